@@ -1,0 +1,156 @@
+//! Simulated nodes: real Node and Pod objects, and a kubelet endpoint whose usage is known exactly.
+
+mod agent;
+mod endpoint;
+mod load;
+mod meter;
+mod node;
+mod objects;
+mod page;
+mod pod;
+mod pod_spec;
+mod workload;
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, atomic::AtomicU32},
+    time::Duration,
+};
+
+use anyhow::{Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use kube::Client;
+use parking_lot::Mutex;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::task::JoinSet;
+
+use self::load::Loads;
+pub use self::{
+    endpoint::{Fault, ServingCertificate},
+    meter::Refresh,
+    node::Node,
+    pod::Pod,
+    pod_spec::PodSpec,
+};
+use crate::{Authority, Cpu, Lab, host::port::Port};
+
+/// How many objects are written at once.
+const WRITERS: usize = 16;
+
+/// What a fleet starts with. By default: one node, whose samples refresh every 250 ms.
+#[must_use]
+pub struct FleetBuilder<'a> {
+    lab: &'a Lab,
+    nodes: u16,
+    refresh: Refresh,
+}
+
+/// The nodes `node-0`, `node-1` and so on. Dropping the fleet closes their endpoints.
+pub struct Fleet {
+    nodes: Arc<[Node]>,
+    loads: Arc<Loads>,
+    _agents: JoinSet<()>,
+}
+
+/// What the nodes of a fleet have in common.
+struct Commons {
+    client: Client,
+    authority: Authority,
+    port: Port,
+    refresh: Refresh,
+    prepared_namespaces: Mutex<HashSet<String>>,
+    pods_started: AtomicU32,
+}
+
+impl<'a> FleetBuilder<'a> {
+    pub(crate) fn new(lab: &'a Lab) -> Self {
+        Self {
+            lab,
+            nodes: 1,
+            refresh: Refresh::every(Duration::from_millis(250)),
+        }
+    }
+
+    pub fn nodes(self, nodes: u16) -> Self {
+        Self { nodes, ..self }
+    }
+
+    pub fn refresh(self, refresh: Refresh) -> Self {
+        Self { refresh, ..self }
+    }
+
+    pub async fn start(self) -> Result<Fleet> {
+        let options = &self.lab.site.options;
+        ensure!(
+            !options.real_node,
+            "a fleet is out of reach of a real node's sealed network"
+        );
+        // Each node takes a listener and a connection, and the usual soft limit is 1,024 files.
+        let files = getrlimit(Resource::Nofile);
+        setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: files.maximum,
+                ..files
+            },
+        )?;
+
+        let commons = Arc::new(Commons {
+            client: self.lab.client(),
+            authority: self.lab.pki().cluster.clone(),
+            port: Port::reserve()?,
+            refresh: self.refresh,
+            prepared_namespaces: Mutex::default(),
+            pods_started: AtomicU32::new(0),
+        });
+        let nodes = stream::iter(0..self.nodes).map(|index| Node::start(commons.clone(), index));
+        let nodes: Arc<[Node]> = nodes
+            .buffered(WRITERS)
+            .try_collect::<Vec<_>>()
+            .await?
+            .into();
+
+        let loads = Arc::new(Loads::new(nodes.clone()));
+        let mut agents = JoinSet::new();
+        if options.controllers {
+            agents.spawn(agent::renew_leases(self.lab.client(), nodes.clone()));
+            agents.spawn(agent::run_bound_pods(
+                self.lab.client(),
+                nodes.clone(),
+                loads.clone(),
+            ));
+        }
+        Ok(Fleet {
+            nodes,
+            loads,
+            _agents: agents,
+        })
+    }
+}
+
+impl Fleet {
+    pub fn node(&self, index: usize) -> &Node {
+        &self.nodes[index]
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// Runs the pods, dealing them out to the nodes in turn, and returns them in order.
+    pub async fn run(&self, pods: impl IntoIterator<Item = PodSpec>) -> Result<Vec<Pod>> {
+        let started = self
+            .nodes
+            .iter()
+            .cycle()
+            .zip(pods)
+            .map(|(node, pod)| node.run(pod));
+        stream::iter(started).buffered(WRITERS).try_collect().await
+    }
+
+    /// Spreads `total` evenly over the running pods that have this label, replacing the label's
+    /// earlier load. In a lab with controllers, it stays even as pods come and go.
+    pub fn spread_load(&self, label: &str, value: &str, total: Cpu) {
+        self.loads.set(label, value, total);
+    }
+}

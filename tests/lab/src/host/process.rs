@@ -1,0 +1,225 @@
+//! Child processes that cannot outlive their parent.
+//!
+//! Destructors do not run after Ctrl-C or `kill -9`, but the kernel always closes a dead process's
+//! pipes. So each child is tied to a pipe, its lifeline, on which a shell waits for end of file.
+
+use std::{
+    fs::{self, File},
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::{Child, Command, ExitStatus, Stdio},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+use crate::{Memory, PATIENCE, eventually};
+
+/// Leaves a watcher in the process group, then becomes the program, which keeps the process id.
+/// As the watcher is a member, the group's id cannot have been reused when it kills the group.
+const GUARD: &str = r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) & exec "$@" 3<&-"#;
+
+const LOG_TAIL_LINES: usize = 40;
+
+/// A long-running program with its output in a file. Dropping it kills its process group.
+pub struct Process {
+    child: Mutex<Child>,
+    pid: Pid,
+    log: PathBuf,
+}
+
+/// What a process has cost since it started.
+#[derive(Clone, Copy, Debug)]
+pub struct Footprint {
+    pub cpu_time: Duration,
+    pub resident: Memory,
+    pub peak_resident: Memory,
+}
+
+impl Process {
+    /// Starts the program, arguments and added environment of `command`, appending to `log`.
+    pub fn spawn(command: &Command, log: PathBuf) -> Result<Self> {
+        let output = File::options().create(true).append(true).open(&log)?;
+        let child = Command::new("sh")
+            .args(["-c", GUARD, "lab-guard"])
+            .arg(command.get_program())
+            .args(command.get_args())
+            .envs(
+                command
+                    .get_envs()
+                    .filter_map(|(name, value)| Some((name, value?))),
+            )
+            .stdin(Stdio::piped())
+            .stdout(output.try_clone()?)
+            .stderr(output)
+            .process_group(0)
+            .spawn()
+            .with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        Ok(Self {
+            pid: Pid::from_child(&child),
+            child: Mutex::new(child),
+            log,
+        })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.lock().id()
+    }
+
+    pub fn exit_status(&self) -> Result<Option<ExitStatus>> {
+        Ok(self.child.lock().try_wait()?)
+    }
+
+    pub fn signal(&self, signal: Signal) -> Result<()> {
+        ensure!(
+            self.exit_status()?.is_none(),
+            "the process has already exited"
+        );
+        Ok(kill_process(self.pid, signal)?)
+    }
+
+    /// Kills the process and its group, and waits until it is gone.
+    pub fn kill(&self) {
+        let mut child = self.child.lock();
+        if let Some(_lifeline) = child.stdin.take() {
+            // Either call fails only if there is nothing left to end.
+            let _ = kill_process_group(self.pid, Signal::KILL);
+            let _ = child.wait();
+        }
+    }
+
+    pub fn log(&self) -> String {
+        read_log(&self.log)
+    }
+
+    pub fn log_tail(&self) -> String {
+        let log = self.log();
+        let lines: Vec<_> = log.lines().collect();
+        let tail = lines[lines.len().saturating_sub(LOG_TAIL_LINES)..].join("\n");
+        format!("the end of {}:\n{tail}\n", self.log.display())
+    }
+
+    /// Like [`eventually`], but gives up as soon as the process exits, and shows its log.
+    pub async fn wait_until<T>(
+        &self,
+        description: &str,
+        mut attempt: impl AsyncFnMut() -> Result<T>,
+    ) -> Result<T> {
+        let outcome = eventually(description, PATIENCE, async || {
+            match self.exit_status()? {
+                Some(status) => Ok(Err(anyhow!(
+                    "the process ended ({status}) before {description}"
+                ))),
+                None => attempt().await.map(Ok),
+            }
+        });
+        outcome
+            .await
+            .flatten()
+            .map_err(|error| anyhow!("{error:#}; {}", self.log_tail()))
+    }
+
+    pub fn footprint(&self) -> Result<Footprint> {
+        let read = |file| fs::read_to_string(format!("/proc/{}/{file}", self.pid()));
+        let (stat, status) = (read("stat")?, read("status")?);
+
+        // See proc_pid_stat(5): utime and stime are the 12th and 13th fields after the name.
+        let (_name, fields) = stat
+            .rsplit_once(')')
+            .context("malformed process statistics")?;
+        let times = fields.split_whitespace().skip(11).take(2);
+        let ticks = times.map(str::parse::<u64>).sum::<Result<u64, _>>()?;
+        let memory = |key| -> Result<Memory> {
+            let line = status.lines().find_map(|line| line.strip_prefix(key));
+            let kibibytes = line
+                .context("the process has exited")?
+                .trim_end_matches("kB")
+                .trim();
+            Ok(Memory {
+                bytes: kibibytes.parse::<u64>()? << 10,
+            })
+        };
+        Ok(Footprint {
+            cpu_time: Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()),
+            resident: memory("VmRSS:")?,
+            peak_resident: memory("VmHWM:")?,
+        })
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// A script that cleans up once its standard input closes. Dropping it waits for that work.
+pub struct Janitor(Child);
+
+impl Janitor {
+    pub fn spawn(command: &mut Command) -> Result<Self> {
+        // Its own process group keeps the terminal's Ctrl-C from it.
+        let child = command.stdin(Stdio::piped()).process_group(0).spawn();
+        let program = command.get_program().display();
+        Ok(Self(
+            child.with_context(|| format!("cannot start {program}"))?,
+        ))
+    }
+
+    pub fn has_exited(&mut self) -> Result<bool> {
+        Ok(self.0.try_wait()?.is_some())
+    }
+}
+
+impl Drop for Janitor {
+    fn drop(&mut self) {
+        // `wait` closes the lifeline first. A destructor has nobody to report a failure to.
+        let _ = self.0.wait();
+    }
+}
+
+pub fn read_log(path: &Path) -> String {
+    match fs::read(path) {
+        Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        Err(error) => format!("cannot read {}: {error}", path.display()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    use anyhow::bail;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_process_dies_when_its_lifeline_closes() -> Result<()> {
+        let dir = tempfile::tempdir()?;
+        let process = Process::spawn(Command::new("sleep").arg("600"), dir.path().join("log"))?;
+        drop(process.child.lock().stdin.take());
+        let exited = async || process.exit_status()?.context("still running");
+        let status = eventually("it is killed", PATIENCE, exited).await?;
+        assert_eq!(status.signal(), Some(Signal::KILL.as_raw()));
+        Ok(())
+    }
+
+    #[tokio::test]
+    async fn waiting_on_a_dead_process_fails_with_its_log() -> Result<()> {
+        let dir = tempfile::tempdir()?;
+        let mut command = Command::new("sh");
+        command.args(["-c", "echo bad flag >&2; exit 2"]);
+        let process = Process::spawn(&command, dir.path().join("log"))?;
+        let outcome = process
+            .wait_until::<()>("it is ready", async || bail!("not yet"))
+            .await;
+        let message = outcome.unwrap_err().to_string();
+        assert!(
+            message.contains("exit status: 2") && message.contains("bad flag"),
+            "{message}"
+        );
+        Ok(())
+    }
+}

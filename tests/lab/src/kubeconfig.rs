@@ -1,0 +1,52 @@
+//! Kubeconfig files for a lab's API server.
+
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::{Identity, host::scratch};
+
+/// How a client proves who it is.
+#[derive(Clone, Copy)]
+pub enum Credentials<'a> {
+    Certificate(&'a Identity),
+    Token(&'a str),
+}
+
+/// Writes kubeconfigs that point at one address of the API server.
+pub struct Kubeconfigs {
+    pub server: SocketAddr,
+    pub authority: PathBuf,
+}
+
+impl Kubeconfigs {
+    /// Writes `name.kubeconfig`, and the files it refers to, in `dir`.
+    pub fn write(&self, dir: &Path, name: &str, credentials: Credentials<'_>) -> Result<PathBuf> {
+        let user = match credentials {
+            Credentials::Token(token) => json!({"token": token}),
+            Credentials::Certificate(identity) => {
+                let files = identity.write(dir, name)?;
+                json!({"client-certificate": files.certificate, "client-key": files.key})
+            }
+        };
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "lab",
+            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": name}}],
+            "clusters": [{"name": "lab", "cluster": {
+                "server": format!("https://{}", self.server),
+                "certificate-authority": self.authority,
+            }}],
+            "users": [{"name": name, "user": user}],
+        });
+        scratch::write(
+            dir.join(format!("{name}.kubeconfig")),
+            format!("{config:#}"),
+        )
+    }
+}

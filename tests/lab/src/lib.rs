@@ -1,0 +1,53 @@
+//! Real Kubernetes on one machine, with a simulated fleet of kubelets or a real one.
+//!
+//! ```no_run
+//! use plimsoll_lab::{Lab, PATIENCE, PodSpec, Usage, eventually};
+//!
+//! # async fn example() -> anyhow::Result<()> {
+//! let lab = Lab::start().await?;
+//! let fleet = lab.fleet().nodes(2).start().await?;
+//! let web = PodSpec::new("shop", "web").container("app", Usage::new(250, 64));
+//! fleet.node(0).run(web).await?;
+//!
+//! let server = lab.server("target/debug/plimsoll").start().await?;
+//! server.register(&["metrics.k8s.io/v1beta1"]).await?;
+//! let top = eventually("the pod is served", PATIENCE, async || {
+//!     lab.kubectl(["top", "pod", "web", "-n", "shop"]).await
+//! })
+//! .await?;
+//! assert!(top.contains("250m"));
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Every handle stops what it started when it is dropped. `docs/lab.md` is the manual.
+
+mod control_plane;
+mod fleet;
+mod host;
+mod https;
+mod kubeconfig;
+mod kubectl;
+mod lab;
+mod pki;
+mod programs;
+mod real_node;
+mod server;
+mod usage;
+mod wait;
+
+pub use rustix::process::Signal;
+
+pub use self::{
+    fleet::{Fault, Fleet, FleetBuilder, Node, Pod, PodSpec, Refresh, ServingCertificate},
+    host::process::Footprint,
+    https::{Connection, Https, Reply},
+    kubeconfig::Credentials,
+    lab::{Lab, LabBuilder},
+    pki::{Authority, Certificate, Identity, IdentityFiles, Pki},
+    programs::Program,
+    real_node::{Image, RealNode},
+    server::{Server, ServerBuilder},
+    usage::{Cpu, Memory, Usage},
+    wait::{PATIENCE, eventually},
+};
