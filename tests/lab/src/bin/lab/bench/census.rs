@@ -1,0 +1,129 @@
+//! What the fleet really uses, to hold a server's answers against.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Context, Result, ensure};
+use plimsoll_lab::{Fleet, Pod, Server, Usage};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+use serde_json::Value;
+
+use crate::RESOURCE_METRICS;
+
+const TOLERANCE_PERCENT: u64 = 1;
+
+pub struct Census {
+    nodes: HashMap<String, Usage>,
+    /// By `namespace/name`, then by container.
+    pods: HashMap<String, BTreeMap<String, Usage>>,
+}
+
+#[derive(Deserialize)]
+struct List<T> {
+    items: Vec<T>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    name: String,
+    #[serde(default)]
+    namespace: String,
+}
+
+#[derive(Deserialize)]
+struct NodeMetrics {
+    metadata: Metadata,
+    usage: Value,
+}
+
+#[derive(Deserialize)]
+struct PodMetrics {
+    metadata: Metadata,
+    containers: Vec<ContainerMetrics>,
+}
+
+#[derive(Deserialize)]
+struct ContainerMetrics {
+    name: String,
+    usage: Value,
+}
+
+impl Census {
+    pub fn take(fleet: &Fleet, pods: &[Pod]) -> Result<Self> {
+        let nodes = fleet
+            .nodes()
+            .iter()
+            .map(|node| (node.name().to_owned(), node.usage()));
+        let pods = pods
+            .iter()
+            .map(|pod| Ok((format!("{}/{}", pod.namespace(), pod.name()), pod.usage()?)));
+        Ok(Self {
+            nodes: nodes.collect(),
+            pods: pods.collect::<Result<_>>()?,
+        })
+    }
+
+    /// Fails unless the server lists as many nodes and pods as there are.
+    pub async fn ensure_complete(&self, server: &Server) -> Result<()> {
+        for (resource, expected) in [("nodes", self.nodes.len()), ("pods", self.pods.len())] {
+            let served = list::<IgnoredAny>(server, resource).await?.len();
+            ensure!(
+                served == expected,
+                "{served} of {expected} {resource} are served"
+            );
+        }
+        Ok(())
+    }
+
+    /// Fails unless the server lists each node and container once, with its true usage.
+    pub async fn verify(mut self, server: &Server) -> Result<()> {
+        for NodeMetrics { metadata, usage } in list(server, "nodes").await? {
+            let expected = self.nodes.remove(&metadata.name);
+            compare(&usage, expected).with_context(|| format!("node {}", metadata.name))?;
+        }
+        for PodMetrics {
+            metadata,
+            containers,
+        } in list(server, "pods").await?
+        {
+            let pod = format!("{}/{}", metadata.namespace, metadata.name);
+            let mut expected = self
+                .pods
+                .remove(&pod)
+                .with_context(|| format!("{pod} is surplus"))?;
+            for ContainerMetrics { name, usage } in containers {
+                compare(&usage, expected.remove(&name))
+                    .with_context(|| format!("{name} in {pod}"))?;
+            }
+            ensure!(
+                expected.is_empty(),
+                "{pod} lacks the containers {:?}",
+                expected.keys()
+            );
+        }
+        let (nodes, pods) = (self.nodes.len(), self.pods.len());
+        ensure!(
+            nodes + pods == 0,
+            "{nodes} nodes and {pods} pods are missing"
+        );
+        Ok(())
+    }
+}
+
+fn compare(served: &Value, expected: Option<Usage>) -> Result<()> {
+    let expected = expected.context("it does not exist, or is listed twice")?;
+    Usage::from_json(served)?.ensure_near(expected, TOLERANCE_PERCENT)
+}
+
+async fn list<T: DeserializeOwned>(server: &Server, resource: &str) -> Result<Vec<T>> {
+    let client = server
+        .https_as("bench")
+        .header("x-remote-group", "system:masters");
+    let reply = client
+        .get(&format!("/apis/{RESOURCE_METRICS}/{resource}"))
+        .await?
+        .success()?;
+    Ok(serde_json::from_slice::<List<T>>(&reply.body)?.items)
+}

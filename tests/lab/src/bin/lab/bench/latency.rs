@@ -1,0 +1,42 @@
+//! Times repeated calls.
+
+use std::{
+    fmt,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+
+/// The durations of at least one call, from shortest to longest.
+pub struct Latency(Vec<Duration>);
+
+impl Latency {
+    /// Times `runs` calls, one after another, after one that warms up the caches.
+    pub async fn of<T>(runs: usize, mut call: impl AsyncFnMut(usize) -> Result<T>) -> Result<Self> {
+        call(0).await?;
+        let mut durations = Vec::with_capacity(runs);
+        for run in 0..runs {
+            let started = Instant::now();
+            call(run).await?;
+            durations.push(started.elapsed());
+        }
+        durations.sort_unstable();
+        Ok(Self(durations))
+    }
+
+    /// By nearest rank, so the 99th of fewer than 100 runs is the slowest.
+    fn percentile(&self, percent: usize) -> Duration {
+        self.0[(self.0.len() * percent).div_ceil(100) - 1]
+    }
+}
+
+impl fmt::Display for Latency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (median, p99) = (self.percentile(50), self.percentile(99));
+        write!(
+            f,
+            "median {median:.1?}, p99 {p99:.1?} ({} runs)",
+            self.0.len()
+        )
+    }
+}

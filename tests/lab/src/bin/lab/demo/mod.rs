@@ -1,0 +1,65 @@
+//! A guided look at Plimsoll. Each scene is a module with a `play` function.
+
+mod top;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use plimsoll_lab::{Fleet, Lab, Program};
+
+use crate::{
+    RESOURCE_METRICS,
+    product::{self, Profile},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Exit after the last scene.
+    #[arg(long)]
+    once: bool,
+    /// Run this plimsoll binary instead of building one.
+    #[arg(long, value_name = "PATH")]
+    binary: Option<PathBuf>,
+}
+
+/// What the scenes share.
+struct Stage<'a> {
+    lab: &'a Lab,
+    fleet: &'a Fleet,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let binary = match args.binary {
+        Some(binary) => binary,
+        None => product::build(Profile::Dev).await?,
+    };
+    println!("Starting a real Kubernetes control plane, three simulated nodes and Plimsoll...");
+    let lab = Lab::builder().controllers().start().await?;
+    let fleet = lab.fleet().nodes(3).start().await?;
+    let server = lab.server(binary).quiet().start().await?;
+    server.register(&[RESOURCE_METRICS]).await?;
+
+    let stage = Stage {
+        lab: &lab,
+        fleet: &fleet,
+    };
+    top::play(&stage).await?;
+
+    if !args.once {
+        println!("\nThe cluster is yours until Ctrl-C. In another terminal:\n");
+        println!("  export KUBECONFIG={}", lab.kubeconfig().display());
+        println!("  {} top pods -A", lab.program(Program::Kubectl).display());
+        println!("  tail -f {}", server.dir().join("server.log").display());
+        tokio::signal::ctrl_c().await?;
+    }
+    Ok(())
+}
+
+impl Stage<'_> {
+    /// Shows a kubectl command and its output.
+    async fn show(&self, args: &str) -> Result<()> {
+        let output = self.lab.kubectl(args.split_whitespace()).await?;
+        print!("\n$ kubectl {args}\n{output}");
+        Ok(())
+    }
+}
