@@ -5,6 +5,7 @@ use std::{io::Read, time::Duration};
 use anyhow::{Result, ensure};
 use flate2::read::GzDecoder;
 use http::Version;
+use jiff::{SignedDuration, Timestamp};
 use plimsoll_lab::{
     Cpu, Fault, Https, Lab, Node, PATIENCE, PodSpec, ServingCertificate, Usage, eventually,
 };
@@ -73,12 +74,23 @@ async fn a_kubelet_serves_its_pods_and_fails_on_demand() -> Result<()> {
         assert!(error.contains(complaint), "{kind:?}: {error}");
     }
 
+    node.set_addresses(&[("ExternalIP", "127.1.0.1")]).await?;
+    let addresses = &lab.get("/api/v1/nodes/node-0").await?["status"]["addresses"];
+    assert_eq!(
+        *addresses,
+        json!([{"type": "ExternalIP", "address": "127.1.0.1"}])
+    );
+
+    node.set_clock_offset(SignedDuration::from_hours(2));
     pod.restart("app").await?;
     let restarted = lab.get("/api/v1/namespaces/shop/pods/web").await?;
     assert_eq!(
         restarted["status"]["containerStatuses"][0]["restartCount"],
         1
     );
+    let running = &restarted["status"]["containerStatuses"][0]["state"]["running"];
+    let started: Timestamp = serde_json::from_value(running["startedAt"].clone())?;
+    assert!(started > Timestamp::now() + SignedDuration::from_hours(1));
     pod.recreate().await?;
     let recreated = lab.get("/api/v1/namespaces/shop/pods/web").await?;
     assert_ne!(recreated["metadata"]["uid"], restarted["metadata"]["uid"]);

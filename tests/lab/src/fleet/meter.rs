@@ -63,6 +63,11 @@ impl Refresh {
         }
     }
 
+    /// The longest that a sample is repeated.
+    pub const fn longest(self) -> Duration {
+        self.longest
+    }
+
     /// A period in the range: the same for the same `subject`, and spread evenly over many.
     pub(super) fn period_of(self, subject: impl Hash) -> Duration {
         let mut hasher = DefaultHasher::new();

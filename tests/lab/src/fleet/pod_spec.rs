@@ -14,7 +14,7 @@ pub const IDLE: Usage = Usage::new(1, 16);
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PodSpec {
-    object: core::Pod,
+    object: Box<core::Pod>,
     usage: BTreeMap<String, Usage>,
 }
 
@@ -30,7 +30,7 @@ impl PodSpec {
     /// Any pod. Its containers idle unless [`PodSpec::usage`] names them.
     pub fn from_object(object: core::Pod) -> Self {
         Self {
-            object,
+            object: Box::new(object),
             usage: BTreeMap::new(),
         }
     }
@@ -85,7 +85,7 @@ impl PodSpec {
         self.usage.get(container).copied().unwrap_or(IDLE)
     }
 
-    pub(super) fn bound_to(&self, node: &str) -> core::Pod {
+    pub(super) fn bound_to(&self, node: &str) -> Box<core::Pod> {
         let mut object = self.object.clone();
         object.spec.get_or_insert_default().node_name = Some(node.to_owned());
         object

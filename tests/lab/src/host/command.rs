@@ -22,7 +22,7 @@ pub async fn output_with_input(command: &mut Command, input: &[u8]) -> Result<St
         .with_context(|| format!("cannot run `{description}`"))?;
     let mut stdin = child.stdin.take().expect("stdin is piped");
     let feed = async move { stdin.write_all(input).await };
-    let (fed, output) = tokio::join!(feed, child.wait_with_output());
+    let (written, output) = tokio::join!(feed, child.wait_with_output());
     let output = output?;
     ensure!(
         output.status.success(),
@@ -30,7 +30,7 @@ pub async fn output_with_input(command: &mut Command, input: &[u8]) -> Result<St
         output.status,
         String::from_utf8_lossy(&output.stderr).trim()
     );
-    fed.with_context(|| format!("`{description}` did not read its input"))?;
+    written.with_context(|| format!("`{description}` did not read its input"))?;
     Ok(String::from_utf8(output.stdout)?)
 }
 

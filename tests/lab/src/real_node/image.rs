@@ -20,20 +20,20 @@ use crate::{
 pub struct Image {
     tag: String,
     program: PathBuf,
-    path_in_image: String,
+    installed_at: String,
     entrypoint: Vec<String>,
     user: u32,
     links: Vec<String>,
 }
 
 impl Image {
-    /// An image that runs `program` from `path_in_image`, as the unprivileged user 65532.
-    pub fn new(tag: &str, program: impl Into<PathBuf>, path_in_image: &str) -> Self {
+    /// An image that runs `program` from `installed_at`, as the unprivileged user 65532.
+    pub fn new(tag: &str, program: impl Into<PathBuf>, installed_at: &str) -> Self {
         Self {
             tag: tag.to_owned(),
             program: program.into(),
-            path_in_image: path_in_image.to_owned(),
-            entrypoint: vec![path_in_image.to_owned()],
+            installed_at: installed_at.to_owned(),
+            entrypoint: vec![installed_at.to_owned()],
             user: 65532,
             links: Vec::new(),
         }
@@ -60,12 +60,12 @@ impl Image {
     /// Builds the image in the empty directory `work`, and returns an archive like `docker save`'s.
     pub(super) async fn build(&self, work: &Path) -> Result<PathBuf> {
         let root = work.join("root");
-        let program = copy_into(&root, &self.program, &self.path_in_image)?;
+        let program = copy_into(&root, &self.program, &self.installed_at)?;
         for library in shared_libraries(&self.program).await? {
             copy_into(&root, Path::new(&library), &library)?;
         }
         for link in &self.links {
-            symlink(&self.path_in_image, program.with_file_name(link))?;
+            symlink(&self.installed_at, program.with_file_name(link))?;
         }
         fs::create_dir_all(root.join("tmp"))?;
         fs::set_permissions(root.join("tmp"), Permissions::from_mode(0o1777))?;
@@ -95,8 +95,8 @@ impl Image {
     }
 }
 
-fn copy_into(root: &Path, source: &Path, path_in_image: &str) -> Result<PathBuf> {
-    let target = root.join(path_in_image.trim_start_matches('/'));
+fn copy_into(root: &Path, source: &Path, installed_at: &str) -> Result<PathBuf> {
+    let target = root.join(installed_at.trim_start_matches('/'));
     fs::create_dir_all(target.parent().unwrap_or(root))?;
     fs::copy(source, &target).with_context(|| format!("cannot copy {}", source.display()))?;
     Ok(target)

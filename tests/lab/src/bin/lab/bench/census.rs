@@ -68,10 +68,10 @@ impl Census {
     /// Fails unless the server lists as many nodes and pods as there are.
     pub async fn ensure_complete(&self, server: &Server) -> Result<()> {
         for (resource, expected) in [("nodes", self.nodes.len()), ("pods", self.pods.len())] {
-            let served = list::<IgnoredAny>(server, resource).await?.len();
+            let listed = list::<IgnoredAny>(server, resource).await?.len();
             ensure!(
-                served == expected,
-                "{served} of {expected} {resource} are served"
+                listed == expected,
+                "{listed} of {expected} {resource} are served"
             );
         }
         Ok(())
@@ -88,18 +88,18 @@ impl Census {
             containers,
         } in list(server, "pods").await?
         {
-            let pod = format!("{}/{}", metadata.namespace, metadata.name);
+            let key = format!("{}/{}", metadata.namespace, metadata.name);
             let mut expected = self
                 .pods
-                .remove(&pod)
-                .with_context(|| format!("{pod} is surplus"))?;
+                .remove(&key)
+                .with_context(|| format!("{key} is surplus"))?;
             for ContainerMetrics { name, usage } in containers {
                 compare(&usage, expected.remove(&name))
-                    .with_context(|| format!("{name} in {pod}"))?;
+                    .with_context(|| format!("{name} in {key}"))?;
             }
             ensure!(
                 expected.is_empty(),
-                "{pod} lacks the containers {:?}",
+                "{key} lacks the containers {:?}",
                 expected.keys()
             );
         }

@@ -69,10 +69,9 @@ pub async fn run(args: Args) -> Result<()> {
     let census = Census::take(&fleet, &fleet.run((0..pods).map(workload::pod)).await?)?;
 
     eprintln!("Measuring, for about three minutes...\n");
-    report(
-        "server",
-        format!("{} {}", program.display(), arguments.join(" ")),
-    );
+    // Until its second sample a container's counter is zero, as it is not in a settled cluster.
+    sleep(Refresh::KUBELET.longest()).await;
+    report("server", args.server.as_deref().unwrap_or("plimsoll serve"));
     report(
         "fleet",
         format!("{nodes} nodes, {pods} pods, scraped every {RESOLUTION:?}"),
