@@ -1,0 +1,117 @@
+//! Finds out who is calling.
+
+use std::{sync::Arc, time::Duration};
+
+use http::{HeaderMap, header};
+use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec};
+use tokio::sync::watch;
+
+use super::{
+    CertificateTrust, Peer,
+    review::{Lifetimes, Review, Reviewer},
+    user::User,
+};
+use crate::api::reply::ApiError;
+
+const MAX_TOKEN_BYTES: usize = 64 * 1024;
+
+pub struct Authenticator {
+    trust: watch::Receiver<Option<Arc<CertificateTrust>>>,
+    tokens: Reviewer<TokenReview>,
+}
+
+impl Authenticator {
+    pub fn new(
+        trust: watch::Receiver<Option<Arc<CertificateTrust>>>,
+        client: kube::Client,
+        token_life: Duration,
+    ) -> Self {
+        let lifetimes = Lifetimes {
+            positive: token_life,
+            negative: token_life,
+        };
+        Self {
+            trust,
+            tokens: Reviewer::new(client, lifetimes),
+        }
+    }
+
+    /// The first credential that holds decides: the front proxy's word, a certificate, a token.
+    pub(in crate::api) async fn authenticate(
+        &self,
+        peer: &Peer,
+        headers: &HeaderMap,
+    ) -> Result<User, ApiError> {
+        // Ignoring these would answer as someone other than the caller meant.
+        if headers
+            .keys()
+            .any(|name| name.as_str().starts_with("impersonate-"))
+        {
+            return Err(ApiError::forbidden(
+                "impersonation works only through the API server",
+            ));
+        }
+        if peer.has_certificate() {
+            let trust = self.trust.borrow().clone();
+            let trust = trust.ok_or_else(|| {
+                ApiError::unavailable("Plimsoll has not read the cluster's CAs yet")
+            })?;
+            let proof = peer.proof(&trust);
+            let proxy = trust.proxy.as_ref().filter(|_| proof.is_front_proxy);
+            let named = proxy.and_then(|proxy| User::from_headers(headers, &proxy.headers));
+            if let Some(user) = named.or_else(|| proof.user.clone()) {
+                return Ok(user.authenticated());
+            }
+        }
+        match bearer_token(headers) {
+            Some(token) if token.len() <= MAX_TOKEN_BYTES => {
+                let spec = TokenReviewSpec {
+                    token: Some(token.to_owned()),
+                    audiences: None,
+                };
+                let user = self
+                    .tokens
+                    .review(TokenReview {
+                        spec,
+                        ..TokenReview::default()
+                    })
+                    .await?;
+                user.ok_or_else(ApiError::unauthorized)
+            }
+            None if !peer.has_certificate() => Ok(User::anonymous()),
+            _ => Err(ApiError::unauthorized()),
+        }
+    }
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers
+        .get(header::AUTHORIZATION)?
+        .to_str()
+        .ok()?
+        .trim()
+        .split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+impl Review for TokenReview {
+    type Answer = Option<User>;
+
+    fn answer(self) -> Option<User> {
+        let user = self
+            .status
+            .filter(|status| status.authenticated == Some(true))?
+            .user?;
+        let user = User {
+            name: user.username?,
+            uid: user.uid,
+            groups: user.groups.unwrap_or_default(),
+            extra: user.extra.unwrap_or_default(),
+        };
+        Some(user.authenticated())
+    }
+
+    fn is_positive(user: &Option<User>) -> bool {
+        user.is_some()
+    }
+}

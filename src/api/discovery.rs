@@ -1,0 +1,125 @@
+//! `/apis` and `/version`.
+
+use axum::{
+    Json,
+    response::{IntoResponse, Response},
+};
+use http::header;
+use serde_json::{Value, json};
+
+use super::{
+    catalog::{Group, Resource},
+    reply::{Clause, clauses},
+};
+
+const AGGREGATED: Clause = Clause {
+    kind: Some("APIGroupDiscoveryList"),
+    group: "apidiscovery.k8s.io",
+    version: "v2",
+};
+
+/// `path` is what follows `/apis`.
+pub fn respond(groups: &[&Group], path: &[&str], accept: &str) -> Option<Response> {
+    let document = match path {
+        [] if wants_aggregated(accept) => {
+            let content_type =
+                "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+            return Some(
+                (
+                    [(header::CONTENT_TYPE, content_type)],
+                    Json(aggregated(groups)),
+                )
+                    .into_response(),
+            );
+        }
+        [] => {
+            let groups: Vec<_> = groups.iter().map(|group| summary(group)).collect();
+            json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": groups})
+        }
+        [name] => {
+            let mut group = summary(groups.iter().find(|group| group.name == *name)?);
+            group["kind"] = "APIGroup".into();
+            group["apiVersion"] = "v1".into();
+            group
+        }
+        [name, version] => {
+            resource_list(groups.iter().find(|it| it.serves(name, version))?, version)
+        }
+        _ => return None,
+    };
+    Some(Json(document).into_response())
+}
+
+pub fn version() -> Response {
+    Json(json!({
+        "major": env!("CARGO_PKG_VERSION_MAJOR"),
+        "minor": env!("CARGO_PKG_VERSION_MINOR"),
+        "gitVersion": concat!("v", env!("CARGO_PKG_VERSION")),
+        "compiler": "rustc",
+        "platform": format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH),
+    }))
+    .into_response()
+}
+
+fn wants_aggregated(accept: &str) -> bool {
+    let servable = clauses(accept)
+        .into_iter()
+        .find(|it| *it == AGGREGATED || it.kind.is_none());
+    servable == Some(AGGREGATED)
+}
+
+fn summary(group: &Group) -> Value {
+    let entry =
+        |version| json!({"groupVersion": format!("{}/{version}", group.name), "version": version});
+    let versions: Vec<_> = group.versions.iter().map(entry).collect();
+    json!({"name": group.name, "preferredVersion": versions[0], "versions": versions})
+}
+
+fn resource_list(group: &Group, version: &str) -> Value {
+    let entry = |resource: &Resource| {
+        json!({
+            "name": resource.plural,
+            "singularName": "",
+            "namespaced": resource.namespaced,
+            "kind": resource.kind,
+            "verbs": Resource::VERBS,
+        })
+    };
+    json!({
+        "kind": "APIResourceList",
+        "apiVersion": "v1",
+        "groupVersion": format!("{}/{version}", group.name),
+        "resources": group.resources.iter().map(entry).collect::<Vec<_>>(),
+    })
+}
+
+fn aggregated(groups: &[&Group]) -> Value {
+    let item = |group: &&Group| {
+        let versions: Vec<_> = group
+            .versions
+            .iter()
+            .map(|it| aggregated_version(group, it))
+            .collect();
+        json!({"metadata": {"name": group.name}, "versions": versions})
+    };
+    json!({
+        "kind": "APIGroupDiscoveryList",
+        "apiVersion": "apidiscovery.k8s.io/v2",
+        "metadata": {},
+        "items": groups.iter().map(item).collect::<Vec<_>>(),
+    })
+}
+
+fn aggregated_version(group: &Group, version: &str) -> Value {
+    let entry = |resource: &Resource| {
+        json!({
+            "resource": resource.plural,
+            "singularResource": "",
+            "scope": if resource.namespaced { "Namespaced" } else { "Cluster" },
+            "verbs": Resource::VERBS,
+            "responseKind": {"group": group.name, "version": version, "kind": resource.kind},
+        })
+    };
+    let resources: Vec<_> = group.resources.iter().map(entry).collect();
+    json!({"version": version, "freshness": "Current", "resources": resources})
+}

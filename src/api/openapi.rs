@@ -1,0 +1,172 @@
+//! `/openapi`, which `kubectl explain` reads through the aggregator.
+
+use serde_json::{Map, Value, json};
+
+use super::catalog::{Group, Resource};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Dialect {
+    V2,
+    V3,
+}
+
+/// `path` is what follows `/openapi`.
+pub fn document(groups: &[&Group], path: &[&str]) -> Option<Value> {
+    let all = groups
+        .iter()
+        .flat_map(|group| group.versions.iter().map(move |it| (*group, *it)));
+    match path {
+        ["v2"] => Some(describe(Dialect::V2, all)),
+        ["v3"] => {
+            let entry = |(group, version): (&Group, &str)| {
+                let path = format!("apis/{}/{version}", group.name);
+                let url = format!("/openapi/v3/{path}");
+                (path, json!({"serverRelativeURL": url}))
+            };
+            Some(json!({"paths": all.map(entry).collect::<Map<_, _>>()}))
+        }
+        ["v3", "apis", name, version] => {
+            let group = groups.iter().find(|group| group.serves(name, version))?;
+            Some(describe(Dialect::V3, [(*group, *version)].into_iter()))
+        }
+        _ => None,
+    }
+}
+
+fn describe<'a>(dialect: Dialect, versions: impl Iterator<Item = (&'a Group, &'a str)>) -> Value {
+    let (mut paths, mut schemas) = (Map::new(), Map::new());
+    for (group, version) in versions {
+        for resource in group.resources {
+            let kind = Kind {
+                dialect,
+                group: group.name,
+                version,
+                resource,
+            };
+            paths.extend(kind.paths());
+            schemas.extend(kind.schemas());
+        }
+    }
+    let info = json!({"title": "Plimsoll", "version": env!("CARGO_PKG_VERSION")});
+    match dialect {
+        Dialect::V2 => {
+            json!({"swagger": "2.0", "info": info, "paths": paths, "definitions": schemas})
+        }
+        Dialect::V3 => {
+            json!({"openapi": "3.0.0", "info": info, "paths": paths, "components": {"schemas": schemas}})
+        }
+    }
+}
+
+struct Kind<'a> {
+    dialect: Dialect,
+    group: &'a str,
+    version: &'a str,
+    resource: &'a Resource,
+}
+
+impl Kind<'_> {
+    fn paths(&self) -> Vec<(String, Value)> {
+        let (base, plural) = (
+            format!("/apis/{}/{}", self.group, self.version),
+            self.resource.plural,
+        );
+        let mut collection = format!("{base}/{plural}");
+        let mut paths = vec![self.path(&collection, "list")];
+        if self.resource.namespaced {
+            collection = format!("{base}/namespaces/{{namespace}}/{plural}");
+            paths.push(self.path(&collection, "list"));
+        }
+        paths.push(self.path(&format!("{collection}/{{name}}"), "get"));
+        paths
+    }
+
+    fn path(&self, path: &str, action: &str) -> (String, Value) {
+        let in_path = ["namespace", "name"]
+            .into_iter()
+            .filter(|it| path.contains(&format!("{{{it}}}")));
+        let in_query = ["labelSelector", "fieldSelector"]
+            .into_iter()
+            .filter(|_| action == "list");
+        let parameters = in_path
+            .map(|it| self.parameter(it, "path"))
+            .chain(in_query.map(|it| self.parameter(it, "query")));
+        let schema = self.reference(if action == "list" { "List" } else { "" });
+        let ok = match self.dialect {
+            Dialect::V2 => json!({"description": "OK", "schema": schema}),
+            Dialect::V3 => {
+                json!({"description": "OK", "content": {"application/json": {"schema": schema}}})
+            }
+        };
+        let operation = json!({
+            "parameters": parameters.collect::<Vec<_>>(),
+            "responses": {"200": ok},
+            "x-kubernetes-action": action,
+            "x-kubernetes-group-version-kind": self.group_version_kind(""),
+        });
+        (path.to_owned(), json!({"get": operation}))
+    }
+
+    fn parameter(&self, name: &str, place: &str) -> Value {
+        let mut parameter = json!({"name": name, "in": place, "required": place == "path"});
+        match self.dialect {
+            Dialect::V2 => parameter["type"] = "string".into(),
+            Dialect::V3 => parameter["schema"] = json!({"type": "string"}),
+        }
+        parameter
+    }
+
+    fn schemas(&self) -> [(String, Value); 2] {
+        let mut object = (self.resource.schema)();
+        object["properties"]["metadata"] = json!({
+            "type": "object",
+            "description": "The name, namespace and labels of the object described.",
+            "properties": {
+                "name": {"type": "string"},
+                "namespace": {"type": "string"},
+                "labels": {"type": "object", "additionalProperties": {"type": "string"}},
+                "creationTimestamp": {"type": "string", "format": "date-time"},
+            },
+        });
+        let list = json!({
+            "description": format!("A list of {}.", self.resource.kind),
+            "properties": {
+                "metadata": {"type": "object"},
+                "items": {"type": "array", "items": self.reference("")},
+            },
+        });
+        [("", object), ("List", list)].map(|(suffix, mut schema)| {
+            schema["type"] = "object".into();
+            schema["properties"]["apiVersion"] =
+                json!({"type": "string", "description": "The API group and version."});
+            schema["properties"]["kind"] =
+                json!({"type": "string", "description": "The kind of this object."});
+            schema["x-kubernetes-group-version-kind"] = json!([self.group_version_kind(suffix)]);
+            (self.schema_name(suffix), schema)
+        })
+    }
+
+    fn group_version_kind(&self, suffix: &str) -> Value {
+        let kind = format!("{}{suffix}", self.resource.kind);
+        json!({"group": self.group, "version": self.version, "kind": kind})
+    }
+
+    fn schema_name(&self, suffix: &str) -> String {
+        let reversed: Vec<_> = self.group.rsplit('.').collect();
+        format!(
+            "{}.{}.{}{suffix}",
+            reversed.join("."),
+            self.version,
+            self.resource.kind
+        )
+    }
+
+    fn reference(&self, suffix: &str) -> Value {
+        let section = if self.dialect == Dialect::V2 {
+            "definitions"
+        } else {
+            "components/schemas"
+        };
+        json!({"$ref": format!("#/{section}/{}", self.schema_name(suffix))})
+    }
+}

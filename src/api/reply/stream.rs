@@ -1,0 +1,98 @@
+//! Sends a long reply piece by piece, so that it is never whole in memory.
+
+use std::{io, sync::Arc, time::Duration};
+
+use axum::body::Body;
+use bytes::Bytes;
+use http_body_util::channel::Channel;
+use tokio::sync::Semaphore;
+
+use super::ApiError;
+
+/// A reply of up to this size is sent in one piece.
+const CHUNK_BYTES: usize = 64 * 1024;
+/// So that readers who stall cannot keep the others out.
+const STREAM_TIMEOUT: Duration = Duration::from_mins(1);
+
+pub struct Streams(Arc<Semaphore>);
+
+impl Streams {
+    /// Refuses a long reply while `max` others are being sent.
+    pub fn new(max: usize) -> Self {
+        Self(Arc::new(Semaphore::new(max)))
+    }
+
+    /// A body of all that `write_next` appends until it returns `false`.
+    ///
+    /// Short replies, such as an HPA's, are never refused because of long ones.
+    pub fn body(
+        &self,
+        mut write_next: impl FnMut(&mut Vec<u8>) -> serde_json::Result<bool> + Send + 'static,
+    ) -> Result<Body, ApiError> {
+        let mut next_chunk = move |capacity| {
+            let mut chunk = Vec::with_capacity(capacity);
+            let mut more = true;
+            while more && chunk.len() < CHUNK_BYTES {
+                more = write_next(&mut chunk)?;
+            }
+            serde_json::Result::Ok((Bytes::from(chunk), more))
+        };
+        let (mut chunk, mut more) = next_chunk(4096)?;
+        if !more {
+            return Ok(chunk.into());
+        }
+        let permit = self
+            .0
+            .clone()
+            .try_acquire_owned()
+            .map_err(|_| ApiError::too_many_requests())?;
+        let (mut sender, body) = Channel::<Bytes, io::Error>::new(1);
+        tokio::spawn(async move {
+            let send_all = async {
+                while sender.send_data(chunk).await.is_ok() && more {
+                    (chunk, more) = next_chunk(CHUNK_BYTES + 4096)?;
+                }
+                io::Result::Ok(())
+            };
+            let sent = tokio::time::timeout(STREAM_TIMEOUT, send_all).await;
+            if let Err(error) = sent.map_err(io::Error::from).flatten() {
+                sender.abort(error);
+            }
+            drop(permit);
+        });
+        Ok(Body::new(body))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use http_body_util::BodyExt;
+
+    use super::*;
+
+    fn kibibytes(streams: &Streams, mut count: usize) -> Result<Body, ApiError> {
+        streams.body(move |out| {
+            out.extend([b'x'; 1024]);
+            count -= 1;
+            Ok(count > 0)
+        })
+    }
+
+    #[tokio::test]
+    async fn a_long_reply_arrives_whole() {
+        let body = kibibytes(&Streams::new(2), 1000).unwrap();
+        assert_eq!(body.collect().await.unwrap().to_bytes().len(), 1000 * 1024);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn stalled_readers_block_only_long_replies_and_only_for_a_time() {
+        let streams = Streams::new(2);
+        let mut stalled: Vec<_> = (0..2).map(|_| kibibytes(&streams, 1000).unwrap()).collect();
+        assert!(kibibytes(&streams, 1000).is_err());
+        assert!(kibibytes(&streams, 10).is_ok());
+
+        tokio::time::sleep(STREAM_TIMEOUT * 2).await;
+        assert!(kibibytes(&streams, 1000).is_ok());
+        assert!(stalled.remove(0).collect().await.is_err());
+    }
+}

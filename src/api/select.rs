@@ -1,0 +1,50 @@
+//! The nodes or pods that a list's selectors pick.
+
+use std::sync::Arc;
+
+use super::{
+    reply::ApiError,
+    request::{Call, ResourcePath},
+};
+use crate::{
+    cluster::Index,
+    model::{Name, Node, Pod},
+};
+
+const NAME: &str = "metadata.name";
+const NAMESPACE: &str = "metadata.namespace";
+const NODE_NAME: &str = "spec.nodeName";
+
+pub fn nodes(
+    index: &Index,
+    call: &Call,
+) -> Result<impl Iterator<Item = Arc<Node>> + use<>, ApiError> {
+    let labels = call.selector("labelSelector")?;
+    let fields = call.field_selector(&[NAME, NAMESPACE])?;
+    Ok(index.nodes.scan(None, move |node| {
+        fields.matches(|field| if field == NAME { &node.name } else { "" })
+            && labels.matches(&node.labels)
+    }))
+}
+
+pub fn pods(
+    index: &Index,
+    call: &Call,
+    path: &ResourcePath,
+) -> Result<impl Iterator<Item = Arc<Pod>> + use<>, ApiError> {
+    let labels = call.selector("labelSelector")?;
+    let fields = call.field_selector(&[NAME, NAMESPACE, NODE_NAME])?;
+    let namespace = path
+        .namespace
+        .as_deref()
+        .or(fields.pinned(NAMESPACE))
+        .map(Name::from);
+    Ok(index.pods.scan(namespace, move |pod| {
+        let value_of = |field: &str| match field {
+            NAME => &*pod.name,
+            NAMESPACE => &pod.namespace,
+            _ => pod.node.as_deref().unwrap_or_default(),
+        };
+        fields.matches(value_of) && labels.matches(&pod.labels)
+    }))
+}

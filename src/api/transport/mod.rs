@@ -1,0 +1,7 @@
+//! From TCP connections to HTTP requests.
+
+mod listener;
+mod tls;
+
+pub use listener::Listener;
+pub use tls::TlsOptions;

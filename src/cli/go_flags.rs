@@ -1,0 +1,83 @@
+//! Flags as Go programs read them, so that existing manifests keep working.
+
+use std::{ffi::OsString, time::Duration};
+
+use clap::{Arg, ArgAction, builder::BoolishValueParser};
+use jiff::SignedDuration;
+
+const LONGEST_DURATION: SignedDuration = SignedDuration::from_hours(24);
+
+/// Kubernetes components take `--log_dir` for `--log-dir`.
+pub fn with_dashes(argument: OsString) -> OsString {
+    let Some(flag) = argument.to_str().filter(|it| it.starts_with("--")) else {
+        return argument;
+    };
+    let (name, value) = flag.split_at(flag.find('=').unwrap_or(flag.len()));
+    (name.replace('_', "-") + value).into()
+}
+
+pub trait Switch {
+    /// Takes `--flag`, `--flag=true` and `--flag=false`.
+    fn switch(self, default: bool) -> Self;
+}
+
+impl Switch for Arg {
+    fn switch(self, default: bool) -> Self {
+        self.action(ArgAction::Set)
+            .value_parser(BoolishValueParser::new())
+            .value_name("BOOL")
+            .hide_possible_values(true)
+            .num_args(0..=1)
+            .require_equals(true)
+            .required(false)
+            .default_value(if default { "true" } else { "false" })
+            .hide_default_value(!default)
+            .default_missing_value("true")
+    }
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let text = text.trim().to_lowercase();
+    let parsed = if text == "0" {
+        Ok(SignedDuration::ZERO)
+    } else {
+        text.parse()
+    };
+    let parsed = parsed.map_err(|_| "expected a number and a unit, such as 500ms, 15s or 1m30s")?;
+    let in_range = parsed
+        .try_into()
+        .ok()
+        .filter(|_| parsed <= LONGEST_DURATION);
+    in_range.ok_or("must be between 0s and 24h")
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "the signature of a value parser")]
+pub fn trimmed(text: &str) -> Result<String, &'static str> {
+    Ok(text.trim().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_are_read_as_people_type_them() {
+        for (text, millis) in [
+            ("0", 0),
+            ("500ms", 500),
+            (" 15S ", 15_000),
+            ("1m30s", 90_000),
+            ("1.5m", 90_000),
+        ] {
+            assert_eq!(duration(text), Ok(Duration::from_millis(millis)), "{text}");
+        }
+        for text in ["", "15", "-1s", "25h", "soon"] {
+            assert!(duration(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn underscores_change_only_in_a_flags_name() {
+        assert_eq!(with_dashes("--log_dir=/a_b".into()), "--log-dir=/a_b");
+    }
+}

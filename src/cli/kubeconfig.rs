@@ -1,0 +1,33 @@
+//! Finds the cluster to talk to.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use kube::{
+    Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+
+/// The configuration in the file at `path`, or else the pod's own.
+///
+/// A server never falls back on `~/.kube/config`: it should not act on a cluster by accident.
+pub async fn for_server(path: Option<&Path>) -> Result<Config> {
+    let mut config = match path {
+        Some(path) => from_file(path)
+            .await
+            .with_context(|| format!("cannot use {}", path.display()))?,
+        None => Config::incluster().context("not running in a pod: pass --kubeconfig")?,
+    };
+    // kube's own retries go on for minutes. Each caller here knows how long it can wait.
+    config.default_retry = false;
+    // The API server would spend more on compressing a list than the network saves.
+    config.disable_compression = true;
+    let agent = http::HeaderValue::from_static(concat!("plimsoll/", env!("CARGO_PKG_VERSION")));
+    config.headers.push((http::header::USER_AGENT, agent));
+    Ok(config)
+}
+
+async fn from_file(path: &Path) -> Result<Config> {
+    let file = Kubeconfig::read_from(path)?;
+    Ok(Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?)
+}

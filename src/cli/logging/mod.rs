@@ -1,0 +1,58 @@
+//! The log: text or JSON, on standard error.
+
+mod repeats;
+
+use clap::{Args, ValueEnum};
+pub use repeats::Repeats;
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, fmt, prelude::*};
+
+/// klog's level for debugging.
+const DEBUG_VERBOSITY: u8 = 4;
+
+#[derive(Args)]
+#[command(next_help_heading = "Logging")]
+pub struct LogFlags {
+    /// The form of log lines
+    #[arg(
+        long,
+        value_enum,
+        ignore_case = true,
+        default_value = "text",
+        value_name = "FORMAT"
+    )]
+    logging_format: Format,
+
+    /// Verbosity: 4 or more adds debugging messages
+    #[arg(short, long, default_value = "0", value_name = "LEVEL")]
+    v: u8,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+/// Starts logging. The caller has the result summarise what it held back.
+pub fn start(flags: &LogFlags) -> Repeats {
+    let level = if flags.v >= DEBUG_VERBOSITY {
+        Level::DEBUG
+    } else {
+        Level::INFO
+    };
+    let output = fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let output = match flags.logging_format {
+        Format::Text => output.boxed(),
+        Format::Json => output.json().flatten_event(true).boxed(),
+    };
+    let repeats = Repeats::default();
+    // Libraries stay silent: kube logs whole objects that it cannot decode, Secrets included.
+    let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+    tracing_subscriber::registry()
+        .with(output)
+        .with(repeats.clone())
+        .with(own)
+        .init();
+    repeats
+}

@@ -1,0 +1,54 @@
+//! The commands. This is the only place that wires the parts together.
+
+mod go_flags;
+mod kubeconfig;
+mod logging;
+mod serve;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+/// More threads would only cost memory: even the largest cluster keeps less than one core busy.
+const MAX_WORKER_THREADS: usize = 4;
+
+/// Measures a Kubernetes cluster's load and acts on it.
+#[derive(Parser)]
+#[command(
+    name = "plimsoll",
+    version,
+    propagate_version = true,
+    args_override_self = true
+)]
+enum Command {
+    /// Run the server. It takes metrics-server's flags.
+    Serve(serve::Flags),
+}
+
+pub fn run() -> ExitCode {
+    let command = Command::parse_from(std::env::args_os().map(go_flags::with_dashes));
+    execute(command).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn execute(command: Command) -> Result<ExitCode> {
+    // Fails only when a provider is installed already.
+    let _ = crate::certs::crypto().install_default();
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads.min(MAX_WORKER_THREADS))
+        .enable_all()
+        .build()
+        .context("cannot start the runtime")?;
+    let result = runtime.block_on(async {
+        match command {
+            Command::Serve(flags) => serve::run(flags).await.map(|()| ExitCode::SUCCESS),
+        }
+    });
+    // Not waiting for blocking tasks: a DNS lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,152 @@
+//! The flags for authentication and authorization.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use clap::Args;
+use futures::future::OptionFuture;
+use kube::Client;
+use tokio::{sync::watch, task::JoinSet};
+
+use crate::{
+    api::{
+        Authenticator, Authorizer, AuthorizerOptions, CertificateTrust, FrontProxyHeaders,
+        TrustFlags,
+    },
+    certs::follow_roots,
+    cli::{
+        go_flags::{Switch, duration, trimmed},
+        kubeconfig,
+    },
+};
+
+#[derive(Args)]
+#[command(next_help_heading = "Authentication and authorization")]
+pub struct AuthFlags {
+    /// The cluster that reviews tokens and names the client CAs [default: as --kubeconfig]
+    #[arg(long, value_name = "FILE")]
+    authentication_kubeconfig: Option<PathBuf>,
+
+    /// Do not read the client CAs from kube-system/extension-apiserver-authentication
+    #[arg(long, switch = false)]
+    authentication_skip_lookup: bool,
+
+    /// Become ready even while that ConfigMap cannot be read
+    #[arg(long, switch = false)]
+    authentication_tolerate_lookup_failure: bool,
+
+    /// How long the review of a token is remembered
+    #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
+    authentication_token_webhook_cache_ttl: Duration,
+
+    /// The CA of users' certificates, in place of the cluster's
+    #[arg(long, value_name = "FILE")]
+    client_ca_file: Option<PathBuf>,
+
+    /// The CA of the front proxy, in place of the cluster's
+    #[arg(long, value_name = "FILE")]
+    requestheader_client_ca_file: Option<PathBuf>,
+
+    /// The Common Names that the front proxy may have [default: the cluster's list, or with
+    /// --requestheader-client-ca-file any]
+    #[arg(long, value_delimiter = ',', value_parser = trimmed, value_name = "NAMES")]
+    requestheader_allowed_names: Vec<String>,
+
+    /// With --requestheader-client-ca-file: the headers that name the user
+    #[arg(long, value_delimiter = ',', value_parser = trimmed, default_value = "X-Remote-User", value_name = "HEADERS")]
+    requestheader_username_headers: Vec<String>,
+
+    /// Likewise, for the user's UID
+    #[arg(long, value_delimiter = ',', value_parser = trimmed, value_name = "HEADERS")]
+    requestheader_uid_headers: Vec<String>,
+
+    /// Likewise, for groups
+    #[arg(long, value_delimiter = ',', value_parser = trimmed, default_value = "X-Remote-Group", value_name = "HEADERS")]
+    requestheader_group_headers: Vec<String>,
+
+    /// Likewise, for extra attributes
+    #[arg(long, value_delimiter = ',', value_parser = trimmed, default_value = "X-Remote-Extra-", value_name = "PREFIXES")]
+    requestheader_extra_headers_prefix: Vec<String>,
+
+    /// The cluster that reviews access [default: as --kubeconfig]
+    #[arg(long, value_name = "FILE")]
+    authorization_kubeconfig: Option<PathBuf>,
+
+    /// The paths that need no authorization; a last * matches any ending
+    #[arg(long, value_delimiter = ',', value_parser = trimmed, default_value = "/healthz,/readyz,/livez", value_name = "PATHS")]
+    authorization_always_allow_paths: Vec<String>,
+
+    /// How long a grant is remembered
+    #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
+    authorization_webhook_cache_authorized_ttl: Duration,
+
+    /// How long a denial is remembered
+    #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
+    authorization_webhook_cache_unauthorized_ttl: Duration,
+}
+
+pub struct Guards {
+    pub authenticator: Authenticator,
+    pub authorizer: Authorizer,
+    pub trust: watch::Receiver<Option<Arc<CertificateTrust>>>,
+}
+
+impl AuthFlags {
+    pub async fn start(&self, cluster: &Client, loops: &mut JoinSet<()>) -> Result<Guards> {
+        let authentication = client_for(self.authentication_kubeconfig.as_ref(), cluster).await?;
+        let authorization = client_for(self.authorization_kubeconfig.as_ref(), cluster).await?;
+        let (current, trust) = watch::channel(None);
+        loops.spawn(CertificateTrust::follow(
+            self.trust_flags().await?,
+            (!self.authentication_skip_lookup).then(|| authentication.clone()),
+            self.authentication_tolerate_lookup_failure,
+            current,
+        ));
+        let options = AuthorizerOptions {
+            open_paths: without_blanks(&self.authorization_always_allow_paths),
+            allowed_life: self.authorization_webhook_cache_authorized_ttl,
+            denied_life: self.authorization_webhook_cache_unauthorized_ttl,
+        };
+        let token_life = self.authentication_token_webhook_cache_ttl;
+        Ok(Guards {
+            authenticator: Authenticator::new(trust.clone(), authentication, token_life),
+            authorizer: Authorizer::new(authorization, options),
+            trust,
+        })
+    }
+
+    async fn trust_flags(&self) -> Result<TrustFlags> {
+        let client_ca = OptionFuture::from(self.client_ca_file.as_deref().map(follow_roots));
+        let proxy_ca = OptionFuture::from(
+            self.requestheader_client_ca_file
+                .as_deref()
+                .map(follow_roots),
+        );
+        Ok(TrustFlags {
+            client_ca: client_ca.await.transpose()?,
+            proxy_ca: proxy_ca.await.transpose()?,
+            allowed_names: without_blanks(&self.requestheader_allowed_names),
+            headers: FrontProxyHeaders {
+                user: without_blanks(&self.requestheader_username_headers),
+                uid: without_blanks(&self.requestheader_uid_headers),
+                group: without_blanks(&self.requestheader_group_headers),
+                extra_prefixes: without_blanks(&self.requestheader_extra_headers_prefix),
+            },
+        })
+    }
+}
+
+async fn client_for(file: Option<&PathBuf>, otherwise: &Client) -> Result<Client> {
+    let Some(file) = file else {
+        return Ok(otherwise.clone());
+    };
+    Ok(kubeconfig::for_server(Some(file)).await?.try_into()?)
+}
+
+/// `--flag=` is an empty list, not a list of one empty entry.
+fn without_blanks(list: &[String]) -> Vec<String> {
+    list.iter()
+        .filter(|entry| !entry.is_empty())
+        .cloned()
+        .collect()
+}

@@ -1,0 +1,98 @@
+//! Flags of metrics-server that Plimsoll has no use for.
+
+use clap::{Arg, ArgMatches, Args, Command, Error, FromArgMatches, error::ErrorKind};
+
+use crate::cli::go_flags::Switch;
+
+/// Without effect here. Ignoring them weakens nothing.
+const IGNORED_SWITCHES: &[&str] = &[
+    "add-dir-header",
+    "alsologtostderr",
+    "contention-profiling",
+    "enable-priority-and-fairness",
+    "log-json-split-stream",
+    "log-text-split-stream",
+    "logtostderr",
+    "one-output",
+    "permit-address-sharing",
+    "profiling",
+    "shutdown-send-retry-after",
+    "skip-headers",
+    "skip-log-headers",
+];
+
+const IGNORED_VALUES: &[&str] = &[
+    "advertise-address",
+    "external-hostname",
+    "feature-gates",
+    "goaway-chance",
+    "livez-grace-period",
+    "log-backtrace-at",
+    "log-dir",
+    "log-file",
+    "log-file-max-size",
+    "log-flush-frequency",
+    "log-json-info-buffer-size",
+    "log-text-info-buffer-size",
+    "max-mutating-requests-inflight",
+    "min-request-timeout",
+    "request-timeout",
+    "shutdown-watch-termination-grace-period",
+    "stderrthreshold",
+    "storage-initialization-timeout",
+    "vmodule",
+];
+
+const NO_AUDIT: &str =
+    "Plimsoll keeps no audit log; the API server's has every request that it passes on";
+
+/// Someone who passes these relies on them. Flags in none of these lists are refused as unknown.
+const REFUSED: &[(&str, &str)] = &[
+    ("audit-log-path", NO_AUDIT),
+    ("audit-policy-file", NO_AUDIT),
+    ("audit-webhook-config-file", NO_AUDIT),
+    (
+        "tls-sni-cert-key",
+        "give one certificate with all the names to --tls-cert-file",
+    ),
+];
+
+pub struct InheritedFlags;
+
+impl Args for InheritedFlags {
+    fn augment_args(command: Command) -> Command {
+        let hidden = |name: &'static str| Arg::new(name).long(name).hide(true);
+        command
+            .args(
+                IGNORED_SWITCHES
+                    .iter()
+                    .map(|name| hidden(name).switch(false)),
+            )
+            .args(IGNORED_VALUES.iter().map(|name| hidden(name)))
+            .args(
+                REFUSED
+                    .iter()
+                    .map(|(name, _)| hidden(name).allow_hyphen_values(true)),
+            )
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for InheritedFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {
+        match REFUSED.iter().find(|(name, _)| matches.contains_id(name)) {
+            Some((name, why)) => Err(Error::raw(
+                ErrorKind::UnknownArgument,
+                format!("--{name} is not supported: {why}"),
+            )),
+            None => Ok(Self),
+        }
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), Error> {
+        Self::from_arg_matches(matches).map(drop)
+    }
+}

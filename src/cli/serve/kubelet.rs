@@ -1,0 +1,151 @@
+//! The flags that say how kubelets are reached.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use kube::client::ConfigExt;
+use rustls::RootCertStore;
+use tokio::sync::watch;
+use tracing::warn;
+
+use crate::{
+    certs,
+    cli::go_flags::{Switch, duration},
+    model::AddressType,
+    scrape::{Credentials, KubeletClient, KubeletOptions, Security, Trust},
+};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Args)]
+#[command(next_help_heading = "Kubelets")]
+pub struct KubeletFlags {
+    /// The types of node address to try, in order
+    #[arg(
+        long = "kubelet-preferred-address-types",
+        value_delimiter = ',',
+        default_value = "Hostname,InternalDNS,InternalIP,ExternalDNS,ExternalIP",
+        value_name = "TYPES"
+    )]
+    address_types: Vec<AddressType>,
+
+    /// The kubelets' port
+    #[arg(long = "kubelet-port", default_value = "10250", value_parser = clap::value_parser!(u16).range(1..))]
+    port: u16,
+
+    /// Prefer the port in each Node's status to --kubelet-port
+    #[arg(long = "kubelet-use-node-status-port", switch = false)]
+    use_node_status_port: bool,
+
+    /// The time one scrape may take; at most 90% of the resolution [default: 10s, or that]
+    #[arg(long = "kubelet-request-timeout", value_parser = duration, value_name = "DURATION")]
+    timeout: Option<Duration>,
+
+    /// The CA of the kubelets' certificates [default: the cluster's]
+    #[arg(long = "kubelet-certificate-authority", value_name = "FILE")]
+    authority: Option<PathBuf>,
+
+    /// Do not verify the kubelets' certificates
+    #[arg(long = "kubelet-insecure-tls", switch = false)]
+    insecure_tls: bool,
+
+    /// A client certificate to show to kubelets
+    #[arg(
+        long = "kubelet-client-certificate",
+        requires = "client_key",
+        value_name = "FILE"
+    )]
+    client_certificate: Option<PathBuf>,
+
+    /// The key of that certificate
+    #[arg(
+        long = "kubelet-client-key",
+        requires = "client_certificate",
+        value_name = "FILE"
+    )]
+    client_key: Option<PathBuf>,
+
+    /// Use plain HTTP, and send no credentials
+    #[arg(long = "deprecated-kubelet-completely-insecure", switch = false)]
+    plain_http: bool,
+}
+
+impl KubeletFlags {
+    pub async fn client(
+        &self,
+        cluster: &kube::Config,
+        resolution: Duration,
+    ) -> Result<KubeletClient> {
+        Ok(KubeletClient {
+            options: self.options(resolution)?,
+            security: self.security(cluster).await?,
+        })
+    }
+
+    pub(super) fn options(&self, resolution: Duration) -> Result<KubeletOptions> {
+        let longest = resolution * 9 / 10;
+        let timeout = self.timeout.unwrap_or(DEFAULT_TIMEOUT.min(longest));
+        ensure!(
+            !timeout.is_zero() && timeout <= longest,
+            "--kubelet-request-timeout must be above zero and at most 90% of --metric-resolution: {longest:?}"
+        );
+        Ok(KubeletOptions {
+            address_types: self.address_types.clone(),
+            port: self.port,
+            use_node_status_port: self.use_node_status_port,
+            timeout,
+        })
+    }
+
+    async fn security(&self, cluster: &kube::Config) -> Result<Security> {
+        if self.plain_http {
+            ensure!(
+                self.authority.is_none() && self.client_certificate.is_none() && !self.insecure_tls,
+                "--deprecated-kubelet-completely-insecure cannot be used with the kubelet TLS flags"
+            );
+            warn!("kubelets are scraped over plain HTTP");
+            return Ok(Security::None);
+        }
+        let mut base = cluster
+            .rustls_client_config()
+            .context("cannot load the cluster's credentials")?;
+        if let (Some(certificate), Some(key)) = (&self.client_certificate, &self.client_key) {
+            base.client_auth_cert_resolver =
+                Arc::new(certs::follow_identity(certificate, key).await?);
+        }
+        let (trust, credentials) = (self.trust(cluster).await?, Credentials::of(cluster)?);
+        Ok(Security::Tls {
+            base: Box::new(base),
+            trust,
+            credentials,
+        })
+    }
+
+    async fn trust(&self, cluster: &kube::Config) -> Result<Trust> {
+        if self.insecure_tls {
+            ensure!(
+                self.authority.is_none(),
+                "--kubelet-insecure-tls cannot be used with --kubelet-certificate-authority"
+            );
+            warn!("kubelets' certificates are not verified");
+            return Ok(Trust::Anyone);
+        }
+        if let Some(file) = self.authority.as_ref().or(cluster.root_cert_file.as_ref()) {
+            return Ok(Trust::Authorities(certs::follow_roots(file).await?));
+        }
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(
+            cluster
+                .root_cert
+                .iter()
+                .flatten()
+                .map(|der| der.as_slice().into()),
+        );
+        ensure!(
+            !roots.is_empty(),
+            "the kubeconfig names no CA to verify kubelets with: pass --kubelet-certificate-authority"
+        );
+        Ok(Trust::Authorities(watch::channel(Arc::new(roots)).1))
+    }
+}

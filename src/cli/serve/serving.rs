@@ -1,0 +1,171 @@
+//! The flags that say how Plimsoll listens.
+
+use std::{
+    net::{IpAddr, SocketAddr},
+    path::PathBuf,
+    time::Duration,
+};
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use rustls::{SupportedCipherSuite, version::TLS13};
+
+use crate::{
+    api::{Listener, Streams, TlsOptions},
+    certs::{self, Identity},
+    cli::go_flags::{Switch, duration, trimmed},
+};
+
+const DEFAULT_STREAMS_PER_CONNECTION: u32 = 250;
+
+#[derive(Args)]
+#[command(next_help_heading = "Serving")]
+pub struct ServingFlags {
+    /// The address to listen on; 0.0.0.0 and :: both mean all, IPv4 and IPv6
+    #[arg(long, default_value = "0.0.0.0", value_name = "IP")]
+    bind_address: IpAddr,
+
+    /// The port to serve HTTPS on
+    #[arg(long, default_value = "443", value_parser = clap::value_parser!(u16).range(1..), value_name = "PORT")]
+    secure_port: u16,
+
+    /// The serving certificate, followed by any intermediates; reloaded when it changes
+    #[arg(long, requires = "tls_private_key_file", value_name = "FILE")]
+    tls_cert_file: Option<PathBuf>,
+
+    /// The key of that certificate
+    #[arg(long, requires = "tls_cert_file", value_name = "FILE")]
+    tls_private_key_file: Option<PathBuf>,
+
+    /// Where to look for apiserver.crt and apiserver.key otherwise; without them, a self-signed
+    /// certificate is made in memory
+    #[arg(
+        long,
+        default_value = "apiserver.local.config/certificates",
+        value_name = "DIR"
+    )]
+    cert_dir: PathBuf,
+
+    /// The oldest TLS to accept; anything before 1.2 is always refused
+    #[arg(
+        long,
+        value_enum,
+        ignore_case = true,
+        default_value = "VersionTLS12",
+        value_name = "VERSION"
+    )]
+    tls_min_version: TlsVersion,
+
+    /// The TLS 1.2 cipher suites to accept, by their IANA names [default: ECDHE with AES-GCM or ChaCha20]
+    #[arg(long, value_delimiter = ',', value_parser = trimmed, value_name = "SUITES")]
+    tls_cipher_suites: Vec<String>,
+
+    /// The key exchanges to accept, by number: 29 (X25519), 23 (P-256), 24 (P-384) [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "IDS")]
+    tls_curve_preferences: Vec<u16>,
+
+    /// Serve HTTP/1.1 only
+    #[arg(long, switch = false)]
+    disable_http2_serving: bool,
+
+    /// The requests that one HTTP/2 connection may have open; 0 means 250
+    #[arg(long, default_value = "0", value_name = "COUNT")]
+    http2_max_streams_per_connection: u32,
+
+    /// The replies over 64 KiB that may be under way at once; 0 means no limit
+    #[arg(long, default_value = "64", value_name = "COUNT")]
+    max_requests_inflight: u32,
+
+    /// How long to go on serving after SIGTERM, while endpoints are updated
+    #[arg(long, default_value = "0s", value_parser = duration, value_name = "DURATION")]
+    pub shutdown_delay_duration: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum TlsVersion {
+    #[value(name = "VersionTLS12", alias = "VersionTLS10", alias = "VersionTLS11")]
+    Tls12,
+    #[value(name = "VersionTLS13")]
+    Tls13,
+}
+
+impl ServingFlags {
+    pub fn address(&self) -> SocketAddr {
+        SocketAddr::new(self.bind_address, self.secure_port)
+    }
+
+    pub fn streams(&self) -> Streams {
+        let max = Some(self.max_requests_inflight).filter(|max| *max > 0);
+        Streams::new(max.unwrap_or(u32::MAX >> 4) as usize)
+    }
+
+    pub async fn bind(&self) -> Result<Listener> {
+        let streams = Some(self.http2_max_streams_per_connection).filter(|max| *max > 0);
+        let streams = streams.unwrap_or(DEFAULT_STREAMS_PER_CONNECTION);
+        Listener::bind(self.address(), self.tls()?, self.identity().await?, streams)
+    }
+
+    async fn identity(&self) -> Result<Identity> {
+        let in_dir = (
+            self.cert_dir.join("apiserver.crt"),
+            self.cert_dir.join("apiserver.key"),
+        );
+        match (&self.tls_cert_file, &self.tls_private_key_file) {
+            (Some(certificate), Some(key)) => certs::follow_identity(certificate, key).await,
+            _ if in_dir.0.exists() || in_dir.1.exists() => {
+                certs::follow_identity(&in_dir.0, &in_dir.1).await
+            }
+            _ => certs::self_signed(),
+        }
+    }
+
+    /// The flags can only narrow what rustls offers. As in Go, TLS 1.3's suites are always on.
+    pub(super) fn tls(&self) -> Result<TlsOptions> {
+        static ONLY_TLS13: [&rustls::SupportedProtocolVersion; 1] = [&TLS13];
+
+        let mut provider = certs::crypto();
+        if !self.tls_cipher_suites.is_empty() {
+            let is_listed = |suite: &SupportedCipherSuite| {
+                self.tls_cipher_suites
+                    .iter()
+                    .any(|name| names(name, *suite))
+            };
+            ensure!(
+                provider.cipher_suites.iter().any(is_listed),
+                "--tls-cipher-suites names no supported suite: those are ECDHE with AES-GCM or ChaCha20"
+            );
+            provider
+                .cipher_suites
+                .retain(|suite| suite.tls13().is_some() || is_listed(suite));
+        }
+        if !self.tls_curve_preferences.is_empty() {
+            provider
+                .kx_groups
+                .retain(|group| self.tls_curve_preferences.contains(&group.name().into()));
+            ensure!(
+                !provider.kx_groups.is_empty(),
+                "--tls-curve-preferences must include 23, 24 or 29"
+            );
+        }
+        let versions = match self.tls_min_version {
+            TlsVersion::Tls12 => rustls::ALL_VERSIONS,
+            TlsVersion::Tls13 => &ONLY_TLS13,
+        };
+        Ok(TlsOptions {
+            provider,
+            versions,
+            http2: !self.disable_http2_serving,
+        })
+    }
+}
+
+/// Go also knows the ChaCha20 suites without their last part.
+fn names(name: &str, suite: SupportedCipherSuite) -> bool {
+    let own = suite
+        .suite()
+        .as_str()
+        .unwrap_or_default()
+        .replace("TLS13_", "TLS_");
+    name.eq_ignore_ascii_case(&own)
+        || name.eq_ignore_ascii_case(&own.replace("POLY1305_SHA256", "POLY1305"))
+}

@@ -1,0 +1,124 @@
+use clap::{CommandFactory, Parser};
+
+use super::*;
+use crate::{cli::Command, model::AddressType};
+
+fn parse(flags: &str) -> Result<Flags, String> {
+    let arguments = ["plimsoll", "serve"]
+        .into_iter()
+        .chain(flags.split_whitespace());
+    let Command::Serve(flags) =
+        Command::try_parse_from(arguments).map_err(|error| error.to_string())?;
+    Ok(flags)
+}
+
+#[test]
+fn the_flags_of_metrics_servers_manifests_and_chart_keep_their_meaning() {
+    let flags = parse(
+        "--secure-port=10250 --cert-dir=/tmp --kubelet-use-node-status-port --metric-resolution=15s \
+         --kubelet-preferred-address-types=InternalIP,ExternalIP,Hostname --v=2 --logtostderr \
+         --authorization-always-allow-paths=/metrics --tls-cert-file=a --tls-private-key-file=b",
+    )
+    .unwrap();
+    let kubelet = flags.kubelet.options(flags.metric_resolution).unwrap();
+    assert_eq!(
+        kubelet.address_types,
+        [
+            AddressType::InternalIp,
+            AddressType::ExternalIp,
+            AddressType::Hostname
+        ]
+    );
+    assert!(kubelet.use_node_status_port);
+    assert_eq!(
+        (kubelet.timeout.as_secs(), flags.serving.address().port()),
+        (10, 10250)
+    );
+}
+
+#[test]
+fn the_last_of_a_repeated_flag_wins() {
+    let flags =
+        parse("--kubelet-use-node-status-port --kubelet-use-node-status-port=False -v=1 -v 2")
+            .unwrap();
+    assert!(
+        !flags
+            .kubelet
+            .options(flags.metric_resolution)
+            .unwrap()
+            .use_node_status_port
+    );
+}
+
+#[test]
+fn the_default_timeout_shrinks_with_the_resolution_but_a_given_one_is_never_changed() {
+    let options = |flags| {
+        let flags = parse(flags).unwrap();
+        flags.kubelet.options(flags.metric_resolution)
+    };
+    assert_eq!(
+        options("--metric-resolution=2s")
+            .unwrap()
+            .timeout
+            .as_millis(),
+        1800
+    );
+    assert!(options("--metric-resolution=2s --kubelet-request-timeout=2s").is_err());
+}
+
+#[test]
+fn what_cannot_be_honoured_is_refused_by_name() {
+    for (flags, message) in [
+        ("--metric-resolution=1s", "must be 2s or more"),
+        ("--audit-log-path -", "keeps no audit log"),
+        (
+            "--strict-transport-security-directives=preload",
+            "unexpected argument",
+        ),
+        ("--kubelet-client-key=k", "--kubelet-client-certificate"),
+        ("--kubelet-preferred-address-types=IP", "expected Hostname"),
+        ("-l a=b,", "expected a label key"),
+    ] {
+        let error = parse(flags).err().unwrap();
+        assert!(error.contains(message), "{flags}: {error}");
+    }
+}
+
+#[test]
+fn cipher_suites_can_only_be_narrowed() {
+    let tls = |suites| {
+        parse(&format!("--tls-cipher-suites={suites}"))
+            .unwrap()
+            .serving
+            .tls()
+    };
+    let suites = tls("TLS_RSA_WITH_RC4_128_SHA,TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305")
+        .unwrap()
+        .provider
+        .cipher_suites;
+    let before_tls13: Vec<_> = suites
+        .iter()
+        .filter(|it| it.tls13().is_none())
+        .map(rustls::SupportedCipherSuite::suite)
+        .collect();
+    assert_eq!(
+        before_tls13,
+        [rustls::CipherSuite::TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256]
+    );
+    assert!(tls("TLS_RSA_WITH_RC4_128_SHA").is_err());
+}
+
+#[test]
+fn the_manual_names_every_flag() {
+    let manual =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/flags.md")).unwrap();
+    let program = Command::command();
+    let flags = program
+        .get_subcommands()
+        .flat_map(clap::Command::get_arguments)
+        .filter_map(clap::Arg::get_long);
+    let missing: Vec<_> = flags
+        .filter(|flag| !manual.contains(&format!("`--{flag}`")))
+        .collect();
+    assert!(missing.is_empty(), "{missing:?}");
+}

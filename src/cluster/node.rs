@@ -1,0 +1,92 @@
+//! From the API's Node to the slim one.
+
+use k8s_openapi::api::core::v1 as core;
+use serde::Deserialize;
+
+use super::{
+    Record,
+    decode::{Decode, Partial},
+    pool::Pools,
+};
+use crate::model::{Name, Nanocores, Node};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Spec {}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    addresses: Vec<core::NodeAddress>,
+    daemon_endpoints: core::NodeDaemonEndpoints,
+    capacity: Capacity,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Capacity {
+    cpu: String,
+}
+
+impl Record for Node {
+    fn name(&self) -> &Name {
+        &self.name
+    }
+}
+
+impl Decode for Node {
+    type Kind = core::Node;
+    type Spec = Spec;
+    type Status = Status;
+
+    fn decode(node: Partial<Self>, pools: &mut Pools) -> Self {
+        let status = &node.status;
+        let address = |entry: &core::NodeAddress| {
+            Some((entry.type_.parse().ok()?, pools.name(&entry.address)))
+        };
+        let endpoint = status.daemon_endpoints.kubelet_endpoint.as_ref();
+        let cpu = status
+            .capacity
+            .cpu
+            .parse()
+            .ok()
+            .and_then(Nanocores::from_quantity);
+        Self {
+            addresses: status.addresses.iter().filter_map(address).collect(),
+            name: pools.name(node.name()),
+            uid: node.uid().into(),
+            labels: pools.labels(node.metadata.labels.as_ref()),
+            kubelet_port: endpoint
+                .and_then(|at| at.port.try_into().ok())
+                .filter(|port| *port > 0),
+            metrics_path: node
+                .annotation("metrics.k8s.io/resource-metrics-path")
+                .map(str::trim)
+                .filter(|path| !path.is_empty())
+                .map(|path| pools.name(&format!("/{}", path.trim_start_matches('/')))),
+            cpu_capacity: cpu.filter(|cpu| cpu.0 > 0),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{cluster::decode::from_json, model::AddressType};
+
+    #[test]
+    fn unknown_and_unset_values_are_left_out() {
+        let node: Node = from_json(json!({
+            "metadata": {"name": "n", "annotations": {"metrics.k8s.io/resource-metrics-path": " x/y"}},
+            "status": {
+                "addresses": [{"type": "Odd", "address": "a"}, {"type": "InternalIP", "address": "::1"}],
+                "daemonEndpoints": {"kubeletEndpoint": {"Port": 0}},
+                "capacity": {"cpu": "0"},
+            },
+        }));
+        assert_eq!(*node.addresses, [(AddressType::InternalIp, "::1".into())]);
+        assert_eq!((node.kubelet_port, node.cpu_capacity), (None, None));
+        assert_eq!(node.metrics_path.as_deref(), Some("/x/y"));
+    }
+}

@@ -1,0 +1,17 @@
+//! Plimsoll measures a Kubernetes cluster's load and acts on it.
+//!
+//! `docs/architecture.md` says what each module is for and which others it may use.
+
+mod api;
+mod certs;
+mod cli;
+mod cluster;
+mod model;
+mod scrape;
+mod store;
+#[cfg(test)]
+mod testing;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

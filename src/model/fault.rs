@@ -1,0 +1,124 @@
+//! Why a scrape failed, and what to do about it.
+
+use std::{error::Error, fmt};
+
+use serde::{Deserialize, Serialize};
+
+/// The longest detail kept. Part of it is text that the target chose.
+const MAX_DETAIL_CHARS: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ScrapeFault {
+    pub cause: Cause,
+    pub detail: String,
+}
+
+/// Faults with the same cause have the same fix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Cause {
+    NoAddress,
+    Unresolvable,
+    Unreachable,
+    Refused,
+    TimedOut,
+    CertificateUntrusted,
+    CertificateWrongName,
+    CertificateExpired,
+    CertificateV1,
+    TlsFailed,
+    Unauthorized,
+    Forbidden,
+    HttpError,
+    BrokenReply,
+    TooLarge,
+    NotMetrics,
+}
+
+impl Cause {
+    pub fn because(self, detail: impl fmt::Display) -> ScrapeFault {
+        let printable = |c: char| if c.is_control() { ' ' } else { c };
+        let detail = detail
+            .to_string()
+            .chars()
+            .take(MAX_DETAIL_CHARS)
+            .map(printable)
+            .collect();
+        ScrapeFault {
+            cause: self,
+            detail,
+        }
+    }
+
+    /// Keeps the whole chain of an error, whose last link usually says the most.
+    pub fn caused_by(self, error: &(dyn Error + 'static)) -> ScrapeFault {
+        let chain = std::iter::successors(Some(error), |error| (*error).source());
+        self.because(
+            chain
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(": "),
+        )
+    }
+
+    /// What to do when a kubelet's scrape fails this way.
+    pub fn kubelet_fix(self) -> &'static str {
+        match self {
+            Self::NoAddress => {
+                "add a type from the Node's status.addresses to --kubelet-preferred-address-types"
+            }
+            Self::Unresolvable => "pass --kubelet-preferred-address-types=InternalIP",
+            Self::Unreachable | Self::TimedOut => {
+                "check that the node is up, and that firewalls and network policies let Plimsoll \
+                 reach the kubelet's port"
+            }
+            Self::Refused => {
+                "check that the kubelet runs, and pass --kubelet-use-node-status-port if its port \
+                 is not 10250"
+            }
+            Self::CertificateUntrusted | Self::CertificateWrongName | Self::CertificateV1 => {
+                "set serverTLSBootstrap: true in the kubelet's configuration and approve its \
+                 certificate request, or name the CA that signed it with \
+                 --kubelet-certificate-authority; --kubelet-insecure-tls turns the check off"
+            }
+            Self::CertificateExpired => {
+                "renew the kubelet's serving certificate (look for a pending request with \
+                 kubectl get csr), and check both clocks"
+            }
+            Self::TlsFailed => {
+                "check that this is the kubelet's HTTPS port, and that no certificate request of \
+                 the node is pending (kubectl get csr)"
+            }
+            Self::Unauthorized => {
+                "set authentication.webhook.enabled: true in the kubelet's configuration, or pass \
+                 --kubelet-client-certificate and --kubelet-client-key"
+            }
+            Self::Forbidden => "grant Plimsoll's service account get on nodes/metrics",
+            Self::HttpError | Self::BrokenReply | Self::TooLarge | Self::NotMetrics => {
+                "check the kubelet's log, and that nothing else answers on its port"
+            }
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NoAddress => "it has no usable address",
+            Self::Unresolvable => "its name does not resolve",
+            Self::Unreachable => "it cannot be reached",
+            Self::Refused => "the connection was refused",
+            Self::TimedOut => "it did not answer in time",
+            Self::CertificateUntrusted => "its certificate is self-signed or from an unknown CA",
+            Self::CertificateWrongName => "its certificate names neither the node nor its address",
+            Self::CertificateExpired => "its certificate has expired or is not valid yet",
+            Self::CertificateV1 => "its certificate is X.509 v1, which cannot name a host",
+            Self::TlsFailed => "the TLS handshake failed",
+            Self::Unauthorized => "it did not accept the credentials (401)",
+            Self::Forbidden => "it denied access (403)",
+            Self::HttpError => "it answered with an error",
+            Self::BrokenReply => "its reply broke off or was not HTTP",
+            Self::TooLarge => "its reply is over the size limit",
+            Self::NotMetrics => "its reply holds no metrics",
+        })
+    }
+}

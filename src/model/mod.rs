@@ -1,0 +1,23 @@
+//! The vocabulary that every other module shares. No I/O.
+
+mod fault;
+mod field_selector;
+mod labels;
+mod name;
+mod node;
+mod pod;
+mod quantity;
+mod selector;
+mod time;
+mod units;
+
+pub use fault::{Cause, ScrapeFault};
+pub use field_selector::FieldSelector;
+pub use labels::Labels;
+pub use name::{Name, Uid};
+pub use node::{AddressType, Node};
+pub use pod::{Phase, Pod, RunningContainer};
+pub use quantity::Quantity;
+pub use selector::Selector;
+pub use time::{GoDuration, WallTime};
+pub use units::{Bytes, CpuTime, Nanocores};

@@ -1,0 +1,60 @@
+//! What Plimsoll keeps of a Node.
+
+use std::str::FromStr;
+
+use super::{Labels, Name, Nanocores, Uid};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    pub name: Name,
+    pub uid: Uid,
+    pub labels: Labels,
+    pub addresses: Box<[(AddressType, Name)]>,
+    pub kubelet_port: Option<u16>,
+    /// From the annotation `metrics.k8s.io/resource-metrics-path`.
+    pub metrics_path: Option<Name>,
+    pub cpu_capacity: Option<Nanocores>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AddressType {
+    Hostname,
+    InternalDns,
+    InternalIp,
+    ExternalDns,
+    ExternalIp,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("expected Hostname, InternalDNS, InternalIP, ExternalDNS or ExternalIP")]
+pub struct UnknownAddressType;
+
+impl FromStr for AddressType {
+    type Err = UnknownAddressType;
+
+    fn from_str(text: &str) -> Result<Self, UnknownAddressType> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "hostname" => Ok(Self::Hostname),
+            "internaldns" => Ok(Self::InternalDns),
+            "internalip" => Ok(Self::InternalIp),
+            "externaldns" => Ok(Self::ExternalDns),
+            "externalip" => Ok(Self::ExternalIp),
+            _ => Err(UnknownAddressType),
+        }
+    }
+}
+
+impl Node {
+    /// The addresses of the given types, best first, each once.
+    pub fn addresses_by_preference(&self, types: &[AddressType]) -> Vec<&Name> {
+        let mut found = Vec::new();
+        for wanted in types {
+            for (kind, address) in &self.addresses {
+                if kind == wanted && !found.contains(&address) {
+                    found.push(address);
+                }
+            }
+        }
+        found
+    }
+}

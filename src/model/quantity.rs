@@ -1,0 +1,227 @@
+//! Kubernetes quantities (`250m`, `1.5Gi`, `1e3`), held exactly.
+
+use std::{fmt, str::FromStr};
+
+const NANOS_PER_UNIT: i128 = 1_000_000_000;
+/// Each is a thousand times the one before.
+const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+/// Each is 1,024 times the one before.
+const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+
+/// A number of billionths. As in Kubernetes, anything finer is rounded away from zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Quantity(i128);
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum QuantityError {
+    #[error("expected a number, such as 250m, 2 or 1.5Gi")]
+    NotANumber,
+    #[error("unknown suffix: use n, u, m, k, M, G, T, P, E, or Ki, Mi, Gi, Ti, Pi, Ei")]
+    UnknownSuffix,
+    #[error("too large")]
+    TooLarge,
+}
+
+impl Quantity {
+    pub fn from_nanos(nanos: i128) -> Self {
+        Self(nanos)
+    }
+
+    pub fn from_units(units: u64) -> Self {
+        Self(i128::from(units) * NANOS_PER_UNIT)
+    }
+
+    pub fn nanos(self) -> i128 {
+        self.0
+    }
+
+    /// Prints with `Ki`, `Mi` and so on, where Kubernetes would.
+    pub fn binary(self) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            let units = self.0 / NANOS_PER_UNIT;
+            if units.abs() < 1024 || self.0 % NANOS_PER_UNIT != 0 {
+                return write!(f, "{self}");
+            }
+            write_scaled(f, units, 1024, &BINARY_SUFFIXES)
+        })
+    }
+}
+
+/// Prints an integer with the largest decimal suffix that keeps it exact.
+impl fmt::Display for Quantity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            0 => f.write_str("0"),
+            nanos => write_scaled(f, nanos, 1000, &DECIMAL_SUFFIXES),
+        }
+    }
+}
+
+fn write_scaled(
+    f: &mut fmt::Formatter<'_>,
+    mut mantissa: i128,
+    base: i128,
+    suffixes: &[&str],
+) -> fmt::Result {
+    let mut step = 0;
+    while step + 1 < suffixes.len() && mantissa % base == 0 {
+        mantissa /= base;
+        step += 1;
+    }
+    write!(f, "{mantissa}{}", suffixes[step])
+}
+
+impl FromStr for Quantity {
+    type Err = QuantityError;
+
+    fn from_str(text: &str) -> Result<Self, QuantityError> {
+        let text = text.trim();
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let suffix = unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let number = &unsigned[..unsigned.len() - suffix.len()];
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        if fraction.contains('.') || whole.len() + fraction.len() == 0 {
+            return Err(QuantityError::NotANumber);
+        }
+        let scale = Scale::parse(suffix).ok_or(QuantityError::UnknownSuffix)?;
+        let nanos = scale
+            .to_nanos(whole, fraction.trim_end_matches('0'))
+            .ok_or(QuantityError::TooLarge)?;
+        Ok(Self(if text.starts_with('-') { -nanos } else { nanos }))
+    }
+}
+
+/// What a suffix multiplies by.
+struct Scale {
+    factor: u128,
+    power_of_ten: i64,
+}
+
+impl Scale {
+    fn parse(suffix: &str) -> Option<Self> {
+        let step_in = |suffixes: &[&str]| {
+            (0u32..)
+                .zip(suffixes)
+                .find_map(|(step, known)| (*known == suffix).then_some(step))
+        };
+        let (factor, power_of_ten) = if let Some(step) = step_in(&DECIMAL_SUFFIXES) {
+            (1, i64::from(step) * 3 - 9)
+        } else if let Some(step) = step_in(&BINARY_SUFFIXES) {
+            (1024u128.pow(step), 0)
+        } else {
+            (
+                1,
+                suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.into(),
+            )
+        };
+        Some(Self {
+            factor,
+            power_of_ten,
+        })
+    }
+
+    fn to_nanos(&self, whole: &str, fraction: &str) -> Option<i128> {
+        let mut digits = whole.bytes().chain(fraction.bytes());
+        let mantissa = digits
+            .try_fold(0u128, |sum, digit| {
+                sum.checked_mul(10)?.checked_add((digit - b'0').into())
+            })?
+            .checked_mul(self.factor)?;
+        if mantissa == 0 {
+            return Some(0);
+        }
+        let power = self.power_of_ten + 9 - i64::try_from(fraction.len()).ok()?;
+        let shift = u32::try_from(power.abs())
+            .ok()
+            .and_then(|power| 10u128.checked_pow(power));
+        let nanos = if power >= 0 {
+            mantissa.checked_mul(shift?)?
+        } else {
+            shift.map_or(1, |divisor| mantissa.div_ceil(divisor))
+        };
+        nanos.try_into().ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn parse(text: &str) -> Quantity {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn decimal_form_takes_the_largest_exact_suffix() {
+        for (given, printed) in [
+            ("0.001234567", "1234567n"),
+            ("0.0015", "1500u"),
+            (" .25 ", "250m"),
+            ("2000m", "2"),
+            ("-0", "0"),
+            ("1e3", "1k"),
+            ("+12E-1", "1200m"),
+            ("1E", "1E"),
+            ("1e-999", "1n"),
+            ("-1.5n", "-2n"),
+        ] {
+            assert_eq!(parse(given).to_string(), printed, "{given}");
+        }
+    }
+
+    #[test]
+    fn binary_form_falls_back_to_decimal_below_1024() {
+        for (given, printed) in [
+            ("278528", "272Ki"),
+            ("1.5Gi", "1536Mi"),
+            ("1025", "1025"),
+            ("1000", "1k"),
+            ("2000", "2000"),
+            ("0", "0"),
+        ] {
+            assert_eq!(parse(given).binary().to_string(), printed, "{given}");
+        }
+    }
+
+    #[test]
+    fn nonsense_is_refused_by_name() {
+        use QuantityError::*;
+        for (given, error) in [
+            ("", NotANumber),
+            (".", NotANumber),
+            ("1.2.3", NotANumber),
+            ("--1", NotANumber),
+            ("1GB", UnknownSuffix),
+            ("1e", UnknownSuffix),
+            ("1e99", TooLarge),
+        ] {
+            assert_eq!(given.parse::<Quantity>(), Err(error), "{given}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn both_forms_read_back_exactly(mantissa: i32, tens in 0..19u32, twos in 0..30u32) {
+            let quantity = Quantity(i128::from(mantissa) * 10i128.pow(tens) * (1 << twos));
+            prop_assert_eq!(parse(&quantity.to_string()), quantity);
+            prop_assert_eq!(parse(&quantity.binary().to_string()), quantity);
+        }
+
+        #[test]
+        fn a_fraction_is_scaled_before_it_is_rounded(whole: u16, thousandths in 0..1000i128) {
+            let expected = (i128::from(whole) * 1000 + thousandths) * (1 << 30) * 1_000_000;
+            prop_assert_eq!(parse(&format!("{whole}.{thousandths:03}Gi")).nanos(), expected);
+        }
+
+        #[test]
+        fn whatever_parses_prints_as_itself(text in "[-+]?[0-9.]{0,45}([eE][-+]?[0-9]{1,11}|[a-zA-Zé]{0,2})") {
+            if let Ok(quantity) = text.parse::<Quantity>() {
+                prop_assert_eq!(parse(&quantity.to_string()), quantity);
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Label selectors.
+
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use super::Labels;
+
+/// Requirements that must all hold. With none, everything matches.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Selector(Vec<Requirement>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Requirement {
+    key: String,
+    test: Test,
+}
+
+/// Value lists are sorted.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Test {
+    In(Vec<String>),
+    NotIn(Vec<String>),
+    Exists,
+    Absent,
+    GreaterThan(i64),
+    LessThan(i64),
+}
+
+impl Selector {
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.0
+            .iter()
+            .all(|rule| rule.test.passes(labels.get(&rule.key)))
+    }
+}
+
+impl Test {
+    fn passes(&self, value: Option<&str>) -> bool {
+        let listed = |values: &[String]| {
+            value.is_some_and(|value| values.binary_search_by_key(&value, String::as_str).is_ok())
+        };
+        let number = || value?.parse::<i64>().ok();
+        match self {
+            Self::In(values) => listed(values),
+            Self::NotIn(values) => !listed(values),
+            Self::Exists => value.is_some(),
+            Self::Absent => value.is_none(),
+            Self::GreaterThan(bound) => number().is_some_and(|number| number > *bound),
+            Self::LessThan(bound) => number().is_some_and(|number| number < *bound),
+        }
+    }
+}

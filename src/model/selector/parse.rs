@@ -1,0 +1,164 @@
+//! The grammar of `kubectl -l`.
+
+use std::str::FromStr;
+
+use super::{Requirement, Selector, Test};
+
+/// Bounds the work per object. Value lists need no bound: they are searched by bisection.
+const MAX_REQUIREMENTS: usize = 128;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SelectorError {
+    #[error("expected {expected}, found {}", found.as_ref().map_or("the end".into(), |text| format!("{text:?}")))]
+    Unexpected {
+        expected: &'static str,
+        found: Option<String>,
+    },
+    #[error("{0:?} is not a valid label key")]
+    Key(String),
+    #[error("{0:?} is not a valid label value")]
+    Value(String),
+    #[error("{0:?} is not an integer, which > and < need")]
+    NotAnInteger(String),
+    #[error("more than {MAX_REQUIREMENTS} requirements")]
+    TooMany,
+}
+
+impl FromStr for Selector {
+    type Err = SelectorError;
+
+    fn from_str(text: &str) -> Result<Self, SelectorError> {
+        let mut parser = Parser { rest: text.trim() };
+        let mut requirements = Vec::new();
+        while !parser.rest.is_empty() {
+            if !requirements.is_empty() {
+                parser.expect(",")?;
+            }
+            if requirements.len() == MAX_REQUIREMENTS {
+                return Err(SelectorError::TooMany);
+            }
+            requirements.push(parser.requirement()?);
+        }
+        Ok(Self(requirements))
+    }
+}
+
+/// `rest` never starts with white space.
+struct Parser<'a> {
+    rest: &'a str,
+}
+
+impl<'a> Parser<'a> {
+    fn requirement(&mut self) -> Result<Requirement, SelectorError> {
+        let negated = self.eat("!");
+        let key = self.key()?;
+        let test = if negated { Test::Absent } else { self.test()? };
+        Ok(Requirement { key, test })
+    }
+
+    fn test(&mut self) -> Result<Test, SelectorError> {
+        if self.rest.is_empty() || self.rest.starts_with(',') {
+            Ok(Test::Exists)
+        } else if self.eat("==") || self.eat("=") {
+            Ok(Test::In(vec![self.value()?]))
+        } else if self.eat("!=") {
+            Ok(Test::NotIn(vec![self.value()?]))
+        } else if self.eat(">") {
+            self.integer().map(Test::GreaterThan)
+        } else if self.eat("<") {
+            self.integer().map(Test::LessThan)
+        } else {
+            let at_operator = Parser { rest: self.rest };
+            match self.word().to_ascii_lowercase().as_str() {
+                "in" => self.values().map(Test::In),
+                "notin" => self.values().map(Test::NotIn),
+                _ => Err(at_operator.unexpected("=, ==, !=, >, <, in or notin")),
+            }
+        }
+    }
+
+    fn key(&mut self) -> Result<String, SelectorError> {
+        match self.word() {
+            "" => Err(self.unexpected("a label key")),
+            key if is_key(key) => Ok(key.to_owned()),
+            key => Err(SelectorError::Key(key.to_owned())),
+        }
+    }
+
+    fn value(&mut self) -> Result<String, SelectorError> {
+        match self.word() {
+            value if value.is_empty() || is_name(value) => Ok(value.to_owned()),
+            value => Err(SelectorError::Value(value.to_owned())),
+        }
+    }
+
+    fn integer(&mut self) -> Result<i64, SelectorError> {
+        let value = self.value()?;
+        value
+            .parse()
+            .map_err(|_| SelectorError::NotAnInteger(value))
+    }
+
+    /// A gap in the list is the empty value, so `()` holds one value.
+    fn values(&mut self) -> Result<Vec<String>, SelectorError> {
+        self.expect("(")?;
+        let mut values = vec![self.value()?];
+        while self.eat(",") {
+            values.push(self.value()?);
+        }
+        self.expect(")")?;
+        values.sort();
+        Ok(values)
+    }
+
+    fn word(&mut self) -> &'a str {
+        let end = self
+            .rest
+            .find(|c: char| c.is_whitespace() || "=!(),<>".contains(c));
+        let (word, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
+        self.rest = rest.trim_start();
+        word
+    }
+
+    fn eat(&mut self, symbol: &str) -> bool {
+        let rest = self.rest.strip_prefix(symbol);
+        self.rest = rest.map_or(self.rest, str::trim_start);
+        rest.is_some()
+    }
+
+    fn expect(&mut self, symbol: &'static str) -> Result<(), SelectorError> {
+        if self.eat(symbol) {
+            Ok(())
+        } else {
+            Err(self.unexpected(symbol))
+        }
+    }
+
+    fn unexpected(&self, expected: &'static str) -> SelectorError {
+        let found = (!self.rest.is_empty()).then(|| self.rest.chars().take(20).collect());
+        SelectorError::Unexpected { expected, found }
+    }
+}
+
+fn is_key(key: &str) -> bool {
+    match key.split_once('/') {
+        Some((prefix, name)) => is_subdomain(prefix) && is_name(name),
+        None => is_name(key),
+    }
+}
+
+fn is_name(name: &str) -> bool {
+    name.len() <= 63 && is_joined(name, |c| c.is_ascii_alphanumeric(), "-_.")
+}
+
+fn is_subdomain(name: &str) -> bool {
+    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    name.len() <= 253 && name.split('.').all(|part| is_joined(part, plain, "-"))
+}
+
+/// Whether `text` is `plain` characters, with `joiners` allowed between them.
+fn is_joined(text: &str, plain: fn(char) -> bool, joiners: &str) -> bool {
+    text.starts_with(plain)
+        && text.ends_with(plain)
+        && text.chars().all(|c| plain(c) || joiners.contains(c))
+}

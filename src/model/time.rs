@@ -1,0 +1,126 @@
+//! Wall-clock time and durations, as Kubernetes writes them.
+
+use std::{fmt, time::Duration};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// A reading of some machine's clock, to the millisecond, between 1970 and 9999.
+///
+/// Clocks drift: compare two only when they come from the same machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WallTime(u64);
+
+impl WallTime {
+    pub fn now() -> Self {
+        Timestamp::now().into()
+    }
+
+    /// `None` for what cannot be a real moment, such as the year 1 that Go sends for "unset".
+    pub fn from_millis(millis: i64) -> Option<Self> {
+        let real = 1..=Timestamp::MAX.as_millisecond();
+        real.contains(&millis)
+            .then_some(Self(millis.unsigned_abs()))
+    }
+
+    pub fn from_seconds(seconds: f64) -> Option<Self> {
+        #[expect(
+            clippy::cast_possible_truncation,
+            reason = "saturates, then fails the range check"
+        )]
+        Self::from_millis((seconds * 1e3).round() as i64)
+    }
+
+    /// Zero when `earlier` is in fact later.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis(self.0.saturating_sub(earlier.0))
+    }
+}
+
+impl From<Timestamp> for WallTime {
+    fn from(time: Timestamp) -> Self {
+        Self(time.as_millisecond().max(0).unsigned_abs())
+    }
+}
+
+/// RFC 3339, in UTC and whole seconds.
+impl fmt::Display for WallTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let time = Timestamp::from_second((self.0 / 1000).cast_signed());
+        time.map_err(|_| fmt::Error)?.fmt(f)
+    }
+}
+
+impl Serialize for WallTime {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for WallTime {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Timestamp::deserialize(deserializer).map(Self::from)
+    }
+}
+
+/// Prints a duration as Go does, to the millisecond: `900ms`, `15.015s`, `1m0s`.
+#[derive(Clone, Copy, Debug)]
+pub struct GoDuration(pub Duration);
+
+impl fmt::Display for GoDuration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (seconds, millis) = (self.0.as_secs(), self.0.subsec_millis());
+        match seconds {
+            0 if millis > 0 => return write!(f, "{millis}ms"),
+            0..60 => {}
+            60..3600 => write!(f, "{}m", seconds / 60)?,
+            _ => write!(f, "{}h{}m", seconds / 3600, seconds / 60 % 60)?,
+        }
+        let seconds = seconds % 60;
+        match millis {
+            0 => write!(f, "{seconds}s"),
+            _ if millis % 100 == 0 => write!(f, "{seconds}.{}s", millis / 100),
+            _ if millis % 10 == 0 => write!(f, "{seconds}.{:02}s", millis / 10),
+            _ => write!(f, "{seconds}.{millis:03}s"),
+        }
+    }
+}
+
+impl Serialize for GoDuration {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_print_as_in_go() {
+        for (millis, text) in [
+            (0, "0s"),
+            (900, "900ms"),
+            (15_015, "15.015s"),
+            (10_050, "10.05s"),
+            (1_500, "1.5s"),
+            (60_000, "1m0s"),
+            (3_723_000, "1h2m3s"),
+        ] {
+            assert_eq!(GoDuration(Duration::from_millis(millis)).to_string(), text);
+        }
+    }
+
+    #[test]
+    fn times_print_in_whole_seconds() {
+        let time = WallTime::from_millis(1_798_196_533_697).unwrap();
+        assert_eq!(time.to_string(), "2026-12-25T11:02:13Z");
+    }
+
+    #[test]
+    fn impossible_times_are_unknown() {
+        for seconds in [-6.213_559_68e10, 0.0, 1e300, f64::NAN, f64::INFINITY] {
+            assert_eq!(WallTime::from_seconds(seconds), None, "{seconds}");
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Amounts of CPU and memory.
+
+use std::{ops::Add, time::Duration};
+
+use serde::{Serialize, Serializer};
+
+use super::Quantity;
+
+/// CPU in use, in billionths of a core.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Nanocores(pub u64);
+
+/// CPU time consumed so far, in nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CpuTime(pub u64);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Bytes(pub u64);
+
+impl Nanocores {
+    pub fn from_quantity(cores: Quantity) -> Option<Self> {
+        cores.nanos().try_into().ok().map(Self)
+    }
+}
+
+impl CpuTime {
+    pub fn from_seconds(seconds: f64) -> Option<Self> {
+        whole(seconds * 1e9).map(Self)
+    }
+
+    /// The mean use since `earlier`. `None` when the counter fell or no time passed.
+    pub fn rate_since(self, earlier: Self, window: Duration) -> Option<Nanocores> {
+        let used = u128::from(self.0.checked_sub(earlier.0)?);
+        let rate = (used * 1_000_000_000).checked_div(window.as_nanos())?;
+        rate.try_into().ok().map(Nanocores)
+    }
+}
+
+impl Bytes {
+    /// Anything above 4 EiB is an unsigned subtraction that wrapped in the container runtime.
+    pub fn from_sample(bytes: f64) -> Option<Self> {
+        whole(bytes).filter(|bytes| *bytes < 1 << 62).map(Self)
+    }
+}
+
+/// `None` for NaN, negative values, and those that do not fit.
+#[expect(
+    clippy::cast_possible_truncation,
+    clippy::cast_sign_loss,
+    reason = "range checked"
+)]
+fn whole(value: f64) -> Option<u64> {
+    (0.0..1.8e19).contains(&value).then(|| value.round() as u64)
+}
+
+impl Add for Nanocores {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl Add for Bytes {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl Serialize for Nanocores {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&Quantity::from_nanos(self.0.into()))
+    }
+}
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&Quantity::from_units(self.0).binary())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn samples_that_are_no_amount_are_refused() {
+        for value in [-1.0, f64::NAN, f64::INFINITY, 1.844_674_407_370_955e19] {
+            assert_eq!(Bytes::from_sample(value), None, "{value}");
+            assert_eq!(CpuTime::from_seconds(value), None, "{value}");
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! One HTTP request for a page of metrics, read line by line as it arrives.
+
+use std::{
+    io::{self, Write},
+    pin::pin,
+};
+
+use bytes::Bytes;
+use flate2::write::MultiGzDecoder;
+use futures::future::{Either, select};
+use http::{HeaderValue, Request, Response, StatusCode, header};
+use http_body_util::{BodyExt, Empty};
+use hyper::{body::Incoming, client::conn::http1};
+use hyper_util::rt::TokioIo;
+
+use super::{dial::Stream, exposition::Format, lines::Lines};
+use crate::model::{Cause, ScrapeFault};
+
+/// Also the limit on a reply's headers.
+const READ_BUFFER_BYTES: usize = 64 * 1024;
+
+pub enum FetchError {
+    /// The connection ended before any reply, as an idle one may at any time.
+    Closed(ScrapeFault),
+    Failed(ScrapeFault),
+}
+
+impl From<FetchError> for ScrapeFault {
+    fn from(error: FetchError) -> Self {
+        let (FetchError::Closed(fault) | FetchError::Failed(fault)) = error;
+        fault
+    }
+}
+
+/// Sends `request` and passes each line of the reply to `on_line`. `max_bytes` limits the reply
+/// both as sent and as inflated. Redirects are errors.
+///
+/// HTTP's state and buffers last only for this call, so a connection kept between scrapes costs
+/// no more than its TLS session. After an error, the connection must not be used again.
+pub async fn fetch(
+    stream: &mut Stream,
+    mut request: Request<Empty<Bytes>>,
+    max_bytes: usize,
+    on_line: impl FnMut(Format, &[u8]),
+) -> Result<(), FetchError> {
+    let closed = |error: hyper::Error| FetchError::Closed(Cause::BrokenReply.caused_by(&error));
+    let headers = request.headers_mut();
+    headers.insert(
+        header::ACCEPT,
+        HeaderValue::from_static("text/plain;version=0.0.4,*/*;q=0.1"),
+    );
+    headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+    let agent = concat!("plimsoll/", env!("CARGO_PKG_VERSION"));
+    headers.insert(header::USER_AGENT, HeaderValue::from_static(agent));
+
+    let handshake = http1::Builder::new()
+        .max_buf_size(READ_BUFFER_BYTES)
+        .handshake(TokioIo::new(stream));
+    let (mut sender, connection) = handshake.await.map_err(closed)?;
+    let reply = sender.send_request(request);
+    let exchange = pin!(async {
+        let reply = reply.await.map_err(closed)?;
+        read_page(reply, max_bytes, on_line)
+            .await
+            .map_err(FetchError::Failed)
+    });
+    match select(exchange, connection).await {
+        Either::Left((result, _)) => result,
+        // What the connection had received, or its error, is still on its way to the exchange.
+        Either::Right((_, exchange)) => exchange.await,
+    }
+}
+
+async fn read_page(
+    reply: Response<Incoming>,
+    max_bytes: usize,
+    mut on_line: impl FnMut(Format, &[u8]),
+) -> Result<(), ScrapeFault> {
+    let (head, body) = reply.into_parts();
+    match head.status {
+        StatusCode::OK => {}
+        StatusCode::UNAUTHORIZED => return Err(Cause::Unauthorized.because(head.status)),
+        StatusCode::FORBIDDEN => return Err(Cause::Forbidden.because(head.status)),
+        status => return Err(Cause::HttpError.because(status)),
+    }
+    let text_of = |name| {
+        head.headers
+            .get(name)
+            .and_then(|it| it.to_str().ok())
+            .unwrap_or_default()
+    };
+    let format = Format::of(text_of(header::CONTENT_TYPE));
+    let mut lines = Lines::new(max_bytes, |line: &[u8]| on_line(format, line));
+    let copied = if text_of(header::CONTENT_ENCODING).eq_ignore_ascii_case("gzip") {
+        let mut inflater = MultiGzDecoder::new(&mut lines);
+        copy(body, &mut inflater, max_bytes)
+            .await
+            .and_then(|()| inflater.try_finish())
+    } else {
+        copy(body, &mut lines, max_bytes).await
+    };
+    copied.map_err(|error| match error.kind() {
+        io::ErrorKind::FileTooLarge => {
+            Cause::TooLarge.because(format_args!("over {} MiB", max_bytes >> 20))
+        }
+        _ => Cause::BrokenReply.caused_by(&error),
+    })?;
+    lines.finish();
+    Ok(())
+}
+
+async fn copy(mut body: Incoming, sink: &mut impl Write, mut allowance: usize) -> io::Result<()> {
+    while let Some(frame) = body.frame().await {
+        if let Some(chunk) = frame.map_err(io::Error::other)?.data_ref() {
+            allowance = allowance
+                .checked_sub(chunk.len())
+                .ok_or(io::ErrorKind::FileTooLarge)?;
+            sink.write_all(chunk)?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use flate2::{Compression, write::GzEncoder};
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    /// The lines of a reply that is followed by the end of the connection.
+    async fn fetch_from(head: &str, body: &[u8]) -> Result<Vec<String>, Cause> {
+        let (near, mut far) = tokio::io::duplex(1 << 20);
+        let reply = [head.as_bytes(), b"\r\n\r\n", body].concat();
+        tokio::spawn(async move {
+            far.read_u8().await.unwrap();
+            far.write_all(&reply).await.unwrap();
+        });
+        let (mut stream, mut lines): (Stream, _) = (Box::new(near), Vec::new());
+        let keep = |_, line: &[u8]| lines.push(String::from_utf8_lossy(line).into_owned());
+        let result = fetch(&mut stream, Request::default(), 1000, keep).await;
+        result
+            .map(|()| lines)
+            .map_err(|error| ScrapeFault::from(error).cause)
+    }
+
+    fn gzip(text: &str) -> Vec<u8> {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        encoder.write_all(text.as_bytes()).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    const GZIPPED: &str = "HTTP/1.1 200 OK\r\ncontent-encoding: gzip";
+
+    #[tokio::test]
+    async fn plain_and_gzipped_replies_give_the_same_lines() {
+        assert_eq!(
+            fetch_from("HTTP/1.0 200 OK", b"a 1\nb 2").await.unwrap(),
+            ["a 1", "b 2"]
+        );
+        assert_eq!(
+            fetch_from(GZIPPED, &gzip("a 1\nb 2")).await.unwrap(),
+            ["a 1", "b 2"]
+        );
+    }
+
+    #[tokio::test]
+    async fn a_reply_that_breaks_off_is_an_error() {
+        let short = fetch_from("HTTP/1.1 200 OK\r\ncontent-length: 9", b"a 12").await;
+        assert_eq!(short, Err(Cause::BrokenReply));
+        assert_eq!(
+            fetch_from(GZIPPED, &gzip("a 12345")[..15]).await,
+            Err(Cause::BrokenReply)
+        );
+        assert_eq!(fetch_from("SSH-2.0", b"").await, Err(Cause::BrokenReply));
+    }
+
+    #[tokio::test]
+    async fn the_size_limit_holds_after_inflation() {
+        assert_eq!(
+            fetch_from(GZIPPED, &gzip(&"\n".repeat(100_000))).await,
+            Err(Cause::TooLarge)
+        );
+        assert_eq!(
+            fetch_from(GZIPPED, &gzip("").repeat(100)).await,
+            Err(Cause::TooLarge)
+        );
+    }
+
+    #[tokio::test]
+    async fn a_redirect_is_not_followed() {
+        let redirect = "HTTP/1.1 302 Found\r\nlocation: /elsewhere";
+        assert_eq!(fetch_from(redirect, b"").await, Err(Cause::HttpError));
+    }
+}

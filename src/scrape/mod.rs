@@ -1,0 +1,13 @@
+//! Reads metrics from kubelets into the store.
+
+mod dial;
+mod exposition;
+mod fetch;
+mod kubelet;
+mod lines;
+mod schedule;
+mod tls;
+
+pub use kubelet::{Credentials, KubeletClient, KubeletOptions, Security};
+pub use schedule::Scraper;
+pub use tls::Trust;

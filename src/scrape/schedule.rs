@@ -1,0 +1,224 @@
+//! Decides when each node is scraped. Every node has a task of its own, so none waits for another.
+
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, RandomState},
+    sync::Arc,
+    time::Duration,
+};
+
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, sleep_until, timeout},
+};
+use tokio_util::task::{AbortOnDropHandle, TaskTracker, task_tracker::TaskTrackerToken};
+use tracing::{info, warn};
+
+use super::KubeletClient;
+use crate::{
+    cluster::Index,
+    model::{Name, Node, Selector, Uid},
+    store::{NodeWriter, Store},
+};
+
+/// First scrapes are spread over this much per node, up to [`LONGEST_START`].
+const START_PER_NODE: Duration = Duration::from_millis(2);
+const LONGEST_START: Duration = Duration::from_secs(4);
+/// While first rates are awaited, a node is asked this often, whatever the resolution.
+const HURRIED_PERIOD: Duration = Duration::from_secs(5);
+/// A kubelet has a second sample of every busy container by then.
+const LONGEST_HURRY: Duration = Duration::from_secs(25);
+/// Changes to nodes come in bursts, and each pass looks at them all.
+const RECONCILE_PAUSE: Duration = Duration::from_millis(250);
+
+pub struct Scraper {
+    pub index: Arc<Index>,
+    pub store: Arc<Store>,
+    pub kubelets: KubeletClient,
+    pub nodes: Selector,
+    pub resolution: Duration,
+}
+
+type Tasks = HashMap<Name, (Uid, AbortOnDropHandle<()>)>;
+
+impl Scraper {
+    /// Scrapes the selected nodes for ever. Sets `warm` once each has given its first rates or
+    /// failed, or after a bounded wait for that.
+    pub async fn run(self, warm: watch::Sender<bool>) {
+        self.index.synced().await;
+        let scraper = Arc::new(self);
+        let mut changes = scraper.index.nodes.changes();
+        let mut tasks = Tasks::new();
+        let warming = TaskTracker::new();
+        scraper.reconcile(&mut tasks, &warming);
+        warming.close();
+        let warm_up = async {
+            let complete = timeout(LONGEST_START + LONGEST_HURRY, warming.wait())
+                .await
+                .is_ok();
+            info!(complete, "first scrapes are over");
+            warm.send_replace(true);
+        };
+        let follow_nodes = async {
+            while changes.changed().await.is_ok() {
+                scraper.reconcile(&mut tasks, &warming);
+                sleep(RECONCILE_PAUSE).await;
+            }
+        };
+        tokio::join!(warm_up, follow_nodes);
+    }
+
+    fn reconcile(self: &Arc<Self>, tasks: &mut Tasks, warming: &TaskTracker) {
+        let selected = self
+            .index
+            .nodes
+            .scan(None, |node| self.nodes.matches(&node.labels));
+        let mut new: HashMap<Name, Arc<Node>> =
+            selected.map(|node| (node.name.clone(), node)).collect();
+        tasks.retain(|name, (uid, task)| {
+            let goes_on = new.get(name).is_some_and(|node| node.uid == *uid) && !task.is_finished();
+            if goes_on {
+                new.remove(name);
+            } else {
+                self.store.remove_node(name);
+            }
+            goes_on
+        });
+        let count = u32::try_from(new.len()).unwrap_or(u32::MAX);
+        let spread = (START_PER_NODE * count).min(LONGEST_START);
+        for (name, node) in new {
+            let pace = Pace::new(Instant::now(), self.resolution, random_fraction());
+            let first = Instant::now() + spread.mul_f64(random_fraction());
+            let writer = self.store.add_node(name.clone());
+            let task = self
+                .clone()
+                .scrape_node(name.clone(), writer, first, pace, warming.token());
+            tasks.insert(
+                name,
+                (node.uid.clone(), AbortOnDropHandle::new(tokio::spawn(task))),
+            );
+        }
+    }
+
+    async fn scrape_node(
+        self: Arc<Self>,
+        name: Name,
+        writer: NodeWriter,
+        mut next: Instant,
+        mut pace: Pace,
+        warming: TaskTrackerToken,
+    ) {
+        let mut warming = Some(warming);
+        let mut connection = None;
+        loop {
+            sleep_until(next).await;
+            let began = Instant::now();
+            let Some(node) = self.index.nodes.get(None, &name) else {
+                return;
+            };
+            let pods = self.index.pods.on_node(&name);
+            // Boxed, so that a sleeping task does not hold the memory of a running scrape.
+            let outcome = match Box::pin(self.kubelets.scrape(&node, pods, &mut connection)).await {
+                Ok(readings) => {
+                    writer.publish(&node, &readings, Instant::now().into_std());
+                    if writer.awaits_rates() {
+                        Outcome::AwaitsRates
+                    } else {
+                        Outcome::Complete
+                    }
+                }
+                Err(fault) => {
+                    let (cause, fix) = (fault.cause, fault.cause.kubelet_fix());
+                    warn!(
+                        node = &*name,
+                        detail = fault.detail,
+                        "cannot scrape a kubelet: {cause}; {fix}"
+                    );
+                    Outcome::Failed
+                }
+            };
+            if outcome != Outcome::AwaitsRates {
+                drop(warming.take());
+            }
+            next = pace.next(began, outcome);
+        }
+    }
+}
+
+fn random_fraction() -> f64 {
+    let bits = (RandomState::new().hash_one(()) >> 32) as u32;
+    f64::from(bits) / f64::from(u32::MAX)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Complete,
+    AwaitsRates,
+    Failed,
+}
+
+/// One node's rhythm: a fixed place in the period, and haste after a start or an outage.
+struct Pace {
+    period: Duration,
+    slot: Instant,
+    answering_since: Option<Instant>,
+}
+
+impl Pace {
+    fn new(now: Instant, period: Duration, phase: f64) -> Self {
+        Self {
+            period,
+            slot: now + period.mul_f64(phase),
+            answering_since: None,
+        }
+    }
+
+    /// When to scrape after the scrape that `began` then.
+    fn next(&mut self, began: Instant, outcome: Outcome) -> Instant {
+        let soonest = began + HURRIED_PERIOD.min(self.period / 2);
+        while self.slot < soonest {
+            self.slot += self.period;
+        }
+        self.answering_since =
+            (outcome != Outcome::Failed).then(|| self.answering_since.unwrap_or(began));
+        match self.answering_since {
+            Some(since) if outcome == Outcome::AwaitsRates && began - since < LONGEST_HURRY => {
+                soonest
+            }
+            _ => self.slot,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Outcome::*, *};
+
+    /// The second at which each scrape is followed by the next, for a slot 12 s into each minute.
+    fn seconds(outcomes: &[Outcome]) -> Vec<u64> {
+        let start = Instant::now();
+        let (mut pace, mut now) = (Pace::new(start, Duration::from_mins(1), 0.2), start);
+        let step = |outcome: &Outcome| {
+            now = pace.next(now, *outcome);
+            (now - start).as_secs()
+        };
+        outcomes.iter().map(step).collect()
+    }
+
+    #[test]
+    fn a_node_is_hurried_to_its_first_rates_and_then_keeps_its_slot() {
+        assert_eq!(
+            seconds(&[AwaitsRates, AwaitsRates, Complete, Complete]),
+            [5, 10, 72, 132]
+        );
+    }
+
+    #[test]
+    fn haste_ends_by_itself_and_returns_after_an_outage() {
+        assert_eq!(seconds(&[AwaitsRates; 7]), [5, 10, 15, 20, 25, 72, 132]);
+        assert_eq!(
+            seconds(&[Complete, Failed, AwaitsRates, Complete]),
+            [12, 72, 77, 132]
+        );
+    }
+}

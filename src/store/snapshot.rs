@@ -1,0 +1,242 @@
+//! One node and its containers, as of its last scrape.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::track::{Reading, Rules, START_TIME_SLACK, Track, Usage};
+use crate::model::{Name, Phase, Pod, RunningContainer, Uid, WallTime};
+
+/// One scrape of a kubelet.
+pub struct NodeReadings {
+    pub node: Option<Reading>,
+    /// Each pod bound to the node, with one entry for each of its running containers.
+    pub pods: Vec<(Arc<Pod>, Vec<Option<Reading>>)>,
+}
+
+/// Never empty.
+#[derive(Debug)]
+pub struct PodUsage(Vec<(Name, Usage)>);
+
+#[derive(Default)]
+pub struct Snapshot {
+    node: Option<Track>,
+    /// Sorted by pod and container. Keyed by UID, so that a pod inherits nothing from an earlier
+    /// one of its name.
+    containers: Box<[(Uid, Name, Track)]>,
+}
+
+impl Snapshot {
+    pub fn advance(&self, readings: &NodeReadings, now: Instant, rules: &Rules) -> Self {
+        let mut containers = Vec::with_capacity(readings.pods.iter().map(|(_, of)| of.len()).sum());
+        for (pod, readings) in &readings.pods {
+            for (container, reading) in pod.running.iter().zip(readings) {
+                let reading = reading.filter(|reading| !predates(reading, pod, container));
+                if let Some(track) = Track::advance(self.track(pod, container), reading, now, rules)
+                {
+                    containers.push((pod.uid.clone(), container.name.clone(), track));
+                }
+            }
+        }
+        containers.sort_unstable_by(|a, b| (&a.0, &a.1).cmp(&(&b.0, &b.1)));
+        let node = Track::advance(self.node.as_ref(), readings.node, now, rules);
+        Self {
+            node,
+            containers: containers.into(),
+        }
+    }
+
+    pub fn node_usage(&self, now: Instant, max_age: Duration) -> Option<Usage> {
+        self.node?.usage(now, max_age)
+    }
+
+    /// All containers or none: the HPA adds up what it is given, and would take a part for the whole.
+    pub fn pod_usage(&self, pod: &Pod, now: Instant, max_age: Duration) -> Option<PodUsage> {
+        if pod.phase != Phase::Running || pod.running.is_empty() {
+            return None;
+        }
+        let usage_of = |container: &RunningContainer| {
+            Some((
+                container.name.clone(),
+                self.track(pod, container)?.usage(now, max_age)?,
+            ))
+        };
+        pod.running
+            .iter()
+            .map(usage_of)
+            .collect::<Option<_>>()
+            .map(PodUsage)
+    }
+
+    pub fn awaits_rates(&self) -> bool {
+        let containers = self.containers.iter().map(|(_, _, track)| track);
+        !self.node.iter().chain(containers).all(Track::has_rate)
+    }
+
+    /// The track of the container's present run. The pod's status can tell of a restart before
+    /// the next scrape does.
+    fn track(&self, pod: &Pod, container: &RunningContainer) -> Option<&Track> {
+        let key = (&pod.uid, &container.name);
+        let at = self
+            .containers
+            .binary_search_by(|(uid, name, _)| (uid, name).cmp(&key))
+            .ok()?;
+        let track = &self.containers[at].2;
+        (!predates(track.latest(), pod, container)).then_some(track)
+    }
+}
+
+/// Whether a reading is of an earlier run of the container, or of an earlier pod of this name.
+/// Kubelets label series by name alone, and go on listing a container for a while after it ends.
+fn predates(reading: &Reading, pod: &Pod, container: &RunningContainer) -> bool {
+    let Some(running_since) = container.started else {
+        return false;
+    };
+    let long_before = |moment, later: WallTime| later.since(moment) > START_TIME_SLACK;
+    match reading.started {
+        // It began with this run, so an earlier timestamp only means that the clock was set back.
+        Some(started) if !long_before(started, running_since) => false,
+        // The kubelet reports when a container was created, which can be well before it started,
+        // but not before its pod was admitted.
+        Some(started)
+            if pod
+                .admitted
+                .is_some_and(|admitted| long_before(started, admitted)) =>
+        {
+            true
+        }
+        _ => reading.at < running_since,
+    }
+}
+
+impl PodUsage {
+    pub fn containers(&self) -> &[(Name, Usage)] {
+        &self.0
+    }
+
+    /// The sum, with the time and window of the container whose sample is oldest.
+    pub fn total(&self) -> Usage {
+        self.0[1..]
+            .iter()
+            .fold(self.0[0].1, |sum, (_, next)| Usage {
+                cpu: sum.cpu + next.cpu,
+                memory: sum.memory + next.memory,
+                swap: sum.swap.zip(next.swap).map(|(a, b)| a + b),
+                ..if next.at < sum.at { *next } else { sum }
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::track::tests::{RULES, reading, time};
+
+    fn pod(uid: &str, admitted: i64, containers: &[(&str, i64)]) -> Arc<Pod> {
+        let running = |(name, started): &(&str, i64)| RunningContainer {
+            name: (*name).into(),
+            started: Some(time(*started)),
+        };
+        Arc::new(Pod {
+            uid: uid.into(),
+            phase: Phase::Running,
+            admitted: Some(time(admitted)),
+            running: containers.iter().map(running).collect(),
+            ..Pod::default()
+        })
+    }
+
+    fn scraped(before: &Snapshot, pod: &Arc<Pod>, scrapes: &[&[Option<Reading>]]) -> Snapshot {
+        let step = |before: &Snapshot, of: &[Option<Reading>]| {
+            let readings = NodeReadings {
+                node: None,
+                pods: vec![(pod.clone(), of.to_vec())],
+            };
+            before.advance(&readings, Instant::now(), &RULES)
+        };
+        scrapes[1..]
+            .iter()
+            .fold(step(before, scrapes[0]), |before, of| step(&before, of))
+    }
+
+    fn millicores(snapshot: &Snapshot, pod: &Pod) -> Option<u64> {
+        let usage = snapshot.pod_usage(pod, Instant::now(), RULES.max_age)?;
+        Some(usage.total().cpu.0 / 1_000_000)
+    }
+
+    const OLD_RUN: i64 = -900;
+
+    #[expect(clippy::unnecessary_wraps, reason = "the form that a scrape has")]
+    fn old_run(at: i64) -> Option<Reading> {
+        Some(reading(at, (at - OLD_RUN).unsigned_abs(), OLD_RUN))
+    }
+
+    #[test]
+    fn a_pod_is_served_whole_or_not_at_all() {
+        let pod = pod("1", OLD_RUN, &[("a", OLD_RUN), ("b", OLD_RUN)]);
+        let partial = scraped(
+            &Snapshot::default(),
+            &pod,
+            &[&[old_run(0), None], &[old_run(10), old_run(9)]],
+        );
+        assert_eq!(millicores(&partial, &pod), None);
+        assert!(partial.awaits_rates());
+
+        let whole = scraped(&partial, &pod, &[&[old_run(20), old_run(18)]]);
+        let total = whole
+            .pod_usage(&pod, Instant::now(), RULES.max_age)
+            .unwrap()
+            .total();
+        assert_eq!(total.cpu.0, 2_000_000_000);
+        assert_eq!((total.at, total.window.as_secs()), (time(18), 9));
+    }
+
+    #[test]
+    fn a_recreated_pod_inherits_nothing_while_the_kubelet_lists_the_old_one() {
+        let (old, new) = (
+            pod("1", OLD_RUN, &[("a", OLD_RUN)]),
+            pod("2", 15, &[("a", 16)]),
+        );
+        let before = scraped(&Snapshot::default(), &old, &[&[old_run(0)], &[old_run(10)]]);
+        assert_eq!(
+            (millicores(&before, &old), millicores(&before, &new)),
+            (Some(1000), None)
+        );
+
+        let lagging = scraped(&before, &new, &[&[old_run(20)], &[old_run(30)]]);
+        assert_eq!(millicores(&lagging, &new), None);
+
+        let own = scraped(
+            &lagging,
+            &new,
+            &[&[Some(reading(40, 1, 16))], &[Some(reading(50, 2, 16))]],
+        );
+        assert_eq!(millicores(&own, &new), Some(100));
+    }
+
+    #[test]
+    fn a_restart_in_the_status_hides_the_old_run_at_once() {
+        let before = pod("1", OLD_RUN, &[("a", OLD_RUN)]);
+        let snapshot = scraped(
+            &Snapshot::default(),
+            &before,
+            &[&[old_run(0)], &[old_run(10)]],
+        );
+        assert_eq!(
+            millicores(&snapshot, &pod("1", OLD_RUN, &[("a", 12)])),
+            None
+        );
+    }
+
+    #[test]
+    fn a_container_created_long_before_it_started_is_served() {
+        let slow = pod("1", OLD_RUN, &[("a", OLD_RUN + 60)]);
+        let snapshot = scraped(
+            &Snapshot::default(),
+            &slow,
+            &[&[old_run(0)], &[old_run(10)]],
+        );
+        assert_eq!(millicores(&snapshot, &slow), Some(1000));
+    }
+}
