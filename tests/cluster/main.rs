@@ -1,0 +1,11 @@
+//! Plimsoll against a real control plane. Tests that need a real kubelet, and so root, are
+//! ignored by default: `cargo test -- --ignored` runs them.
+
+mod auth;
+mod hpa;
+mod kubelets;
+mod metrics_api;
+mod real_kubelet;
+mod samples;
+mod serving;
+mod support;
