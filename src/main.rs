@@ -8,6 +8,7 @@ mod cli;
 mod cluster;
 mod model;
 mod scrape;
+mod setup;
 mod store;
 #[cfg(test)]
 mod testing;

@@ -1,5 +1,6 @@
 //! The commands. This is the only place that wires the parts together.
 
+mod client;
 mod go_flags;
 mod kubeconfig;
 mod logging;

@@ -32,6 +32,9 @@ pub enum Cause {
     BrokenReply,
     TooLarge,
     NotMetrics,
+    /// From a newer server.
+    #[serde(other)]
+    Unknown,
 }
 
 impl Cause {
@@ -93,9 +96,11 @@ impl Cause {
                  --kubelet-client-certificate and --kubelet-client-key"
             }
             Self::Forbidden => "grant Plimsoll's service account get on nodes/metrics",
-            Self::HttpError | Self::BrokenReply | Self::TooLarge | Self::NotMetrics => {
-                "check the kubelet's log, and that nothing else answers on its port"
-            }
+            Self::HttpError
+            | Self::BrokenReply
+            | Self::TooLarge
+            | Self::NotMetrics
+            | Self::Unknown => "check the kubelet's log, and that nothing else answers on its port",
         }
     }
 }
@@ -119,6 +124,7 @@ impl fmt::Display for Cause {
             Self::BrokenReply => "its reply broke off or was not HTTP",
             Self::TooLarge => "its reply is over the size limit",
             Self::NotMetrics => "its reply holds no metrics",
+            Self::Unknown => "the scrape failed",
         })
     }
 }

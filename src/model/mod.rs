@@ -1,5 +1,6 @@
 //! The vocabulary that every other module shares. No I/O.
 
+mod controllers;
 mod fault;
 mod field_selector;
 mod labels;
@@ -8,9 +9,11 @@ mod node;
 mod pod;
 mod quantity;
 mod selector;
+mod target;
 mod time;
 mod units;
 
+pub use controllers::{Controller, Controllers, Mode};
 pub use fault::{Cause, ScrapeFault};
 pub use field_selector::FieldSelector;
 pub use labels::Labels;
@@ -19,5 +22,6 @@ pub use node::{AddressType, Node};
 pub use pod::{Phase, Pod, RunningContainer};
 pub use quantity::Quantity;
 pub use selector::Selector;
+pub use target::{NodeTargetStatus, TargetState};
 pub use time::{GoDuration, WallTime};
 pub use units::{Bytes, CpuTime, Nanocores};

@@ -1,0 +1,68 @@
+//! What the client commands share with kubectl: finding the cluster, and the form of output.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use serde::Serialize;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterFlags {
+    /// The kubeconfig to use [default: as kubectl finds it]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The context in it [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+}
+
+impl ClusterFlags {
+    /// A client that retries nothing by itself. Its default namespace is the context's.
+    pub async fn client(&self) -> Result<Client> {
+        let mut config = self
+            .config()
+            .await
+            .context("cannot find a cluster; see --kubeconfig and --context")?;
+        config.default_retry = false;
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        Ok(config.try_into()?)
+    }
+
+    async fn config(&self) -> Result<Config> {
+        let file = match (&self.kubeconfig, &self.context) {
+            (Some(path), _) => Kubeconfig::read_from(path)?,
+            (None, Some(_)) => Kubeconfig::read()?,
+            (None, None) => return Ok(Config::infer().await?),
+        };
+        let options = KubeConfigOptions {
+            context: self.context.clone(),
+            ..KubeConfigOptions::default()
+        };
+        Ok(Config::from_custom_kubeconfig(file, &options).await?)
+    }
+}
+
+/// The value of `-o`.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Output {
+    Json,
+    Yaml,
+}
+
+impl Output {
+    /// Ends with a newline.
+    pub fn render(self, value: &impl Serialize) -> Result<String> {
+        Ok(match self {
+            Self::Json => serde_json::to_string_pretty(value)? + "\n",
+            Self::Yaml => serde_saphyr::to_string(value)?,
+        })
+    }
+}

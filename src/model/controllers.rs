@@ -1,0 +1,196 @@
+//! Which controllers run, and in which mode.
+
+use std::{collections::BTreeSet, fmt, str::FromStr};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Controller {
+    Autoscaler,
+    Proportional,
+    Quota,
+    Drain,
+    Affinity,
+    Nodes,
+}
+
+impl Controller {
+    pub const ALL: [Self; 6] = [
+        Self::Autoscaler,
+        Self::Proportional,
+        Self::Quota,
+        Self::Drain,
+        Self::Affinity,
+        Self::Nodes,
+    ];
+
+    /// The controllers that this release has. The other names are reserved.
+    const SHIPPED: &[Self] = &[];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Autoscaler => "autoscaler",
+            Self::Proportional => "proportional",
+            Self::Quota => "quota",
+            Self::Drain => "drain",
+            Self::Affinity => "affinity",
+            Self::Nodes => "nodes",
+        }
+    }
+
+    pub fn is_shipped(self) -> bool {
+        Self::SHIPPED.contains(&self)
+    }
+
+    fn is_in_star(self) -> bool {
+        !matches!(self, Self::Quota | Self::Nodes)
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ControllerError {
+    #[error("{0:?} is not one of autoscaler, proportional, quota, drain, affinity and nodes")]
+    Unknown(String),
+    #[error("the {} controller is not part of this release", .0.name())]
+    NotShipped(Controller),
+    #[error("name some controllers, or * or none")]
+    Empty,
+    #[error("{0:?} is not one of on, dry-run and off")]
+    UnknownMode(String),
+}
+
+impl FromStr for Controller {
+    type Err = ControllerError;
+
+    fn from_str(text: &str) -> Result<Self, ControllerError> {
+        let found = Self::ALL
+            .into_iter()
+            .find(|it| it.name().eq_ignore_ascii_case(text.trim()));
+        found.ok_or_else(|| ControllerError::Unknown(text.to_owned()))
+    }
+}
+
+/// The value of `--controllers`: `none`, or names, `-names` and `*` with commas between.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Controllers(BTreeSet<Controller>);
+
+impl Controllers {
+    pub fn contains(&self, controller: Controller) -> bool {
+        self.0.contains(&controller)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl FromStr for Controllers {
+    type Err = ControllerError;
+
+    /// As in kube-controller-manager, the first mention of a name decides, and `*` covers the rest.
+    fn from_str(text: &str) -> Result<Self, ControllerError> {
+        let items: Vec<_> = text
+            .split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+            .collect();
+        match items[..] {
+            [] => return Err(ControllerError::Empty),
+            [only] if only.eq_ignore_ascii_case("none") => return Ok(Self::default()),
+            _ => {}
+        }
+        let mut mentions = Vec::new();
+        for item in items.iter().filter(|item| **item != "*") {
+            let (is_on, controller): (_, Controller) = match item.strip_prefix('-') {
+                Some(name) => (false, name.parse()?),
+                None => (true, item.parse()?),
+            };
+            if is_on && !controller.is_shipped() {
+                return Err(ControllerError::NotShipped(controller));
+            }
+            mentions.push((controller, is_on));
+        }
+        let is_on = |controller: &Controller| match mentions.iter().find(|(it, _)| it == controller)
+        {
+            Some((_, is_on)) => *is_on,
+            None => items.contains(&"*") && controller.is_in_star(),
+        };
+        Ok(Self(Controller::ALL.into_iter().filter(is_on).collect()))
+    }
+}
+
+/// What a controller may do now, by the `plimsoll` ConfigMap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    On,
+    /// Decides and reports, and changes no workload.
+    DryRun,
+    Off,
+}
+
+impl FromStr for Mode {
+    type Err = ControllerError;
+
+    /// YAML 1.1 tools turn a bare `on` into `true`, and `off` into `false`.
+    fn from_str(text: &str) -> Result<Self, ControllerError> {
+        match text
+            .trim()
+            .trim_matches(['"', '\''])
+            .to_ascii_lowercase()
+            .as_str()
+        {
+            "on" | "true" => Ok(Self::On),
+            "dry-run" | "dryrun" | "dry_run" | "dry run" => Ok(Self::DryRun),
+            "off" | "false" => Ok(Self::Off),
+            _ => Err(ControllerError::UnknownMode(text.to_owned())),
+        }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::On => "on",
+            Self::DryRun => "dry-run",
+            Self::Off => "off",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(text: &str) -> Result<Vec<&'static str>, ControllerError> {
+        Ok(text
+            .parse::<Controllers>()?
+            .0
+            .into_iter()
+            .map(Controller::name)
+            .collect())
+    }
+
+    #[test]
+    fn the_star_leaves_out_the_opt_in_controllers() {
+        assert_eq!(
+            names("*").unwrap(),
+            ["autoscaler", "proportional", "drain", "affinity"]
+        );
+        assert_eq!(
+            names(" -Drain, * ,-affinity,").unwrap(),
+            ["autoscaler", "proportional"]
+        );
+        assert!(names("None").unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_name_that_would_do_nothing_is_refused() {
+        assert_eq!(
+            names("*,nodes"),
+            Err(ControllerError::NotShipped(Controller::Nodes))
+        );
+        assert_eq!(
+            names("none,*"),
+            Err(ControllerError::Unknown("none".into()))
+        );
+        assert_eq!(names(""), Err(ControllerError::Empty));
+    }
+}

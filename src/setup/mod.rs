@@ -1,0 +1,1 @@
+//! Puts Plimsoll into a cluster, takes it out, and checks on it. Uses only `model`.
