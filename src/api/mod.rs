@@ -2,6 +2,7 @@
 
 mod auth;
 mod catalog;
+mod diagnostics;
 mod discovery;
 mod health;
 mod metrics;
@@ -10,13 +11,14 @@ mod reply;
 mod request;
 mod routes;
 mod select;
+mod telemetry;
 mod transport;
 
 pub use auth::{
     Authenticator, Authorizer, AuthorizerOptions, CertificateTrust, FrontProxyHeaders, TrustFlags,
 };
 pub use health::Health;
-pub use metrics::ResourceMetrics;
 pub use reply::Streams;
-pub use routes::Api;
+pub use routes::{Api, Sources};
+pub use telemetry::Telemetry;
 pub use transport::{Listener, TlsOptions};

@@ -1,6 +1,6 @@
 //! The path of every request: read it, authenticate, authorize, answer.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use axum::{
     Extension, Json, Router,
@@ -10,21 +10,30 @@ use axum::{
 use http::{HeaderValue, Method, header, request::Parts};
 
 use super::{
-    Authenticator, Authorizer, Health, ResourceMetrics,
+    Authenticator, Authorizer, Health, Telemetry,
     auth::Peer,
     catalog::Group,
-    discovery, metrics, openapi,
+    diagnostics, discovery, metrics, openapi,
     reply::{ApiError, Streams},
     request::{Call, ResourcePath},
 };
+use crate::{cluster::Index, store::Store};
 
-const GROUPS: &[&Group] = &[&metrics::GROUP];
+const GROUPS: &[&Group] = &[&metrics::GROUP, &diagnostics::GROUP];
+
+/// What the API groups answer from.
+#[derive(Clone)]
+pub struct Sources {
+    pub index: Arc<Index>,
+    pub store: Arc<Store>,
+}
 
 pub struct Api {
     pub authenticator: Authenticator,
     pub authorizer: Authorizer,
     pub health: Health,
-    pub metrics: ResourceMetrics,
+    pub sources: Sources,
+    pub telemetry: Telemetry,
     pub streams: Streams,
 }
 
@@ -40,7 +49,19 @@ async fn handle(
     Extension(peer): Extension<Arc<Peer>>,
     head: Parts,
 ) -> Response {
-    let mut response = api.respond(&peer, &head).await.into_response();
+    let began = Instant::now();
+    let (group, mut response) = match Call::parse(&head) {
+        Ok(call) => (
+            group_of(&call),
+            api.respond(&peer, &head, &call).await.into_response(),
+        ),
+        Err(error) => (None, error.into_response()),
+    };
+    api.telemetry.count(
+        group.map_or("other", |group| group.name),
+        response.status(),
+        began.elapsed(),
+    );
     let headers = response.headers_mut();
     headers.insert(
         header::CACHE_CONTROL,
@@ -54,14 +75,13 @@ async fn handle(
 }
 
 impl Api {
-    async fn respond(&self, peer: &Peer, head: &Parts) -> Result<Response, ApiError> {
-        let call = Call::parse(head)?;
+    async fn respond(&self, peer: &Peer, head: &Parts, call: &Call) -> Result<Response, ApiError> {
         let user = self.authenticator.authenticate(peer, &head.headers).await?;
-        self.authorizer.authorize(&user, &call).await?;
+        self.authorizer.authorize(&user, call).await?;
         match &call.resource {
-            Some(path) => self.serve_resource(&call, path),
+            Some(path) => self.serve_resource(call, path),
             None if matches!(call.method, Method::GET | Method::HEAD) => {
-                self.serve_path(&call).ok_or_else(ApiError::no_such_path)
+                self.serve_path(call).ok_or_else(ApiError::no_such_path)
             }
             None => Err(ApiError::method_not_allowed(
                 "only GET is allowed on this path",
@@ -70,9 +90,9 @@ impl Api {
     }
 
     fn serve_resource(&self, call: &Call, path: &ResourcePath) -> Result<Response, ApiError> {
-        if !GROUPS.iter().any(|group| group.has(path)) {
-            return Err(ApiError::no_such_path());
-        }
+        let group = group_of(call)
+            .filter(|group| group.has(path))
+            .ok_or_else(ApiError::no_such_path)?;
         let verb = call.verb();
         if !matches!(&*verb, "get" | "list") {
             let verb = if verb.is_empty() {
@@ -85,17 +105,36 @@ impl Api {
                 path.resource, path.group
             )));
         }
-        self.metrics.respond(call, path, &self.streams)
+        if !self.sources.index.is_synced() {
+            return Err(ApiError::unavailable(
+                "Plimsoll has not listed the cluster's nodes and pods yet",
+            ));
+        }
+        match group.name {
+            name if name == metrics::GROUP.name => {
+                metrics::respond(&self.sources, call, path, &self.streams)
+            }
+            _ => diagnostics::respond(&self.sources, call, path, &self.streams),
+        }
     }
 
     fn serve_path(&self, call: &Call) -> Option<Response> {
         match &call.path.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
             ["livez"] => Some(Health::live()),
             ["readyz" | "healthz"] => Some(self.health.ready(call.param("verbose").is_some())),
+            ["metrics"] => Some(self.telemetry.respond()),
             ["version"] => Some(discovery::version()),
             ["apis", rest @ ..] => discovery::respond(GROUPS, rest, &call.accept),
             ["openapi", rest @ ..] => Some(Json(openapi::document(GROUPS, rest)?).into_response()),
             _ => None,
         }
     }
+}
+
+fn group_of(call: &Call) -> Option<&'static Group> {
+    let path = call.resource.as_ref()?;
+    GROUPS
+        .iter()
+        .copied()
+        .find(|group| group.name == path.group)
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
 use rustls::{
     RootCertStore, SignatureScheme,
     client::ResolvesClientCert,
@@ -17,15 +18,29 @@ use tokio::sync::watch;
 #[derive(Clone, Debug)]
 pub struct Identity(pub(super) watch::Receiver<Arc<CertifiedKey>>);
 
+impl Identity {
+    pub(super) fn fixed(pair: CertifiedKey) -> Self {
+        Self(watch::channel(Arc::new(pair)).1)
+    }
+
+    pub(super) fn current(&self) -> Arc<CertifiedKey> {
+        self.0.borrow().clone()
+    }
+
+    pub fn expiry(&self) -> Option<Timestamp> {
+        expiry(self.current().cert.first()?)
+    }
+}
+
 impl ResolvesServerCert for Identity {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        Some(self.0.borrow().clone())
+        Some(self.current())
     }
 }
 
 impl ResolvesClientCert for Identity {
     fn resolve(&self, _: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
-        Some(self.0.borrow().clone())
+        Some(self.current())
     }
 
     fn has_certs(&self) -> bool {
@@ -46,6 +61,11 @@ pub(super) fn parse_pair(chain: &[u8], key: &[u8]) -> Result<CertifiedKey> {
         .is_some_and(|public| *public == *leaf.public_key().raw);
     ensure!(matches, "the key does not belong to the certificate");
     Ok(CertifiedKey::new(chain, key))
+}
+
+pub(super) fn expiry(certificate: &CertificateDer<'_>) -> Option<Timestamp> {
+    let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
+    Some(Timestamp::from_second(parsed.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX))
 }
 
 pub fn parse_roots(bundle: &[u8]) -> Result<RootCertStore> {

@@ -5,6 +5,8 @@ use std::{ffi::OsString, time::Duration};
 use clap::{Arg, ArgAction, builder::BoolishValueParser};
 use jiff::SignedDuration;
 
+use crate::model::is_subdomain;
+
 const LONGEST_DURATION: SignedDuration = SignedDuration::from_hours(24);
 
 /// Kubernetes components take `--log_dir` for `--log-dir`.
@@ -54,6 +56,14 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
 #[expect(clippy::unnecessary_wraps, reason = "the signature of a value parser")]
 pub fn trimmed(text: &str) -> Result<String, &'static str> {
     Ok(text.trim().to_owned())
+}
+
+/// A name that goes into a URL, and so must be no more than a name.
+pub fn object_name(text: &str) -> Result<String, &'static str> {
+    let name = text.trim().to_ascii_lowercase();
+    is_subdomain(&name)
+        .then_some(name)
+        .ok_or("expected a Kubernetes name: letters, digits, - and .")
 }
 
 #[cfg(test)]

@@ -17,6 +17,10 @@ pub trait Decode: Record + Clone + fmt::Debug {
     fn decode(object: Partial<Self>, pools: &mut Pools) -> Self;
 }
 
+/// A spec or status of which nothing is kept.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Unused {}
+
 pub trait Part: DeserializeOwned + Default + Clone + fmt::Debug + Send + 'static {}
 
 impl<T: DeserializeOwned + Default + Clone + fmt::Debug + Send + 'static> Part for T {}

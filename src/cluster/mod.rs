@@ -1,16 +1,22 @@
 //! The API server's side: one watch per kind, folded into a shared index of slim records.
 
+mod api_service;
 mod decode;
+mod lease;
 mod mirror;
 mod node;
 mod pod;
 mod pool;
+mod switches;
 mod watch;
 
 use std::sync::Arc;
 
+pub use api_service::Registration;
+pub use lease::{Candidate, Leadership};
 pub use mirror::{Mirror, Record};
-pub use watch::follow_one;
+pub use switches::Switches;
+pub use watch::{follow_one, mirror};
 
 use crate::model::{Node, Pod};
 
@@ -25,8 +31,8 @@ impl Index {
     /// Keeps the index current, for ever.
     pub async fn follow(self: Arc<Self>, client: kube::Client) {
         tokio::join!(
-            watch::mirror(client.clone(), &self.nodes),
-            watch::mirror(client, &self.pods)
+            mirror(client.clone(), &self.nodes),
+            mirror(client, &self.pods)
         );
     }
 

@@ -5,13 +5,10 @@ use serde::Deserialize;
 
 use super::{
     Record,
-    decode::{Decode, Partial},
+    decode::{Decode, Partial, Unused},
     pool::Pools,
 };
 use crate::model::{Name, Nanocores, Node};
-
-#[derive(Clone, Debug, Default, Deserialize)]
-pub struct Spec {}
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -35,7 +32,7 @@ impl Record for Node {
 
 impl Decode for Node {
     type Kind = core::Node;
-    type Spec = Spec;
+    type Spec = Unused;
     type Status = Status;
 
     fn decode(node: Partial<Self>, pools: &mut Pools) -> Self {

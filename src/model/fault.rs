@@ -37,6 +37,12 @@ pub enum Cause {
     Unknown,
 }
 
+impl fmt::Display for ScrapeFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.cause, self.detail)
+    }
+}
+
 impl Cause {
     pub fn because(self, detail: impl fmt::Display) -> ScrapeFault {
         let printable = |c: char| if c.is_control() { ' ' } else { c };

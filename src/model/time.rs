@@ -67,6 +67,12 @@ impl<'de> Deserialize<'de> for WallTime {
 #[derive(Clone, Copy, Debug)]
 pub struct GoDuration(pub Duration);
 
+impl GoDuration {
+    pub fn whole_seconds(duration: Duration) -> Self {
+        Self(Duration::from_secs(duration.as_secs()))
+    }
+}
+
 impl fmt::Display for GoDuration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (seconds, millis) = (self.0.as_secs(), self.0.subsec_millis());

@@ -12,12 +12,18 @@ use http::{HeaderValue, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Empty};
 use hyper::{body::Incoming, client::conn::http1};
 use hyper_util::rt::TokioIo;
+use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
 
 use super::{dial::Stream, exposition::Format, lines::Lines};
 use crate::model::{Cause, ScrapeFault};
 
 /// Also the limit on a reply's headers.
 const READ_BUFFER_BYTES: usize = 64 * 1024;
+
+pub struct Fetched {
+    /// How far the server's clock is ahead of ours, to about a second.
+    pub clock_skew: Option<SignedDuration>,
+}
 
 pub enum FetchError {
     /// The connection ended before any reply, as an idle one may at any time.
@@ -42,7 +48,7 @@ pub async fn fetch(
     mut request: Request<Empty<Bytes>>,
     max_bytes: usize,
     on_line: impl FnMut(Format, &[u8]),
-) -> Result<(), FetchError> {
+) -> Result<Fetched, FetchError> {
     let closed = |error: hyper::Error| FetchError::Closed(Cause::BrokenReply.caused_by(&error));
     let headers = request.headers_mut();
     headers.insert(
@@ -75,7 +81,7 @@ async fn read_page(
     reply: Response<Incoming>,
     max_bytes: usize,
     mut on_line: impl FnMut(Format, &[u8]),
-) -> Result<(), ScrapeFault> {
+) -> Result<Fetched, ScrapeFault> {
     let (head, body) = reply.into_parts();
     match head.status {
         StatusCode::OK => {}
@@ -89,6 +95,12 @@ async fn read_page(
             .and_then(|it| it.to_str().ok())
             .unwrap_or_default()
     };
+    let date = DateTimeParser::new()
+        .parse_timestamp(text_of(header::DATE))
+        .ok();
+    // The header is cut to whole seconds, and so half a second early on average.
+    let clock_skew =
+        date.map(|date| date.duration_since(Timestamp::now()) + SignedDuration::from_millis(500));
     let format = Format::of(text_of(header::CONTENT_TYPE));
     let mut lines = Lines::new(max_bytes, |line: &[u8]| on_line(format, line));
     let copied = if text_of(header::CONTENT_ENCODING).eq_ignore_ascii_case("gzip") {
@@ -106,7 +118,7 @@ async fn read_page(
         _ => Cause::BrokenReply.caused_by(&error),
     })?;
     lines.finish();
-    Ok(())
+    Ok(Fetched { clock_skew })
 }
 
 async fn copy(mut body: Incoming, sink: &mut impl Write, mut allowance: usize) -> io::Result<()> {
@@ -140,7 +152,7 @@ mod tests {
         let keep = |_, line: &[u8]| lines.push(String::from_utf8_lossy(line).into_owned());
         let result = fetch(&mut stream, Request::default(), 1000, keep).await;
         result
-            .map(|()| lines)
+            .map(|_| lines)
             .map_err(|error| ScrapeFault::from(error).cause)
     }
 

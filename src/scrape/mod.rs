@@ -6,8 +6,10 @@ mod fetch;
 mod kubelet;
 mod lines;
 mod schedule;
+mod telemetry;
 mod tls;
 
 pub use kubelet::{Credentials, KubeletClient, KubeletOptions, Security};
 pub use schedule::Scraper;
+pub use telemetry::ScrapeMetrics;
 pub use tls::Trust;

@@ -14,11 +14,11 @@ use tokio::{
 use tokio_util::task::{AbortOnDropHandle, TaskTracker, task_tracker::TaskTrackerToken};
 use tracing::{info, warn};
 
-use super::KubeletClient;
+use super::{KubeletClient, ScrapeMetrics};
 use crate::{
     cluster::Index,
-    model::{Name, Node, Selector, Uid},
-    store::{NodeWriter, Store},
+    model::{Name, Node, ScrapeFault, Selector, Uid, WallTime},
+    store::{Attempt, NodeReadings, NodeWriter, Store},
 };
 
 /// First scrapes are spread over this much per node, up to [`LONGEST_START`].
@@ -37,6 +37,7 @@ pub struct Scraper {
     pub kubelets: KubeletClient,
     pub nodes: Selector,
     pub resolution: Duration,
+    pub metrics: ScrapeMetrics,
 }
 
 type Tasks = HashMap<Name, (Uid, AbortOnDropHandle<()>)>;
@@ -118,30 +119,49 @@ impl Scraper {
             };
             let pods = self.index.pods.on_node(&name);
             // Boxed, so that a sleeping task does not hold the memory of a running scrape.
-            let outcome = match Box::pin(self.kubelets.scrape(&node, pods, &mut connection)).await {
-                Ok(readings) => {
-                    writer.publish(&node, &readings, Instant::now().into_std());
-                    if writer.awaits_rates() {
-                        Outcome::AwaitsRates
-                    } else {
-                        Outcome::Complete
-                    }
-                }
-                Err(fault) => {
-                    let (cause, fix) = (fault.cause, fault.cause.kubelet_fix());
-                    warn!(
-                        node = &*name,
-                        detail = fault.detail,
-                        "cannot scrape a kubelet: {cause}; {fix}"
-                    );
-                    Outcome::Failed
-                }
-            };
+            let result = Box::pin(self.kubelets.scrape(&node, pods, &mut connection)).await;
+            let outcome = self.publish(&node, &writer, result, began.elapsed());
             if outcome != Outcome::AwaitsRates {
                 drop(warming.take());
             }
             next = pace.next(began, outcome);
         }
+    }
+
+    fn publish(
+        &self,
+        node: &Node,
+        writer: &NodeWriter,
+        result: Result<NodeReadings, ScrapeFault>,
+        took: Duration,
+    ) -> Outcome {
+        let outcome = match &result {
+            Ok(readings) => {
+                writer.publish(node, readings, Instant::now().into_std());
+                if writer.awaits_rates() {
+                    Outcome::AwaitsRates
+                } else {
+                    Outcome::Complete
+                }
+            }
+            Err(ScrapeFault { cause, detail }) => {
+                let fix = cause.kubelet_fix();
+                warn!(
+                    node = &*node.name,
+                    detail, "cannot scrape a kubelet: {cause}; {fix}"
+                );
+                Outcome::Failed
+            }
+        };
+        let fault = result.err();
+        self.metrics
+            .count(fault.as_ref().map(|fault| fault.cause), took);
+        writer.record(Attempt {
+            ended: WallTime::now(),
+            took,
+            fault,
+        });
+        outcome
     }
 }
 

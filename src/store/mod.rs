@@ -9,12 +9,15 @@ use std::{
     time::{Duration, Instant},
 };
 
+use jiff::SignedDuration;
 use parking_lot::RwLock;
 pub use snapshot::{NodeReadings, PodUsage};
 pub use track::{Reading, Usage};
 
 use self::{snapshot::Snapshot, track::Rules};
-use crate::model::{Name, Nanocores, Node, Pod};
+use crate::model::{
+    Name, Nanocores, Node, NodeTargetStatus, Phase, Pod, ScrapeFault, TargetState, WallTime,
+};
 
 /// The longest that a healthy kubelet goes on repeating one sample.
 const KUBELET_REFRESH: Duration = Duration::from_secs(30);
@@ -24,8 +27,29 @@ pub struct Store {
     nodes: RwLock<HashMap<Name, Arc<Slot>>>,
 }
 
-/// Where one node's scrapes are published. A snapshot is replaced whole, never edited.
-type Slot = RwLock<Arc<Snapshot>>;
+/// Where one node's scrapes are published.
+type Slot = RwLock<Published>;
+
+#[derive(Default)]
+struct Published {
+    /// Replaced whole, never edited.
+    snapshot: Arc<Snapshot>,
+    last_attempt: Option<Attempt>,
+    clock_skew: Option<SignedDuration>,
+}
+
+#[derive(Clone)]
+pub struct Attempt {
+    pub ended: WallTime,
+    pub took: Duration,
+    pub fault: Option<ScrapeFault>,
+}
+
+pub struct Census {
+    pub containers: usize,
+    /// The age of the oldest sample that is still served.
+    pub oldest_served: Duration,
+}
 
 /// The right to publish one node's scrapes.
 pub struct NodeWriter {
@@ -66,8 +90,63 @@ impl Store {
             .pod_usage(pod, now, max_age(self.resolution))
     }
 
+    /// How scraping `node` goes. `pods` are those bound to it.
+    pub fn node_status(&self, node: &str, pods: &[Arc<Pod>], now: Instant) -> NodeTargetStatus {
+        let slot = self.nodes.read().get(node).cloned();
+        let (attempt, skew) = slot
+            .as_ref()
+            .map(|slot| slot.read())
+            .map_or((None, None), |it| (it.last_attempt.clone(), it.clock_skew));
+        let fault = attempt.as_ref().and_then(|attempt| attempt.fault.as_ref());
+        let running = pods.iter().filter(|pod| pod.phase == Phase::Running);
+        NodeTargetStatus {
+            state: match (slot, &attempt, fault) {
+                (None, ..) => TargetState::NotSelected,
+                (_, None, _) => TargetState::Pending,
+                (.., Some(_)) => TargetState::Failing,
+                _ if self.node_usage(node, now).is_some() => TargetState::Healthy,
+                _ => TargetState::NoValue,
+            },
+            last_scrape: attempt.as_ref().map(|attempt| attempt.ended),
+            duration_milliseconds: attempt
+                .as_ref()
+                .and_then(|it| it.took.as_millis().try_into().ok()),
+            cause: fault.map(|fault| fault.cause),
+            message: fault.map(ToString::to_string),
+            fix: fault.map(|fault| fault.cause.kubelet_fix().to_owned()),
+            clock_skew_seconds: skew.map(|skew| skew.as_secs()),
+            running_pods: running.clone().count(),
+            served_pods: running
+                .filter(|pod| self.pod_usage(pod, now).is_some())
+                .count(),
+        }
+    }
+
+    pub fn census(&self, now: Instant) -> Census {
+        let snapshots: Vec<_> = self
+            .nodes
+            .read()
+            .values()
+            .map(|slot| slot.read().snapshot.clone())
+            .collect();
+        let ages = snapshots
+            .iter()
+            .flat_map(|it| it.tracks())
+            .map(|track| track.age(now));
+        Census {
+            containers: snapshots
+                .iter()
+                .map(|snapshot| snapshot.container_count())
+                .sum(),
+            oldest_served: ages
+                .filter(|age| *age <= max_age(self.resolution))
+                .max()
+                .unwrap_or_default(),
+        }
+    }
+
     fn snapshot(&self, node: &str) -> Option<Arc<Snapshot>> {
-        Some(self.nodes.read().get(node)?.read().clone())
+        Some(self.nodes.read().get(node)?.read().snapshot.clone())
     }
 }
 
@@ -81,13 +160,19 @@ impl NodeWriter {
                 .cpu_capacity
                 .map_or(Nanocores(4096 * 1_000_000_000), |all| all + all),
         };
-        let previous = self.slot.read().clone();
-        *self.slot.write() = Arc::new(previous.advance(readings, now, &rules));
+        let previous = self.slot.read().snapshot.clone();
+        let snapshot = Arc::new(previous.advance(readings, now, &rules));
+        let mut slot = self.slot.write();
+        (slot.snapshot, slot.clock_skew) = (snapshot, readings.clock_skew);
+    }
+
+    pub fn record(&self, attempt: Attempt) {
+        self.slot.write().last_attempt = Some(attempt);
     }
 
     /// Whether the node or a container has one sample, and needs a second to have a rate.
     pub fn awaits_rates(&self) -> bool {
-        self.slot.read().awaits_rates()
+        self.slot.read().snapshot.awaits_rates()
     }
 }
 

@@ -5,11 +5,15 @@ use std::{
     time::{Duration, Instant},
 };
 
+use jiff::SignedDuration;
+
 use super::track::{Reading, Rules, START_TIME_SLACK, Track, Usage};
 use crate::model::{Name, Phase, Pod, RunningContainer, Uid, WallTime};
 
 /// One scrape of a kubelet.
 pub struct NodeReadings {
+    /// How far the node's clock is ahead of ours. For people: no value depends on it.
+    pub clock_skew: Option<SignedDuration>,
     pub node: Option<Reading>,
     /// Each pod bound to the node, with one entry for each of its running containers.
     pub pods: Vec<(Arc<Pod>, Vec<Option<Reading>>)>,
@@ -70,8 +74,17 @@ impl Snapshot {
     }
 
     pub fn awaits_rates(&self) -> bool {
-        let containers = self.containers.iter().map(|(_, _, track)| track);
-        !self.node.iter().chain(containers).all(Track::has_rate)
+        !self.tracks().all(Track::has_rate)
+    }
+
+    pub fn tracks(&self) -> impl Iterator<Item = &Track> {
+        self.node
+            .iter()
+            .chain(self.containers.iter().map(|(_, _, track)| track))
+    }
+
+    pub fn container_count(&self) -> usize {
+        self.containers.len()
     }
 
     /// The track of the container's present run. The pod's status can tell of a restart before
@@ -150,6 +163,7 @@ mod tests {
     fn scraped(before: &Snapshot, pod: &Arc<Pod>, scrapes: &[&[Option<Reading>]]) -> Snapshot {
         let step = |before: &Snapshot, of: &[Option<Reading>]| {
             let readings = NodeReadings {
+                clock_skew: None,
                 node: None,
                 pods: vec![(pod.clone(), of.to_vec())],
             };

@@ -106,8 +106,12 @@ impl Track {
         self.rate.is_some()
     }
 
+    pub fn age(&self, now: Instant) -> Duration {
+        now.duration_since(self.first_seen)
+    }
+
     fn is_current(&self, now: Instant, max_age: Duration) -> bool {
-        now.duration_since(self.first_seen) <= max_age
+        self.age(now) <= max_age
     }
 
     /// Whether `reading` comes from another run of the container.
@@ -125,7 +129,7 @@ impl Track {
     fn rate_until(&self, reading: &Reading, now: Instant, rules: &Rules) -> Option<Rate> {
         let window = reading.at.since(self.latest.at);
         // A window much longer than what passed here means that the node's clock jumped.
-        let plausible = window <= now.duration_since(self.first_seen) + KUBELET_REFRESH;
+        let plausible = window <= self.age(now) + KUBELET_REFRESH;
         let cpu = reading.cpu.rate_since(self.latest.cpu, window)?;
         (plausible && self.is_current(now, rules.max_age)).then_some(Rate { cpu, window })
     }

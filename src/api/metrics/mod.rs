@@ -9,13 +9,13 @@ use axum::response::Response;
 
 use self::objects::{NodeMetrics, PodMetrics};
 use super::{
+    Sources,
     catalog::{Group, Resource},
     reply::{ApiError, Object, Renderer, Streams},
     request::{Call, ResourcePath},
     select,
 };
 use crate::{
-    cluster::Index,
     model::{Node, Phase, Pod, WallTime},
     store::Store,
 };
@@ -39,57 +39,44 @@ pub const GROUP: Group = Group {
     ],
 };
 
-pub struct ResourceMetrics {
-    pub index: Arc<Index>,
-    pub store: Arc<Store>,
-}
-
-impl ResourceMetrics {
-    pub(super) fn respond(
-        &self,
-        call: &Call,
-        path: &ResourcePath,
-        streams: &Streams,
-    ) -> Result<Response, ApiError> {
-        if !self.index.is_synced() {
-            return Err(ApiError::unavailable(
-                "Plimsoll has not listed the cluster's nodes and pods yet",
-            ));
+pub fn respond(
+    sources: &Sources,
+    call: &Call,
+    path: &ResourcePath,
+    streams: &Streams,
+) -> Result<Response, ApiError> {
+    let at = Moment {
+        store: sources.store.clone(),
+        now: Instant::now(),
+        wall: WallTime::now(),
+    };
+    match (&*path.resource, &path.name) {
+        ("nodes", None) => {
+            let nodes = select::nodes(&sources.index, call)?;
+            Renderer::negotiate(call, path)?
+                .list(nodes.filter_map(move |node| at.node(node)), streams)
         }
-        let at = Moment {
-            store: self.store.clone(),
-            now: Instant::now(),
-            wall: WallTime::now(),
-        };
-        match (&*path.resource, &path.name) {
-            ("nodes", None) => {
-                let nodes = select::nodes(&self.index, call)?;
-                Renderer::negotiate(call, path)?
-                    .list(nodes.filter_map(move |node| at.node(node)), streams)
-            }
-            ("nodes", Some(name)) => {
-                let node = self.index.nodes.get(None, name);
-                let node = node.ok_or_else(|| ApiError::not_found("", "node", name))?;
-                let metrics = at
-                    .node(node)
-                    .ok_or_else(|| ApiError::not_found(GROUP.name, "nodemetrics", name))?;
-                Renderer::negotiate(call, path)?.one(&metrics)
-            }
-            (_, None) => {
-                let pods = select::pods(&self.index, call, path)?;
-                Renderer::negotiate(call, path)?
-                    .list(pods.filter_map(move |pod| at.pod(pod)), streams)
-            }
-            (_, Some(name)) => {
-                let pod = self.index.pods.get(path.namespace.as_deref(), name);
-                let pod = pod.filter(|pod| pod.phase == Phase::Running);
-                let pod = pod.ok_or_else(|| ApiError::not_found("", "pods", name))?;
-                let full_name = format!("{}/{name}", pod.namespace);
-                let metrics = at
-                    .pod(pod)
-                    .ok_or_else(|| ApiError::not_found(GROUP.name, "podmetrics", &full_name))?;
-                Renderer::negotiate(call, path)?.one(&metrics)
-            }
+        ("nodes", Some(name)) => {
+            let node = sources.index.nodes.get(None, name);
+            let node = node.ok_or_else(|| ApiError::not_found("", "node", name))?;
+            let metrics = at
+                .node(node)
+                .ok_or_else(|| ApiError::not_found(GROUP.name, "nodemetrics", name))?;
+            Renderer::negotiate(call, path)?.one(&metrics)
+        }
+        (_, None) => {
+            let pods = select::pods(&sources.index, call, path)?;
+            Renderer::negotiate(call, path)?.list(pods.filter_map(move |pod| at.pod(pod)), streams)
+        }
+        (_, Some(name)) => {
+            let pod = sources.index.pods.get(path.namespace.as_deref(), name);
+            let pod = pod.filter(|pod| pod.phase == Phase::Running);
+            let pod = pod.ok_or_else(|| ApiError::not_found("", "pods", name))?;
+            let full_name = format!("{}/{name}", pod.namespace);
+            let metrics = at
+                .pod(pod)
+                .ok_or_else(|| ApiError::not_found(GROUP.name, "podmetrics", &full_name))?;
+            Renderer::negotiate(call, path)?.one(&metrics)
         }
     }
 }

@@ -67,13 +67,7 @@ impl Object for NodeMetrics {
     const COLUMNS: &[Column] = COLUMNS;
 
     fn metadata(&self) -> Metadata<'_> {
-        let Node { name, labels, .. } = &*self.node;
-        Metadata {
-            name,
-            namespace: None,
-            creation_timestamp: self.created,
-            labels,
-        }
+        Metadata::of_node(&self.node, self.created)
     }
 
     fn fields(&self) -> impl Serialize {
@@ -101,18 +95,7 @@ impl Object for PodMetrics {
     const COLUMNS: &[Column] = COLUMNS;
 
     fn metadata(&self) -> Metadata<'_> {
-        let Pod {
-            name,
-            namespace,
-            labels,
-            ..
-        } = &*self.pod;
-        Metadata {
-            name,
-            namespace: Some(namespace),
-            creation_timestamp: self.created,
-            labels,
-        }
+        Metadata::of_pod(&self.pod, self.created)
     }
 
     fn fields(&self) -> impl Serialize {

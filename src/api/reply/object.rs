@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{ApiError, Streams, clauses};
 use crate::{
     api::request::{Call, ResourcePath},
-    model::{Labels, WallTime},
+    model::{Labels, Node, Pod, WallTime},
 };
 
 const META_GROUP: &str = "meta.k8s.io";
@@ -40,6 +40,26 @@ pub struct Metadata<'a> {
     pub creation_timestamp: WallTime,
     #[serde(skip_serializing_if = "Labels::is_empty")]
     pub labels: &'a Labels,
+}
+
+impl<'a> Metadata<'a> {
+    pub fn of_node(node: &'a Node, created: WallTime) -> Self {
+        Self {
+            name: &node.name,
+            namespace: None,
+            creation_timestamp: created,
+            labels: &node.labels,
+        }
+    }
+
+    pub fn of_pod(pod: &'a Pod, created: WallTime) -> Self {
+        Self {
+            name: &pod.name,
+            namespace: Some(&pod.namespace),
+            creation_timestamp: created,
+            labels: &pod.labels,
+        }
+    }
 }
 
 #[derive(Serialize)]

@@ -1,8 +1,10 @@
 //! `plimsoll serve`.
 
 mod auth;
+mod gauges;
 mod inherited;
 mod kubelet;
+mod replica;
 mod serving;
 #[cfg(test)]
 mod tests;
@@ -11,20 +13,22 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
+use prometheus_client::registry::Registry;
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::watch,
     task::JoinSet,
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::info;
 
+use self::{gauges::Gauges, replica::Replica};
 use super::{go_flags::duration, kubeconfig, logging};
 use crate::{
-    api::{Api, Health, ResourceMetrics},
+    api::{Api, Health, Sources, Telemetry},
     cluster::Index,
-    model::Selector,
-    scrape::Scraper,
+    model::{Controllers, Selector},
+    scrape::{ScrapeMetrics, Scraper},
     store::Store,
 };
 
@@ -49,6 +53,15 @@ pub struct Flags {
         value_name = "SELECTOR"
     )]
     node_selector: Selector,
+
+    /// The controllers to run: names, -names and * (all but quota and nodes), or none
+    #[arg(
+        long,
+        default_value = "*",
+        allow_hyphen_values = true,
+        value_name = "LIST"
+    )]
+    controllers: Controllers,
 
     #[command(flatten)]
     kubelet: kubelet::KubeletFlags,
@@ -86,7 +99,30 @@ pub async fn run(flags: Flags) -> Result<()> {
         .client(&config, flags.metric_resolution)
         .await?;
     let guards = flags.auth.start(&client, &mut loops).await?;
-    let listener = flags.serving.bind().await?;
+    // Outside a cluster, the context's namespace is the user's habit, not the server's home.
+    let namespace = if flags.kubeconfig.is_some() {
+        "kube-system"
+    } else {
+        &config.default_namespace
+    };
+    let (identity, has_certificate) = flags
+        .serving
+        .certificate(&client, namespace, &mut loops)
+        .await?;
+    let listener = flags.serving.bind(identity.clone())?;
+
+    let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
+    // What gets to finish before the process ends.
+    let finishing = TaskTracker::new();
+    let replica = Replica::start(
+        &client,
+        namespace,
+        flags.controllers,
+        leaving.clone(),
+        &mut loops,
+        &finishing,
+    );
+    let mut registry = Registry::default();
 
     let index = Arc::new(Index::default());
     let store = Arc::new(Store::new(flags.metric_resolution));
@@ -98,24 +134,32 @@ pub async fn run(flags: Flags) -> Result<()> {
         kubelets,
         nodes: flags.node_selector,
         resolution: flags.metric_resolution,
+        metrics: ScrapeMetrics::register(&mut registry, "kubelet"),
     };
     loops.spawn(scraper.run(warm));
 
-    let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
     let (listed, left) = (index.clone(), leaving.clone());
     let health = Health::default()
+        .ready_when("certificate-loaded", move || *has_certificate.borrow())
         .ready_when("client-cas-read", move || guards.trust.borrow().is_some())
         .ready_when("nodes-and-pods-listed", move || listed.is_synced())
         .ready_when("first-scrapes-over", move || *is_warm.borrow())
         .ready_when("shutdown", move || !left.is_cancelled());
+    let sources = Sources { index, store };
+    registry.register_collector(Box::new(Gauges {
+        sources: sources.clone(),
+        identity,
+        replica,
+    }));
     let api = Api {
         authenticator: guards.authenticator,
         authorizer: guards.authorizer,
         health,
-        metrics: ResourceMetrics { index, store },
+        sources,
+        telemetry: Telemetry::new(registry),
         streams: flags.serving.streams(),
     };
-    let serving = tokio::spawn(listener.serve(api.into_router(), stop.clone()));
+    finishing.spawn(listener.serve(api.into_router(), stop.clone()));
     info!(version = env!("CARGO_PKG_VERSION"), address = %flags.serving.address(), "serving");
 
     tokio::select! {
@@ -126,7 +170,9 @@ pub async fn run(flags: Flags) -> Result<()> {
     leaving.cancel();
     tokio::time::sleep(flags.serving.shutdown_delay_duration).await;
     stop.cancel();
-    Ok(serving.await?)
+    finishing.close();
+    finishing.wait().await;
+    Ok(())
 }
 
 /// Catches the signals from now on, not only once it is awaited.

@@ -9,11 +9,12 @@ use std::{
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use rustls::{SupportedCipherSuite, version::TLS13};
+use tokio::{sync::watch, task::JoinSet};
 
 use crate::{
     api::{Listener, Streams, TlsOptions},
-    certs::{self, Identity},
-    cli::go_flags::{Switch, duration, trimmed},
+    certs::{self, Identity, Place, SharedCertificate},
+    cli::go_flags::{Switch, duration, object_name, trimmed},
 };
 
 const DEFAULT_STREAMS_PER_CONNECTION: u32 = 250;
@@ -36,6 +37,15 @@ pub struct ServingFlags {
     /// The key of that certificate
     #[arg(long, requires = "tls_cert_file", value_name = "FILE")]
     tls_private_key_file: Option<PathBuf>,
+
+    /// Share a certificate with the other replicas through this Secret, which must exist, and keep
+    /// caBundle set on the APIServices that point here
+    #[arg(long, conflicts_with = "tls_cert_file", value_parser = object_name, value_name = "NAME")]
+    tls_secret: Option<String>,
+
+    /// With --tls-secret: the Service in front of the replicas
+    #[arg(long, default_value = "plimsoll", value_parser = object_name, value_name = "NAME")]
+    service_name: String,
 
     /// Where to look for apiserver.crt and apiserver.key otherwise; without them, a self-signed
     /// certificate is made in memory
@@ -99,13 +109,34 @@ impl ServingFlags {
         Streams::new(max.unwrap_or(u32::MAX >> 4) as usize)
     }
 
-    pub async fn bind(&self) -> Result<Listener> {
+    pub fn bind(&self, identity: Identity) -> Result<Listener> {
         let streams = Some(self.http2_max_streams_per_connection).filter(|max| *max > 0);
         let streams = streams.unwrap_or(DEFAULT_STREAMS_PER_CONNECTION);
-        Listener::bind(self.address(), self.tls()?, self.identity().await?, streams)
+        Listener::bind(self.address(), self.tls()?, identity, streams)
     }
 
-    async fn identity(&self) -> Result<Identity> {
+    /// The certificate to serve, and whether it is the real one yet.
+    pub async fn certificate(
+        &self,
+        client: &kube::Client,
+        namespace: &str,
+        loops: &mut JoinSet<()>,
+    ) -> Result<(Identity, watch::Receiver<bool>)> {
+        let Some(secret) = self.tls_secret.clone() else {
+            return Ok((self.own_certificate().await?, watch::channel(true).1));
+        };
+        let place = Place {
+            namespace: namespace.to_owned(),
+            secret,
+            service: self.service_name.clone(),
+        };
+        let shared = SharedCertificate::new(client.clone(), place)?;
+        let handles = (shared.identity(), shared.is_loaded());
+        loops.spawn(shared.maintain());
+        Ok(handles)
+    }
+
+    async fn own_certificate(&self) -> Result<Identity> {
         let in_dir = (
             self.cert_dir.join("apiserver.crt"),
             self.cert_dir.join("apiserver.key"),

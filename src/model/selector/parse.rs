@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use super::{Requirement, Selector, Test};
+use crate::model::syntax::{is_label_key, is_label_name};
 
 /// Bounds the work per object. Value lists need no bound: they are searched by bisection.
 const MAX_REQUIREMENTS: usize = 128;
@@ -80,14 +81,14 @@ impl<'a> Parser<'a> {
     fn key(&mut self) -> Result<String, SelectorError> {
         match self.word() {
             "" => Err(self.unexpected("a label key")),
-            key if is_key(key) => Ok(key.to_owned()),
+            key if is_label_key(key) => Ok(key.to_owned()),
             key => Err(SelectorError::Key(key.to_owned())),
         }
     }
 
     fn value(&mut self) -> Result<String, SelectorError> {
         match self.word() {
-            value if value.is_empty() || is_name(value) => Ok(value.to_owned()),
+            value if value.is_empty() || is_label_name(value) => Ok(value.to_owned()),
             value => Err(SelectorError::Value(value.to_owned())),
         }
     }
@@ -138,27 +139,4 @@ impl<'a> Parser<'a> {
         let found = (!self.rest.is_empty()).then(|| self.rest.chars().take(20).collect());
         SelectorError::Unexpected { expected, found }
     }
-}
-
-fn is_key(key: &str) -> bool {
-    match key.split_once('/') {
-        Some((prefix, name)) => is_subdomain(prefix) && is_name(name),
-        None => is_name(key),
-    }
-}
-
-fn is_name(name: &str) -> bool {
-    name.len() <= 63 && is_joined(name, |c| c.is_ascii_alphanumeric(), "-_.")
-}
-
-fn is_subdomain(name: &str) -> bool {
-    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    name.len() <= 253 && name.split('.').all(|part| is_joined(part, plain, "-"))
-}
-
-/// Whether `text` is `plain` characters, with `joiners` allowed between them.
-fn is_joined(text: &str, plain: fn(char) -> bool, joiners: &str) -> bool {
-    text.starts_with(plain)
-        && text.ends_with(plain)
-        && text.chars().all(|c| plain(c) || joiners.contains(c))
 }

@@ -16,7 +16,7 @@ use self::resource_page::ResourcePage;
 use super::{
     Trust,
     dial::{Endpoint, Stream},
-    fetch::{FetchError, fetch},
+    fetch::{FetchError, Fetched, fetch},
 };
 use crate::{
     model::{AddressType, Cause, GoDuration, Node, Pod, ScrapeFault, WallTime},
@@ -77,7 +77,7 @@ impl KubeletClient {
             };
             let result = timeout_at(deadline, self.read(node, &mut connection, &mut page)).await;
             let readings = match result {
-                Ok(Ok(())) => page.finish(),
+                Ok(Ok(fetched)) => page.finish(fetched.clock_skew),
                 Ok(Err(FetchError::Closed(_))) if is_reused => continue,
                 Ok(Err(error)) => Err(error.into()),
                 Err(_) => Err(Cause::TimedOut
@@ -147,7 +147,7 @@ impl KubeletClient {
         node: &Node,
         connection: &mut Connection,
         page: &mut ResourcePage,
-    ) -> Result<(), FetchError> {
+    ) -> Result<Fetched, FetchError> {
         let request = self
             .request(node, &connection.endpoint)
             .await

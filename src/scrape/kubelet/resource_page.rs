@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::SignedDuration;
+
 use crate::{
     model::{Bytes, Cause, CpuTime, Pod, ScrapeFault, WallTime},
     scrape::exposition::{Escaped, Format, Sample, SampleTime, Series},
@@ -92,7 +94,7 @@ impl ResourcePage {
         Some((field(fields), sample))
     }
 
-    pub fn finish(self) -> Result<NodeReadings, ScrapeFault> {
+    pub fn finish(self, clock_skew: Option<SignedDuration>) -> Result<NodeReadings, ScrapeFault> {
         if !self.has_samples {
             return Err(Cause::NotMetrics.because("no CPU or memory series"));
         }
@@ -102,6 +104,7 @@ impl ResourcePage {
             .into_iter()
             .map(|(pod, of)| (pod, of.iter().map(reading).collect()));
         Ok(NodeReadings {
+            clock_skew,
             node: reading(&self.node),
             pods: pods.collect(),
         })
@@ -196,7 +199,7 @@ mod tests {
         let mut page = ResourcePage::new(vec![Arc::new(pod)], millis(77));
         text.lines()
             .for_each(|line| page.read_line(Format::Text, line.as_bytes()));
-        page.finish()
+        page.finish(None)
     }
 
     fn main_of(text: &str) -> Option<Reading> {

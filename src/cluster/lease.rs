@@ -1,0 +1,199 @@
+//! Picks the one replica that runs the controllers.
+//!
+//! No wall clocks are compared: a Lease has expired when this replica has seen it unchanged for
+//! its duration. A frozen leader can still wake up in mid-write, so writes are also conditional.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::coordination::v1::{Lease, LeaseSpec},
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+};
+use kube::{Api, api::PostParams};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::{info, warn};
+
+const NAME: &str = "plimsoll";
+const LEASE_SECONDS: u16 = 15;
+/// A leader stops this long after it sent its last good renewal: 5 s before another can start.
+const TENURE: Duration = Duration::from_secs(10);
+const RENEW_PERIOD: Duration = Duration::from_secs(2);
+const POLL_PERIOD: Duration = Duration::from_secs(1);
+const ROUND_TIMEOUT: Duration = Duration::from_secs(4);
+
+/// Until when this replica leads.
+#[derive(Clone)]
+pub struct Leadership(watch::Receiver<Option<Instant>>);
+
+impl Leadership {
+    pub fn is_held(&self) -> bool {
+        self.0.borrow().is_some_and(|until| Instant::now() < until)
+    }
+}
+
+pub struct Candidate {
+    leases: Api<Lease>,
+    identity: String,
+    until: watch::Sender<Option<Instant>>,
+    sighting: Option<Sighting>,
+}
+
+/// The Lease as last read, and since when it has been so.
+struct Sighting {
+    spec: LeaseSpec,
+    since: Instant,
+}
+
+impl Candidate {
+    /// `identity` must differ between processes, also between two runs of one pod.
+    pub fn new(client: kube::Client, namespace: &str, identity: String) -> (Self, Leadership) {
+        let (until, leadership) = watch::channel(None);
+        let leases = Api::namespaced(client, namespace);
+        (
+            Self {
+                leases,
+                identity,
+                until,
+                sighting: None,
+            },
+            Leadership(leadership),
+        )
+    }
+
+    /// Seeks and renews the Lease until `leave`, and then gives it up.
+    pub async fn campaign(mut self, leave: CancellationToken) {
+        let leadership = Leadership(self.until.subscribe());
+        let mut leads = false;
+        loop {
+            report(timeout(ROUND_TIMEOUT, self.round()).await);
+            if leads != leadership.is_held() {
+                leads = !leads;
+                info!(
+                    identity = self.identity,
+                    "{}",
+                    if leads {
+                        "leading"
+                    } else {
+                        "no longer leading"
+                    }
+                );
+            }
+            let pause = if leads { RENEW_PERIOD } else { POLL_PERIOD };
+            if leave.run_until_cancelled(sleep(pause)).await.is_none() {
+                break;
+            }
+        }
+        if self.until.send_replace(None).is_some() {
+            report(timeout(ROUND_TIMEOUT, self.release()).await);
+        }
+    }
+
+    async fn round(&mut self) -> kube::Result<()> {
+        let lease = self.leases.get_opt(NAME).await?;
+        let now = Instant::now();
+        let spec = lease
+            .as_ref()
+            .map(|lease| lease.spec.clone().unwrap_or_default());
+        // A Lease that was deleted still binds until it would have expired.
+        if let Some(spec) =
+            spec.filter(|spec| self.sighting.as_ref().is_none_or(|it| it.spec != *spec))
+        {
+            self.sighting = Some(Sighting { spec, since: now });
+        }
+        if self
+            .sighting
+            .as_ref()
+            .is_some_and(|it| it.bars(&self.identity, now))
+        {
+            self.until.send_replace(None);
+            return Ok(());
+        }
+        let mut lease = lease.unwrap_or_default();
+        lease.metadata.name = Some(NAME.into());
+        claim(lease.spec.get_or_insert_default(), &self.identity);
+        // With a resourceVersion this is a compare-and-swap; without one, it can only create.
+        self.leases
+            .replace(NAME, &PostParams::default(), &lease)
+            .await?;
+        self.until.send_replace(Some(now + TENURE));
+        Ok(())
+    }
+
+    async fn release(&self) -> kube::Result<()> {
+        let mut lease = self.leases.get(NAME).await?;
+        let holder = &mut lease.spec.get_or_insert_default().holder_identity;
+        if holder.take_if(|holder| *holder == self.identity).is_some() {
+            self.leases
+                .replace(NAME, &PostParams::default(), &lease)
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+impl Sighting {
+    /// Whether someone other than `identity` may still be leading.
+    fn bars(&self, identity: &str, now: Instant) -> bool {
+        let holder = self.spec.holder_identity.as_deref().unwrap_or_default();
+        let seconds = self
+            .spec
+            .lease_duration_seconds
+            .unwrap_or_default()
+            .max(LEASE_SECONDS.into());
+        let duration = Duration::from_secs(seconds.unsigned_abs().into());
+        !holder.is_empty() && holder != identity && now < self.since + duration
+    }
+}
+
+fn claim(spec: &mut LeaseSpec, identity: &str) {
+    let now = MicroTime(Timestamp::now());
+    if spec.holder_identity.as_deref() != Some(identity) {
+        spec.holder_identity = Some(identity.to_owned());
+        spec.acquire_time = Some(now.clone());
+        spec.lease_transitions = Some(
+            spec.lease_transitions
+                .map_or(0, |count| count.saturating_add(1)),
+        );
+    }
+    spec.renew_time = Some(now);
+    spec.lease_duration_seconds = Some(LEASE_SECONDS.into());
+}
+
+fn report(result: Result<kube::Result<()>, tokio::time::error::Elapsed>) {
+    let error = match result {
+        Ok(Ok(())) => return,
+        // Another replica wrote first.
+        Ok(Err(kube::Error::Api(status))) if matches!(status.code, 409 | 422) => return,
+        Ok(Err(error)) => error.to_string(),
+        Err(elapsed) => elapsed.to_string(),
+    };
+    warn!(
+        error,
+        "cannot use the Lease {NAME}, which controllers need; --controllers=none does without"
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_holder_bars_the_way_for_longer_than_it_can_lead() {
+        let since = Instant::now();
+        let mut sighting = Sighting {
+            spec: LeaseSpec::default(),
+            since,
+        };
+        assert!(!sighting.bars("me", since));
+
+        claim(&mut sighting.spec, "other");
+        assert!(sighting.bars("me", since + TENURE + ROUND_TIMEOUT));
+        assert!(!sighting.bars("me", since + Duration::from_secs(LEASE_SECONDS.into())));
+        assert!(!sighting.bars("other", since));
+    }
+}

@@ -1,0 +1,40 @@
+//! Counts and times scrapes.
+
+use std::time::Duration;
+
+use prometheus_client::{
+    metrics::{
+        counter::Counter,
+        family::Family,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+
+use crate::model::Cause;
+
+pub struct ScrapeMetrics {
+    results: Family<[(&'static str, String); 1], Counter>,
+    durations: Histogram,
+}
+
+impl ScrapeMetrics {
+    /// `source` is what is scraped, such as `kubelet`.
+    pub fn register(registry: &mut Registry, source: &str) -> Self {
+        let (results, durations) = (
+            Family::default(),
+            Histogram::new(exponential_buckets(0.001, 3.0, 9)),
+        );
+        let help = "Scrapes, by result: Ok or the cause of the failure";
+        registry.register(format!("plimsoll_{source}_scrapes"), help, results.clone());
+        let name = format!("plimsoll_{source}_scrape_duration_seconds");
+        registry.register(name, "Time that scrapes take", durations.clone());
+        Self { results, durations }
+    }
+
+    pub(super) fn count(&self, failure: Option<Cause>, took: Duration) {
+        let result = failure.map_or("Ok".into(), |cause| format!("{cause:?}"));
+        self.results.get_or_create(&[("result", result)]).inc();
+        self.durations.observe(took.as_secs_f64());
+    }
+}
