@@ -4,6 +4,7 @@ mod client;
 mod go_flags;
 mod kubeconfig;
 mod logging;
+mod manifests;
 mod serve;
 
 use std::process::ExitCode;
@@ -25,6 +26,8 @@ const MAX_WORKER_THREADS: usize = 4;
 enum Command {
     /// Run the server. It takes metrics-server's flags.
     Serve(serve::Flags),
+    /// Print the objects of an install, for `kubectl apply -f -`.
+    Manifests(manifests::Flags),
 }
 
 pub fn run() -> ExitCode {
@@ -47,6 +50,7 @@ fn execute(command: Command) -> Result<ExitCode> {
     let result = runtime.block_on(async {
         match command {
             Command::Serve(flags) => serve::run(flags).await.map(|()| ExitCode::SUCCESS),
+            Command::Manifests(flags) => manifests::run(flags).map(|()| ExitCode::SUCCESS),
         }
     });
     // Not waiting for blocking tasks: a DNS lookup that hangs must not hold up the exit.

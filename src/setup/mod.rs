@@ -1,1 +1,3 @@
 //! Puts Plimsoll into a cluster, takes it out, and checks on it. Uses only `model`.
+
+pub mod manifests;

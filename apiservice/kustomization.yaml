@@ -1,0 +1,6 @@
+# The registrations with the aggregator. They have no caBundle: the server sets it.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - diagnostics.yaml
+  - metrics.yaml

@@ -1,0 +1,12 @@
+# The same objects as `plimsoll manifests` prints by default.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - rbac/server.yaml
+  - rbac/controllers.yaml
+  - rbac/api-diagnostics.yaml
+  - rbac/api-metrics.yaml
+  - server/certificate.yaml
+  - server/service.yaml
+  - server/deployment.yaml
+  - ../apiservice

@@ -1,0 +1,76 @@
+//! `plimsoll manifests`.
+
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use super::go_flags::Switch;
+use crate::setup::manifests::{self, Apis, Argument, ControllerList, Image, Namespace, Options};
+
+#[derive(Args)]
+pub struct Flags {
+    /// Print only the custom resource definitions
+    #[arg(long, switch = false)]
+    crds_only: bool,
+
+    #[command(flatten)]
+    install: InstallFlags,
+}
+
+/// What `manifests` and `install` share.
+#[derive(Args)]
+pub struct InstallFlags {
+    /// The image to run
+    #[arg(long, default_value = Image::DEFAULT)]
+    image: Image,
+
+    /// The namespace to run in
+    #[arg(short, long, default_value = Namespace::DEFAULT)]
+    namespace: Namespace,
+
+    /// The APIs to register: all, none, or names such as metrics,diagnostics
+    #[arg(long, default_value = "all", value_name = "NAMES")]
+    apis: Apis,
+
+    /// The controllers to run and to grant rights to: none, or names, -names and *
+    #[arg(
+        long,
+        default_value = "*",
+        allow_hyphen_values = true,
+        value_name = "NAMES"
+    )]
+    controllers: ControllerList,
+
+    /// One more flag for `plimsoll serve`, such as --arg=--kubelet-insecure-tls; may be repeated
+    #[arg(long = "arg", allow_hyphen_values = true, value_name = "FLAG")]
+    arguments: Vec<Argument>,
+
+    /// Run on the nodes' network, for an API server that cannot reach pods
+    #[arg(long, switch = false)]
+    host_network: bool,
+}
+
+impl From<InstallFlags> for Options {
+    fn from(flags: InstallFlags) -> Self {
+        Self {
+            image: flags.image,
+            namespace: flags.namespace,
+            apis: flags.apis,
+            controllers: flags.controllers,
+            arguments: flags.arguments,
+            host_network: flags.host_network,
+        }
+    }
+}
+
+pub fn run(flags: Flags) -> Result<()> {
+    let mut objects = manifests::render(&flags.install.into())?;
+    if flags.crds_only {
+        objects.retain(manifests::is_crd);
+    }
+    match io::stdout().write_all(manifests::to_yaml(&objects)?.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot print the manifests"),
+    }
+}

@@ -1,0 +1,107 @@
+//! From the embedded YAML and a user's options to objects. No I/O.
+//!
+//! Options go into parsed objects, never into YAML text, so a value cannot add structure.
+
+mod options;
+mod sources;
+
+use anyhow::{Context, Result};
+use kube::api::DynamicObject;
+use serde_json::{Value, json};
+
+pub use self::options::{Apis, Argument, ControllerList, Image, Namespace, Options};
+use self::sources::{SOURCES, Source};
+
+const POD_NETWORK_PORT: u16 = 10250;
+/// On the node's own network, the kubelet holds 10250.
+const HOST_NETWORK_PORT: u16 = 10280;
+
+/// The objects of an install, in the order in which to apply them.
+pub fn render(options: &Options) -> Result<Vec<DynamicObject>> {
+    let wanted = SOURCES.iter().filter(|source| (source.is_wanted)(options));
+    let mut objects = load(wanted, &options.namespace)?;
+    for deployment in objects.iter_mut().filter(|it| kind(it) == "Deployment") {
+        configure(&mut deployment.data["spec"], options);
+    }
+    Ok(objects)
+}
+
+pub fn kind(object: &DynamicObject) -> &str {
+    object.types.as_ref().map_or("", |types| &types.kind)
+}
+
+pub fn is_crd(object: &DynamicObject) -> bool {
+    kind(object) == "CustomResourceDefinition"
+}
+
+pub fn to_yaml(objects: &[DynamicObject]) -> Result<String> {
+    let document = |object| Ok(format!("---\n{}", serde_saphyr::to_string(object)?));
+    objects.iter().map(document).collect()
+}
+
+fn load<'a>(
+    sources: impl IntoIterator<Item = &'a Source>,
+    namespace: &Namespace,
+) -> Result<Vec<DynamicObject>> {
+    let mut objects = Vec::new();
+    for source in sources {
+        let documents: Vec<Value> =
+            serde_saphyr::from_str_multiple(source.yaml).context(source.path)?;
+        for mut document in documents {
+            relocate(&mut document, namespace);
+            objects.push(serde_json::from_value(document).context(source.path)?);
+        }
+    }
+    Ok(objects)
+}
+
+/// Moves an object, and its references to others, out of the default namespace.
+fn relocate(value: &mut Value, namespace: &Namespace) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|it| relocate(it, namespace)),
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                if key == "namespace" && field == Namespace::DEFAULT {
+                    *field = namespace.as_str().into();
+                } else {
+                    relocate(field, namespace);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn configure(deployment: &mut Value, options: &Options) {
+    let mut port = POD_NETWORK_PORT;
+    if options.host_network {
+        port = HOST_NETWORK_PORT;
+        deployment["template"]["spec"]["hostNetwork"] = true.into();
+        // A node has the port only once, so a new pod may have to wait for an old one's place.
+        deployment["strategy"]["rollingUpdate"]["maxUnavailable"] = 1.into();
+    }
+    let mut extra = Vec::new();
+    for argument in &options.arguments {
+        match argument {
+            Argument::SecurePort(chosen) => port = chosen.get(),
+            Argument::Other(text) => extra.push(json!(text)),
+        }
+    }
+
+    let container = &mut deployment["template"]["spec"]["containers"][0];
+    container["image"] = json!(options.image.0);
+    container["ports"][0]["containerPort"] = port.into();
+    if let Value::Array(arguments) = &mut container["args"] {
+        set_flag(arguments, "--secure-port=", &port.to_string());
+        set_flag(arguments, "--controllers=", &options.controllers.text);
+        arguments.extend(extra);
+    }
+}
+
+fn set_flag(arguments: &mut [Value], prefix: &str, value: &str) {
+    for argument in arguments {
+        if argument.as_str().is_some_and(|it| it.starts_with(prefix)) {
+            *argument = format!("{prefix}{value}").into();
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! What a user may choose about an install. Each type is checked as it is parsed.
+
+use std::{collections::BTreeSet, fmt, num::NonZeroU16, str::FromStr};
+
+use anyhow::{Context, Error, Result, bail, ensure};
+
+use super::sources::APIS;
+use crate::model::Controllers;
+
+pub struct Options {
+    pub image: Image,
+    pub namespace: Namespace,
+    pub apis: Apis,
+    pub controllers: ControllerList,
+    pub arguments: Vec<Argument>,
+    pub host_network: bool,
+}
+
+#[derive(Clone)]
+pub struct Image(pub(super) String);
+
+impl Image {
+    pub const DEFAULT: &str = concat!("plimsoll:", env!("CARGO_PKG_VERSION"));
+}
+
+impl FromStr for Image {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let is_allowed = |it: char| it.is_ascii_alphanumeric() || "._-/:@[]".contains(it);
+        ensure!(
+            !text.is_empty() && text.chars().all(is_allowed) && !text.contains("://"),
+            "expected REPOSITORY:TAG or REPOSITORY@DIGEST"
+        );
+        Ok(Self(text.to_owned()))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Namespace(String);
+
+impl Namespace {
+    /// Also the one that the YAML files name.
+    pub const DEFAULT: &str = "kube-system";
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for Namespace {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let name = text.trim();
+        let is_allowed = |it: char| matches!(it, 'a'..='z' | '0'..='9' | '-');
+        ensure!(
+            (1..=63).contains(&name.len())
+                && name.chars().all(is_allowed)
+                && name.trim_matches('-') == name,
+            "expected up to 63 lower-case letters and digits, with hyphens only between them"
+        );
+        Ok(Self(name.to_owned()))
+    }
+}
+
+impl fmt::Display for Namespace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The APIs to register with the aggregator.
+#[derive(Clone)]
+pub struct Apis(BTreeSet<&'static str>);
+
+impl Apis {
+    pub(super) fn contains(&self, name: &str) -> bool {
+        self.0.contains(name)
+    }
+}
+
+impl FromStr for Apis {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let expected = || format!("expected all, none, or some of {}", APIS.join(", "));
+        let known = |name: &String| APIS.iter().copied().find(|it| it == name);
+        let chosen = match &items(text)[..] {
+            [] => None,
+            [only] if only == "all" || only == "*" => Some(APIS.iter().copied().collect()),
+            [only] if only == "none" => Some(BTreeSet::new()),
+            names => names.iter().map(known).collect(),
+        };
+        chosen.map(Self).with_context(expected)
+    }
+}
+
+/// The value of `--controllers`. The server gets it with any `*` left unexpanded.
+#[derive(Clone)]
+pub struct ControllerList {
+    pub(super) text: String,
+    pub(super) enabled: Controllers,
+}
+
+impl FromStr for ControllerList {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(Self {
+            enabled: text.parse()?,
+            text: items(text).join(","),
+        })
+    }
+}
+
+/// One more flag for `plimsoll serve`.
+#[derive(Clone)]
+pub enum Argument {
+    /// The pod has to declare the port too.
+    SecurePort(NonZeroU16),
+    Other(String),
+}
+
+impl FromStr for Argument {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let (name, value) = text.split_once('=').unwrap_or((text, ""));
+        ensure!(
+            name.starts_with('-') && !name.contains(char::is_whitespace),
+            "expected one flag, as --name or --name=value"
+        );
+        match name.replace('_', "-").as_str() {
+            "--secure-port" => {
+                let port = value.trim().parse().ok();
+                Ok(Self::SecurePort(
+                    port.context("expected --secure-port=PORT, from 1 to 65535")?,
+                ))
+            }
+            "--controllers" => bail!("pass --controllers itself, so that the RBAC follows it"),
+            "--tls-secret" | "--tls-cert-file" | "--tls-private-key-file" | "--service-name" => {
+                bail!("this install makes its own certificate; certs/README.md has other ways")
+            }
+            _ => Ok(Self::Other(text.to_owned())),
+        }
+    }
+}
+
+fn items(list: &str) -> Vec<String> {
+    list.split(',')
+        .map(|item| item.trim().to_ascii_lowercase())
+        .filter(|item| !item.is_empty())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_read_as_people_type_them() -> Result<()> {
+        assert_eq!(" Metrics, ".parse::<Apis>()?.0, ["metrics"].into());
+        assert_eq!("ALL".parse::<Apis>()?.0.len(), APIS.len());
+        assert_eq!(" * , -Drain".parse::<ControllerList>()?.text, "*,-drain");
+        assert_eq!(" ops ".parse::<Namespace>()?.as_str(), "ops");
+        Ok(())
+    }
+
+    #[test]
+    fn values_that_could_not_work_are_refused() {
+        for text in ["", "metric", "none,metrics"] {
+            assert!(text.parse::<Apis>().is_err(), "{text}");
+        }
+        for text in ["", "Ops", "-a", "a.b", "a/b", &"a".repeat(64)] {
+            assert!(text.parse::<Namespace>().is_err(), "{text}");
+        }
+        for text in ["", "a b", "a\nkind: Pod", "https://a/b"] {
+            assert!(text.parse::<Image>().is_err(), "{text}");
+        }
+        for text in ["", "v=2", "-v 2", "--secure_port=0", "--controllers=none"] {
+            assert!(text.parse::<Argument>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The YAML files that are built into the binary, and when each is part of an install.
+
+use super::Options;
+
+pub struct Source {
+    pub path: &'static str,
+    pub yaml: &'static str,
+    pub is_wanted: fn(&Options) -> bool,
+}
+
+macro_rules! source {
+    ($path:literal) => {
+        source!($path, |_| true)
+    };
+    ($path:literal, $is_wanted:expr) => {
+        Source {
+            path: $path,
+            yaml: include_str!(concat!("../../../", $path)),
+            is_wanted: $is_wanted,
+        }
+    };
+}
+
+/// The names that `--apis` takes.
+pub const APIS: &[&str] = &["metrics", "diagnostics"];
+
+/// In the order in which to apply them: what a pod needs comes before the pod.
+#[rustfmt::skip]
+pub const SOURCES: &[Source] = &[
+    source!("deploy/rbac/server.yaml"),
+    source!("deploy/rbac/controllers.yaml", |it| !it.controllers.enabled.is_empty()),
+    source!("deploy/rbac/api-diagnostics.yaml", |it| it.apis.contains("diagnostics")),
+    source!("deploy/rbac/api-metrics.yaml", |it| it.apis.contains("metrics")),
+    source!("deploy/server/certificate.yaml"),
+    source!("deploy/server/service.yaml"),
+    source!("deploy/server/deployment.yaml"),
+    source!("apiservice/diagnostics.yaml", |it| it.apis.contains("diagnostics")),
+    source!("apiservice/metrics.yaml", |it| it.apis.contains("metrics")),
+];
