@@ -1,6 +1,10 @@
 //! What the client commands share with kubectl: finding the cluster, and the form of output.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    io::{self, ErrorKind, Write},
+    path::PathBuf,
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
@@ -36,6 +40,13 @@ impl ClusterFlags {
         Ok(config.try_into()?)
     }
 
+    /// The flags that lead kubectl to the same cluster.
+    pub fn as_given(&self) -> Vec<String> {
+        let file = (self.kubeconfig.iter()).map(|it| format!("--kubeconfig={}", it.display()));
+        let context = self.context.iter().map(|it| format!("--context={it}"));
+        file.chain(context).collect()
+    }
+
     async fn config(&self) -> Result<Config> {
         let file = match (&self.kubeconfig, &self.context) {
             (Some(path), _) => Kubeconfig::read_from(path)?,
@@ -64,5 +75,13 @@ impl Output {
             Self::Json => serde_json::to_string_pretty(value)? + "\n",
             Self::Yaml => serde_saphyr::to_string(value)?,
         })
+    }
+}
+
+/// A reader that has left, as `head` does, is no error.
+pub fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot print"),
     }
 }

@@ -1,11 +1,9 @@
 //! `plimsoll manifests`.
 
-use std::io::{self, ErrorKind, Write};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
-use super::go_flags::Switch;
+use super::{client::print, go_flags::Switch};
 use crate::setup::manifests::{self, Apis, Argument, ControllerList, Image, Namespace, Options};
 
 #[derive(Args)]
@@ -69,8 +67,5 @@ pub fn run(flags: Flags) -> Result<()> {
     if flags.crds_only {
         objects.retain(manifests::is_crd);
     }
-    match io::stdout().write_all(manifests::to_yaml(&objects)?.as_bytes()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot print the manifests"),
-    }
+    print(&manifests::to_yaml(&objects)?)
 }

@@ -1,6 +1,7 @@
 //! The commands. This is the only place that wires the parts together.
 
 mod client;
+mod doctor;
 mod go_flags;
 mod kubeconfig;
 mod logging;
@@ -25,9 +26,11 @@ const MAX_WORKER_THREADS: usize = 4;
 )]
 enum Command {
     /// Run the server. It takes metrics-server's flags.
-    Serve(serve::Flags),
+    Serve(Box<serve::Flags>),
     /// Print the objects of an install, for `kubectl apply -f -`.
     Manifests(manifests::Flags),
+    /// Check the path from the API server to each kubelet, and name each fault with its fix.
+    Doctor(doctor::Flags),
 }
 
 pub fn run() -> ExitCode {
@@ -49,8 +52,9 @@ fn execute(command: Command) -> Result<ExitCode> {
         .context("cannot start the runtime")?;
     let result = runtime.block_on(async {
         match command {
-            Command::Serve(flags) => serve::run(flags).await.map(|()| ExitCode::SUCCESS),
+            Command::Serve(flags) => serve::run(*flags).await.map(|()| ExitCode::SUCCESS),
             Command::Manifests(flags) => manifests::run(flags).map(|()| ExitCode::SUCCESS),
+            Command::Doctor(flags) => doctor::run(flags).await,
         }
     });
     // Not waiting for blocking tasks: a DNS lookup that hangs must not hold up the exit.

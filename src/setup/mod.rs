@@ -1,3 +1,4 @@
 //! Puts Plimsoll into a cluster, takes it out, and checks on it. Uses only `model`.
 
+pub mod doctor;
 pub mod manifests;

@@ -7,9 +7,10 @@ fn parse(flags: &str) -> Result<Flags, String> {
     let arguments = ["plimsoll", "serve"]
         .into_iter()
         .chain(flags.split_whitespace());
-    let Command::Serve(flags) =
-        Command::try_parse_from(arguments).map_err(|error| error.to_string())?;
-    Ok(flags)
+    match Command::try_parse_from(arguments).map_err(|error| error.to_string())? {
+        Command::Serve(flags) => Ok(*flags),
+        _ => unreachable!("the subcommand is serve"),
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ use kube::api::DynamicObject;
 use serde_json::{Value, json};
 
 pub use self::options::{Apis, Argument, ControllerList, Image, Namespace, Options};
+pub use self::sources::APIS;
 use self::sources::{SOURCES, Source};
 
 const POD_NETWORK_PORT: u16 = 10250;

@@ -1,0 +1,158 @@
+//! The facts that most checks need: where Plimsoll is, how it runs, and what is registered.
+
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::rbac::v1::ClusterRole, kube_aggregator::pkg::apis::apiregistration::v1::APIService,
+};
+use kube::{ResourceExt, api::ListParams};
+
+use super::{
+    probe::{Fact, Probe, Unknown},
+    server::Server,
+    shell::{Command, Kubectl},
+};
+
+/// The name of the ServiceAccount, the Deployment, the Service, the Lease and the ConfigMap.
+pub const NAME: &str = "plimsoll";
+pub const METRICS_GROUP: &str = "metrics.k8s.io";
+pub const DIAGNOSTICS: &str = "v1.diagnostics.plimsoll.dev";
+const DEFAULT_NAMESPACE: &str = "kube-system";
+
+pub struct Install {
+    pub namespace: String,
+    /// By the API server's clock.
+    pub now: Timestamp,
+    pub kubectl: Kubectl,
+    server: Fact<Server>,
+    registrations: Fact<Vec<Registration>>,
+    cluster_roles: Fact<Vec<String>>,
+}
+
+/// An APIService that the aggregator passes on to a Service.
+#[derive(Clone, Debug)]
+pub struct Registration {
+    pub name: String,
+    pub group: String,
+    pub version: String,
+    pub namespace: String,
+    pub service: String,
+    pub port: i32,
+    pub ca_bundle: Vec<u8>,
+    pub skips_verification: bool,
+    /// The aggregator's reason, when it holds the API to be unavailable.
+    pub unavailable: Option<String>,
+}
+
+impl Install {
+    pub async fn find(
+        probe: &Probe,
+        namespace: Option<String>,
+        kubectl: Kubectl,
+        now: Timestamp,
+    ) -> Self {
+        let all = probe.list_everywhere(&ListParams::default()).await;
+        let registrations: Fact<Vec<_>> =
+            all.map(|all| all.into_iter().filter_map(Registration::of).collect());
+        let registered = registrations.iter().flatten().find(|it| it.service == NAME);
+        let namespace = namespace
+            .or_else(|| registered.map(|it| it.namespace.clone()))
+            .unwrap_or_else(|| DEFAULT_NAMESPACE.to_owned());
+        let labelled = ListParams::default().labels("app.kubernetes.io/name=plimsoll");
+        let (deployment, roles) = tokio::join!(
+            probe.get(&namespace, NAME),
+            probe.list_everywhere::<ClusterRole>(&labelled),
+        );
+        Self {
+            cluster_roles: roles.map(|all| all.iter().map(ResourceExt::name_any).collect()),
+            server: deployment.and_then(|it| it.map(Server::of).ok_or(Unknown::NotInstalled)),
+            namespace,
+            now,
+            kubectl,
+            registrations,
+        }
+    }
+
+    pub fn server(&self) -> Fact<&Server> {
+        self.server.as_ref().map_err(Unknown::clone)
+    }
+
+    /// Every aggregated API in the cluster, whoever serves it.
+    pub fn registrations(&self) -> Fact<&[Registration]> {
+        self.registrations.as_deref().map_err(Unknown::clone)
+    }
+
+    /// The names of Plimsoll's own.
+    pub fn cluster_roles(&self) -> Fact<&[String]> {
+        self.cluster_roles.as_deref().map_err(Unknown::clone)
+    }
+
+    pub fn own_registrations(&self) -> Fact<Vec<&Registration>> {
+        let all = self.registrations()?.iter();
+        Ok(all.filter(|it| self.serves(it)).collect())
+    }
+
+    pub fn serves(&self, registration: &Registration) -> bool {
+        registration.service == NAME && registration.namespace == self.namespace
+    }
+
+    /// A kubectl command in Plimsoll's namespace.
+    pub fn here(&self, words: &'static str) -> Command {
+        self.kubectl.run_in(&self.namespace, words)
+    }
+
+    pub fn show_log(&self) -> Command {
+        self.here("logs deployment/plimsoll --all-pods --tail=20")
+    }
+
+    /// Gives the server `--name=value`, in place of any value that it has now.
+    pub fn set_flag(&self, server: &Server, name: &str, value: &str) -> Command {
+        self.here("patch deployment plimsoll")
+            .json_patch(&server.patch_setting(name, value))
+    }
+}
+
+impl Registration {
+    fn of(object: APIService) -> Option<Self> {
+        let name = object.name_any();
+        let spec = object.spec?;
+        let service = spec.service?;
+        let conditions = object.status.and_then(|it| it.conditions);
+        let unavailable = (conditions.into_iter().flatten())
+            .find(|it| it.type_ == "Available" && it.status != "True")
+            .map(|it| it.message.or(it.reason).unwrap_or_default());
+        Some(Self {
+            name,
+            group: spec.group?,
+            version: spec.version?,
+            namespace: service.namespace?,
+            service: service.name?,
+            port: service.port.unwrap_or(443),
+            ca_bundle: spec.ca_bundle.unwrap_or_default().0,
+            skips_verification: spec.insecure_skip_tls_verify.unwrap_or(false),
+            unavailable,
+        })
+    }
+}
+
+#[cfg(test)]
+impl Install {
+    /// A server with these arguments in `kube-system`, and these APIServices with their Services.
+    pub fn example(args: &[&str], registered: &[(&str, &str)]) -> Self {
+        let registration = |(name, service): &(&str, &str)| {
+            let (version, group) = name.split_once('.')?;
+            let service = serde_json::json!({"namespace": DEFAULT_NAMESPACE, "name": service});
+            Registration::of(super::checks::object(serde_json::json!({
+                "metadata": {"name": name},
+                "spec": {"group": group, "version": version, "service": service},
+            })))
+        };
+        Self {
+            namespace: DEFAULT_NAMESPACE.to_owned(),
+            now: Timestamp::now(),
+            kubectl: Kubectl::default(),
+            cluster_roles: Ok(vec!["plimsoll:metrics-api".to_owned()]),
+            server: Ok(Server::example(args)),
+            registrations: Ok(registered.iter().filter_map(registration).collect()),
+        }
+    }
+}

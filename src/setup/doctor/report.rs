@@ -1,0 +1,163 @@
+//! From what the checks found to what the user is told: causes without their echoes.
+
+use serde::Serialize;
+
+use super::{
+    finding::{Finding, Severity, Text},
+    probe::Fact,
+};
+
+/// What one check returned.
+pub struct Outcome {
+    pub check: &'static str,
+    pub findings: Fact<Vec<Finding>>,
+    /// The earlier checks whose faults can keep this one from getting its facts.
+    pub needs: &'static [&'static str],
+}
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub verdict: Verdict,
+    pub(super) namespace: Text,
+    pub(super) checks: Vec<CheckReport>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Verdict {
+    /// Every check ran, and found at most warnings.
+    Healthy,
+    Faulty,
+    /// No fault was found, but some check could not run.
+    Incomplete,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct CheckReport {
+    pub name: &'static str,
+    #[serde(flatten)]
+    pub status: Status,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "status", rename_all = "camelCase")]
+pub(super) enum Status {
+    Ok,
+    Warning,
+    Fault,
+    /// It fails too, as it must while that check has a fault.
+    Blocked {
+        by: &'static str,
+    },
+    NotChecked {
+        reason: Text,
+    },
+}
+
+impl Report {
+    pub(super) fn new(namespace: &str, outcomes: Vec<Outcome>) -> Self {
+        let mut checks = Vec::new();
+        for outcome in outcomes {
+            checks.push(CheckReport::new(outcome, &checks));
+        }
+        let any = |holds: fn(&Status) -> bool| checks.iter().any(|it| holds(&it.status));
+        let verdict = if any(|it| *it == Status::Fault) {
+            Verdict::Faulty
+        } else if any(|it| matches!(it, Status::NotChecked { .. })) {
+            Verdict::Incomplete
+        } else {
+            Verdict::Healthy
+        };
+        Self {
+            verdict,
+            namespace: Text::new(namespace),
+            checks,
+        }
+    }
+}
+
+impl CheckReport {
+    fn new(outcome: Outcome, earlier: &[Self]) -> Self {
+        let root_among = |names: &[&str]| {
+            let mut named = earlier.iter().filter(|it| names.contains(&it.name));
+            named.find_map(Self::root_fault)
+        };
+        let (status, findings) = match outcome.findings {
+            Err(unknown) => {
+                let reason = Text::new(unknown);
+                let blocked = root_among(outcome.needs).map(|by| Status::Blocked { by });
+                (blocked.unwrap_or(Status::NotChecked { reason }), Vec::new())
+            }
+            Ok(mut findings) => {
+                let root = findings.iter().find_map(|it| root_among(it.echo_of));
+                findings.retain(|it| root_among(it.echo_of).is_none());
+                let status = match (findings.iter().map(|it| it.severity).max(), root) {
+                    (Some(Severity::Fault), _) => Status::Fault,
+                    (_, Some(by)) => Status::Blocked { by },
+                    (Some(Severity::Warning), None) => Status::Warning,
+                    (None, None) => Status::Ok,
+                };
+                (status, findings)
+            }
+        };
+        Self {
+            name: outcome.check,
+            status,
+            findings,
+        }
+    }
+
+    fn root_fault(&self) -> Option<&'static str> {
+        match self.status {
+            Status::Fault => Some(self.name),
+            Status::Blocked { by } => Some(by),
+            Status::Ok | Status::Warning | Status::NotChecked { .. } => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::probe::Unknown, *};
+
+    fn outcome(check: &'static str, findings: Fact<Vec<Finding>>) -> Outcome {
+        Outcome {
+            check,
+            findings,
+            needs: &["second"],
+        }
+    }
+
+    fn three_checks_after(first: Finding) -> Report {
+        let echo = Finding::fault("echo", "").echo_of(&["first"]);
+        let outcomes = vec![
+            outcome("first", Ok(vec![first])),
+            outcome("second", Ok(vec![echo])),
+            outcome("third", Err(Unknown::TimedOut)),
+        ];
+        Report::new("kube-system", outcomes)
+    }
+
+    #[test]
+    fn echoes_lead_back_to_the_root_cause() {
+        let report = three_checks_after(Finding::fault("root", ""));
+        for check in &report.checks[1..] {
+            assert_eq!(check.status, Status::Blocked { by: "first" });
+            assert!(check.findings.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_warning_explains_no_fault() {
+        let report = three_checks_after(Finding::warning("minor", ""));
+        assert_eq!(report.checks[1].status, Status::Fault);
+        assert_eq!(report.verdict, Verdict::Faulty);
+    }
+
+    #[test]
+    fn what_was_not_checked_is_not_healthy() {
+        let report = Report::new("a", vec![outcome("first", Err(Unknown::TimedOut))]);
+        assert_eq!(report.verdict, Verdict::Incomplete);
+    }
+}

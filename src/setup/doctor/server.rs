@@ -1,0 +1,174 @@
+//! How the server is set to run, read from its Deployment.
+
+use std::{collections::BTreeMap, ops::Range, path::Path};
+
+use k8s_openapi::api::{
+    apps::v1::Deployment,
+    core::v1::{Container, PodSpec},
+};
+use kube::ResourceExt;
+use serde_json::{Value, json};
+
+use super::install::NAME;
+use crate::model::Controllers;
+
+const DEFAULT_PORT: i32 = 443;
+
+#[derive(Clone, Debug)]
+pub struct Server {
+    pub replicas: i32,
+    pub selector: BTreeMap<String, String>,
+    pub pod_labels: BTreeMap<String, String>,
+    pub pod: PodSpec,
+    pub container: Container,
+    /// Why the ReplicaSet cannot create pods.
+    pub creation_failure: Option<String>,
+    pub has_earlier_revision: bool,
+    container_index: usize,
+}
+
+impl Server {
+    pub fn of(deployment: Deployment) -> Self {
+        let revision = (deployment.annotations()).get("deployment.kubernetes.io/revision");
+        let has_earlier_revision = revision.is_some_and(|it| it != "1");
+        let conditions = deployment.status.and_then(|it| it.conditions);
+        let creation_failure = (conditions.into_iter().flatten())
+            .find(|it| it.type_ == "ReplicaFailure" && it.status == "True")
+            .and_then(|it| it.message);
+        let spec = deployment.spec.unwrap_or_default();
+        let pod = spec.template.spec.unwrap_or_default();
+        let named = pod.containers.iter().position(|it| it.name == NAME);
+        let container_index = named.unwrap_or(0);
+        Self {
+            replicas: spec.replicas.unwrap_or(1),
+            selector: spec.selector.match_labels.unwrap_or_default(),
+            pod_labels: (spec.template.metadata.and_then(|it| it.labels)).unwrap_or_default(),
+            container: (pod.containers.get(container_index).cloned()).unwrap_or_default(),
+            pod,
+            creation_failure,
+            has_earlier_revision,
+            container_index,
+        }
+    }
+
+    pub fn account(&self) -> &str {
+        self.pod
+            .service_account_name
+            .as_deref()
+            .unwrap_or("default")
+    }
+
+    pub fn image(&self) -> &str {
+        self.container.image.as_deref().unwrap_or_default()
+    }
+
+    pub fn port(&self) -> i32 {
+        let port = self.flag("secure-port").and_then(|it| it.parse().ok());
+        port.unwrap_or(DEFAULT_PORT)
+    }
+
+    pub fn controllers_flag(&self) -> &str {
+        self.flag("controllers").unwrap_or("*")
+    }
+
+    /// None, if the flag is one that the server would refuse.
+    pub fn controllers(&self) -> Controllers {
+        self.controllers_flag().parse().unwrap_or_default()
+    }
+
+    /// The last value given to `--name`. A bare switch has the empty one.
+    pub fn flag(&self, name: &str) -> Option<&str> {
+        self.mentions(name).last().map(|(_, value)| value)
+    }
+
+    /// The Secret, and the key in it, that is mounted at `file`.
+    pub fn secret_at<'a>(&'a self, file: &'a str) -> Option<(&'a str, &'a str)> {
+        let mut mounts = self.container.volume_mounts.iter().flatten();
+        mounts.find_map(|mount| {
+            let inside = Path::new(file).strip_prefix(&mount.mount_path).ok()?;
+            let path = mount.sub_path.as_deref().or(inside.to_str())?;
+            let mut volumes = self.pod.volumes.iter().flatten();
+            let secret = volumes.find(|it| it.name == mount.name)?.secret.as_ref()?;
+            let item = secret.items.iter().flatten().find(|it| it.path == path);
+            Some((
+                secret.secret_name.as_deref()?,
+                item.map_or(path, |it| &it.key),
+            ))
+        })
+    }
+
+    /// A JSON patch of the Deployment. Old mentions go, since a flag that takes a list adds up.
+    pub fn patch_setting(&self, name: &str, value: &str) -> Value {
+        let index = self.container_index;
+        let path = format!("/spec/template/spec/containers/{index}/args");
+        let setting = format!("--{name}={value}");
+        let old: Vec<_> = self.mentions(name).flat_map(|(words, _)| words).collect();
+        if old.is_empty() && !self.args().is_empty() {
+            return json!([{"op": "add", "path": format!("{path}/-"), "value": setting}]);
+        }
+        let kept = (self.args().iter().enumerate()).filter(|(at, _)| !old.contains(at));
+        let args: Vec<_> = kept.map(|(_, arg)| arg).chain([&setting]).collect();
+        json!([{"op": "add", "path": path, "value": args}])
+    }
+
+    fn args(&self) -> &[String] {
+        self.container.args.as_deref().unwrap_or_default()
+    }
+
+    /// Which arguments each mention of `--name` takes up, and its value.
+    fn mentions(&self, name: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+        let args = self.args();
+        args.iter().enumerate().filter_map(move |(at, arg)| {
+            let flag = arg.strip_prefix("--")?;
+            let next = args.get(at + 1).filter(|it| !it.starts_with("--"));
+            let (given, value, words) = match (flag.split_once('='), next) {
+                (Some((given, value)), _) => (given, value, 1),
+                (None, Some(value)) => (flag, value.as_str(), 2),
+                (None, None) => (flag, "", 1),
+            };
+            (given.replace('_', "-") == name).then_some((at..at + words, value))
+        })
+    }
+
+    #[cfg(test)]
+    pub fn example(args: &[&str]) -> Self {
+        let labels = json!({"app.kubernetes.io/name": NAME});
+        Self::of(super::checks::object(json!({"spec": {
+            "selector": {"matchLabels": labels},
+            "template": {"metadata": {"labels": labels}, "spec": {
+                "serviceAccountName": NAME,
+                "containers": [{
+                    "name": NAME,
+                    "image": "plimsoll:1",
+                    "args": args,
+                    "ports": [{"name": "https", "containerPort": 10250}],
+                    "volumeMounts": [{"name": "tls", "mountPath": "/tls"}],
+                }],
+                "volumes": [{"name": "tls", "secret": {"secretName": "own"}}],
+            }},
+        }})))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_is_read_and_replaced_in_every_spelling() {
+        let server = Server::example(&["serve", "--a-b=1", "--a-bc=2", "--a_b", "3", "--on"]);
+        assert_eq!(server.flag("a-b"), Some("3"));
+        assert_eq!(server.flag("on"), Some(""));
+        assert_eq!(
+            server.patch_setting("a-b", "4")[0]["value"],
+            json!(["serve", "--a-bc=2", "--on", "--a-b=4"])
+        );
+    }
+
+    #[test]
+    fn a_file_leads_to_the_secret_behind_it() {
+        let server = Server::example(&[]);
+        assert_eq!(server.secret_at("/tls/tls.crt"), Some(("own", "tls.crt")));
+        assert_eq!(server.secret_at("/tls2/tls.crt"), None);
+    }
+}

@@ -1,0 +1,149 @@
+//! What the embedded manifests hold for an install like the one being examined.
+
+use k8s_openapi::api::rbac::v1::{ClusterRole, RoleBinding};
+use kube::{ResourceExt, api::DynamicObject};
+use serde::de::DeserializeOwned;
+
+use super::{
+    install::{Install, NAME},
+    permission::Permission,
+    probe::{Fact, Probe, Unknown},
+    shell::Command,
+};
+use crate::setup::manifests::{self, APIS, Image, Options, kind};
+
+pub struct Shipped<'a> {
+    install: &'a Install,
+    objects: Vec<DynamicObject>,
+}
+
+/// A binding and, if it is shipped too, its role.
+pub struct Grant<'a> {
+    pub objects: Vec<&'a DynamicObject>,
+    pub permissions: Vec<Permission>,
+}
+
+impl<'a> Shipped<'a> {
+    pub fn like(install: &'a Install) -> Fact<Self> {
+        let server = install.server()?;
+        let controllers = if server.controllers().is_empty() {
+            "none"
+        } else {
+            server.controllers_flag()
+        };
+        let mut chosen = Vec::new();
+        for api in APIS {
+            if was_chosen(install, api)? {
+                chosen.push(*api);
+            }
+        }
+        let apis = if chosen.is_empty() {
+            "none".to_owned()
+        } else {
+            chosen.join(",")
+        };
+        Ok(Self {
+            objects: render(&install.namespace, &apis, controllers)?,
+            install,
+        })
+    }
+
+    pub fn names_of(&self, wanted: &str) -> Vec<String> {
+        let objects = of_kind(&self.objects, wanted);
+        objects.map(ResourceExt::name_any).collect()
+    }
+
+    /// What each binding grants. Kubernetes' own roles are read from the cluster.
+    pub async fn grants(&self, probe: &Probe) -> Fact<Vec<Grant<'_>>> {
+        let mut grants = Vec::new();
+        for binding in self
+            .objects
+            .iter()
+            .filter(|it| kind(it).ends_with("RoleBinding"))
+        {
+            // The two kinds of binding have the same fields, as have the two kinds of role.
+            let role = fields::<RoleBinding>(binding)?.role_ref;
+            let shipped = of_kind(&self.objects, &role.kind).find(|it| it.name_any() == role.name);
+            let role: ClusterRole = match shipped {
+                Some(role) => fields(role)?,
+                None => probe.get_global(&role.name).await?,
+            };
+            let namespace = binding.metadata.namespace.as_deref();
+            let rules = role.rules.iter().flatten();
+            grants.push(Grant {
+                permissions: rules
+                    .flat_map(|it| Permission::all_in(it, namespace))
+                    .collect(),
+                objects: shipped.into_iter().chain([binding]).collect(),
+            });
+        }
+        Ok(grants)
+    }
+
+    /// Applies only these objects: all the manifests would undo the user's own settings.
+    pub fn restore(&self, wanted: &str, names: &[impl AsRef<str>]) -> Command {
+        let is_named = |it: &&DynamicObject| names.iter().any(|n| n.as_ref() == it.name_any());
+        let objects = of_kind(&self.objects, wanted).filter(is_named);
+        Command::printing(objects).pipe(self.install.kubectl.run("apply -f -"))
+    }
+
+    pub fn restore_secret(&self, name: &str) -> Command {
+        let renamed = of_kind(&self.objects, "Secret").cloned().map(|mut secret| {
+            secret.metadata.name = Some(name.to_owned());
+            secret
+        });
+        Command::printing(renamed).pipe(self.install.kubectl.run("apply -f -"))
+    }
+}
+
+/// Whether `--apis` named `api`. Its role tells a deleted APIService from one never wanted.
+fn was_chosen(install: &Install, api: &str) -> Fact<bool> {
+    let objects = render(&install.namespace, api, "none")?;
+    let names: Vec<_> = (of_kind(&objects, "APIService").map(ResourceExt::name_any)).collect();
+    let all = install.registrations()?.iter();
+    let registered: Vec<_> = all.filter(|it| names.contains(&it.name)).collect();
+    if registered.is_empty() {
+        return Ok(install.cluster_roles()?.contains(&role_of(api)));
+    }
+    Ok(registered.iter().all(|it| it.service == NAME))
+}
+
+fn role_of(api: &str) -> String {
+    format!("{NAME}:{api}-api")
+}
+
+fn render(namespace: &str, apis: &str, controllers: &str) -> Fact<Vec<DynamicObject>> {
+    let objects = || {
+        manifests::render(&Options {
+            image: Image::DEFAULT.parse()?,
+            namespace: namespace.parse()?,
+            apis: apis.parse()?,
+            controllers: controllers.parse()?,
+            arguments: Vec::new(),
+            host_network: false,
+        })
+    };
+    objects().map_err(|error| Unknown::Failed(format!("{error:#}")))
+}
+
+fn of_kind<'a>(all: &'a [DynamicObject], wanted: &str) -> impl Iterator<Item = &'a DynamicObject> {
+    all.iter().filter(move |it| kind(it) == wanted)
+}
+
+fn fields<T: DeserializeOwned>(object: &DynamicObject) -> Fact<T> {
+    T::deserialize(&object.data).map_err(|error| Unknown::Failed(error.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_api_ships_the_role_that_it_is_known_by() {
+        for api in APIS {
+            let objects = render("a", api, "none").unwrap();
+            let mut roles = of_kind(&objects, "ClusterRole");
+            assert!(roles.any(|it| it.name_any() == role_of(api)), "{api}");
+        }
+    }
+}
