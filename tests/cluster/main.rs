@@ -2,6 +2,7 @@
 //! ignored by default: `cargo test -- --ignored` runs them.
 
 mod auth;
+mod doctor;
 mod hpa;
 mod kubelets;
 mod metrics_api;
