@@ -3,10 +3,12 @@
 mod client;
 mod doctor;
 mod go_flags;
+mod install;
 mod kubeconfig;
 mod logging;
 mod manifests;
 mod serve;
+mod uninstall;
 
 use std::process::ExitCode;
 
@@ -31,6 +33,10 @@ enum Command {
     Manifests(manifests::Flags),
     /// Check the path from the API server to each kubelet, and name each fault with its fix.
     Doctor(doctor::Flags),
+    /// Install or upgrade Plimsoll, and wait until it answers.
+    Install(install::Flags),
+    /// Remove Plimsoll, and hand back the APIs that it took over.
+    Uninstall(uninstall::Flags),
 }
 
 pub fn run() -> ExitCode {
@@ -55,6 +61,8 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Serve(flags) => serve::run(*flags).await.map(|()| ExitCode::SUCCESS),
             Command::Manifests(flags) => manifests::run(flags).map(|()| ExitCode::SUCCESS),
             Command::Doctor(flags) => doctor::run(flags).await,
+            Command::Install(flags) => install::run(flags).await.map(|()| ExitCode::SUCCESS),
+            Command::Uninstall(flags) => uninstall::run(flags).await.map(|()| ExitCode::SUCCESS),
         }
     });
     // Not waiting for blocking tasks: a DNS lookup that hangs must not hold up the exit.

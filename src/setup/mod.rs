@@ -1,4 +1,5 @@
 //! Puts Plimsoll into a cluster, takes it out, and checks on it. Uses only `model`.
 
 pub mod doctor;
+pub mod install;
 pub mod manifests;

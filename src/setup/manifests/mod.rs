@@ -27,12 +27,21 @@ pub fn render(options: &Options) -> Result<Vec<DynamicObject>> {
     Ok(objects)
 }
 
+/// Every object that an install in `namespace` could have, whatever its options.
+pub fn catalog(namespace: &Namespace) -> Result<Vec<DynamicObject>> {
+    load(SOURCES, namespace)
+}
+
 pub fn kind(object: &DynamicObject) -> &str {
     object.types.as_ref().map_or("", |types| &types.kind)
 }
 
 pub fn is_crd(object: &DynamicObject) -> bool {
     kind(object) == "CustomResourceDefinition"
+}
+
+pub fn is_api_service(object: &DynamicObject) -> bool {
+    kind(object) == "APIService"
 }
 
 pub fn to_yaml(objects: &[DynamicObject]) -> Result<String> {

@@ -1,0 +1,45 @@
+//! `plimsoll install`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{
+    client::ClusterFlags,
+    go_flags::{Switch, duration},
+    manifests::InstallFlags,
+};
+use crate::setup::install::{TakeOver, install};
+
+#[derive(Args)]
+pub struct Flags {
+    /// Replace another provider of the APIs; `plimsoll uninstall` hands them back
+    #[arg(long, switch = false)]
+    take_over: bool,
+
+    /// How long to wait for the replicas
+    #[arg(long, default_value = "5m", value_parser = timeout, value_name = "DURATION")]
+    timeout: Duration,
+
+    #[command(flatten)]
+    install: InstallFlags,
+
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+fn timeout(text: &str) -> Result<Duration, &'static str> {
+    let timeout = Some(duration(text)?).filter(|it| !it.is_zero());
+    timeout.ok_or("must be more than 0s")
+}
+
+pub async fn run(flags: Flags) -> Result<()> {
+    let take_over = if flags.take_over {
+        TakeOver::Allowed
+    } else {
+        TakeOver::Refused
+    };
+    let client = flags.cluster.client().await?;
+    install(&client, &flags.install.into(), take_over, flags.timeout).await
+}

@@ -1,0 +1,33 @@
+//! `plimsoll uninstall`.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{client::ClusterFlags, go_flags::Switch};
+use crate::setup::{
+    install::{UserData, uninstall},
+    manifests::Namespace,
+};
+
+#[derive(Args)]
+pub struct Flags {
+    /// The namespace that Plimsoll runs in; it is never deleted
+    #[arg(short, long, default_value = Namespace::DEFAULT)]
+    namespace: Namespace,
+
+    /// Also delete the CRDs, every object of their kinds, and the `plimsoll` ConfigMap
+    #[arg(long, switch = false)]
+    purge: bool,
+
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(flags: Flags) -> Result<()> {
+    let user_data = if flags.purge {
+        UserData::Delete
+    } else {
+        UserData::Keep
+    };
+    uninstall(&flags.cluster.client().await?, &flags.namespace, user_data).await
+}

@@ -1,0 +1,75 @@
+//! Puts Plimsoll into a cluster that has tenants, and takes it out, without failing their queries.
+//!
+//! Every step can be repeated, so an interrupted run is finished by running it again.
+
+mod objects;
+mod owner;
+mod progress;
+mod provider;
+mod registrar;
+mod removal;
+mod rollout;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use kube::{Client, api::DynamicObject};
+
+use self::{progress::say, provider::Claim, registrar::Registrar};
+pub use self::{
+    provider::TakeOver,
+    removal::{UserData, uninstall},
+};
+use super::manifests::{self, Options, is_api_service, is_crd};
+
+/// The name of the Deployment, the Service and most else.
+const NAME: &str = "plimsoll";
+const POD_SELECTOR: &str = "app.kubernetes.io/name=plimsoll";
+
+pub async fn install(
+    client: &Client,
+    options: &Options,
+    take_over: TakeOver,
+    timeout: Duration,
+) -> Result<()> {
+    let namespace = &options.namespace;
+    let registrar = Registrar::new(client, namespace);
+    let wanted = manifests::render(options)?;
+    let mut unwanted = manifests::catalog(namespace)?;
+    unwanted.retain(|it| !is_crd(it) && !wanted.iter().any(|kept| objects::are_same(it, kept)));
+    let (api_services, workload): (Vec<_>, Vec<_>) = wanted.into_iter().partition(is_api_service);
+
+    // Whatever can refuse does so before the first change.
+    owner::ensure_manageable(client, namespace).await?;
+    let claims = survey(&registrar, api_services).await?;
+    provider::permit(&claims, take_over)?;
+    let releases = registrar.plan_releases(&unwanted).await?;
+
+    objects::ensure_namespace(client, namespace).await?;
+    for object in &workload {
+        objects::apply(client, object).await?;
+    }
+    let authority = rollout::wait(client, namespace, timeout).await?;
+    for group in claims.chunk_by(|a, b| a.group == b.group) {
+        registrar.register(group, &authority).await?;
+    }
+
+    // Last, because the replicas that were just replaced may have needed these.
+    registrar.release(&releases).await?;
+    for object in unwanted.iter().rev().filter(|it| !is_api_service(it)) {
+        objects::delete(client, object).await?;
+    }
+    say(format!("Plimsoll is running in {namespace}."));
+    Ok(())
+}
+
+/// Says who serves each API now.
+async fn survey(registrar: &Registrar<'_>, wanted: Vec<DynamicObject>) -> Result<Vec<Claim>> {
+    let mut claims = Vec::new();
+    for object in wanted {
+        let claim = registrar.claim(object).await?;
+        say(format!("{} is served by {}", claim.name, claim.provider));
+        claims.push(claim);
+    }
+    Ok(claims)
+}

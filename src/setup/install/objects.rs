@@ -1,0 +1,74 @@
+//! Applies and deletes objects of any kind.
+
+use anyhow::{Context, Result};
+use k8s_openapi::api::core::v1 as core;
+use kube::{
+    Api, Client, ResourceExt,
+    api::{
+        ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ObjectMeta, Patch, PatchParams,
+        PostParams,
+    },
+};
+
+use super::progress::{Attempt, say};
+use crate::setup::manifests::{Namespace, kind};
+
+const FIELD_MANAGER: &str = "plimsoll-install";
+
+pub fn are_same(a: &DynamicObject, b: &DynamicObject) -> bool {
+    kind(a) == kind(b) && a.metadata.name == b.metadata.name
+}
+
+pub async fn apply(client: &Client, object: &DynamicObject) -> Result<()> {
+    let params = PatchParams::apply(FIELD_MANAGER).force();
+    api(client, object)?
+        .patch(&object.name_any(), &params, &Patch::Apply(object))
+        .await
+        .or_cannot(&format!("apply {}", title(object)))?;
+    say(format!("applied {}", title(object)));
+    Ok(())
+}
+
+/// An object that is not there is no error.
+pub async fn delete(client: &Client, object: &DynamicObject) -> Result<()> {
+    let deleted = api(client, object)?
+        .delete_opt(&object.name_any(), &DeleteParams::background())
+        .await
+        .or_cannot(&format!("delete {}", title(object)))?;
+    if deleted.is_some() {
+        say(format!("deleted {}", title(object)));
+    }
+    Ok(())
+}
+
+/// The namespace is no part of the install: others may move in, so nothing ever deletes it.
+pub async fn ensure_namespace(client: &Client, namespace: &Namespace) -> Result<()> {
+    let api = Api::<core::Namespace>::all(client.clone());
+    let existing = api.get_metadata_opt(namespace.as_str()).await;
+    if existing.or_cannot("read the namespace")?.is_none() {
+        let object = core::Namespace {
+            metadata: ObjectMeta {
+                name: Some(namespace.to_string()),
+                ..ObjectMeta::default()
+            },
+            ..core::Namespace::default()
+        };
+        let created = api.create(&PostParams::default(), &object).await;
+        created.or_cannot("create the namespace")?;
+        say(format!("created namespace/{namespace}"));
+    }
+    Ok(())
+}
+
+fn api(client: &Client, object: &DynamicObject) -> Result<Api<DynamicObject>> {
+    let types = object.types.as_ref().context("an object has no kind")?;
+    let resource = ApiResource::from_gvk(&GroupVersionKind::try_from(types)?);
+    Ok(match &object.metadata.namespace {
+        Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
+        None => Api::all_with(client.clone(), &resource),
+    })
+}
+
+fn title(object: &DynamicObject) -> String {
+    format!("{}/{}", kind(object).to_lowercase(), object.name_any())
+}

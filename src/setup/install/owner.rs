@@ -1,0 +1,33 @@
+//! A cluster has room for one install, since its cluster roles and APIServices have fixed names.
+
+use anyhow::{Result, bail, ensure};
+use k8s_openapi::api::rbac::v1::ClusterRoleBinding;
+use kube::{Api, Client, ResourceExt};
+
+use super::{NAME, progress::Attempt};
+use crate::setup::manifests::Namespace;
+
+/// Fails if the cluster's install is in another namespace, or is Helm's.
+pub async fn ensure_manageable(client: &Client, namespace: &Namespace) -> Result<()> {
+    let bindings = Api::<ClusterRoleBinding>::all(client.clone());
+    let found = bindings.get_opt(NAME).await;
+    let found = found.or_cannot("look for an earlier install")?;
+    found.map_or(Ok(()), |binding| judge(&binding, namespace))
+}
+
+fn judge(binding: &ClusterRoleBinding, namespace: &Namespace) -> Result<()> {
+    ensure!(
+        !binding
+            .annotations()
+            .contains_key("meta.helm.sh/release-name"),
+        "Helm manages this cluster's Plimsoll; use `helm upgrade` or `helm uninstall`"
+    );
+    let mut subjects = binding.subjects.iter().flatten();
+    let account = subjects.find(|it| it.kind == "ServiceAccount" && it.name == NAME);
+    match account.and_then(|it| it.namespace.as_ref()?.parse::<Namespace>().ok()) {
+        Some(home) if home != *namespace => {
+            bail!("Plimsoll is installed in {home}, not {namespace}; pass --namespace {home}")
+        }
+        _ => Ok(()),
+    }
+}

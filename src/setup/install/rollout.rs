@@ -1,0 +1,151 @@
+//! Waits until the new replicas can answer.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use k8s_openapi::{
+    ByteString,
+    api::{
+        apps::v1::Deployment,
+        core::v1::{Pod, Secret},
+        discovery::v1::EndpointSlice,
+    },
+};
+use kube::{Api, Client, api::ListParams};
+
+use super::{NAME, POD_SELECTOR, progress::wait_for};
+use crate::setup::manifests::Namespace;
+
+const SECRET: &str = "plimsoll-tls";
+
+/// Returns the CA bundle that verifies the replicas.
+pub async fn wait(client: &Client, namespace: &Namespace, timeout: Duration) -> Result<ByteString> {
+    let namespace = namespace.as_str();
+    let deployments = Api::<Deployment>::namespaced(client.clone(), namespace);
+    let secrets = Api::<Secret>::namespaced(client.clone(), namespace);
+    let can_answer = async || {
+        judge(
+            &deployments.get(NAME).await?,
+            &pods(client, namespace).await?,
+        )?;
+        ensure!(
+            has_ready_endpoint(client, namespace, NAME).await?,
+            "the Service has no endpoint yet"
+        );
+        let mut data = secrets.get(SECRET).await?.data.unwrap_or_default();
+        data.remove("ca.crt").context("there is no certificate yet")
+    };
+    let outcome = wait_for("the replicas", timeout, can_answer).await;
+    outcome.map_err(|error| {
+        anyhow!("{error}\nNo APIService was changed. `plimsoll doctor` may say more.")
+    })
+}
+
+pub async fn pods(client: &Client, namespace: &str) -> kube::Result<Vec<Pod>> {
+    let selected = ListParams::default().labels(POD_SELECTOR);
+    let api = Api::namespaced(client.clone(), namespace);
+    Ok(api.list(&selected).await?.items)
+}
+
+pub async fn has_ready_endpoint(
+    client: &Client,
+    namespace: &str,
+    service: &str,
+) -> kube::Result<bool> {
+    let selected = ListParams::default().labels(&format!("kubernetes.io/service-name={service}"));
+    let api = Api::<EndpointSlice>::namespaced(client.clone(), namespace);
+    let slices = api.list(&selected).await?;
+    let mut endpoints = slices.into_iter().flat_map(|slice| slice.endpoints);
+    Ok(endpoints.any(|it| it.conditions.and_then(|it| it.ready) != Some(false)))
+}
+
+/// Succeeds once only new replicas are left, and all that have a node are ready. A spare that fits
+/// nowhere, as on one node with the host's network, does not hold the install up.
+fn judge(deployment: &Deployment, pods: &[Pod]) -> Result<()> {
+    let status = deployment.status.clone().unwrap_or_default();
+    ensure!(
+        status.observed_generation >= deployment.metadata.generation,
+        "the rollout has not begun"
+    );
+    let mut conditions = status.conditions.iter().flatten();
+    if let Some(failure) = conditions.find(|it| it.type_ == "ReplicaFailure") {
+        bail!("{}", failure.message.as_deref().unwrap_or_default());
+    }
+
+    let count = |it: Option<i32>| it.and_then(|it| usize::try_from(it).ok()).unwrap_or(0);
+    let wanted = count(deployment.spec.as_ref().and_then(|it| it.replicas));
+    let (ready, new) = (count(status.ready_replicas), count(status.updated_replicas));
+    let old = count(status.replicas).saturating_sub(new);
+    let staying = || {
+        pods.iter()
+            .filter(|it| it.metadata.deletion_timestamp.is_none())
+    };
+    // A pod that is leaving may be about to make room.
+    let homeless = if staying().count() == pods.len() {
+        staying().filter_map(why_unschedulable).count()
+    } else {
+        0
+    };
+    if old == 0 && ready > 0 && ready + homeless >= wanted {
+        return Ok(());
+    }
+    let progress = match old {
+        0 => format!("{ready} of {wanted} are ready"),
+        _ => format!("{old} of the old ones still run"),
+    };
+    match staying().find_map(|pod| why_stopped(pod).or_else(|| why_unschedulable(pod))) {
+        Some(obstacle) => bail!("{progress}; {}", obstacle.trim()),
+        None => bail!(progress),
+    }
+}
+
+fn why_unschedulable(pod: &Pod) -> Option<&str> {
+    let mut conditions = pod.status.as_ref()?.conditions.iter().flatten();
+    let refusal = conditions.find(|it| it.reason.as_deref() == Some("Unschedulable"))?;
+    refusal.message.as_deref()
+}
+
+/// A crashed container's last words, or else what the kubelet says.
+fn why_stopped(pod: &Pod) -> Option<&str> {
+    let container = pod.status.as_ref()?.container_statuses.as_ref()?.first()?;
+    let waiting = container.state.as_ref()?.waiting.as_ref()?;
+    let crash = container.last_state.as_ref();
+    let last_words = crash.and_then(|it| it.terminated.as_ref()?.message.as_deref());
+    last_words.or(waiting.message.as_deref())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+
+    fn verdict([all, new, ready]: [u8; 3], pod_status: &Value) -> Result<(), String> {
+        let deployment = json!({
+            "metadata": {"generation": 2},
+            "spec": {"replicas": 2, "selector": {}, "template": {}},
+            "status": {"observedGeneration": 2, "replicas": all, "updatedReplicas": new, "readyReplicas": ready},
+        });
+        let pod = from_value(json!({"status": pod_status})).unwrap();
+        judge(&from_value(deployment).unwrap(), &[pod]).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn old_replicas_do_not_count_as_ready() {
+        assert_eq!(verdict([2, 2, 2], &json!({})), Ok(()));
+        assert!(verdict([2, 2, 1], &json!({})).is_err());
+        assert!(verdict([4, 2, 2], &json!({})).is_err());
+    }
+
+    #[test]
+    fn only_a_spare_may_lack_a_node() {
+        let homeless = json!({"conditions": [
+            {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "no free ports"},
+        ]});
+        assert_eq!(verdict([2, 2, 1], &homeless), Ok(()));
+        assert_eq!(
+            verdict([2, 2, 0], &homeless),
+            Err("0 of 2 are ready; no free ports".into())
+        );
+    }
+}
