@@ -1,0 +1,62 @@
+{{- /* server/deployment.yaml, with the values set in it. */ -}}
+{{- $deployment := .Files.Get "server/deployment.yaml" | fromYaml -}}
+{{- $template := $deployment.spec.template -}}
+{{- $pod := $template.spec -}}
+{{- $container := first $pod.containers -}}
+{{- $values := .Values -}}
+
+{{- $_ := set $deployment.metadata "namespace" .Release.Namespace -}}
+{{- $_ = set $deployment.spec "replicas" (int $values.replicas) -}}
+{{- $_ = merge $template.metadata.labels (default dict $values.podLabels) -}}
+{{- with $values.podAnnotations }}{{ $_ = set $template.metadata "annotations" . }}{{ end -}}
+{{- with $values.affinity }}{{ $_ = set $pod "affinity" . }}{{ end -}}
+{{- range list "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" "topologySpreadConstraints" -}}
+  {{- $_ = unset $pod . -}}
+  {{- if get $values . }}{{ $_ = set $pod . (get $values .) }}{{ end -}}
+{{- end -}}
+
+{{- with $values.image -}}
+  {{- $version := printf ":%s" (.tag | default $.Chart.AppVersion | toString) -}}
+  {{- with .digest }}{{ $version = printf "@%s" . }}{{ end -}}
+  {{- $_ = set $container "image" (print .repository $version) -}}
+  {{- with .pullPolicy }}{{ $_ = set $container "imagePullPolicy" . }}{{ end -}}
+{{- end -}}
+{{- $_ = set $container "resources" (default dict $values.resources) -}}
+
+{{- $port := 10250 -}}
+{{- if $values.hostNetwork -}}
+  {{- $port = 10280 -}}
+  {{- $_ = set $pod "hostNetwork" true -}}
+  {{- /* A node has the port only once, so a new pod may have to wait for an old one's place. */ -}}
+  {{- $_ = set $deployment.spec.strategy.rollingUpdate "maxUnavailable" 1 -}}
+{{- end -}}
+{{- $port = $values.containerPort | default $port | int -}}
+{{- $_ = set (first $container.ports) "containerPort" $port -}}
+
+{{- $controllers := include "plimsoll.items" $values.controllers | default "none" -}}
+{{- $args := list -}}
+{{- range $container.args -}}
+  {{- if hasPrefix "--secure-port=" . -}}
+    {{- $args = append $args (printf "--secure-port=%d" $port) -}}
+  {{- else if hasPrefix "--controllers=" . -}}
+    {{- $args = append $args (printf "--controllers=%s" $controllers) -}}
+  {{- else if and (hasPrefix "--tls-secret=" .) $values.tls.existingSecret -}}
+    {{- $args = concat $args (list "--tls-cert-file=/tls/tls.crt" "--tls-private-key-file=/tls/tls.key") -}}
+  {{- else -}}
+    {{- $args = append $args . -}}
+  {{- end -}}
+{{- end -}}
+{{- range $values.extraArgs -}}
+  {{- if regexMatch "^--(secure-port|controllers)(=|$)" . -}}
+    {{- fail (printf "extraArgs: in place of %q, set containerPort or controllers" .) -}}
+  {{- end -}}
+  {{- $args = append $args . -}}
+{{- end -}}
+{{- $_ = set $container "args" $args -}}
+
+{{- with $values.tls.existingSecret -}}
+  {{- $_ = set $pod "volumes" (list (dict "name" "tls" "secret" (dict "secretName" .))) -}}
+  {{- $_ = set $container "volumeMounts" (list (dict "name" "tls" "mountPath" "/tls" "readOnly" true)) -}}
+{{- end -}}
+
+{{ toYaml $deployment }}

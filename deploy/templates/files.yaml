@@ -1,0 +1,14 @@
+{{- /* The objects that no value changes, and when each file is part of the release. */ -}}
+{{- $controllers := include "plimsoll.controllers" . | splitList "," | compact -}}
+{{- $files := dict
+  "rbac/server.yaml" true
+  "rbac/controllers.yaml" $controllers
+  "server/certificate.yaml" (not .Values.tls.existingSecret)
+  "server/service.yaml" true
+-}}
+{{- range $api, $_ := include "plimsoll.apis" . | fromYaml -}}
+  {{- $_ := set $files (printf "rbac/api-%s.yaml" $api) true -}}
+{{- end -}}
+{{- range $path, $isWanted := $files -}}
+  {{- if $isWanted }}{{ include "plimsoll.file" (list $ $path) }}{{ end -}}
+{{- end }}

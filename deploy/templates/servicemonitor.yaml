@@ -1,0 +1,38 @@
+{{- if .Values.serviceMonitor.enabled }}
+{{- $monitor := .Values.serviceMonitor }}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: plimsoll
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{ merge (dict "app.kubernetes.io/name" "plimsoll") $monitor.labels | toJson }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: plimsoll
+  endpoints:
+    - port: https
+      scheme: https
+      interval: {{ quote $monitor.interval }}
+      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      tlsConfig:
+        serverName: plimsoll.{{ .Release.Namespace }}.svc
+        ca:
+          secret:
+            name: {{ .Values.tls.existingSecret | default "plimsoll-tls" | quote }}
+            key: ca.crt
+{{- if $monitor.serviceAccount.name }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: plimsoll:scraper
+  labels:
+    app.kubernetes.io/name: plimsoll
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "plimsoll:scraper"}
+subjects:
+  - kind: ServiceAccount
+    name: {{ quote $monitor.serviceAccount.name }}
+    namespace: {{ $monitor.serviceAccount.namespace | default .Release.Namespace | quote }}
+{{- end }}
+{{- end }}

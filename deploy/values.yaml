@@ -1,0 +1,53 @@
+image:
+  # No image is published: build one from the Containerfile, and push it.
+  repository: plimsoll
+  # Default: the chart's appVersion.
+  tag: ""
+  # Takes the place of the tag.
+  digest: ""
+  pullPolicy: ""
+imagePullSecrets: []
+
+# The APIs to register.
+apis: [metrics, diagnostics]
+# The controllers to run and to grant rights to: [none], or names, -names and "*".
+controllers: ["*"]
+# More flags for `plimsoll serve`, such as --kubelet-insecure-tls.
+extraArgs: []
+
+# For an API server that cannot reach pods.
+hostNetwork: false
+# Default: 10250, or 10280 with hostNetwork, where the kubelet holds 10250.
+containerPort: null
+
+replicas: 2
+# No limits: memory grows with the cluster, and a killed server stops every HPA.
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+priorityClassName: system-cluster-critical
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+# Default: off spot nodes and apart from each other, both by preference.
+affinity: {}
+topologySpreadConstraints: []
+podAnnotations: {}
+podLabels: {}
+
+tls:
+  # A kubernetes.io/tls Secret to serve from, in place of Plimsoll's own CA. See certs/README.md.
+  existingSecret: ""
+apiService:
+  # With tls.existingSecret: its CA as PEM, or annotations that have the CA injected.
+  caBundle: ""
+  annotations: {}
+
+serviceMonitor:
+  # Needs the Prometheus Operator's CRDs.
+  enabled: false
+  labels: {}
+  interval: 30s
+  # Prometheus' ServiceAccount, which is then allowed to read /metrics.
+  serviceAccount:
+    name: ""
+    namespace: ""
