@@ -205,7 +205,7 @@ impl Lab {
             .write(self.dir(), &format!("user-{name}"), credentials)
     }
 
-    /// Where one of the lab's programs is.
+    /// Where kubectl or a program of the cluster is. For helm and promtool, see [`Program::locate`].
     pub fn program(&self, program: Program) -> PathBuf {
         self.site.programs.path(program)
     }

@@ -20,14 +20,30 @@ const UPSTREAM_ETCD_VERSION: &str = "3.6.5";
 const KUBERNETES_RELEASES: &str = "https://dl.k8s.io/release";
 const ETCD_RELEASES: &str = "https://github.com/etcd-io/etcd/releases/download";
 
-/// Returns the directory that holds every [`Program`], installing them on first use.
+/// Returns the directory that holds Kubernetes and etcd, installing them on first use.
 pub async fn pinned() -> Result<PathBuf> {
+    let packages = ["server", "client", "node"]
+        .map(|part| format!("kubernetes-{part}={KUBERNETES_VERSION}"))
+        .into_iter()
+        .chain([format!("etcd={CONDA_ETCD_VERSION}")]);
+    cached(
+        &format!("kubernetes-{KUBERNETES_VERSION}"),
+        async |prefix| match conda() {
+            Some(conda) => from_conda_forge(&conda, prefix, packages).await,
+            None => from_upstream(KUBERNETES_RELEASES, ETCD_RELEASES, &prefix.join("bin")).await,
+        },
+    )
+    .await
+}
+
+/// Has `install` fill the cache's directory `name`, unless it has before, and returns its `bin`.
+pub async fn cached(name: &str, install: impl AsyncFnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let cache = cache_dir()?;
     fs::create_dir_all(&cache)?;
     let lock = File::create(cache.join("install.lock"))?;
     let _lock = spawn_blocking(move || lock.lock().map(|()| lock)).await??;
 
-    let prefix = cache.join(format!("kubernetes-{KUBERNETES_VERSION}"));
+    let prefix = cache.join(name);
     let (bin, complete) = (prefix.join("bin"), prefix.join("complete"));
     if complete.exists() {
         return Ok(bin);
@@ -36,18 +52,12 @@ pub async fn pinned() -> Result<PathBuf> {
         fs::remove_dir_all(&prefix).context("cannot clear an interrupted installation")?;
     }
     // Not `eprintln!`, which the test harness would hold back through a wait of minutes.
-    let notice = format!(
-        "lab: installing Kubernetes and etcd into {}\n",
-        prefix.display()
-    );
+    let notice = format!("lab: installing {}\n", prefix.display());
     std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes())?;
 
-    let installed = match ["micromamba", "mamba", "conda"].into_iter().find_map(which) {
-        Some(conda) => from_conda_forge(&conda, &prefix).await,
-        None => from_upstream(KUBERNETES_RELEASES, ETCD_RELEASES, &bin).await,
-    };
-    installed
-        .context("cannot install Kubernetes; put your own on PATH, as docs/lab.md describes")?;
+    install(&prefix).await.with_context(|| {
+        format!("cannot install {name}; put your own on PATH, as docs/lab.md describes")
+    })?;
     File::create(complete)?;
     Ok(bin)
 }
@@ -62,8 +72,15 @@ fn cache_dir() -> Result<PathBuf> {
         .join("plimsoll-lab"))
 }
 
-async fn from_conda_forge(conda: &Path, prefix: &Path) -> Result<()> {
-    let kubernetes = ["server", "client", "node"];
+pub fn conda() -> Option<PathBuf> {
+    ["micromamba", "mamba", "conda"].into_iter().find_map(which)
+}
+
+pub async fn from_conda_forge(
+    conda: &Path,
+    prefix: &Path,
+    packages: impl IntoIterator<Item = String>,
+) -> Result<()> {
     let mut create = Command::new(conda);
     create
         .args([
@@ -75,8 +92,7 @@ async fn from_conda_forge(conda: &Path, prefix: &Path) -> Result<()> {
             "--prefix",
         ])
         .arg(prefix)
-        .args(kubernetes.map(|part| format!("kubernetes-{part}={KUBERNETES_VERSION}")))
-        .arg(format!("etcd={CONDA_ETCD_VERSION}"));
+        .args(packages);
     command::show(&mut create).await
 }
 
@@ -91,12 +107,18 @@ async fn from_upstream(kubernetes_releases: &str, etcd_releases: &str, bin: &Pat
 
     let release = format!("{etcd_releases}/v{UPSTREAM_ETCD_VERSION}");
     let folder = format!("etcd-v{UPSTREAM_ETCD_VERSION}-linux-{arch}");
-    let archive = bin.join("etcd.tar.gz");
     let (url, checksums) = (
         format!("{release}/{folder}.tar.gz"),
         format!("{release}/SHA256SUMS"),
     );
-    download::verified(&url, &checksums, &archive).await?;
+    from_archive(&url, &checksums, &format!("{folder}/etcd"), bin).await
+}
+
+/// Puts `member`, a program in the top folder of the archive at `url`, into `bin`.
+pub async fn from_archive(url: &str, checksums: &str, member: &str, bin: &Path) -> Result<()> {
+    fs::create_dir_all(bin)?;
+    let archive = bin.join("download.tar.gz");
+    download::verified(url, checksums, &archive).await?;
     let mut tar = Command::new("tar");
     tar.args([
         "--extract",
@@ -105,13 +127,7 @@ async fn from_upstream(kubernetes_releases: &str, etcd_releases: &str, bin: &Pat
         "--strip-components=1",
         "--file",
     ]);
-    command::output(
-        tar.arg(&archive)
-            .arg("-C")
-            .arg(bin)
-            .arg(format!("{folder}/etcd")),
-    )
-    .await?;
+    command::output(tar.arg(&archive).arg("-C").arg(bin).arg(member)).await?;
     Ok(fs::remove_file(archive)?)
 }
 

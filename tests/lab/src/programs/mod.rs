@@ -2,6 +2,7 @@
 
 mod download;
 mod install;
+mod tools;
 
 use std::{
     env,
@@ -21,6 +22,8 @@ pub enum Program {
     Scheduler,
     Kubelet,
     Kubectl,
+    Helm,
+    Promtool,
 }
 
 /// Where the programs are. All but etcd share a directory, so that their versions agree.
@@ -46,6 +49,21 @@ impl Program {
             Self::Scheduler => "kube-scheduler",
             Self::Kubelet => "kubelet",
             Self::Kubectl => "kubectl",
+            Self::Helm => "helm",
+            Self::Promtool => "promtool",
+        }
+    }
+
+    /// Where the program is. It is installed first if need be, and no lab has to run.
+    pub async fn locate(self) -> Result<PathBuf> {
+        match self {
+            Self::Helm => tools::helm().await,
+            Self::Promtool => tools::promtool().await,
+            _ => {
+                let needed = [Self::ApiServer, Self::Kubectl, self];
+                let needed: Vec<_> = needed.into_iter().filter(|it| *it != Self::Etcd).collect();
+                Ok(Programs::find_or_install(&needed).await?.path(self))
+            }
         }
     }
 }

@@ -1,0 +1,73 @@
+//! Programs that only some tests need, each installed on its own.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use tokio::process::Command;
+
+use super::{
+    go_architecture,
+    install::{cached, conda, from_archive, from_conda_forge},
+    which,
+};
+use crate::host::command;
+
+const HELM_VERSION: &str = "4.2.0";
+const PROMETHEUS_VERSION: &str = "2.42.0";
+
+const HELM_RELEASES: &str = "https://get.helm.sh";
+const PROMETHEUS_RELEASES: &str = "https://github.com/prometheus/prometheus/releases/download";
+
+pub async fn helm() -> Result<PathBuf> {
+    if let Some(found) = which("helm") {
+        return Ok(found);
+    }
+    let name = format!("helm-{HELM_VERSION}");
+    let bin = cached(&name, async |prefix| {
+        if let Some(conda) = conda() {
+            let package = format!("kubernetes-helm={HELM_VERSION}");
+            return from_conda_forge(&conda, prefix, [package]).await;
+        }
+        let platform = format!("linux-{}", go_architecture()?);
+        let url = format!("{HELM_RELEASES}/helm-v{HELM_VERSION}-{platform}.tar.gz");
+        let (checksums, member) = (format!("{url}.sha256sum"), format!("{platform}/helm"));
+        from_archive(&url, &checksums, &member, &prefix.join("bin")).await
+    });
+    Ok(bin.await?.join("helm"))
+}
+
+/// conda-forge's `prometheus` has only the server.
+pub async fn promtool() -> Result<PathBuf> {
+    if let Some(found) = which("promtool") {
+        return Ok(found);
+    }
+    let bin = cached("promtool", async |prefix| {
+        if which("apt-get").is_some() && promtool_from_debian(prefix).await.is_ok() {
+            return Ok(());
+        }
+        let release = format!("{PROMETHEUS_RELEASES}/v{PROMETHEUS_VERSION}");
+        let arch = go_architecture()?;
+        let folder = format!("prometheus-{PROMETHEUS_VERSION}.linux-{arch}");
+        let url = format!("{release}/{folder}.tar.gz");
+        let checksums = format!("{release}/sha256sums.txt");
+        let member = format!("{folder}/promtool");
+        from_archive(&url, &checksums, &member, &prefix.join("bin")).await
+    });
+    Ok(bin.await?.join("promtool"))
+}
+
+/// Only unpacks the package: installing it would need root, and would start a server.
+async fn promtool_from_debian(prefix: &Path) -> Result<()> {
+    // Newer releases give promtool a package of its own.
+    const UNPACK: &str = "apt-get download promtool || apt-get download prometheus
+        dpkg-deb --extract ./*.deb .";
+    let bin = prefix.join("bin");
+    fs::create_dir_all(&bin)?;
+    let work = tempfile::tempdir_in(prefix)?;
+    command::output(Command::new("sh").args(["-ec", UNPACK]).current_dir(&work)).await?;
+    let unpacked = work.path().join("usr/bin/promtool");
+    Ok(fs::rename(unpacked, bin.join("promtool"))?)
+}
