@@ -4,6 +4,7 @@
 mod auth;
 mod doctor;
 mod hpa;
+mod install;
 mod kubelets;
 mod metrics_api;
 mod real_kubelet;

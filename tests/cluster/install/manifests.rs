@@ -1,0 +1,175 @@
+//! `plimsoll manifests`, the chart and the kustomizations, which must all say the same.
+
+use std::{collections::BTreeMap, ffi::OsStr, io};
+
+use anyhow::{Result, ensure};
+use plimsoll_lab::{Lab, Program};
+use serde_json::{Value, json};
+use tokio::process::Command;
+
+use super::stage::{ROOT, output};
+use crate::support::*;
+
+/// By kind and name.
+type Objects = BTreeMap<String, Value>;
+
+async fn objects(program: impl AsRef<OsStr>, arguments: &str) -> Result<Objects> {
+    let mut command = Command::new(program);
+    let yaml = output(command.current_dir(ROOT).args(arguments.split_whitespace())).await?;
+    let documents: Vec<Value> = serde_saphyr::from_str_multiple(&yaml)?;
+    let title = |it: &Value| format!("{}/{}", it["kind"], it["metadata"]["name"]).replace('"', "");
+    let objects = documents.into_iter().filter(Value::is_object);
+    Ok(objects.map(|it| (title(&it), it)).collect())
+}
+
+async fn printed(flags: &str) -> Result<Objects> {
+    objects(PLIMSOLL, &format!("manifests {flags}")).await
+}
+
+async fn charted(flags: &str) -> Result<Objects> {
+    let template = format!("template plimsoll ./deploy --include-crds -n kube-system {flags}");
+    objects(Program::Helm.locate().await?, &template).await
+}
+
+async fn kustomized(dir: &str) -> Result<Objects> {
+    let kubectl = Program::Kubectl.locate().await?;
+    objects(kubectl, &format!("kustomize {dir}")).await
+}
+
+#[track_caller]
+fn assert_same(left: &Objects, right: &Objects) {
+    let titles = |objects: &Objects| objects.keys().cloned().collect::<Vec<_>>();
+    assert_eq!(titles(left), titles(right));
+    for (title, object) in left {
+        assert_eq!(*object, right[title], "{title}");
+    }
+}
+
+#[tokio::test]
+async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
+    assert_same(&printed("").await?, &kustomized("deploy").await?);
+    for (flags, values) in [
+        ("", ""),
+        ("-n 123", "-n 123"),
+        (
+            "--image a/b:1.10",
+            "--set image.repository=a/b,image.tag=1.10",
+        ),
+        ("--apis diagnostics", "--set apis={Diagnostics}"),
+        ("--apis none", "--set apis=none"),
+        ("--controllers none", "--set controllers={none}"),
+        ("--controllers *,-drain", "--set controllers={*,-drain}"),
+        ("--controllers -drain", "--set controllers={-drain}"),
+        ("--host-network", "--set hostNetwork=true"),
+        ("--arg --secure-port=8443", "--set containerPort=8443"),
+        ("--arg -v=2 --arg -l=a=b", "--set extraArgs={-v=2,-l=a=b}"),
+    ] {
+        assert_same(&printed(flags).await?, &charted(values).await?);
+    }
+    for values in ["apis={metric}", "controllers={drian}"] {
+        ensure!(charted(&format!("--set {values}")).await.is_err());
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_certificate_recipes_agree_with_the_chart() -> Result<()> {
+    let own = "--set tls.existingSecret=plimsoll-serving";
+    assert_same(&kustomized("certs/own-ca").await?, &charted(own).await?);
+
+    let mut managed = kustomized("certs/cert-manager").await?;
+    managed.retain(|_, it| it["apiVersion"] != "cert-manager.io/v1");
+    let inject = r"cert-manager\.io/inject-ca-from=kube-system/plimsoll-serving";
+    let values = format!("{own} --set apiService.annotations.{inject}");
+    assert_same(&managed, &charted(&values).await?);
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_charts_own_values_reach_their_objects() -> Result<()> {
+    let objects = charted(
+        "--set replicas=3,resources.limits.memory=1Gi,nodeSelector.pool=system \
+         --set tolerations[0].operator=Exists,affinity.podAffinity.x=y,podLabels.team=ops \
+         --set serviceMonitor.enabled=true,serviceMonitor.serviceAccount.name=prometheus",
+    )
+    .await?;
+    let deployment = &objects["Deployment/plimsoll"]["spec"];
+    let pod = &deployment["template"]["spec"];
+    assert_eq!(deployment["replicas"], 3);
+    assert_eq!(deployment["template"]["metadata"]["labels"]["team"], "ops");
+    assert_eq!(pod["containers"][0]["resources"]["limits"]["memory"], "1Gi");
+    assert_eq!(pod["nodeSelector"]["pool"], "system");
+    assert_eq!(pod["tolerations"], json!([{"operator": "Exists"}]));
+    assert_eq!(pod["affinity"], json!({"podAffinity": {"x": "y"}}));
+    let endpoint = &objects["ServiceMonitor/plimsoll"]["spec"]["endpoints"][0];
+    let server_name = &endpoint["tlsConfig"]["serverName"];
+    assert_eq!(server_name, "plimsoll.kube-system.svc");
+    let scraper = &objects["ClusterRoleBinding/plimsoll:scraper"]["subjects"][0];
+    assert_eq!(scraper["name"], "prometheus");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_users_text_reaches_the_cluster_as_it_was_typed() -> Result<()> {
+    let lab = Lab::start().await?;
+    let argument = "--log-dir=a: b #c\n---\nkind: 'Pod' \"{x}\" \u{1b}[1m é";
+    for namespace in ["no", "y", "null", "123", "1e3", "0x1f", "0o7", "2026-01-01"] {
+        kubectl(&lab, &format!("create namespace {namespace}")).await?;
+        let flags = ["-n", namespace, "--image", "1:30", "--arg", argument];
+        let yaml = output(Command::new(PLIMSOLL).arg("manifests").args(flags)).await?;
+        ensure!(!yaml.contains('\u{1b}'));
+        let create = ["create", "--dry-run=server", "-f-", "-o=json"];
+        let created = lab.kubectl_with_input(create, &yaml).await?;
+        let mut created = serde_json::Deserializer::from_str(&created).into_iter::<Value>();
+        let deployment = created.find_map(|it| it.ok().filter(|it| it["kind"] == "Deployment"));
+        let deployment = deployment.unwrap();
+        assert_eq!(deployment["metadata"]["namespace"], namespace);
+        let container = &deployment["spec"]["template"]["spec"]["containers"][0];
+        assert_eq!(container["image"], "1:30");
+        let arguments = container["args"].as_array().unwrap();
+        assert_eq!(arguments.last().unwrap(), argument);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn without_controllers_it_may_write_only_its_own_certificate() -> Result<()> {
+    let lab = Lab::start().await?;
+    let yaml = output(Command::new(PLIMSOLL).args(["manifests", "--controllers=none"])).await?;
+    lab.kubectl_with_input(["apply", "-f-"], &yaml).await?;
+    let ask = "auth can-i -n kube-system --as system:serviceaccount:kube-system:plimsoll";
+    for (action, is_allowed) in [
+        ("update secret/plimsoll-tls", true),
+        ("patch apiservice/v1.metrics.k8s.io", true),
+        ("get nodes --subresource=metrics", true),
+        ("get nodes --subresource=proxy", false),
+        ("get secret/other", false),
+        ("list secrets", false),
+        ("create secrets", false),
+        ("patch apiservice/v1.apps", false),
+        ("update lease/plimsoll", false),
+        ("patch nodes", false),
+        ("create pods --subresource=eviction", false),
+        ("update deployments --subresource=scale", false),
+    ] {
+        let answer = kubectl(&lab, &format!("{ask} {action}")).await;
+        assert_eq!(answer.is_ok(), is_allowed, "{action}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_closed_pipe_is_no_error() -> Result<()> {
+    let (reader, writer) = io::pipe()?;
+    drop(reader);
+    let mut command = Command::new(PLIMSOLL);
+    ensure!(
+        command
+            .arg("manifests")
+            .stdout(writer)
+            .status()
+            .await?
+            .success()
+    );
+    Ok(())
+}

@@ -1,0 +1,8 @@
+//! The ways into a cluster and out of it.
+
+mod continuity;
+mod guards;
+mod manifests;
+mod methods;
+mod stage;
+mod traffic;
