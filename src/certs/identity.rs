@@ -23,7 +23,7 @@ impl Identity {
         Self(watch::channel(Arc::new(pair)).1)
     }
 
-    pub(super) fn current(&self) -> Arc<CertifiedKey> {
+    pub fn current(&self) -> Arc<CertifiedKey> {
         self.0.borrow().clone()
     }
 

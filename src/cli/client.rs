@@ -37,7 +37,7 @@ impl ClusterFlags {
             .context("cannot find a cluster; see --kubeconfig and --context")?;
         config.default_retry = false;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
-        Ok(config.try_into()?)
+        super::kubeconfig::client(config)
     }
 
     /// The flags that lead kubectl to the same cluster.

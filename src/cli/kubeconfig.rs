@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use kube::{
     Config,
     config::{KubeConfigOptions, Kubeconfig},
 };
+
+use crate::model::with_causes;
 
 /// The configuration in the file at `path`, or else the pod's own.
 ///
@@ -25,6 +27,18 @@ pub async fn for_server(path: Option<&Path>) -> Result<Config> {
     let agent = http::HeaderValue::from_static(concat!("plimsoll/", env!("CARGO_PKG_VERSION")));
     config.headers.push((http::header::USER_AGENT, agent));
     Ok(config)
+}
+
+pub fn client(config: Config) -> Result<kube::Client> {
+    kube::Client::try_from(config).map_err(|error| {
+        if with_causes(&error).contains("UnsupportedCertVersion") {
+            anyhow!(
+                "the kubeconfig's client certificate is X.509 v1: use a token, or reissue it as v3"
+            )
+        } else {
+            anyhow!(error).context("cannot make a client for the API server")
+        }
+    })
 }
 
 async fn from_file(path: &Path) -> Result<Config> {

@@ -40,9 +40,13 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
-    let command = Command::parse_from(std::env::args_os().map(go_flags::with_dashes));
+    let command = Command::parse_from(
+        std::env::args_os()
+            .map(go_flags::with_dashes)
+            .filter_map(serve::as_go_reads_it),
+    );
     execute(command).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        eprintln!("error: {}", crate::model::with_causes(&*error));
         ExitCode::FAILURE
     })
 }

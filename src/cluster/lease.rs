@@ -18,6 +18,8 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
+use crate::model::with_causes;
+
 const NAME: &str = "plimsoll";
 const LEASE_SECONDS: u16 = 15;
 /// A leader stops this long after it sent its last good renewal: 5 s before another can start.
@@ -169,7 +171,7 @@ fn report(result: Result<kube::Result<()>, tokio::time::error::Elapsed>) {
         Ok(Ok(())) => return,
         // Another replica wrote first.
         Ok(Err(kube::Error::Api(status))) if matches!(status.code, 409 | 422) => return,
-        Ok(Err(error)) => error.to_string(),
+        Ok(Err(error)) => with_causes(&error),
         Err(elapsed) => elapsed.to_string(),
     };
     warn!(

@@ -18,6 +18,7 @@ use super::{
     decode::{Decode, Partial},
     pool::Pools,
 };
+use crate::model::with_causes;
 
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 /// Short, so that service is whole soon after the API server is back.
@@ -95,7 +96,7 @@ fn report(plural: &str, error: &watcher::Error) {
         | watcher::Error::WatchStartFailed(kube::Error::Api(status)) => Some(status.code),
         _ => None,
     };
-    let error = error.to_string();
+    let error = with_causes(error);
     match code {
         Some(410) => info!("the watch of {plural} expired; listing again"),
         Some(403) => warn!(

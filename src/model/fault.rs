@@ -4,6 +4,8 @@ use std::{error::Error, fmt};
 
 use serde::{Deserialize, Serialize};
 
+use super::with_causes;
+
 /// The longest detail kept. Part of it is text that the target chose.
 const MAX_DETAIL_CHARS: usize = 400;
 
@@ -58,15 +60,8 @@ impl Cause {
         }
     }
 
-    /// Keeps the whole chain of an error, whose last link usually says the most.
     pub fn caused_by(self, error: &(dyn Error + 'static)) -> ScrapeFault {
-        let chain = std::iter::successors(Some(error), |error| (*error).source());
-        self.because(
-            chain
-                .map(ToString::to_string)
-                .collect::<Vec<_>>()
-                .join(": "),
-        )
+        self.because(with_causes(error))
     }
 
     /// What to do when a kubelet's scrape fails this way.

@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares. No I/O.
 
 mod controllers;
+mod error;
 mod fault;
 mod field_selector;
 mod labels;
@@ -15,6 +16,7 @@ mod time;
 mod units;
 
 pub use controllers::{Controller, Controllers, Mode};
+pub use error::with_causes;
 pub use fault::{Cause, ScrapeFault};
 pub use field_selector::FieldSelector;
 pub use labels::Labels;

@@ -57,9 +57,13 @@ impl Serialize for WallTime {
     }
 }
 
+/// The API server accepts times that are out of range here, such as the end of 9999. They read as
+/// 1970, since an error would cost the whole list that the object came in.
 impl<'de> Deserialize<'de> for WallTime {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Timestamp::deserialize(deserializer).map(Self::from)
+        Ok(String::deserialize(deserializer)?
+            .parse::<Timestamp>()
+            .map_or(Self(0), Self::from))
     }
 }
 
@@ -121,6 +125,20 @@ mod tests {
     fn times_print_in_whole_seconds() {
         let time = WallTime::from_millis(1_798_196_533_697).unwrap();
         assert_eq!(time.to_string(), "2026-12-25T11:02:13Z");
+    }
+
+    #[test]
+    fn any_time_in_an_object_decodes() {
+        for text in [
+            "9999-12-31T23:59:59Z",
+            "0001-01-01T00:00:00Z",
+            "10000-01-01T00:00:00Z",
+        ] {
+            assert_eq!(
+                serde_json::from_value::<WallTime>(text.into()).unwrap(),
+                WallTime(0)
+            );
+        }
     }
 
     #[test]

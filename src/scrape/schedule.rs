@@ -53,6 +53,9 @@ impl Scraper {
         let warming = TaskTracker::new();
         scraper.reconcile(&mut tasks, &warming);
         warming.close();
+        if tasks.is_empty() && scraper.nodes != Selector::default() {
+            warn!("--node-selector matches no node");
+        }
         let warm_up = async {
             let complete = timeout(LONGEST_START + LONGEST_HURRY, warming.wait())
                 .await
@@ -137,6 +140,12 @@ impl Scraper {
     ) -> Outcome {
         let outcome = match &result {
             Ok(readings) => {
+                if readings.lack_all_containers() {
+                    warn!(
+                        node = &*node.name,
+                        "a kubelet reports no usable sample for any of its running containers; check its log for errors from the container runtime"
+                    );
+                }
                 writer.publish(node, readings, Instant::now().into_std());
                 if writer.awaits_rates() {
                     Outcome::AwaitsRates

@@ -31,14 +31,47 @@ pub struct Snapshot {
     containers: Box<[(Uid, Name, Track)]>,
 }
 
+impl NodeReadings {
+    /// Whether containers have run for long enough to be reported, and none is.
+    pub fn lack_all_containers(&self) -> bool {
+        let Some(now) = self.node.map(|node| node.at) else {
+            return false;
+        };
+        let mut starts = self
+            .pods
+            .iter()
+            .flat_map(|(pod, _)| &pod.running)
+            .filter_map(|it| it.started);
+        self.pods
+            .iter()
+            .flat_map(|(_, readings)| readings)
+            .all(Option::is_none)
+            && starts.any(|started| now.since(started) > super::KUBELET_REFRESH * 2)
+    }
+}
+
 impl Snapshot {
     pub fn advance(&self, readings: &NodeReadings, now: Instant, rules: &Rules) -> Self {
         let mut containers = Vec::with_capacity(readings.pods.iter().map(|(_, of)| of.len()).sum());
         for (pod, readings) in &readings.pods {
             for (container, reading) in pod.running.iter().zip(readings) {
                 let reading = reading.filter(|reading| !predates(reading, pod, container));
-                if let Some(track) = Track::advance(self.track(pod, container), reading, now, rules)
-                {
+                let previous = self.track(pod, container);
+                let track = Track::advance(previous, reading, now, rules);
+                if track.is_none_or(|track| track.usage(now, rules.max_age).is_none()) {
+                    let (namespace, pod, container) =
+                        (&*pod.namespace, &*pod.name, &*container.name);
+                    let previous = previous.map(Track::latest);
+                    tracing::debug!(
+                        namespace,
+                        pod,
+                        container,
+                        ?previous,
+                        ?reading,
+                        "these samples give no value"
+                    );
+                }
+                if let Some(track) = track {
                     containers.push((pod.uid.clone(), container.name.clone(), track));
                 }
             }

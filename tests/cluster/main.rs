@@ -3,11 +3,13 @@
 
 mod auth;
 mod doctor;
+mod diagnostics;
 mod hpa;
 mod install;
 mod kubelets;
 mod metrics_api;
 mod real_kubelet;
+mod replicas;
 mod samples;
 mod serving;
 mod support;

@@ -117,3 +117,24 @@ pub async fn await_log(server: &Server, text: &str) -> Result<()> {
     })
     .await
 }
+
+/// Gives servers outside a pod every right. Tests of the shipped RBAC run Plimsoll in pods.
+pub async fn empower_server(lab: &Lab) -> Result<()> {
+    let grant = format!(
+        "create clusterrolebinding empowered --clusterrole cluster-admin --user {}",
+        Server::USER
+    );
+    kubectl(lab, &grant).await.map(drop)
+}
+
+/// The value of one series on the server's own `/metrics`.
+pub async fn own_metric(lab: &Lab, server: &Server, series: &str) -> Result<String> {
+    let reply = admin(lab, server).get("/metrics").await?.success()?;
+    let page = reply.text();
+    let value = page
+        .lines()
+        .find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+    Ok(value
+        .with_context(|| format!("no {series} in {page}"))?
+        .to_owned())
+}

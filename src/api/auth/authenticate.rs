@@ -60,7 +60,7 @@ impl Authenticator {
             let proxy = trust.proxy.as_ref().filter(|_| proof.is_front_proxy);
             let named = proxy.and_then(|proxy| User::from_headers(headers, &proxy.headers));
             if let Some(user) = named.or_else(|| proof.user.clone()) {
-                return Ok(user.authenticated());
+                return Ok(peer.accept(user));
             }
         }
         match bearer_token(headers) {
@@ -76,7 +76,8 @@ impl Authenticator {
                         ..TokenReview::default()
                     })
                     .await?;
-                user.ok_or_else(ApiError::unauthorized)
+                user.map(|user| peer.accept(user))
+                    .ok_or_else(ApiError::unauthorized)
             }
             None if !peer.has_certificate() => Ok(User::anonymous()),
             _ => Err(ApiError::unauthorized()),
@@ -102,13 +103,12 @@ impl Review for TokenReview {
             .status
             .filter(|status| status.authenticated == Some(true))?
             .user?;
-        let user = User {
+        Some(User {
             name: user.username?,
             uid: user.uid,
             groups: user.groups.unwrap_or_default(),
             extra: user.extra.unwrap_or_default(),
-        };
-        Some(user.authenticated())
+        })
     }
 
     fn is_positive(user: &Option<User>) -> bool {

@@ -12,6 +12,7 @@ use rustls::{
     RootCertStore,
     pki_types::{CertificateDer, UnixTime},
 };
+use tokio_util::sync::CancellationToken;
 use tracing::warn;
 use webpki::{EndEntityCert, KeyUsage};
 use x509_parser::x509::AttributeTypeAndValue;
@@ -25,6 +26,7 @@ const VERDICT_LIFE: Duration = Duration::from_secs(10);
 pub struct Peer {
     chain: Vec<CertificateDer<'static>>,
     verdict: Mutex<Option<Verdict>>,
+    authenticated: CancellationToken,
 }
 
 struct Verdict {
@@ -41,11 +43,18 @@ pub struct Proof {
 }
 
 impl Peer {
-    pub fn new(chain: Vec<CertificateDer<'static>>) -> Self {
+    /// Cancels `authenticated` when a request on the connection has had valid credentials.
+    pub fn new(chain: Vec<CertificateDer<'static>>, authenticated: CancellationToken) -> Self {
         Self {
             chain,
             verdict: Mutex::new(None),
+            authenticated,
         }
+    }
+
+    pub(super) fn accept(&self, user: User) -> User {
+        self.authenticated.cancel();
+        user.authenticated()
     }
 
     pub(super) fn has_certificate(&self) -> bool {

@@ -16,7 +16,7 @@ use tokio::{
 };
 use tracing::warn;
 
-use crate::api::reply::ApiError;
+use crate::{api::reply::ApiError, model::with_causes};
 
 const MAX_REMEMBERED: u64 = 8192;
 /// Callers beyond this get 429, which bounds what a flood of new questions can hold in memory.
@@ -103,14 +103,14 @@ impl<R: Review> Reviewer<R> {
                 };
                 return Ok((answer, life));
             }
-            Ok(Err(error)) => error.to_string(),
+            Ok(Err(kube::Error::Api(status))) if status.code == 403 => {
+                "Plimsoll needs the role system:auth-delegator".to_owned()
+            }
+            Ok(Err(error)) => with_causes(&error),
             Err(_) => format!("no answer in {TIMEOUT:?}"),
         };
         let kind = R::kind(&());
-        warn!(
-            error,
-            "a {kind} failed, so its request is refused; Plimsoll needs the role system:auth-delegator"
-        );
+        warn!(error, "a {kind} failed, so its request is refused");
         Err(ApiError::internal(format!(
             "the {kind} for this request failed; Plimsoll's log has the cause"
         )))

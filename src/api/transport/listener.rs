@@ -25,7 +25,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::ServiceExt;
 use tracing::{debug, warn};
 
-use super::TlsOptions;
+use super::{TlsOptions, strangers::Strangers};
 use crate::{api::auth::Peer, certs::Identity};
 
 const MAX_CONNECTIONS: usize = 4096;
@@ -86,16 +86,20 @@ impl Listener {
             routes,
             stop: stop.clone(),
         });
-        let connections = TaskTracker::new();
+        let (connections, mut strangers) = (TaskTracker::new(), Strangers::default());
         while let Some(accepted) = stop.run_until_cancelled(tcp.accept()).await {
             match accepted {
                 Ok(_) if connections.len() >= MAX_CONNECTIONS => {
                     warn!("refused a connection: {MAX_CONNECTIONS} are open");
                 }
                 Ok((stream, client)) => {
-                    let server = server.clone();
+                    let (server, probation) = (server.clone(), strangers.admit());
                     connections.spawn(async move {
-                        if let Err(error) = server.serve(stream).await {
+                        let result = tokio::select! {
+                            result = server.serve(stream, probation.settled.clone()) => result,
+                            () = probation.failed() => Err("nobody authenticated on it".into()),
+                        };
+                        if let Err(error) = result {
                             debug!(%client, error = error.to_string(), "a connection failed");
                         }
                     });
@@ -138,13 +142,18 @@ struct Server {
 }
 
 impl Server {
-    async fn serve(&self, stream: TcpStream) -> Result<(), tower::BoxError> {
+    async fn serve(
+        &self,
+        stream: TcpStream,
+        authenticated: CancellationToken,
+    ) -> Result<(), tower::BoxError> {
         stream.set_nodelay(true)?;
         let stream = timeout(HANDSHAKE_TIMEOUT, self.tls.accept(stream)).await??;
         let (_, session) = stream.get_ref();
         let http = self.http(session.alpn_protocol() == Some(b"h2"));
         let peer = Arc::new(Peer::new(
             session.peer_certificates().unwrap_or_default().to_vec(),
+            authenticated,
         ));
         let service = self
             .routes

@@ -1,6 +1,7 @@
 //! From TCP connections to HTTP requests.
 
 mod listener;
+mod strangers;
 mod tls;
 
 pub use listener::Listener;

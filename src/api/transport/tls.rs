@@ -22,6 +22,20 @@ pub struct TlsOptions {
 
 impl TlsOptions {
     pub(super) fn server_config(self, identity: Identity) -> Result<ServerConfig, Error> {
+        let key = identity.current().key.algorithm();
+        let mut before_tls13 = self
+            .provider
+            .cipher_suites
+            .iter()
+            .filter(|it| it.tls13().is_none())
+            .peekable();
+        if before_tls13.peek().is_some()
+            && !before_tls13.any(|it| it.usable_for_signature_algorithm(key))
+        {
+            tracing::warn!(
+                "no suite in --tls-cipher-suites fits the serving certificate's {key:?} key, so only TLS 1.3 will work"
+            );
+        }
         let verifier = KeyPossession(self.provider.signature_verification_algorithms);
         let mut config = ServerConfig::builder_with_provider(Arc::new(self.provider))
             .with_protocol_versions(self.versions)?

@@ -23,7 +23,7 @@ pub struct LogFlags {
     )]
     logging_format: Format,
 
-    /// Verbosity: 4 or more adds debugging messages
+    /// Verbosity: 4 or more adds debugging messages, and logs every repeat of a fault
     #[arg(short, long, default_value = "0", value_name = "LEVEL")]
     v: u8,
 }
@@ -51,7 +51,7 @@ pub fn start(flags: &LogFlags) -> Repeats {
     let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
     tracing_subscriber::registry()
         .with(output)
-        .with(repeats.clone())
+        .with((level == Level::INFO).then(|| repeats.clone()))
         .with(own)
         .init();
     repeats

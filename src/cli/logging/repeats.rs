@@ -3,7 +3,12 @@
 //! Warnings with the same message are the same fault. So a message names the cause and the fix,
 //! and fields carry what varies, such as the node.
 
-use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use tracing::{Event, Level, Subscriber, field::Field, warn};
@@ -15,13 +20,16 @@ const QUIET_PERIODS: u32 = 10;
 /// Faults beyond this many are logged every time.
 const MAX_FAULTS: usize = 1024;
 
+const MAX_CASES_IN_SUMMARY: usize = 10;
+
 #[derive(Clone, Default)]
 pub struct Repeats(Arc<Mutex<BTreeMap<String, Held>>>);
 
 #[derive(Default)]
 struct Held {
     count: u64,
-    last_fields: String,
+    /// The fields of each distinct case.
+    cases: BTreeSet<String>,
     quiet_periods: u32,
 }
 
@@ -30,8 +38,8 @@ impl Repeats {
     pub async fn summarise(self) {
         loop {
             tokio::time::sleep(SUMMARY_PERIOD).await;
-            for (message, times, last) in self.end_period() {
-                warn!(times, last, "repeated in the last minute: {message}");
+            for (message, times, cases) in self.end_period() {
+                warn!(times, cases, "repeated in the last minute: {message}");
             }
         }
     }
@@ -40,11 +48,10 @@ impl Repeats {
     fn admit(&self, message: String, fields: String) -> bool {
         let mut faults = self.0.lock();
         if let Some(held) = faults.get_mut(&message) {
-            *held = Held {
-                count: held.count + 1,
-                last_fields: fields,
-                quiet_periods: 0,
-            };
+            (held.count, held.quiet_periods) = (held.count + 1, 0);
+            if held.cases.len() < MAX_CASES_IN_SUMMARY {
+                held.cases.insert(fields);
+            }
             return false;
         }
         if faults.len() < MAX_FAULTS {
@@ -60,7 +67,7 @@ impl Repeats {
                 summaries.push((
                     message.clone(),
                     std::mem::take(&mut held.count),
-                    held.last_fields.clone(),
+                    Vec::from_iter(std::mem::take(&mut held.cases)).join("; "),
                 ));
             }
             held.quiet_periods += 1;
@@ -98,7 +105,7 @@ mod tests {
         assert!(!admit("refused", "node=b") && !admit("refused", "node=c"));
         assert_eq!(
             repeats.end_period(),
-            [("refused".into(), 2, "node=c".into())]
+            [("refused".into(), 2, "node=b; node=c".into())]
         );
 
         for _ in 0..QUIET_PERIODS {

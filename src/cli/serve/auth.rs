@@ -140,7 +140,7 @@ async fn client_for(file: Option<&PathBuf>, otherwise: &Client) -> Result<Client
     let Some(file) = file else {
         return Ok(otherwise.clone());
     };
-    Ok(kubeconfig::for_server(Some(file)).await?.try_into()?)
+    kubeconfig::client(kubeconfig::for_server(Some(file)).await?)
 }
 
 /// `--flag=` is an empty list, not a list of one empty entry.

@@ -1,5 +1,7 @@
 //! Flags of metrics-server that Plimsoll has no use for.
 
+use std::ffi::OsString;
+
 use clap::{Arg, ArgMatches, Args, Command, Error, FromArgMatches, error::ErrorKind};
 
 use crate::cli::go_flags::Switch;
@@ -15,6 +17,7 @@ const IGNORED_SWITCHES: &[&str] = &[
     "logtostderr",
     "one-output",
     "permit-address-sharing",
+    "permit-port-sharing",
     "profiling",
     "shutdown-send-retry-after",
     "skip-headers",
@@ -23,6 +26,7 @@ const IGNORED_SWITCHES: &[&str] = &[
 
 const IGNORED_VALUES: &[&str] = &[
     "advertise-address",
+    "debug-socket-path",
     "external-hostname",
     "feature-gates",
     "goaway-chance",
@@ -56,6 +60,41 @@ const REFUSED: &[(&str, &str)] = &[
         "give one certificate with all the names to --tls-cert-file",
     ),
 ];
+
+/// To Go, these are unset when they are empty, which is how charts often pass them.
+const UNSET_WHEN_EMPTY: &[&str] = &[
+    "-authority",
+    "-certificate",
+    "-file",
+    "-key",
+    "-kubeconfig",
+    "-log-path",
+    "-min-version",
+    "-suites",
+    "-dir",
+];
+
+/// Drops a flag that is as good as unset, and gives klog's `-logtostderr` its second dash.
+pub fn as_go_reads_it(argument: OsString) -> Option<OsString> {
+    let Some(flag) = argument.to_str().filter(|it| it.starts_with('-')) else {
+        return Some(argument);
+    };
+    let (name, value) = flag
+        .split_once('=')
+        .map_or((flag, None), |(name, value)| (name, Some(value)));
+    if value == Some("") && UNSET_WHEN_EMPTY.iter().any(|ending| name.ends_with(ending)) {
+        return None;
+    }
+    let dashed = name[1..].replace('_', "-");
+    if IGNORED_SWITCHES
+        .iter()
+        .chain(IGNORED_VALUES)
+        .any(|known| *known == dashed)
+    {
+        return Some(format!("--{dashed}{}", &flag[name.len()..]).into());
+    }
+    Some(argument)
+}
 
 pub struct InheritedFlags;
 

@@ -11,7 +11,7 @@ mod tests;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 use prometheus_client::registry::Registry;
 use tokio::{
@@ -22,6 +22,7 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::info;
 
+pub use self::inherited::as_go_reads_it;
 use self::{gauges::Gauges, replica::Replica};
 use super::{go_flags::duration, kubeconfig, logging};
 use crate::{
@@ -92,8 +93,7 @@ pub async fn run(flags: Flags) -> Result<()> {
     loops.spawn(logging::start(&flags.log).summarise());
 
     let config = kubeconfig::for_server(flags.kubeconfig.as_deref()).await?;
-    let client = kube::Client::try_from(config.clone())
-        .context("cannot make a client for the API server")?;
+    let client = kubeconfig::client(config.clone())?;
     let kubelets = flags
         .kubelet
         .client(&config, flags.metric_resolution)

@@ -38,6 +38,21 @@ fn the_flags_of_metrics_servers_manifests_and_chart_keep_their_meaning() {
 }
 
 #[test]
+fn empty_and_single_dash_flags_are_read_as_go_reads_them() {
+    let read = |argument: &str| as_go_reads_it(argument.into());
+    assert_eq!(read("--client-ca-file="), None);
+    assert_eq!(read("-log_dir=/a_b"), Some("--log-dir=/a_b".into()));
+    for unchanged in [
+        "--authorization-always-allow-paths=",
+        "-lapp=web",
+        "-",
+        "-é",
+    ] {
+        assert_eq!(read(unchanged), Some(unchanged.into()));
+    }
+}
+
+#[test]
 fn the_last_of_a_repeated_flag_wins() {
     let flags =
         parse("--kubelet-use-node-status-port --kubelet-use-node-status-port=False -v=1 -v 2")

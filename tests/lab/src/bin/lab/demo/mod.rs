@@ -37,7 +37,13 @@ pub async fn run(args: Args) -> Result<()> {
     let lab = Lab::builder().controllers().start().await?;
     let fleet = lab.fleet().nodes(3).start().await?;
     let server = lab.server(binary).quiet().start().await?;
-    server.register(&[RESOURCE_METRICS]).await?;
+    server
+        .register(&[
+            RESOURCE_METRICS,
+            "metrics.k8s.io/v1",
+            "diagnostics.plimsoll.dev/v1",
+        ])
+        .await?;
 
     let stage = Stage {
         lab: &lab,

@@ -1,0 +1,48 @@
+# Prometheus alert rules. For the Prometheus Operator, put `groups` under a PrometheusRule's `spec`.
+groups:
+  - name: plimsoll
+    rules:
+      - alert: PlimsollDown
+        expr: absent(plimsoll_build_info)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No replica answers, so HPAs and namespace deletion are at a stop. Run plimsoll doctor.
+      - alert: PlimsollNodesFailing
+        expr: min without (instance, pod) (plimsoll_nodes{state="Failing"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Some kubelets cannot be scraped. kubectl get nodetargets says why.
+      - alert: PlimsollPodsMissing
+        expr: plimsoll_served_pods / plimsoll_running_pods < 0.8
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: Over a fifth of the running pods have no metrics. Run plimsoll doctor.
+      - alert: PlimsollRequestsFailing
+        expr: |
+          sum without (code) (rate(plimsoll_requests_total{group!="other", code=~"429|5.."}[5m]))
+            / sum without (code) (rate(plimsoll_requests_total{group!="other"}[5m])) > 0.05
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Over 5 % of the requests fail. Plimsoll's log has the cause.
+      - alert: PlimsollNoLeader
+        expr: max without (instance, pod) (plimsoll_leader) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: No replica holds the Lease, so no controller runs. Run plimsoll doctor.
+      - alert: PlimsollCertificateExpiring
+        expr: plimsoll_serving_certificate_expiry_timestamp_seconds - time() < 7 * 24 * 3600
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: The serving certificate expires within a week, and is not being renewed.

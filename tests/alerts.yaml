@@ -1,0 +1,35 @@
+# Unit tests of the alert rules, for `promtool test rules`.
+rule_files: [../deploy/alerts.yaml]
+tests:
+  - name: a healthy pair of replicas raises nothing
+    input_series:
+      - {series: 'plimsoll_build_info{pod="a"}', values: 1x90}
+      - {series: 'plimsoll_leader{pod="a"}', values: 1x90}
+      - {series: 'plimsoll_leader{pod="b"}', values: 0x90}
+      - {series: 'plimsoll_nodes{pod="a",state="Failing"}', values: 0x90}
+      - {series: 'plimsoll_running_pods{pod="a"}', values: 100x90}
+      - {series: 'plimsoll_served_pods{pod="a"}', values: 97x90}
+      - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="200"}', values: 0+60x90}
+      - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="404"}', values: 0+60x90}
+      - {series: plimsoll_serving_certificate_expiry_timestamp_seconds, values: 5000000x90}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 80m, exp_samples: []}
+  - name: each fault raises its alert
+    input_series:
+      - {series: 'plimsoll_leader{pod="a"}', values: 0x90}
+      - {series: 'plimsoll_nodes{pod="a",state="Failing"}', values: 2x90}
+      - {series: 'plimsoll_running_pods{pod="a"}', values: 100x90}
+      - {series: 'plimsoll_served_pods{pod="a"}', values: 50x90}
+      - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="200"}', values: 0+60x90}
+      - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="500"}', values: 0+10x90}
+      - {series: plimsoll_serving_certificate_expiry_timestamp_seconds, values: 90000x90}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{alertname="PlimsollDown"}', value: 1}
+          - {labels: '{alertname="PlimsollNodesFailing"}', value: 1}
+          - {labels: '{alertname="PlimsollPodsMissing"}', value: 1}
+          - {labels: '{alertname="PlimsollRequestsFailing"}', value: 1}
+          - {labels: '{alertname="PlimsollNoLeader"}', value: 1}
+          - {labels: '{alertname="PlimsollCertificateExpiring"}', value: 1}
