@@ -10,7 +10,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [plimsoll]
-    verbs: [get, list, watch, create, update]
+    verbs: [get, create, update]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [plimsoll]

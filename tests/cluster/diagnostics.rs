@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 use jiff::SignedDuration;
-use plimsoll_lab::{Lab, PATIENCE, PodSpec, ServingCertificate, Usage, eventually};
+use plimsoll_lab::{Lab, PATIENCE, PodSpec, Program, ServingCertificate, Usage, eventually};
+use tokio::process::Command;
 
 use crate::support::*;
 
@@ -73,6 +74,25 @@ async fn node_targets_and_own_metrics_say_why_a_node_is_missing() -> Result<()> 
         assert!(
             page.lines().any(|line| line.starts_with(name)),
             "an alert uses {name}, which is not served"
+        );
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn promtool_accepts_the_alerts_and_sees_them_fire() -> Result<()> {
+    for arguments in [
+        ["check", "rules", "deploy/alerts.yaml"],
+        ["test", "rules", "tests/alerts.yaml"],
+    ] {
+        let output = Command::new(Program::Promtool.locate().await?)
+            .args(arguments)
+            .output()
+            .await?;
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
         );
     }
     Ok(())

@@ -2,8 +2,8 @@
 //! ignored by default: `cargo test -- --ignored` runs them.
 
 mod auth;
-mod doctor;
 mod diagnostics;
+mod doctor;
 mod hpa;
 mod install;
 mod kubelets;

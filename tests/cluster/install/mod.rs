@@ -1,6 +1,7 @@
 //! The ways into a cluster and out of it.
 
 mod continuity;
+mod failover;
 mod guards;
 mod manifests;
 mod methods;

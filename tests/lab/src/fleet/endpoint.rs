@@ -17,7 +17,7 @@ use flate2::{Compression, write::GzEncoder};
 use futures::stream;
 use http::{
     HeaderMap, HeaderValue, Request, Response, StatusCode,
-    header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE},
+    header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE, DATE},
 };
 use http_body_util::{BodyExt, Full, StreamBody, combinators::BoxBody};
 use hyper::{
@@ -28,6 +28,7 @@ use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto,
 };
+use jiff::fmt::rfc2822::DateTimePrinter;
 use parking_lot::Mutex;
 use rustls::{ServerConfig, server::WebPkiClientVerifier};
 use tokio::{
@@ -241,7 +242,7 @@ impl Kubelet {
             .subscribe()
             .wait_for(|&fault| fault != Some(Fault::Hang))
             .await?;
-        Ok(match fault {
+        let mut response = match fault {
             Some(Fault::Status(code)) => refusal(code.try_into()?),
             Some(Fault::Html) => success("text/html; charset=utf-8", whole(LOGIN_PAGE)),
             Some(Fault::EndlessStream) => success(EXPOSITION, endless()),
@@ -255,7 +256,11 @@ impl Kubelet {
                 response
             }
             _ => success(EXPOSITION, whole(self.page())),
-        })
+        };
+        let now = self.workload.lock().clock.read(Moment::now());
+        let date = DateTimePrinter::new().timestamp_to_rfc9110_string(&now)?;
+        response.headers_mut().insert(DATE, date.try_into()?);
+        Ok(response)
     }
 }
 
