@@ -2,6 +2,7 @@
 rule_files: [../deploy/alerts.yaml]
 tests:
   - name: a healthy pair of replicas raises nothing
+    interval: 1m
     input_series:
       - {series: 'plimsoll_build_info{pod="a"}', values: 1x90}
       - {series: 'plimsoll_leader{pod="a"}', values: 1x90}
@@ -15,6 +16,7 @@ tests:
     promql_expr_test:
       - {expr: ALERTS, eval_time: 80m, exp_samples: []}
   - name: each fault raises its alert
+    interval: 1m
     input_series:
       - {series: 'plimsoll_leader{pod="a"}', values: 0x90}
       - {series: 'plimsoll_nodes{pod="a",state="Failing"}', values: 2x90}
