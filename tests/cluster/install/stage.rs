@@ -78,9 +78,15 @@ pub async fn replicas(lab: &Lab) -> Result<Vec<Value>> {
     Ok(items(&lab.get(path).await?).to_vec())
 }
 
-/// `kubectl top` works, also with only `view`, over verified TLS; nothing has restarted, and
-/// `doctor` is content.
+/// It serves, and `doctor` is content.
 pub async fn await_working(lab: &Lab) -> Result<()> {
+    await_serving(lab).await?;
+    let doctor = async || plimsoll(lab, "doctor").await.map(drop);
+    eventually("doctor finds no fault", PATIENCE, doctor).await
+}
+
+/// `kubectl top` works, also with only `view`, over verified TLS, and nothing has restarted.
+pub async fn await_serving(lab: &Lab) -> Result<()> {
     let token = lab.token("shop", "viewer").await?;
     let viewer = lab.kubeconfig_for("viewer", Credentials::Token(&token))?;
     let top = format!("--kubeconfig={} top pods", viewer.display());
@@ -103,8 +109,7 @@ pub async fn await_working(lab: &Lab) -> Result<()> {
         let restarts = status["containerStatuses"][0]["restartCount"].as_u64();
         ensure!(restarts.unwrap_or(0) == 0, "{status}");
     }
-    let doctor = async || plimsoll(lab, "doctor").await.map(drop);
-    eventually("doctor finds no fault", PATIENCE, doctor).await
+    Ok(())
 }
 
 /// No APIService or right is left, Plimsoll's namespace is, and others can still be deleted.
