@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
   - rbac/server.yaml
   - rbac/controllers.yaml
+  - rbac/api-custom.yaml
   - rbac/api-diagnostics.yaml
   - rbac/api-metrics.yaml
   - server/certificate.yaml

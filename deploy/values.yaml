@@ -9,7 +9,7 @@ image:
 imagePullSecrets: []
 
 # The APIs to register.
-apis: [metrics, diagnostics]
+apis: [metrics, custom, diagnostics]
 # The controllers to run and to grant rights to: [none], or names, -names and "*".
 controllers: ["*"]
 # More flags for `plimsoll serve`, such as --kubelet-insecure-tls.

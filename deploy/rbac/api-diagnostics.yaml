@@ -10,7 +10,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [diagnostics.plimsoll.dev]
-    resources: [nodetargets]
+    resources: [nodetargets, podtargets]
     verbs: [get, list]
 ---
 # Lets the server keep caBundle set.

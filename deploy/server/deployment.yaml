@@ -65,6 +65,7 @@ spec:
             # Outlasts the time that proxies take to drop a stopping replica.
             - --shutdown-delay-duration=10s
             - --secure-port=10250
+            - --custom-metrics=true
             - --controllers=*
           env:
             - name: POD_NAME

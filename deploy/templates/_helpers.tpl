@@ -14,6 +14,7 @@
 {{/* The APIServices to register, by the name of their API, as YAML. */}}
 {{- define "plimsoll.apis" -}}
 {{- $known := dict
+  "custom" (list "v1beta1.custom.metrics.k8s.io" "v1beta2.custom.metrics.k8s.io")
   "diagnostics" (list "v1.diagnostics.plimsoll.dev")
   "metrics" (list "v1beta1.metrics.k8s.io" "v1.metrics.k8s.io")
 -}}

@@ -38,6 +38,8 @@
 {{- range $container.args -}}
   {{- if hasPrefix "--secure-port=" . -}}
     {{- $args = append $args (printf "--secure-port=%d" $port) -}}
+  {{- else if hasPrefix "--custom-metrics=" . -}}
+    {{- $args = append $args (printf "--custom-metrics=%t" (hasKey (include "plimsoll.apis" $ | fromYaml) "custom")) -}}
   {{- else if hasPrefix "--controllers=" . -}}
     {{- $args = append $args (printf "--controllers=%s" $controllers) -}}
   {{- else if and (hasPrefix "--tls-secret=" .) $values.tls.existingSecret -}}

@@ -1,5 +1,7 @@
 //! What an API group says of itself. Discovery and OpenAPI are both made from this.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::request::ResourcePath;
@@ -8,6 +10,7 @@ pub struct Group {
     pub name: &'static str,
     /// The preferred one first.
     pub versions: &'static [&'static str],
+    /// Empty for the group that has `Metrics` in their place.
     pub resources: &'static [Resource],
 }
 
@@ -21,6 +24,13 @@ pub struct Resource {
     pub schema: fn() -> Value,
 }
 
+/// The custom metrics of one resource. Each is a subresource of it.
+pub struct Metrics {
+    pub resource: String,
+    pub namespaced: bool,
+    pub names: BTreeSet<String>,
+}
+
 impl Resource {
     pub const VERBS: [&str; 2] = ["get", "list"];
 }
@@ -31,17 +41,18 @@ impl Group {
     }
 
     /// Whether `path` is a collection or an object of one of this group's resources.
+    /// Any path may be a custom metric's.
     pub fn has(&self, path: &ResourcePath) -> bool {
         let fits = |resource: &Resource| match (&path.namespace, &path.name) {
             (Some(_), _) => resource.namespaced,
             (None, Some(_)) => !resource.namespaced,
             (None, None) => true,
         };
-        self.serves(&path.group, &path.version)
-            && path.subresource.is_none()
+        let is_resource = path.subresource.is_none()
             && self
                 .resources
                 .iter()
-                .any(|it| it.plural == path.resource && fits(it))
+                .any(|it| it.plural == path.resource && fits(it));
+        self.serves(&path.group, &path.version) && (is_resource || self.resources.is_empty())
     }
 }

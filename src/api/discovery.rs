@@ -8,10 +8,11 @@ use http::header;
 use serde_json::{Value, json};
 
 use super::{
-    catalog::{Group, Resource},
+    catalog::{Group, Metrics, Resource},
     reply::{Clause, clauses},
 };
 
+const METRIC_KIND: &str = "MetricValueList";
 const AGGREGATED: Clause = Clause {
     kind: Some("APIGroupDiscoveryList"),
     group: "apidiscovery.k8s.io",
@@ -19,7 +20,12 @@ const AGGREGATED: Clause = Clause {
 };
 
 /// `path` is what follows `/apis`.
-pub fn respond(groups: &[&Group], path: &[&str], accept: &str) -> Option<Response> {
+pub fn respond(
+    groups: &[&Group],
+    metrics: &[Metrics],
+    path: &[&str],
+    accept: &str,
+) -> Option<Response> {
     let document = match path {
         [] if wants_aggregated(accept) => {
             let content_type =
@@ -27,7 +33,7 @@ pub fn respond(groups: &[&Group], path: &[&str], accept: &str) -> Option<Respons
             return Some(
                 (
                     [(header::CONTENT_TYPE, content_type)],
-                    Json(aggregated(groups)),
+                    Json(aggregated(groups, metrics)),
                 )
                     .into_response(),
             );
@@ -42,9 +48,11 @@ pub fn respond(groups: &[&Group], path: &[&str], accept: &str) -> Option<Respons
             group["apiVersion"] = "v1".into();
             group
         }
-        [name, version] => {
-            resource_list(groups.iter().find(|it| it.serves(name, version))?, version)
-        }
+        [name, version] => resource_list(
+            groups.iter().find(|it| it.serves(name, version))?,
+            version,
+            metrics,
+        ),
         _ => return None,
     };
     Some(Json(document).into_response())
@@ -75,7 +83,26 @@ fn summary(group: &Group) -> Value {
     json!({"name": group.name, "preferredVersion": versions[0], "versions": versions})
 }
 
-fn resource_list(group: &Group, version: &str) -> Value {
+fn metrics_of<'a>(group: &Group, metrics: &'a [Metrics]) -> &'a [Metrics] {
+    if group.resources.is_empty() {
+        metrics
+    } else {
+        &[]
+    }
+}
+
+fn resource_list(group: &Group, version: &str, metrics: &[Metrics]) -> Value {
+    let metrics = metrics_of(group, metrics).iter().flat_map(|of| {
+        of.names.iter().map(|name| {
+            json!({
+                "name": format!("{}/{name}", of.resource),
+                "singularName": "",
+                "namespaced": of.namespaced,
+                "kind": METRIC_KIND,
+                "verbs": ["get"],
+            })
+        })
+    });
     let entry = |resource: &Resource| {
         json!({
             "name": resource.plural,
@@ -89,16 +116,16 @@ fn resource_list(group: &Group, version: &str) -> Value {
         "kind": "APIResourceList",
         "apiVersion": "v1",
         "groupVersion": format!("{}/{version}", group.name),
-        "resources": group.resources.iter().map(entry).collect::<Vec<_>>(),
+        "resources": group.resources.iter().map(entry).chain(metrics).collect::<Vec<_>>(),
     })
 }
 
-fn aggregated(groups: &[&Group]) -> Value {
+fn aggregated(groups: &[&Group], metrics: &[Metrics]) -> Value {
     let item = |group: &&Group| {
         let versions: Vec<_> = group
             .versions
             .iter()
-            .map(|it| aggregated_version(group, it))
+            .map(|it| aggregated_version(group, it, metrics))
             .collect();
         json!({"metadata": {"name": group.name}, "versions": versions})
     };
@@ -110,16 +137,30 @@ fn aggregated(groups: &[&Group]) -> Value {
     })
 }
 
-fn aggregated_version(group: &Group, version: &str) -> Value {
+fn aggregated_version(group: &Group, version: &str, metrics: &[Metrics]) -> Value {
+    let scope = |namespaced| if namespaced { "Namespaced" } else { "Cluster" };
+    let kind = json!({"group": group.name, "version": version, "kind": METRIC_KIND});
+    let subresource = |name| json!({"subresource": name, "responseKind": kind, "verbs": ["get"]});
+    // A parent with an empty kind is not a resource itself.
+    let parents = metrics_of(group, metrics).iter().map(|of| {
+        json!({
+            "resource": of.resource,
+            "singularResource": "",
+            "scope": scope(of.namespaced),
+            "verbs": [],
+            "responseKind": {"group": "", "version": "", "kind": ""},
+            "subresources": of.names.iter().map(subresource).collect::<Vec<_>>(),
+        })
+    });
     let entry = |resource: &Resource| {
         json!({
             "resource": resource.plural,
             "singularResource": "",
-            "scope": if resource.namespaced { "Namespaced" } else { "Cluster" },
+            "scope": scope(resource.namespaced),
             "verbs": Resource::VERBS,
             "responseKind": {"group": group.name, "version": version, "kind": resource.kind},
         })
     };
-    let resources: Vec<_> = group.resources.iter().map(entry).collect();
+    let resources: Vec<_> = group.resources.iter().map(entry).chain(parents).collect();
     json!({"version": version, "freshness": "Current", "resources": resources})
 }

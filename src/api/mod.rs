@@ -2,6 +2,7 @@
 
 mod auth;
 mod catalog;
+mod custom;
 mod diagnostics;
 mod discovery;
 mod health;
@@ -17,6 +18,7 @@ mod transport;
 pub use auth::{
     Authenticator, Authorizer, AuthorizerOptions, CertificateTrust, FrontProxyHeaders, TrustFlags,
 };
+pub use custom::{CustomMetrics, Inspect};
 pub use health::Health;
 pub use reply::Streams;
 pub use routes::{Api, Sources};

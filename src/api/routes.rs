@@ -10,16 +10,17 @@ use axum::{
 use http::{HeaderValue, Method, header, request::Parts};
 
 use super::{
-    Authenticator, Authorizer, Health, Telemetry,
+    Authenticator, Authorizer, CustomMetrics, Health, Telemetry,
     auth::Peer,
     catalog::Group,
-    diagnostics, discovery, metrics, openapi,
+    custom, diagnostics, discovery, metrics, openapi,
     reply::{ApiError, Streams},
     request::{Call, ResourcePath},
 };
 use crate::{cluster::Index, store::Store};
 
-const GROUPS: &[&Group] = &[&metrics::GROUP, &diagnostics::GROUP];
+/// The last one can be switched off.
+const GROUPS: &[&Group] = &[&metrics::GROUP, &diagnostics::GROUP, &custom::GROUP];
 
 /// What the API groups answer from.
 #[derive(Clone)]
@@ -33,6 +34,7 @@ pub struct Api {
     pub authorizer: Authorizer,
     pub health: Health,
     pub sources: Sources,
+    pub custom: Option<CustomMetrics>,
     pub telemetry: Telemetry,
     pub streams: Streams,
 }
@@ -79,7 +81,7 @@ impl Api {
         let user = self.authenticator.authenticate(peer, &head.headers).await?;
         self.authorizer.authorize(&user, call).await?;
         match &call.resource {
-            Some(path) => self.serve_resource(call, path),
+            Some(path) => self.serve_resource(call, path).await,
             None if matches!(call.method, Method::GET | Method::HEAD) => {
                 self.serve_path(call).ok_or_else(ApiError::no_such_path)
             }
@@ -89,7 +91,7 @@ impl Api {
         }
     }
 
-    fn serve_resource(&self, call: &Call, path: &ResourcePath) -> Result<Response, ApiError> {
+    async fn serve_resource(&self, call: &Call, path: &ResourcePath) -> Result<Response, ApiError> {
         let group = group_of(call)
             .filter(|group| group.has(path))
             .ok_or_else(ApiError::no_such_path)?;
@@ -110,22 +112,42 @@ impl Api {
                 "Plimsoll has not listed the cluster's nodes and pods yet",
             ));
         }
-        match group.name {
-            name if name == metrics::GROUP.name => {
-                metrics::respond(&self.sources, call, path, &self.streams)
+        if group.name == metrics::GROUP.name {
+            return metrics::respond(&self.sources, call, path, &self.streams);
+        }
+        let custom = || {
+            let message = "custom metrics are switched off by --custom-metrics=false";
+            self.custom
+                .as_ref()
+                .ok_or_else(|| ApiError::missing(message.into()))
+        };
+        match &*path.resource {
+            _ if group.name == custom::GROUP.name => {
+                custom()?.respond(call, path, &self.streams).await
+            }
+            "podtargets" => {
+                diagnostics::pod_target::respond(custom()?, call, path, &self.streams).await
             }
             _ => diagnostics::respond(&self.sources, call, path, &self.streams),
         }
     }
 
     fn serve_path(&self, call: &Call) -> Option<Response> {
+        let groups = &GROUPS[..GROUPS.len() - usize::from(self.custom.is_none())];
         match &call.path.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
             ["livez"] => Some(Health::live()),
             ["readyz" | "healthz"] => Some(self.health.ready(call.param("verbose").is_some())),
             ["metrics"] => Some(self.telemetry.respond()),
             ["version"] => Some(discovery::version()),
-            ["apis", rest @ ..] => discovery::respond(GROUPS, rest, &call.accept),
-            ["openapi", rest @ ..] => Some(Json(openapi::document(GROUPS, rest)?).into_response()),
+            ["apis", rest @ ..] => {
+                let metrics = self
+                    .custom
+                    .as_ref()
+                    .map(CustomMetrics::metrics)
+                    .unwrap_or_default();
+                discovery::respond(groups, &metrics, rest, &call.accept)
+            }
+            ["openapi", rest @ ..] => Some(Json(openapi::document(groups, rest)?).into_response()),
             _ => None,
         }
     }

@@ -28,6 +28,7 @@ impl Decode for Registration {
     type Kind = APIService;
     type Spec = APIServiceSpec;
     type Status = Unused;
+    type Record = Self;
 
     fn decode(object: Partial<Self>, _: &mut Pools) -> Self {
         Self {

@@ -2,19 +2,25 @@
 
 use std::{borrow::Cow, collections::BTreeMap, fmt};
 
+use k8s_openapi::{Resource as _, apimachinery::pkg::apis::meta::v1::Time};
 use kube::{Resource, api::ObjectMeta};
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
 use super::{Record, pool::Pools};
+use crate::model::custom::ScrapeHint;
 
-/// A record that is made from part of an API object.
-pub trait Decode: Record + Clone + fmt::Debug {
-    /// The full type, which only says where the objects are served.
-    type Kind: Resource<DynamicType = ()>;
+/// Makes a record from part of an API object.
+pub trait Decode: Clone + fmt::Debug + 'static {
+    /// Whether the kind's CRD may be absent, which is then the same as having no objects.
+    const IS_OPTIONAL: bool = false;
+
+    /// Only says where the objects are served.
+    type Kind: k8s_openapi::Resource;
     type Spec: Part;
     type Status: Part;
+    type Record: Record;
 
-    fn decode(object: Partial<Self>, pools: &mut Pools) -> Self;
+    fn decode(object: Partial<Self>, pools: &mut Pools) -> Self::Record;
 }
 
 /// A spec or status of which nothing is kept.
@@ -49,6 +55,11 @@ impl<T: Decode> Partial<T> {
         self.metadata.uid.as_deref().unwrap_or_default()
     }
 
+    pub fn scrape_hint(&self) -> Option<ScrapeHint> {
+        let annotations = self.metadata.annotations.as_ref()?;
+        ScrapeHint::from_annotations(annotations.iter().map(|(key, value)| (&**key, &**value)))
+    }
+
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.metadata
             .annotations
@@ -67,6 +78,7 @@ fn without_bookkeeping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Obj
         name: Option<String>,
         uid: Option<String>,
         resource_version: Option<String>,
+        deletion_timestamp: Option<String>,
         labels: Option<BTreeMap<String, String>>,
         annotations: Option<BTreeMap<String, String>>,
     }
@@ -77,6 +89,10 @@ fn without_bookkeeping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Obj
         name: kept.name,
         uid: kept.uid,
         resource_version: kept.resource_version,
+        // A grace period can put this beyond the year 9999.
+        deletion_timestamp: kept
+            .deletion_timestamp
+            .map(|it| Time(it.parse().unwrap_or(jiff::Timestamp::MAX))),
         labels: kept.labels,
         annotations: kept.annotations,
         ..ObjectMeta::default()
@@ -85,22 +101,22 @@ fn without_bookkeeping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Obj
 
 impl<T: Decode> Resource for Partial<T> {
     type DynamicType = ();
-    type Scope = <T::Kind as Resource>::Scope;
+    type Scope = <T::Kind as k8s_openapi::Resource>::Scope;
 
-    fn kind(unit: &()) -> Cow<'_, str> {
-        T::Kind::kind(unit)
+    fn kind((): &()) -> Cow<'_, str> {
+        T::Kind::KIND.into()
     }
 
-    fn group(unit: &()) -> Cow<'_, str> {
-        T::Kind::group(unit)
+    fn group((): &()) -> Cow<'_, str> {
+        T::Kind::GROUP.into()
     }
 
-    fn version(unit: &()) -> Cow<'_, str> {
-        T::Kind::version(unit)
+    fn version((): &()) -> Cow<'_, str> {
+        T::Kind::VERSION.into()
     }
 
-    fn plural(unit: &()) -> Cow<'_, str> {
-        T::Kind::plural(unit)
+    fn plural((): &()) -> Cow<'_, str> {
+        T::Kind::URL_PATH_SEGMENT.into()
     }
 
     fn meta(&self) -> &ObjectMeta {
@@ -113,7 +129,7 @@ impl<T: Decode> Resource for Partial<T> {
 }
 
 #[cfg(test)]
-pub fn from_json<T: Decode>(object: serde_json::Value) -> T {
+pub fn from_json<T: Decode<Record = T>>(object: serde_json::Value) -> T {
     T::decode(
         serde_json::from_value(object).unwrap(),
         &mut Pools::default(),

@@ -34,6 +34,7 @@ impl Decode for Node {
     type Kind = core::Node;
     type Spec = Unused;
     type Status = Status;
+    type Record = Self;
 
     fn decode(node: Partial<Self>, pools: &mut Pools) -> Self {
         let status = &node.status;

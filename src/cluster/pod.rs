@@ -8,7 +8,7 @@ use super::{
     decode::{Decode, Partial},
     pool::Pools,
 };
-use crate::model::{Name, Phase, Pod, RunningContainer, WallTime};
+use crate::model::{Name, Phase, Pod, Readiness, RunningContainer, WallTime, custom::Port};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -23,6 +23,7 @@ pub struct Spec {
 struct Container {
     name: String,
     restart_policy: Option<String>,
+    ports: Vec<core::ContainerPort>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -30,6 +31,9 @@ struct Container {
 pub struct Status {
     phase: Phase,
     start_time: Option<WallTime>,
+    #[serde(rename = "podIP")]
+    pod_ip: String,
+    conditions: Vec<Condition>,
     container_statuses: Vec<ContainerStatus>,
     init_container_statuses: Vec<ContainerStatus>,
     ephemeral_container_statuses: Vec<ContainerStatus>,
@@ -53,6 +57,38 @@ struct Running {
     started_at: Option<WallTime>,
 }
 
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Condition {
+    #[serde(rename = "type")]
+    kind: String,
+    status: String,
+    last_transition_time: Option<WallTime>,
+}
+
+impl Spec {
+    /// The containers that are meant to keep running: the regular ones, and sidecars.
+    fn long_lived(&self) -> impl Iterator<Item = &Container> {
+        let is_sidecar = |it: &&Container| it.restart_policy.as_deref() == Some("Always");
+        self.containers
+            .iter()
+            .chain(self.init_containers.iter().filter(is_sidecar))
+    }
+
+    fn tcp_ports(&self, pools: &mut Pools) -> Vec<Port> {
+        let ports = self.long_lived().flat_map(|container| &container.ports);
+        let tcp = ports.filter(|port| port.protocol.as_deref().is_none_or(|it| it == "TCP"));
+        let slim = |port: &core::ContainerPort| {
+            let name = port.name.as_deref().map(|name| pools.name(name));
+            Some(Port {
+                name,
+                target: port.container_port.try_into().ok()?,
+            })
+        };
+        tcp.filter_map(slim).collect()
+    }
+}
+
 impl Record for Pod {
     fn namespace(&self) -> Option<&Name> {
         Some(&self.namespace)
@@ -71,10 +107,21 @@ impl Decode for Pod {
     type Kind = core::Pod;
     type Spec = Spec;
     type Status = Status;
+    type Record = Self;
 
     fn decode(pod: Partial<Self>, pools: &mut Pools) -> Self {
         let is_mirror = pod.annotation("kubernetes.io/config.mirror").is_some();
+        let ports = pod.spec.tcp_ports(pools);
+        let ready = pod.status.conditions.iter().find(|it| it.kind == "Ready");
         Self {
+            readiness: ready.map(|ready| Readiness {
+                is_ready: ready.status.to_ascii_lowercase().parse().ok(),
+                since: ready.last_transition_time.unwrap_or_default(),
+            }),
+            is_terminating: pod.metadata.deletion_timestamp.is_some(),
+            ip: pod.status.pod_ip.parse().ok(),
+            ports: pools.ports(&ports),
+            hint: pod.scrape_hint().map(|hint| pools.hint(&hint)),
             namespace: pools.name(pod.namespace()),
             name: pod.name().into(),
             uid: pod.uid().into(),
@@ -104,11 +151,8 @@ fn running_containers<'a>(
     let reported = statuses
         .clone()
         .filter_map(|it| Some((it.name.as_str(), it.state.running.as_ref()?.started_at)));
-    let sidecars = spec
-        .init_containers
-        .iter()
-        .filter(|it| it.restart_policy.as_deref() == Some("Always"));
-    let unreported = (spec.containers.iter().chain(sidecars))
+    let unreported = spec
+        .long_lived()
         .filter(move |container| statuses.clone().all(|it| it.name != container.name))
         .map(|container| (container.name.as_str(), None));
     reported.chain(unreported)

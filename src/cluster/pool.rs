@@ -6,17 +6,30 @@ use std::{
     sync::Arc,
 };
 
-use crate::model::{Labels, Name};
+use crate::model::{
+    Labels, Name,
+    custom::{Port, ScrapeHint},
+};
 
 #[derive(Default)]
 pub struct Pools {
     names: Pool<str>,
     labels: Pool<[(Name, Name)]>,
+    ports: Pool<[Port]>,
+    hints: Pool<ScrapeHint>,
 }
 
 impl Pools {
     pub fn name(&mut self, text: &str) -> Name {
         self.names.share(text).into()
+    }
+
+    pub fn ports(&mut self, ports: &[Port]) -> Arc<[Port]> {
+        self.ports.share(ports)
+    }
+
+    pub fn hint(&mut self, hint: &ScrapeHint) -> Arc<ScrapeHint> {
+        self.hints.share(hint)
     }
 
     pub fn labels(&mut self, labels: Option<&BTreeMap<String, String>>) -> Labels {
@@ -43,9 +56,9 @@ impl<T: ?Sized> Default for Pool<T> {
     }
 }
 
-impl<T: ?Sized + Eq + Hash> Pool<T>
+impl<T: ?Sized + Eq + Hash + ToOwned> Pool<T>
 where
-    for<'a> Arc<T>: From<&'a T>,
+    Arc<T>: From<T::Owned>,
 {
     fn share(&mut self, value: &T) -> Arc<T> {
         if let Some(known) = self.values.get(value) {
@@ -55,7 +68,7 @@ where
             self.values.retain(|value| Arc::strong_count(value) > 1);
             self.sweep_at = (self.values.len() * 2).max(64);
         }
-        let value = Arc::from(value);
+        let value = Arc::from(value.to_owned());
         self.values.insert(Arc::clone(&value));
         value
     }

@@ -5,6 +5,7 @@ use std::{fmt::Debug, pin::pin, time::Duration};
 use futures::{Stream, StreamExt, stream};
 use kube::{
     Api, Client, Resource,
+    api::ListParams,
     runtime::{
         watcher,
         watcher::{Config, Event},
@@ -23,11 +24,16 @@ use crate::model::with_causes;
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 /// Short, so that service is whole soon after the API server is back.
 const SLOWEST_RETRY: Duration = Duration::from_secs(3);
+const ABSENT_KIND_RETRY: Duration = Duration::from_secs(15);
 
 /// Folds the objects of one kind into `mirror`, for ever.
-pub async fn mirror<T: Decode>(client: Client, mirror: &Mirror<T>) {
+pub async fn mirror<T: Decode>(client: Client, mirror: &Mirror<T::Record>) {
+    let api = Api::<Partial<T>>::all(client);
+    if T::IS_OPTIONAL {
+        await_kind(&api, mirror).await;
+    }
     let mut pools = Pools::default();
-    let mut events = pin!(events(Api::<Partial<T>>::all(client), Config::default()));
+    let mut events = pin!(events(api, Config::default()));
     while let Some(event) = events.next().await {
         match event {
             Event::Init => mirror.begin_list(),
@@ -37,9 +43,23 @@ pub async fn mirror<T: Decode>(client: Client, mirror: &Mirror<T>) {
             Event::Delete(object) => mirror.remove(object.namespace(), object.name()),
             Event::InitDone => {
                 mirror.finish_list();
-                info!("listed {}", T::Kind::plural(&()));
+                info!("listed {}", Partial::<T>::plural(&()));
             }
         }
+    }
+}
+
+/// Waits until the kind is served, with `mirror` synced and empty meanwhile.
+async fn await_kind<T: Decode>(api: &Api<Partial<T>>, mirror: &Mirror<T::Record>) {
+    while let Err(kube::Error::Api(status)) = api.list(&ListParams::default().limit(1)).await {
+        let plural = Partial::<T>::plural(&());
+        match status.code {
+            404 => {}
+            403 => warn!("doing without {plural}: grant Plimsoll list and watch on them"),
+            _ => return,
+        }
+        mirror.finish_list();
+        tokio::time::sleep(ABSENT_KIND_RETRY).await;
     }
 }
 

@@ -19,6 +19,7 @@ pub struct ScrapeFault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Cause {
     NoAddress,
+    Denied,
     Unresolvable,
     Unreachable,
     Refused,
@@ -67,7 +68,7 @@ impl Cause {
     /// What to do when a kubelet's scrape fails this way.
     pub fn kubelet_fix(self) -> &'static str {
         match self {
-            Self::NoAddress => {
+            Self::NoAddress | Self::Denied => {
                 "add a type from the Node's status.addresses to --kubelet-preferred-address-types"
             }
             Self::Unresolvable => "pass --kubelet-preferred-address-types=InternalIP",
@@ -110,6 +111,7 @@ impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NoAddress => "it has no usable address",
+            Self::Denied => "its address is in --pod-scrape-deny",
             Self::Unresolvable => "its name does not resolve",
             Self::Unreachable => "it cannot be reached",
             Self::Refused => "the connection was refused",

@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares. No I/O.
 
 mod controllers;
+pub mod custom;
 mod error;
 mod fault;
 mod field_selector;
@@ -14,6 +15,7 @@ mod syntax;
 mod target;
 mod time;
 mod units;
+mod workload;
 
 pub use controllers::{Controller, Controllers, Mode};
 pub use error::with_causes;
@@ -22,10 +24,11 @@ pub use field_selector::FieldSelector;
 pub use labels::Labels;
 pub use name::{Name, Uid};
 pub use node::{AddressType, Node};
-pub use pod::{Phase, Pod, RunningContainer};
+pub use pod::{Phase, Pod, Readiness, RunningContainer};
 pub use quantity::Quantity;
 pub use selector::Selector;
 pub use syntax::is_subdomain;
-pub use target::{NodeTargetStatus, TargetState};
+pub use target::{NodeTargetStatus, PageStatus, TargetState};
 pub use time::{GoDuration, WallTime};
 pub use units::{Bytes, CpuTime, Nanocores};
+pub use workload::{CustomMetric, Hpa, ObjectRef, Workload};

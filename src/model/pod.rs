@@ -1,8 +1,13 @@
 //! What Plimsoll keeps of a Pod.
 
+use std::{net::IpAddr, sync::Arc};
+
 use serde::Deserialize;
 
-use super::{Labels, Name, Uid, WallTime};
+use super::{
+    Labels, Name, Uid, WallTime,
+    custom::{Port, ScrapeHint},
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
@@ -17,6 +22,30 @@ pub struct Pod {
     pub admitted: Option<WallTime>,
     /// Sidecars and debug containers included; finished init containers are not.
     pub running: Box<[RunningContainer]>,
+    pub readiness: Option<Readiness>,
+    pub is_terminating: bool,
+    pub ip: Option<IpAddr>,
+    pub ports: Arc<[Port]>,
+    /// From the `prometheus.io` annotations.
+    pub hint: Option<Arc<ScrapeHint>>,
+}
+
+/// The Ready condition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Readiness {
+    /// `None` when it is unknown.
+    pub is_ready: Option<bool>,
+    pub since: WallTime,
+}
+
+impl Pod {
+    /// `None` unless the pod takes traffic.
+    pub fn ready_since(&self) -> Option<WallTime> {
+        let serves = self.phase == Phase::Running && !self.is_terminating;
+        self.readiness
+            .filter(|it| serves && it.is_ready == Some(true))
+            .map(|it| it.since)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

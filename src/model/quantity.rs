@@ -35,6 +35,24 @@ impl Quantity {
         self.0
     }
 
+    /// Rounds to a thousandth, or to four digits if that is finer. `None` when it does not fit.
+    pub fn from_float(value: f64) -> Option<Self> {
+        let text = if value.abs() >= 1.0 {
+            format!("{value:.3}")
+        } else {
+            format!("{value:.3e}")
+        };
+        text.parse().ok()
+    }
+
+    /// A finite number as a quantity. Sizes beyond the suffixes are written with an exponent.
+    pub fn format_float(value: f64) -> String {
+        let has_suffix = value == 0.0 || (1e-6..1e15).contains(&value.abs());
+        Self::from_float(value)
+            .filter(|_| has_suffix)
+            .map_or_else(|| format!("{value:e}"), |it| it.to_string())
+    }
+
     /// Prints with `Ki`, `Mi` and so on, where Kubernetes would.
     pub fn binary(self) -> impl fmt::Display {
         fmt::from_fn(move |f| {
@@ -182,6 +200,22 @@ mod tests {
             ("0", "0"),
         ] {
             assert_eq!(parse(given).binary().to_string(), printed, "{given}");
+        }
+    }
+
+    #[test]
+    fn floats_keep_their_size() {
+        for (value, printed) in [
+            (0.0, "0"),
+            (0.539, "539m"),
+            (100.0 / 3.0, "33333m"),
+            (-2500.0, "-2500"),
+            (0.000_012_345_6, "12350n"),
+            (1.5e-12, "1.5e-12"),
+            (3e12, "3T"),
+            (1e300, "1e300"),
+        ] {
+            assert_eq!(Quantity::format_float(value), printed);
         }
     }
 

@@ -1,8 +1,10 @@
 //! The `status` of the objects in `diagnostics.plimsoll.dev`.
 
+use std::net::SocketAddr;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, WallTime};
+use super::{Cause, Pod, WallTime, custom::PodEndpoint};
 
 /// How scraping one kubelet goes, as seen by the replica that answers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,4 +44,30 @@ pub enum TargetState {
     #[default]
     #[serde(other)]
     Pending,
+}
+
+/// One of a pod's pages. All but the URL is known only after a scrape.
+#[derive(Clone, Debug, Serialize)]
+pub struct PageStatus {
+    pub url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metrics: Option<Vec<String>>,
+}
+
+impl PageStatus {
+    pub fn of(pod: &Pod, PodEndpoint { scheme, port, path }: &PodEndpoint) -> Self {
+        let host = pod.ip.map_or(format!(":{port}"), |ip| {
+            SocketAddr::new(ip, *port).to_string()
+        });
+        Self {
+            url: format!("{scheme}://{host}{path}"),
+            cause: None,
+            message: None,
+            metrics: None,
+        }
+    }
 }

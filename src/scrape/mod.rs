@@ -1,14 +1,18 @@
-//! Reads metrics from kubelets into the store.
+//! Reads metrics from kubelets and pods into the store.
 
+mod custom;
 mod dial;
 mod exposition;
 mod fetch;
 mod kubelet;
 mod lines;
+mod pace;
 mod schedule;
 mod telemetry;
 mod tls;
+mod visit;
 
+pub use custom::{CustomScraper, Inspector, PodClient};
 pub use kubelet::{Credentials, KubeletClient, KubeletOptions, Security};
 pub use schedule::Scraper;
 pub use telemetry::ScrapeMetrics;

@@ -1,11 +1,6 @@
 //! Decides when each node is scraped. Every node has a task of its own, so none waits for another.
 
-use std::{
-    collections::HashMap,
-    hash::{BuildHasher, RandomState},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use tokio::{
     sync::watch,
@@ -14,7 +9,10 @@ use tokio::{
 use tokio_util::task::{AbortOnDropHandle, TaskTracker, task_tracker::TaskTrackerToken};
 use tracing::{info, warn};
 
-use super::{KubeletClient, ScrapeMetrics};
+use super::{
+    KubeletClient, ScrapeMetrics,
+    pace::{LONGEST_HURRY, Outcome, Pace, random_fraction},
+};
 use crate::{
     cluster::Index,
     model::{Name, Node, ScrapeFault, Selector, Uid, WallTime},
@@ -24,17 +22,13 @@ use crate::{
 /// First scrapes are spread over this much per node, up to [`LONGEST_START`].
 const START_PER_NODE: Duration = Duration::from_millis(2);
 const LONGEST_START: Duration = Duration::from_secs(4);
-/// While first rates are awaited, a node is asked this often, whatever the resolution.
-const HURRIED_PERIOD: Duration = Duration::from_secs(5);
-/// A kubelet has a second sample of every busy container by then.
-const LONGEST_HURRY: Duration = Duration::from_secs(25);
 /// Changes to nodes come in bursts, and each pass looks at them all.
 const RECONCILE_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Scraper {
     pub index: Arc<Index>,
     pub store: Arc<Store>,
-    pub kubelets: KubeletClient,
+    pub kubelets: Arc<KubeletClient>,
     pub nodes: Selector,
     pub resolution: Duration,
     pub metrics: ScrapeMetrics,
@@ -171,83 +165,5 @@ impl Scraper {
             fault,
         });
         outcome
-    }
-}
-
-fn random_fraction() -> f64 {
-    let bits = (RandomState::new().hash_one(()) >> 32) as u32;
-    f64::from(bits) / f64::from(u32::MAX)
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Outcome {
-    Complete,
-    AwaitsRates,
-    Failed,
-}
-
-/// One node's rhythm: a fixed place in the period, and haste after a start or an outage.
-struct Pace {
-    period: Duration,
-    slot: Instant,
-    answering_since: Option<Instant>,
-}
-
-impl Pace {
-    fn new(now: Instant, period: Duration, phase: f64) -> Self {
-        Self {
-            period,
-            slot: now + period.mul_f64(phase),
-            answering_since: None,
-        }
-    }
-
-    /// When to scrape after the scrape that `began` then.
-    fn next(&mut self, began: Instant, outcome: Outcome) -> Instant {
-        let soonest = began + HURRIED_PERIOD.min(self.period / 2);
-        while self.slot < soonest {
-            self.slot += self.period;
-        }
-        self.answering_since =
-            (outcome != Outcome::Failed).then(|| self.answering_since.unwrap_or(began));
-        match self.answering_since {
-            Some(since) if outcome == Outcome::AwaitsRates && began - since < LONGEST_HURRY => {
-                soonest
-            }
-            _ => self.slot,
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Outcome::*, *};
-
-    /// The second at which each scrape is followed by the next, for a slot 12 s into each minute.
-    fn seconds(outcomes: &[Outcome]) -> Vec<u64> {
-        let start = Instant::now();
-        let (mut pace, mut now) = (Pace::new(start, Duration::from_mins(1), 0.2), start);
-        let step = |outcome: &Outcome| {
-            now = pace.next(now, *outcome);
-            (now - start).as_secs()
-        };
-        outcomes.iter().map(step).collect()
-    }
-
-    #[test]
-    fn a_node_is_hurried_to_its_first_rates_and_then_keeps_its_slot() {
-        assert_eq!(
-            seconds(&[AwaitsRates, AwaitsRates, Complete, Complete]),
-            [5, 10, 72, 132]
-        );
-    }
-
-    #[test]
-    fn haste_ends_by_itself_and_returns_after_an_outage() {
-        assert_eq!(seconds(&[AwaitsRates; 7]), [5, 10, 15, 20, 25, 72, 132]);
-        assert_eq!(
-            seconds(&[Complete, Failed, AwaitsRates, Complete]),
-            [12, 72, 77, 132]
-        );
     }
 }

@@ -1,5 +1,6 @@
 //! Samples in memory: each node's last scrape, and the usage worked out from it.
 
+pub mod custom;
 mod snapshot;
 mod track;
 
@@ -23,6 +24,7 @@ use crate::model::{
 const KUBELET_REFRESH: Duration = Duration::from_secs(30);
 
 pub struct Store {
+    pub custom: custom::CustomStore,
     resolution: Duration,
     nodes: RwLock<HashMap<Name, Arc<Slot>>>,
 }
@@ -62,6 +64,7 @@ impl Store {
         Self {
             resolution,
             nodes: RwLock::default(),
+            custom: custom::CustomStore::default(),
         }
     }
 
@@ -177,6 +180,6 @@ impl NodeWriter {
 }
 
 /// How long after it was first seen a sample is served: enough to ride out one failed scrape.
-fn max_age(resolution: Duration) -> Duration {
+pub fn max_age(resolution: Duration) -> Duration {
     resolution * 2 + KUBELET_REFRESH
 }

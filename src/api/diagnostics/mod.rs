@@ -1,12 +1,14 @@
 //! `diagnostics.plimsoll.dev`: how each scrape goes.
 
 mod node_target;
+pub mod pod_target;
 
 use std::{sync::Arc, time::Instant};
 
 use axum::response::Response;
 
 use self::node_target::NodeTarget;
+use self::pod_target::PodTarget;
 use super::{
     Sources,
     catalog::{Group, Resource},
@@ -19,12 +21,20 @@ use crate::model::{Node, WallTime};
 pub const GROUP: Group = Group {
     name: "diagnostics.plimsoll.dev",
     versions: &["v1"],
-    resources: &[Resource {
-        plural: "nodetargets",
-        kind: NodeTarget::KIND,
-        namespaced: false,
-        schema: node_target::schema,
-    }],
+    resources: &[
+        Resource {
+            plural: "nodetargets",
+            kind: NodeTarget::KIND,
+            namespaced: false,
+            schema: node_target::schema,
+        },
+        Resource {
+            plural: "podtargets",
+            kind: PodTarget::KIND,
+            namespaced: true,
+            schema: pod_target::schema,
+        },
+    ],
 };
 
 pub fn respond(

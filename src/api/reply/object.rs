@@ -2,14 +2,14 @@
 
 use std::marker::PhantomData;
 
-use axum::{
-    body::Body,
-    response::{IntoResponse, Response},
-};
-use http::header;
+use axum::response::Response;
 use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::{ApiError, Streams, clauses};
+use super::{
+    ApiError, Streams, clauses,
+    list::{CLOSE_LIST, json_list, json_response, open_list},
+};
 use crate::{
     api::request::{Call, ResourcePath},
     model::{Labels, Node, Pod, WallTime},
@@ -173,9 +173,10 @@ impl<T: Object> Renderer<T> {
             View::Full => serde_json::to_writer(&mut out, &self.typed(object))?,
             View::Metadata => self.write_item(&mut out, object)?,
             View::Table(_) => {
-                self.open_list(&mut out)?;
+                let (head, key) = self.list_head();
+                out = open_list(&head, key)?;
                 self.write_item(&mut out, object)?;
-                out.extend(b"]}");
+                out.extend(CLOSE_LIST);
             }
         }
         Ok(json_response(out.into()))
@@ -183,54 +184,37 @@ impl<T: Object> Renderer<T> {
 
     pub fn list(
         self,
-        mut objects: impl Iterator<Item = T> + Send + 'static,
+        objects: impl Iterator<Item = T> + Send + 'static,
         streams: &Streams,
     ) -> Result<Response, ApiError> {
-        let mut is_first = true;
-        let body = streams.body(move |out| {
-            let next = objects.next();
-            if std::mem::take(&mut is_first) {
-                self.open_list(out)?;
-            } else if next.is_some() {
-                out.push(b',');
-            }
-            match &next {
-                Some(object) => self.write_item(out, object)?,
-                None => out.extend(b"]}"),
-            }
-            Ok(next.is_some())
-        });
-        body.map(json_response)
+        let (head, key) = self.list_head();
+        json_list(
+            &head,
+            key,
+            objects,
+            move |out, object| self.write_item(out, object),
+            streams,
+        )
     }
 
-    /// Writes a list up to the bracket that opens its items.
-    fn open_list(&self, out: &mut Vec<u8>) -> serde_json::Result<()> {
-        let (kind, version, items) = match self.view {
+    /// A list without its items, and the key that they go under.
+    fn list_head(&self) -> (Value, &'static str) {
+        let head = |kind: &str, version: &str| json!({"kind": kind, "apiVersion": version, "metadata": {}});
+        match self.view {
             View::Full => (
-                format!("{}List", T::KIND),
-                &self.api_version,
-                "\"items\"".to_owned(),
+                head(&format!("{}List", T::KIND), &self.api_version),
+                "items",
             ),
             View::Metadata => (
-                "PartialObjectMetadataList".into(),
-                &self.meta_version,
-                "\"items\"".into(),
+                head("PartialObjectMetadataList", &self.meta_version),
+                "items",
             ),
             View::Table(_) => {
-                let columns = serde_json::to_string(T::COLUMNS)?;
-                (
-                    "Table".into(),
-                    &self.meta_version,
-                    format!("\"columnDefinitions\":{columns},\"rows\""),
-                )
+                let mut table = head("Table", &self.meta_version);
+                table["columnDefinitions"] = json!(T::COLUMNS);
+                (table, "rows")
             }
-        };
-        let version = serde_json::to_string(version)?;
-        out.extend(
-            format!(r#"{{"kind":"{kind}","apiVersion":{version},"metadata":{{}},{items}:["#)
-                .bytes(),
-        );
-        Ok(())
+        }
     }
 
     fn write_item(&self, out: &mut Vec<u8>, object: &T) -> serde_json::Result<()> {
@@ -301,8 +285,4 @@ fn untyped(object: &impl Object) -> impl Serialize {
         metadata: object.metadata(),
         fields: object.fields(),
     }
-}
-
-fn json_response(body: Body) -> Response {
-    ([(header::CONTENT_TYPE, "application/json")], body).into_response()
 }

@@ -45,6 +45,10 @@ impl ApiError {
         )
     }
 
+    pub fn missing(message: String) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "NotFound", message)
+    }
+
     /// `group` is empty for the core group.
     pub fn not_found(group: &str, kind: &str, name: &str) -> Self {
         let dot = if group.is_empty() { "" } else { "." };

@@ -79,7 +79,10 @@ impl SharedCertificate {
     /// Runs for ever.
     pub async fn maintain(self) {
         let (client, registrations) = (self.client.clone(), self.registrations.clone());
-        tokio::join!(mirror(client, &registrations), self.follow_secret());
+        tokio::join!(
+            mirror::<Registration>(client, &registrations),
+            self.follow_secret()
+        );
     }
 
     async fn follow_secret(mut self) {

@@ -69,6 +69,15 @@ impl Gauges {
             served,
         )?;
 
+        let (pods, cadvisors) = store.custom.page_counts();
+        let pages = [("pod", pods), ("cadvisor", cadvisors)]
+            .map(|(source, count)| ([("source", source.to_owned())], count));
+        page.family(
+            "plimsoll_demanded_pages",
+            "Pages that are scraped for custom metrics.",
+            pages,
+        )?;
+
         let census = store.census(now);
         page.single(
             "plimsoll_store_containers",

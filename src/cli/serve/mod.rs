@@ -1,6 +1,7 @@
 //! `plimsoll serve`.
 
 mod auth;
+mod custom;
 mod gauges;
 mod inherited;
 mod kubelet;
@@ -68,6 +69,9 @@ pub struct Flags {
     kubelet: kubelet::KubeletFlags,
 
     #[command(flatten)]
+    custom: custom::CustomFlags,
+
+    #[command(flatten)]
     serving: serving::ServingFlags,
 
     #[command(flatten)]
@@ -98,6 +102,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         .kubelet
         .client(&config, flags.metric_resolution)
         .await?;
+    let kubelets = Arc::new(kubelets);
     let guards = flags.auth.start(&client, &mut loops).await?;
     // Outside a cluster, the context's namespace is the user's habit, not the server's home.
     let namespace = if flags.kubeconfig.is_some() {
@@ -131,8 +136,8 @@ pub async fn run(flags: Flags) -> Result<()> {
     let scraper = Scraper {
         index: index.clone(),
         store: store.clone(),
-        kubelets,
-        nodes: flags.node_selector,
+        kubelets: kubelets.clone(),
+        nodes: flags.node_selector.clone(),
         resolution: flags.metric_resolution,
         metrics: ScrapeMetrics::register(&mut registry, "kubelet"),
     };
@@ -146,6 +151,13 @@ pub async fn run(flags: Flags) -> Result<()> {
         .ready_when("first-scrapes-over", move || *is_warm.borrow())
         .ready_when("shutdown", move || !left.is_cancelled());
     let sources = Sources { index, store };
+    let custom = flags.custom.start(
+        &sources,
+        kubelets,
+        flags.node_selector,
+        &mut registry,
+        &mut loops,
+    )?;
     registry.register_collector(Box::new(Gauges {
         sources: sources.clone(),
         identity,
@@ -156,6 +168,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         authorizer: guards.authorizer,
         health,
         sources,
+        custom,
         telemetry: Telemetry::new(registry),
         streams: flags.serving.streams(),
     };

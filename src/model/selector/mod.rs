@@ -1,5 +1,6 @@
 //! Label selectors.
 
+mod object;
 mod parse;
 #[cfg(test)]
 mod tests;
@@ -10,14 +11,14 @@ use super::Labels;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Selector(Vec<Requirement>);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Requirement {
     key: String,
     test: Test,
 }
 
 /// Value lists are sorted.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Test {
     In(Vec<String>),
     NotIn(Vec<String>),
@@ -28,10 +29,20 @@ enum Test {
 }
 
 impl Selector {
+    /// Sorts, so that selectors that differ only in their order are equal.
+    fn new(mut requirements: Vec<Requirement>) -> Self {
+        requirements.sort();
+        Self(requirements)
+    }
+
     pub fn matches(&self, labels: &Labels) -> bool {
+        self.matches_with(|key| labels.get(key))
+    }
+
+    pub fn matches_with<'a>(&self, value_of: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.0
             .iter()
-            .all(|rule| rule.test.passes(labels.get(&rule.key)))
+            .all(|rule| rule.test.passes(value_of(&rule.key)))
     }
 }
 

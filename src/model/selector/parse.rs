@@ -40,7 +40,7 @@ impl FromStr for Selector {
             }
             requirements.push(parser.requirement()?);
         }
-        Ok(Self(requirements))
+        Ok(Self::new(requirements))
     }
 }
 

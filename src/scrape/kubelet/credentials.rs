@@ -25,7 +25,7 @@ impl Credentials {
         Ok(Self(signer))
     }
 
-    pub(super) async fn sign(&self, request: Request) -> Result<Request, ScrapeFault> {
+    pub(in crate::scrape) async fn sign(&self, request: Request) -> Result<Request, ScrapeFault> {
         let Some(signer) = self.0.clone() else {
             return Ok(request);
         };

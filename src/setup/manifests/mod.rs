@@ -103,6 +103,11 @@ fn configure(deployment: &mut Value, options: &Options) {
     container["ports"][0]["containerPort"] = port.into();
     if let Value::Array(arguments) = &mut container["args"] {
         set_flag(arguments, "--secure-port=", &port.to_string());
+        set_flag(
+            arguments,
+            "--custom-metrics=",
+            &options.apis.contains("custom").to_string(),
+        );
         set_flag(arguments, "--controllers=", &options.controllers.text);
         arguments.extend(extra);
     }

@@ -22,18 +22,20 @@ macro_rules! source {
 }
 
 /// The names that `--apis` takes.
-pub const APIS: &[&str] = &["metrics", "diagnostics"];
+pub const APIS: &[&str] = &["metrics", "custom", "diagnostics"];
 
 /// In the order in which to apply them: what a pod needs comes before the pod.
 #[rustfmt::skip]
 pub const SOURCES: &[Source] = &[
     source!("deploy/rbac/server.yaml"),
     source!("deploy/rbac/controllers.yaml", |it| !it.controllers.enabled.is_empty()),
+    source!("deploy/rbac/api-custom.yaml", |it| it.apis.contains("custom")),
     source!("deploy/rbac/api-diagnostics.yaml", |it| it.apis.contains("diagnostics")),
     source!("deploy/rbac/api-metrics.yaml", |it| it.apis.contains("metrics")),
     source!("deploy/server/certificate.yaml"),
     source!("deploy/server/service.yaml"),
     source!("deploy/server/deployment.yaml"),
+    source!("apiservice/custom.yaml", |it| it.apis.contains("custom")),
     source!("apiservice/diagnostics.yaml", |it| it.apis.contains("diagnostics")),
     source!("apiservice/metrics.yaml", |it| it.apis.contains("metrics")),
 ];

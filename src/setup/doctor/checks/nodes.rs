@@ -89,7 +89,7 @@ fn judge(install: &Install, targets: &[Target]) -> Vec<Finding> {
 
 fn id(cause: Cause) -> &'static str {
     match cause {
-        Cause::NoAddress => "node-no-address",
+        Cause::NoAddress | Cause::Denied => "node-no-address",
         Cause::Unresolvable => "node-unresolvable",
         Cause::Unreachable => "kubelet-unreachable",
         Cause::Refused => "kubelet-refused",

@@ -1,0 +1,71 @@
+//! `MetricValueList` on the wire.
+
+use axum::response::Response;
+use serde_json::json;
+
+use crate::{
+    api::{
+        reply::{ApiError, Streams, clauses, json_list},
+        request::{Call, ResourcePath},
+    },
+    model::{Name, Quantity, custom::Want},
+    store::custom::Value,
+};
+
+pub struct Renderer {
+    api_version: String,
+    is_v1beta1: bool,
+    want: Want,
+}
+
+impl Renderer {
+    pub fn negotiate(call: &Call, path: &ResourcePath, want: &Want) -> Result<Self, ApiError> {
+        if !clauses(&call.accept)
+            .iter()
+            .any(|clause| clause.kind.is_none())
+        {
+            return Err(ApiError::not_acceptable(
+                "only application/json is accepted",
+            ));
+        }
+        let api_version = format!("{}/{}", path.group, path.version);
+        Ok(Self {
+            api_version,
+            is_v1beta1: path.version == "v1beta1",
+            want: want.clone(),
+        })
+    }
+
+    pub fn list(self, values: Vec<(Name, Value)>, streams: &Streams) -> Result<Response, ApiError> {
+        let head =
+            json!({"kind": "MetricValueList", "apiVersion": self.api_version, "metadata": {}});
+        let write = move |out: &mut Vec<u8>, (name, value): &(Name, Value)| {
+            serde_json::to_writer(out, &self.item(name, value))
+        };
+        json_list(&head, "items", values.into_iter(), write, streams)
+    }
+
+    fn item(&self, name: &Name, value: &Value) -> serde_json::Value {
+        let Want { scope, query } = &self.want;
+        let mut object = json!({"kind": scope.kind.name(), "apiVersion": scope.kind.api_version(), "name": name});
+        if scope.kind.is_namespaced() {
+            object["namespace"] = json!(scope.namespace);
+        }
+        let mut item = json!({"describedObject": object, "timestamp": value.at, "value": Quantity::format_float(value.number)});
+        let selector = query.selector().to_object();
+        if self.is_v1beta1 {
+            (item["metricName"], item["selector"]) = (json!(query.metric()), json!(selector));
+        } else {
+            item["metric"] = json!({"name": query.metric(), "selector": selector});
+        }
+        if !value.window.is_zero() {
+            let seconds = (value.window.as_millis() + 500) / 1000;
+            item[if self.is_v1beta1 {
+                "window"
+            } else {
+                "windowSeconds"
+            }] = json!(seconds.max(1));
+        }
+        item
+    }
+}

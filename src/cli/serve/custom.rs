@@ -1,0 +1,111 @@
+//! The flags for custom metrics, and the parts that serve them.
+
+use std::{net::IpAddr, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use clap::Args;
+use futures::FutureExt;
+use ipnet::IpNet;
+use prometheus_client::registry::Registry;
+use tokio::task::JoinSet;
+
+use crate::{
+    api::{CustomMetrics, Inspect, Sources},
+    certs,
+    cli::go_flags::{Switch, duration},
+    model::Selector,
+    scrape::{CustomScraper, Inspector, KubeletClient, PodClient, ScrapeMetrics, Trust},
+};
+
+/// Loopback, link-local, and the unspecified addresses, which also reach loopback.
+const DENIED: &str = "127.0.0.0/8,::1/128,169.254.0.0/16,fe80::/10,0.0.0.0/8,::/128";
+
+#[derive(Args)]
+#[command(next_help_heading = "Custom metrics")]
+pub struct CustomFlags {
+    /// Serve custom.metrics.k8s.io, and watch HPAs to keep their metrics warm
+    #[arg(long, switch = true)]
+    custom_metrics: bool,
+
+    /// How often a pod is scraped while one of its metrics is wanted; 1s to 10m
+    #[arg(long, default_value = "5s", value_parser = span, value_name = "DURATION")]
+    pod_scrape_interval: Duration,
+
+    /// The longest time that a rate, a mean or a percentile covers; 1s to 10m
+    #[arg(long, default_value = "60s", value_parser = span, value_name = "DURATION")]
+    rate_window: Duration,
+
+    /// The address ranges in which no pod is ever dialled; empty or none allows all
+    #[arg(long, default_value = DENIED, value_parser = ranges, value_name = "CIDRS")]
+    pod_scrape_deny: Ranges,
+}
+
+#[derive(Clone)]
+struct Ranges(Vec<IpNet>);
+
+fn span(text: &str) -> Result<Duration, &'static str> {
+    let allowed = Duration::from_secs(1)..=Duration::from_mins(10);
+    Some(duration(text)?)
+        .filter(|it| allowed.contains(it))
+        .ok_or("must be between 1s and 10m")
+}
+
+fn ranges(text: &str) -> Result<Ranges, String> {
+    let items = text
+        .split(',')
+        .map(str::trim)
+        .filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case("none"));
+    let range = |item: &str| {
+        let range = item
+            .parse()
+            .or_else(|_| item.parse::<IpAddr>().map(IpNet::from));
+        range.map_err(|_| format!("{item:?} is not an address or a range, such as 10.0.0.0/8"))
+    };
+    items.map(range).collect::<Result<_, _>>().map(Ranges)
+}
+
+impl CustomFlags {
+    /// `None` when custom metrics are switched off.
+    pub fn start(
+        &self,
+        sources: &Sources,
+        kubelets: Arc<KubeletClient>,
+        nodes: Selector,
+        registry: &mut Registry,
+        loops: &mut JoinSet<()>,
+    ) -> Result<Option<CustomMetrics>> {
+        if !self.custom_metrics {
+            return Ok(None);
+        }
+        let anonymous = rustls::ClientConfig::builder_with_provider(certs::crypto().into())
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(rustls::RootCertStore::empty())
+            .with_no_client_auth();
+        let pods = Arc::new(PodClient {
+            denied: self.pod_scrape_deny.0.clone(),
+            tls: Trust::Anyone.config(&anonymous, ""),
+        });
+        let scraper = CustomScraper {
+            index: sources.index.clone(),
+            store: sources.store.clone(),
+            kubelets,
+            pods: pods.clone(),
+            nodes,
+            period: self.pod_scrape_interval,
+            rate_window: self.rate_window,
+            pod_metrics: ScrapeMetrics::register(registry, "pod"),
+            cadvisor_metrics: ScrapeMetrics::register(registry, "cadvisor"),
+        };
+        loops.spawn(scraper.run());
+        let inspector = Arc::new(Inspector::new(pods));
+        let inspect: Inspect = Box::new(move |pod, pages| {
+            let inspector = inspector.clone();
+            async move { inspector.inspect(&pod, pages).await }.boxed()
+        });
+        Ok(Some(CustomMetrics::new(
+            sources.clone(),
+            inspect,
+            self.rate_window,
+        )))
+    }
+}

@@ -1,0 +1,147 @@
+//! The cluster as last seen.
+
+use std::sync::Arc;
+
+use futures::future::{join_all, select_all};
+use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet, StatefulSet};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Mirror, Record, mirror,
+    monitor::{PodMonitor, ServiceMonitor},
+    workload::Apps,
+};
+use crate::model::{
+    Hpa, Name, Node, Pod, Workload,
+    custom::{Monitor, Service},
+};
+
+/// Nodes and pods are always watched. Each other kind is watched from its first use, so that a
+/// feature that nobody uses costs nothing and needs no RBAC.
+#[derive(Default)]
+pub struct Index {
+    pub nodes: Arc<Mirror<Node>>,
+    pub pods: Arc<Mirror<Pod>>,
+    pub hpas: Arc<Mirror<Hpa>>,
+    pub(super) services: Arc<Mirror<Service>>,
+    pub(super) deployments: Arc<Mirror<Workload>>,
+    pub(super) stateful_sets: Arc<Mirror<Workload>>,
+    pub(super) replica_sets: Arc<Mirror<Workload>>,
+    pub(super) pod_monitors: Arc<Mirror<Monitor>>,
+    pub(super) service_monitors: Arc<Mirror<Monitor>>,
+    used: Uses,
+}
+
+#[derive(Default)]
+struct Uses {
+    hpas: CancellationToken,
+    workloads: CancellationToken,
+    scrape_sources: CancellationToken,
+}
+
+/// Wakes after a change to any of some kinds.
+pub struct Changes(Vec<watch::Receiver<bool>>);
+
+impl Index {
+    /// Keeps the index current, for ever.
+    pub async fn follow(self: Arc<Self>, client: kube::Client) {
+        let client = || client.clone();
+        let hpas = async {
+            self.used.hpas.cancelled().await;
+            mirror::<Hpa>(client(), &self.hpas).await;
+        };
+        let workloads = async {
+            self.used.workloads.cancelled().await;
+            tokio::join!(
+                mirror::<Apps<Deployment>>(client(), &self.deployments),
+                mirror::<Apps<StatefulSet>>(client(), &self.stateful_sets),
+                mirror::<Apps<ReplicaSet>>(client(), &self.replica_sets),
+            );
+        };
+        let scrape_sources = async {
+            self.used.scrape_sources.cancelled().await;
+            tokio::join!(
+                mirror::<Service>(client(), &self.services),
+                mirror::<PodMonitor>(client(), &self.pod_monitors),
+                mirror::<ServiceMonitor>(client(), &self.service_monitors),
+            );
+        };
+        let (nodes, pods) = (
+            mirror::<Node>(client(), &self.nodes),
+            mirror::<Pod>(client(), &self.pods),
+        );
+        tokio::join!(nodes, pods, hpas, workloads, scrape_sources);
+    }
+
+    /// Whether nodes and pods have been listed.
+    pub fn is_synced(&self) -> bool {
+        self.nodes.is_synced() && self.pods.is_synced()
+    }
+
+    pub async fn synced(&self) {
+        tokio::join!(self.nodes.synced(), self.pods.synced());
+    }
+
+    /// Starts the watch of HPAs. The result ends once they are listed, and need not be awaited.
+    pub fn use_hpas(&self) -> impl Future<Output = ()> {
+        self.used.hpas.cancel();
+        self.hpas.synced()
+    }
+
+    /// Likewise, for Deployments, StatefulSets and ReplicaSets.
+    pub fn use_workloads(&self) -> impl Future<Output = ()> {
+        self.used.workloads.cancel();
+        let all = [&self.deployments, &self.stateful_sets, &self.replica_sets];
+        async move { drop(join_all(all.map(|mirror| mirror.synced())).await) }
+    }
+
+    /// Likewise, for Services and monitors.
+    pub fn use_scrape_sources(&self) -> impl Future<Output = ()> {
+        self.used.scrape_sources.cancel();
+        async {
+            drop(tokio::join!(
+                self.services.synced(),
+                self.pod_monitors.synced(),
+                self.service_monitors.synced()
+            ))
+        }
+    }
+
+    pub fn changes(&self) -> Changes {
+        Changes(vec![
+            self.nodes.changes(),
+            self.pods.changes(),
+            self.hpas.changes(),
+            self.services.changes(),
+            self.deployments.changes(),
+            self.stateful_sets.changes(),
+            self.replica_sets.changes(),
+            self.pod_monitors.changes(),
+            self.service_monitors.changes(),
+        ])
+    }
+}
+
+impl Changes {
+    pub async fn next(&mut self) {
+        drop(select_all(self.0.iter_mut().map(|kind| Box::pin(kind.changed()))).await);
+        self.0.iter_mut().for_each(watch::Receiver::mark_unchanged);
+    }
+}
+
+macro_rules! namespaced_records {
+    ($($record:ty),*) => {$(
+        impl Record for $record {
+            fn namespace(&self) -> Option<&Name> {
+                Some(&self.namespace)
+            }
+
+            fn name(&self) -> &Name {
+                &self.name
+            }
+        }
+    )*};
+}
+
+namespaced_records!(Hpa, Monitor, Service, Workload);

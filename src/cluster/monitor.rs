@@ -1,0 +1,118 @@
+//! From the Prometheus Operator's PodMonitor and ServiceMonitor to the slim monitor.
+
+use k8s_openapi::{
+    NamespaceResourceScope, Resource,
+    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    decode::{Decode, Partial, Unused},
+    pool::Pools,
+};
+use crate::model::{
+    Name, Selector,
+    custom::{Monitor, MonitorTarget, ScrapeHint},
+};
+
+pub type PodMonitor = MonitorOf<true>;
+pub type ServiceMonitor = MonitorOf<false>;
+
+#[derive(Clone, Debug)]
+pub struct MonitorOf<const PODS: bool>;
+
+impl<const PODS: bool> Resource for MonitorOf<PODS> {
+    const API_VERSION: &str = "monitoring.coreos.com/v1";
+    const GROUP: &str = "monitoring.coreos.com";
+    const VERSION: &str = "v1";
+    const KIND: &str = if PODS { "PodMonitor" } else { "ServiceMonitor" };
+    const URL_PATH_SEGMENT: &str = if PODS {
+        "podmonitors"
+    } else {
+        "servicemonitors"
+    };
+    type Scope = NamespaceResourceScope;
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    selector: LabelSelector,
+    namespace_selector: Namespaces,
+    #[serde(alias = "podMetricsEndpoints")]
+    endpoints: Vec<Endpoint>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Namespaces {
+    any: bool,
+    match_names: Vec<Name>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Endpoint {
+    port: Option<IntOrString>,
+    port_number: Option<IntOrString>,
+    target_port: Option<IntOrString>,
+    scheme: Option<String>,
+    path: Option<String>,
+}
+
+impl<const PODS: bool> Decode for MonitorOf<PODS> {
+    const IS_OPTIONAL: bool = true;
+    type Kind = Self;
+    /// Untyped, so that one odd object cannot fail the list of them all.
+    type Spec = Value;
+    type Status = Unused;
+    type Record = Monitor;
+
+    fn decode(monitor: Partial<Self>, pools: &mut Pools) -> Monitor {
+        let namespace = pools.name(monitor.namespace());
+        let spec = Spec::deserialize(&monitor.spec).unwrap_or_default();
+        let selector = Selector::from_object(&spec.selector);
+        Monitor {
+            name: monitor.name().into(),
+            target: if PODS {
+                MonitorTarget::Pods
+            } else {
+                MonitorTarget::Services
+            },
+            namespaces: match spec.namespace_selector {
+                Namespaces { any: true, .. } => None,
+                Namespaces { match_names, .. } if match_names.is_empty() => {
+                    Some(vec![namespace.clone()])
+                }
+                Namespaces { match_names, .. } => Some(match_names),
+            },
+            namespace,
+            hints: spec
+                .endpoints
+                .into_iter()
+                .filter(|_| selector.is_some())
+                .map(Endpoint::into_hint)
+                .collect(),
+            selector: selector.unwrap_or_default(),
+        }
+    }
+}
+
+impl Endpoint {
+    fn into_hint(self) -> ScrapeHint {
+        let port = self
+            .port
+            .or(self.port_number)
+            .or(self.target_port)
+            .map(|port| match port {
+                IntOrString::Int(number) => number.to_string(),
+                IntOrString::String(name) => name,
+            });
+        ScrapeHint::new(
+            port.as_deref(),
+            self.scheme.as_deref(),
+            self.path.as_deref(),
+        )
+    }
+}

@@ -1,0 +1,122 @@
+//! From a scope to its objects and their pods, and from a pod to its pages.
+
+use std::sync::Arc;
+
+use super::{Index, Mirror, Record};
+use crate::model::{
+    Labels, Name, Pod, Selector, Workload,
+    custom::{
+        Kind, Missing, Monitor, MonitorTarget, Pick, PodEndpoint, Scope, Service, endpoints_of,
+    },
+};
+
+/// One object that a metric describes.
+pub struct Subject {
+    pub name: Name,
+    pub pods: Vec<Arc<Pod>>,
+}
+
+/// What can name a page on the pods of one namespace.
+pub struct ScrapeSources {
+    services: Vec<Arc<Service>>,
+    monitors: Vec<Arc<Monitor>>,
+}
+
+impl ScrapeSources {
+    pub fn endpoints_of(&self, pod: &Pod) -> Result<Vec<PodEndpoint>, Missing> {
+        endpoints_of(pod, &self.services, &self.monitors)
+    }
+}
+
+impl Index {
+    pub fn subjects(&self, scope: &Scope) -> Vec<Subject> {
+        let namespace = scope.namespace.as_ref();
+        let owner = |name: &Name, selector: Option<&Selector>| Subject {
+            name: name.clone(),
+            pods: selector
+                .map(|it| self.pods_matching(namespace, it))
+                .unwrap_or_default(),
+        };
+        let workloads = |kind| {
+            self.workloads(kind)
+                .into_iter()
+                .flat_map(|all| picked(all, scope, |it| &it.labels))
+        };
+        match (scope.kind, namespace) {
+            (Kind::Pod, _) => picked(&self.pods, scope, |pod| &pod.labels)
+                .into_iter()
+                .map(|pod| Subject {
+                    name: pod.name.clone(),
+                    pods: vec![pod],
+                })
+                .collect(),
+            (Kind::Node, _) => picked(&self.nodes, scope, |node| &node.labels)
+                .iter()
+                .map(|node| Subject {
+                    name: node.name.clone(),
+                    pods: self.pods.on_node(&node.name),
+                })
+                .collect(),
+            (Kind::Namespace, Some(name)) => vec![owner(name, Some(&Selector::default()))],
+            (Kind::Service, _) => picked(&self.services, scope, |service| &service.labels)
+                .iter()
+                .map(|service| owner(&service.name, service.selector.as_ref()))
+                .collect(),
+            (kind, _) => workloads(kind)
+                .map(|it| owner(&it.name, it.selector.as_ref()))
+                .collect(),
+        }
+    }
+
+    pub fn workloads(&self, kind: Kind) -> Option<&Arc<Mirror<Workload>>> {
+        match kind {
+            Kind::Deployment => Some(&self.deployments),
+            Kind::StatefulSet => Some(&self.stateful_sets),
+            Kind::ReplicaSet => Some(&self.replica_sets),
+            Kind::Pod | Kind::Service | Kind::Namespace | Kind::Node => None,
+        }
+    }
+
+    pub fn pods_matching(&self, namespace: Option<&Name>, selector: &Selector) -> Vec<Arc<Pod>> {
+        self.pods
+            .scan(namespace.cloned(), |pod| selector.matches(&pod.labels))
+            .collect()
+    }
+
+    pub fn scrape_sources(&self, namespace: &Name) -> ScrapeSources {
+        let all = [&self.pod_monitors, &self.service_monitors];
+        let mut monitors: Vec<_> = all
+            .iter()
+            .flat_map(|all| all.scan(None, |it| it.covers(namespace)))
+            .collect();
+        // A namespace's own monitors come first, so that another's cannot take their ports.
+        monitors.sort_by_key(|monitor| monitor.namespace != *namespace);
+        let is_scraped = |service: &Service| {
+            service.hint.is_some()
+                || monitors
+                    .iter()
+                    .any(|it| it.selects(MonitorTarget::Services, &service.labels))
+        };
+        let services = self
+            .services
+            .scan(Some(namespace.clone()), is_scraped)
+            .collect();
+        ScrapeSources { services, monitors }
+    }
+}
+
+fn picked<T: Record>(
+    all: &Arc<Mirror<T>>,
+    scope: &Scope,
+    labels: fn(&T) -> &Labels,
+) -> Vec<Arc<T>> {
+    match &scope.pick {
+        Pick::Named(name) => all
+            .get(scope.namespace.as_deref(), name)
+            .into_iter()
+            .collect(),
+        Pick::Matching(selector) => all
+            .scan(scope.namespace.clone(), |it| selector.matches(labels(it)))
+            .collect(),
+    }
+}

@@ -1,0 +1,131 @@
+//! From a metric's name to the series behind it, and back. The rules are prometheus-adapter's
+//! defaults: a series' suffix decides what it is, not its `# TYPE`.
+
+const PERCENTILES: [u8; 4] = [50, 90, 95, 99];
+
+/// One way to work a metric out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Recipe {
+    pub formula: Formula,
+    /// One name, or for a mean the sum's and the count's.
+    pub series: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Formula {
+    Latest,
+    Rate,
+    Mean,
+    Percentile(u8),
+}
+
+/// The ways to get `metric` from a pod's page. The first whose series are there is used.
+pub fn recipes(metric: &str) -> Vec<Recipe> {
+    let recipe = |formula, stem: &str, suffixes: &[&str]| Recipe {
+        formula,
+        series: suffixes
+            .iter()
+            .map(|suffix| format!("{stem}{suffix}"))
+            .collect(),
+    };
+    let rates =
+        |stem| ["_seconds_total", "_total"].map(|suffix| recipe(Formula::Rate, stem, &[suffix]));
+    let mut recipes = rates(metric).to_vec();
+    if !metric.ends_with("_total") {
+        recipes.push(recipe(Formula::Latest, metric, &[""]));
+    }
+    if let Some(stem) = metric.strip_suffix("_per_second") {
+        recipes.extend(rates(stem));
+        if stem.ends_with("_count") || stem.ends_with("_sum") {
+            recipes.push(recipe(Formula::Rate, stem, &[""]));
+        }
+    }
+    if let Some(stem) = metric.strip_suffix("_avg") {
+        recipes.push(recipe(Formula::Mean, stem, &["_sum", "_count"]));
+    }
+    for percentile in PERCENTILES {
+        if let Some(stem) = metric.strip_suffix(&format!("_p{percentile}")) {
+            recipes.push(recipe(Formula::Percentile(percentile), stem, &["_bucket"]));
+        }
+    }
+    recipes
+}
+
+/// The metrics that are worth showing to a person for a series of this name.
+pub fn metrics_from(series: &str) -> Vec<String> {
+    if let Some(stem) = series
+        .strip_suffix("_seconds_total")
+        .or(series.strip_suffix("_total"))
+    {
+        vec![stem.to_owned()]
+    } else if let Some(stem) = series.strip_suffix("_bucket") {
+        PERCENTILES
+            .map(|percentile| format!("{stem}_p{percentile}"))
+            .to_vec()
+    } else if let Some(stem) = series.strip_suffix("_sum") {
+        vec![format!("{stem}_avg")]
+    } else if series.ends_with("_created") {
+        Vec::new()
+    } else {
+        vec![series.to_owned()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn formula(metric: &str, series: &str) -> Option<Formula> {
+        recipes(metric)
+            .iter()
+            .find(|it| it.series[0] == series)
+            .map(|it| it.formula)
+    }
+
+    #[test]
+    fn names_follow_the_adapters_default_rules() {
+        use Formula::*;
+        for (metric, series, expected) in [
+            ("http_requests", "http_requests_total", Some(Rate)),
+            (
+                "http_requests_per_second",
+                "http_requests_total",
+                Some(Rate),
+            ),
+            ("process_cpu", "process_cpu_seconds_total", Some(Rate)),
+            ("queue:length", "queue:length", Some(Latest)),
+            ("frames_per_second", "frames_per_second", Some(Latest)),
+            (
+                "wait_seconds_count_per_second",
+                "wait_seconds_count",
+                Some(Rate),
+            ),
+            (
+                "wait_seconds_p95",
+                "wait_seconds_bucket",
+                Some(Percentile(95)),
+            ),
+            ("wait_seconds_avg", "wait_seconds_sum", Some(Mean)),
+            ("http_requests_total", "http_requests_total", None),
+            ("queue_per_second", "queue", None),
+        ] {
+            assert_eq!(formula(metric, series), expected, "{metric}");
+        }
+    }
+
+    #[test]
+    fn every_offered_name_leads_back_to_its_series() {
+        for series in [
+            "a",
+            "a_total",
+            "a_seconds_total",
+            "a_bucket",
+            "a_sum",
+            "a_count",
+        ] {
+            for metric in metrics_from(series) {
+                assert!(formula(&metric, series).is_some(), "{metric}");
+            }
+        }
+    }
+}

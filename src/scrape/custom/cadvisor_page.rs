@@ -1,0 +1,250 @@
+//! Takes the wanted series from a kubelet's `/metrics/cadvisor`.
+//!
+//! cAdvisor has rows for each container, for the pod's sandbox, and for the pod as a whole. Only
+//! the containers' count, except for the network, which the whole pod shares.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{
+    page::{Line, MAX_SERIES_PER_PAGE, checked, too_many_series},
+    plan::Item,
+};
+use crate::{
+    model::{
+        Name, Pod, WallTime,
+        custom::{Formula, Missing},
+    },
+    scrape::exposition::{Format, SampleTime, Series},
+    store::custom::{Key, Observation, Part, Point, Slot},
+};
+
+/// A pod's namespace and name. Both are empty for the node.
+type Owner<'a> = (&'a str, &'a str);
+
+pub struct CadvisorPage<'a> {
+    items: &'a [Item],
+    /// For each series' name, the items that use it.
+    uses: BTreeMap<Vec<u8>, HashMap<Owner<'a>, Vec<usize>>>,
+    found: Vec<Found>,
+}
+
+struct Found {
+    formula: Formula,
+    was_seen: bool,
+    /// By container, the best cgroup so far. Shared series are under the empty name.
+    cgroups: BTreeMap<Name, Cgroup>,
+}
+
+struct Cgroup {
+    id: String,
+    /// A sandbox beats other rows. Then the newer sample wins, which is that of the present run.
+    rank: (bool, Option<WallTime>),
+    points: Vec<Point>,
+}
+
+impl<'a> CadvisorPage<'a> {
+    pub fn new(items: &'a [Item]) -> Self {
+        let mut page = Self {
+            items,
+            uses: BTreeMap::new(),
+            found: Vec::new(),
+        };
+        for (at, item) in items.iter().enumerate() {
+            let recipe = item.query.cadvisor_recipe();
+            let formula = recipe
+                .as_ref()
+                .map_or(Formula::Latest, |recipe| recipe.formula);
+            page.found.push(Found {
+                formula,
+                was_seen: false,
+                cgroups: BTreeMap::new(),
+            });
+            let owner = item
+                .pod
+                .as_ref()
+                .map_or(("", ""), |pod| (&pod.namespace, &pod.name));
+            for series in recipe.into_iter().flat_map(|recipe| recipe.series) {
+                page.uses
+                    .entry(series.into())
+                    .or_default()
+                    .entry(owner)
+                    .or_default()
+                    .push(at);
+            }
+        }
+        page
+    }
+
+    pub fn read_line(&mut self, format: Format, line: &[u8]) {
+        let Some(series) = Series::start(line) else {
+            return;
+        };
+        let Some(owners) = self.uses.get(series.name) else {
+            return;
+        };
+        let is_shared = series.name.starts_with(b"container_network_");
+        let Some(line) = Line::read(series, format) else {
+            return;
+        };
+        let label = |key| line.label(key).unwrap_or_default();
+        let at = match line.sample.at {
+            SampleTime::At(at) => Some(at),
+            SampleTime::Absent => None,
+            SampleTime::Impossible => return,
+        };
+        let is_sandbox = label("container") == "POD"
+            || label("container").is_empty() && !label("name").is_empty();
+        for item in owners
+            .get(&(label("namespace"), label("pod")))
+            .into_iter()
+            .flatten()
+        {
+            let Item { pod, query } = &self.items[*item];
+            let part = match pod {
+                None => (label("id") == "/").then(Name::default),
+                Some(pod) => part_of(pod, label("container"), is_shared, at),
+            };
+            let (Some(part), found) = (part, &mut self.found[*item]) else {
+                continue;
+            };
+            found.was_seen = true;
+            if line.matches(query.selector(), pod.as_deref()) {
+                found.add(part, label("id"), (is_sandbox, at), line.point(Slot::Value));
+            }
+        }
+    }
+
+    pub fn finish(self) -> Vec<(Key, Observation)> {
+        self.items
+            .iter()
+            .map(Item::key)
+            .zip(self.found.into_iter().map(Found::into_observation))
+            .collect()
+    }
+}
+
+/// The name under which a row counts, if it does. A sample from before the pod or the container
+/// began is of an earlier one with that name.
+fn part_of(pod: &Pod, container: &str, is_shared: bool, at: Option<WallTime>) -> Option<Name> {
+    let (name, began) = if is_shared {
+        (Name::default(), pod.admitted)
+    } else {
+        let container = pod.running.iter().find(|it| *it.name == *container)?;
+        (container.name.clone(), container.started)
+    };
+    at.zip(began)
+        .is_none_or(|(at, began)| at >= began)
+        .then_some(name)
+}
+
+impl Found {
+    fn add(&mut self, part: Name, id: &str, rank: (bool, Option<WallTime>), point: Point) {
+        let fresh = || Cgroup {
+            id: id.to_owned(),
+            rank,
+            points: Vec::new(),
+        };
+        let best = self.cgroups.entry(part).or_insert_with(fresh);
+        if best.id != id && rank > best.rank {
+            *best = fresh();
+        }
+        if best.id == id && best.points.len() <= MAX_SERIES_PER_PAGE {
+            best.points.push(point);
+        }
+    }
+
+    fn into_observation(self) -> Observation {
+        if self.cgroups.is_empty() {
+            return Err(if self.was_seen {
+                Missing::NoMatchingSeries
+            } else {
+                Missing::NoSuchSeries
+            });
+        }
+        let part = |(name, cgroup): (Name, Cgroup)| {
+            if cgroup.points.len() > MAX_SERIES_PER_PAGE {
+                return Err(too_many_series());
+            }
+            Ok(Part {
+                name,
+                formula: self.formula,
+                at: cgroup.rank.1,
+                points: checked(cgroup.points)?,
+            })
+        };
+        self.cgroups.into_iter().map(part).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::model::{RunningContainer, Selector, custom::Query};
+
+    /// The sum that `metric` gets from rows of `series`, each a container, a name, an id, a value and a time.
+    fn sum(metric: &str, series: &str, of_pod: bool) -> f64 {
+        let running = ["app", "proxy"]
+            .map(|name| RunningContainer {
+                name: name.into(),
+                started: None,
+            })
+            .into();
+        let pod = Arc::new(Pod {
+            namespace: "a".into(),
+            name: "p".into(),
+            running,
+            ..Pod::default()
+        });
+        let items = [Item {
+            pod: of_pod.then_some(pod),
+            query: Query::new(metric, Selector::default()).unwrap(),
+        }];
+        let mut page = CadvisorPage::new(&items);
+        for (pod, container, name, id, value, at) in [
+            ("", "", "", "/", 10_000, 5),
+            ("", "", "", "/kubepods", 20_000, 5),
+            ("p", "", "", "/pod", 1000, 9),
+            ("p", "", "pause", "/pod/sandbox", 100, 5),
+            ("p", "app", "x", "/pod/old-run", 50, 4),
+            ("p", "app", "y", "/pod/app", 1, 5),
+            ("p", "proxy", "z", "/pod/proxy", 2, 6),
+            ("p", "finished", "w", "/pod/init", 70, 5),
+            ("q", "app", "v", "/other/app", 300, 5),
+        ] {
+            let namespace = if pod.is_empty() { "" } else { "a" };
+            let labels = format!(
+                r#"container="{container}",id="{id}",name="{name}",namespace="{namespace}",pod="{pod}""#
+            );
+            page.read_line(
+                Format::Text,
+                format!("{series}{{{labels}}} {value} {at}").as_bytes(),
+            );
+        }
+        let parts = page.finish().remove(0).1.unwrap();
+        parts
+            .iter()
+            .flat_map(|part| &part.points)
+            .map(|point| point.value)
+            .sum()
+    }
+
+    #[test]
+    #[expect(clippy::float_cmp, reason = "sums of small integers")]
+    fn nothing_is_counted_twice() {
+        assert_eq!(sum("memory_rss", "container_memory_rss", true), 3.0);
+        assert_eq!(
+            sum("cpu_usage", "container_cpu_usage_seconds_total", false),
+            10_000.0
+        );
+        assert_eq!(
+            sum(
+                "network_receive_bytes_per_second",
+                "container_network_receive_bytes_total",
+                true
+            ),
+            100.0
+        );
+    }
+}

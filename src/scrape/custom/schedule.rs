@@ -1,0 +1,283 @@
+//! Keeps one task running for each wanted page.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, sleep_until},
+};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::debug;
+
+use super::{
+    PodClient,
+    cadvisor_page::CadvisorPage,
+    plan::{Job, Plan, want_of},
+    pod_page::PodPage,
+};
+use crate::{
+    cluster::Index,
+    model::{
+        Cause, Name, ScrapeFault, Selector, Uid,
+        custom::{PodEndpoint, Want},
+    },
+    scrape::{
+        KubeletClient, ScrapeMetrics,
+        pace::{Outcome, Pace, random_fraction},
+        visit::Connection,
+    },
+    store::{
+        Store,
+        custom::{Feed, Feeds, Key, Observation},
+        max_age,
+    },
+};
+
+/// cAdvisor's page is large, and its samples change no sooner.
+const CADVISOR_PERIOD: Duration = Duration::from_secs(15);
+/// However often the wants change, a page is scraped no more often than this.
+const SHORTEST_GAP: Duration = Duration::from_millis(900);
+const PAUSE_AFTER_TOO_LARGE: Duration = Duration::from_mins(1);
+/// First scrapes are spread over this much per page, up to a second.
+const START_PER_PAGE: Duration = Duration::from_millis(1);
+/// Queries expire without any news.
+const SLOWEST_REPLAN: Duration = Duration::from_secs(10);
+
+pub struct CustomScraper {
+    pub index: Arc<Index>,
+    pub store: Arc<Store>,
+    pub kubelets: Arc<KubeletClient>,
+    pub pods: Arc<PodClient>,
+    pub nodes: Selector,
+    pub period: Duration,
+    pub rate_window: Duration,
+    pub pod_metrics: ScrapeMetrics,
+    pub cadvisor_metrics: ScrapeMetrics,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Page {
+    Pod(Uid, PodEndpoint),
+    Cadvisor(Name),
+}
+
+struct Task {
+    job: watch::Sender<Arc<Job>>,
+    feed: Arc<Feed>,
+    _running: AbortOnDropHandle<()>,
+}
+
+impl CustomScraper {
+    /// Runs for ever.
+    pub async fn run(self) {
+        let scraper = Arc::new(self);
+        drop(scraper.index.use_hpas());
+        scraper.index.synced().await;
+        let mut changes = scraper.index.changes();
+        let mut tasks = HashMap::new();
+        loop {
+            let began = Instant::now();
+            scraper.apply(scraper.plan().await, &mut tasks);
+            // Whatever the churn, planning takes a twentieth of a core at most.
+            sleep((began.elapsed() * 20).clamp(Duration::from_millis(50), SLOWEST_REPLAN)).await;
+            tokio::select! {
+                () = changes.next() => {}
+                () = scraper.store.custom.demand.news() => {}
+                () = sleep(SLOWEST_REPLAN) => {}
+            }
+        }
+    }
+
+    async fn plan(&self) -> Plan {
+        let (index, demand, now) = (
+            &*self.index,
+            &self.store.custom.demand,
+            Instant::now().into_std(),
+        );
+        let hpas: Vec<_> = index
+            .hpas
+            .scan(None, |hpa| !hpa.custom_metrics.is_empty())
+            .collect();
+        let asked = demand.asked(now);
+        if !hpas.is_empty() || !asked.is_empty() {
+            tokio::join!(index.use_workloads(), index.use_scrape_sources());
+        }
+        let standing: Vec<Want> = (hpas.iter())
+            .flat_map(|hpa| {
+                hpa.custom_metrics
+                    .iter()
+                    .filter_map(|it| want_of(index, &hpa.namespace, &hpa.target, it))
+            })
+            .collect();
+        demand.set_standing(standing.iter().cloned(), now);
+        let mut plan = Plan::default();
+        for want in standing.iter().chain(&asked) {
+            plan.add(index, want, self.period);
+        }
+        plan
+    }
+
+    fn apply(self: &Arc<Self>, plan: Plan, tasks: &mut HashMap<Page, Task>) {
+        let mut before = std::mem::take(tasks);
+        let newcomers = (plan.pods.len() + plan.cadvisors.len()).saturating_sub(before.len());
+        let spread = START_PER_PAGE * u32::try_from(newcomers).unwrap_or(u32::MAX).min(1000);
+        let mut assign = |page: Page, job: Arc<Job>| {
+            let task = before
+                .remove(&page)
+                .unwrap_or_else(|| self.start(page.clone(), job.clone(), spread));
+            if *task.job.borrow() != job {
+                task.job.send_replace(job);
+            }
+            tasks.entry(page).or_insert(task).feed.clone()
+        };
+        let mut feeds = Feeds::default();
+        for (uid, plan) in plan.pods {
+            let job = Arc::new(plan.job);
+            let assign_page = |endpoint| assign(Page::Pod(uid.clone(), endpoint), job.clone());
+            let pages = plan
+                .endpoints
+                .map(|endpoints| endpoints.into_iter().map(assign_page).collect());
+            feeds.pods.insert(uid, pages);
+        }
+        for (node, items) in plan.cadvisors {
+            let feed = assign(
+                Page::Cadvisor(node.clone()),
+                Arc::new(Job {
+                    items,
+                    period: CADVISOR_PERIOD,
+                }),
+            );
+            feeds.cadvisors.insert(node, feed);
+        }
+        self.store.custom.set_feeds(feeds);
+    }
+
+    fn start(self: &Arc<Self>, page: Page, job: Arc<Job>, spread: Duration) -> Task {
+        let ((job, jobs), feed) = (watch::channel(job), Arc::<Feed>::default());
+        let first = Instant::now() + spread.mul_f64(random_fraction());
+        let running = tokio::spawn(self.clone().follow(page, jobs, feed.clone(), first));
+        Task {
+            job,
+            feed,
+            _running: AbortOnDropHandle::new(running),
+        }
+    }
+
+    async fn follow(
+        self: Arc<Self>,
+        page: Page,
+        mut jobs: watch::Receiver<Arc<Job>>,
+        feed: Arc<Feed>,
+        first: Instant,
+    ) {
+        let new_pace = |job: &Job| Pace::new(Instant::now(), job.period, random_fraction());
+        let mut rhythm = new_pace(&jobs.borrow());
+        let mut connection = None;
+        sleep_until(first).await;
+        loop {
+            let (began, job) = (Instant::now(), jobs.borrow_and_update().clone());
+            let result = Box::pin(self.scrape(&page, &job, &mut connection)).await;
+            let is_too_large = result
+                .as_ref()
+                .is_err_and(|fault| fault.cause == Cause::TooLarge);
+            let outcome = self.publish(&page, &job, &feed, result, began);
+            sleep_until(
+                began
+                    + if is_too_large {
+                        PAUSE_AFTER_TOO_LARGE
+                    } else {
+                        SHORTEST_GAP
+                    },
+            )
+            .await;
+            // A new metric is fetched at once. Any other change can wait for the next turn.
+            let has_news = |next: &Arc<Job>| {
+                next.period != job.period || next.items.iter().any(|it| !job.wants(it))
+            };
+            if tokio::time::timeout_at(rhythm.next(began, outcome), jobs.wait_for(has_news))
+                .await
+                .is_ok()
+            {
+                rhythm = new_pace(&jobs.borrow());
+            }
+        }
+    }
+
+    async fn scrape(
+        &self,
+        page: &Page,
+        job: &Job,
+        kept: &mut Option<Connection>,
+    ) -> Result<Vec<(Key, Observation)>, ScrapeFault> {
+        match page {
+            Page::Pod(_, endpoint) => {
+                let pod = job.items.iter().find_map(|item| item.pod.as_ref());
+                let pod = pod.ok_or_else(|| Cause::NoAddress.because("no pod"))?;
+                let mut page = PodPage::new(&job.items);
+                self.pods
+                    .scrape(pod, endpoint, kept, |format, line| {
+                        page.read_line(format, line)
+                    })
+                    .await?;
+                Ok(page.finish())
+            }
+            Page::Cadvisor(name) => {
+                let node = self
+                    .index
+                    .nodes
+                    .get(None, name)
+                    .filter(|node| self.nodes.matches(&node.labels));
+                let node = node.ok_or_else(|| {
+                    Cause::NoAddress.because("the node is gone, or outside --node-selector")
+                })?;
+                let mut page = CadvisorPage::new(&job.items);
+                self.kubelets
+                    .scrape_cadvisor(&node, kept, |format, line| page.read_line(format, line))
+                    .await?;
+                Ok(page.finish())
+            }
+        }
+    }
+
+    fn publish(
+        &self,
+        page: &Page,
+        job: &Job,
+        feed: &Feed,
+        result: Result<Vec<(Key, Observation)>, ScrapeFault>,
+        began: Instant,
+    ) -> Outcome {
+        let (metrics, max_age) = match page {
+            Page::Pod(..) => (
+                &self.pod_metrics,
+                (job.period * 3).max(Duration::from_secs(5)),
+            ),
+            Page::Cadvisor(_) => (&self.cadvisor_metrics, max_age(job.period)),
+        };
+        metrics.count(
+            result.as_ref().err().map(|fault| fault.cause),
+            began.elapsed(),
+        );
+        match result {
+            Ok(observations) => {
+                feed.publish(
+                    observations,
+                    Instant::now().into_std(),
+                    max_age,
+                    self.rate_window,
+                );
+                if feed.awaits_rates() {
+                    Outcome::AwaitsRates
+                } else {
+                    Outcome::Complete
+                }
+            }
+            Err(fault) => {
+                // A tenant's fault is no warning for the operator. Whoever asks for the metric is told.
+                debug!(%fault, "cannot scrape a custom metric");
+                feed.fail(fault);
+                Outcome::Failed
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! When one target is scraped next.
+
+use std::{
+    hash::{BuildHasher, RandomState},
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+/// While first rates are awaited, a target is asked at least this often.
+const HURRIED_PERIOD: Duration = Duration::from_secs(5);
+/// A kubelet has a second sample of every busy container by then.
+pub const LONGEST_HURRY: Duration = Duration::from_secs(25);
+
+pub fn random_fraction() -> f64 {
+    let bits = (RandomState::new().hash_one(()) >> 32) as u32;
+    f64::from(bits) / f64::from(u32::MAX)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Complete,
+    AwaitsRates,
+    Failed,
+}
+
+/// One target's rhythm: a fixed place in the period, and haste after a start or an outage.
+pub struct Pace {
+    period: Duration,
+    slot: Instant,
+    answering_since: Option<Instant>,
+}
+
+impl Pace {
+    pub fn new(now: Instant, period: Duration, phase: f64) -> Self {
+        Self {
+            period,
+            slot: now + period.mul_f64(phase),
+            answering_since: None,
+        }
+    }
+
+    /// When to scrape after the scrape that `began` then.
+    pub fn next(&mut self, began: Instant, outcome: Outcome) -> Instant {
+        let soonest = began + HURRIED_PERIOD.min(self.period / 2);
+        while self.slot < soonest {
+            self.slot += self.period;
+        }
+        self.answering_since =
+            (outcome != Outcome::Failed).then(|| self.answering_since.unwrap_or(began));
+        match self.answering_since {
+            Some(since) if outcome == Outcome::AwaitsRates && began - since < LONGEST_HURRY => {
+                soonest
+            }
+            _ => self.slot,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Outcome::*, *};
+
+    /// The second at which each scrape is followed by the next, for a slot 12 s into each minute.
+    fn seconds(outcomes: &[Outcome]) -> Vec<u64> {
+        let start = Instant::now();
+        let (mut pace, mut now) = (Pace::new(start, Duration::from_mins(1), 0.2), start);
+        let step = |outcome: &Outcome| {
+            now = pace.next(now, *outcome);
+            (now - start).as_secs()
+        };
+        outcomes.iter().map(step).collect()
+    }
+
+    #[test]
+    fn a_node_is_hurried_to_its_first_rates_and_then_keeps_its_slot() {
+        assert_eq!(
+            seconds(&[AwaitsRates, AwaitsRates, Complete, Complete]),
+            [5, 10, 72, 132]
+        );
+    }
+
+    #[test]
+    fn haste_ends_by_itself_and_returns_after_an_outage() {
+        assert_eq!(seconds(&[AwaitsRates; 7]), [5, 10, 15, 20, 25, 72, 132]);
+        assert_eq!(
+            seconds(&[Complete, Failed, AwaitsRates, Complete]),
+            [12, 72, 77, 132]
+        );
+    }
+}

@@ -1,0 +1,199 @@
+//! The recent samples of one metric from one process or container.
+
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
+
+use super::measure::{Measure, Tally};
+use crate::{
+    model::{
+        Name, WallTime,
+        custom::{Formula, Missing},
+    },
+    store::KUBELET_REFRESH,
+};
+
+/// The series of one metric that were sampled together: those of a page, or of one container on
+/// cAdvisor's.
+pub struct Part {
+    /// The container, if any.
+    pub name: Name,
+    pub formula: Formula,
+    /// The source's own time of the sample, where it may be older than the scrape.
+    pub at: Option<WallTime>,
+    /// Sorted by `series`, each once, all finite.
+    pub points: Vec<Point>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Point {
+    /// A hash of the series' name and labels.
+    pub series: u64,
+    pub slot: Slot,
+    pub value: f64,
+}
+
+/// Series with the same slot are added up.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Slot {
+    Value,
+    /// The divisor of a mean.
+    Count,
+    /// A histogram's bucket, by its upper bound.
+    Bucket(f64),
+}
+
+pub struct History {
+    formula: Formula,
+    at: Option<WallTime>,
+    first_seen: Instant,
+    first_seen_wall: WallTime,
+    /// Each series' value in the last sample.
+    latest: Box<[(u64, f64)]>,
+    /// Oldest first, with no gaps.
+    steps: VecDeque<Step>,
+}
+
+/// What was added between two samples.
+struct Step {
+    length: Duration,
+    increases: Box<[(Slot, f64)]>,
+}
+
+impl History {
+    pub fn advance(previous: Option<Self>, part: Part, now: Instant, keep: Duration) -> Self {
+        let mut steps = VecDeque::new();
+        if let Some(previous) = previous.filter(|it| it.formula == part.formula) {
+            if part.at.is_some() && part.at == previous.at {
+                return previous;
+            }
+            if let Some(step) = previous.step_to(&part, now) {
+                steps = previous.steps;
+                steps.push_back(step);
+                steps.drain(..steps.len() - within(&steps, keep).count());
+            }
+        }
+        Self {
+            formula: part.formula,
+            at: part.at,
+            first_seen: now,
+            first_seen_wall: WallTime::now(),
+            latest: part
+                .points
+                .into_iter()
+                .map(|point| (point.series, point.value))
+                .collect(),
+            steps,
+        }
+    }
+
+    /// Each series is compared with itself, so that a reset of one, or one that comes or goes,
+    /// cannot distort the total. `None` when the two samples cannot be compared at all.
+    fn step_to(&self, part: &Part, now: Instant) -> Option<Step> {
+        let length = part
+            .at
+            .zip(self.at)
+            .map_or(self.age(now), |(at, before)| at.since(before));
+        // Any other length means that the source's clock jumped.
+        let is_plausible = !length.is_zero() && length <= self.age(now) + KUBELET_REFRESH;
+        if self.formula == Formula::Latest || !is_plausible {
+            return None;
+        }
+        let increases = part.points.iter().filter_map(|point| {
+            let at = self
+                .latest
+                .binary_search_by_key(&point.series, |(series, _)| *series)
+                .ok()?;
+            let before = self.latest[at].1;
+            // A counter that fell has started again from zero.
+            Some((
+                point.slot,
+                if point.value >= before {
+                    point.value - before
+                } else {
+                    point.value.max(0.0)
+                },
+            ))
+        });
+        let increases = by_slot(increases);
+        (!increases.is_empty()).then(|| Step {
+            length,
+            increases: increases.into(),
+        })
+    }
+
+    pub fn age(&self, now: Instant) -> Duration {
+        now.duration_since(self.first_seen)
+    }
+
+    pub fn awaits_rate(&self) -> bool {
+        self.formula != Formula::Latest && self.steps.is_empty()
+    }
+
+    pub fn tally(&self, window: Duration) -> Result<Tally, Missing> {
+        if self.awaits_rate() {
+            return Err(Missing::WarmingUp);
+        }
+        let length: Duration = within(&self.steps, window).map(|step| step.length).sum();
+        let increases = within(&self.steps, window).flat_map(|step| step.increases.iter());
+        let rates =
+            by_slot(increases.map(|(slot, increase)| (*slot, increase / length.as_secs_f64())));
+        let rate_of = |wanted| {
+            rates
+                .iter()
+                .find(|(slot, _)| *slot == wanted)
+                .map_or(0.0, |(_, rate)| *rate)
+        };
+        let bucket = |(slot, rate): &(Slot, f64)| {
+            if let Slot::Bucket(bound) = slot {
+                Some((*bound, *rate))
+            } else {
+                None
+            }
+        };
+        let measure = match self.formula {
+            Formula::Latest => Measure::Sum(self.latest.iter().map(|(_, value)| value).sum()),
+            Formula::Rate => Measure::Sum(rate_of(Slot::Value)),
+            Formula::Mean => Measure::Mean {
+                sum: rate_of(Slot::Value),
+                count: rate_of(Slot::Count),
+            },
+            Formula::Percentile(rank) => Measure::Percentile {
+                rank,
+                buckets: rates.iter().filter_map(bucket).collect(),
+            },
+        };
+        Ok(Tally {
+            measure,
+            at: self.at.unwrap_or(self.first_seen_wall),
+            seen: self.first_seen,
+            window: length,
+        })
+    }
+}
+
+/// The newest steps that fit in `window`, and always at least one.
+fn within(steps: &VecDeque<Step>, window: Duration) -> impl Iterator<Item = &Step> {
+    // Three steps of "one second" can take a little over three.
+    let window = window + Duration::from_millis(250);
+    let mut covered = Duration::ZERO;
+    steps.iter().rev().take_while(move |step| {
+        let is_first = covered.is_zero();
+        covered += step.length;
+        is_first || covered <= window
+    })
+}
+
+/// The sum for each slot, in the slots' order.
+fn by_slot(values: impl Iterator<Item = (Slot, f64)>) -> Vec<(Slot, f64)> {
+    let mut sums: Vec<(Slot, f64)> = Vec::new();
+    for (slot, value) in values {
+        let at = sums.partition_point(|(known, _)| *known < slot);
+        match sums.get_mut(at) {
+            Some((known, sum)) if *known == slot => *sum += value,
+            _ => sums.insert(at, (slot, value)),
+        }
+    }
+    sums
+}

@@ -1,0 +1,151 @@
+//! Adds metrics up over pages and pods. Means and percentiles are taken only at the end.
+
+use std::time::{Duration, Instant};
+
+use crate::model::{WallTime, custom::Missing};
+
+/// A metric's value, in whatever unit its series have.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Value {
+    /// Finite.
+    pub number: f64,
+    /// The time of the oldest sample in it, by its source's clock.
+    pub at: WallTime,
+    /// When that sample was first seen.
+    pub seen: Instant,
+    /// The longest time that a rate in it covers. Zero for a gauge.
+    pub window: Duration,
+}
+
+/// A value that more can still be added to.
+pub struct Tally {
+    pub measure: Measure,
+    pub at: WallTime,
+    pub seen: Instant,
+    pub window: Duration,
+}
+
+/// Counts are per second, so that sources with different windows weigh the same.
+pub enum Measure {
+    Sum(f64),
+    Mean { sum: f64, count: f64 },
+    Percentile { rank: u8, buckets: Buckets },
+}
+
+/// Upper bounds in rising order, each with the count of all that is at or below it.
+type Buckets = Vec<(f64, f64)>;
+
+impl Tally {
+    pub fn add(total: Option<Self>, next: Self) -> Result<Self, Missing> {
+        use Measure::{Mean, Percentile, Sum};
+
+        let Some(total) = total else { return Ok(next) };
+        let measure = match (total.measure, next.measure) {
+            (Sum(a), Sum(b)) if total.window.is_zero() == next.window.is_zero() => Sum(a + b),
+            (
+                Mean { sum, count },
+                Mean {
+                    sum: more,
+                    count: others,
+                },
+            ) => Mean {
+                sum: sum + more,
+                count: count + others,
+            },
+            (Percentile { rank, buckets: a }, Percentile { buckets: b, .. }) => Percentile {
+                rank,
+                buckets: merge(&a, &b),
+            },
+            _ => return Err(Missing::Mixed),
+        };
+        let (at, seen) = (total.at.min(next.at), total.seen.min(next.seen));
+        Ok(Self {
+            measure,
+            at,
+            seen,
+            window: total.window.max(next.window),
+        })
+    }
+
+    /// The total of `parts`. It is missing if any part is, unless it `can_do_without` that one.
+    pub fn total(
+        parts: impl Iterator<Item = Result<Self, Missing>>,
+        can_do_without: impl Fn(&Missing) -> bool,
+    ) -> Result<Self, Missing> {
+        let (mut total, mut excuse) = (None, None);
+        for part in parts {
+            match part {
+                Ok(part) => total = Some(Self::add(total, part)?),
+                Err(missing) if !can_do_without(&missing) => return Err(missing),
+                // A page that answers says more than a port that serves something else.
+                Err(missing @ Missing::Failed { .. }) => drop(excuse.get_or_insert(missing)),
+                Err(missing) => excuse = Some(missing),
+            }
+        }
+        total.ok_or_else(|| excuse.unwrap_or(Missing::NoSuchSeries))
+    }
+
+    pub fn into_value(self) -> Result<Value, Missing> {
+        let number = match self.measure {
+            Measure::Sum(sum) => Some(sum),
+            Measure::Mean { sum, count } => (count > 0.0).then(|| sum / count),
+            Measure::Percentile { rank, buckets } => percentile(rank, &buckets),
+        };
+        let number = Some(number.ok_or(Missing::NoObservations)?).filter(|it| it.is_finite());
+        Ok(Value {
+            number: number.ok_or(Missing::NotFinite)?,
+            at: self.at,
+            seen: self.seen,
+            window: self.window,
+        })
+    }
+}
+
+/// The bounds may differ, as they do while a new version of a program rolls out.
+fn merge(a: &Buckets, b: &Buckets) -> Buckets {
+    /// More than a program has. It keeps pods whose bounds all differ from making the cost quadratic.
+    const MAX_BOUNDS: usize = 1024;
+
+    let mut bounds: Vec<_> = a.iter().map(|(bound, _)| *bound).collect();
+    if a.len() < MAX_BOUNDS {
+        bounds.extend(b.iter().map(|(bound, _)| *bound));
+    }
+    bounds.sort_by(f64::total_cmp);
+    bounds.dedup();
+    bounds
+        .into_iter()
+        .map(|bound| (bound, count_up_to(a, bound) + count_up_to(b, bound)))
+        .collect()
+}
+
+/// Observations are taken as spread evenly over their bucket, and the first bucket as starting at zero.
+fn count_up_to(buckets: &Buckets, limit: f64) -> f64 {
+    let at = buckets.partition_point(|(bound, _)| *bound <= limit);
+    let (low, below) = at.checked_sub(1).map_or((0.0, 0.0), |at| buckets[at]);
+    match buckets.get(at) {
+        Some((high, count)) if limit > low => {
+            below + (count - below) * (limit - low) / (high - low)
+        }
+        _ => below,
+    }
+}
+
+/// As Prometheus's `histogram_quantile`: beyond the last finite bound, the answer is that bound.
+fn percentile(rank: u8, buckets: &Buckets) -> Option<f64> {
+    let total = buckets.iter().map(|(_, count)| *count).fold(0.0, f64::max);
+    let wanted = total * f64::from(rank) / 100.0;
+    let at = buckets
+        .iter()
+        .position(|(_, count)| total > 0.0 && *count >= wanted)?;
+    let (high, count) = buckets[at];
+    let (low, below) = match at.checked_sub(1) {
+        Some(before) => buckets[before],
+        None if high <= 0.0 || high.is_infinite() => return Some(high),
+        None => (0.0, 0.0),
+    };
+    Some(if high.is_infinite() {
+        low
+    } else {
+        low + (high - low) * (wanted - below) / (count - below)
+    })
+}
