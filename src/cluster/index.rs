@@ -100,11 +100,11 @@ impl Index {
     pub fn use_scrape_sources(&self) -> impl Future<Output = ()> {
         self.used.scrape_sources.cancel();
         async {
-            drop(tokio::join!(
+            tokio::join!(
                 self.services.synced(),
                 self.pod_monitors.synced(),
                 self.service_monitors.synced()
-            ))
+            );
         }
     }
 

@@ -1,7 +1,8 @@
 //! Names and ids: immutable text that is cheap to clone and to share.
 
-use std::{borrow::Borrow, fmt, ops::Deref, sync::Arc};
+use std::{borrow::Borrow, fmt, hash::BuildHasher, ops::Deref, sync::Arc};
 
+use foldhash::fast::FixedState;
 use serde::{Deserialize, Serialize};
 
 /// The name of an object, a namespace or a container, or a label's key or value.
@@ -49,10 +50,17 @@ impl fmt::Debug for Name {
 
 /// Tells an object from an earlier one of the same name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Uid(Arc<str>);
+pub struct Uid {
+    /// Compared first, so that a search seldom has to fetch the text from memory.
+    digest: u64,
+    text: Arc<str>,
+}
 
 impl From<&str> for Uid {
     fn from(text: &str) -> Self {
-        Self(text.into())
+        Self {
+            digest: FixedState::default().hash_one(text),
+            text: text.into(),
+        }
     }
 }

@@ -266,7 +266,7 @@ pub fn endpoints_of(
         let taken: Vec<_> = endpoints.iter().map(|endpoint| endpoint.port).collect();
         let resolved = hints.iter().filter_map(|hint| {
             hint.resolve(pod, service)
-                .map_err(|mistake| drop(reason.get_or_insert(mistake)))
+                .map_err(|mistake| reason = reason.take().or(Some(mistake)))
                 .ok()
         });
         for endpoint in resolved.flatten() {

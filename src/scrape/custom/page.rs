@@ -30,7 +30,7 @@ impl<'a> Line<'a> {
     pub fn read(series: Series<'a>, format: Format) -> Option<Self> {
         let (name, mut labels) = (series.name, Vec::new());
         let sample = series.finish(format, |key, value: Escaped<'a>| {
-            labels.push((key, value.unescape()))
+            labels.push((key, value.unescape()));
         })?;
         // An empty label is the same as none.
         labels.retain(|(_, value)| !value.is_empty());

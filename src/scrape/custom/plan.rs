@@ -54,7 +54,6 @@ pub struct Plan {
 }
 
 pub struct PodPlan {
-    pub pod: Arc<Pod>,
     pub endpoints: Result<Vec<PodEndpoint>, Missing>,
     pub job: Job,
 }
@@ -105,7 +104,6 @@ impl Plan {
             let sources = self.sources.entry(pod.namespace.clone());
             let sources = sources.or_insert_with(|| index.scrape_sources(&pod.namespace));
             PodPlan {
-                pod: pod.clone(),
                 endpoints: sources.endpoints_of(pod),
                 job: Job {
                     items: Vec::new(),

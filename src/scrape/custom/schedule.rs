@@ -216,7 +216,7 @@ impl CustomScraper {
                 let mut page = PodPage::new(&job.items);
                 self.pods
                     .scrape(pod, endpoint, kept, |format, line| {
-                        page.read_line(format, line)
+                        page.read_line(format, line);
                     })
                     .await?;
                 Ok(page.finish())

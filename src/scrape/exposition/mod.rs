@@ -9,6 +9,16 @@ use std::{borrow::Cow, str::FromStr};
 
 use crate::model::WallTime;
 
+/// A table, since this test runs on most bytes of every page.
+static IS_IN_NAME: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':');
+        byte += 1;
+    }
+    table
+};
+
 /// The two formats differ in the unit of their timestamps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -49,7 +59,10 @@ pub enum SampleTime {
 
 /// The text between a label's quotes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Escaped<'a>(&'a [u8]);
+pub struct Escaped<'a> {
+    text: &'a [u8],
+    has_escapes: bool,
+}
 
 impl<'a> Series<'a> {
     /// `None` for a comment, a blank line, or one that does not start as a series does.
@@ -89,11 +102,17 @@ impl<'a> Series<'a> {
 
 impl<'a> Escaped<'a> {
     pub fn unescape(self) -> Cow<'a, [u8]> {
-        if !self.0.contains(&b'\\') {
-            return Cow::Borrowed(self.0);
+        if self.has_escapes {
+            Cow::Owned(self.without_escapes())
+        } else {
+            Cow::Borrowed(self.text)
         }
-        let mut text = Vec::with_capacity(self.0.len());
-        let mut rest = self.0;
+    }
+
+    #[cold]
+    fn without_escapes(self) -> Vec<u8> {
+        let mut text = Vec::with_capacity(self.text.len());
+        let mut rest = self.text;
         while let Some(first) = rest.first() {
             let (byte, width) = match rest {
                 [b'\\', b'n', ..] => (b'\n', 2),
@@ -103,7 +122,7 @@ impl<'a> Escaped<'a> {
             text.push(byte);
             rest = &rest[width..];
         }
-        Cow::Owned(text)
+        text
     }
 }
 
@@ -126,13 +145,13 @@ impl<'a> Cursor<'a> {
         while !self.eat(b'}') {
             let quoted = self.eat(b'"');
             let key = if quoted {
-                self.until_quote()?
+                self.until_quote()?.text
             } else {
                 self.identifier()?
             };
             if self.eat(b'=') {
                 self.eat(b'"').then_some(())?;
-                on_label(key, Escaped(self.until_quote()?));
+                on_label(key, self.until_quote()?);
             } else if !quoted || metric.replace(key).is_some() {
                 return None;
             }
@@ -144,34 +163,35 @@ impl<'a> Cursor<'a> {
     }
 
     fn identifier(&mut self) -> Option<&'a [u8]> {
-        let name =
-            self.take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':'));
+        let name = self.take_while(|byte| IS_IN_NAME[usize::from(byte)]);
         (!name.first()?.is_ascii_digit()).then_some(name)
     }
 
     /// Reads up to the closing quote, and steps over it.
-    fn until_quote(&mut self) -> Option<&'a [u8]> {
-        let mut end = 0;
+    fn until_quote(&mut self) -> Option<Escaped<'a>> {
+        let (mut end, mut has_escapes) = (0, false);
         loop {
             end += memchr::memchr2(b'"', b'\\', self.0.get(end..)?)?;
             if self.0[end] == b'"' {
                 let text = &self.0[..end];
                 self.0 = &self.0[end + 1..];
-                return Some(text);
+                return Some(Escaped { text, has_escapes });
             }
-            end += 2;
+            (end, has_escapes) = (end + 2, true);
         }
     }
 
     /// The next word. It is empty at the end of the line, and at the `#` of an exemplar.
     fn token(&mut self) -> &'a [u8] {
         self.0 = self.0.trim_ascii_start();
-        self.take_while(|byte| !byte.is_ascii_whitespace() && byte != b'#')
+        self.take_while(|byte| byte > b'#' || !byte.is_ascii_whitespace() && byte != b'#')
     }
 
     /// Steps over white space, and then over `expected` if it is there.
     fn eat(&mut self, expected: u8) -> bool {
-        self.0 = self.0.trim_ascii_start();
+        if self.0.first() != Some(&expected) {
+            self.0 = self.0.trim_ascii_start();
+        }
         let found = self.0.first() == Some(&expected);
         self.0 = &self.0[usize::from(found)..];
         found

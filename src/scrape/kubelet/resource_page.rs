@@ -1,7 +1,8 @@
 //! Gathers the lines of `/metrics/resource` into readings.
 
-use std::sync::Arc;
+use std::{hash::BuildHasher, sync::Arc};
 
+use foldhash::HashMapExt;
 use jiff::SignedDuration;
 
 use crate::{
@@ -16,8 +17,9 @@ pub struct ResourcePage {
     /// Stands in for the timestamp of a line that has none.
     requested: WallTime,
     node: Fields,
-    /// Sorted by namespace and name.
     pods: Vec<(Arc<Pod>, Vec<Fields>)>,
+    /// From a hash of each pod's namespace and name to its place in `pods`.
+    places: foldhash::HashMap<u64, usize>,
     has_samples: bool,
 }
 
@@ -39,8 +41,11 @@ enum Field {
 }
 
 impl ResourcePage {
-    pub fn new(mut pods: Vec<Arc<Pod>>, requested: WallTime) -> Self {
-        pods.sort_unstable_by(|a, b| key(a).cmp(&key(b)));
+    pub fn new(pods: Vec<Arc<Pod>>, requested: WallTime) -> Self {
+        let mut places = foldhash::HashMap::with_capacity(pods.len());
+        for (at, pod) in pods.iter().enumerate() {
+            places.insert(places.hasher().hash_one(key(pod)), at);
+        }
         let with_fields = |pod: Arc<Pod>| {
             let fields = vec![Fields::default(); pod.running.len()];
             (pod, fields)
@@ -50,6 +55,7 @@ impl ResourcePage {
             requested,
             node: Fields::default(),
             pods,
+            places,
             has_samples: false,
         }
     }
@@ -111,11 +117,12 @@ impl ResourcePage {
     }
 
     fn container(&mut self, namespace: &[u8], pod: &[u8], name: &[u8]) -> Option<&mut Fields> {
-        let at = self
+        let wanted = (namespace, pod);
+        let at = self.places.get(&self.places.hasher().hash_one(wanted))?;
+        let (pod, fields) = self
             .pods
-            .binary_search_by(|(it, _)| key(it).cmp(&(namespace, pod)))
-            .ok()?;
-        let (pod, fields) = &mut self.pods[at];
+            .get_mut(*at)
+            .filter(|(pod, _)| key(pod) == wanted)?;
         fields.get_mut(
             pod.running
                 .iter()

@@ -42,10 +42,11 @@ impl<'a> Shipped<'a> {
         } else {
             chosen.join(",")
         };
-        Ok(Self {
-            objects: render(&install.namespace, &apis, controllers)?,
-            install,
-        })
+        let mut objects = render(&install.namespace, &apis, controllers)?;
+        if server.flag("--tls-secret").is_none() {
+            objects.retain(|it| it.name_any() != format!("{NAME}:certificate"));
+        }
+        Ok(Self { install, objects })
     }
 
     pub fn names_of(&self, wanted: &str) -> Vec<String> {

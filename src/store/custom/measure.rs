@@ -78,7 +78,7 @@ impl Tally {
                 Ok(part) => total = Some(Self::add(total, part)?),
                 Err(missing) if !can_do_without(&missing) => return Err(missing),
                 // A page that answers says more than a port that serves something else.
-                Err(missing @ Missing::Failed { .. }) => drop(excuse.get_or_insert(missing)),
+                Err(missing @ Missing::Failed { .. }) => excuse = excuse.or(Some(missing)),
                 Err(missing) => excuse = Some(missing),
             }
         }

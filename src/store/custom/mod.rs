@@ -164,10 +164,10 @@ impl View {
                 Ok(tally) => total = Some(Tally::add(total, tally)?),
                 Err(Missing::NoAnnotation) if !are_alike => {}
                 Err(missing) if !are_alike && missing.is_absence() => {
-                    drop(excuse.get_or_insert(blame(missing)))
+                    excuse = excuse.or(Some(blame(missing)));
                 }
                 Err(missing) if self.wall.since(ready_since) < start => {
-                    excuse = Some(blame(missing))
+                    excuse = Some(blame(missing));
                 }
                 Err(missing) => return Err(blame(missing)),
             }

@@ -56,7 +56,7 @@ async fn the_chart_installs_under_the_restricted_policy_and_takes_an_own_ca() ->
     let mut issue = lab.command(format!("{ROOT}/certs/own-ca/issue.sh"));
     output(issue.env("PATH", path).args(ca.split(' ')).arg("ops")).await?;
     kubectl(&lab, "rollout status deploy/plimsoll -n ops --timeout=3m").await?;
-    await_serving(&lab).await?;
+    await_working(&lab).await?;
     let secret = "get secret plimsoll-serving -n ops -o jsonpath={.data.ca\\.crt}";
     let registered = api_services_at(&lab, "plimsoll").await?;
     ensure!(
