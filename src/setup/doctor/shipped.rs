@@ -43,7 +43,7 @@ impl<'a> Shipped<'a> {
             chosen.join(",")
         };
         let mut objects = render(&install.namespace, &apis, controllers)?;
-        if server.flag("--tls-secret").is_none() {
+        if server.flag("tls-secret").is_none() {
             objects.retain(|it| it.name_any() != format!("{NAME}:certificate"));
         }
         Ok(Self { install, objects })
