@@ -2,8 +2,10 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - crds/autoscaler.yaml
   - rbac/server.yaml
   - rbac/controllers.yaml
+  - rbac/autoscaler.yaml
   - rbac/api-custom.yaml
   - rbac/api-diagnostics.yaml
   - rbac/api-metrics.yaml

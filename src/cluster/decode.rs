@@ -78,6 +78,7 @@ fn without_bookkeeping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Obj
         name: Option<String>,
         uid: Option<String>,
         resource_version: Option<String>,
+        generation: Option<i64>,
         deletion_timestamp: Option<String>,
         labels: Option<BTreeMap<String, String>>,
         annotations: Option<BTreeMap<String, String>>,
@@ -93,6 +94,7 @@ fn without_bookkeeping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Obj
         deletion_timestamp: kept
             .deletion_timestamp
             .map(|it| Time(it.parse().unwrap_or(jiff::Timestamp::MAX))),
+        generation: kept.generation,
         labels: kept.labels,
         annotations: kept.annotations,
         ..ObjectMeta::default()

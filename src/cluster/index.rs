@@ -8,13 +8,16 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Mirror, Record, mirror,
+    Mirror, Record,
+    autoscaler::AutoscalerKind,
+    mirror,
     monitor::{PodMonitor, ServiceMonitor},
     workload::Apps,
 };
 use crate::model::{
     Hpa, Name, Node, Pod, Workload,
     custom::{Monitor, Service},
+    scaling::Autoscaler,
 };
 
 /// Nodes and pods are always watched. Each other kind is watched from its first use, so that a
@@ -24,6 +27,7 @@ pub struct Index {
     pub nodes: Arc<Mirror<Node>>,
     pub pods: Arc<Mirror<Pod>>,
     pub hpas: Arc<Mirror<Hpa>>,
+    pub autoscalers: Arc<Mirror<Autoscaler>>,
     pub(super) services: Arc<Mirror<Service>>,
     pub(super) deployments: Arc<Mirror<Workload>>,
     pub(super) stateful_sets: Arc<Mirror<Workload>>,
@@ -36,6 +40,7 @@ pub struct Index {
 #[derive(Default)]
 struct Uses {
     hpas: CancellationToken,
+    autoscalers: CancellationToken,
     workloads: CancellationToken,
     scrape_sources: CancellationToken,
 }
@@ -50,6 +55,10 @@ impl Index {
         let hpas = async {
             self.used.hpas.cancelled().await;
             mirror::<Hpa>(client(), &self.hpas).await;
+        };
+        let autoscalers = async {
+            self.used.autoscalers.cancelled().await;
+            mirror::<AutoscalerKind>(client(), &self.autoscalers).await;
         };
         let workloads = async {
             self.used.workloads.cancelled().await;
@@ -71,7 +80,7 @@ impl Index {
             mirror::<Node>(client(), &self.nodes),
             mirror::<Pod>(client(), &self.pods),
         );
-        tokio::join!(nodes, pods, hpas, workloads, scrape_sources);
+        tokio::join!(nodes, pods, hpas, autoscalers, workloads, scrape_sources);
     }
 
     /// Whether nodes and pods have been listed.
@@ -87,6 +96,12 @@ impl Index {
     pub fn use_hpas(&self) -> impl Future<Output = ()> {
         self.used.hpas.cancel();
         self.hpas.synced()
+    }
+
+    /// Likewise, for `Autoscaler`s.
+    pub fn use_autoscalers(&self) -> impl Future<Output = ()> {
+        self.used.autoscalers.cancel();
+        self.autoscalers.synced()
     }
 
     /// Likewise, for Deployments, StatefulSets and ReplicaSets.
@@ -113,6 +128,7 @@ impl Index {
             self.nodes.changes(),
             self.pods.changes(),
             self.hpas.changes(),
+            self.autoscalers.changes(),
             self.services.changes(),
             self.deployments.changes(),
             self.stateful_sets.changes(),
@@ -144,4 +160,4 @@ macro_rules! namespaced_records {
     )*};
 }
 
-namespaced_records!(Hpa, Monitor, Service, Workload);
+namespaced_records!(Autoscaler, Hpa, Monitor, Service, Workload);

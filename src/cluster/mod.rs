@@ -1,6 +1,8 @@
 //! The API server's side: one watch per kind, folded into a shared index of slim records.
 
 mod api_service;
+mod autoscaler;
+mod condition;
 mod decode;
 mod index;
 mod lease;
@@ -14,6 +16,7 @@ mod subjects;
 mod switches;
 mod watch;
 mod workload;
+mod writer;
 
 pub use api_service::Registration;
 pub use index::Index;
@@ -22,3 +25,4 @@ pub use mirror::{Mirror, Record};
 pub use subjects::{ScrapeSources, Subject};
 pub use switches::Switches;
 pub use watch::{follow_one, mirror};
+pub use writer::{CallError, Scale, Scaler, Writer, call, reference_to};

@@ -5,7 +5,8 @@ use serde::Deserialize;
 
 use super::{
     Record,
-    decode::{Decode, Partial, Unused},
+    condition::{Condition, readiness},
+    decode::{Decode, Partial},
     pool::Pools,
 };
 use crate::model::{Name, Nanocores, Node};
@@ -16,6 +17,14 @@ pub struct Status {
     addresses: Vec<core::NodeAddress>,
     daemon_endpoints: core::NodeDaemonEndpoints,
     capacity: Capacity,
+    allocatable: Capacity,
+    conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    unschedulable: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -32,7 +41,7 @@ impl Record for Node {
 
 impl Decode for Node {
     type Kind = core::Node;
-    type Spec = Unused;
+    type Spec = Spec;
     type Status = Status;
     type Record = Self;
 
@@ -61,6 +70,15 @@ impl Decode for Node {
                 .map(str::trim)
                 .filter(|path| !path.is_empty())
                 .map(|path| pools.name(&format!("/{}", path.trim_start_matches('/')))),
+            cpu_allocatable: status
+                .allocatable
+                .cpu
+                .parse()
+                .ok()
+                .and_then(Nanocores::from_quantity)
+                .unwrap_or_default(),
+            is_schedulable: !node.spec.unschedulable
+                && readiness(&status.conditions).is_some_and(|it| it.is_ready == Some(true)),
             cpu_capacity: cpu.filter(|cpu| cpu.0 > 0),
         }
     }

@@ -5,10 +5,13 @@ use serde::Deserialize;
 
 use super::{
     Record,
+    condition::{Condition, readiness},
     decode::{Decode, Partial},
     pool::Pools,
 };
-use crate::model::{Name, Phase, Pod, Readiness, RunningContainer, WallTime, custom::Port};
+use crate::model::{
+    Milli, Name, Phase, Pod, Request, Requests, RunningContainer, WallTime, custom::Port,
+};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -16,6 +19,7 @@ pub struct Spec {
     node_name: Option<String>,
     containers: Vec<Container>,
     init_containers: Vec<Container>,
+    resources: Resources,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -24,6 +28,7 @@ struct Container {
     name: String,
     restart_policy: Option<String>,
     ports: Vec<core::ContainerPort>,
+    resources: Resources,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -58,12 +63,25 @@ struct Running {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Condition {
-    #[serde(rename = "type")]
-    kind: String,
-    status: String,
-    last_transition_time: Option<WallTime>,
+#[serde(default)]
+struct Resources {
+    requests: Amounts,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+struct Amounts {
+    cpu: Option<String>,
+    memory: Option<String>,
+}
+
+impl Resources {
+    fn request(&self) -> Request {
+        let amount = |text: Option<&str>| text?.parse().ok().map(Milli::from_quantity);
+        Request {
+            cpu: amount(self.requests.cpu.as_deref()),
+            memory: amount(self.requests.memory.as_deref()),
+        }
+    }
 }
 
 impl Spec {
@@ -112,12 +130,17 @@ impl Decode for Pod {
     fn decode(pod: Partial<Self>, pools: &mut Pools) -> Self {
         let is_mirror = pod.annotation("kubernetes.io/config.mirror").is_some();
         let ports = pod.spec.tcp_ports(pools);
-        let ready = pod.status.conditions.iter().find(|it| it.kind == "Ready");
+        let containers = pod
+            .spec
+            .long_lived()
+            .map(|it| (pools.name(&it.name), it.resources.request()))
+            .collect();
         Self {
-            readiness: ready.map(|ready| Readiness {
-                is_ready: ready.status.to_ascii_lowercase().parse().ok(),
-                since: ready.last_transition_time.unwrap_or_default(),
+            requests: pools.requests(&Requests {
+                containers,
+                pod: pod.spec.resources.request(),
             }),
+            readiness: readiness(&pod.status.conditions),
             is_terminating: pod.metadata.deletion_timestamp.is_some(),
             ip: pod.status.pod_ip.parse().ok(),
             ports: pools.ports(&ports),

@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::model::{
-    Labels, Name,
+    Labels, Name, Requests,
     custom::{Port, ScrapeHint},
 };
 
@@ -16,6 +16,7 @@ pub struct Pools {
     names: Pool<str>,
     labels: Pool<[(Name, Name)]>,
     ports: Pool<[Port]>,
+    requests: Pool<Requests>,
     hints: Pool<ScrapeHint>,
 }
 
@@ -26,6 +27,10 @@ impl Pools {
 
     pub fn ports(&mut self, ports: &[Port]) -> Arc<[Port]> {
         self.ports.share(ports)
+    }
+
+    pub fn requests(&mut self, requests: &Requests) -> Arc<Requests> {
+        self.requests.share(requests)
     }
 
     pub fn hint(&mut self, hint: &ScrapeHint) -> Arc<ScrapeHint> {

@@ -21,6 +21,7 @@ pub struct Apps<K>(PhantomData<K>);
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Spec {
     selector: Option<LabelSelector>,
+    replicas: Option<i32>,
 }
 
 impl<K: k8s_openapi::Resource + Part> Decode for Apps<K> {
@@ -39,6 +40,8 @@ impl<K: k8s_openapi::Resource + Part> Decode for Apps<K> {
                 .selector
                 .as_ref()
                 .and_then(Selector::from_object),
+            replicas: workload.spec.replicas.unwrap_or(1).try_into().unwrap_or(0),
+            resource_version: workload.metadata.resource_version,
         }
     }
 }

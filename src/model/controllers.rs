@@ -23,7 +23,7 @@ impl Controller {
     ];
 
     /// The controllers that this release has. The other names are reserved.
-    const SHIPPED: &[Self] = &[];
+    const SHIPPED: &[Self] = &[Self::Autoscaler, Self::Proportional];
 
     pub fn name(self) -> &'static str {
         match self {

@@ -64,3 +64,9 @@ impl From<&str> for Uid {
         }
     }
 }
+
+impl fmt::Display for Uid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}

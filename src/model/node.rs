@@ -14,6 +14,9 @@ pub struct Node {
     /// From the annotation `metrics.k8s.io/resource-metrics-path`.
     pub metrics_path: Option<Name>,
     pub cpu_capacity: Option<Nanocores>,
+    pub cpu_allocatable: Nanocores,
+    /// Ready, and not cordoned.
+    pub is_schedulable: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

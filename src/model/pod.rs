@@ -5,7 +5,7 @@ use std::{net::IpAddr, sync::Arc};
 use serde::Deserialize;
 
 use super::{
-    Labels, Name, Uid, WallTime,
+    Labels, Name, Requests, Uid, WallTime,
     custom::{Port, ScrapeHint},
 };
 
@@ -24,6 +24,7 @@ pub struct Pod {
     pub running: Box<[RunningContainer]>,
     pub readiness: Option<Readiness>,
     pub is_terminating: bool,
+    pub requests: Arc<Requests>,
     pub ip: Option<IpAddr>,
     pub ports: Arc<[Port]>,
     /// From the `prometheus.io` annotations.
@@ -39,11 +40,14 @@ pub struct Readiness {
 }
 
 impl Pod {
+    pub fn is_ready(&self) -> bool {
+        self.phase == Phase::Running && self.readiness.is_some_and(|it| it.is_ready == Some(true))
+    }
+
     /// `None` unless the pod takes traffic.
     pub fn ready_since(&self) -> Option<WallTime> {
-        let serves = self.phase == Phase::Running && !self.is_terminating;
         self.readiness
-            .filter(|it| serves && it.is_ready == Some(true))
+            .filter(|_| self.is_ready() && !self.is_terminating)
             .map(|it| it.since)
     }
 }

@@ -1,6 +1,6 @@
 //! Wall-clock time and durations, as Kubernetes writes them.
 
-use std::{fmt, time::Duration};
+use std::{fmt, ops::Add, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -34,6 +34,15 @@ impl WallTime {
     /// Zero when `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
+    }
+}
+
+impl Add<Duration> for WallTime {
+    type Output = Self;
+
+    fn add(self, time: Duration) -> Self {
+        let millis = i64::try_from(u128::from(self.0) + time.as_millis()).ok();
+        millis.and_then(Self::from_millis).unwrap_or(self)
     }
 }
 

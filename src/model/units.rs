@@ -1,4 +1,4 @@
-//! Amounts of CPU and memory.
+//! Amounts of CPU, memory and anything else.
 
 use std::{ops::Add, time::Duration};
 
@@ -16,6 +16,60 @@ pub struct CpuTime(pub u64);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Bytes(pub u64);
+
+/// Thousandths of any unit, in which the HPA does all its arithmetic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Milli(pub i64);
+
+impl Milli {
+    pub fn saturating(thousandths: i128) -> Self {
+        Self(
+            thousandths
+                .try_into()
+                .unwrap_or(if thousandths < 0 { i64::MIN } else { i64::MAX }),
+        )
+    }
+
+    /// Rounds up, as Kubernetes does.
+    pub fn from_quantity(quantity: Quantity) -> Self {
+        Self::saturating(
+            quantity
+                .nanos()
+                .saturating_add(999_999)
+                .div_euclid(1_000_000),
+        )
+    }
+
+    /// The same as an HPA would read from the custom metrics API.
+    pub fn from_float(value: f64) -> Self {
+        let extreme = Self(if value < 0.0 { i64::MIN } else { i64::MAX });
+        Quantity::from_float(value).map_or(extreme, Self::from_quantity)
+    }
+
+    pub fn quantity(self) -> Quantity {
+        Quantity::from_nanos(i128::from(self.0) * 1_000_000)
+    }
+}
+
+impl From<Nanocores> for Milli {
+    fn from(cpu: Nanocores) -> Self {
+        Self::from_quantity(Quantity::from_nanos(cpu.0.into()))
+    }
+}
+
+impl From<Bytes> for Milli {
+    fn from(memory: Bytes) -> Self {
+        Self::from_quantity(Quantity::from_units(memory.0))
+    }
+}
+
+impl Add for Milli {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
 
 impl Nanocores {
     pub fn from_quantity(cores: Quantity) -> Option<Self> {

@@ -9,6 +9,7 @@ use k8s_openapi::api::autoscaling::v2::{
 use super::{
     Labels, Name, Selector,
     custom::{Kind, Pick, Query, Scope, Want},
+    scaling::Replicas,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +19,8 @@ pub struct Workload {
     pub labels: Labels,
     /// `None` selects no pod.
     pub selector: Option<Selector>,
+    pub replicas: Replicas,
+    pub resource_version: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +59,15 @@ impl From<&CrossVersionObjectReference> for ObjectRef {
 }
 
 impl ObjectRef {
+    pub fn is_same(&self, other: &Self) -> bool {
+        let is_same_kind = self.group == other.group && self.kind.eq_ignore_ascii_case(&other.kind);
+        self.name == other.name
+            && (is_same_kind
+                || self
+                    .known_kind()
+                    .is_some_and(|it| other.known_kind() == Some(it)))
+    }
+
     /// The kind, if it is one that Plimsoll watches.
     pub fn known_kind(&self) -> Option<Kind> {
         let version = (!self.group.is_empty()).then(|| format!("{}/", self.group));

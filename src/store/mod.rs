@@ -21,7 +21,7 @@ use crate::model::{
 };
 
 /// The longest that a healthy kubelet goes on repeating one sample.
-const KUBELET_REFRESH: Duration = Duration::from_secs(30);
+pub const KUBELET_REFRESH: Duration = Duration::from_secs(30);
 
 pub struct Store {
     pub custom: custom::CustomStore,

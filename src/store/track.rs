@@ -24,6 +24,8 @@ pub struct Reading {
 pub struct Usage {
     /// The end of the window, by the node's clock.
     pub at: WallTime,
+    /// When that sample was first seen here.
+    pub seen: Instant,
     pub window: Duration,
     pub cpu: Nanocores,
     pub memory: Bytes,
@@ -90,6 +92,7 @@ impl Track {
             at, memory, swap, ..
         } = self.latest;
         Some(Usage {
+            seen: self.first_seen,
             at,
             window,
             cpu,

@@ -1,4 +1,4 @@
-//! Flags of metrics-server that Plimsoll has no use for.
+//! Flags of the replaced tools that Plimsoll has no use for.
 
 use std::ffi::OsString;
 
@@ -39,7 +39,9 @@ const IGNORED_VALUES: &[&str] = &[
     "log-json-info-buffer-size",
     "log-text-info-buffer-size",
     "max-mutating-requests-inflight",
+    "max-sync-failures",
     "min-request-timeout",
+    "mode",
     "request-timeout",
     "shutdown-watch-termination-grace-period",
     "stderrthreshold",

@@ -5,6 +5,7 @@ mod custom;
 mod gauges;
 mod inherited;
 mod kubelet;
+mod proportional;
 mod replica;
 mod serving;
 #[cfg(test)]
@@ -24,7 +25,10 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::info;
 
 pub use self::inherited::as_go_reads_it;
-use self::{gauges::Gauges, replica::Replica};
+use self::{
+    gauges::Gauges,
+    replica::{Duties, Replica},
+};
 use super::{go_flags::duration, kubeconfig, logging};
 use crate::{
     api::{Api, Health, Sources, Telemetry},
@@ -72,6 +76,9 @@ pub struct Flags {
     custom: custom::CustomFlags,
 
     #[command(flatten)]
+    proportional: proportional::ProportionalFlags,
+
+    #[command(flatten)]
     serving: serving::ServingFlags,
 
     #[command(flatten)]
@@ -96,6 +103,7 @@ pub async fn run(flags: Flags) -> Result<()> {
     let mut loops = JoinSet::new();
     loops.spawn(logging::start(&flags.log).summarise());
 
+    let proportional = flags.proportional.settings()?;
     let config = kubeconfig::for_server(flags.kubeconfig.as_deref()).await?;
     let client = kubeconfig::client(config.clone())?;
     let kubelets = flags
@@ -131,7 +139,7 @@ pub async fn run(flags: Flags) -> Result<()> {
 
     let index = Arc::new(Index::default());
     let store = Arc::new(Store::new(flags.metric_resolution));
-    loops.spawn(index.clone().follow(client));
+    loops.spawn(index.clone().follow(client.clone()));
     let (warm, is_warm) = watch::channel(false);
     let scraper = Scraper {
         index: index.clone(),
@@ -158,6 +166,13 @@ pub async fn run(flags: Flags) -> Result<()> {
         &mut registry,
         &mut loops,
     )?;
+    let duties = Duties {
+        client,
+        sources: sources.clone(),
+        proportional,
+        has_custom_metrics: custom.is_some(),
+    };
+    replica.start_controllers(duties, &mut registry);
     registry.register_collector(Box::new(Gauges {
         sources: sources.clone(),
         identity,

@@ -2,12 +2,15 @@
 
 use std::hash::{BuildHasher, RandomState};
 
+use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    cluster::{Candidate, Leadership, Switches},
-    model::Controllers,
+    api::Sources,
+    cluster::{Candidate, Leadership, Switches, Writer},
+    control::{self, Context, Rescales, proportional},
+    model::{Controller, Controllers},
 };
 
 #[derive(Clone)]
@@ -41,6 +44,47 @@ impl Replica {
             controllers,
             leadership,
             switches,
+        }
+    }
+}
+
+/// What the controllers need beside the replica.
+pub struct Duties {
+    pub client: kube::Client,
+    pub sources: Sources,
+    pub proportional: Option<proportional::Settings>,
+    pub has_custom_metrics: bool,
+}
+
+impl Replica {
+    /// A controller that ends or panics is not among the loops that end the process: the metrics
+    /// APIs must outlive it.
+    pub fn start_controllers(&self, duties: Duties, registry: &mut Registry) {
+        let context = Context {
+            index: duties.sources.index,
+            store: duties.sources.store,
+            writer: Writer::new(duties.client),
+            leadership: self.leadership.clone(),
+            switches: self.switches.clone(),
+            rescales: Rescales::register(registry),
+        };
+        let proportional = duties
+            .proportional
+            .filter(|_| self.controllers.contains(Controller::Proportional));
+        if self.controllers.contains(Controller::Autoscaler) {
+            let taken = proportional.iter().flat_map(|it| {
+                it.targets
+                    .iter()
+                    .map(|(_, target)| (it.namespace.as_str().into(), target.clone()))
+            });
+            let settings = control::autoscaler::Settings {
+                taken: taken.collect(),
+                has_custom_metrics: duties.has_custom_metrics,
+            };
+            tokio::spawn(control::autoscaler::run(context.clone(), settings));
+        }
+        if let Some(settings) = proportional {
+            tokio::spawn(proportional::run(context, settings));
         }
     }
 }

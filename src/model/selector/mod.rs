@@ -5,6 +5,8 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
+use std::fmt;
+
 use super::Labels;
 
 /// Requirements that must all hold. With none, everything matches.
@@ -43,6 +45,22 @@ impl Selector {
         self.0
             .iter()
             .all(|rule| rule.test.passes(value_of(&rule.key)))
+    }
+}
+
+/// In the grammar that it is parsed from.
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |Requirement { key, test }: &Requirement| match test {
+            Test::In(values) if values.len() == 1 => format!("{key}={}", values[0]),
+            Test::In(values) => format!("{key} in ({})", values.join(",")),
+            Test::NotIn(values) => format!("{key} notin ({})", values.join(",")),
+            Test::Exists => key.clone(),
+            Test::Absent => format!("!{key}"),
+            Test::GreaterThan(bound) => format!("{key}>{bound}"),
+            Test::LessThan(bound) => format!("{key}<{bound}"),
+        };
+        f.write_str(&self.0.iter().map(text).collect::<Vec<_>>().join(","))
     }
 }
 

@@ -104,6 +104,8 @@ proptest! {
             .map(|(key, operator, n)| spell(key, operator, *n, values.get(key).copied(), &gap))
             .unzip();
         let selector = parts.join(&format!("{gap},{gap}"));
+        let parsed: Selector = selector.parse().unwrap();
+        prop_assert_eq!(parsed.to_string().parse(), Ok(parsed));
         prop_assert_eq!(matches(&selector, &labels), !verdicts.contains(&false), "{}", selector);
     }
 

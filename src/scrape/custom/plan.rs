@@ -5,8 +5,9 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use crate::{
     cluster::{Index, ScrapeSources},
     model::{
-        CustomMetric, Name, ObjectRef, Phase, Pod, Selector, Uid,
+        CustomMetric, Hpa, Name, ObjectRef, Phase, Pod, Selector, Uid,
         custom::{Kind, Missing, Pick, PodEndpoint, Query, Scope, Want},
+        scaling::Autoscaler,
     },
     store::custom::Key,
 };
@@ -114,29 +115,58 @@ impl Plan {
     }
 }
 
-/// What an HPA with this target will ask for. `None` while the target does not exist.
-pub fn want_of(
+/// What an HPA will ask for. For a kind that is not watched, only the target's own controller
+/// knows its pods, so all of the namespace's are kept warm.
+pub fn hpa_wants(index: &Index, hpa: &Hpa) -> Vec<Want> {
+    let pods = pods_of(index, &hpa.namespace, &hpa.target, || {
+        Some(Selector::default())
+    });
+    wants(&hpa.namespace, pods.as_ref(), hpa.custom_metrics.iter())
+}
+
+/// Likewise. The leader puts the selector of such a kind in the status.
+pub fn autoscaler_wants(index: &Index, autoscaler: &Autoscaler) -> Vec<Want> {
+    let Ok(spec) = &autoscaler.spec else {
+        return Vec::new();
+    };
+    let reported = || autoscaler.status["selector"].as_str()?.parse().ok();
+    let pods = pods_of(index, &autoscaler.namespace, &spec.target, reported);
+    wants(&autoscaler.namespace, pods.as_ref(), spec.custom_metrics())
+}
+
+fn pods_of(
     index: &Index,
     namespace: &Name,
     target: &ObjectRef,
-    metric: &CustomMetric,
-) -> Option<Want> {
-    let query = match metric {
-        CustomMetric::OfObject(want) => return Some(want.clone()),
-        CustomMetric::OfPods(query) => query.clone(),
-    };
-    let selector = match target.known_kind().and_then(|kind| index.workloads(kind)) {
+    unwatched: impl FnOnce() -> Option<Selector>,
+) -> Option<Selector> {
+    match target.known_kind().and_then(|kind| index.workloads(kind)) {
         Some(workloads) => workloads
             .get(Some(namespace), &target.name)?
             .selector
-            .clone()?,
-        // Only the target's own controller knows its pods. They are among the namespace's.
-        None => Selector::default(),
+            .clone(),
+        None => unwatched(),
+    }
+}
+
+fn wants<'a>(
+    namespace: &Name,
+    pods: Option<&Selector>,
+    metrics: impl Iterator<Item = &'a CustomMetric>,
+) -> Vec<Want> {
+    let want = |metric: &CustomMetric| match metric {
+        CustomMetric::OfObject(want) => Some(want.clone()),
+        CustomMetric::OfPods(query) => {
+            let scope = Scope {
+                kind: Kind::Pod,
+                namespace: Some(namespace.clone()),
+                pick: Pick::Matching(pods?.clone()),
+            };
+            Some(Want {
+                scope,
+                query: query.clone(),
+            })
+        }
     };
-    let scope = Scope {
-        kind: Kind::Pod,
-        namespace: Some(namespace.clone()),
-        pick: Pick::Matching(selector),
-    };
-    Some(Want { scope, query })
+    metrics.filter_map(want).collect()
 }

@@ -12,7 +12,7 @@ use tracing::debug;
 use super::{
     PodClient,
     cadvisor_page::CadvisorPage,
-    plan::{Job, Plan, want_of},
+    plan::{Job, Plan, autoscaler_wants, hpa_wants},
     pod_page::PodPage,
 };
 use crate::{
@@ -35,6 +35,7 @@ use crate::{
 
 /// cAdvisor's page is large, and its samples change no sooner.
 const CADVISOR_PERIOD: Duration = Duration::from_secs(15);
+const AUTOSCALER_PERIOD: Duration = Duration::from_secs(1);
 /// However often the wants change, a page is scraped no more often than this.
 const SHORTEST_GAP: Duration = Duration::from_millis(900);
 const PAUSE_AFTER_TOO_LARGE: Duration = Duration::from_mins(1);
@@ -98,19 +99,25 @@ impl CustomScraper {
             .hpas
             .scan(None, |hpa| !hpa.custom_metrics.is_empty())
             .collect();
-        let asked = demand.asked(now);
-        if !hpas.is_empty() || !asked.is_empty() {
+        let specs = index.autoscalers.scan(None, |it| {
+            it.spec
+                .as_ref()
+                .is_ok_and(|it| it.custom_metrics().next().is_some())
+        });
+        let (autoscalers, asked): (Vec<_>, _) = (specs.collect(), demand.asked(now));
+        if hpas.len() + autoscalers.len() + asked.len() > 0 {
             tokio::join!(index.use_workloads(), index.use_scrape_sources());
         }
-        let standing: Vec<Want> = (hpas.iter())
-            .flat_map(|hpa| {
-                hpa.custom_metrics
-                    .iter()
-                    .filter_map(|it| want_of(index, &hpa.namespace, &hpa.target, it))
-            })
+        let fast: Vec<Want> = autoscalers
+            .iter()
+            .flat_map(|it| autoscaler_wants(index, it))
             .collect();
-        demand.set_standing(standing.iter().cloned(), now);
+        let standing: Vec<Want> = hpas.iter().flat_map(|it| hpa_wants(index, it)).collect();
+        demand.set_standing(fast.iter().chain(&standing).cloned(), now);
         let mut plan = Plan::default();
+        for want in &fast {
+            plan.add(index, want, AUTOSCALER_PERIOD);
+        }
         for want in standing.iter().chain(&asked) {
             plan.add(index, want, self.period);
         }

@@ -1,6 +1,7 @@
 //! The YAML files that are built into the binary, and when each is part of an install.
 
 use super::Options;
+use crate::model::Controller::Autoscaler;
 
 pub struct Source {
     pub path: &'static str,
@@ -27,8 +28,10 @@ pub const APIS: &[&str] = &["metrics", "custom", "diagnostics"];
 /// In the order in which to apply them: what a pod needs comes before the pod.
 #[rustfmt::skip]
 pub const SOURCES: &[Source] = &[
+    source!("deploy/crds/autoscaler.yaml", |it| it.controllers.enabled.contains(Autoscaler)),
     source!("deploy/rbac/server.yaml"),
     source!("deploy/rbac/controllers.yaml", |it| !it.controllers.enabled.is_empty()),
+    source!("deploy/rbac/autoscaler.yaml", |it| it.controllers.enabled.contains(Autoscaler)),
     source!("deploy/rbac/api-custom.yaml", |it| it.apis.contains("custom")),
     source!("deploy/rbac/api-diagnostics.yaml", |it| it.apis.contains("diagnostics")),
     source!("deploy/rbac/api-metrics.yaml", |it| it.apis.contains("metrics")),

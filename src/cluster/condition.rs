@@ -1,0 +1,22 @@
+//! The Ready condition of a Pod or a Node.
+
+use serde::Deserialize;
+
+use crate::model::{Readiness, WallTime};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Condition {
+    #[serde(rename = "type")]
+    kind: String,
+    status: String,
+    last_transition_time: Option<WallTime>,
+}
+
+pub fn readiness(conditions: &[Condition]) -> Option<Readiness> {
+    let ready = conditions.iter().find(|it| it.kind == "Ready")?;
+    Some(Readiness {
+        is_ready: ready.status.to_ascii_lowercase().parse().ok(),
+        since: ready.last_transition_time.unwrap_or_default(),
+    })
+}

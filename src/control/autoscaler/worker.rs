@@ -1,0 +1,314 @@
+//! The loop of one `Autoscaler`.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use kube::runtime::events::EventType;
+use tracing::{info, warn};
+
+use super::{
+    Settings,
+    gather::{Externals, Gatherer},
+    status::{ABLE, ACTIVE, Condition, Report},
+    target::Target,
+};
+use crate::{
+    cluster::{CallError, Scale, reference_to},
+    control::Context,
+    model::{
+        Controller, Mode, WallTime,
+        scaling::{Autoscaler, Decision, ScalingSpec},
+    },
+    policy::replicas::{Memory, decide},
+};
+
+/// How soon a fresh sample is acted on: one of a pod's own, which come every second, and any other.
+const FAST_TICK: Duration = Duration::from_millis(200);
+const SLOW_TICK: Duration = Duration::from_secs(1);
+/// The least time between two writes of the status: with a change of decision, and without.
+const NEWS_PERIOD: Duration = Duration::from_secs(1);
+const STATUS_PERIOD: Duration = Duration::from_secs(15);
+const PAUSE_AFTER_FAILED_WRITE: Duration = Duration::from_secs(5);
+
+pub struct Worker {
+    context: Context,
+    settings: Arc<Settings>,
+    spec: Option<Arc<ScalingSpec>>,
+    memory: Memory,
+    target: Target,
+    externals: Externals,
+    was_acting: bool,
+    last_scale: Option<WallTime>,
+    failed_write: Option<(Instant, String)>,
+    /// What the status says, of which generation, and when that was last tried.
+    written: (Report, Option<i64>, Option<Instant>),
+}
+
+impl Worker {
+    pub fn new(context: Context, settings: Arc<Settings>) -> Self {
+        Self {
+            context,
+            settings,
+            spec: None,
+            memory: Memory::default(),
+            target: Target::default(),
+            externals: Externals::default(),
+            was_acting: false,
+            last_scale: None,
+            failed_write: None,
+            written: Default::default(),
+        }
+    }
+
+    pub async fn run(mut self, mut autoscaler: Arc<Autoscaler>) {
+        let index = self.context.index.clone();
+        tokio::join!(index.use_hpas(), index.use_workloads());
+        loop {
+            let report = match &autoscaler.spec {
+                Ok(spec) => self.evaluate(&autoscaler, spec).await,
+                Err(mistake) => Some(Report::of_fault(ACTIVE, "InvalidSpec", mistake)),
+            };
+            if let Some(report) = report {
+                self.publish(&autoscaler, report).await;
+            }
+            let is_fast = autoscaler
+                .spec
+                .as_ref()
+                .is_ok_and(|spec| spec.custom_metrics().next().is_some());
+            tokio::time::sleep(if is_fast { FAST_TICK } else { SLOW_TICK }).await;
+            match index
+                .autoscalers
+                .get(Some(&autoscaler.namespace), &autoscaler.name)
+            {
+                Some(newest) if newest.uid == autoscaler.uid => autoscaler = newest,
+                _ => return,
+            }
+        }
+    }
+
+    /// `None` when the target has changed under the evaluation.
+    async fn evaluate(
+        &mut self,
+        autoscaler: &Autoscaler,
+        spec: &Arc<ScalingSpec>,
+    ) -> Option<Report> {
+        self.adopt(spec);
+        let namespace = &autoscaler.namespace;
+        self.externals.refresh(&self.context, namespace, spec).await;
+        let scale = match self.target.scale(&self.context, namespace, spec).await? {
+            Ok(scale) => scale,
+            Err(reason) => return Some(Report::of_fault(ABLE, "FailedGetScale", reason)),
+        };
+        let Some(selector) = scale.selector.clone() else {
+            return Some(Report::of_fault(
+                ACTIVE,
+                "InvalidSelector",
+                "the target's /scale has no valid selector",
+            ));
+        };
+
+        let is_dry_run = spec.dry_run || self.context.mode(Controller::Autoscaler) != Mode::On;
+        let rival = self.rival(autoscaler, spec).filter(|_| !is_dry_run);
+        let is_acting = !is_dry_run && rival.is_none();
+        // Whoever had the target until now may have seen more load than this autoscaler has.
+        if is_acting && !std::mem::replace(&mut self.was_acting, true) {
+            self.memory = Memory::default();
+        }
+        self.was_acting = is_acting;
+
+        let gatherer = Gatherer {
+            context: &self.context,
+            externals: &self.externals,
+            has_custom_metrics: self.settings.has_custom_metrics,
+            now: Instant::now(),
+            wall: WallTime::now(),
+        };
+        let decision = decide(
+            spec,
+            &gatherer.facts(namespace, spec, scale.replicas, &selector),
+            &mut self.memory,
+        );
+        let mut report = Report::of_decision(spec, decision.clone(), selector);
+        if let Some(rival) = rival {
+            report.set(Condition::new(
+                ACTIVE,
+                false,
+                "AmbiguousSelector",
+                format!("standing back: {rival} has the same target"),
+            ));
+        } else if is_dry_run {
+            report.set(Condition::new(
+                ABLE,
+                true,
+                "DryRun",
+                "the count is worked out, but not written",
+            ));
+        } else if decision.desired_replicas != scale.replicas {
+            report.set(Box::pin(self.rescale(autoscaler, spec, &scale, &decision)).await?);
+        }
+        Some(report)
+    }
+
+    /// Drops what an edit of the spec has made meaningless.
+    fn adopt(&mut self, spec: &Arc<ScalingSpec>) {
+        let Some(before) = self
+            .spec
+            .replace(spec.clone())
+            .filter(|before| !Arc::ptr_eq(before, spec))
+        else {
+            return;
+        };
+        if (&before.target, &before.target_api_version) != (&spec.target, &spec.target_api_version)
+        {
+            (self.memory, self.target) = Default::default();
+        }
+        if before.metrics != spec.metrics {
+            self.memory.forget_metrics();
+            self.externals = Externals::default();
+        }
+    }
+
+    fn rival(&self, own: &Autoscaler, spec: &ScalingSpec) -> Option<String> {
+        let (index, namespace) = (&self.context.index, || Some(own.namespace.clone()));
+        let competes = |other: &Autoscaler| {
+            other.uid != own.uid
+                && other
+                    .spec
+                    .as_ref()
+                    .is_ok_and(|it| !it.dry_run && it.target.is_same(&spec.target))
+        };
+        let hpa = index
+            .hpas
+            .scan(namespace(), |hpa| hpa.target.is_same(&spec.target))
+            .next();
+        let is_taken = self
+            .settings
+            .taken
+            .iter()
+            .any(|(namespace, it)| *namespace == own.namespace && it.is_same(&spec.target));
+        (hpa.map(|hpa| format!("the HorizontalPodAutoscaler {}", hpa.name)))
+            .or_else(|| {
+                index
+                    .autoscalers
+                    .scan(namespace(), competes)
+                    .next()
+                    .map(|it| format!("the Autoscaler {}", it.name))
+            })
+            .or_else(|| is_taken.then(|| "proportional scaling, by --target,".into()))
+    }
+
+    async fn rescale(
+        &mut self,
+        autoscaler: &Autoscaler,
+        spec: &ScalingSpec,
+        scale: &Scale,
+        decision: &Decision,
+    ) -> Option<Condition> {
+        let (from, to) = (scale.replicas, decision.desired_replicas);
+        self.failed_write
+            .take_if(|(at, _)| at.elapsed() >= PAUSE_AFTER_FAILED_WRITE);
+        if let Some((_, error)) = &self.failed_write {
+            return Some(Condition::new(ABLE, false, "FailedUpdateScale", error));
+        }
+        match self
+            .target
+            .write(&self.context, &autoscaler.namespace, spec, scale, to)
+            .await
+        {
+            Ok(()) => {}
+            Err(CallError::Conflict) => return None,
+            Err(CallError::Failed(error)) => {
+                self.context
+                    .rescales
+                    .count(Controller::Autoscaler, "failed");
+                self.failed_write = Some((Instant::now(), error.clone()));
+                return Some(Condition::new(ABLE, false, "FailedUpdateScale", error));
+            }
+        }
+        self.memory.scaled(Instant::now(), from, to);
+        self.last_scale = Some(WallTime::now());
+        self.context.rescales.count(
+            Controller::Autoscaler,
+            if to > from { "up" } else { "down" },
+        );
+        let note = format!("New size: {to}; reason: {}", cause(decision));
+        info!(
+            namespace = &*autoscaler.namespace,
+            autoscaler = &*autoscaler.name,
+            from,
+            to,
+            "rescaled"
+        );
+        self.context.writer.event(
+            reference_to(autoscaler),
+            EventType::Normal,
+            "SuccessfulRescale",
+            &note,
+        );
+        Some(Condition::new(ABLE, true, "SucceededRescale", note))
+    }
+
+    async fn publish(&mut self, autoscaler: &Autoscaler, report: Report) {
+        let (before, generation, tried) = &self.written;
+        let is_news = report.is_news_after(before) || *generation != autoscaler.generation;
+        let is_due = tried
+            .is_none_or(|at| at.elapsed() >= if is_news { NEWS_PERIOD } else { STATUS_PERIOD });
+        if !is_due
+            || !is_news && report == *before
+            || self.context.mode(Controller::Autoscaler) == Mode::Off
+        {
+            return;
+        }
+        let status = report.status(autoscaler, self.last_scale, WallTime::now());
+        match Box::pin(self.context.writer.set_status(autoscaler, &status)).await {
+            Ok(()) => {
+                let is_new =
+                    |it: &&Condition| !before.conditions.iter().any(|old| old.reason == it.reason);
+                for fault in report
+                    .conditions
+                    .iter()
+                    .filter(|it| it.is_fault())
+                    .filter(is_new)
+                {
+                    let reason = if fault.reason == "FailedUpdateScale" {
+                        "FailedRescale"
+                    } else {
+                        &fault.reason
+                    };
+                    self.context.writer.event(
+                        reference_to(autoscaler),
+                        EventType::Warning,
+                        reason,
+                        &fault.message,
+                    );
+                }
+                (self.written.0, self.written.1) = (report, autoscaler.generation);
+            }
+            Err(CallError::Conflict) => {}
+            Err(error) => warn!(
+                error = error.to_string(),
+                "cannot write an Autoscaler's status"
+            ),
+        }
+        self.written.2 = Some(Instant::now());
+    }
+}
+
+/// The metric that asked for most, or else the bound that the count was outside.
+fn cause(decision: &Decision) -> String {
+    match decision
+        .metrics
+        .iter()
+        .find(|it| it.proposal.is_some() && it.proposal == decision.proposal)
+    {
+        Some(it) => format!(
+            "{} is {}, with a target of {}",
+            it.name,
+            it.current.as_deref().unwrap_or_default(),
+            it.target
+        ),
+        None => decision.holds.iter().map(|hold| &*hold.message).collect(),
+    }
+}

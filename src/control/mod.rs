@@ -1,0 +1,58 @@
+//! One thin loop for each controller: gather the facts, ask `policy`, write.
+
+pub mod autoscaler;
+pub mod proportional;
+
+use std::sync::Arc;
+
+use prometheus_client::{
+    metrics::{counter::Counter, family::Family},
+    registry::Registry,
+};
+
+use crate::{
+    cluster::{Index, Leadership, Switches, Writer},
+    model::{Controller, Mode},
+    store::Store,
+};
+
+/// What every controller works with.
+#[derive(Clone)]
+pub struct Context {
+    pub index: Arc<Index>,
+    pub store: Arc<Store>,
+    pub writer: Writer,
+    pub leadership: Leadership,
+    pub switches: Switches,
+    pub rescales: Rescales,
+}
+
+impl Context {
+    /// Off on any replica but the leader. Ask again right before each write.
+    fn mode(&self, controller: Controller) -> Mode {
+        if self.leadership.is_held() {
+            self.switches.mode(controller)
+        } else {
+            Mode::Off
+        }
+    }
+}
+
+/// Counts the writes of `/scale`.
+#[derive(Clone, Default)]
+pub struct Rescales(Family<[(&'static str, &'static str); 2], Counter>);
+
+impl Rescales {
+    pub fn register(registry: &mut Registry) -> Self {
+        let rescales = Self::default();
+        let help = "Writes of a replica count, by controller and result: up, down or failed";
+        registry.register("plimsoll_rescales", help, rescales.0.clone());
+        rescales
+    }
+
+    fn count(&self, controller: Controller, result: &'static str) {
+        self.0
+            .get_or_create(&[("controller", controller.name()), ("result", result)])
+            .inc();
+    }
+}

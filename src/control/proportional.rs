@@ -1,0 +1,240 @@
+//! Scales some workloads with the size of the cluster, as cluster-proportional-autoscaler does.
+
+use std::{collections::BTreeMap, pin::pin, time::Duration};
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{
+    Api, Resource,
+    api::{ObjectMeta, PostParams},
+    runtime::events::EventType,
+};
+use tokio::time::{Instant, sleep};
+use tracing::{info, warn};
+
+use super::Context;
+use crate::{
+    cluster::{CallError, call, follow_one},
+    model::{
+        Controller, Mode, ObjectRef, Selector,
+        scaling::{Proportional, Replicas},
+    },
+    policy,
+};
+
+/// Nodes change in bursts, and the mode changes without any news.
+const TICK: Duration = Duration::from_millis(250);
+
+pub struct Settings {
+    pub namespace: String,
+    pub config_map: String,
+    /// Each with its `apiVersion`.
+    pub targets: Vec<(&'static str, ObjectRef)>,
+    /// The data of the ConfigMap to create when there is none.
+    pub defaults: Option<BTreeMap<String, String>>,
+    pub nodes: Selector,
+    /// How often the targets are checked for changes made by hand.
+    pub poll_period: Duration,
+}
+
+/// Runs for ever.
+pub async fn run(context: Context, settings: Settings) {
+    let api = Api::<ConfigMap>::namespaced(context.writer.client(), &settings.namespace);
+    let mut updates = pin!(follow_one(api.clone(), &settings.config_map));
+    let mut config_map = updates.next().await.flatten();
+    context.index.synced().await;
+    let scaler = Scaler {
+        context,
+        settings,
+        api,
+    };
+    let (mut nodes, mut parsed) = (scaler.context.index.nodes.changes(), None);
+    let (mut last, mut due) = (None, Instant::now());
+    loop {
+        let mode = scaler.context.mode(Controller::Proportional);
+        if mode == Mode::Off {
+            (parsed, last, due) = (None, None, Instant::now());
+        } else if let Some(config_map) = &config_map {
+            let is_edited = parsed.is_none();
+            let term = parsed.get_or_insert_with(|| scaler.parse(config_map));
+            if let Some(term) = term.as_ref().filter(|_| {
+                is_edited || nodes.borrow_and_update().has_changed() || Instant::now() >= due
+            }) {
+                let (replicas, reason) = scaler.decide(term);
+                let is_news = last.replace((replicas, mode)) != Some((replicas, mode));
+                if is_news || Instant::now() >= due {
+                    let is_done = scaler
+                        .scale_all(config_map, replicas, &reason, is_news)
+                        .await;
+                    due = Instant::now()
+                        + if is_done {
+                            scaler.settings.poll_period
+                        } else {
+                            TICK
+                        };
+                }
+            }
+        } else if Instant::now() >= due {
+            scaler.create_config_map().await;
+            due = Instant::now() + scaler.settings.poll_period;
+        }
+        tokio::select! {
+            Some(update) = updates.next() => (config_map, parsed, due) = (update, None, Instant::now()),
+            () = sleep(TICK) => {}
+        }
+    }
+}
+
+struct Scaler {
+    context: Context,
+    settings: Settings,
+    api: Api<ConfigMap>,
+}
+
+impl Scaler {
+    /// `None`, and an Event, for parameters that make no sense. Nothing is scaled until they do.
+    fn parse(&self, config_map: &ConfigMap) -> Option<Proportional> {
+        match Proportional::from_config_map(&config_map.data.clone().unwrap_or_default()) {
+            Ok((term, unknown)) => {
+                if !unknown.is_empty() {
+                    self.warn(
+                        config_map,
+                        "UnknownParameters",
+                        &format!("these keys mean nothing: {unknown:?}"),
+                    );
+                }
+                Some(term)
+            }
+            Err(mistake) => {
+                self.warn(
+                    config_map,
+                    "InvalidParameters",
+                    &format!("nothing is scaled: {mistake}"),
+                );
+                None
+            }
+        }
+    }
+
+    fn decide(&self, term: &Proportional) -> (Replicas, String) {
+        let nodes = self
+            .context
+            .index
+            .nodes
+            .scan(None, |node| self.settings.nodes.matches(&node.labels));
+        policy::proportional::replicas(&term.rule, term.measure(nodes))
+    }
+
+    /// Whether no target needs another try at once. One that fails does not stop the others.
+    async fn scale_all(
+        &self,
+        config_map: &ConfigMap,
+        replicas: Replicas,
+        reason: &str,
+        is_news: bool,
+    ) -> bool {
+        let mut is_done = true;
+        for (api_version, target) in &self.settings.targets {
+            let name = format!("{}/{}", target.kind, target.name);
+            let report = |verb, from| {
+                let note = format!("{verb} {name} from {from} to {replicas}: {reason}");
+                info!("{note}");
+                self.context.writer.event(
+                    config_map.object_ref(&()),
+                    EventType::Normal,
+                    "SuccessfulRescale",
+                    &note,
+                );
+            };
+            match self.scale(api_version, target, replicas).await {
+                Ok(Some((from, Mode::On))) => report("scaled", from),
+                Ok(Some((from, Mode::DryRun))) if is_news => {
+                    let note = format!("would scale {name} from {from} to {replicas}: {reason}");
+                    self.context.writer.event(
+                        config_map.object_ref(&()),
+                        EventType::Normal,
+                        "DryRun",
+                        &note,
+                    );
+                }
+                Ok(_) => {}
+                Err(CallError::Conflict) => is_done = false,
+                Err(error) => {
+                    self.context
+                        .rescales
+                        .count(Controller::Proportional, "failed");
+                    self.warn(
+                        config_map,
+                        "FailedRescale",
+                        &format!("cannot scale {name}: {error}"),
+                    );
+                }
+            }
+        }
+        is_done
+    }
+
+    /// The count that the target had, if it was another, and the mode that decided about the write.
+    async fn scale(
+        &self,
+        api_version: &str,
+        target: &ObjectRef,
+        replicas: Replicas,
+    ) -> Result<Option<(Replicas, Mode)>, CallError> {
+        let scaler = self
+            .context
+            .writer
+            .scaler(&self.settings.namespace, api_version, target)
+            .await?;
+        let scale = scaler.read().await?;
+        if scale.replicas == replicas {
+            return Ok(None);
+        }
+        let mode = self.context.mode(Controller::Proportional);
+        if mode == Mode::On {
+            scaler.write(&scale, replicas).await?;
+            self.context.rescales.count(
+                Controller::Proportional,
+                if replicas > scale.replicas {
+                    "up"
+                } else {
+                    "down"
+                },
+            );
+        }
+        Ok(Some((scale.replicas, mode)))
+    }
+
+    async fn create_config_map(&self) {
+        let name = &self.settings.config_map;
+        let Some(data) = self.settings.defaults.clone() else {
+            return warn!(
+                "the ConfigMap {name} is missing, and there are no --default-params to make it from"
+            );
+        };
+        let metadata = ObjectMeta {
+            name: Some(name.clone()),
+            ..ObjectMeta::default()
+        };
+        let config_map = ConfigMap {
+            metadata,
+            data: Some(data),
+            ..ConfigMap::default()
+        };
+        match call(self.api.create(&PostParams::default(), &config_map)).await {
+            Ok(_) => info!("created the ConfigMap {name} from --default-params"),
+            Err(CallError::Conflict) => {}
+            Err(error) => warn!(
+                error = error.to_string(),
+                "cannot create the ConfigMap {name}"
+            ),
+        }
+    }
+
+    fn warn(&self, config_map: &ConfigMap, reason: &str, note: &str) {
+        warn!(note, "proportional scaling: {reason}");
+        self.context
+            .writer
+            .event(config_map.object_ref(&()), EventType::Warning, reason, note);
+    }
+}

@@ -1,0 +1,4 @@
+//! Every decision, as a pure function of facts and a given time. Each returns its reasons.
+
+pub mod proportional;
+pub mod replicas;

@@ -1,0 +1,104 @@
+//! Replicas in proportion to the size of the cluster.
+
+use std::collections::BTreeMap;
+
+use crate::model::scaling::{ClusterSize, Replicas, Rule};
+
+/// The count, and the arithmetic behind it.
+pub fn replicas(rule: &Rule, size: ClusterSize) -> (Replicas, String) {
+    let (by_cores, by_nodes) = match rule {
+        Rule::Linear {
+            cores_per_replica,
+            nodes_per_replica,
+            min,
+            max,
+            prevents_single_point_of_failure,
+        } => {
+            let by = |count: u32, per_replica: &Option<f64>| {
+                #[expect(
+                    clippy::cast_possible_truncation,
+                    clippy::cast_sign_loss,
+                    reason = "positive, and saturates"
+                )]
+                let needed = |per_replica: f64| (f64::from(count) / per_replica).ceil() as Replicas;
+                per_replica.map_or(1, |it| {
+                    needed(it).clamp(*min, max.unwrap_or(i32::MAX.unsigned_abs()))
+                })
+            };
+            // As upstream, this wins even over a `max` of 1.
+            let floor = if *prevents_single_point_of_failure && size.nodes > 1 {
+                2
+            } else {
+                0
+            };
+            (
+                by(size.cores, cores_per_replica),
+                by(size.nodes, nodes_per_replica).max(floor),
+            )
+        }
+        Rule::Ladder { cores, nodes } => (rung(cores, size.cores), rung(nodes, size.nodes)),
+    };
+    let ClusterSize { nodes, cores } = size;
+    (
+        by_cores.max(by_nodes),
+        format!("{cores} cores call for {by_cores}, and {nodes} nodes for {by_nodes}"),
+    )
+}
+
+/// Below the first threshold, the first rung holds.
+fn rung(ladder: &BTreeMap<u32, Replicas>, count: u32) -> Replicas {
+    ladder
+        .range(..=count)
+        .next_back()
+        .or(ladder.first_key_value())
+        .map_or(0, |(_, replicas)| *replicas)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::scaling::Proportional;
+
+    #[test]
+    fn the_counts_are_those_of_cluster_proportional_autoscaler() {
+        for (mode, params, nodes, expected) in [
+            (
+                "linear",
+                json!({"coresPerReplica": 256, "nodesPerReplica": 16, "min": 1}),
+                33,
+                3,
+            ),
+            (
+                "linear",
+                json!({"coresPerReplica": 52.5, "nodesPerReplica": 16}),
+                33,
+                10,
+            ),
+            (
+                "linear",
+                json!({"nodesPerReplica": 16, "max": 1, "preventSinglePointFailure": true}),
+                2,
+                2,
+            ),
+            ("linear", json!({"nodesPerReplica": 16, "min": 3}), 0, 3),
+            (
+                "ladder",
+                json!({"nodesToReplicas": [[34, 9], [1, 1], [33, 7], [33, 4]]}),
+                33,
+                4,
+            ),
+            ("ladder", json!({"nodesToReplicas": [[5, 3]]}), 2, 3),
+            ("ladder", json!({"nodesToReplicas": [[0, 0], [6, 1]]}), 5, 0),
+            ("ladder", json!({"nodesToReplicas": [[0, 0], [6, 1]]}), 6, 1),
+        ] {
+            let (term, _) = Proportional::parse(mode, &params).unwrap();
+            assert_eq!(
+                replicas(&term.rule, ClusterSize { nodes, cores: 525 }).0,
+                expected,
+                "{params}"
+            );
+        }
+    }
+}

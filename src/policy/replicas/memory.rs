@@ -1,0 +1,196 @@
+//! What earlier evaluations of one autoscaler leave for the next.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{Facts, Sample};
+use crate::model::{
+    Pod, Uid,
+    scaling::{Replicas, ScalingSpec},
+};
+
+/// The HPA's period. Guards that stand in for its slowness last this long.
+pub const HPA_PERIOD: Duration = Duration::from_secs(15);
+/// The longest period that a policy can have.
+const LONGEST_POLICY: Duration = Duration::from_hours(1);
+/// Samples over less time than this are noisy enough to need a second opinion.
+const NOISY_WINDOW: Duration = Duration::from_secs(5);
+/// A rate's window can seem to overlap the sample before it by this much.
+const CLOCK_SLACK: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+pub struct Memory {
+    proposals: Runs,
+    ready_counts: Runs,
+    /// This autoscaler's own writes, with how many replicas each added.
+    changes: VecDeque<(Instant, i64)>,
+    /// When the count last changed, whoever changed it.
+    last_change: Option<Instant>,
+    last_count: Option<Replicas>,
+    /// How long each pod had been Ready when it was first seen so, and when that was.
+    first_ready: HashMap<Uid, (Instant, Duration)>,
+    /// For each metric, its recent proposals, by when their newest sample was taken.
+    opinions: HashMap<usize, VecDeque<(Instant, Replicas)>>,
+}
+
+/// Values over time. Of a run of equal ones, only the end is kept.
+#[derive(Default)]
+struct Runs(VecDeque<(Instant, Replicas)>);
+
+impl Runs {
+    fn push(&mut self, now: Instant, value: Replicas, keep: Duration) {
+        self.0.pop_back_if(|(_, last)| *last == value);
+        self.0.push_back((now, value));
+        while self
+            .0
+            .pop_front_if(|(at, _)| now.duration_since(*at) > keep)
+            .is_some()
+        {}
+    }
+
+    /// The newest first.
+    fn within(&self, now: Instant, window: Duration) -> impl Iterator<Item = (Instant, Replicas)> {
+        self.0
+            .iter()
+            .rev()
+            .copied()
+            .take_while(move |(at, _)| now.duration_since(*at) < window)
+    }
+}
+
+impl Memory {
+    /// Notes a write of this autoscaler's.
+    pub fn scaled(&mut self, now: Instant, from: Replicas, to: Replicas) {
+        self.changes
+            .retain(|(at, _)| now.duration_since(*at) < LONGEST_POLICY);
+        self.changes
+            .push_back((now, i64::from(to) - i64::from(from)));
+        (self.last_change, self.last_count) = (Some(now), Some(to));
+    }
+
+    /// For when the metrics have been edited, and are no longer where they were in the list.
+    pub fn forget_metrics(&mut self) {
+        self.opinions.clear();
+    }
+
+    pub(super) fn observe(&mut self, spec: &ScalingSpec, facts: &Facts) {
+        let Facts {
+            now,
+            wall,
+            replicas,
+            ..
+        } = *facts;
+        let keep = spec
+            .behavior
+            .up
+            .stabilization
+            .max(spec.behavior.down.stabilization)
+            .max(HPA_PERIOD);
+        self.proposals
+            .0
+            .retain(|(at, _)| now.duration_since(*at) <= keep);
+        match self.last_count.replace(replicas) {
+            // As if the present count had just been proposed, so that a restart shrinks nothing early.
+            None => self.proposed(now, replicas),
+            Some(before) if before != replicas => self.last_change = Some(now),
+            Some(_) => {}
+        }
+        self.ready_counts
+            .push(now, facts.ready_pods(), Duration::from_mins(2));
+        let first_ready = |pod: &Arc<Pod>| {
+            let known = self.first_ready.get(&pod.uid).copied();
+            Some((
+                pod.uid.clone(),
+                known.or_else(|| Some((now, wall.since(pod.ready_since()?))))?,
+            ))
+        };
+        self.first_ready = facts.pods.iter().filter_map(first_ready).collect();
+    }
+
+    pub(super) fn proposed(&mut self, now: Instant, replicas: Replicas) {
+        self.proposals.push(now, replicas, Duration::MAX);
+    }
+
+    pub(super) fn proposals(
+        &self,
+        now: Instant,
+        window: Duration,
+    ) -> impl Iterator<Item = (Instant, Replicas)> {
+        self.proposals.within(now, window)
+    }
+
+    pub(super) fn ready_counts(
+        &self,
+        now: Instant,
+        window: Duration,
+    ) -> impl Iterator<Item = Replicas> {
+        self.ready_counts
+            .within(now, window)
+            .map(|(_, count)| count)
+    }
+
+    pub(super) fn changes(
+        &self,
+        now: Instant,
+        period: Duration,
+    ) -> impl Iterator<Item = (Instant, i64)> {
+        self.changes
+            .iter()
+            .copied()
+            .filter(move |(at, _)| now.duration_since(*at) < period)
+    }
+
+    pub(super) fn last_change(&self) -> Option<Instant> {
+        self.last_change
+    }
+
+    /// `None` for a pod that has never been seen Ready.
+    pub(super) fn ready_for(&self, pod: &Pod, now: Instant) -> Option<Duration> {
+        self.first_ready
+            .get(&pod.uid)
+            .map(|(seen, before)| now.duration_since(*seen) + *before)
+    }
+
+    /// The lowest proposal of a metric since its last one from wholly earlier samples. One odd
+    /// sample would otherwise add replicas, and the scale-down window would keep them for minutes.
+    pub(super) fn confirmed(
+        &mut self,
+        metric: usize,
+        samples: &[Sample],
+        proposal: Replicas,
+        current: Replicas,
+    ) -> Replicas {
+        let Some(newest) = samples.iter().map(|sample| sample.taken).max() else {
+            return proposal;
+        };
+        // Waiting for a second slow sample would cost more than the noise does.
+        if samples
+            .iter()
+            .any(|sample| sample.window >= NOISY_WINDOW || sample.is_slow)
+        {
+            return proposal;
+        }
+        let opinions = self.opinions.entry(metric).or_default();
+        opinions.pop_back_if(|(at, _)| *at == newest);
+        let is_earlier = |at: Instant| {
+            samples
+                .iter()
+                .all(|it| it.taken > at && it.taken + CLOCK_SLACK >= at + it.window)
+        };
+        let earlier = opinions.iter().rposition(|(at, _)| is_earlier(*at));
+        opinions.drain(..earlier.unwrap_or(0));
+        opinions.push_back((newest, proposal));
+        let lowest = opinions
+            .iter()
+            .map(|(_, proposal)| *proposal)
+            .fold(proposal, Replicas::min);
+        if earlier.is_some() {
+            lowest
+        } else {
+            lowest.min(current)
+        }
+    }
+}
