@@ -49,8 +49,11 @@
   {{- end -}}
 {{- end -}}
 {{- range $values.extraArgs -}}
-  {{- if regexMatch "^--(secure-port|controllers)(=|$)" . -}}
+  {{- if regexMatch "^--(secure[-_]port|controllers)(=|$)" . -}}
     {{- fail (printf "extraArgs: in place of %q, set containerPort or controllers" .) -}}
+  {{- end -}}
+  {{- if regexMatch "^--(tls[-_](secret|cert[-_]file|private[-_]key[-_]file)|service[-_]name)(=|$)" . -}}
+    {{- fail (printf "extraArgs: in place of %q, set tls.existingSecret" .) -}}
   {{- end -}}
   {{- $args = append $args . -}}
 {{- end -}}

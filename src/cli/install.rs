@@ -10,13 +10,17 @@ use super::{
     go_flags::{Switch, duration},
     manifests::InstallFlags,
 };
-use crate::setup::install::{TakeOver, install};
+use crate::setup::install::{OldSettings, TakeOver, install};
 
 #[derive(Args)]
 pub struct Flags {
     /// Replace another provider of the APIs; `plimsoll uninstall` hands them back
     #[arg(long, switch = false)]
     take_over: bool,
+
+    /// Drop the running install's --arg and --host-network settings that are not repeated
+    #[arg(long, switch = false)]
+    reset: bool,
 
     /// How long to wait for the replicas
     #[arg(long, default_value = "5m", value_parser = timeout, value_name = "DURATION")]
@@ -40,6 +44,12 @@ pub async fn run(flags: Flags) -> Result<()> {
     } else {
         TakeOver::Refused
     };
+    let old_settings = if flags.reset {
+        OldSettings::Drop
+    } else {
+        OldSettings::Protect
+    };
+    let options = flags.install.into();
     let client = flags.cluster.client().await?;
-    install(&client, &flags.install.into(), take_over, flags.timeout).await
+    install(&client, &options, take_over, old_settings, flags.timeout).await
 }

@@ -140,6 +140,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_right_to_the_secret_is_expected_only_of_a_server_that_keeps_it() {
+        for (flag, keeps_it) in [
+            ("--tls-secret=plimsoll-tls", true),
+            ("--tls-cert-file=a", false),
+        ] {
+            let install = Install::example(&[flag], &[]);
+            let roles = Shipped::like(&install).unwrap().names_of("Role");
+            assert_eq!(roles.contains(&"plimsoll:certificate".into()), keeps_it);
+        }
+    }
+
+    #[test]
     fn every_api_ships_the_role_that_it_is_known_by() {
         for api in APIS {
             let objects = render("a", api, "none").unwrap();

@@ -9,6 +9,7 @@ mod provider;
 mod registrar;
 mod removal;
 mod rollout;
+mod upgrade;
 
 use std::time::Duration;
 
@@ -19,6 +20,7 @@ use self::{progress::say, provider::Claim, registrar::Registrar};
 pub use self::{
     provider::TakeOver,
     removal::{UserData, uninstall},
+    upgrade::OldSettings,
 };
 use super::manifests::{self, Options, is_api_service, is_crd};
 
@@ -30,6 +32,7 @@ pub async fn install(
     client: &Client,
     options: &Options,
     take_over: TakeOver,
+    old_settings: OldSettings,
     timeout: Duration,
 ) -> Result<()> {
     let namespace = &options.namespace;
@@ -41,6 +44,7 @@ pub async fn install(
 
     // Whatever can refuse does so before the first change.
     owner::ensure_manageable(client, namespace).await?;
+    upgrade::ensure_safe(client, options, &workload, old_settings).await?;
     let claims = survey(&registrar, api_services).await?;
     provider::permit(&claims, take_over)?;
     let releases = registrar.plan_releases(&unwanted).await?;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
 
-pub use self::options::{Apis, Argument, ControllerList, Image, Namespace, Options};
+pub use self::options::{Apis, Argument, ControllerList, Image, Namespace, Options, flag_name};
 pub use self::sources::APIS;
 use self::sources::{SOURCES, Source};
 

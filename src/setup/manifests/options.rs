@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, num::NonZeroU16, str::FromStr};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 
-use super::sources::APIS;
+use super::{HOST_NETWORK_PORT, POD_NETWORK_PORT, sources::APIS};
 use crate::model::Controllers;
 
 pub struct Options {
@@ -14,6 +14,28 @@ pub struct Options {
     pub controllers: ControllerList,
     pub arguments: Vec<Argument>,
     pub host_network: bool,
+}
+
+impl Options {
+    /// Whether these options have a say on a server's `flag`, be it only by their defaults.
+    pub fn decides(&self, flag: &str) -> bool {
+        let name = flag_name(flag);
+        let is_usual_port = [POD_NETWORK_PORT, HOST_NETWORK_PORT]
+            .iter()
+            .any(|port| flag == format!("--secure-port={port}"));
+        is_usual_port
+            || matches!(name.as_str(), "--controllers" | "--custom-metrics")
+            || self.arguments.iter().any(|it| match it {
+                Argument::SecurePort(_) => name == "--secure-port",
+                Argument::Other(text) => name == flag_name(text),
+            })
+    }
+}
+
+/// Without its value, and with hyphens for underscores, as the server reads it.
+pub fn flag_name(flag: &str) -> String {
+    let name = flag.split_once('=').map_or(flag, |(name, _)| name);
+    name.replace('_', "-")
 }
 
 #[derive(Clone)]
@@ -133,7 +155,7 @@ impl FromStr for Argument {
             name.starts_with('-') && !name.contains(char::is_whitespace),
             "expected one flag, as --name or --name=value"
         );
-        match name.replace('_', "-").as_str() {
+        match flag_name(name).as_str() {
             "--secure-port" => {
                 let port = value.trim().parse().ok();
                 Ok(Self::SecurePort(

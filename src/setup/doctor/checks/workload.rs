@@ -11,7 +11,6 @@ use crate::setup::doctor::{
     install::{self, Install},
     probe::{Fact, Probe, Unknown},
     server::Server,
-    shell::Command,
 };
 
 pub const NAME: &str = "workload";
@@ -72,11 +71,12 @@ fn absent(install: &Install) -> Finding {
         let doctor = doctor.args(["-n", &elsewhere.namespace]);
         return finding.fix("look where the APIServices point", doctor);
     }
-    let manifests = Command::new(r#"plimsoll manifests --image "${IMAGE:?}""#);
-    let manifests = manifests.args(["--namespace", &install.namespace]);
+    // Not `manifests`, which would take an API from another provider before Plimsoll can answer.
+    let command = install.kubectl.plimsoll("install");
+    let command = command.args(["--namespace", &install.namespace, "--image"]);
     let finding = finding.fix(
         "set IMAGE to your image of Plimsoll, and install it",
-        manifests.pipe(install.kubectl.run("apply -f -")),
+        command.followed_by(r#" "${IMAGE:?}""#),
     );
     let left = install.own_registrations().unwrap_or_default();
     if left.is_empty() {
