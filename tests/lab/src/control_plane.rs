@@ -45,6 +45,8 @@ pub struct ControlPlane {
     pub outside: Kubeconfigs,
     _controllers: Vec<Process>,
     pub api_server: Process,
+    /// Where its clients reach it.
+    pub etcd: SocketAddr,
     _etcd: Process,
     _route: Route,
     _ports: [Port; 3],
@@ -119,6 +121,7 @@ impl ControlPlane {
             outside,
             _controllers: controllers,
             api_server,
+            etcd: etcd_client,
             _etcd: etcd,
             _route: route,
             _ports: ports,

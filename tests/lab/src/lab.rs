@@ -16,7 +16,7 @@ use kube::{
 use serde_json::{Value, json};
 
 use crate::{
-    Authority, Credentials, FleetBuilder, Footprint, Identity, Pki, Program, RealNode,
+    Authority, Credentials, FleetBuilder, Footprint, Identity, Pki, Program, RealNode, Server,
     ServerBuilder,
     control_plane::{
         AGGREGATOR_IDENTITY, CLIENT_CA, CLUSTER_CA, ControlPlane, FRONT_PROXY_CA, Site,
@@ -167,6 +167,17 @@ impl Lab {
         ServerBuilder::new(self, program.as_ref(), args)
     }
 
+    /// Gives servers the rights that Plimsoll ships for custom metrics.
+    pub async fn grant_custom_metrics(&self) -> Result<()> {
+        let shipped = include_str!("../../../deploy/rbac/api-custom.yaml");
+        self.kubectl_with_input(["apply", "-f-"], shipped).await?;
+        let bind =
+            "create clusterrolebinding lab:custom-api --clusterrole=plimsoll:custom-api --user";
+        self.kubectl(bind.split(' ').chain([Server::USER]))
+            .await
+            .map(drop)
+    }
+
     /// The node of a lab that was built with [`LabBuilder::real_node`].
     pub fn real_node(&self) -> &RealNode {
         self.real_node
@@ -205,7 +216,7 @@ impl Lab {
             .write(self.dir(), &format!("user-{name}"), credentials)
     }
 
-    /// Where kubectl or a program of the cluster is. For helm and promtool, see [`Program::locate`].
+    /// Where kubectl or a program of the cluster is. For the others, see [`Program::locate`].
     pub fn program(&self, program: Program) -> PathBuf {
         self.site.programs.path(program)
     }

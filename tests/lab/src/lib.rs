@@ -23,31 +23,40 @@
 //! Every handle stops what it started when it is dropped. `docs/lab.md` is the manual.
 
 mod control_plane;
+mod custom_values;
 mod fleet;
 mod host;
 mod https;
 mod kubeconfig;
 mod kubectl;
 mod lab;
+pub mod objects;
 mod pki;
 mod programs;
 mod real_node;
+mod real_pages;
 mod server;
+mod traffic;
 mod usage;
 mod wait;
 
 pub use rustix::process::Signal;
 
 pub use self::{
-    fleet::{Fault, Fleet, FleetBuilder, Node, Pod, PodSpec, Refresh, ServingCertificate},
+    custom_values::CustomValues,
+    fleet::{
+        Fault, Fleet, FleetBuilder, Node, Pod, PodFault, PodPage, PodServer, PodSpec, Refresh,
+        ServingCertificate,
+    },
     host::process::Footprint,
     https::{Connection, Https, Reply},
     kubeconfig::Credentials,
     lab::{Lab, LabBuilder},
     pki::{Authority, Certificate, Identity, IdentityFiles, Pki},
     programs::Program,
-    real_node::{Image, RealNode},
+    real_node::{Exporter, Image, RealNode},
     server::{Server, ServerBuilder},
+    traffic::Demand,
     usage::{Cpu, Memory, Usage},
     wait::{PATIENCE, eventually},
 };

@@ -42,7 +42,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{meter::Moment, page::Page, workload::Workload};
 use crate::{Authority, Certificate, Identity, pki::crypto_provider};
 
-const EXPOSITION: &str = "text/plain; version=0.0.4; charset=utf-8; escaping=underscores";
+pub const EXPOSITION: &str = "text/plain; version=0.0.4; charset=utf-8; escaping=underscores";
 const LOGIN_PAGE: &str = "<!DOCTYPE html>\n<html>\n<body><h1>Please sign in</h1></body>\n</html>\n";
 
 /// What a kubelet presents.
@@ -74,7 +74,7 @@ pub enum Fault {
 }
 
 pub type Rewrite = Box<dyn FnMut(String) -> String + Send>;
-type Body = BoxBody<Bytes, Infallible>;
+pub type Body = BoxBody<Bytes, Infallible>;
 
 /// What the requests to one endpoint read and count.
 pub struct Kubelet {
@@ -247,9 +247,7 @@ impl Kubelet {
             Some(Fault::Html) => success("text/html; charset=utf-8", whole(LOGIN_PAGE)),
             Some(Fault::EndlessStream) => success(EXPOSITION, endless()),
             _ if accepts_gzip(request.headers()) => {
-                let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
-                gzip.write_all(self.page().as_bytes())?;
-                let mut response = success(EXPOSITION, whole(gzip.finish()?));
+                let mut response = success(EXPOSITION, whole(gzip(self.page().as_bytes())?));
                 response
                     .headers_mut()
                     .insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
@@ -271,7 +269,7 @@ fn has_token(headers: &HeaderMap) -> bool {
     token.is_some_and(|token| !token.is_empty())
 }
 
-fn accepts_gzip(headers: &HeaderMap) -> bool {
+pub fn accepts_gzip(headers: &HeaderMap) -> bool {
     let accepted = headers
         .get(ACCEPT_ENCODING)
         .and_then(|value| value.to_str().ok());
@@ -293,7 +291,13 @@ fn refusal(status: StatusCode) -> Response<Body> {
     response
 }
 
-fn whole(body: impl Into<Bytes>) -> Body {
+pub fn gzip(page: &[u8]) -> Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(page)?;
+    Ok(encoder.finish()?)
+}
+
+pub fn whole(body: impl Into<Bytes>) -> Body {
     Full::new(body.into()).boxed()
 }
 

@@ -8,11 +8,14 @@ mod node;
 mod objects;
 mod page;
 mod pod;
+mod pod_page;
+mod pod_server;
 mod pod_spec;
 mod workload;
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
+    net::SocketAddr,
     sync::{Arc, atomic::AtomicU32},
     time::Duration,
 };
@@ -30,6 +33,8 @@ pub use self::{
     meter::Refresh,
     node::Node,
     pod::Pod,
+    pod_page::{PodFault, PodPage},
+    pod_server::PodServer,
     pod_spec::PodSpec,
 };
 use crate::{Authority, Cpu, Lab, host::port::Port};
@@ -48,6 +53,7 @@ pub struct FleetBuilder<'a> {
 /// The nodes `node-0`, `node-1` and so on. Dropping the fleet closes their endpoints.
 pub struct Fleet {
     nodes: Arc<[Node]>,
+    port: u16,
     loads: Arc<Loads>,
     _agents: JoinSet<()>,
 }
@@ -122,6 +128,7 @@ impl<'a> FleetBuilder<'a> {
         }
         Ok(Fleet {
             nodes,
+            port: commons.port.number(),
             loads,
             _agents: agents,
         })
@@ -135,6 +142,24 @@ impl Fleet {
 
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
+    }
+
+    /// The port on which pods may listen. Other fleets have the same addresses, but other ports.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Where each running pod with this label may listen, by its name.
+    pub fn addresses_of(&self, label: &str, value: &str) -> BTreeMap<String, SocketAddr> {
+        let mut addresses = BTreeMap::new();
+        for node in self.nodes() {
+            for (name, pod) in &node.workload().pods {
+                if pod.labels.get(label).is_some_and(|it| it == value) {
+                    addresses.insert(name.name.clone(), (pod.ip, self.port).into());
+                }
+            }
+        }
+        addresses
     }
 
     /// Runs the pods, dealing them out to the nodes in turn, and returns them in order.

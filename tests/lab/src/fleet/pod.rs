@@ -1,10 +1,10 @@
 //! A pod that a test put on a simulated node.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, net::SocketAddr};
 
 use anyhow::Result;
 
-use super::{Node, PodSpec, workload::PodName};
+use super::{Node, PodPage, PodServer, PodSpec, workload::PodName};
 use crate::Usage;
 
 /// A handle on whichever pod has this name on this node. Dropping it leaves the pod running.
@@ -30,6 +30,18 @@ impl Pod {
 
     pub fn node(&self) -> &Node {
         &self.node
+    }
+
+    /// Where it may listen: its own address, and [`crate::Fleet::port`].
+    pub fn address(&self) -> Result<SocketAddr> {
+        let port = self.node.address().port();
+        self.node
+            .with_pod(&self.name, |pod| Ok((pod.ip, port).into()))
+    }
+
+    /// Serves `page` over plain HTTP.
+    pub async fn serve(&self, page: PodPage) -> Result<PodServer> {
+        PodServer::http(self.address()?, page).await
     }
 
     /// What each running container uses now, by name.

@@ -42,6 +42,31 @@ impl PodSpec {
         self
     }
 
+    pub fn annotation(mut self, key: &str, value: &str) -> Self {
+        self.object
+            .annotations_mut()
+            .insert(key.to_owned(), value.to_owned());
+        self
+    }
+
+    /// Adds the annotations that have `/metrics` scraped on this port.
+    pub fn scraped_at(self, port: u16) -> Self {
+        self.annotation("prometheus.io/scrape", "true")
+            .annotation("prometheus.io/port", &port.to_string())
+    }
+
+    /// Declares a port of the container that was added last.
+    pub fn port(mut self, name: &str, number: u16) -> Self {
+        let container = self.spec().containers.last_mut();
+        let ports = &mut container.expect("a container comes before its port").ports;
+        ports.get_or_insert_default().push(core::ContainerPort {
+            name: Some(name.to_owned()),
+            container_port: number.into(),
+            ..core::ContainerPort::default()
+        });
+        self
+    }
+
     pub fn container(mut self, name: &str, usage: Usage) -> Self {
         self.spec().containers.push(container(name));
         self.usage(name, usage)

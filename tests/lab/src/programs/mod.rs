@@ -23,6 +23,7 @@ pub enum Program {
     Kubelet,
     Kubectl,
     Helm,
+    Prometheus,
     Promtool,
 }
 
@@ -50,6 +51,7 @@ impl Program {
             Self::Kubelet => "kubelet",
             Self::Kubectl => "kubectl",
             Self::Helm => "helm",
+            Self::Prometheus => "prometheus",
             Self::Promtool => "promtool",
         }
     }
@@ -58,6 +60,7 @@ impl Program {
     pub async fn locate(self) -> Result<PathBuf> {
         match self {
             Self::Helm => tools::helm().await,
+            Self::Prometheus => tools::prometheus().await,
             Self::Promtool => tools::promtool().await,
             _ => {
                 let needed = [Self::ApiServer, Self::Kubectl, self];

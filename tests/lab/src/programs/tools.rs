@@ -17,6 +17,7 @@ use crate::host::command;
 
 const HELM_VERSION: &str = "4.2.0";
 const PROMETHEUS_VERSION: &str = "2.42.0";
+const CONDA_PROMETHEUS_VERSION: &str = "2.34.0";
 
 const HELM_RELEASES: &str = "https://get.helm.sh";
 const PROMETHEUS_RELEASES: &str = "https://github.com/prometheus/prometheus/releases/download";
@@ -39,6 +40,18 @@ pub async fn helm() -> Result<PathBuf> {
     Ok(bin.await?.join("helm"))
 }
 
+pub async fn prometheus() -> Result<PathBuf> {
+    if let Some(found) = which("prometheus") {
+        return Ok(found);
+    }
+    let package = format!("prometheus={CONDA_PROMETHEUS_VERSION}");
+    let bin = cached("prometheus", async |prefix| match conda() {
+        Some(conda) => from_conda_forge(&conda, prefix, [package]).await,
+        None => from_prometheus_release("prometheus", prefix).await,
+    });
+    Ok(bin.await?.join("prometheus"))
+}
+
 /// conda-forge's `prometheus` has only the server.
 pub async fn promtool() -> Result<PathBuf> {
     if let Some(found) = which("promtool") {
@@ -48,15 +61,19 @@ pub async fn promtool() -> Result<PathBuf> {
         if which("apt-get").is_some() && promtool_from_debian(prefix).await.is_ok() {
             return Ok(());
         }
-        let release = format!("{PROMETHEUS_RELEASES}/v{PROMETHEUS_VERSION}");
-        let arch = go_architecture()?;
-        let folder = format!("prometheus-{PROMETHEUS_VERSION}.linux-{arch}");
-        let url = format!("{release}/{folder}.tar.gz");
-        let checksums = format!("{release}/sha256sums.txt");
-        let member = format!("{folder}/promtool");
-        from_archive(&url, &checksums, &member, &prefix.join("bin")).await
+        from_prometheus_release("promtool", prefix).await
     });
     Ok(bin.await?.join("promtool"))
+}
+
+async fn from_prometheus_release(program: &str, prefix: &Path) -> Result<()> {
+    let release = format!("{PROMETHEUS_RELEASES}/v{PROMETHEUS_VERSION}");
+    let arch = go_architecture()?;
+    let folder = format!("prometheus-{PROMETHEUS_VERSION}.linux-{arch}");
+    let url = format!("{release}/{folder}.tar.gz");
+    let checksums = format!("{release}/sha256sums.txt");
+    let member = format!("{folder}/{program}");
+    from_archive(&url, &checksums, &member, &prefix.join("bin")).await
 }
 
 /// Only unpacks the package: installing it would need root, and would start a server.

@@ -1,5 +1,6 @@
 //! A real kubelet and containerd, which run real pods.
 
+mod exporter;
 mod image;
 mod sandbox;
 
@@ -17,7 +18,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::process::Command;
 
-pub use self::{image::Image, sandbox::Sandbox};
+pub use self::{exporter::Exporter, image::Image, sandbox::Sandbox};
 use crate::{
     Certificate, Credentials, PATIENCE, Program, ServingCertificate,
     control_plane::{CLUSTER_CA, ControlPlane, Site, path_flag},

@@ -174,6 +174,9 @@ impl Server {
     /// The user that the server is to the API server, for a test that grants it more.
     pub const USER: &str = "system:serviceaccount:kube-system:metrics-server";
 
+    /// Lets Plimsoll scrape simulated pods, which are on loopback.
+    pub const SCRAPE_LOOPBACK: &str = "--pod-scrape-deny=none";
+
     /// Where the test reaches the server.
     pub fn address(&self) -> SocketAddr {
         self.route.address()

@@ -1,6 +1,7 @@
 //! Measures any server that takes metrics-server's flags, on a fleet at a real kubelet's pace.
 
 mod census;
+mod demand;
 mod latency;
 mod workload;
 
@@ -15,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use plimsoll_lab::{Cpu, Lab, Refresh, Server};
 use tokio::time::sleep;
 
-use self::{census::Census, latency::Latency};
+use self::{census::Census, demand::Demanded, latency::Latency};
 use crate::{
     RESOURCE_METRICS,
     product::{self, Profile},
@@ -39,6 +40,10 @@ pub struct Args {
     /// How many pods, of two containers each, run on a node.
     #[arg(long, default_value = "30")]
     pods_per_node: NonZero<u16>,
+    /// Instead of timing queries, measure what it adds when an HPA wants one metric of this many
+    /// more pods, each with 1,000 series.
+    #[arg(long, value_name = "PODS")]
+    demanded_pods: Option<NonZero<u16>>,
     /// The server's command, split at spaces [default: a release build of `plimsoll serve`]
     #[arg(long, value_name = "COMMAND")]
     server: Option<String>,
@@ -66,7 +71,14 @@ pub async fn run(args: Args) -> Result<()> {
         .refresh(Refresh::KUBELET)
         .start()
         .await?;
-    let census = Census::take(&fleet, &fleet.run((0..pods).map(workload::pod)).await?)?;
+    let mut running = fleet.run((0..pods).map(workload::pod)).await?;
+    let demanded = match args.demanded_pods {
+        Some(count) => Some(Demanded::start(&fleet, count.get()).await?),
+        None => None,
+    };
+    running.extend(demanded.iter().flat_map(|it| it.pods.clone()));
+    let census = Census::take(&fleet, &running)?;
+    lab.grant_custom_metrics().await?;
 
     eprintln!("Measuring, for about three minutes...\n");
     // Until its second sample a container's counter is zero, as it is not in a settled cluster.
@@ -74,13 +86,17 @@ pub async fn run(args: Args) -> Result<()> {
     report("server", args.server.as_deref().unwrap_or("plimsoll serve"));
     report(
         "fleet",
-        format!("{nodes} nodes, {pods} pods, scraped every {RESOLUTION:?}"),
+        format!(
+            "{nodes} nodes, {} pods, scraped every {RESOLUTION:?}",
+            running.len()
+        ),
     );
     let api_server_before = lab.api_server_footprint()?.cpu_time;
     let started = Instant::now();
     let server = lab
         .server_command(program, &arguments)
         .resolution(RESOLUTION)
+        .flags(demanded.is_some().then_some(Server::SCRAPE_LOOPBACK))
         .quiet();
     let server = server.spawn().await?;
     wait_until_all_served(&server, &census).await?;
@@ -92,9 +108,13 @@ pub async fn run(args: Args) -> Result<()> {
     report("API server's CPU until then", format!("{api_server:.1?}"));
 
     server.register(&[RESOURCE_METRICS]).await?;
-    report("CPU at rest", cpu_at_rest(&server).await?);
-    report("memory at rest", server.footprint()?.resident);
-    measure_queries(&lab, &server, pods).await?;
+    if let Some(demanded) = &demanded {
+        demanded.measure(&lab, &server).await?;
+    } else {
+        report("CPU at rest", cpu_at_rest(&server).await?);
+        report("memory at rest", server.footprint()?.resident);
+        measure_queries(&lab, &server, pods).await?;
+    }
 
     let verdict = census.verify(&server).await;
     report("peak memory", server.footprint()?.peak_resident);

@@ -1,11 +1,12 @@
 //! A guided look at Plimsoll. Each scene is a module with a `play` function.
 
+mod custom;
 mod top;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use plimsoll_lab::{Fleet, Lab, Program};
+use plimsoll_lab::{Fleet, Lab, Program, Server};
 
 use crate::{
     RESOURCE_METRICS,
@@ -34,13 +35,28 @@ pub async fn run(args: Args) -> Result<()> {
         None => product::build(Profile::Dev).await?,
     };
     println!("Starting a real Kubernetes control plane, three simulated nodes and Plimsoll...");
-    let lab = Lab::builder().controllers().start().await?;
+    let lab = Lab::builder()
+        .controllers()
+        .flag(
+            Program::ControllerManager,
+            "--horizontal-pod-autoscaler-sync-period=2s",
+        )
+        .start()
+        .await?;
     let fleet = lab.fleet().nodes(3).start().await?;
-    let server = lab.server(binary).quiet().start().await?;
+    lab.grant_custom_metrics().await?;
+    let quick = ["--pod-scrape-interval=1s", "--rate-window=5s"];
+    let server = lab
+        .server(binary)
+        .flag(Server::SCRAPE_LOOPBACK)
+        .flags(quick);
+    let server = server.quiet().start().await?;
     server
         .register(&[
             RESOURCE_METRICS,
             "metrics.k8s.io/v1",
+            "custom.metrics.k8s.io/v1beta1",
+            "custom.metrics.k8s.io/v1beta2",
             "diagnostics.plimsoll.dev/v1",
         ])
         .await?;
@@ -50,6 +66,7 @@ pub async fn run(args: Args) -> Result<()> {
         fleet: &fleet,
     };
     top::play(&stage).await?;
+    let _pod_servers = custom::play(&stage).await?;
 
     if !args.once {
         println!("\nThe cluster is yours until Ctrl-C. In another terminal:\n");
@@ -65,7 +82,7 @@ impl Stage<'_> {
     /// Shows a kubectl command and its output.
     async fn show(&self, args: &str) -> Result<()> {
         let output = self.lab.kubectl(args.split_whitespace()).await?;
-        print!("\n$ kubectl {args}\n{output}");
+        println!("\n$ kubectl {args}\n{}", output.trim_end());
         Ok(())
     }
 }

@@ -1,0 +1,64 @@
+//! A real pod's metrics: `exporter PORT QUEUE_LENGTH,REQUESTS_PER_SECOND,SLOWEST_SECONDS`.
+//!
+//! `GET /metrics` gives the page, and `GET /set/` with three such numbers changes the demand.
+//! The lab builds this with `rustc` alone, so it uses nothing but `std`.
+
+#[path = "../traffic.rs"]
+mod traffic;
+
+use std::{
+    env,
+    error::Error,
+    io::{self, BufRead, BufReader, Write},
+    net::{Ipv4Addr, TcpListener, TcpStream},
+    sync::Mutex,
+    thread,
+};
+
+use traffic::{Demand, Traffic};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let port: u16 = env::args().nth(1).ok_or("no port")?.parse()?;
+    let demand = env::args().nth(2).and_then(|it| parse(&it));
+    let traffic = &Mutex::new(Traffic::start(demand.ok_or("expected three numbers")?));
+    let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, port))?;
+    thread::scope(|scope| {
+        for client in listener.incoming().flatten() {
+            // A client that hangs up is no news.
+            scope.spawn(move || drop(converse(&client, traffic)));
+        }
+    });
+    Ok(())
+}
+
+fn parse(numbers: &str) -> Option<Demand> {
+    let mut numbers = numbers.split(',').map(|it| it.parse().ok());
+    let demand = Demand::new(numbers.next()??, numbers.next()??);
+    Some(Demand {
+        slowest_seconds: numbers.next()??,
+        ..demand
+    })
+}
+
+fn converse(mut client: &TcpStream, traffic: &Mutex<Traffic>) -> io::Result<()> {
+    client.set_nodelay(true)?;
+    let mut lines = BufReader::new(client).lines();
+    while let Some(request) = lines.next().transpose()? {
+        while lines.next().transpose()?.is_some_and(|it| !it.is_empty()) {}
+        let path = request.split(' ').nth(1).unwrap_or_default();
+        let (status, body) = answer(path, &mut traffic.lock().expect("no holder panics"));
+        let length = body.len();
+        let reply = format!("HTTP/1.1 {status}\r\nContent-Length: {length}\r\n\r\n{body}");
+        client.write_all(reply.as_bytes())?;
+    }
+    Ok(())
+}
+
+fn answer(path: &str, traffic: &mut Traffic) -> (&'static str, String) {
+    match path.strip_prefix("/set/").and_then(parse) {
+        Some(demand) => traffic.set(demand),
+        None if path == "/metrics" => {}
+        None => return ("404 Not Found", String::new()),
+    }
+    ("200 OK", traffic.to_string())
+}

@@ -1,0 +1,64 @@
+//! Objects for [`crate::Lab::apply`]. Each is named after the label `app` of its pods.
+
+use serde_json::{Value, json};
+
+/// A template for pods on simulated nodes.
+pub fn template(app: &str) -> Value {
+    json!({
+        "metadata": {"labels": {"app": app}},
+        "spec": {"containers": [{"name": "app", "image": "lab.local/app:1"}]},
+    })
+}
+
+pub fn deployment(namespace: &str, app: &str, replicas: usize, template: &Value) -> Value {
+    json!({
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": app, "namespace": namespace},
+        "spec": {"replicas": replicas, "selector": {"matchLabels": {"app": app}}, "template": template},
+    })
+}
+
+/// Its one port is called `web`.
+pub fn service(namespace: &str, app: &str, target_port: u16) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": {"name": app, "namespace": namespace, "labels": {"app": app}},
+        "spec": {
+            "selector": {"app": app},
+            "ports": [{"name": "web", "port": 80, "targetPort": target_port}],
+        },
+    })
+}
+
+/// Keeps the Deployment between one and four replicas.
+pub fn hpa(namespace: &str, app: &str, metrics: &[Value]) -> Value {
+    json!({
+        "apiVersion": "autoscaling/v2",
+        "kind": "HorizontalPodAutoscaler",
+        "metadata": {"name": app, "namespace": namespace},
+        "spec": {
+            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": app},
+            "maxReplicas": 4,
+            "metrics": metrics,
+        },
+    })
+}
+
+pub fn pods_metric(metric: &str, per_pod: u32) -> Value {
+    json!({"type": "Pods", "pods": {"metric": {"name": metric}, "target": average(per_pod)}})
+}
+
+/// An Object metric.
+pub fn service_metric(service: &str, metric: &str, per_pod: u32) -> Value {
+    json!({"type": "Object", "object": {
+        "describedObject": {"apiVersion": "v1", "kind": "Service", "name": service},
+        "metric": {"name": metric},
+        "target": average(per_pod),
+    }})
+}
+
+fn average(per_pod: u32) -> Value {
+    json!({"type": "AverageValue", "averageValue": per_pod.to_string()})
+}
