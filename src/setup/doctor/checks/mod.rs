@@ -5,6 +5,7 @@ mod aggregation;
 mod certificate;
 mod clocks;
 mod controllers;
+mod hpas;
 mod leader;
 mod nodes;
 mod permissions;
@@ -40,6 +41,7 @@ pub async fn run(probe: &Probe, install: &Install) -> Vec<Outcome> {
         providers,
         nodes,
         clocks,
+        hpas,
         leader,
         controllers,
     ];
