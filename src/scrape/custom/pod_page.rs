@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     model::{
-        Name,
+        Name, WallTime,
         custom::{Formula, Missing},
     },
     scrape::exposition::{Format, Series},
@@ -22,6 +22,8 @@ pub struct PodPage<'a> {
     /// In the order of the items, and for each item in that of its recipes.
     attempts: Vec<Attempt>,
     kept: usize,
+    /// When the first line came. The time that the rest takes varies, and would distort rates.
+    arrived: Option<WallTime>,
 }
 
 /// One recipe of one item.
@@ -45,6 +47,7 @@ impl<'a> PodPage<'a> {
             uses: BTreeMap::new(),
             attempts: Vec::new(),
             kept: 0,
+            arrived: None,
         };
         for (item, wanted) in items.iter().enumerate() {
             for recipe in wanted.query.pod_recipes() {
@@ -65,6 +68,7 @@ impl<'a> PodPage<'a> {
     }
 
     pub fn read_line(&mut self, format: Format, line: &[u8]) {
+        self.arrived.get_or_insert_with(WallTime::now);
         let Some(series) = Series::start(line) else {
             return;
         };
@@ -136,7 +140,7 @@ impl<'a> PodPage<'a> {
                 vec![Part {
                     name: Name::default(),
                     formula,
-                    at: None,
+                    at: self.arrived,
                     points,
                 }]
             };
@@ -221,5 +225,20 @@ mod tests {
             read(&text, &[("narrow", ""), ("wide", "")]),
             [Ok((Formula::Latest, 7.0)), Err(too_many_series())]
         );
+    }
+
+    #[test]
+    fn a_sample_is_as_old_as_the_first_line_of_its_page() {
+        let query = crate::model::custom::Query::new("queue", crate::model::Selector::default());
+        let items = [Item {
+            pod: None,
+            query: query.unwrap(),
+        }];
+        let mut page = PodPage::new(&items);
+        page.read_line(Format::Text, b"# HELP queue Jobs that wait.");
+        let between = WallTime::now();
+        page.read_line(Format::Text, b"queue 1");
+        let parts = page.finish().remove(0).1.unwrap();
+        assert!(parts[0].at.is_some_and(|at| at <= between));
     }
 }

@@ -20,7 +20,7 @@ pub struct Part {
     /// The container, if any.
     pub name: Name,
     pub formula: Formula,
-    /// The source's own time of the sample, where it may be older than the scrape.
+    /// When the sample was taken, which is before the scrape ends. cAdvisor's are by its clock.
     pub at: Option<WallTime>,
     /// Sorted by `series`, each once, all finite.
     pub points: Vec<Point>,
