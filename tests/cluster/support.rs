@@ -93,9 +93,14 @@ pub async fn await_pod(client: &Https, pod: &Pod) -> Result<Value> {
 
 /// Waits until `count` more scrapes of `node` have begun.
 pub async fn await_scrapes(node: &Node, count: u64) -> Result<()> {
-    let target = node.scrapes() + count;
-    eventually("the node is scraped again", PATIENCE, async || {
-        ensure!(node.scrapes() >= target);
+    await_count(|| node.scrapes(), count).await
+}
+
+/// Waits until a count of scrapes has risen by `more`.
+pub async fn await_count(scrapes: impl Fn() -> u64, more: u64) -> Result<()> {
+    let target = scrapes() + more;
+    eventually("it is scraped again", PATIENCE, async || {
+        ensure!(scrapes() >= target);
         Ok(())
     })
     .await

@@ -3,6 +3,8 @@
 //! Parsing has two steps, so that a line costs next to nothing when its name is not wanted.
 
 #[cfg(test)]
+mod real_pages;
+#[cfg(test)]
 mod tests;
 
 use std::{borrow::Cow, str::FromStr};
@@ -67,6 +69,8 @@ pub struct Escaped<'a> {
 impl<'a> Series<'a> {
     /// `None` for a comment, a blank line, or one that does not start as a series does.
     pub fn start(line: &'a [u8]) -> Option<Self> {
+        // .NET's writers start a page with a byte order mark.
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         let mut rest = Cursor(line.trim_ascii_start());
         let name = if rest.0.starts_with(b"{") {
             rest.clone().labels(&mut |_, _| ())??

@@ -5,5 +5,5 @@ mod failover;
 mod guards;
 mod manifests;
 mod methods;
-mod stage;
+pub mod stage;
 mod traffic;
