@@ -158,7 +158,7 @@ mod tests {
     use std::{fmt::Write, sync::Arc};
 
     use super::*;
-    use crate::model::{Pod, custom::Query};
+    use crate::model::{Pod, Selector, custom::Query};
 
     /// For each metric and selector, the formula used and the sum of the series found.
     fn read(text: &str, wanted: &[(&str, &str)]) -> Vec<Result<(Formula, f64), Missing>> {
@@ -229,7 +229,7 @@ mod tests {
 
     #[test]
     fn a_sample_is_as_old_as_the_first_line_of_its_page() {
-        let query = crate::model::custom::Query::new("queue", crate::model::Selector::default());
+        let query = Query::new("queue", Selector::default());
         let items = [Item {
             pod: None,
             query: query.unwrap(),

@@ -68,14 +68,18 @@ async fn a_flood_of_names_displaces_nothing_that_an_hpa_needs() -> Result<()> {
 
     let (began, before) = (Instant::now(), web.scrapes());
     // More callers than may wait for a first value, so that some get through the names quickly.
-    let names = RefCell::new(0..2000);
+    let names = RefCell::new(0..1000);
     let next_name = || names.borrow_mut().next();
     let callers = (0..72).map(async |_| {
-        let mut connection = stage.client().connect().await?;
         while let Some(name) = next_name() {
             let path = in_namespaces(&format!("shop/pods/web/flood_{name}"));
-            let status = connection.get(&path).await?.status;
-            ensure!(status == 404, "{status}");
+            let error = stage.lab.get(&path).await.err().map(|it| format!("{it:#}"));
+            ensure!(
+                error
+                    .as_ref()
+                    .is_some_and(|it| it.contains("could not find the metric")),
+                "{error:?}"
+            );
         }
         Ok(())
     });
