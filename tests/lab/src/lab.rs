@@ -169,13 +169,42 @@ impl Lab {
 
     /// Gives servers the rights that Plimsoll ships for custom metrics.
     pub async fn grant_custom_metrics(&self) -> Result<()> {
-        let shipped = include_str!("../../../deploy/rbac/api-custom.yaml");
+        self.grant(
+            include_str!("../../../deploy/rbac/api-custom.yaml"),
+            "clusterrole",
+            "plimsoll:custom-api",
+        )
+        .await
+    }
+
+    /// Installs the `Autoscaler` CRD, and gives servers the shipped rights to act on it.
+    pub async fn grant_autoscalers(&self) -> Result<()> {
+        self.kubectl_with_input(
+            ["apply", "-f-"],
+            include_str!("../../../deploy/crds/autoscaler.yaml"),
+        )
+        .await?;
+        self.grant(
+            include_str!("../../../deploy/rbac/controllers.yaml"),
+            "role",
+            "plimsoll:controllers",
+        )
+        .await?;
+        self.grant(
+            include_str!("../../../deploy/rbac/autoscaler.yaml"),
+            "clusterrole",
+            "plimsoll:autoscaler",
+        )
+        .await
+    }
+
+    async fn grant(&self, shipped: &str, kind: &str, role: &str) -> Result<()> {
         self.kubectl_with_input(["apply", "-f-"], shipped).await?;
-        let bind =
-            "create clusterrolebinding lab:custom-api --clusterrole=plimsoll:custom-api --user";
-        self.kubectl(bind.split(' ').chain([Server::USER]))
-            .await
-            .map(drop)
+        let bind = format!(
+            "create {kind}binding lab:{role} -n kube-system --{kind}={role} --user={}",
+            Server::USER
+        );
+        self.kubectl(bind.split(' ')).await.map(drop)
     }
 
     /// The node of a lab that was built with [`LabBuilder::real_node`].

@@ -46,6 +46,19 @@ pub fn hpa(namespace: &str, app: &str, metrics: &[Value]) -> Value {
     })
 }
 
+/// The same, as an `Autoscaler`.
+pub fn autoscaler(namespace: &str, app: &str, metrics: &[Value]) -> Value {
+    let mut autoscaler = hpa(namespace, app, metrics);
+    autoscaler["apiVersion"] = "plimsoll.dev/v1".into();
+    autoscaler["kind"] = "Autoscaler".into();
+    autoscaler
+}
+
+pub fn cpu_metric(percent: u32) -> Value {
+    let target = json!({"type": "Utilization", "averageUtilization": percent});
+    json!({"type": "Resource", "resource": {"name": "cpu", "target": target}})
+}
+
 pub fn pods_metric(metric: &str, per_pod: u32) -> Value {
     json!({"type": "Pods", "pods": {"metric": {"name": metric}, "target": average(per_pod)}})
 }

@@ -1,8 +1,9 @@
-//! The demo and the benchmark: `cargo demo` and `cargo lab bench`.
+//! The demo and the benchmarks: `cargo demo`, `cargo lab bench` and `cargo lab reaction`.
 
 mod bench;
 mod demo;
 mod product;
+mod reaction;
 
 use anyhow::Result;
 use clap::Parser;
@@ -18,6 +19,8 @@ enum Command {
     Demo(demo::Args),
     /// Measure a server's memory, CPU, latency and correctness.
     Bench(bench::Args),
+    /// Time an `Autoscaler` beside the built-in HPA, on a real node. Needs root.
+    Reaction(reaction::Args),
 }
 
 #[tokio::main]
@@ -25,5 +28,6 @@ async fn main() -> Result<()> {
     match Command::parse() {
         Command::Demo(args) => demo::run(args).await,
         Command::Bench(args) => bench::run(args).await,
+        Command::Reaction(args) => reaction::run(args).await,
     }
 }

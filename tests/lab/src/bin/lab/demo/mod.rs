@@ -1,6 +1,7 @@
 //! A guided look at Plimsoll. Each scene is a module with a `play` function.
 
 mod custom;
+mod race;
 mod top;
 
 use std::path::PathBuf;
@@ -35,16 +36,10 @@ pub async fn run(args: Args) -> Result<()> {
         None => product::build(Profile::Dev).await?,
     };
     println!("Starting a real Kubernetes control plane, three simulated nodes and Plimsoll...");
-    let lab = Lab::builder()
-        .controllers()
-        .flag(
-            Program::ControllerManager,
-            "--horizontal-pod-autoscaler-sync-period=2s",
-        )
-        .start()
-        .await?;
+    let lab = Lab::builder().controllers().start().await?;
     let fleet = lab.fleet().nodes(3).start().await?;
     lab.grant_custom_metrics().await?;
+    lab.grant_autoscalers().await?;
     let quick = ["--pod-scrape-interval=1s", "--rate-window=5s"];
     let server = lab
         .server(binary)
@@ -67,6 +62,7 @@ pub async fn run(args: Args) -> Result<()> {
     };
     top::play(&stage).await?;
     let _pod_servers = custom::play(&stage).await?;
+    race::play(&stage).await?;
 
     if !args.once {
         println!("\nThe cluster is yours until Ctrl-C. In another terminal:\n");
