@@ -12,6 +12,13 @@ imagePullSecrets: []
 apis: [metrics, custom, diagnostics]
 # The controllers to run and to grant rights to: [none], or names, -names and "*".
 controllers: ["*"]
+# Scales workloads in the release's namespace with the size of the cluster.
+proportional:
+  # Such as [deployment/coredns]. With none, it is off.
+  targets: []
+  configMap: plimsoll-proportional
+  # What to create a missing ConfigMap from, such as {linear: {nodesPerReplica: 16}}.
+  defaultParams: {}
 # More flags for `plimsoll serve`, such as --kubelet-insecure-tls.
 extraArgs: []
 

@@ -48,6 +48,10 @@
     {{- $args = append $args . -}}
   {{- end -}}
 {{- end -}}
+{{- with include "plimsoll.items" $values.proportional.targets -}}
+  {{- $args = concat $args (list (print "--namespace=" $.Release.Namespace) (print "--configmap=" $values.proportional.configMap) (print "--target=" .)) -}}
+  {{- with $values.proportional.defaultParams }}{{ $args = append $args (print "--default-params=" (toJson .)) }}{{ end -}}
+{{- end -}}
 {{- range $values.extraArgs -}}
   {{- if regexMatch "^--(secure-port|controllers)(=|$)" . -}}
     {{- fail (printf "extraArgs: in place of %q, set containerPort or controllers" .) -}}

@@ -3,8 +3,16 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::{client::print, go_flags::Switch};
-use crate::setup::manifests::{self, Apis, Argument, ControllerList, Image, Namespace, Options};
+use super::{
+    client::print,
+    go_flags::{Switch, object_name},
+};
+use crate::{
+    model::scaling::{DefaultParams, FixedTarget},
+    setup::manifests::{
+        self, Apis, Argument, ControllerList, Image, Namespace, Options, ProportionalOptions,
+    },
+};
 
 #[derive(Args)]
 pub struct Flags {
@@ -40,6 +48,18 @@ pub struct InstallFlags {
     )]
     controllers: ControllerList,
 
+    /// What to scale with the cluster's size, such as deployment/coredns; commas between several
+    #[arg(long, value_delimiter = ',', value_name = "KIND/NAME")]
+    proportional_target: Vec<FixedTarget>,
+
+    /// The ConfigMap with the linear or ladder parameters
+    #[arg(long, default_value = "plimsoll-proportional", value_parser = object_name, requires = "proportional_target", value_name = "NAME")]
+    proportional_configmap: String,
+
+    /// What to create that ConfigMap from, such as {"linear":{"nodesPerReplica":16}}
+    #[arg(long, requires = "proportional_target", value_name = "JSON")]
+    proportional_params: Option<DefaultParams>,
+
     /// One more flag for `plimsoll serve`, such as --arg=--kubelet-insecure-tls; may be repeated
     #[arg(long = "arg", allow_hyphen_values = true, value_name = "FLAG")]
     arguments: Vec<Argument>,
@@ -51,11 +71,17 @@ pub struct InstallFlags {
 
 impl From<InstallFlags> for Options {
     fn from(flags: InstallFlags) -> Self {
+        let proportional = ProportionalOptions {
+            targets: flags.proportional_target,
+            config_map: flags.proportional_configmap,
+            defaults: flags.proportional_params,
+        };
         Self {
             image: flags.image,
             namespace: flags.namespace,
             apis: flags.apis,
             controllers: flags.controllers,
+            proportional: Some(proportional).filter(|it| !it.targets.is_empty()),
             arguments: flags.arguments,
             host_network: flags.host_network,
         }

@@ -1,6 +1,6 @@
 //! Scales some workloads with the size of the cluster, as cluster-proportional-autoscaler does.
 
-use std::{collections::BTreeMap, pin::pin, time::Duration};
+use std::{pin::pin, time::Duration};
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::ConfigMap;
@@ -16,8 +16,8 @@ use super::Context;
 use crate::{
     cluster::{CallError, call, follow_one},
     model::{
-        Controller, Mode, ObjectRef, Selector,
-        scaling::{Proportional, Replicas},
+        Controller, Mode, Selector,
+        scaling::{DefaultParams, FixedTarget, Proportional, Replicas},
     },
     policy,
 };
@@ -28,10 +28,9 @@ const TICK: Duration = Duration::from_millis(250);
 pub struct Settings {
     pub namespace: String,
     pub config_map: String,
-    /// Each with its `apiVersion`.
-    pub targets: Vec<(&'static str, ObjectRef)>,
-    /// The data of the ConfigMap to create when there is none.
-    pub defaults: Option<BTreeMap<String, String>>,
+    pub targets: Vec<FixedTarget>,
+    /// What to create the ConfigMap from when there is none.
+    pub defaults: Option<DefaultParams>,
     pub nodes: Selector,
     /// How often the targets are checked for changes made by hand.
     pub poll_period: Duration,
@@ -50,10 +49,14 @@ pub async fn run(context: Context, settings: Settings) {
     };
     let (mut nodes, mut parsed) = (scaler.context.index.nodes.changes(), None);
     let (mut last, mut due) = (None, Instant::now());
+    let mut last_mode = Mode::Off;
     loop {
         let mode = scaler.context.mode(Controller::Proportional);
+        if std::mem::replace(&mut last_mode, mode) != mode {
+            (last, due) = (None, Instant::now());
+        }
         if mode == Mode::Off {
-            (parsed, last, due) = (None, None, Instant::now());
+            parsed = None;
         } else if let Some(config_map) = &config_map {
             let is_edited = parsed.is_none();
             let term = parsed.get_or_insert_with(|| scaler.parse(config_map));
@@ -61,7 +64,7 @@ pub async fn run(context: Context, settings: Settings) {
                 is_edited || nodes.borrow_and_update().has_changed() || Instant::now() >= due
             }) {
                 let (replicas, reason) = scaler.decide(term);
-                let is_news = last.replace((replicas, mode)) != Some((replicas, mode));
+                let is_news = last.replace(replicas) != Some(replicas);
                 if is_news || Instant::now() >= due {
                     let is_done = scaler
                         .scale_all(config_map, replicas, &reason, is_news)
@@ -74,7 +77,7 @@ pub async fn run(context: Context, settings: Settings) {
                         };
                 }
             }
-        } else if Instant::now() >= due {
+        } else if mode == Mode::On && Instant::now() >= due {
             scaler.create_config_map().await;
             due = Instant::now() + scaler.settings.poll_period;
         }
@@ -134,8 +137,8 @@ impl Scaler {
         is_news: bool,
     ) -> bool {
         let mut is_done = true;
-        for (api_version, target) in &self.settings.targets {
-            let name = format!("{}/{}", target.kind, target.name);
+        for target in &self.settings.targets {
+            let name = format!("{}/{}", target.object.kind, target.object.name);
             let report = |verb, from| {
                 let note = format!("{verb} {name} from {from} to {replicas}: {reason}");
                 info!("{note}");
@@ -146,7 +149,7 @@ impl Scaler {
                     &note,
                 );
             };
-            match self.scale(api_version, target, replicas).await {
+            match self.scale(target, replicas).await {
                 Ok(Some((from, Mode::On))) => report("scaled", from),
                 Ok(Some((from, Mode::DryRun))) if is_news => {
                     let note = format!("would scale {name} from {from} to {replicas}: {reason}");
@@ -177,14 +180,13 @@ impl Scaler {
     /// The count that the target had, if it was another, and the mode that decided about the write.
     async fn scale(
         &self,
-        api_version: &str,
-        target: &ObjectRef,
+        target: &FixedTarget,
         replicas: Replicas,
     ) -> Result<Option<(Replicas, Mode)>, CallError> {
         let scaler = self
             .context
             .writer
-            .scaler(&self.settings.namespace, api_version, target)
+            .scaler(&self.settings.namespace, target.api_version, &target.object)
             .await?;
         let scale = scaler.read().await?;
         if scale.replicas == replicas {
@@ -207,7 +209,7 @@ impl Scaler {
 
     async fn create_config_map(&self) {
         let name = &self.settings.config_map;
-        let Some(data) = self.settings.defaults.clone() else {
+        let Some(data) = self.settings.defaults.as_ref().map(DefaultParams::data) else {
             return warn!(
                 "the ConfigMap {name} is missing, and there are no --default-params to make it from"
             );

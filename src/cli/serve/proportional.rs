@@ -1,31 +1,30 @@
 //! cluster-proportional-autoscaler's flags.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use serde_json::Value;
 
 use crate::{
     cli::go_flags::object_name,
     control::proportional::Settings,
-    model::{ObjectRef, Selector, scaling::Proportional},
+    model::{
+        Selector,
+        scaling::{DefaultParams, FixedTarget},
+    },
 };
-
-/// Each kind that can be a target: its group, version and name.
-const KINDS: [(&str, &str, &str); 4] = [
-    ("apps", "apps/v1", "Deployment"),
-    ("apps", "apps/v1", "ReplicaSet"),
-    ("apps", "apps/v1", "StatefulSet"),
-    ("", "v1", "ReplicationController"),
-];
 
 #[derive(Args)]
 #[command(next_help_heading = "Proportional scaling")]
 pub struct ProportionalFlags {
     /// What to scale with the cluster's size, such as deployment/coredns; commas between several
-    #[arg(long, value_delimiter = ',', value_parser = target, requires = "configmap", value_name = "KIND/NAME")]
-    target: Vec<(&'static str, ObjectRef)>,
+    #[arg(
+        long,
+        value_delimiter = ',',
+        requires = "configmap",
+        value_name = "KIND/NAME"
+    )]
+    target: Vec<FixedTarget>,
 
     /// The ConfigMap with the linear or ladder parameters
     #[arg(long, value_parser = object_name, requires = "target", value_name = "NAME")]
@@ -36,8 +35,8 @@ pub struct ProportionalFlags {
     namespace: Option<String>,
 
     /// What to create a missing ConfigMap from, such as {"linear":{"nodesPerReplica":16}}
-    #[arg(long, value_parser = default_params, requires = "target", value_name = "JSON")]
-    default_params: Option<BTreeMap<String, String>>,
+    #[arg(long, requires = "target", value_name = "JSON")]
+    default_params: Option<DefaultParams>,
 
     /// Count only the nodes that match this label selector
     #[arg(
@@ -68,33 +67,4 @@ impl ProportionalFlags {
             poll_period: Duration::from_secs(self.poll_period_seconds.into()),
         }))
     }
-}
-
-fn target(text: &str) -> Result<(&'static str, ObjectRef), &'static str> {
-    let expected =
-        "expected deployment/, replicaset/, statefulset/ or replicationcontroller/, and a name";
-    let (kind, name) = text.split_once('/').ok_or(expected)?;
-    let (group, version, kind) = KINDS
-        .into_iter()
-        .find(|(.., it)| it.eq_ignore_ascii_case(kind.trim()))
-        .ok_or(expected)?;
-    Ok((
-        version,
-        ObjectRef {
-            group: group.into(),
-            kind: kind.into(),
-            name: (*object_name(name)?).into(),
-        },
-    ))
-}
-
-fn default_params(text: &str) -> Result<BTreeMap<String, String>, String> {
-    let params: BTreeMap<String, Value> = serde_json::from_str(text.trim().trim_matches('\''))
-        .map_err(|error| format!("expected a JSON object: {error}"))?;
-    let data = params
-        .into_iter()
-        .map(|(mode, params)| (mode, params.to_string()))
-        .collect();
-    Proportional::from_config_map(&data)?;
-    Ok(data)
 }

@@ -75,7 +75,7 @@ impl Replica {
             let taken = proportional.iter().flat_map(|it| {
                 it.targets
                     .iter()
-                    .map(|(_, target)| (it.namespace.as_str().into(), target.clone()))
+                    .map(|target| (it.namespace.as_str().into(), target.object.clone()))
             });
             let settings = control::autoscaler::Settings {
                 taken: taken.collect(),

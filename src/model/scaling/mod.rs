@@ -2,9 +2,11 @@
 
 mod behavior;
 mod decision;
+mod fixed;
 mod proportional;
 mod spec;
 
+pub use self::fixed::{DefaultParams, FixedTarget};
 pub use behavior::{Behavior, Policy, Select, Step};
 pub use decision::{Decision, Hold, HoldReason, LeftOut, MetricReport, Omission};
 pub use proportional::{ClusterSize, Proportional, Rule};

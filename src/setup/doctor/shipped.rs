@@ -10,7 +10,8 @@ use super::{
     probe::{Fact, Probe, Unknown},
     shell::Command,
 };
-use crate::setup::manifests::{self, APIS, Image, Options, kind};
+use crate::model::Controller;
+use crate::setup::manifests::{self, APIS, Image, Options, ProportionalOptions, kind};
 
 pub struct Shipped<'a> {
     install: &'a Install,
@@ -42,7 +43,12 @@ impl<'a> Shipped<'a> {
         } else {
             chosen.join(",")
         };
-        let mut objects = render(&install.namespace, &apis, controllers)?;
+        let mut objects = render(
+            &install.namespace,
+            &apis,
+            controllers,
+            proportional(install),
+        )?;
         if server.flag("tls-secret").is_none() {
             objects.retain(|it| it.name_any() != format!("{NAME}:certificate"));
         }
@@ -99,7 +105,7 @@ impl<'a> Shipped<'a> {
 
 /// Whether `--apis` named `api`. Its role tells a deleted APIService from one never wanted.
 fn was_chosen(install: &Install, api: &str) -> Fact<bool> {
-    let objects = render(&install.namespace, api, "none")?;
+    let objects = render(&install.namespace, api, "none", None)?;
     let names: Vec<_> = (of_kind(&objects, "APIService").map(ResourceExt::name_any)).collect();
     let all = install.registrations()?.iter();
     let registered: Vec<_> = all.filter(|it| names.contains(&it.name)).collect();
@@ -109,17 +115,35 @@ fn was_chosen(install: &Install, api: &str) -> Fact<bool> {
     Ok(registered.iter().all(|it| it.service == NAME))
 }
 
+/// `None` also for targets in another namespace, for which nothing is shipped.
+fn proportional(install: &Install) -> Option<ProportionalOptions> {
+    let server = install.server().ok()?;
+    let is_on = server.controllers().contains(Controller::Proportional);
+    let targets = server.flag("target")?.split(',').map(|it| it.parse().ok());
+    (is_on && server.flag("namespace")? == install.namespace).then_some(ProportionalOptions {
+        targets: targets.collect::<Option<_>>()?,
+        config_map: server.flag("configmap")?.to_owned(),
+        defaults: server.flag("default-params").and_then(|it| it.parse().ok()),
+    })
+}
+
 fn role_of(api: &str) -> String {
     format!("{NAME}:{api}-api")
 }
 
-fn render(namespace: &str, apis: &str, controllers: &str) -> Fact<Vec<DynamicObject>> {
-    let objects = || {
+fn render(
+    namespace: &str,
+    apis: &str,
+    controllers: &str,
+    proportional: Option<ProportionalOptions>,
+) -> Fact<Vec<DynamicObject>> {
+    let objects = move || {
         manifests::render(&Options {
             image: Image::DEFAULT.parse()?,
             namespace: namespace.parse()?,
             apis: apis.parse()?,
             controllers: controllers.parse()?,
+            proportional,
             arguments: Vec::new(),
             host_network: false,
         })
@@ -142,7 +166,7 @@ mod tests {
     #[test]
     fn every_api_ships_the_role_that_it_is_known_by() {
         for api in APIS {
-            let objects = render("a", api, "none").unwrap();
+            let objects = render("a", api, "none", None).unwrap();
             let mut roles = of_kind(&objects, "ClusterRole");
             assert!(roles.any(|it| it.name_any() == role_of(api)), "{api}");
         }

@@ -3,15 +3,18 @@
 //! Options go into parsed objects, never into YAML text, so a value cannot add structure.
 
 mod options;
+mod proportional;
 mod sources;
 
-use anyhow::{Context, Result};
-use kube::api::DynamicObject;
+use anyhow::{Context, Result, ensure};
+use kube::{ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
 
 pub use self::options::{Apis, Argument, ControllerList, Image, Namespace, Options};
+pub use self::proportional::ProportionalOptions;
 pub use self::sources::APIS;
 use self::sources::{SOURCES, Source};
+use crate::model::Controller;
 
 const POD_NETWORK_PORT: u16 = 10250;
 /// On the node's own network, the kubelet holds 10250.
@@ -23,6 +26,21 @@ pub fn render(options: &Options) -> Result<Vec<DynamicObject>> {
     let mut objects = load(wanted, &options.namespace)?;
     for deployment in objects.iter_mut().filter(|it| kind(it) == "Deployment") {
         configure(&mut deployment.data["spec"], options);
+    }
+    if let Some(proportional) = &options.proportional {
+        ensure!(
+            options
+                .controllers
+                .enabled
+                .contains(Controller::Proportional),
+            "--proportional-target needs proportional among the --controllers"
+        );
+        let roles = objects
+            .iter_mut()
+            .filter(|it| it.name_any() == ProportionalOptions::ROLE);
+        for rules in roles.filter_map(|it| it.data.get_mut("rules")?.as_array_mut()) {
+            rules.extend(proportional.rules());
+        }
     }
     Ok(objects)
 }
@@ -90,7 +108,9 @@ fn configure(deployment: &mut Value, options: &Options) {
         // A node has the port only once, so a new pod may have to wait for an old one's place.
         deployment["strategy"]["rollingUpdate"]["maxUnavailable"] = 1.into();
     }
-    let mut extra = Vec::new();
+    let proportional = options.proportional.iter();
+    let proportional = proportional.flat_map(|it| it.arguments(&options.namespace));
+    let mut extra: Vec<_> = proportional.map(Value::from).collect();
     for argument in &options.arguments {
         match argument {
             Argument::SecurePort(chosen) => port = chosen.get(),

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, num::NonZeroU16, str::FromStr};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 
-use super::sources::APIS;
+use super::{ProportionalOptions, sources::APIS};
 use crate::model::Controllers;
 
 pub struct Options {
@@ -12,6 +12,7 @@ pub struct Options {
     pub namespace: Namespace,
     pub apis: Apis,
     pub controllers: ControllerList,
+    pub proportional: Option<ProportionalOptions>,
     pub arguments: Vec<Argument>,
     pub host_network: bool,
 }

@@ -28,10 +28,12 @@ pub const APIS: &[&str] = &["metrics", "custom", "diagnostics"];
 /// In the order in which to apply them: what a pod needs comes before the pod.
 #[rustfmt::skip]
 pub const SOURCES: &[Source] = &[
-    source!("deploy/crds/autoscaler.yaml", |it| it.controllers.enabled.contains(Autoscaler)),
+    // Always, as in the chart: Helm cannot make a CRD depend on a value.
+    source!("deploy/crds/autoscaler.yaml"),
     source!("deploy/rbac/server.yaml"),
     source!("deploy/rbac/controllers.yaml", |it| !it.controllers.enabled.is_empty()),
     source!("deploy/rbac/autoscaler.yaml", |it| it.controllers.enabled.contains(Autoscaler)),
+    source!("deploy/rbac/proportional.yaml", |it| it.proportional.is_some()),
     source!("deploy/rbac/api-custom.yaml", |it| it.apis.contains("custom")),
     source!("deploy/rbac/api-diagnostics.yaml", |it| it.apis.contains("diagnostics")),
     source!("deploy/rbac/api-metrics.yaml", |it| it.apis.contains("metrics")),

@@ -60,15 +60,38 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
         ("--controllers none", "--set controllers={none}"),
         ("--controllers *,-drain", "--set controllers={*,-drain}"),
         ("--controllers -drain", "--set controllers={-drain}"),
+        (
+            "--proportional-target Deployment/dns,replicationcontroller/123 -n ops",
+            "--set proportional.targets={Deployment/dns,replicationcontroller/123} -n ops",
+        ),
+        (
+            r#"--proportional-target statefulset/a --proportional-configmap b --proportional-params {"linear":{"nodesPerReplica":16}}"#,
+            "--set proportional.targets=statefulset/a,proportional.configMap=b,proportional.defaultParams.linear.nodesPerReplica=16",
+        ),
         ("--host-network", "--set hostNetwork=true"),
         ("--arg --secure-port=8443", "--set containerPort=8443"),
         ("--arg -v=2 --arg -l=a=b", "--set extraArgs={-v=2,-l=a=b}"),
     ] {
         assert_same(&printed(flags).await?, &charted(values).await?);
     }
-    for values in ["apis={metric}", "controllers={drian}"] {
+    for values in [
+        "apis={metric}",
+        "controllers={drian}",
+        "proportional.targets={daemonset/a}",
+        "proportional.targets={deployment/a},controllers={none}",
+    ] {
         ensure!(charted(&format!("--set {values}")).await.is_err());
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn crds_only_prints_the_crd() -> Result<()> {
+    let titles: Vec<_> = printed("--crds-only").await?.into_keys().collect();
+    assert_eq!(
+        titles,
+        ["CustomResourceDefinition/autoscalers.plimsoll.dev"]
+    );
     Ok(())
 }
 

@@ -5,5 +5,6 @@ mod failover;
 mod guards;
 mod manifests;
 mod methods;
+mod scaling;
 mod stage;
 mod traffic;

@@ -117,7 +117,9 @@ pub async fn ensure_removed(lab: &Lab, namespace: &str) -> Result<()> {
     let kinds = "apiservices,clusterroles,clusterrolebindings,roles,rolebindings,\
         serviceaccounts,secrets,services,deployments,poddisruptionbudgets";
     let left = kubectl(lab, &format!("get {kinds} -A -o name")).await?;
-    let left: Vec<_> = left.lines().filter(|it| it.contains("plimsoll")).collect();
+    // The API server registers this one itself, for as long as the CRD is kept.
+    let is_ours = |it: &&str| it.contains("plimsoll") && !it.ends_with("/v1.plimsoll.dev");
+    let left: Vec<_> = left.lines().filter(is_ours).collect();
     ensure!(left.is_empty(), "{left:?}");
     ensure!(api_services_at(lab, "plimsoll").await?.is_empty());
 

@@ -1,0 +1,88 @@
+//! What proportional scaling is told on the command line: its targets and its default parameters.
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+use serde_json::Value;
+
+use super::Proportional;
+use crate::model::{ObjectRef, is_subdomain};
+
+/// Each kind that can be a target: its group, version and name.
+const KINDS: [(&str, &str, &str); 4] = [
+    ("apps", "apps/v1", "Deployment"),
+    ("apps", "apps/v1", "ReplicaSet"),
+    ("apps", "apps/v1", "StatefulSet"),
+    ("", "v1", "ReplicationController"),
+];
+
+/// Written as `deployment/coredns`.
+#[derive(Clone, Debug)]
+pub struct FixedTarget {
+    pub api_version: &'static str,
+    pub object: ObjectRef,
+}
+
+impl FromStr for FixedTarget {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let expected =
+            "expected deployment/, replicaset/, statefulset/ or replicationcontroller/, and a name";
+        let (kind, name) = text.split_once('/').ok_or(expected)?;
+        let name = name.trim().to_ascii_lowercase();
+        let (group, api_version, kind) = KINDS
+            .into_iter()
+            .find(|(.., it)| it.eq_ignore_ascii_case(kind.trim()) && is_subdomain(&name))
+            .ok_or(expected)?;
+        let object = ObjectRef {
+            group: group.into(),
+            kind: kind.into(),
+            name: (*name).into(),
+        };
+        Ok(Self {
+            api_version,
+            object,
+        })
+    }
+}
+
+impl fmt::Display for FixedTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}/{}",
+            self.object.kind.to_lowercase(),
+            self.object.name
+        )
+    }
+}
+
+/// Parameters that make sense, written as `{"linear":{"nodesPerReplica":16}}`.
+#[derive(Clone, Debug)]
+pub struct DefaultParams(BTreeMap<String, Value>);
+
+impl DefaultParams {
+    /// As a ConfigMap holds them.
+    pub fn data(&self) -> BTreeMap<String, String> {
+        let entry = |(mode, params): (&String, &Value)| (mode.clone(), params.to_string());
+        self.0.iter().map(entry).collect()
+    }
+}
+
+impl FromStr for DefaultParams {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let params = serde_json::from_str(text.trim().trim_matches('\''))
+            .map(Self)
+            .map_err(|error| format!("expected a JSON object: {error}"))?;
+        Proportional::from_config_map(&params.data())?;
+        Ok(params)
+    }
+}
+
+impl fmt::Display for DefaultParams {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Value::from_iter(self.0.clone()).fmt(f)
+    }
+}

@@ -1,0 +1,51 @@
+//! Proportional scaling in an install: the server's flags, and rights to just what they name.
+
+use serde_json::{Value, json};
+
+use super::Namespace;
+use crate::model::scaling::{DefaultParams, FixedTarget};
+
+/// The ConfigMap and the targets are in the install's own namespace.
+pub struct ProportionalOptions {
+    pub targets: Vec<FixedTarget>,
+    pub config_map: String,
+    pub defaults: Option<DefaultParams>,
+}
+
+impl ProportionalOptions {
+    pub const ROLE: &str = "plimsoll:proportional";
+
+    pub(super) fn arguments(&self, namespace: &Namespace) -> Vec<String> {
+        let targets: Vec<_> = self.targets.iter().map(ToString::to_string).collect();
+        let mut arguments = vec![
+            format!("--namespace={namespace}"),
+            format!("--configmap={}", self.config_map),
+            format!("--target={}", targets.join(",")),
+        ];
+        arguments.extend((self.defaults.iter()).map(|it| format!("--default-params={it}")));
+        arguments
+    }
+
+    pub(super) fn rules(&self) -> Vec<Value> {
+        let mut rules = vec![json!({
+            "apiGroups": [""],
+            "resources": ["configmaps"],
+            "resourceNames": [self.config_map],
+            "verbs": ["list", "watch"],
+        })];
+        if self.defaults.is_some() {
+            // RBAC cannot limit a create to one name.
+            rules
+                .push(json!({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["create"]}));
+        }
+        rules.extend(self.targets.iter().map(|FixedTarget { object, .. }| {
+            json!({
+                "apiGroups": [&*object.group],
+                "resources": [format!("{}s/scale", object.kind.to_lowercase())],
+                "resourceNames": [&*object.name],
+                "verbs": ["get", "update"],
+            })
+        }));
+        rules
+    }
+}
