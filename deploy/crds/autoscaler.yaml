@@ -89,6 +89,8 @@ spec:
                               averageValue: &quantity
                                 description: A positive quantity, such as 10, 0.5, 250m or 1Gi.
                                 x-kubernetes-preserve-unknown-fields: true
+                                # No number or string meets these bounds, and every other type ignores them.
+                                not: &neitherNumberNorText {minimum: 1, maximum: 0, minLength: 1, maxLength: 0}
                                 minimum: 0
                                 exclusiveMinimum: true
                                 maxLength: 40
@@ -164,6 +166,7 @@ spec:
                         tolerance:
                           description: The share by which a value may miss its target without effect. The default is 0.1.
                           x-kubernetes-preserve-unknown-fields: true
+                          not: *neitherNumberNorText
                           minimum: 0
                           maxLength: 40
                           pattern: '^[+]?([0-9]+[.]?[0-9]*|[.][0-9]+)[num]?$'

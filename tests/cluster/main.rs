@@ -11,5 +11,6 @@ mod metrics_api;
 mod real_kubelet;
 mod replicas;
 mod samples;
+mod scaling;
 mod serving;
 mod support;

@@ -1,0 +1,9 @@
+//! The `Autoscaler` and proportional scaling, with no rights but the shipped ones.
+
+mod agreement;
+mod autoscaler;
+mod load_step;
+mod proportional;
+mod schema;
+mod situation;
+mod stage;
