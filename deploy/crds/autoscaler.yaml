@@ -50,7 +50,7 @@ spec:
                   description: Decide and report, but never write. It can then run beside a live HPA.
                   type: boolean
                 warmUpSeconds:
-                  description: How long after it is first Ready a pod's values do not count. The default is 15.
+                  description: How long after it is first Ready a pod's values do not count. The default is 5.
                   type: integer
                   minimum: 0
                   maximum: 3600

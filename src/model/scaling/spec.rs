@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use super::{Behavior, Proportional, Replicas, behavior::seconds};
 use crate::model::{CustomMetric, Milli, Name, ObjectRef, Selector, Uid};
 
-const DEFAULT_WARM_UP: Duration = Duration::from_secs(15);
+/// It delays the next step of growth, so it is less than the HPA's mean wait for its next turn.
+const DEFAULT_WARM_UP: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Autoscaler {
@@ -249,11 +250,6 @@ impl Metric {
                 ..
             }
         )
-    }
-
-    /// Whether each pod has a value of its own.
-    pub fn is_per_pod(&self) -> bool {
-        !matches!(&*self.written.type_, "Object" | "External")
     }
 
     /// An amount of this metric, as kubectl would print it.

@@ -109,7 +109,9 @@ impl Case {
             Pending | Silent => Err("silent".to_owned()),
         };
         let observe = |metric: &crate::model::scaling::Metric| match sample(&pods[0]) {
-            _ if metric.is_per_pod() => Observed::PerPod(pods.iter().map(sample).collect()),
+            _ if metric.written.external.is_none() => {
+                Observed::PerPod(pods.iter().map(sample).collect())
+            }
             Ok(sample) => Observed::Single(sample),
             Err(reason) => Observed::Failed(reason),
         };
@@ -295,6 +297,7 @@ fn old_samples_justify_no_second_change() {
 #[test]
 fn new_pods_do_not_count_the_same_load_twice() {
     let mut case = Case::new(Cadence::EverySample, 4, &[per_pod(0.01)], &Value::Null);
+    case.spec.warm_up = SECOND * 15;
     case.ready = vec![(2, case.wall), (3, case.wall)];
     assert_eq!(
         case.each_second(10, &[Uses(20), Uses(20), Uses(10), Uses(10)]),
