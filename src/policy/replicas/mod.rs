@@ -7,6 +7,8 @@ mod memory;
 mod pods;
 mod proposal;
 #[cfg(test)]
+mod simulation;
+#[cfg(test)]
 mod tests;
 
 pub use facts::{Cadence, Facts, Observed, PodFacts, Sample};
