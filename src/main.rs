@@ -7,6 +7,7 @@ mod certs;
 mod cli;
 mod cluster;
 mod control;
+mod explain;
 mod model;
 mod policy;
 mod scrape;

@@ -2,6 +2,7 @@
 
 mod client;
 mod doctor;
+mod explain;
 mod go_flags;
 mod install;
 mod kubeconfig;
@@ -33,6 +34,8 @@ enum Command {
     Manifests(manifests::Flags),
     /// Check the path from the API server to each kubelet, and name each fault with its fix.
     Doctor(doctor::Flags),
+    /// Show why an Autoscaler or an HPA wants the replicas that it does.
+    Explain(explain::Flags),
     /// Install or upgrade Plimsoll, and wait until it answers.
     Install(install::Flags),
     /// Remove Plimsoll, and hand back the APIs that it took over.
@@ -65,6 +68,7 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Serve(flags) => serve::run(*flags).await.map(|()| ExitCode::SUCCESS),
             Command::Manifests(flags) => manifests::run(flags).map(|()| ExitCode::SUCCESS),
             Command::Doctor(flags) => doctor::run(flags).await,
+            Command::Explain(flags) => explain::run(flags).await.map(|()| ExitCode::SUCCESS),
             Command::Install(flags) => install::run(flags).await.map(|()| ExitCode::SUCCESS),
             Command::Uninstall(flags) => uninstall::run(flags).await.map(|()| ExitCode::SUCCESS),
         }

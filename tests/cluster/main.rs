@@ -4,6 +4,7 @@
 mod auth;
 mod diagnostics;
 mod doctor;
+mod explain;
 mod hpa;
 mod install;
 mod kubelets;

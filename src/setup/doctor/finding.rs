@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::shell::Command;
+pub use crate::model::Text;
 
 /// How many names a sentence spells out. The finding's `objects` has them all.
 const NAMES_SHOWN: usize = 5;
@@ -93,35 +94,6 @@ impl Finding {
             0 => shown.join(", "),
             more => format!("{} and {more} more", shown.join(", ")),
         }
-    }
-}
-
-/// One line that cannot steer a terminal, whoever wrote its parts.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Text(String);
-
-impl Text {
-    pub fn new(raw: impl fmt::Display) -> Self {
-        let printable = |c: char| match c {
-            '\n' | '\t' | '\u{2028}' | '\u{2029}' => ' ',
-            // These reorder the text around them.
-            '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                char::REPLACEMENT_CHARACTER
-            }
-            _ if c.is_control() => char::REPLACEMENT_CHARACTER,
-            _ => c,
-        };
-        Self(raw.to_string().chars().map(printable).collect())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for Text {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

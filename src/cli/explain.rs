@@ -1,0 +1,90 @@
+//! `plimsoll explain`.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{
+    client::{ClusterFlags, Output, print},
+    go_flags::object_name,
+};
+use crate::{
+    explain::{self, Kind, Subject},
+    model::WallTime,
+};
+
+#[derive(Args)]
+pub struct Flags {
+    /// An Autoscaler or an HPA; autoscaler/NAME or hpa/NAME where both have the name
+    #[arg(value_parser = subject, value_name = "NAME")]
+    subject: Subject,
+
+    /// Its namespace [default: the context's]
+    #[arg(short, long, value_parser = object_name, value_name = "NAME")]
+    namespace: Option<String>,
+
+    /// Print the explanation for a program to read
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Output>,
+
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(flags: Flags) -> Result<()> {
+    let client = flags.cluster.client().await?;
+    let namespace = (flags.namespace).unwrap_or_else(|| client.default_namespace().to_owned());
+    let explanation = Box::pin(explain::explain(client, &namespace, &flags.subject)).await?;
+    print(&match flags.output {
+        Some(output) => output.render(&explanation)?,
+        None => explanation.display(WallTime::now()).to_string(),
+    })
+}
+
+/// Takes what `kubectl get -o name` prints, too.
+fn subject(text: &str) -> Result<Subject, &'static str> {
+    let text = text.trim().to_ascii_lowercase();
+    let (kind, name) = match text.split_once('/') {
+        Some((kind, name)) => (
+            Some(kind.split_once('.').map_or(kind, |(kind, _)| kind)),
+            name,
+        ),
+        None => (None, &*text),
+    };
+    let kind = match kind.map(|it| it.trim_end_matches('s')) {
+        None => None,
+        Some("autoscaler") => Some(Kind::Autoscaler),
+        Some("hpa" | "horizontalpodautoscaler") => Some(Kind::HorizontalPodAutoscaler),
+        Some(_) => return Err("expected NAME, autoscaler/NAME or hpa/NAME"),
+    };
+    Ok(Subject {
+        kind,
+        name: object_name(name)?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subject_is_named_as_for_kubectl() {
+        let hpa = Some(Kind::HorizontalPodAutoscaler);
+        for (text, kind) in [
+            ("web", None),
+            (" HPA/web ", hpa),
+            ("horizontalpodautoscaler.autoscaling/web", hpa),
+            ("autoscalers.plimsoll.dev/web", Some(Kind::Autoscaler)),
+        ] {
+            assert_eq!(
+                subject(text),
+                Ok(Subject {
+                    kind,
+                    name: "web".into()
+                })
+            );
+        }
+        for text in ["", "hpa/", "deployment/web", "hpa/../web"] {
+            assert!(subject(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The explanation as a person reads it.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{Condition, Explanation};
+use crate::model::{
+    GoDuration, Text, WallTime,
+    scaling::{Decision, LeftOut, MetricReport},
+};
+
+/// Nearly every line has words from the cluster, so each is made harmless as a whole.
+macro_rules! say {
+    ($f:expr, $($line:tt)+) => {
+        writeln!($f, "{}", Text::new(format_args!($($line)+)))
+    };
+}
+
+impl Explanation {
+    pub fn display(&self, now: WallTime) -> impl Display {
+        fmt::from_fn(move |f| {
+            let Self {
+                kind,
+                namespace,
+                name,
+                target,
+                min_replicas: min,
+                max_replicas: max,
+                ..
+            } = self;
+            say!(
+                f,
+                "{kind:?} {namespace}/{name} scales {target} between {min} and {max} replicas."
+            )?;
+            if let Some(decision) = &self.decision {
+                for metric in &decision.metrics {
+                    write_metric(f, metric)?;
+                }
+                write_result(f, decision, self.decided_at.unwrap_or(now), now)?;
+            }
+            if !self.conditions.is_empty() {
+                writeln!(f, "\nConditions")?;
+            }
+            for Condition {
+                kind,
+                status,
+                reason,
+                message,
+            } in &self.conditions
+            {
+                say!(f, "  {kind:<15} {status:<6} {reason}: {message}")?;
+            }
+            for note in &self.notes {
+                writeln!(f)?;
+                say!(f, "note: {note}")?;
+            }
+            for warning in &self.warnings {
+                writeln!(f)?;
+                say!(f, "warning[{}]: {}", warning.id, warning.message)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+fn write_metric(f: &mut Formatter<'_>, metric: &MetricReport) -> fmt::Result {
+    let current = metric.current.as_deref().unwrap_or("unknown");
+    writeln!(f)?;
+    say!(
+        f,
+        "{}: {current}, with a target of {}",
+        metric.name,
+        metric.target
+    )?;
+    if let Some(count) = metric.counted_pods {
+        say!(f, "  Pods counted: {count}")?;
+    }
+    for LeftOut {
+        reason,
+        count,
+        pods,
+    } in &metric.left_out
+    {
+        let mut names: Vec<&str> = pods.iter().map(|it| &**it).collect();
+        if *count as usize > names.len() {
+            names.push("…");
+        }
+        say!(f, "  Left out:     {count} {reason} ({})", names.join(", "))?;
+    }
+    for step in &metric.arithmetic {
+        say!(f, "  Arithmetic:   {step}")?;
+    }
+    if let Some(proposal) = metric.proposal {
+        say!(f, "  Proposes:     {proposal}")?;
+    }
+    if let Some(failure) = &metric.failure {
+        say!(f, "  Failed:       {failure}")?;
+    }
+    Ok(())
+}
+
+fn write_result(
+    f: &mut Formatter<'_>,
+    decision: &Decision,
+    at: WallTime,
+    now: WallTime,
+) -> fmt::Result {
+    writeln!(
+        f,
+        "\nDecision, {} ago",
+        GoDuration::whole_seconds(now.since(at))
+    )?;
+    say!(f, "  Replicas:     {}", decision.current_replicas)?;
+    if let Some(proposal) = decision.proposal {
+        say!(f, "  Proposed:     {proposal}")?;
+    }
+    for hold in &decision.holds {
+        let until = hold
+            .until
+            .map(|until| match GoDuration::whole_seconds(until.since(now)) {
+                left if left.0.is_zero() => format!(", until {until}"),
+                left => format!(", until {until} (in {left})"),
+            });
+        say!(
+            f,
+            "  Held back:    {}{}",
+            hold.message,
+            until.unwrap_or_default()
+        )?;
+    }
+    say!(f, "  Result:       {}", decision.desired_replicas)
+}

@@ -1,0 +1,34 @@
+//! Words from the cluster, made safe to print.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// One line that cannot steer a terminal, whoever wrote its parts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Text(String);
+
+impl Text {
+    pub fn new(raw: impl fmt::Display) -> Self {
+        let printable = |c: char| match c {
+            '\n' | '\t' | '\u{2028}' | '\u{2029}' => ' ',
+            // These reorder the text around them.
+            '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                char::REPLACEMENT_CHARACTER
+            }
+            _ if c.is_control() => char::REPLACEMENT_CHARACTER,
+            _ => c,
+        };
+        Self(raw.to_string().chars().map(printable).collect())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
