@@ -34,6 +34,8 @@ pub struct Index {
     pub(super) replica_sets: Arc<Mirror<Workload>>,
     pub(super) pod_monitors: Arc<Mirror<Monitor>>,
     pub(super) service_monitors: Arc<Mirror<Monitor>>,
+    /// The namespaces whose monitors may name pods in others.
+    pub(super) monitor_namespaces: Vec<Name>,
     used: Uses,
 }
 
@@ -49,6 +51,13 @@ struct Uses {
 pub struct Changes(Vec<watch::Receiver<bool>>);
 
 impl Index {
+    pub fn new(monitor_namespaces: Vec<Name>) -> Self {
+        Self {
+            monitor_namespaces,
+            ..Self::default()
+        }
+    }
+
     /// Keeps the index current, for ever.
     pub async fn follow(self: Arc<Self>, client: kube::Client) {
         let client = || client.clone();

@@ -84,11 +84,13 @@ impl Index {
     }
 
     pub fn scrape_sources(&self, namespace: &Name) -> ScrapeSources {
+        // A monitor changes the values of the pods that it names, so a tenant's must stay at home.
+        let may_reach = |it: &Monitor| {
+            it.namespace == *namespace || self.monitor_namespaces.contains(&it.namespace)
+        };
+        let applies = |it: &Monitor| it.covers(namespace) && may_reach(it);
         let all = [&self.pod_monitors, &self.service_monitors];
-        let mut monitors: Vec<_> = all
-            .iter()
-            .flat_map(|all| all.scan(None, |it| it.covers(namespace)))
-            .collect();
+        let mut monitors: Vec<_> = all.iter().flat_map(|all| all.scan(None, applies)).collect();
         // A namespace's own monitors come first, so that another's cannot take their ports.
         monitors.sort_by_key(|monitor| monitor.namespace != *namespace);
         let is_scraped = |service: &Service| {

@@ -59,7 +59,12 @@ pub struct PageStatus {
 }
 
 impl PageStatus {
-    pub fn of(pod: &Pod, PodEndpoint { scheme, port, path }: &PodEndpoint) -> Self {
+    pub fn of(
+        pod: &Pod,
+        PodEndpoint {
+            scheme, port, path, ..
+        }: &PodEndpoint,
+    ) -> Self {
         let host = pod.ip.map_or(format!(":{port}"), |ip| {
             SocketAddr::new(ip, *port).to_string()
         });

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use crate::{
     api::{CustomMetrics, Inspect, Sources},
     certs,
-    cli::go_flags::{Switch, duration},
+    cli::go_flags::{Switch, duration, object_name},
     model::Selector,
     scrape::{CustomScraper, Inspector, KubeletClient, PodClient, ScrapeMetrics, Trust},
 };
@@ -38,6 +38,10 @@ pub struct CustomFlags {
     /// The address ranges in which no pod is ever dialled; empty or none allows all
     #[arg(long, default_value = DENIED, value_parser = ranges, value_name = "CIDRS")]
     pod_scrape_deny: Ranges,
+
+    /// The namespaces whose PodMonitors and ServiceMonitors may name pods in other namespaces
+    #[arg(long, value_delimiter = ',', value_parser = object_name, value_name = "NAMES")]
+    pub monitor_namespaces: Vec<String>,
 }
 
 #[derive(Clone)]

@@ -112,12 +112,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         .await?;
     let kubelets = Arc::new(kubelets);
     let guards = flags.auth.start(&client, &mut loops).await?;
-    // Outside a cluster, the context's namespace is the user's habit, not the server's home.
-    let namespace = if flags.kubeconfig.is_some() {
-        "kube-system"
-    } else {
-        &config.default_namespace
-    };
+    let namespace = home(flags.kubeconfig.is_none(), &config);
     let (identity, has_certificate) = flags
         .serving
         .certificate(&client, namespace, &mut loops)
@@ -137,7 +132,12 @@ pub async fn run(flags: Flags) -> Result<()> {
     );
     let mut registry = Registry::default();
 
-    let index = Arc::new(Index::default());
+    let monitor_namespaces = flags
+        .custom
+        .monitor_namespaces
+        .iter()
+        .map(|it| it.as_str().into());
+    let index = Arc::new(Index::new(monitor_namespaces.collect()));
     let store = Arc::new(Store::new(flags.metric_resolution));
     loops.spawn(index.clone().follow(client.clone()));
     let (warm, is_warm) = watch::channel(false);
@@ -201,6 +201,16 @@ pub async fn run(flags: Flags) -> Result<()> {
     finishing.close();
     finishing.wait().await;
     Ok(())
+}
+
+/// Where the Lease, the Secret and the ConfigMap are. Outside a cluster, the context's namespace is
+/// the user's habit, and not the server's home.
+fn home(is_in_pod: bool, config: &kube::Config) -> &str {
+    if is_in_pod {
+        &config.default_namespace
+    } else {
+        "kube-system"
+    }
 }
 
 /// Catches the signals from now on, not only once it is awaited.

@@ -15,6 +15,8 @@ pub struct PodEndpoint {
     pub port: u16,
     /// With any query.
     pub path: Name,
+    /// No port was named, and this is one of those that the pod has.
+    pub is_guess: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -178,9 +180,10 @@ impl ScrapeHint {
             (_, []) => Err("no port is given, and none is declared".into()),
             _ => Ok(ports
                 .into_iter()
-                .map(|port| PodEndpoint {
+                .map(|number| PodEndpoint {
+                    is_guess: port.is_none(),
                     scheme,
-                    port,
+                    port: number,
                     path: path.clone(),
                 })
                 .collect()),

@@ -42,8 +42,7 @@ pub enum Missing {
 }
 
 impl Missing {
-    /// Whether the source, as far as is known, never had the metric. A sum can do without such a
-    /// source, but not without one whose share is unknown.
+    /// Whether the source, as far as is known, never had the metric.
     pub fn is_absence(&self) -> bool {
         matches!(
             self,
@@ -57,6 +56,10 @@ impl Missing {
                     ..
                 }
         )
+    }
+
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Self::Failed { .. })
     }
 
     pub fn root(&self) -> &Self {

@@ -35,7 +35,8 @@ pub fn recipes(metric: &str) -> Vec<Recipe> {
         recipes.push(recipe(Formula::Latest, metric, &[""]));
     }
     if let Some(stem) = metric.strip_suffix("_per_second") {
-        recipes.extend(rates(stem));
+        // Where both are there, the plain name leads to the seconds, and this one to the count.
+        recipes.extend(rates(stem).into_iter().rev());
         if stem.ends_with("_count") || stem.ends_with("_sum") {
             recipes.push(recipe(Formula::Rate, stem, &[""]));
         }
@@ -111,6 +112,13 @@ mod tests {
         ] {
             assert_eq!(formula(metric, series), expected, "{metric}");
         }
+    }
+
+    #[test]
+    fn per_second_prefers_the_count_to_the_seconds() {
+        let all = recipes("jobs_per_second");
+        let place = |series| all.iter().position(|it| it.series == [series]).unwrap();
+        assert!(place("jobs_total") < place("jobs_seconds_total"));
     }
 
     #[test]

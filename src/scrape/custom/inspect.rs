@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 use super::PodClient;
 use crate::{
     model::{
-        PageStatus, Pod, Uid,
+        Name, PageStatus, Pod, Uid,
         custom::{PodEndpoint, metrics_from},
     },
     scrape::exposition::Series,
@@ -18,7 +18,8 @@ use crate::{
 const MAX_NAMES: usize = 5000;
 const MAX_NAME_BYTES: usize = 200;
 /// Together, these bound the scraping that callers can cause.
-const MAX_AT_ONCE: usize = 4;
+const MAX_AT_ONCE: usize = 16;
+const MAX_AT_ONCE_PER_NAMESPACE: usize = 4;
 const REMEMBER_FOR: Duration = Duration::from_secs(2);
 const MAX_REMEMBERED: u64 = 16;
 
@@ -26,6 +27,7 @@ pub struct Inspector {
     client: Arc<PodClient>,
     recent: Cache<(Uid, Vec<PodEndpoint>), Arc<[PageStatus]>>,
     turns: Semaphore,
+    namespace_turns: Cache<Name, Arc<Semaphore>>,
 }
 
 impl Inspector {
@@ -38,13 +40,21 @@ impl Inspector {
             client,
             recent,
             turns: Semaphore::new(MAX_AT_ONCE),
+            namespace_turns: Cache::builder()
+                .time_to_idle(Duration::from_mins(1))
+                .build(),
         }
     }
 
     /// `None` while too many other pods are being inspected.
     pub async fn inspect(&self, pod: &Pod, pages: Vec<PodEndpoint>) -> Option<Arc<[PageStatus]>> {
         let scrape = async {
-            let _turn = self.turns.try_acquire().ok()?;
+            let fresh = async { Arc::new(Semaphore::new(MAX_AT_ONCE_PER_NAMESPACE)) };
+            let own = self
+                .namespace_turns
+                .get_with(pod.namespace.clone(), fresh)
+                .await;
+            let _turns = (own.try_acquire().ok()?, self.turns.try_acquire().ok()?);
             Some(
                 join_all(pages.iter().map(|page| self.inspect_page(pod, page)))
                     .await

@@ -1,6 +1,10 @@
 //! From what is wanted to the pages to scrape, and the metrics to take from each.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use crate::{
     cluster::{Index, ScrapeSources},
@@ -51,6 +55,7 @@ impl Item {
 pub struct Plan {
     pub pods: HashMap<Uid, PodPlan>,
     pub cadvisors: HashMap<Name, Vec<Item>>,
+    pub crowded: HashSet<Uid>,
     sources: HashMap<Name, ScrapeSources>,
 }
 
@@ -87,9 +92,11 @@ impl Plan {
                 };
                 let job = &mut self.pod(index, &pod, period).job;
                 job.period = job.period.min(period);
-                if job.items.len() == MAX_QUERIES_PER_POD
-                    || job.items.iter().any(|it| it.query == item.query)
-                {
+                if job.items.iter().any(|it| it.query == item.query) {
+                    continue;
+                }
+                if job.items.len() == MAX_QUERIES_PER_POD {
+                    self.crowded.insert(pod.uid.clone());
                     continue;
                 }
                 job.items.push(item.clone());

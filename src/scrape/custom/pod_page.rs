@@ -133,6 +133,12 @@ impl<'a> PodPage<'a> {
                 State::Unseen => continue,
                 State::OverLimit => Err(too_many_series()),
                 State::Seen(points) if points.is_empty() => Err(Missing::NoMatchingSeries),
+                State::Seen(points)
+                    if formula == Formula::Mean
+                        && points.iter().all(|it| it.slot == points[0].slot) =>
+                {
+                    continue;
+                }
                 State::Seen(points) => checked(points),
             };
             // A pod's own timestamps are ignored: its page is as fresh as the scrape.
@@ -195,6 +201,7 @@ mod tests {
             hits_total{pod="other",code="200",empty=""} 1
             hits_total{code="500"} 2
             hits_created 1.7e9
+            half_count 3
             broken{a="1"} 1
             broken{a="2"} NaN"#;
         for (metric, selector, expected) in [
@@ -203,6 +210,7 @@ mod tests {
             ("hits", "app=web,pod=own", Ok((Formula::Rate, 3.0))),
             ("hits", "pod=other", Err(Missing::NoMatchingSeries)),
             ("hits_total", "", Err(Missing::NoSuchSeries)),
+            ("half_avg", "", Err(Missing::NoSuchSeries)),
             ("broken", "", Err(Missing::NotFinite)),
             ("broken", "a=1", Ok((Formula::Latest, 1.0))),
         ] {

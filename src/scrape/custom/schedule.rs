@@ -1,6 +1,10 @@
 //! Keeps one task running for each wanted page.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use tokio::{
     sync::watch,
@@ -28,7 +32,7 @@ use crate::{
     },
     store::{
         Store,
-        custom::{Feed, Feeds, Key, Observation},
+        custom::{Budget, Feed, Feeds, Key, Observation},
         max_age,
     },
 };
@@ -68,6 +72,24 @@ struct Task {
     _running: AbortOnDropHandle<()>,
 }
 
+/// One for each namespace that has a feed.
+#[derive(Default)]
+struct Budgets(HashMap<Name, Weak<Budget>>);
+
+impl Budgets {
+    fn feed(&mut self, page: &Page, job: &Job) -> Feed {
+        let (Page::Pod(_, endpoint), Some(pod)) =
+            (page, job.items.iter().find_map(|it| it.pod.as_ref()))
+        else {
+            return Feed::default();
+        };
+        let known = self.0.entry(pod.namespace.clone()).or_default();
+        let budget = known.upgrade().unwrap_or_default();
+        *known = Arc::downgrade(&budget);
+        Feed::new(budget, endpoint.is_guess)
+    }
+}
+
 impl CustomScraper {
     /// Runs for ever.
     pub async fn run(self) {
@@ -75,11 +97,11 @@ impl CustomScraper {
         drop(scraper.index.use_hpas());
         scraper.index.synced().await;
         let mut changes = scraper.index.changes();
-        let mut tasks = HashMap::new();
+        let (mut tasks, mut budgets) = (HashMap::new(), Budgets::default());
         loop {
             let began = Instant::now();
-            scraper.apply(scraper.plan().await, &mut tasks);
-            // Whatever the churn, planning takes a twentieth of a core at most.
+            scraper.apply(scraper.plan().await, &mut tasks, &mut budgets);
+            // Under churn, the pause keeps planning to a small share of a core.
             sleep((began.elapsed() * 20).clamp(Duration::from_millis(50), SLOWEST_REPLAN)).await;
             tokio::select! {
                 () = changes.next() => {}
@@ -124,20 +146,24 @@ impl CustomScraper {
         plan
     }
 
-    fn apply(self: &Arc<Self>, plan: Plan, tasks: &mut HashMap<Page, Task>) {
+    fn apply(self: &Arc<Self>, plan: Plan, tasks: &mut HashMap<Page, Task>, budgets: &mut Budgets) {
+        budgets.0.retain(|_, budget| budget.strong_count() > 0);
         let mut before = std::mem::take(tasks);
         let newcomers = (plan.pods.len() + plan.cadvisors.len()).saturating_sub(before.len());
         let spread = START_PER_PAGE * u32::try_from(newcomers).unwrap_or(u32::MAX).min(1000);
         let mut assign = |page: Page, job: Arc<Job>| {
-            let task = before
-                .remove(&page)
-                .unwrap_or_else(|| self.start(page.clone(), job.clone(), spread));
+            let task = before.remove(&page).unwrap_or_else(|| {
+                self.start(page.clone(), job.clone(), budgets.feed(&page, &job), spread)
+            });
             if *task.job.borrow() != job {
                 task.job.send_replace(job);
             }
             tasks.entry(page).or_insert(task).feed.clone()
         };
-        let mut feeds = Feeds::default();
+        let mut feeds = Feeds {
+            crowded: plan.crowded,
+            ..Feeds::default()
+        };
         for (uid, plan) in plan.pods {
             let job = Arc::new(plan.job);
             let assign_page = |endpoint| assign(Page::Pod(uid.clone(), endpoint), job.clone());
@@ -159,8 +185,8 @@ impl CustomScraper {
         self.store.custom.set_feeds(feeds);
     }
 
-    fn start(self: &Arc<Self>, page: Page, job: Arc<Job>, spread: Duration) -> Task {
-        let ((job, jobs), feed) = (watch::channel(job), Arc::<Feed>::default());
+    fn start(self: &Arc<Self>, page: Page, job: Arc<Job>, feed: Feed, spread: Duration) -> Task {
+        let ((job, jobs), feed) = (watch::channel(job), Arc::new(feed));
         let first = Instant::now() + spread.mul_f64(random_fraction());
         let running = tokio::spawn(self.clone().follow(page, jobs, feed.clone(), first));
         Task {

@@ -86,6 +86,7 @@ mod tests {
     fn options(flags: &[&str]) -> Options {
         let arguments = flags.iter().filter(|it| **it != "host");
         Options {
+            proportional: None,
             image: "a:1".parse().unwrap(),
             namespace: "a".parse().unwrap(),
             apis: "all".parse().unwrap(),

@@ -9,6 +9,7 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
+    budget::{Budget, Share},
     history::{History, Part},
     measure::Tally,
 };
@@ -36,9 +37,24 @@ struct State {
     /// Of the last scrape.
     fault: Option<ScrapeFault>,
     max_age: Duration,
+    share: Share,
+    is_guess: bool,
 }
 
 impl Feed {
+    /// `is_guess` when the page's port was not named, and so may not be for metrics at all.
+    pub fn new(budget: Arc<Budget>, is_guess: bool) -> Self {
+        Self(Mutex::new(State {
+            share: Share::of(budget),
+            is_guess,
+            ..State::default()
+        }))
+    }
+
+    pub(super) fn is_guess(&self) -> bool {
+        self.0.lock().is_guess
+    }
+
     /// Keys that are not among `observations` are forgotten. A sample is served for `max_age`
     /// after it was first seen, and counts towards rates for `keep`.
     pub fn publish(
@@ -50,6 +66,7 @@ impl Feed {
     ) {
         let mut state = self.0.lock();
         let mut before = std::mem::take(&mut state.entries);
+        state.share.release();
         let advance = |(key, observation): (Key, Observation)| {
             let mut histories = before.remove(&key).and_then(Result::ok).unwrap_or_default();
             let advance_part = |part: Part| {
@@ -62,16 +79,17 @@ impl Feed {
                     History::advance(history, part, now, keep),
                 )
             };
-            (
-                key,
-                observation.map(|parts| parts.into_iter().map(advance_part).collect()),
-            )
+            let entry = observation.and_then(|parts| {
+                let advanced: Vec<_> = parts.into_iter().map(advance_part).collect();
+                state
+                    .share
+                    .take(advanced.iter().map(|(_, it)| it.points()).sum())?;
+                Ok(advanced)
+            });
+            (key, entry)
         };
-        *state = State {
-            entries: observations.into_iter().map(advance).collect(),
-            fault: None,
-            max_age,
-        };
+        let entries = observations.into_iter().map(advance).collect();
+        (state.entries, state.fault, state.max_age) = (entries, None, max_age);
     }
 
     pub fn fail(&self, fault: ScrapeFault) {

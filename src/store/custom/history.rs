@@ -127,6 +127,16 @@ impl History {
         now.duration_since(self.first_seen)
     }
 
+    /// Its size, in series and slots.
+    pub fn points(&self) -> usize {
+        self.latest.len()
+            + self
+                .steps
+                .iter()
+                .map(|step| step.increases.len())
+                .sum::<usize>()
+    }
+
     pub fn awaits_rate(&self) -> bool {
         self.formula != Formula::Latest && self.steps.is_empty()
     }

@@ -1,5 +1,6 @@
 //! Custom metrics in memory: who wants which, and the recent samples of those.
 
+mod budget;
 mod demand;
 mod feed;
 mod history;
@@ -8,11 +9,12 @@ mod measure;
 mod tests;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
 
+pub use budget::Budget;
 pub use demand::Demand;
 pub use feed::{Feed, Key, Observation};
 pub use history::{Part, Point, Slot};
@@ -42,6 +44,8 @@ pub struct Feeds {
     /// One for each of a pod's pages, or why it has none.
     pub pods: HashMap<Uid, Result<Vec<Arc<Feed>>, Missing>>,
     pub cadvisors: HashMap<Name, Arc<Feed>>,
+    /// Pods of which more metrics are wanted than are scraped.
+    pub crowded: HashSet<Uid>,
 }
 
 /// The store at one moment, read with one window for rates.
@@ -120,12 +124,20 @@ impl View {
             pod: Some(pod.uid.clone()),
             query: query.clone(),
         };
-        Tally::total(
-            feeds
-                .iter()
-                .map(|feed| feed.read(&key, self.window, self.now)),
-            Missing::is_absence,
-        )
+        let read = |feed: &Arc<Feed>| feed.read(&key, self.window, self.now);
+        // A port that was only guessed may serve something else. One that was named must answer.
+        let mut named = feeds
+            .iter()
+            .filter(|feed| feeds.len() > 1 && !feed.is_guess());
+        if let Some(failure) = named.find_map(|feed| read(feed).err().filter(Missing::is_failure)) {
+            return Err(failure);
+        }
+        match Tally::total(feeds.iter().map(read), Missing::is_absence) {
+            Err(Missing::WarmingUp) if self.feeds.crowded.contains(&pod.uid) => Err(
+                Missing::OverLimit("too many of this pod's metrics are wanted".into()),
+            ),
+            total => total,
+        }
     }
 
     fn of_cadvisor(
@@ -163,7 +175,7 @@ impl View {
             match self.of_pod(pod, query) {
                 Ok(tally) => total = Some(Tally::add(total, tally)?),
                 Err(Missing::NoAnnotation) if !are_alike => {}
-                Err(missing) if !are_alike && missing.is_absence() => {
+                Err(missing) if !are_alike && missing.is_absence() && !missing.is_failure() => {
                     excuse = excuse.or(Some(blame(missing)));
                 }
                 Err(missing) if self.wall.since(ready_since) < start => {

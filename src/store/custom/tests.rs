@@ -161,6 +161,14 @@ fn a_value_outlives_a_failed_scrape_and_then_gives_way_to_the_fault() {
 }
 
 #[test]
+fn a_pod_that_has_never_answered_holds_a_sum_back() {
+    let mut scene = Scene::new(&[Some(900); 2]);
+    scene.scrape(Formula::Latest, &[&[(1, Slot::Value, 7.0)]]);
+    scene.feeds[1].fail(Cause::HttpError.because(500));
+    assert!(scene.read(Kind::Namespace).unwrap_err().root().is_failure());
+}
+
+#[test]
 fn a_sum_skips_unready_and_new_pods_but_never_a_settled_one() {
     let gauge: &[_] = &[(1, Slot::Value, 10.0)];
     let mut scene = Scene::new(&[Some(900), Some(900), None, Some(2)]);

@@ -137,11 +137,13 @@ async fn monitors_name_pages(stage: &Stage) -> Result<()> {
     let spec = json!({"endpoints": [{"port": "web"}], "namespaceSelector": {"matchNames": ["by-service"]}});
     let both = json!([
         objects::service("by-service", "web", port),
+        monitor("ServiceMonitor", "by-pod", spec.clone()),
         monitor("ServiceMonitor", "default", spec)
     ]);
     stage.lab.apply(&both).await?;
     await_page(stage, "by-service", "a").await?;
 
+    // The tenant's monitor remains, and may not reach out of its namespace.
     kubectl(&stage.lab, "delete servicemonitor web").await?;
     stage
         .await_reason("by-service/pods/a/queue_length", "no annotation")

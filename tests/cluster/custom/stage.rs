@@ -24,6 +24,7 @@ pub struct Stage {
 pub fn scraping_server(lab: &Lab) -> ServerBuilder<'_> {
     lab.server(PLIMSOLL)
         .flag(Server::SCRAPE_LOOPBACK)
+        .flag("--monitor-namespaces=default")
         .flags(QUICK)
 }
 
