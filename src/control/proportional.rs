@@ -60,21 +60,30 @@ pub async fn run(context: Context, settings: Settings) {
         } else if let Some(config_map) = &config_map {
             let is_edited = parsed.is_none();
             let term = parsed.get_or_insert_with(|| scaler.parse(config_map));
-            if let Some(term) = term.as_ref().filter(|_| {
-                is_edited || nodes.borrow_and_update().has_changed() || Instant::now() >= due
-            }) {
-                let (replicas, reason) = scaler.decide(term);
+            let has_changed = is_edited || nodes.borrow_and_update().has_changed();
+            if let Some(term) = term
+                .as_ref()
+                .filter(|_| has_changed || Instant::now() >= due)
+            {
+                let decision = scaler.decide(term);
+                let replicas = decision.as_ref().map(|(replicas, _)| *replicas);
                 let is_news = last.replace(replicas) != Some(replicas);
                 if is_news || Instant::now() >= due {
-                    let is_done = scaler
-                        .scale_all(config_map, replicas, &reason, is_news)
-                        .await;
-                    due = Instant::now()
-                        + if is_done {
-                            scaler.settings.poll_period
-                        } else {
-                            TICK
-                        };
+                    let mut pause = scaler.settings.poll_period;
+                    match decision {
+                        Some((replicas, reason)) => {
+                            if !scaler
+                                .scale_all(config_map, replicas, &reason, is_news)
+                                .await
+                            {
+                                pause = TICK;
+                            }
+                        }
+                        None => {
+                            scaler.warn(config_map, "NoNodes", "nothing is scaled: no node counts");
+                        }
+                    }
+                    due = Instant::now() + pause;
                 }
             }
         } else if mode == Mode::On && Instant::now() >= due {
@@ -119,13 +128,15 @@ impl Scaler {
         }
     }
 
-    fn decide(&self, term: &Proportional) -> (Replicas, String) {
+    /// A cluster in which no node counts is sick, or `--nodelabels` is wrong. Neither calls for less DNS.
+    fn decide(&self, term: &Proportional) -> Option<(Replicas, String)> {
         let nodes = self
             .context
             .index
             .nodes
             .scan(None, |node| self.settings.nodes.matches(&node.labels));
-        policy::proportional::replicas(&term.rule, term.measure(nodes))
+        let size = term.measure(nodes);
+        (size.nodes > 0).then(|| policy::proportional::replicas(&term.rule, size))
     }
 
     /// Whether no target needs another try at once. One that fails does not stop the others.

@@ -30,35 +30,38 @@ pub struct Externals(HashMap<usize, (Instant, Result<Sample, String>)>);
 
 impl Externals {
     pub async fn refresh(&mut self, context: &Context, namespace: &Name, spec: &ScalingSpec) {
-        for (at, metric) in spec.metrics.iter().enumerate() {
-            let Source::External { name, selector } = &metric.source else {
-                continue;
-            };
-            if self
-                .0
+        let is_due = |at| {
+            self.0
                 .get(&at)
                 .is_none_or(|(read, _)| read.elapsed() >= POLL_PERIOD)
-            {
-                let (taken, wall) = (Instant::now(), WallTime::now());
-                let value = Box::pin(context.writer.external_metric(
-                    namespace,
-                    name,
-                    selector.as_ref(),
-                ))
-                .await;
-                let sample = |value| Sample {
-                    value,
-                    at: wall,
-                    taken,
-                    window: Duration::ZERO,
-                    is_slow: true,
-                };
-                self.0.insert(
-                    at,
-                    (taken, value.map(sample).map_err(|error| error.to_string())),
-                );
-            }
-        }
+        };
+        let reads =
+            spec.metrics
+                .iter()
+                .enumerate()
+                .filter_map(|(at, metric)| match &metric.source {
+                    Source::External { name, selector } if is_due(at) => Some(async move {
+                        let (taken, wall) = (Instant::now(), WallTime::now());
+                        let value = context
+                            .writer
+                            .external_metric(namespace, name, selector.as_ref())
+                            .await;
+                        let sample = |value| Sample {
+                            value,
+                            at: wall,
+                            taken,
+                            window: Duration::ZERO,
+                            is_slow: true,
+                        };
+                        (
+                            at,
+                            (taken, value.map(sample).map_err(|error| error.to_string())),
+                        )
+                    }),
+                    _ => None,
+                });
+        let readings = futures::future::join_all(reads).await;
+        self.0.extend(readings);
     }
 }
 

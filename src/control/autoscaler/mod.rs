@@ -28,6 +28,8 @@ pub async fn run(context: Context, settings: Settings) {
     let (index, settings) = (&context.index, Arc::new(settings));
     tokio::join!(index.use_autoscalers(), index.synced());
     let mut changes = index.autoscalers.changes();
+    // Those that were listed before this are news too.
+    changes.mark_changed();
     let mut tasks: HashMap<Uid, AbortOnDropHandle<()>> = HashMap::new();
     loop {
         if context.mode(Controller::Autoscaler) == Mode::Off {

@@ -6,7 +6,7 @@ use crate::{
     cluster::{CallError, Scale, Scaler},
     control::Context,
     model::{
-        Name,
+        Controller, Mode, Name,
         scaling::{Replicas, ScalingSpec},
     },
 };
@@ -85,6 +85,10 @@ impl Target {
                 return Err(CallError::Conflict);
             }
             read = fresh;
+        }
+        // The calls above take time, in which the Lease or the switch may have gone.
+        if context.mode(Controller::Autoscaler) != Mode::On {
+            return Err(CallError::Conflict);
         }
         let written = scaler.write(&read, replicas).await;
         if matches!(written, Ok(_) | Err(CallError::Conflict)) {

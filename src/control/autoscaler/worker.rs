@@ -99,7 +99,10 @@ impl Worker {
         self.externals.refresh(&self.context, namespace, spec).await;
         let scale = match self.target.scale(&self.context, namespace, spec).await? {
             Ok(scale) => scale,
-            Err(reason) => return Some(Report::of_fault(ABLE, "FailedGetScale", reason)),
+            Err(reason) => {
+                self.memory = Memory::default();
+                return Some(Report::of_fault(ABLE, "FailedGetScale", reason));
+            }
         };
         let Some(selector) = scale.selector.clone() else {
             return Some(Report::of_fault(

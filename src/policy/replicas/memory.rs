@@ -187,10 +187,12 @@ impl Memory {
             .iter()
             .map(|(_, proposal)| *proposal)
             .fold(proposal, Replicas::min);
+        // Doubt can hold growth back, but is no reason to shrink.
+        let floor = proposal.min(current);
         if earlier.is_some() {
-            lowest
+            lowest.max(floor)
         } else {
-            lowest.min(current)
+            floor
         }
     }
 }

@@ -49,6 +49,10 @@ pub fn decide(spec: &ScalingSpec, facts: &Facts, memory: &mut Memory) -> Decisio
         .proposal
         .filter(|it| *it >= current || !has_failure)
     else {
+        // The scale-down window must not run out unseen, or the first sample after a gap would decide.
+        if facts.is_guarded() {
+            memory.proposed(facts.now, current);
+        }
         return held(
             decision,
             HoldReason::MetricFailed,

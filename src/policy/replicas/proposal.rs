@@ -201,6 +201,13 @@ impl Work<'_> {
             }
             Target::Utilization(_) => return Err("only a resource has a utilization".into()),
         };
+        if amount != usage {
+            self.note(format!(
+                "{} ÷ {current} replicas is {}",
+                self.show(usage),
+                self.show(amount)
+            ));
+        }
         self.report.amount = Some(Milli::saturating(amount));
         self.report.current = Some(self.show(amount));
         if pods == 0 && !ratio.is_tolerated(&self.spec.behavior) {

@@ -304,3 +304,14 @@ fn new_pods_do_not_count_the_same_load_twice() {
         [4; 10]
     );
 }
+
+#[test]
+fn neither_noise_nor_a_gap_shrinks_a_loaded_target() {
+    let behavior = json!({"scaleDown": {"stabilizationWindowSeconds": 0}});
+    let mut case = Case::new(Cadence::EverySample, 4, &[per_pod(0.01)], &behavior);
+    for usage in [0, 40].repeat(30) {
+        assert_eq!(case.after(SECOND, &[Uses(usage); 4]).desired_replicas, 4);
+    }
+    case.each_second(30, &[Silent; 4]);
+    assert_eq!(case.each_second(15, &[Uses(0); 4])[13..], [4, 1]);
+}

@@ -74,7 +74,8 @@ async fn the_chart_installs_under_the_restricted_policy_and_takes_an_own_ca() ->
 async fn install_adds_and_drops_what_its_flags_say() -> Result<()> {
     let lab = start(Lab::builder()).await?;
     let install = format!("install -n ops --image {IMAGE} --host-network --arg {QUICK}");
-    plimsoll(&lab, &install).await?;
+    // Dropping `custom` would replace the pod, for which one node's port leaves no room.
+    plimsoll(&lab, &format!("{install} --apis metrics,diagnostics")).await?;
     kubectl(&lab, "top node lab").await?;
     await_working(&lab).await?;
     ensure_refused(&lab, "uninstall", "--namespace ops").await?;

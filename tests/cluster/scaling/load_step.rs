@@ -13,7 +13,6 @@ async fn an_autoscaler_goes_from_1_to_4_to_8_and_back() -> Result<()> {
     let fleet = lab.fleet().nodes(2).start().await?;
     fleet.spread_load("app", "web", Cpu::millicores(72));
     install(&lab, &[]).await?;
-    let _server = lab.server(PLIMSOLL).start().await?;
 
     let target = json!({"type": "Utilization", "averageUtilization": 20});
     let mut spec = json!({
@@ -28,6 +27,8 @@ async fn an_autoscaler_goes_from_1_to_4_to_8_and_back() -> Result<()> {
         AUTOSCALER.object("web", &spec)
     ]);
     lab.apply(&objects).await?;
+    // Started last, so that the Autoscaler reaches it in a list and not as a change.
+    let _server = lab.server(PLIMSOLL).start().await?;
     DEPLOYMENT.await_replicas(&lab, "web", 8).await?;
 
     fleet.spread_load("app", "web", Cpu::millicores(1));
