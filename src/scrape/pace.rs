@@ -2,6 +2,7 @@
 
 use std::{
     hash::{BuildHasher, RandomState},
+    sync::OnceLock,
     time::Duration,
 };
 
@@ -11,6 +12,19 @@ use tokio::time::Instant;
 const HURRIED_PERIOD: Duration = Duration::from_secs(5);
 /// A kubelet has a second sample of every busy container by then.
 pub const LONGEST_HURRY: Duration = Duration::from_secs(25);
+
+/// Slots fall on a common beat. A scrape on its own spends half its time waking a cold core; in a
+/// group, only the first does.
+const BEAT_MILLIS: u32 = 500;
+
+/// The last beat at or before `moment`.
+fn on_beat(moment: Instant) -> Instant {
+    static FIRST_BEAT: OnceLock<Instant> = OnceLock::new();
+
+    let first = *FIRST_BEAT.get_or_init(Instant::now);
+    let beats = moment.duration_since(first).as_millis() / u128::from(BEAT_MILLIS);
+    first + Duration::from_millis(BEAT_MILLIS.into()) * beats.try_into().unwrap_or(u32::MAX)
+}
 
 pub fn random_fraction() -> f64 {
     let bits = (RandomState::new().hash_one(()) >> 32) as u32;
@@ -35,7 +49,7 @@ impl Pace {
     pub fn new(now: Instant, period: Duration, phase: f64) -> Self {
         Self {
             period,
-            slot: now + period.mul_f64(phase),
+            slot: on_beat(now + period.mul_f64(phase)),
             answering_since: None,
         }
     }
@@ -67,7 +81,7 @@ mod tests {
         let (mut pace, mut now) = (Pace::new(start, Duration::from_mins(1), 0.2), start);
         let step = |outcome: &Outcome| {
             now = pace.next(now, *outcome);
-            (now - start).as_secs()
+            (now - start + Duration::from_millis(BEAT_MILLIS.into())).as_secs()
         };
         outcomes.iter().map(step).collect()
     }
