@@ -1,4 +1,4 @@
-//! The Ready condition of a Pod or a Node.
+//! The conditions of a Pod or a Node.
 
 use serde::Deserialize;
 
@@ -10,6 +10,7 @@ pub struct Condition {
     #[serde(rename = "type")]
     kind: String,
     status: String,
+    reason: String,
     last_transition_time: Option<WallTime>,
 }
 
@@ -19,4 +20,8 @@ pub fn readiness(conditions: &[Condition]) -> Option<Readiness> {
         is_ready: ready.status.to_ascii_lowercase().parse().ok(),
         since: ready.last_transition_time.unwrap_or_default(),
     })
+}
+
+pub fn has_reason(conditions: &[Condition], kind: &str, reason: &str) -> bool {
+    (conditions.iter()).any(|it| it.kind == kind && it.reason == reason)
 }

@@ -2,7 +2,10 @@
 
 use std::{borrow::Cow, collections::BTreeMap, fmt};
 
-use k8s_openapi::{Resource as _, apimachinery::pkg::apis::meta::v1::Time};
+use k8s_openapi::{
+    Resource as _,
+    apimachinery::pkg::apis::meta::v1::{OwnerReference, Time},
+};
 use kube::{Resource, api::ObjectMeta};
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
@@ -55,6 +58,12 @@ impl<T: Decode> Partial<T> {
         self.metadata.uid.as_deref().unwrap_or_default()
     }
 
+    /// The owner that controls the object.
+    pub fn controller(&self) -> Option<&OwnerReference> {
+        let mut owners = self.metadata.owner_references.iter().flatten();
+        owners.find(|it| it.controller == Some(true))
+    }
+
     pub fn scrape_hint(&self) -> Option<ScrapeHint> {
         let annotations = self.metadata.annotations.as_ref()?;
         ScrapeHint::from_annotations(annotations.iter().map(|(key, value)| (&**key, &**value)))
@@ -80,6 +89,8 @@ fn without_bookkeeping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Obj
         resource_version: Option<String>,
         generation: Option<i64>,
         deletion_timestamp: Option<String>,
+        deletion_grace_period_seconds: Option<i64>,
+        owner_references: Option<Vec<OwnerReference>>,
         labels: Option<BTreeMap<String, String>>,
         annotations: Option<BTreeMap<String, String>>,
     }
@@ -94,6 +105,8 @@ fn without_bookkeeping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Obj
         deletion_timestamp: kept
             .deletion_timestamp
             .map(|it| Time(it.parse().unwrap_or(jiff::Timestamp::MAX))),
+        deletion_grace_period_seconds: kept.deletion_grace_period_seconds,
+        owner_references: kept.owner_references,
         generation: kept.generation,
         labels: kept.labels,
         annotations: kept.annotations,

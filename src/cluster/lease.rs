@@ -33,6 +33,13 @@ const ROUND_TIMEOUT: Duration = Duration::from_secs(4);
 pub struct Leadership(watch::Receiver<Option<Instant>>);
 
 impl Leadership {
+    /// Wakes when the Lease is taken, renewed or given up, but not when it lapses.
+    pub async fn changed(&mut self) {
+        if self.0.changed().await.is_err() {
+            std::future::pending().await
+        }
+    }
+
     pub fn is_held(&self) -> bool {
         self.0.borrow().is_some_and(|until| Instant::now() < until)
     }

@@ -4,6 +4,7 @@ mod api_service;
 mod autoscaler;
 mod condition;
 mod decode;
+mod eviction;
 mod index;
 mod lease;
 mod list;
@@ -20,6 +21,9 @@ mod workload;
 mod writer;
 
 pub use api_service::Registration;
+#[cfg(test)]
+pub use decode::from_json;
+pub use eviction::{Eviction, PodId};
 pub use index::Index;
 pub use lease::{Candidate, Leadership};
 pub use list::list_pods;

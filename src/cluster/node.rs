@@ -1,5 +1,7 @@
 //! From the API's Node to the slim one.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1 as core;
 use serde::Deserialize;
 
@@ -9,7 +11,7 @@ use super::{
     decode::{Decode, Partial},
     pool::Pools,
 };
-use crate::model::{Name, Nanocores, Node};
+use crate::model::{Name, Nanocores, Node, Resources, Taint};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -17,7 +19,7 @@ pub struct Status {
     addresses: Vec<core::NodeAddress>,
     daemon_endpoints: core::NodeDaemonEndpoints,
     capacity: Capacity,
-    allocatable: Capacity,
+    allocatable: BTreeMap<String, String>,
     conditions: Vec<Condition>,
 }
 
@@ -25,6 +27,16 @@ pub struct Status {
 #[serde(default)]
 pub struct Spec {
     unschedulable: bool,
+    taints: Vec<WireTaint>,
+}
+
+/// Without `timeAdded`, which need not be a time that can be parsed.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct WireTaint {
+    key: String,
+    value: String,
+    effect: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -70,15 +82,19 @@ impl Decode for Node {
                 .map(str::trim)
                 .filter(|path| !path.is_empty())
                 .map(|path| pools.name(&format!("/{}", path.trim_start_matches('/')))),
-            cpu_allocatable: status
-                .allocatable
-                .cpu
-                .parse()
-                .ok()
-                .and_then(Nanocores::from_quantity)
-                .unwrap_or_default(),
-            is_schedulable: !node.spec.unschedulable
-                && readiness(&status.conditions).is_some_and(|it| it.is_ready == Some(true)),
+            allocatable: Resources::from_list(status.allocatable.iter().map(|(k, v)| (&**k, &**v))),
+            taints: (node.spec.taints.iter())
+                .filter_map(|taint| {
+                    Some(Taint {
+                        key: pools.name(&taint.key),
+                        value: pools.name(&taint.value),
+                        effect: taint.effect.parse().ok()?,
+                    })
+                })
+                .collect(),
+            readiness: readiness(&status.conditions),
+            is_cordoned: node.spec.unschedulable,
+            is_deleting: node.metadata.deletion_timestamp.is_some(),
             cpu_capacity: cpu.filter(|cpu| cpu.0 > 0),
         }
     }

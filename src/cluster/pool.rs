@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::model::{
-    Labels, Name, Requests,
+    Labels, Name, Needs, Owner, Requests, Toleration,
     custom::{Port, ScrapeHint},
 };
 
@@ -17,6 +17,9 @@ pub struct Pools {
     labels: Pool<[(Name, Name)]>,
     ports: Pool<[Port]>,
     requests: Pool<Requests>,
+    needs: Pool<Needs>,
+    tolerations: Pool<[Toleration]>,
+    owners: Pool<Owner>,
     hints: Pool<ScrapeHint>,
 }
 
@@ -31,6 +34,19 @@ impl Pools {
 
     pub fn requests(&mut self, requests: &Requests) -> Arc<Requests> {
         self.requests.share(requests)
+    }
+
+    pub fn needs(&mut self, needs: &Needs) -> Arc<Needs> {
+        self.needs.share(needs)
+    }
+
+    pub fn tolerations(&mut self, tolerations: &[Toleration]) -> Arc<[Toleration]> {
+        self.tolerations.share(tolerations)
+    }
+
+    pub fn owner(&mut self, kind: &str, name: &str) -> Arc<Owner> {
+        let (kind, name) = (self.name(kind), self.name(name));
+        self.owners.share(&Owner { kind, name })
     }
 
     pub fn hint(&mut self, hint: &ScrapeHint) -> Arc<ScrapeHint> {

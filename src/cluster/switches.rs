@@ -49,6 +49,12 @@ impl Switches {
         (Self(switches), follow)
     }
 
+    pub async fn changed(&mut self) {
+        if self.0.changed().await.is_err() {
+            std::future::pending().await
+        }
+    }
+
     pub fn mode(&self, controller: Controller) -> Mode {
         self.0
             .borrow()

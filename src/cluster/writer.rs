@@ -197,7 +197,7 @@ impl Writer {
     pub fn event(&self, about: ObjectReference, kind: EventType, reason: &str, note: &str) {
         let note = note[..note.floor_char_boundary(MAX_NOTE_BYTES)].to_owned();
         // The recorder merges Events with the same reason and action, and would keep the first note.
-        let action = format!("Scale-{:08x}", fingerprint(&note));
+        let action = format!("{reason}-{:08x}", fingerprint(&note));
         let event = Event {
             type_: kind,
             reason: reason.to_owned(),

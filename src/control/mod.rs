@@ -2,6 +2,7 @@
 
 pub mod autoscaler;
 pub mod proportional;
+mod supervisor;
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
+pub use self::supervisor::supervise;
 use crate::{
     cluster::{Index, Leadership, Switches, Writer},
     model::{Controller, Mode},
@@ -34,6 +36,17 @@ impl Context {
             self.switches.mode(controller)
         } else {
             Mode::Off
+        }
+    }
+
+    /// Ends once this replica leads and the controller is not switched off.
+    async fn until_active(&self, controller: Controller) {
+        let (mut leadership, mut switches) = (self.leadership.clone(), self.switches.clone());
+        while self.mode(controller) == Mode::Off {
+            tokio::select! {
+                () = leadership.changed() => {}
+                () = switches.changed() => {}
+            }
         }
     }
 }

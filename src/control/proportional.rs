@@ -25,6 +25,7 @@ use crate::{
 /// Nodes change in bursts, and the mode changes without any news.
 const TICK: Duration = Duration::from_millis(250);
 
+#[derive(Clone)]
 pub struct Settings {
     pub namespace: String,
     pub config_map: String,

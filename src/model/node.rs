@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{Labels, Name, Nanocores, Uid};
+use super::{Labels, Name, Nanocores, Readiness, Resources, Taint, Uid};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -14,9 +14,11 @@ pub struct Node {
     /// From the annotation `metrics.k8s.io/resource-metrics-path`.
     pub metrics_path: Option<Name>,
     pub cpu_capacity: Option<Nanocores>,
-    pub cpu_allocatable: Nanocores,
-    /// Ready, and not cordoned.
-    pub is_schedulable: bool,
+    pub allocatable: Resources,
+    pub taints: Box<[Taint]>,
+    pub readiness: Option<Readiness>,
+    pub is_cordoned: bool,
+    pub is_deleting: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +50,14 @@ impl FromStr for AddressType {
 }
 
 impl Node {
+    pub fn is_ready(&self) -> bool {
+        self.readiness.is_some_and(|it| it.is_ready == Some(true))
+    }
+
+    pub fn is_schedulable(&self) -> bool {
+        self.is_ready() && !self.is_cordoned
+    }
+
     /// The addresses of the given types, best first, each once.
     pub fn addresses_by_preference(&self, types: &[AddressType]) -> Vec<&Name> {
         let mut found = Vec::new();

@@ -5,7 +5,7 @@ use std::{net::IpAddr, sync::Arc};
 use serde::Deserialize;
 
 use super::{
-    Labels, Name, Requests, Uid, WallTime,
+    Labels, Name, Needs, Requests, Uid, WallTime,
     custom::{Port, ScrapeHint},
 };
 
@@ -23,12 +23,24 @@ pub struct Pod {
     /// Sidecars and debug containers included; finished init containers are not.
     pub running: Box<[RunningContainer]>,
     pub readiness: Option<Readiness>,
-    pub is_terminating: bool,
+    /// Set once the pod is being deleted: when a quota stops counting it, gone or not.
+    pub overdue_at: Option<WallTime>,
     pub requests: Arc<Requests>,
+    pub needs: Arc<Needs>,
+    /// The object that controls it.
+    pub owner: Option<Arc<Owner>>,
+    /// Whether it only stands for a pod that the kubelet runs from a file.
+    pub is_mirror: bool,
     pub ip: Option<IpAddr>,
     pub ports: Arc<[Port]>,
     /// From the `prometheus.io` annotations.
     pub hint: Option<Arc<ScrapeHint>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Owner {
+    pub kind: Name,
+    pub name: Name,
 }
 
 /// The Ready condition.
@@ -40,6 +52,19 @@ pub struct Readiness {
 }
 
 impl Pod {
+    pub fn is_terminating(&self) -> bool {
+        self.overdue_at.is_some()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    }
+
+    /// Whether a quota counts its requests.
+    pub fn is_charged(&self, now: WallTime) -> bool {
+        !self.has_ended() && self.overdue_at.is_none_or(|at| now <= at)
+    }
+
     pub fn is_ready(&self) -> bool {
         self.phase == Phase::Running && self.readiness.is_some_and(|it| it.is_ready == Some(true))
     }
@@ -47,7 +72,7 @@ impl Pod {
     /// `None` unless the pod takes traffic.
     pub fn ready_since(&self) -> Option<WallTime> {
         self.readiness
-            .filter(|_| self.is_ready() && !self.is_terminating)
+            .filter(|_| self.is_ready() && !self.is_terminating())
             .map(|it| it.since)
     }
 }

@@ -23,6 +23,8 @@ pub enum QuantityError {
 }
 
 impl Quantity {
+    pub const MAX: Self = Self(i128::MAX);
+
     pub fn from_nanos(nanos: i128) -> Self {
         Self(nanos)
     }

@@ -1,4 +1,5 @@
 //! Every decision, as a pure function of facts and a given time. Each returns its reasons.
 
+pub mod placement;
 pub mod proportional;
 pub mod replicas;

@@ -1,6 +1,9 @@
 //! This process's place among the replicas.
 
-use std::hash::{BuildHasher, RandomState};
+use std::{
+    hash::{BuildHasher, RandomState},
+    sync::Arc,
+};
 
 use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
@@ -9,7 +12,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     api::Sources,
     cluster::{Candidate, Leadership, Switches, Writer},
-    control::{self, Context, Rescales, proportional},
+    control::{self, Context, Rescales, proportional, supervise},
     model::{Controller, Controllers},
 };
 
@@ -57,8 +60,6 @@ pub struct Duties {
 }
 
 impl Replica {
-    /// A controller that ends or panics is not among the loops that end the process: the metrics
-    /// APIs must outlive it.
     pub fn start_controllers(&self, duties: Duties, registry: &mut Registry) {
         let context = Context {
             index: duties.sources.index,
@@ -81,10 +82,16 @@ impl Replica {
                 taken: taken.collect(),
                 has_custom_metrics: duties.has_custom_metrics,
             };
-            tokio::spawn(control::autoscaler::run(context.clone(), settings));
+            let (context, settings) = (context.clone(), Arc::new(settings));
+            supervise(Controller::Autoscaler, move || {
+                control::autoscaler::run(context.clone(), settings.clone())
+            });
         }
         if let Some(settings) = proportional {
-            tokio::spawn(proportional::run(context, settings));
+            let context = context.clone();
+            supervise(Controller::Proportional, move || {
+                proportional::run(context.clone(), settings.clone())
+            });
         }
     }
 }

@@ -24,8 +24,8 @@ pub struct Settings {
 
 /// Runs for ever. A task that is dropped takes its history with it, so whoever starts next
 /// begins with a whole scale-down window.
-pub async fn run(context: Context, settings: Settings) {
-    let (index, settings) = (&context.index, Arc::new(settings));
+pub async fn run(context: Context, settings: Arc<Settings>) {
+    let index = &context.index;
     tokio::join!(index.use_autoscalers(), index.synced());
     let mut changes = index.autoscalers.changes();
     // Those that were listed before this are news too.

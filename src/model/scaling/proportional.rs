@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::Replicas;
-use crate::model::{Nanocores, Node};
+use crate::model::{Milli, Node};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Proportional {
@@ -76,13 +76,12 @@ impl Proportional {
     /// Cores are allocatable ones, summed and then rounded up.
     pub fn measure(&self, nodes: impl Iterator<Item: AsRef<Node>>) -> ClusterSize {
         let counted =
-            nodes.filter(|node| self.includes_unschedulable || node.as_ref().is_schedulable);
-        let add =
-            |(count, cpu): (u32, Nanocores), node: &Node| (count + 1, cpu + node.cpu_allocatable);
-        let (nodes, cpu) = counted.fold((0, Nanocores(0)), |sums, node| add(sums, node.as_ref()));
+            nodes.filter(|node| self.includes_unschedulable || node.as_ref().is_schedulable());
+        let add = |(count, cpu): (u32, Milli), node: &Node| (count + 1, cpu + node.allocatable.cpu);
+        let (nodes, cpu) = counted.fold((0, Milli(0)), |sums, node| add(sums, node.as_ref()));
         ClusterSize {
             nodes,
-            cores: cpu.0.div_ceil(1_000_000_000).try_into().unwrap_or(u32::MAX),
+            cores: (cpu.0.unsigned_abs().div_ceil(1000).try_into()).unwrap_or(u32::MAX),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Label selectors.
 
+mod node;
 mod object;
 mod parse;
 #[cfg(test)]
@@ -46,21 +47,55 @@ impl Selector {
             .iter()
             .all(|rule| rule.test.passes(value_of(&rule.key)))
     }
+
+    pub fn first_miss<'a>(
+        &'a self,
+        value_of: impl Fn(&str) -> Option<&'a str>,
+    ) -> Option<Miss<'a>> {
+        self.0.iter().find_map(|rule| {
+            let found = value_of(&rule.key);
+            (!rule.test.passes(found)).then_some(Miss { rule, found })
+        })
+    }
+}
+
+/// A requirement that a node fails.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Miss<'a> {
+    rule: &'a Requirement,
+    found: Option<&'a str>,
+}
+
+impl fmt::Display for Miss<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { rule, found } = self;
+        match found {
+            Some(value) => write!(f, "asks for {rule}, and the node has {}={value}", rule.key),
+            None => write!(f, "asks for {rule}, and the node has no {}", rule.key),
+        }
+    }
 }
 
 /// In the grammar that it is parsed from.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = |Requirement { key, test }: &Requirement| match test {
-            Test::In(values) if values.len() == 1 => format!("{key}={}", values[0]),
-            Test::In(values) => format!("{key} in ({})", values.join(",")),
-            Test::NotIn(values) => format!("{key} notin ({})", values.join(",")),
-            Test::Exists => key.clone(),
-            Test::Absent => format!("!{key}"),
-            Test::GreaterThan(bound) => format!("{key}>{bound}"),
-            Test::LessThan(bound) => format!("{key}<{bound}"),
-        };
-        f.write_str(&self.0.iter().map(text).collect::<Vec<_>>().join(","))
+        let rules: Vec<_> = self.0.iter().map(Requirement::to_string).collect();
+        f.write_str(&rules.join(","))
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { key, test } = self;
+        match test {
+            Test::In(values) if values.len() == 1 => write!(f, "{key}={}", values[0]),
+            Test::In(values) => write!(f, "{key} in ({})", values.join(",")),
+            Test::NotIn(values) => write!(f, "{key} notin ({})", values.join(",")),
+            Test::Exists => f.write_str(key),
+            Test::Absent => write!(f, "!{key}"),
+            Test::GreaterThan(bound) => write!(f, "{key}>{bound}"),
+            Test::LessThan(bound) => write!(f, "{key}<{bound}"),
+        }
     }
 }
 

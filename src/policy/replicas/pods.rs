@@ -33,7 +33,7 @@ pub fn classify(
 
 fn as_the_hpa_does(metric: &Metric, pod: &Pod, sample: &PodFacts, now: WallTime) -> Standing {
     match (pod.phase, sample) {
-        _ if pod.is_terminating => Err(Omission::Ended),
+        _ if pod.is_terminating() => Err(Omission::Ended),
         (Phase::Failed, _) => Err(Omission::Ended),
         (Phase::Pending, _) => Err(Omission::Unready),
         (_, Err(_)) => Err(Omission::NoSample),

@@ -1,0 +1,144 @@
+//! From the API's Pod to the slim one.
+
+mod needs;
+mod requests;
+mod wire;
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1 as core;
+use kube::api::ObjectMeta;
+
+use self::wire::{Spec, Status};
+use super::{
+    Record,
+    condition::readiness,
+    decode::{Decode, Partial},
+    pool::Pools,
+};
+use crate::model::{Name, Needs, Pod, RunningContainer, WallTime, custom::Port, marks};
+
+impl Record for Pod {
+    fn namespace(&self) -> Option<&Name> {
+        Some(&self.namespace)
+    }
+
+    fn name(&self) -> &Name {
+        &self.name
+    }
+
+    fn node(&self) -> Option<&Name> {
+        self.node.as_ref()
+    }
+}
+
+impl Decode for Pod {
+    type Kind = core::Pod;
+    type Spec = Spec;
+    type Status = Status;
+    type Record = Self;
+
+    fn decode(pod: Partial<Self>, pools: &mut Pools) -> Self {
+        let is_mirror = pod.annotation("kubernetes.io/config.mirror").is_some();
+        let ports = tcp_ports(&pod.spec, pools);
+        let requests = requests::by_container(&pod.spec, pools);
+        let needs = Needs {
+            enforcement: pod.annotation(marks::NODE_AFFINITY).map(Into::into),
+            ..needs::needs(pod.namespace(), &pod.spec, &pod.status, pools)
+        };
+        Self {
+            requests: pools.requests(&requests),
+            needs: pools.needs(&needs),
+            owner: pod.controller().map(|it| pools.owner(&it.kind, &it.name)),
+            is_mirror,
+            readiness: readiness(&pod.status.conditions),
+            overdue_at: overdue_at(&pod.metadata),
+            ip: pod.status.pod_ip.parse().ok(),
+            ports: pools.ports(&ports),
+            hint: pod.scrape_hint().map(|hint| pools.hint(&hint)),
+            namespace: pools.name(pod.namespace()),
+            name: pod.name().into(),
+            uid: pod.uid().into(),
+            labels: pools.labels(pod.metadata.labels.as_ref()),
+            node: pod.spec.node_name.as_deref().map(|node| pools.name(node)),
+            phase: pod.status.phase,
+            admitted: pod.status.start_time.filter(|_| !is_mirror),
+            running: running_containers(&pod.spec, &pod.status)
+                .map(|(name, started)| RunningContainer {
+                    name: pools.name(name),
+                    started,
+                })
+                .collect(),
+        }
+    }
+}
+
+/// The deletion time is already the end of the grace period. A quota waits as long again.
+fn overdue_at(metadata: &ObjectMeta) -> Option<WallTime> {
+    let grace = metadata.deletion_grace_period_seconds.unwrap_or(0);
+    let deletion = WallTime::from(metadata.deletion_timestamp.as_ref()?.0);
+    Some(deletion + Duration::from_secs(grace.try_into().unwrap_or(0)))
+}
+
+fn tcp_ports(spec: &Spec, pools: &mut Pools) -> Vec<Port> {
+    let ports = spec.long_lived().flat_map(|container| &container.ports);
+    let tcp = ports.filter(|port| port.protocol.as_deref().is_none_or(|it| it == "TCP"));
+    let slim = |port: &core::ContainerPort| {
+        let name = port.name.as_deref().map(|name| pools.name(name));
+        Some(Port {
+            name,
+            target: port.container_port.try_into().ok()?,
+        })
+    };
+    tcp.filter_map(slim).collect()
+}
+
+/// A long-lived container with no status counts as running, so that the pod is not served
+/// without it.
+fn running_containers<'a>(
+    spec: &'a Spec,
+    status: &'a Status,
+) -> impl Iterator<Item = (&'a str, Option<WallTime>)> {
+    let statuses = status.containers();
+    let reported = statuses
+        .clone()
+        .filter_map(|it| Some((it.name.as_str(), it.state.running.as_ref()?.started_at)));
+    let unreported = spec
+        .long_lived()
+        .filter(move |container| statuses.clone().all(|it| it.name != container.name))
+        .map(|container| (container.name.as_str(), None));
+    reported.chain(unreported)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::cluster::decode::from_json;
+
+    #[test]
+    fn sidecars_run_and_finished_or_crashed_containers_do_not() {
+        let running = json!({"running": {"startedAt": "2026-01-01T00:00:00Z"}});
+        let pod: Pod = from_json(json!({
+            "metadata": {"name": "p", "namespace": "a"},
+            "spec": {
+                "containers": [{"name": "main"}, {"name": "crashed"}, {"name": "unreported"}],
+                "initContainers": [{"name": "setup"}, {"name": "proxy", "restartPolicy": "Always"}],
+            },
+            "status": {
+                "phase": "Running",
+                "containerStatuses": [
+                    {"name": "main", "state": running},
+                    {"name": "crashed", "state": {"waiting": {}}},
+                ],
+                "initContainerStatuses": [
+                    {"name": "setup", "state": {"terminated": {"startedAt": null}}},
+                    {"name": "proxy", "state": running},
+                ],
+            },
+        }));
+        let names: Vec<&str> = pod.running.iter().map(|it| &*it.name).collect();
+        assert_eq!(names, ["main", "proxy", "unreported"]);
+    }
+}

@@ -1,0 +1,133 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::cluster::from_json;
+
+fn node(spec: &Value) -> Arc<Node> {
+    Arc::new(from_json(json!({
+        "metadata": {"name": "a", "labels": {"disk": "ssd", "cores": "8"}},
+        "spec": spec,
+        "status": {"allocatable": {"cpu": "4", "memory": "8Gi", "pods": "3"}},
+    })))
+}
+
+fn pod(app: &str, spec: &Value) -> Arc<Pod> {
+    let metadata = json!({"namespace": "shop", "labels": {"app": app}});
+    Arc::new(from_json(json!({"metadata": metadata, "spec": spec})))
+}
+
+fn verdict(room: &Room, pod: &Pod) -> String {
+    assert_eq!(room.fits(pod), room.check(pod).is_ok());
+    room.check(pod)
+        .map_or_else(|misfit| misfit.to_string(), |()| "fits".into())
+}
+
+fn rule(key: &str, operator: &str, values: &[&str]) -> Value {
+    json!({"matchExpressions": [{"key": key, "operator": operator, "values": values}]})
+}
+
+fn mismatch_of(terms: &[Value]) -> Option<String> {
+    let required =
+        json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}});
+    let pod = pod("web", &json!({"affinity": {"nodeAffinity": required}}));
+    mismatch(&pod.needs.node_rules, &node(&json!({}))).map(|it| it.to_string())
+}
+
+#[test]
+fn a_mismatch_names_the_rule_and_the_label() {
+    let name =
+        json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["b"]}]});
+    for (term, expected) in [
+        (
+            rule("disk", "In", &["hdd"]),
+            "disk=hdd, and the node has disk=ssd",
+        ),
+        (rule("gpu", "Exists", &[]), "gpu, and the node has no gpu"),
+        (
+            rule("cores", "Gt", &["8"]),
+            "cores>8, and the node has cores=8",
+        ),
+        (name, "metadata.name=b, and the node has metadata.name=a"),
+    ] {
+        let expected = format!("the node affinity asks for {expected}");
+        assert_eq!(mismatch_of(&[term]), Some(expected));
+    }
+}
+
+#[test]
+fn a_malformed_term_matches_nothing_but_another_term_can() {
+    let malformed = Some(Mismatch::Malformed.to_string());
+    let failing = rule("disk", "DoesNotExist", &[]);
+    for bad in [
+        json!({}),
+        rule("cores", "Gt", &["-1"]),
+        rule("cores", "Lt", &["x"]),
+    ] {
+        assert_eq!(mismatch_of(&[failing.clone(), bad.clone()]), malformed);
+        assert_eq!(mismatch_of(&[bad, rule("gpu", "NotIn", &["x"])]), None);
+    }
+    assert_eq!(mismatch_of(&[]), malformed);
+}
+
+#[test]
+fn a_cordon_or_a_hard_taint_bars_those_that_do_not_tolerate_it() {
+    let taints = json!([
+        {"key": "soft", "effect": "PreferNoSchedule"},
+        {"key": "team", "value": "red", "effect": "NoExecute"},
+    ]);
+    let tainted = Room::new(node(&json!({"taints": taints})), []);
+    let cordoned = Room::new(node(&json!({"unschedulable": true})), []);
+    let with = |toleration| pod("web", &json!({"tolerations": [toleration]}));
+    let barred = "has the taint team=red:NoExecute";
+    for (toleration, expected) in [
+        (json!({"key": "team", "value": "red"}), "fits"),
+        (json!({"key": "team", "value": "blue"}), barred),
+        (
+            json!({"operator": "Exists", "effect": "NoSchedule"}),
+            barred,
+        ),
+    ] {
+        assert_eq!(verdict(&tainted, &with(toleration)), expected);
+    }
+    assert_eq!(verdict(&cordoned, &pod("web", &json!({}))), "is cordoned");
+    assert_eq!(
+        verdict(&cordoned, &with(json!({"operator": "Exists"}))),
+        "fits"
+    );
+}
+
+#[test]
+fn placed_pods_take_resources_places_and_ports() {
+    let container = |it: Value| pod("web", &json!({"containers": [it]}));
+    let large = container(json!({"resources": {"requests": {"cpu": "2500m"}}}));
+    let port = |address, protocol| {
+        let port =
+            json!({"containerPort": 1, "hostPort": 53, "hostIP": address, "protocol": protocol});
+        container(json!({"ports": [port]}))
+    };
+    let mut room = Room::new(node(&json!({})), [large.clone(), port("10.0.0.1", "UDP")]);
+    assert_eq!(verdict(&room, &large), "has too little cpu");
+    assert_eq!(
+        verdict(&room, &port("0.0.0.0", "UDP")),
+        "has the host port 53 in use"
+    );
+    assert_eq!(verdict(&room, &port("10.0.0.2", "UDP")), "fits");
+    assert_eq!(verdict(&room, &port("", "TCP")), "fits");
+    room.place(container(json!({})));
+    assert_eq!(verdict(&room, &container(json!({}))), "has too little pods");
+}
+
+#[test]
+fn anti_affinity_works_in_both_directions() {
+    let term = json!({
+        "topologyKey": "kubernetes.io/hostname",
+        "labelSelector": {"matchLabels": {"app": "db"}},
+    });
+    let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": [term]});
+    let shy = pod("web", &json!({"affinity": {"podAntiAffinity": required}}));
+    let db = pod("db", &json!({}));
+    let with = |pod: &Arc<Pod>| Room::new(node(&json!({})), [pod.clone()]);
+    assert_eq!(with(&shy).check(&db), Err(Misfit::Repelled));
+    assert_eq!(with(&db).check(&shy), Err(Misfit::Repelled));
+    assert_eq!(with(&shy).check(&shy), Ok(()));
+}
