@@ -10,9 +10,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures::future::select_all;
 use jiff::SignedDuration;
 use parking_lot::RwLock;
 pub use snapshot::{NodeReadings, PodUsage};
+use tokio::sync::watch;
 pub use track::{Reading, Usage};
 
 use self::{snapshot::Snapshot, track::Rules};
@@ -38,6 +40,21 @@ struct Published {
     snapshot: Arc<Snapshot>,
     last_attempt: Option<Attempt>,
     clock_skew: Option<SignedDuration>,
+    news: watch::Sender<()>,
+}
+
+/// The scrapes of some nodes, from a given moment on.
+#[derive(Default)]
+pub struct News(Vec<watch::Receiver<()>>);
+
+impl News {
+    /// Ends once one of the nodes has been scraped or removed.
+    pub async fn arrive(mut self) {
+        if self.0.is_empty() {
+            return std::future::pending().await;
+        }
+        drop(select_all(self.0.iter_mut().map(|node| Box::pin(node.changed()))).await);
+    }
 }
 
 #[derive(Clone)]
@@ -80,6 +97,12 @@ impl Store {
 
     pub fn remove_node(&self, node: &str) {
         self.nodes.write().remove(node);
+    }
+
+    pub fn news_of(&self, pods: &[Arc<Pod>]) -> News {
+        let nodes = self.nodes.read();
+        let slots = pods.iter().filter_map(|pod| nodes.get(pod.node.as_ref()?));
+        News(slots.map(|slot| slot.read().news.subscribe()).collect())
     }
 
     pub fn node_usage(&self, node: &str, now: Instant) -> Option<Usage> {
@@ -167,6 +190,7 @@ impl NodeWriter {
         let snapshot = Arc::new(previous.advance(readings, now, &rules));
         let mut slot = self.slot.write();
         (slot.snapshot, slot.clock_skew) = (snapshot, readings.clock_skew);
+        slot.news.send_replace(());
     }
 
     pub fn record(&self, attempt: Attempt) {

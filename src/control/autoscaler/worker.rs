@@ -6,6 +6,7 @@ use std::{
 };
 
 use kube::runtime::events::EventType;
+use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
 use super::{
@@ -22,11 +23,15 @@ use crate::{
         scaling::{Autoscaler, Decision, ScalingSpec},
     },
     policy::replicas::{Memory, decide},
+    store::News,
 };
 
-/// How soon a fresh sample is acted on: one of a pod's own, which come every second, and any other.
+/// The longest wait between evaluations: with pods' own metrics, which come every second, and without.
 const FAST_TICK: Duration = Duration::from_millis(200);
 const SLOW_TICK: Duration = Duration::from_secs(1);
+/// Up to this many pods, a scrape of one of their nodes cuts the wait short. With more, some node
+/// has news at every tick.
+const FEW_PODS: usize = 15;
 /// The least time between two writes of the status: with a change of decision, and without.
 const NEWS_PERIOD: Duration = Duration::from_secs(1);
 const STATUS_PERIOD: Duration = Duration::from_secs(15);
@@ -39,6 +44,7 @@ pub struct Worker {
     memory: Memory,
     target: Target,
     externals: Externals,
+    news: News,
     was_acting: bool,
     last_scale: Option<WallTime>,
     failed_write: Option<(Instant, String)>,
@@ -55,6 +61,7 @@ impl Worker {
             memory: Memory::default(),
             target: Target::default(),
             externals: Externals::default(),
+            news: News::default(),
             was_acting: false,
             last_scale: None,
             failed_write: None,
@@ -77,7 +84,11 @@ impl Worker {
                 .spec
                 .as_ref()
                 .is_ok_and(|spec| spec.custom_metrics().next().is_some());
-            tokio::time::sleep(if is_fast { FAST_TICK } else { SLOW_TICK }).await;
+            let news = std::mem::take(&mut self.news);
+            sleep(FAST_TICK).await;
+            if !is_fast {
+                let _ = timeout(SLOW_TICK.saturating_sub(FAST_TICK), news.arrive()).await;
+            }
             match index
                 .autoscalers
                 .get(Some(&autoscaler.namespace), &autoscaler.name)
@@ -128,11 +139,11 @@ impl Worker {
             now: Instant::now(),
             wall: WallTime::now(),
         };
-        let decision = decide(
-            spec,
-            &gatherer.facts(namespace, spec, scale.replicas, &selector),
-            &mut self.memory,
-        );
+        let facts = gatherer.facts(namespace, spec, scale.replicas, &selector);
+        if facts.pods.len() <= FEW_PODS {
+            self.news = self.context.store.news_of(&facts.pods);
+        }
+        let decision = decide(spec, &facts, &mut self.memory);
         let mut report = Report::of_decision(spec, decision.clone(), selector);
         if let Some(rival) = rival {
             report.set(Condition::new(

@@ -10,6 +10,16 @@ use super::stage::{CUSTOM, QUICK, RATE_TOLERANCE};
 use crate::{install::stage as install, support::*};
 
 const CALM: Demand = Demand::new(7.0, 40.0);
+/// Each has 1,000 bytes of data, and 42 of headers. `ping -i 0.2` falls behind on a busy machine, so
+/// this sends as many as the clock says are due.
+const FIVE_PINGS_A_SECOND: &str = "
+    while sleep 0.2; do
+        read uptime _ </proc/uptime
+        due=$((${uptime%.*}${uptime#*.} / 20))
+        : ${sent:=$due}
+        [ $due -gt $sent ] && ping -q -i 0.001 -c $((due - sent)) -s 1000 NODE >/dev/null
+        sent=$due
+    done";
 
 #[tokio::test]
 #[ignore = "needs root, cgroup v1 and containerd"]
@@ -48,22 +58,22 @@ async fn await_value(lab: &Lab, pod: &str, metric: &str, expected: f64) -> Resul
 }
 
 async fn cadvisor_counts_each_container_once(lab: &Lab) -> Result<()> {
-    // Each echo request has 1,000 bytes of data, and 42 of headers.
-    let work = "ping -q -i 0.2 -s 1000 $NODE & dd if=/dev/zero of=/dev/null";
-    let container = json!({
-        "name": "app",
-        "image": RealNode::BUSYBOX,
-        "args": ["-c", work.replace("$NODE", &RealNode::IP.to_string())],
-        "resources": {"limits": {"cpu": "100m", "memory": "64Mi"}},
-    });
-    let metadata = json!({"name": "busy", "namespace": "shop"});
-    lab.apply(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [container]}})).await?;
+    let pod = |name: &str, script: &str, resources| {
+        let container = json!({"name": "app", "image": RealNode::BUSYBOX, "args": ["-c", script], "resources": resources});
+        let metadata = json!({"name": name, "namespace": "shop"});
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [container]}})
+    };
+    let limits = json!({"limits": {"cpu": "100m", "memory": "64Mi"}});
+    let busy = pod("busy", "dd if=/dev/zero of=/dev/null", limits);
+    let pings = FIVE_PINGS_A_SECOND.replace("NODE", &RealNode::IP.to_string());
+    let sender = pod("sender", &pings, json!({"requests": {"cpu": "100m"}}));
+    lab.apply(&json!([busy, sender])).await?;
     let await_busy = async |metric, expected| await_value(lab, "busy", metric, expected).await;
     tokio::try_join!(
         await_busy("cpu_usage", 0.1),
         await_busy("cpu_cfs_periods", 10.0),
         await_busy("spec_memory_limit_bytes", 64.0 * 1024.0 * 1024.0),
-        await_busy("network_transmit_bytes", 5.0 * 1042.0),
+        await_value(lab, "sender", "network_transmit_bytes", 5.0 * 1042.0),
     )?;
     eventually("memory agrees with metrics.k8s.io", PATIENCE, async || {
         let usage = lab

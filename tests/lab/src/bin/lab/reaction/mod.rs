@@ -14,9 +14,10 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use futures::{TryStreamExt, future::try_join_all};
-use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::{apps::v1::Deployment, autoscaling::v2::HorizontalPodAutoscaler};
 use kube::{
     Api, ResourceExt,
+    api::PostParams,
     runtime::{WatchStreamExt, watcher},
 };
 use plimsoll_lab::{Exporter, Lab, PATIENCE, eventually};
@@ -28,6 +29,7 @@ use crate::{
     product::{self, Profile},
 };
 
+const HPA_PERIOD: Duration = Duration::from_secs(15);
 /// Three of the HPA's periods, so that steps fall on every phase of it and of the scrapes.
 const SPREAD: Duration = Duration::from_secs(45);
 const SET_UP_LIMIT: Duration = Duration::from_mins(6);
@@ -65,7 +67,9 @@ pub async fn run(args: Args) -> Result<()> {
         .await?;
     lab.apply(&trials.iter().flat_map(Trial::objects).collect())
         .await?;
-    await_all_active(&lab, trials.len()).await?;
+    await_active(&lab, trials.len()).await?;
+    add_hpas_out_of_step(&lab, &trials, args.steps).await?;
+    await_active(&lab, trials.len() * 2).await?;
 
     eprintln!("Stepping their loads...");
     let steps = try_join_all(trials.iter().map(async |trial| {
@@ -116,7 +120,19 @@ pub async fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-async fn await_all_active(lab: &Lab, trials: usize) -> Result<()> {
+/// An HPA's ticks are counted from its creation. If all were made at once, they would share one
+/// distance from the node's scrape, and a run would measure that one draw.
+async fn add_hpas_out_of_step(lab: &Lab, trials: &[Trial], steps: NonZero<u8>) -> Result<()> {
+    let hpas = Api::<HorizontalPodAutoscaler>::namespaced(lab.client(), "default");
+    let add = async |trial: &Trial| {
+        sleep(HPA_PERIOD * u32::from(trial.number) / u32::from(steps.get())).await;
+        let hpa = serde_json::from_value(trial.hpa())?;
+        anyhow::Ok(hpas.create(&PostParams::default(), &hpa).await?)
+    };
+    try_join_all(trials.iter().map(add)).await.map(drop)
+}
+
+async fn await_active(lab: &Lab, scalers: usize) -> Result<()> {
     let reasons = r#"jsonpath={..conditions[?(@.type=="ScalingActive")].reason}"#;
     eventually("every scaler has its metric", SET_UP_LIMIT, async || {
         sleep(Duration::from_secs(5)).await;
@@ -124,7 +140,7 @@ async fn await_all_active(lab: &Lab, trials: usize) -> Result<()> {
             .kubectl(["get", "hpa,autoscalers", "-o", reasons])
             .await?;
         let active = reasons.matches("ValidMetricFound").count();
-        ensure!(active == trials * 2, "{active} have");
+        ensure!(active == scalers, "{active} have");
         Ok(())
     })
     .await

@@ -70,6 +70,7 @@ impl Trial {
         }
     }
 
+    /// All but the HPA.
     pub fn objects(&self) -> Vec<Value> {
         let mut template = Exporter::template(&self.pod(), CALM);
         if self.signal == Signal::Cpu {
@@ -94,15 +95,16 @@ impl Trial {
             deployment["spec"]["paused"] = true.into();
             deployment
         };
-        let metrics = [self.signal.metric()];
-        let scalers = [
-            objects::hpa("default", &hpa, &metrics),
-            objects::autoscaler("default", &autoscaler, &metrics),
-        ];
-        [pod, paused(&hpa), paused(&autoscaler)]
-            .into_iter()
-            .chain(scalers)
-            .collect()
+        let scaler = objects::autoscaler("default", &autoscaler, &[self.signal.metric()]);
+        vec![pod, paused(&hpa), paused(&autoscaler), scaler]
+    }
+
+    pub fn hpa(&self) -> Value {
+        objects::hpa(
+            "default",
+            &self.target(Scaler::Hpa),
+            &[self.signal.metric()],
+        )
     }
 
     pub async fn prepare(&self, lab: &Lab) -> Result<Step> {
