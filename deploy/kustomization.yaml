@@ -5,6 +5,7 @@ resources:
   - crds/autoscaler.yaml
   - rbac/server.yaml
   - rbac/controllers.yaml
+  - rbac/affinity.yaml
   - rbac/autoscaler.yaml
   - rbac/api-custom.yaml
   - rbac/api-diagnostics.yaml

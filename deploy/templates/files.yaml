@@ -3,6 +3,7 @@
 {{- $files := dict
   "rbac/server.yaml" true
   "rbac/controllers.yaml" $controllers
+  "rbac/affinity.yaml" (has "affinity" $controllers)
   "rbac/autoscaler.yaml" (has "autoscaler" $controllers)
   "server/certificate.yaml" (not .Values.tls.existingSecret)
   "server/service.yaml" true

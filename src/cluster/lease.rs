@@ -36,7 +36,7 @@ impl Leadership {
     /// Wakes when the Lease is taken, renewed or given up, but not when it lapses.
     pub async fn changed(&mut self) {
         if self.0.changed().await.is_err() {
-            std::future::pending().await
+            std::future::pending::<()>().await;
         }
     }
 

@@ -1,5 +1,6 @@
 //! One thin loop for each controller: gather the facts, ask `policy`, write.
 
+pub mod affinity;
 pub mod autoscaler;
 pub mod proportional;
 mod supervisor;

@@ -23,7 +23,7 @@ impl Controller {
     ];
 
     /// The controllers that this release has. The other names are reserved.
-    const SHIPPED: &[Self] = &[Self::Autoscaler, Self::Proportional];
+    const SHIPPED: &[Self] = &[Self::Autoscaler, Self::Proportional, Self::Affinity];
 
     pub fn name(self) -> &'static str {
         match self {

@@ -58,7 +58,9 @@ impl Resources {
 
     /// Subtracts, down to zero.
     pub fn take(&mut self, taken: &Self) {
-        let less = |have: Milli, taken: Milli| Milli((have.0 - taken.0).max(0));
+        fn less(have: Milli, taken: Milli) -> Milli {
+            Milli((have.0 - taken.0).max(0))
+        }
         self.cpu = less(self.cpu, taken.cpu);
         self.memory = Bytes(self.memory.0.saturating_sub(taken.memory.0));
         self.pods = self.pods.saturating_sub(taken.pods);

@@ -1,5 +1,6 @@
 //! Every decision, as a pure function of facts and a given time. Each returns its reasons.
 
+pub mod affinity;
 pub mod placement;
 pub mod proportional;
 pub mod replicas;

@@ -1,6 +1,7 @@
 //! Plimsoll against a real control plane. Tests that need a real kubelet, and so root, are
 //! ignored by default: `cargo test -- --ignored` runs them.
 
+mod affinity;
 mod auth;
 mod custom;
 mod diagnostics;

@@ -69,6 +69,10 @@ pub struct Flags {
     )]
     controllers: Controllers,
 
+    /// The time between evictions for node affinity, after the first ten
+    #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
+    affinity_eviction_interval: Duration,
+
     #[command(flatten)]
     kubelet: kubelet::KubeletFlags,
 
@@ -171,6 +175,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         sources: sources.clone(),
         proportional,
         has_custom_metrics: custom.is_some(),
+        affinity_eviction_interval: flags.affinity_eviction_interval,
     };
     replica.start_controllers(duties, &mut registry);
     registry.register_collector(Box::new(Gauges {

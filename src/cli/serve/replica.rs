@@ -3,6 +3,7 @@
 use std::{
     hash::{BuildHasher, RandomState},
     sync::Arc,
+    time::Duration,
 };
 
 use prometheus_client::registry::Registry;
@@ -12,7 +13,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     api::Sources,
     cluster::{Candidate, Leadership, Switches, Writer},
-    control::{self, Context, Rescales, proportional, supervise},
+    control::{self, Context, Rescales, affinity, proportional, supervise},
     model::{Controller, Controllers},
 };
 
@@ -57,6 +58,7 @@ pub struct Duties {
     pub sources: Sources,
     pub proportional: Option<proportional::Settings>,
     pub has_custom_metrics: bool,
+    pub affinity_eviction_interval: Duration,
 }
 
 impl Replica {
@@ -85,6 +87,13 @@ impl Replica {
             let (context, settings) = (context.clone(), Arc::new(settings));
             supervise(Controller::Autoscaler, move || {
                 control::autoscaler::run(context.clone(), settings.clone())
+            });
+        }
+        if self.controllers.contains(Controller::Affinity) {
+            let (context, metrics) = (context.clone(), affinity::Metrics::register(registry));
+            let interval = duties.affinity_eviction_interval;
+            supervise(Controller::Affinity, move || {
+                affinity::run(context.clone(), interval, metrics.clone())
             });
         }
         if let Some(settings) = proportional {

@@ -1,7 +1,7 @@
 //! The YAML files that are built into the binary, and when each is part of an install.
 
 use super::Options;
-use crate::model::Controller::Autoscaler;
+use crate::model::Controller::{Affinity, Autoscaler};
 
 pub struct Source {
     pub path: &'static str,
@@ -32,6 +32,7 @@ pub const SOURCES: &[Source] = &[
     source!("deploy/crds/autoscaler.yaml"),
     source!("deploy/rbac/server.yaml"),
     source!("deploy/rbac/controllers.yaml", |it| !it.controllers.enabled.is_empty()),
+    source!("deploy/rbac/affinity.yaml", |it| it.controllers.enabled.contains(Affinity)),
     source!("deploy/rbac/autoscaler.yaml", |it| it.controllers.enabled.contains(Autoscaler)),
     source!("deploy/rbac/proportional.yaml", |it| it.proportional.is_some()),
     source!("deploy/rbac/api-custom.yaml", |it| it.apis.contains("custom")),

@@ -1,7 +1,7 @@
 //! A steady workload and an autoscaler's spec, drawn from a seed.
 
 use k8s_openapi::api::core::v1 as core;
-use plimsoll_lab::{Cpu, PodSpec, Usage};
+use plimsoll_lab::{Cpu, Dice, PodSpec, Usage};
 use serde_json::{Value, json};
 
 use super::stage::NAMESPACE;
@@ -32,25 +32,9 @@ pub enum Member {
     Pending,
 }
 
-/// `SplitMix64`, so that a seed means the same whatever the versions of the crates.
-struct Dice(u64);
-
-impl Dice {
-    fn below(&mut self, bound: u64) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (mixed ^ (mixed >> 31)) % bound
-    }
-
-    fn pick<T: Copy>(&mut self, among: &[T]) -> T {
-        among[usize::try_from(self.below(among.len() as u64)).expect("it is below a length")]
-    }
-}
-
 impl Situation {
     pub fn new(seed: u64) -> Self {
-        let dice = &mut Dice(seed);
+        let dice = &mut Dice::new(seed);
         let containers = dice.pick(&[&["app"][..], &["app", "helper"], &["app", "sidecar"]]);
         let target = dice.pick(&TARGETS);
         let (cpu, memory) = (target * dice.pick(&LOADS), target * dice.pick(&LOADS));

@@ -24,6 +24,7 @@
 
 mod control_plane;
 mod custom_values;
+mod dice;
 mod fleet;
 mod host;
 mod https;
@@ -44,6 +45,7 @@ pub use rustix::process::Signal;
 
 pub use self::{
     custom_values::CustomValues,
+    dice::Dice,
     fleet::{
         Fault, Fleet, FleetBuilder, Node, Pod, PodFault, PodPage, PodServer, PodSpec, Refresh,
         ServingCertificate,

@@ -1,0 +1,47 @@
+//! The controller's series on `/metrics`.
+
+use prometheus_client::{
+    metrics::{counter::Counter, family::Family, gauge::Gauge},
+    registry::Registry,
+};
+
+use crate::cluster::{CallError, Eviction};
+
+#[derive(Clone, Default)]
+pub struct Metrics {
+    astray: Gauge,
+    evictions: Family<[(&'static str, &'static str); 1], Counter>,
+}
+
+impl Metrics {
+    pub fn register(registry: &mut Registry) -> Self {
+        let metrics = Self::default();
+        let help = "Annotated pods whose node does not match their rules";
+        registry.register(
+            "plimsoll_affinity_mismatched_pods",
+            help,
+            metrics.astray.clone(),
+        );
+        let help = "Evictions for node affinity, by result: evicted, gone, blocked or failed";
+        registry.register(
+            "plimsoll_affinity_evictions",
+            help,
+            metrics.evictions.clone(),
+        );
+        metrics
+    }
+
+    pub(super) fn set_astray(&self, pods: usize) {
+        self.astray.set(pods.try_into().unwrap_or(i64::MAX));
+    }
+
+    pub(super) fn count(&self, eviction: &Result<Eviction, CallError>) {
+        let result = match eviction {
+            Ok(Eviction::Started) => "evicted",
+            Ok(Eviction::Gone) => "gone",
+            Ok(Eviction::Blocked(_)) => "blocked",
+            Err(_) => "failed",
+        };
+        self.evictions.get_or_create(&[("result", result)]).inc();
+    }
+}
