@@ -22,6 +22,7 @@
 //!
 //! Every handle stops what it started when it is dropped. `docs/lab.md` is the manual.
 
+mod agent;
 mod control_plane;
 mod custom_values;
 mod dice;
@@ -31,6 +32,7 @@ mod https;
 mod kubeconfig;
 mod kubectl;
 mod lab;
+mod metadata;
 pub mod objects;
 mod pki;
 mod programs;
@@ -44,6 +46,7 @@ mod wait;
 pub use rustix::process::Signal;
 
 pub use self::{
+    agent::{Agent, AgentBuilder},
     custom_values::CustomValues,
     dice::Dice,
     fleet::{
@@ -54,6 +57,7 @@ pub use self::{
     https::{Connection, Https, Reply},
     kubeconfig::Credentials,
     lab::{Lab, LabBuilder},
+    metadata::{Cloud, Metadata, MetadataFault, Notice},
     pki::{Authority, Certificate, Identity, IdentityFiles, Pki},
     programs::Program,
     real_node::{Exporter, Image, RealNode},

@@ -48,12 +48,21 @@ impl Network {
         }
     }
 
+    fn socket(&self) -> Result<TcpSocket> {
+        match self {
+            Self::Host => Ok(TcpSocket::new_v4()?),
+            Self::Sealed(namespace) => socket_in(namespace),
+        }
+    }
+
+    pub fn listen(&self, address: SocketAddr) -> Result<TcpListener> {
+        let socket = self.socket()?;
+        socket.bind(address)?;
+        Ok(socket.listen(128)?)
+    }
+
     pub async fn connect(&self, target: SocketAddr) -> Result<TcpStream> {
-        let socket = match self {
-            Self::Host => TcpSocket::new_v4()?,
-            Self::Sealed(namespace) => socket_in(namespace)?,
-        };
-        socket
+        self.socket()?
             .connect(target)
             .await
             .with_context(|| format!("dialling {target}"))
