@@ -41,6 +41,22 @@ topologySpreadConstraints: []
 podAnnotations: {}
 podLabels: {}
 
+# Marks each node when its cloud gives notice of termination. See docs/agent.md.
+agent:
+  # gce, aws or azure. With none, there is no agent.
+  cloud: ""
+  # More flags for `plimsoll agent`, as --name=value. Its rights follow them.
+  extraArgs: []
+  resources:
+    requests: {cpu: 5m, memory: 16Mi}
+    limits: {memory: 64Mi}
+  priorityClassName: system-node-critical
+  nodeSelector:
+    kubernetes.io/os: linux
+  affinity: {}
+  podAnnotations: {}
+  podLabels: {}
+
 tls:
   # A kubernetes.io/tls Secret to serve from, in place of Plimsoll's own CA. See certs/README.md.
   existingSecret: ""

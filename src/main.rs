@@ -2,6 +2,7 @@
 //!
 //! `docs/architecture.md` says what each module is for and which others it may use.
 
+mod agent;
 mod api;
 mod certs;
 mod cli;

@@ -6,6 +6,14 @@
 {{ $yaml | replace "namespace: kube-system" (printf "namespace: %q" $root.Release.Namespace) }}
 {{- end }}
 
+{{/* The image of the server and of the agent. */}}
+{{- define "plimsoll.image" -}}
+{{- $image := .Values.image -}}
+{{- $version := printf ":%s" ($image.tag | default .Chart.AppVersion | toString) -}}
+{{- with $image.digest }}{{ $version = printf "@%s" . }}{{ end -}}
+{{ print $image.repository $version }}
+{{- end }}
+
 {{/* A list, or text with commas, as lower-case items with commas between. */}}
 {{- define "plimsoll.items" -}}
 {{ join "," . | lower | nospace | splitList "," | compact | join "," }}

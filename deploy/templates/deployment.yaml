@@ -15,12 +15,8 @@
   {{- if get $values . }}{{ $_ = set $pod . (get $values .) }}{{ end -}}
 {{- end -}}
 
-{{- with $values.image -}}
-  {{- $version := printf ":%s" (.tag | default $.Chart.AppVersion | toString) -}}
-  {{- with .digest }}{{ $version = printf "@%s" . }}{{ end -}}
-  {{- $_ = set $container "image" (print .repository $version) -}}
-  {{- with .pullPolicy }}{{ $_ = set $container "imagePullPolicy" . }}{{ end -}}
-{{- end -}}
+{{- $_ = set $container "image" (include "plimsoll.image" .) -}}
+{{- with $values.image.pullPolicy }}{{ $_ = set $container "imagePullPolicy" . }}{{ end -}}
 {{- $_ = set $container "resources" (default dict $values.resources) -}}
 
 {{- $port := 10250 -}}

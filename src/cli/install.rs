@@ -18,7 +18,7 @@ pub struct Flags {
     #[arg(long, switch = false)]
     take_over: bool,
 
-    /// Drop the running install's --arg and --host-network settings that are not repeated
+    /// Drop the running install's --arg, --host-network and --agent settings that are not repeated
     #[arg(long, switch = false)]
     reset: bool,
 
@@ -49,7 +49,7 @@ pub async fn run(flags: Flags) -> Result<()> {
     } else {
         OldSettings::Protect
     };
-    let options = flags.install.into();
+    let options = flags.install.try_into()?;
     let client = flags.cluster.client().await?;
     install(&client, &options, take_over, old_settings, flags.timeout).await
 }

@@ -4,11 +4,15 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{
+    agent,
     client::print,
     go_flags::{Switch, object_name},
 };
 use crate::{
-    model::scaling::{DefaultParams, FixedTarget},
+    model::{
+        notice::Cloud,
+        scaling::{DefaultParams, FixedTarget},
+    },
     setup::manifests::{
         self, Apis, Argument, ControllerList, Image, Namespace, Options, ProportionalOptions,
     },
@@ -67,16 +71,33 @@ pub struct InstallFlags {
     /// Run on the nodes' network, for an API server that cannot reach pods
     #[arg(long, switch = false)]
     host_network: bool,
+
+    /// Also run the agent on every node, for this cloud's termination notices: gce, aws or azure
+    #[arg(long, value_name = "CLOUD")]
+    agent: Option<Cloud>,
+
+    /// One more flag for `plimsoll agent`, such as --agent-arg=--taint-on-rebalance; may be repeated
+    #[arg(
+        long,
+        allow_hyphen_values = true,
+        requires = "agent",
+        value_name = "FLAG"
+    )]
+    agent_arg: Vec<String>,
 }
 
-impl From<InstallFlags> for Options {
-    fn from(flags: InstallFlags) -> Self {
+impl TryFrom<InstallFlags> for Options {
+    type Error = anyhow::Error;
+
+    fn try_from(flags: InstallFlags) -> Result<Self> {
+        let agent = (flags.agent).map(|cloud| agent::install_options(cloud, &flags.agent_arg));
         let proportional = ProportionalOptions {
             targets: flags.proportional_target,
             config_map: flags.proportional_configmap,
             defaults: flags.proportional_params,
         };
-        Self {
+        Ok(Self {
+            agent: agent.transpose()?,
             image: flags.image,
             namespace: flags.namespace,
             apis: flags.apis,
@@ -84,12 +105,12 @@ impl From<InstallFlags> for Options {
             proportional: Some(proportional).filter(|it| !it.targets.is_empty()),
             arguments: flags.arguments,
             host_network: flags.host_network,
-        }
+        })
     }
 }
 
 pub fn run(flags: Flags) -> Result<()> {
-    let mut objects = manifests::render(&flags.install.into())?;
+    let mut objects = manifests::render(&flags.install.try_into()?)?;
     if flags.crds_only {
         objects.retain(manifests::is_crd);
     }

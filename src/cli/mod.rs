@@ -1,5 +1,6 @@
 //! The commands. This is the only place that wires the parts together.
 
+mod agent;
 mod client;
 mod doctor;
 mod explain;
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use tokio::runtime::Builder;
 
 /// More threads would only cost memory: even the largest cluster keeps less than one core busy.
 const MAX_WORKER_THREADS: usize = 4;
@@ -30,6 +32,8 @@ const MAX_WORKER_THREADS: usize = 4;
 enum Command {
     /// Run the server. It takes metrics-server's flags.
     Serve(Box<serve::Flags>),
+    /// Run on one node: mark it when its cloud gives notice of termination.
+    Agent(Box<agent::Flags>),
     /// Print the objects of an install, for `kubectl apply -f -`.
     Manifests(manifests::Flags),
     /// Check the path from the API server to each kubelet, and name each fault with its fix.
@@ -57,15 +61,14 @@ pub fn run() -> ExitCode {
 fn execute(command: Command) -> Result<ExitCode> {
     // Fails only when a provider is installed already.
     let _ = crate::certs::crypto().install_default();
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(threads.min(MAX_WORKER_THREADS))
+    let runtime = runtime_for(&command)
         .enable_all()
         .build()
         .context("cannot start the runtime")?;
     let result = runtime.block_on(async {
         match command {
             Command::Serve(flags) => serve::run(*flags).await.map(|()| ExitCode::SUCCESS),
+            Command::Agent(flags) => agent::run(*flags).await.map(|()| ExitCode::SUCCESS),
             Command::Manifests(flags) => manifests::run(flags).map(|()| ExitCode::SUCCESS),
             Command::Doctor(flags) => doctor::run(flags).await,
             Command::Explain(flags) => explain::run(flags).await.map(|()| ExitCode::SUCCESS),
@@ -76,4 +79,15 @@ fn execute(command: Command) -> Result<ExitCode> {
     // Not waiting for blocking tasks: a DNS lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
     result
+}
+
+fn runtime_for(command: &Command) -> Builder {
+    if let Command::Agent(_) = command {
+        // It runs on every node, and nearly always waits.
+        return Builder::new_current_thread();
+    }
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(threads.min(MAX_WORKER_THREADS));
+    builder
 }

@@ -6,5 +6,7 @@ pub const TERMINATING: &str = "plimsoll.dev/terminating";
 pub const TERMINATES_AT: &str = "plimsoll.dev/terminates-at";
 /// An annotation on a Node whose drain is over: the value of [`TERMINATES_AT`] that it was for.
 pub const DRAINED: &str = "plimsoll.dev/drained";
+/// An annotation on a Node: the agent's record of its notices, and of which marks are its own.
+pub const NOTICES: &str = "plimsoll.dev/notices";
 /// An annotation on a Pod that is to be evicted once its node stops matching.
 pub const NODE_AFFINITY: &str = "plimsoll.dev/node-affinity";

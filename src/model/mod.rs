@@ -10,6 +10,7 @@ pub mod marks;
 mod name;
 mod needs;
 mod node;
+pub mod notice;
 mod pod;
 mod quantity;
 mod requests;

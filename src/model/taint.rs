@@ -35,6 +35,13 @@ pub enum Tolerated {
     LessThan(i64),
 }
 
+impl Taint {
+    /// As `key:effect`. A Node has room for one taint of each.
+    pub fn slot(&self) -> String {
+        format!("{}:{}", self.key, self.effect.name())
+    }
+}
+
 impl Toleration {
     pub fn tolerates(&self, key: &str, value: &str, effect: Effect) -> bool {
         let number = || value.parse::<i64>().ok();

@@ -2,6 +2,7 @@
 //! ignored by default: `cargo test -- --ignored` runs them.
 
 mod affinity;
+mod agent;
 mod auth;
 mod custom;
 mod diagnostics;

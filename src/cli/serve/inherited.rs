@@ -65,6 +65,7 @@ const REFUSED: &[(&str, &str)] = &[
 
 /// To Go, these are unset when they are empty, which is how charts often pass them.
 const UNSET_WHEN_EMPTY: &[&str] = &[
+    "-annotation",
     "-authority",
     "-certificate",
     "-file",
@@ -73,6 +74,7 @@ const UNSET_WHEN_EMPTY: &[&str] = &[
     "-log-path",
     "-min-version",
     "-suites",
+    "-taint",
     "-dir",
 ];
 

@@ -219,7 +219,7 @@ fn home(is_in_pod: bool, config: &kube::Config) -> &str {
 }
 
 /// Catches the signals from now on, not only once it is awaited.
-fn stop_signal() -> Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {

@@ -146,6 +146,7 @@ fn render(
             proportional,
             arguments: Vec::new(),
             host_network: false,
+            agent: None,
         })
     };
     objects().map_err(|error| Unknown::Failed(format!("{error:#}")))

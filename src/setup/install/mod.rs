@@ -2,6 +2,7 @@
 //!
 //! Every step can be repeated, so an interrupted run is finished by running it again.
 
+mod agent;
 mod objects;
 mod owner;
 mod progress;
@@ -45,6 +46,7 @@ pub async fn install(
     // Whatever can refuse does so before the first change.
     owner::ensure_manageable(client, namespace).await?;
     upgrade::ensure_safe(client, options, &workload, old_settings).await?;
+    agent::ensure_kept(client, namespace, &workload, old_settings).await?;
     let claims = survey(&registrar, api_services).await?;
     provider::permit(&claims, take_over)?;
     let releases = registrar.plan_releases(&unwanted).await?;
@@ -62,6 +64,9 @@ pub async fn install(
     registrar.release(&releases).await?;
     for object in unwanted.iter().rev().filter(|it| !is_api_service(it)) {
         objects::delete(client, object).await?;
+    }
+    if options.agent.is_some() {
+        agent::wait(client, namespace, timeout).await?;
     }
     say(format!("Plimsoll is running in {namespace}."));
     Ok(())

@@ -70,6 +70,11 @@ fn judge(
     if live.host_network == Some(true) && !options.host_network {
         lost.push("--host-network".into());
     }
+    permit(&lost, old_settings)
+}
+
+/// `lost` are the flags that would keep what an upgrade drops.
+pub(super) fn permit(lost: &[String], old_settings: OldSettings) -> Result<()> {
     ensure!(
         lost.is_empty() || old_settings == OldSettings::Drop,
         "the running install has {}; repeat what it needs, or pass --reset to drop the rest",
@@ -86,6 +91,7 @@ mod tests {
     fn options(flags: &[&str]) -> Options {
         let arguments = flags.iter().filter(|it| **it != "host");
         Options {
+            agent: None,
             proportional: None,
             image: "a:1".parse().unwrap(),
             namespace: "a".parse().unwrap(),

@@ -2,6 +2,7 @@
 //!
 //! Options go into parsed objects, never into YAML text, so a value cannot add structure.
 
+mod agent;
 mod options;
 mod proportional;
 mod sources;
@@ -10,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use kube::{ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
 
+pub use self::agent::AgentOptions;
 pub use self::options::{Apis, Argument, ControllerList, Image, Namespace, Options, flag_name};
 pub use self::proportional::ProportionalOptions;
 pub use self::sources::APIS;
@@ -26,6 +28,9 @@ pub fn render(options: &Options) -> Result<Vec<DynamicObject>> {
     let mut objects = load(wanted, &options.namespace)?;
     for deployment in objects.iter_mut().filter(|it| kind(it) == "Deployment") {
         configure(&mut deployment.data["spec"], options);
+    }
+    if let Some(agent) = &options.agent {
+        agent.configure(&mut objects, options);
     }
     if let Some(proportional) = &options.proportional {
         ensure!(

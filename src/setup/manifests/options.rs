@@ -4,7 +4,9 @@ use std::{collections::BTreeSet, fmt, num::NonZeroU16, str::FromStr};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 
-use super::{HOST_NETWORK_PORT, POD_NETWORK_PORT, ProportionalOptions, sources::APIS};
+use super::{
+    AgentOptions, HOST_NETWORK_PORT, POD_NETWORK_PORT, ProportionalOptions, sources::APIS,
+};
 use crate::model::Controllers;
 
 pub struct Options {
@@ -15,6 +17,7 @@ pub struct Options {
     pub proportional: Option<ProportionalOptions>,
     pub arguments: Vec<Argument>,
     pub host_network: bool,
+    pub agent: Option<AgentOptions>,
 }
 
 impl Options {

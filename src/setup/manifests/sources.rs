@@ -41,6 +41,10 @@ pub const SOURCES: &[Source] = &[
     source!("deploy/server/certificate.yaml"),
     source!("deploy/server/service.yaml"),
     source!("deploy/server/deployment.yaml"),
+    // The policy before the rights that it confines.
+    source!("deploy/agent/policy.yaml", |it| it.agent.is_some()),
+    source!("deploy/rbac/agent.yaml", |it| it.agent.is_some()),
+    source!("deploy/agent/daemonset.yaml", |it| it.agent.is_some()),
     source!("apiservice/custom.yaml", |it| it.apis.contains("custom")),
     source!("apiservice/diagnostics.yaml", |it| it.apis.contains("diagnostics")),
     source!("apiservice/metrics.yaml", |it| it.apis.contains("metrics")),

@@ -68,6 +68,15 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
             r#"--proportional-target statefulset/a --proportional-configmap b --proportional-params {"linear":{"nodesPerReplica":16}}"#,
             "--set proportional.targets=statefulset/a,proportional.configMap=b,proportional.defaultParams.linear.nodesPerReplica=16",
         ),
+        ("--agent aws -n 123", "--set agent.cloud=AWS -n 123"),
+        (
+            "--agent gce --agent-arg=--taint=a/b:c:noexecute --agent-arg=--annotation=d --agent-arg=--reboot_pid=7 --agent-arg=--metrics-port=9",
+            "--set agent.cloud=gce,agent.extraArgs={--taint=a/b:c:noexecute,--annotation=d,--reboot_pid=7,--metrics-port=9}",
+        ),
+        (
+            "--agent azure --agent-arg=--metrics-port=0 --agent-arg=--taint=",
+            "--set agent.cloud=azure,agent.extraArgs={--metrics-port=0,--taint=}",
+        ),
         ("--host-network", "--set hostNetwork=true"),
         ("--arg --secure-port=8443", "--set containerPort=8443"),
         ("--arg -v=2 --arg -l=a=b", "--set extraArgs={-v=2,-l=a=b}"),
@@ -75,12 +84,28 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
         assert_same(&printed(flags).await?, &charted(values).await?);
     }
     for values in [
+        "agent.cloud=gcp",
+        "agent.cloud=gce,agent.extraArgs={--annotation=plimsoll.dev/drained}",
         "apis={metric}",
         "controllers={drian}",
         "proportional.targets={daemonset/a}",
         "proportional.targets={deployment/a},controllers={none}",
     ] {
         ensure!(charted(&format!("--set {values}")).await.is_err());
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_agent_may_signal_the_host_only_when_asked_to_reboot() -> Result<()> {
+    for (flags, host_pid, user) in [
+        ("", Value::Null, 65532),
+        ("--agent-arg=--reboot-pid=7", json!(true), 0),
+    ] {
+        let objects = printed(&format!("--agent gce {flags}")).await?;
+        let pod = &objects["DaemonSet/plimsoll-agent"]["spec"]["template"]["spec"];
+        assert_eq!(pod["hostPID"], host_pid);
+        assert_eq!(pod["securityContext"]["runAsUser"], user);
     }
     Ok(())
 }

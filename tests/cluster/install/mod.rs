@@ -1,5 +1,6 @@
 //! The ways into a cluster and out of it.
 
+mod agent;
 mod continuity;
 mod failover;
 mod guards;

@@ -115,7 +115,8 @@ async fn await_serving(lab: &Lab) -> Result<()> {
 /// No APIService or right is left, Plimsoll's namespace is, and others can still be deleted.
 pub async fn ensure_removed(lab: &Lab, namespace: &str) -> Result<()> {
     let kinds = "apiservices,clusterroles,clusterrolebindings,roles,rolebindings,\
-        serviceaccounts,secrets,services,deployments,poddisruptionbudgets";
+        serviceaccounts,secrets,services,deployments,poddisruptionbudgets,daemonsets,\
+        validatingadmissionpolicies,validatingadmissionpolicybindings";
     let left = kubectl(lab, &format!("get {kinds} -A -o name")).await?;
     // The API server registers this one itself, for as long as the CRD is kept.
     let is_ours = |it: &&str| it.contains("plimsoll") && !it.ends_with("/v1.plimsoll.dev");

@@ -1,0 +1,79 @@
+{{- /* The files of agent/, with the values set in them. The rights follow the agent's flags. */ -}}
+{{- $agent := .Values.agent -}}
+{{- $cloud := $agent.cloud | default "" | toString | trim | lower -}}
+{{- if $cloud -}}
+{{- if not (has $cloud (list "gce" "aws" "azure")) -}}
+  {{- fail (printf "agent.cloud: %q is not one of gce, aws, azure" $cloud) -}}
+{{- end -}}
+{{- $daemonSet := .Files.Get "agent/daemonset.yaml" | fromYaml -}}
+{{- $template := $daemonSet.spec.template -}}
+{{- $pod := $template.spec -}}
+{{- $container := first $pod.containers -}}
+
+{{- $args := append $container.args (print "--cloud=" $cloud) -}}
+{{- $flags := dict -}}
+{{- range $agent.extraArgs -}}
+  {{- $arg := toString . | trim -}}
+  {{- $parts := splitn "=" 2 $arg -}}
+  {{- $name := replace "_" "-" $parts._0 -}}
+  {{- if or (not (regexMatch "^-\\S+$" $name)) (has $name (list "--cloud" "--node-name")) -}}
+    {{- fail (printf "agent.extraArgs: %q is not one flag, as --name=value, other than --cloud and --node-name" $arg) -}}
+  {{- end -}}
+  {{- $_ := set $flags $name (default "" $parts._1 | nospace) -}}
+  {{- $args = append $args $arg -}}
+{{- end -}}
+
+{{- $taints := list "plimsoll.dev/terminating:NoSchedule" -}}
+{{- with get $flags "--taint" -}}
+  {{- $effects := dict "noschedule" "NoSchedule" "prefernoschedule" "PreferNoSchedule" "noexecute" "NoExecute" -}}
+  {{- $effect := splitList ":" . | last | lower | get $effects | required "agent.extraArgs: expected --taint=KEY:VALUE:EFFECT" -}}
+  {{- $taints = append $taints (printf "%s:%s" (regexFind "^[^:=]*" .) $effect) -}}
+{{- end -}}
+{{- $annotations := list "plimsoll.dev/terminates-at" "plimsoll.dev/notices" (get $flags "--annotation") | compact -}}
+{{- range list "--taint" "--annotation" -}}
+  {{- if get $flags . | hasPrefix "plimsoll.dev/" -}}
+    {{- fail (printf "agent.extraArgs: %s takes no key under plimsoll.dev/" .) -}}
+  {{- end -}}
+{{- end -}}
+
+{{- range .Files.Get "agent/policy.yaml" | splitList "\n---\n" -}}
+  {{- $object := fromYaml . -}}
+  {{- range $object.spec.matchConditions -}}
+    {{- $_ := set . "expression" (replace ":kube-system:" (printf ":%s:" $.Release.Namespace) .expression) -}}
+  {{- end -}}
+  {{- range $object.spec.variables -}}
+    {{- if eq .name "ownTaints" }}{{ $_ := set . "expression" (toJson $taints) }}{{ end -}}
+    {{- if eq .name "ownAnnotations" }}{{ $_ := set . "expression" (toJson $annotations) }}{{ end -}}
+  {{- end }}
+---
+{{ toYaml $object }}
+{{- end }}
+{{ include "plimsoll.file" (list $ "rbac/agent.yaml") }}
+
+{{- $_ := set $daemonSet.metadata "namespace" .Release.Namespace -}}
+{{- $_ = merge $template.metadata.labels (default dict $agent.podLabels) -}}
+{{- with $agent.podAnnotations }}{{ $_ = set $template.metadata "annotations" . }}{{ end -}}
+{{- with .Values.imagePullSecrets }}{{ $_ = set $pod "imagePullSecrets" . }}{{ end -}}
+{{- range list "affinity" "nodeSelector" "priorityClassName" -}}
+  {{- $_ = unset $pod . -}}
+  {{- if get $agent . }}{{ $_ = set $pod . (get $agent .) }}{{ end -}}
+{{- end -}}
+{{- if get $flags "--reboot-pid" -}}
+  {{- if ne $cloud "gce" }}{{ fail "agent.extraArgs: --reboot-pid is for gce" }}{{ end -}}
+  {{- /* Root may signal root's processes without any capability, unless AppArmor confines it. */ -}}
+  {{- $_ = set $pod "hostPID" true -}}
+  {{- $_ = set $pod.securityContext "runAsNonRoot" false -}}
+  {{- $_ = set $pod.securityContext "runAsUser" 0 -}}
+  {{- $_ = set $pod.securityContext "appArmorProfile" (dict "type" "Unconfined") -}}
+{{- end -}}
+{{- with get $flags "--metrics-port" -}}
+  {{- $_ = set (first $container.ports) "containerPort" (int .) -}}
+  {{- if not (int .) }}{{ $_ = set $container "ports" list }}{{ end -}}
+{{- end -}}
+{{- $_ = set $container "image" (include "plimsoll.image" .) -}}
+{{- with .Values.image.pullPolicy }}{{ $_ = set $container "imagePullPolicy" . }}{{ end -}}
+{{- $_ = set $container "resources" (default dict $agent.resources) -}}
+{{- $_ = set $container "args" $args }}
+---
+{{ toYaml $daemonSet }}
+{{- end }}

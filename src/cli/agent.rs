@@ -1,0 +1,268 @@
+//! `plimsoll agent`.
+
+use std::{
+    future::pending,
+    net::{IpAddr, SocketAddr},
+    path::PathBuf,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::{Args, Command, FromArgMatches};
+use tokio::net::TcpListener;
+use tracing::{info, warn};
+
+use super::{
+    go_flags::{Switch, duration, object_name, with_dashes},
+    kubeconfig, logging,
+    serve::{as_go_reads_it, stop_signal},
+};
+use crate::{
+    agent::{self, Listening, Marker, MetadataUrl, OwnNode, Systemd, Telemetry, Timeouts},
+    model::{
+        Name, Taint,
+        notice::{Cloud, ExtraMarks},
+    },
+    setup::manifests::{AgentOptions, flag_name},
+};
+
+#[derive(Args)]
+pub struct Flags {
+    /// The cloud that this machine is in: gce, aws or azure
+    #[arg(long)]
+    cloud: Cloud,
+
+    /// This machine's Node
+    #[arg(long, env = "NODE_NAME", value_parser = object_name, value_name = "NAME")]
+    node_name: String,
+
+    /// How to reach the cluster [default: the pod's service account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The scheme, host and port of the metadata service
+    #[arg(long, default_value = MetadataUrl::DEFAULT, value_name = "URL")]
+    metadata_url: MetadataUrl,
+
+    /// The time left after GCE's host maintenance notice, or AWS's Auto Scaling one
+    #[arg(long, default_value = "1h", value_parser = duration, value_name = "DURATION")]
+    regular_vm_timeout: Duration,
+
+    /// The time left after a notice to a preemptible or spot VM on GCE
+    #[arg(long, default_value = "30s", value_parser = duration, value_name = "DURATION")]
+    preemptible_vm_timeout: Duration,
+
+    /// Taint the Node, but do not drain it, when AWS recommends a rebalance
+    #[arg(long, switch = false)]
+    taint_on_rebalance: bool,
+
+    /// One more taint to set during a notice
+    #[arg(long, value_parser = ExtraMarks::parse_taint, value_name = "KEY:VALUE:EFFECT")]
+    taint: Option<Taint>,
+
+    /// One more annotation, set to true during a notice and to false after it
+    #[arg(long, value_parser = ExtraMarks::parse_key, value_name = "KEY")]
+    annotation: Option<Name>,
+
+    /// The systemd process to ask for a reboot, once the Node is drained for GCE's host maintenance
+    #[arg(long, value_name = "PID")]
+    reboot_pid: Option<Systemd>,
+
+    /// The port for /metrics, over plain HTTP; 0 is none
+    #[arg(long, default_value = "0", value_name = "PORT")]
+    metrics_port: u16,
+
+    /// The address for /metrics
+    #[arg(long, default_value = "0.0.0.0", value_name = "IP")]
+    bind_address: IpAddr,
+
+    #[command(flatten)]
+    log: logging::LogFlags,
+
+    #[command(flatten)]
+    inherited: HandlerFlags,
+}
+
+/// The rest of the GCP handler's flags, so that its arguments keep working.
+#[derive(Args)]
+struct HandlerFlags {
+    #[arg(long, hide = true)]
+    exclude_pods: Option<String>,
+    #[arg(long, hide = true)]
+    system_pod_grace_period: Option<String>,
+    #[arg(long = "in-cluster", hide = true, switch = true)]
+    _in_cluster: bool,
+    #[arg(long = "logtostderr", hide = true, switch = true)]
+    _log_to_stderr: bool,
+}
+
+impl Flags {
+    fn check(&self) -> Result<()> {
+        ensure!(
+            self.reboot_pid.is_none() || self.cloud == Cloud::Gce,
+            "--reboot-pid is for gce: elsewhere, a reboot from within settles no maintenance"
+        );
+        ensure!(
+            !self.taint_on_rebalance || self.cloud == Cloud::Aws,
+            "--taint-on-rebalance is for aws"
+        );
+        Ok(())
+    }
+
+    fn extra_marks(&self) -> ExtraMarks {
+        ExtraMarks {
+            taint: self.taint.clone(),
+            annotation: self.annotation.clone(),
+        }
+    }
+}
+
+pub async fn run(flags: Flags) -> Result<()> {
+    flags.check()?;
+    let stop_signal = stop_signal()?;
+    let repeats = logging::start(&flags.log);
+    if flags.inherited.exclude_pods.is_some() || flags.inherited.system_pod_grace_period.is_some() {
+        warn!(
+            "the server drains: pass --exclude-pods and --system-pod-grace-period to plimsoll serve"
+        );
+    }
+
+    let client = kubeconfig::client(kubeconfig::for_server(flags.kubeconfig.as_deref()).await?)?;
+    info!(
+        version = env!("CARGO_PKG_VERSION"),
+        cloud = flags.cloud.name(),
+        node = flags.node_name,
+        "listening for notices"
+    );
+    let marker = Marker {
+        extra: flags.extra_marks(),
+        node: OwnNode::new(client, flags.node_name),
+        systemd: flags.reboot_pid,
+    };
+    let listening = Listening {
+        cloud: flags.cloud,
+        url: flags.metadata_url,
+        timeouts: Timeouts {
+            regular: flags.regular_vm_timeout,
+            preemptible: flags.preemptible_vm_timeout,
+        },
+        heeds_rebalance: flags.taint_on_rebalance,
+    };
+    let telemetry = Telemetry::new();
+    let address = SocketAddr::new(flags.bind_address, flags.metrics_port);
+    tokio::select! {
+        () = stop_signal => return Ok(()),
+        () = agent::run(&listening, &marker, &telemetry) => {}
+        () = serve_metrics(&telemetry, address) => {}
+        () = repeats.summarise() => {}
+    }
+    bail!("a background task ended")
+}
+
+/// A port that is taken must not cost the node its notices.
+async fn serve_metrics(telemetry: &Telemetry, address: SocketAddr) {
+    if address.port() != 0 {
+        match TcpListener::bind(address).await {
+            Ok(listener) => telemetry.serve(listener).await,
+            Err(error) => warn!(%address, %error, "cannot serve metrics; see --metrics-port"),
+        }
+    }
+    pending::<()>().await;
+}
+
+/// Reads `--agent-arg`s as the agent will, so that the rights in an install follow them.
+pub fn install_options(cloud: Cloud, arguments: &[String]) -> Result<AgentOptions> {
+    let arguments: Vec<_> = arguments.iter().map(|it| it.trim().to_owned()).collect();
+    for argument in &arguments {
+        let name = flag_name(argument);
+        ensure!(
+            name.starts_with('-') && !name.contains(char::is_whitespace),
+            "--agent-arg: expected one flag, as --name or --name=value"
+        );
+        ensure!(
+            !matches!(&*name, "--cloud" | "--node-name"),
+            "--agent-arg: the install sets {name}"
+        );
+    }
+    let given = [
+        format!("--cloud={}", cloud.name()),
+        format!("--metrics-port={}", AgentOptions::METRICS_PORT),
+        "--node-name=any".into(),
+    ];
+    let command = Flags::augment_args(Command::new("agent"))
+        .no_binary_name(true)
+        .args_override_self(true)
+        .disable_help_flag(true);
+    let all = given
+        .iter()
+        .chain(&arguments)
+        .map(|it| with_dashes(it.into()))
+        .filter_map(as_go_reads_it);
+    let flags = (command.try_get_matches_from(all))
+        .and_then(|matches| Flags::from_arg_matches(&matches))
+        .map_err(|error| {
+            let text = error.to_string();
+            let complaint = text.lines().next().unwrap_or_default();
+            anyhow!("--agent-arg: {}", complaint.trim_start_matches("error: "))
+        })?;
+    flags.check().context("--agent-arg")?;
+    Ok(AgentOptions {
+        cloud,
+        marks: flags.extra_marks(),
+        reboots: flags.reboot_pid.is_some(),
+        metrics_port: flags.metrics_port,
+        arguments,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn options(cloud: Cloud, arguments: &str) -> Result<AgentOptions> {
+        let arguments: Vec<_> = arguments.split(' ').map(String::from).collect();
+        install_options(cloud, &arguments)
+    }
+
+    #[test]
+    fn the_gcp_handlers_arguments_are_taken() {
+        let handler = "--logtostderr --exclude-pods=a:b -v=10 --system-pod-grace-period=14s \
+            --in-cluster=true --regular_vm_timeout=30m --annotation=a/b \
+            --taint=cloud.google.com/impending-node-termination::NoSchedule";
+        let marks = options(Cloud::Gce, handler).unwrap().marks;
+        assert_eq!(
+            (marks.taints().count(), marks.annotations().count()),
+            (2, 3)
+        );
+    }
+
+    #[test]
+    fn arguments_that_could_not_work_are_refused() {
+        for (cloud, arguments, complaint) in [
+            (Cloud::Gce, "--reboot-pid=0", "1 or more"),
+            (Cloud::Gce, "--reboot-pid=-1", "1 or more"),
+            (Cloud::Aws, "--reboot-pid=7", "is for gce"),
+            (Cloud::Gce, "--taint-on-rebalance", "is for aws"),
+            (
+                Cloud::Gce,
+                "--annotation=plimsoll.dev/drained",
+                "Plimsoll's own",
+            ),
+            (Cloud::Gce, "--taint a::NoSchedule", "one flag"),
+            (Cloud::Gce, "--node_name=a", "the install sets"),
+            (Cloud::Gce, "--tiant=a", "--tiant"),
+        ] {
+            let error = options(cloud, arguments).err().unwrap();
+            assert!(format!("{error:#}").contains(complaint), "{error:#}");
+        }
+    }
+
+    #[test]
+    fn every_flag_is_in_the_manual() {
+        let manual = include_str!("../../docs/agent.md");
+        let command = Flags::augment_args(Command::new("agent"));
+        for flag in command.get_arguments().filter_map(|it| it.get_long()) {
+            assert!(manual.contains(&format!("`--{flag}`")), "{flag}");
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The agent's part in an install.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use k8s_openapi::api::apps::v1::DaemonSet;
+use kube::{Api, Client, api::DynamicObject};
+
+use super::{
+    progress::{Attempt, wait_for},
+    upgrade::{OldSettings, permit},
+};
+use crate::setup::manifests::{AgentOptions, Namespace, flag_name, kind};
+
+/// Keeps a forgotten flag from silently taking the agent, or one of its settings, off every node.
+pub async fn ensure_kept(
+    client: &Client,
+    namespace: &Namespace,
+    workload: &[DynamicObject],
+    old_settings: OldSettings,
+) -> Result<()> {
+    let live = daemon_sets(client, namespace)
+        .get_opt(AgentOptions::NAME)
+        .await;
+    let live = live.or_cannot("look for an earlier agent")?;
+    let wanted = workload.iter().find(|it| kind(it) == "DaemonSet");
+    let wanted = wanted.cloned().map(DynamicObject::try_parse).transpose()?;
+    permit(
+        &lost_flags(&arguments(live), &arguments(wanted)),
+        old_settings,
+    )
+}
+
+/// Waits for one new pod, not for all: a large cluster takes long, and may have nodes that are down.
+pub async fn wait(client: &Client, namespace: &Namespace, timeout: Duration) -> Result<()> {
+    let api = daemon_sets(client, namespace);
+    wait_for("the agent", timeout, async || {
+        let agent = api.get(AgentOptions::NAME).await?;
+        let status = agent.status.unwrap_or_default();
+        ensure!(
+            status.observed_generation >= agent.metadata.generation,
+            "the rollout has not begun"
+        );
+        let wanted = status.desired_number_scheduled;
+        let new = status.updated_number_scheduled.unwrap_or(0);
+        let unavailable = status.number_unavailable.unwrap_or(0);
+        // With more new pods than unavailable ones, one of the new is available.
+        ensure!(
+            wanted == 0 || new > unavailable,
+            "{new} of {wanted} pods are new, and {unavailable} unavailable; see `kubectl describe daemonset/{} -n {namespace}`",
+            AgentOptions::NAME
+        );
+        Ok(())
+    })
+    .await
+}
+
+fn daemon_sets(client: &Client, namespace: &Namespace) -> Api<DaemonSet> {
+    Api::namespaced(client.clone(), namespace.as_str())
+}
+
+fn arguments(agent: Option<DaemonSet>) -> Vec<String> {
+    let container = agent.and_then(|it| it.spec?.template.spec?.containers.into_iter().next());
+    container.and_then(|it| it.args).unwrap_or_default()
+}
+
+/// As `install` takes them. A flag may change its value, but not vanish.
+fn lost_flags(live: &[String], wanted: &[String]) -> Vec<String> {
+    let cloud = live.iter().find_map(|it| it.strip_prefix("--cloud="));
+    if wanted.is_empty() {
+        return Vec::from_iter(cloud.map(|cloud| format!("--agent={cloud}")));
+    }
+    let count = |flags: &[String], flag: &str| {
+        flags
+            .iter()
+            .filter(|it| flag_name(it) == flag_name(flag))
+            .count()
+    };
+    // Counted, because a user's flag may repeat a shipped one to override it.
+    let is_lost =
+        |flag: &&String| !wanted.contains(flag) && count(wanted, flag) < count(live, flag);
+    let lost = live.iter().filter(is_lost);
+    lost.map(|flag| format!("--agent-arg={flag}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_agents_setting_may_change_but_not_vanish() {
+        let words = |text: &str| {
+            text.split_whitespace()
+                .map(String::from)
+                .collect::<Vec<_>>()
+        };
+        for (live, wanted, lost) in [
+            ("", "agent --cloud=gce", ""),
+            (
+                "agent --cloud=gce --taint=a",
+                "agent --cloud=aws --taint=b",
+                "",
+            ),
+            ("agent --cloud=gce --taint=a", "", "--agent=gce"),
+            (
+                "agent --cloud=gce --taint=a",
+                "agent --cloud=gce",
+                "--agent-arg=--taint=a",
+            ),
+            (
+                "agent --port=1 --port=2",
+                "agent --port=1",
+                "--agent-arg=--port=2",
+            ),
+        ] {
+            assert_eq!(lost_flags(&words(live), &words(wanted)), words(lost));
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The agent in an install: its flags, and a DaemonSet and a policy that allow just what they need.
+
+use kube::api::DynamicObject;
+use serde_json::{Value, json};
+
+use super::{Options, kind};
+use crate::model::notice::{Cloud, ExtraMarks};
+
+pub struct AgentOptions {
+    pub cloud: Cloud,
+    pub arguments: Vec<String>,
+    // What the arguments amount to.
+    pub marks: ExtraMarks,
+    pub reboots: bool,
+    /// 0 is none.
+    pub metrics_port: u16,
+}
+
+impl AgentOptions {
+    /// Of the DaemonSet and its ServiceAccount.
+    pub const NAME: &str = "plimsoll-agent";
+    /// As in `deploy/agent/daemonset.yaml`.
+    pub const METRICS_PORT: u16 = 10281;
+
+    pub(super) fn configure(&self, objects: &mut [DynamicObject], options: &Options) {
+        for object in objects {
+            match kind(object) {
+                "DaemonSet" => {
+                    self.configure_pod(&mut object.data["spec"]["template"]["spec"], options);
+                }
+                "ValidatingAdmissionPolicy" => {
+                    self.configure_policy(&mut object.data["spec"], options);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn configure_pod(&self, pod: &mut Value, options: &Options) {
+        if self.reboots {
+            // Root may signal root's processes without any capability, unless AppArmor confines it.
+            pod["hostPID"] = true.into();
+            let security = &mut pod["securityContext"];
+            security["runAsNonRoot"] = false.into();
+            security["runAsUser"] = 0.into();
+            security["appArmorProfile"] = json!({"type": "Unconfined"});
+        }
+        let container = &mut pod["containers"][0];
+        container["image"] = json!(options.image.0);
+        match self.metrics_port {
+            0 => container["ports"] = json!([]),
+            port => container["ports"][0]["containerPort"] = port.into(),
+        }
+        if let Value::Array(arguments) = &mut container["args"] {
+            arguments.push(format!("--cloud={}", self.cloud.name()).into());
+            arguments.extend(self.arguments.iter().map(|it| json!(it)));
+        }
+    }
+
+    /// A list of strings in JSON is one in CEL too.
+    fn configure_policy(&self, policy: &mut Value, options: &Options) {
+        let user = format!("system:serviceaccount:{}:{}", options.namespace, Self::NAME);
+        policy["matchConditions"][0]["expression"] =
+            format!("request.userInfo.username == '{user}'").into();
+        let variables = policy.get_mut("variables").and_then(Value::as_array_mut);
+        for variable in variables.into_iter().flatten() {
+            let list: Value = match variable["name"].as_str() {
+                Some("ownTaints") => self.marks.taints().map(|it| it.slot()).collect(),
+                Some("ownAnnotations") => self.marks.annotations().collect(),
+                _ => continue,
+            };
+            variable["expression"] = list.to_string().into();
+        }
+    }
+}
