@@ -7,6 +7,7 @@ resources:
   - rbac/controllers.yaml
   - rbac/affinity.yaml
   - rbac/autoscaler.yaml
+  - rbac/drain.yaml
   - rbac/api-custom.yaml
   - rbac/api-diagnostics.yaml
   - rbac/api-metrics.yaml

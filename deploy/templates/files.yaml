@@ -5,6 +5,7 @@
   "rbac/controllers.yaml" $controllers
   "rbac/affinity.yaml" (has "affinity" $controllers)
   "rbac/autoscaler.yaml" (has "autoscaler" $controllers)
+  "rbac/drain.yaml" (has "drain" $controllers)
   "server/certificate.yaml" (not .Values.tls.existingSecret)
   "server/service.yaml" true
 -}}

@@ -88,6 +88,7 @@ fn without_bookkeeping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Obj
         uid: Option<String>,
         resource_version: Option<String>,
         generation: Option<i64>,
+        creation_timestamp: Option<String>,
         deletion_timestamp: Option<String>,
         deletion_grace_period_seconds: Option<i64>,
         owner_references: Option<Vec<OwnerReference>>,
@@ -101,6 +102,7 @@ fn without_bookkeeping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Obj
         name: kept.name,
         uid: kept.uid,
         resource_version: kept.resource_version,
+        creation_timestamp: (kept.creation_timestamp).and_then(|it| it.parse().ok().map(Time)),
         // A grace period can put this beyond the year 9999.
         deletion_timestamp: kept
             .deletion_timestamp

@@ -2,13 +2,20 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::{self as core, ObjectReference};
-use kube::{Api, api::PostParams, core::Status};
+use k8s_openapi::api::{
+    core::v1::{self as core, ObjectReference},
+    policy::v1::PodDisruptionBudget,
+};
+use kube::{
+    Api, Resource,
+    api::{DeleteParams, ListParams, PostParams, Preconditions},
+    core::{Request, Status},
+};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{CallError, Writer, call};
-use crate::model::{Name, Pod, Uid};
+use crate::model::{Name, Pod, Selector, Uid};
 
 /// One pod, and not a later one of the same name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,13 +78,43 @@ impl Writer {
         call(async {
             let reply =
                 pods.create_subresource::<_, IgnoredAny>("eviction", &pod.name, &params, &eviction);
-            match reply.await {
-                Ok(_) => Ok(Eviction::Started),
-                Err(kube::Error::Api(status)) => refusal(&status).ok_or(kube::Error::Api(status)),
-                Err(error) => Err(error),
-            }
+            outcome(reply.await)
         })
         .await
+    }
+
+    /// As [`Writer::evict`], but no budget is asked. It can also shorten a termination.
+    pub async fn delete(&self, pod: &PodId, grace: Duration) -> Result<Eviction, CallError> {
+        let params = DeleteParams::default()
+            .grace_period(grace.as_secs().max(1).try_into().unwrap_or(u32::MAX))
+            .preconditions(Preconditions {
+                uid: Some(pod.uid.to_string()),
+                resource_version: None,
+            });
+        let request = Request::new(core::Pod::url_path(&(), Some(&pod.namespace)));
+        call(async {
+            let request = request
+                .delete(&pod.name, &params)
+                .map_err(kube::Error::BuildRequest)?;
+            outcome(self.client().request(request).await)
+        })
+        .await
+    }
+
+    /// What each disruption budget in a namespace selects.
+    pub async fn budgets(&self, namespace: &str) -> Result<Vec<Selector>, CallError> {
+        let budgets = Api::<PodDisruptionBudget>::namespaced(self.client(), namespace);
+        let budgets = call(budgets.list(&ListParams::default().match_any())).await?;
+        let selector = |it: PodDisruptionBudget| Selector::from_object(&it.spec?.selector?);
+        Ok(budgets.into_iter().filter_map(selector).collect())
+    }
+}
+
+fn outcome(reply: kube::Result<IgnoredAny>) -> kube::Result<Eviction> {
+    match reply {
+        Ok(_) => Ok(Eviction::Started),
+        Err(kube::Error::Api(status)) => refusal(&status).ok_or(kube::Error::Api(status)),
+        Err(error) => Err(error),
     }
 }
 

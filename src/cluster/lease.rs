@@ -3,7 +3,7 @@
 //! No wall clocks are compared: a Lease has expired when this replica has seen it unchanged for
 //! its duration. A frozen leader can still wake up in mid-write, so writes are also conditional.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::{
@@ -12,7 +12,7 @@ use k8s_openapi::{
 };
 use kube::{Api, api::PostParams};
 use tokio::{
-    sync::watch,
+    sync::{Notify, watch},
     time::{Instant, sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
@@ -26,22 +26,35 @@ const LEASE_SECONDS: u16 = 15;
 const TENURE: Duration = Duration::from_secs(10);
 const RENEW_PERIOD: Duration = Duration::from_secs(2);
 const POLL_PERIOD: Duration = Duration::from_secs(1);
+/// How long a leader that has handed over leaves the Lease to the others.
+const ABSTENTION: Duration = Duration::from_secs(3);
 const ROUND_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Until when this replica leads.
 #[derive(Clone)]
-pub struct Leadership(watch::Receiver<Option<Instant>>);
+pub struct Leadership {
+    until: watch::Receiver<Option<Instant>>,
+    resignation: Arc<Notify>,
+}
 
 impl Leadership {
     /// Wakes when the Lease is taken, renewed or given up, but not when it lapses.
     pub async fn changed(&mut self) {
-        if self.0.changed().await.is_err() {
+        if self.until.changed().await.is_err() {
             std::future::pending::<()>().await;
         }
     }
 
     pub fn is_held(&self) -> bool {
-        self.0.borrow().is_some_and(|until| Instant::now() < until)
+        self.until
+            .borrow()
+            .is_some_and(|until| Instant::now() < until)
+    }
+
+    /// Ends once this replica no longer leads. It leads again if no other takes the Lease.
+    pub async fn hand_over(&self) {
+        self.resignation.notify_one();
+        let _ = self.until.clone().wait_for(Option::is_none).await;
     }
 }
 
@@ -49,6 +62,7 @@ pub struct Candidate {
     leases: Api<Lease>,
     identity: String,
     until: watch::Sender<Option<Instant>>,
+    leadership: Leadership,
     sighting: Option<Sighting>,
 }
 
@@ -61,22 +75,27 @@ struct Sighting {
 impl Candidate {
     /// `identity` must differ between processes, also between two runs of one pod.
     pub fn new(client: kube::Client, namespace: &str, identity: String) -> (Self, Leadership) {
-        let (until, leadership) = watch::channel(None);
+        let (until, receiver) = watch::channel(None);
+        let leadership = Leadership {
+            until: receiver,
+            resignation: Arc::default(),
+        };
         let leases = Api::namespaced(client, namespace);
         (
             Self {
                 leases,
                 identity,
                 until,
+                leadership: leadership.clone(),
                 sighting: None,
             },
-            Leadership(leadership),
+            leadership,
         )
     }
 
     /// Seeks and renews the Lease until `leave`, and then gives it up.
     pub async fn campaign(mut self, leave: CancellationToken) {
-        let leadership = Leadership(self.until.subscribe());
+        let leadership = self.leadership.clone();
         let mut leads = false;
         loop {
             report(timeout(ROUND_TIMEOUT, self.round()).await);
@@ -93,10 +112,19 @@ impl Candidate {
                 );
             }
             let pause = if leads { RENEW_PERIOD } else { POLL_PERIOD };
-            if leave.run_until_cancelled(sleep(pause)).await.is_none() {
+            tokio::select! {
+                () = leave.cancelled() => break,
+                () = sleep(pause) => continue,
+                () = leadership.resignation.notified() => self.resign().await,
+            }
+            if leave.run_until_cancelled(sleep(ABSTENTION)).await.is_none() {
                 break;
             }
         }
+        self.resign().await;
+    }
+
+    async fn resign(&self) {
         if self.until.send_replace(None).is_some() {
             report(timeout(ROUND_TIMEOUT, self.release()).await);
         }

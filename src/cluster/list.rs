@@ -1,4 +1,4 @@
-//! Reads pods once, for a command that does not stay to watch them.
+//! Reads pods once, where there is no watch or it may lag.
 
 use std::sync::Arc;
 
@@ -17,7 +17,17 @@ pub async fn list_pods(
     selector: &Selector,
 ) -> Result<Vec<Arc<Pod>>, CallError> {
     let api = Api::<Partial<Pod>>::namespaced(client, namespace);
-    let list = call(api.list(&ListParams::default().labels(&selector.to_string()))).await?;
+    list(api, ListParams::default().labels(&selector.to_string())).await
+}
+
+/// From the API server's cache, which is indexed by node.
+pub async fn list_pods_on(client: Client, node: &str) -> Result<Vec<Arc<Pod>>, CallError> {
+    let params = ListParams::default().fields(&format!("spec.nodeName={node}"));
+    list(Api::all(client), params.match_any()).await
+}
+
+async fn list(api: Api<Partial<Pod>>, params: ListParams) -> Result<Vec<Arc<Pod>>, CallError> {
+    let list = call(api.list(&params)).await?;
     let mut pools = Pools::default();
     let decode = |pod| Arc::new(Pod::decode(pod, &mut pools));
     Ok(list.items.into_iter().map(decode).collect())

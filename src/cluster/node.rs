@@ -11,7 +11,7 @@ use super::{
     decode::{Decode, Partial},
     pool::Pools,
 };
-use crate::model::{Name, Nanocores, Node, Resources, Taint};
+use crate::model::{DrainMarks, Effect, Fence, Name, Nanocores, Node, Resources, Taint, marks};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -69,7 +69,15 @@ impl Decode for Node {
             .parse()
             .ok()
             .and_then(Nanocores::from_quantity);
+        let has = |fence| match fence {
+            Fence::Taint => (node.spec.taints.iter())
+                .any(|it| it.key == marks::TERMINATING && it.effect == Effect::NoSchedule.name()),
+            Fence::Cordon => node.spec.unschedulable,
+            Fence::Label => (node.metadata.labels.as_ref())
+                .is_some_and(|it| it.contains_key(marks::NO_LOAD_BALANCERS)),
+        };
         Self {
+            drain: DrainMarks::read(|key| node.annotation(key), has).map(Box::new),
             addresses: status.addresses.iter().filter_map(address).collect(),
             name: pools.name(node.name()),
             uid: node.uid().into(),

@@ -49,6 +49,14 @@ impl Switches {
         (Self(switches), follow)
     }
 
+    /// Ends once the ConfigMap has been read, and off no longer means unknown.
+    pub async fn until_read(&self) {
+        let mut switches = self.clone();
+        while switches.0.borrow().is_empty() {
+            switches.changed().await;
+        }
+    }
+
     pub async fn changed(&mut self) {
         if self.0.changed().await.is_err() {
             std::future::pending::<()>().await;

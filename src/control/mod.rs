@@ -2,6 +2,7 @@
 
 pub mod affinity;
 pub mod autoscaler;
+pub mod drain;
 pub mod proportional;
 mod supervisor;
 

@@ -23,7 +23,12 @@ impl Controller {
     ];
 
     /// The controllers that this release has. The other names are reserved.
-    const SHIPPED: &[Self] = &[Self::Autoscaler, Self::Proportional, Self::Affinity];
+    const SHIPPED: &[Self] = &[
+        Self::Autoscaler,
+        Self::Proportional,
+        Self::Drain,
+        Self::Affinity,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {

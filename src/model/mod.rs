@@ -2,6 +2,7 @@
 
 mod controllers;
 pub mod custom;
+mod drain;
 mod error;
 mod fault;
 mod field_selector;
@@ -26,6 +27,7 @@ mod units;
 mod workload;
 
 pub use controllers::{Controller, Controllers, Mode};
+pub use drain::{DrainMarks, DrainRecord, Fence, Window};
 pub use error::with_causes;
 pub use fault::{Cause, ScrapeFault};
 pub use field_selector::FieldSelector;
@@ -33,7 +35,7 @@ pub use labels::Labels;
 pub use name::{Name, Uid};
 pub use needs::{Enforcement, HostPort, Needs, NodeRules, NodeTerm, PodGroup, Unmodelled};
 pub use node::{AddressType, Node};
-pub use pod::{Owner, Phase, Pod, Readiness, RunningContainer};
+pub use pod::{Deletion, Owner, Phase, Pod, Readiness, RunningContainer};
 pub use quantity::Quantity;
 pub use requests::{Request, Requests};
 pub use resources::Resources;

@@ -1,6 +1,6 @@
 //! What a pod asks of the node that it runs on.
 
-use std::{fmt, net::IpAddr, sync::Arc};
+use std::{fmt, net::IpAddr, sync::Arc, time::Duration};
 
 use super::{Name, Resources, Selector, Toleration};
 
@@ -17,6 +17,10 @@ pub struct Needs {
     /// A further constraint, which only the scheduler can judge.
     pub unmodelled: Option<Unmodelled>,
     pub priority: i32,
+    /// The time that it asks for to stop.
+    pub grace: Duration,
+    /// From the annotation `plimsoll.dev/surge`.
+    pub wants_surge: bool,
     /// From the annotation `plimsoll.dev/node-affinity`.
     pub enforcement: Option<Enforcement>,
 }

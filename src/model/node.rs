@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{Labels, Name, Nanocores, Readiness, Resources, Taint, Uid};
+use super::{DrainMarks, Labels, Name, Nanocores, Readiness, Resources, Taint, Uid, WallTime};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -19,6 +19,7 @@ pub struct Node {
     pub readiness: Option<Readiness>,
     pub is_cordoned: bool,
     pub is_deleting: bool,
+    pub drain: Option<Box<DrainMarks>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +51,11 @@ impl FromStr for AddressType {
 }
 
 impl Node {
+    /// When its machine ends, if there is a notice that can be read.
+    pub fn terminates_at(&self) -> Option<WallTime> {
+        self.drain.as_ref()?.deadline()
+    }
+
     pub fn is_ready(&self) -> bool {
         self.readiness.is_some_and(|it| it.is_ready == Some(true))
     }

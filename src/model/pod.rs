@@ -1,6 +1,6 @@
 //! What Plimsoll keeps of a Pod.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use serde::Deserialize;
 
@@ -23,8 +23,9 @@ pub struct Pod {
     /// Sidecars and debug containers included; finished init containers are not.
     pub running: Box<[RunningContainer]>,
     pub readiness: Option<Readiness>,
-    /// Set once the pod is being deleted: when a quota stops counting it, gone or not.
-    pub overdue_at: Option<WallTime>,
+    /// By the API server's clock, in whole seconds.
+    pub created: WallTime,
+    pub deletion: Option<Box<Deletion>>,
     pub requests: Arc<Requests>,
     pub needs: Arc<Needs>,
     /// The object that controls it.
@@ -43,6 +44,13 @@ pub struct Owner {
     pub name: Name,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Deletion {
+    /// The end of the grace period.
+    pub at: WallTime,
+    pub grace: Duration,
+}
+
 /// The Ready condition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Readiness {
@@ -53,7 +61,17 @@ pub struct Readiness {
 
 impl Pod {
     pub fn is_terminating(&self) -> bool {
-        self.overdue_at.is_some()
+        self.deletion.is_some()
+    }
+
+    /// When a quota stops counting a pod that is being deleted, gone or not. The deletion time is
+    /// already the end of the grace period, and a quota waits as long again.
+    pub fn overdue_at(&self) -> Option<WallTime> {
+        self.deletion.as_ref().map(|it| it.at + it.grace)
+    }
+
+    pub fn is_owned_by(&self, kind: &str) -> bool {
+        self.owner.as_ref().is_some_and(|it| &*it.kind == kind)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -62,7 +80,7 @@ impl Pod {
 
     /// Whether a quota counts its requests.
     pub fn is_charged(&self, now: WallTime) -> bool {
-        !self.has_ended() && self.overdue_at.is_none_or(|at| now <= at)
+        !self.has_ended() && self.overdue_at().is_none_or(|at| now <= at)
     }
 
     pub fn is_ready(&self) -> bool {

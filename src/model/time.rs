@@ -1,6 +1,10 @@
 //! Wall-clock time and durations, as Kubernetes writes them.
 
-use std::{fmt, ops::Add, time::Duration};
+use std::{
+    fmt,
+    ops::{Add, Sub},
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -31,6 +35,11 @@ impl WallTime {
         Self::from_millis((seconds * 1e3).round() as i64)
     }
 
+    /// Rounded down, as the API stores it.
+    pub fn whole_seconds(self) -> Self {
+        Self(self.0 - self.0 % 1000)
+    }
+
     /// Zero when `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
@@ -43,6 +52,15 @@ impl Add<Duration> for WallTime {
     fn add(self, time: Duration) -> Self {
         let millis = i64::try_from(u128::from(self.0) + time.as_millis()).ok();
         millis.and_then(Self::from_millis).unwrap_or(self)
+    }
+}
+
+/// Stops at 1970.
+impl Sub<Duration> for WallTime {
+    type Output = Self;
+
+    fn sub(self, time: Duration) -> Self {
+        Self((self.0).saturating_sub(time.as_millis().try_into().unwrap_or(u64::MAX)))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Every decision, as a pure function of facts and a given time. Each returns its reasons.
 
 pub mod affinity;
+pub mod drain;
 pub mod marking;
 pub mod placement;
 pub mod proportional;

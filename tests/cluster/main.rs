@@ -7,6 +7,7 @@ mod auth;
 mod custom;
 mod diagnostics;
 mod doctor;
+mod drain;
 mod explain;
 mod hpa;
 mod install;

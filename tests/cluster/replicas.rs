@@ -5,19 +5,10 @@ use k8s_openapi::{
     api::core::v1::Secret, kube_aggregator::pkg::apis::apiregistration::v1::APIService,
 };
 use kube::Api;
-use plimsoll_lab::{Lab, PATIENCE, Server, Signal, eventually};
+use plimsoll_lab::{Lab, PATIENCE, Signal, eventually};
 use serde_json::{Value, json};
 
 use crate::support::*;
-
-async fn await_gauge(lab: &Lab, server: &Server, series: &str, expected: &str) -> Result<()> {
-    eventually(&format!("{series} is {expected}"), PATIENCE, async || {
-        let value = own_metric(lab, server, series).await?;
-        ensure!(value == expected, "it is {value}");
-        Ok(())
-    })
-    .await
-}
 
 #[tokio::test]
 async fn a_frozen_leader_is_replaced_and_knows_it_when_it_wakes() -> Result<()> {

@@ -143,3 +143,12 @@ pub async fn own_metric(lab: &Lab, server: &Server, series: &str) -> Result<Stri
         .with_context(|| format!("no {series} in {page}"))?
         .to_owned())
 }
+
+pub async fn await_gauge(lab: &Lab, server: &Server, series: &str, expected: &str) -> Result<()> {
+    eventually(&format!("{series} is {expected}"), PATIENCE, async || {
+        let value = own_metric(lab, server, series).await?;
+        ensure!(value == expected, "it is {value}");
+        Ok(())
+    })
+    .await
+}

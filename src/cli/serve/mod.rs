@@ -2,6 +2,7 @@
 
 mod auth;
 mod custom;
+mod drain;
 mod gauges;
 mod inherited;
 mod kubelet;
@@ -81,6 +82,9 @@ pub struct Flags {
 
     #[command(flatten)]
     proportional: proportional::ProportionalFlags,
+
+    #[command(flatten)]
+    drain: drain::DrainFlags,
 
     #[command(flatten)]
     serving: serving::ServingFlags,
@@ -174,6 +178,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         client,
         sources: sources.clone(),
         proportional,
+        drain: flags.drain.rules(namespace),
         has_custom_metrics: custom.is_some(),
         affinity_eviction_interval: flags.affinity_eviction_interval,
     };

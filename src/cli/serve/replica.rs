@@ -13,8 +13,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     api::Sources,
     cluster::{Candidate, Leadership, Switches, Writer},
-    control::{self, Context, Rescales, affinity, proportional, supervise},
+    control::{
+        self, Context, Rescales, affinity,
+        drain::{self, Drains},
+        proportional, supervise,
+    },
     model::{Controller, Controllers},
+    policy::drain::Rules,
 };
 
 #[derive(Clone)]
@@ -57,6 +62,7 @@ pub struct Duties {
     pub client: kube::Client,
     pub sources: Sources,
     pub proportional: Option<proportional::Settings>,
+    pub drain: Rules,
     pub has_custom_metrics: bool,
     pub affinity_eviction_interval: Duration,
 }
@@ -95,6 +101,17 @@ impl Replica {
             supervise(Controller::Affinity, move || {
                 affinity::run(context.clone(), interval, metrics.clone())
             });
+        }
+        if self.controllers.contains(Controller::Drain) {
+            let own_pod = std::env::var("POD_NAME").ok().map(|it| it.as_str().into());
+            let metrics = drain::Metrics::register(registry);
+            let drains = Arc::new(Drains::new(
+                context.clone(),
+                duties.drain.clone(),
+                own_pod,
+                metrics,
+            ));
+            supervise(Controller::Drain, move || drains.clone().run());
         }
         if let Some(settings) = proportional {
             let context = context.clone();

@@ -16,7 +16,7 @@ use super::{
     decode::{Decode, Partial},
     pool::Pools,
 };
-use crate::model::{Name, Needs, Pod, RunningContainer, WallTime, custom::Port, marks};
+use crate::model::{Deletion, Name, Needs, Pod, RunningContainer, WallTime, custom::Port, marks};
 
 impl Record for Pod {
     fn namespace(&self) -> Option<&Name> {
@@ -44,6 +44,7 @@ impl Decode for Pod {
         let requests = requests::by_container(&pod.spec, pools);
         let needs = Needs {
             enforcement: pod.annotation(marks::NODE_AFFINITY).map(Into::into),
+            wants_surge: pod.annotation(marks::SURGE).is_some_and(is_true),
             ..needs::needs(pod.namespace(), &pod.spec, &pod.status, pools)
         };
         Self {
@@ -52,7 +53,9 @@ impl Decode for Pod {
             owner: pod.controller().map(|it| pools.owner(&it.kind, &it.name)),
             is_mirror,
             readiness: readiness(&pod.status.conditions),
-            overdue_at: overdue_at(&pod.metadata),
+            created: (pod.metadata.creation_timestamp.as_ref())
+                .map_or_else(WallTime::default, |it| it.0.into()),
+            deletion: deletion(&pod.metadata),
             ip: pod.status.pod_ip.parse().ok(),
             ports: pools.ports(&ports),
             hint: pod.scrape_hint().map(|hint| pools.hint(&hint)),
@@ -73,11 +76,23 @@ impl Decode for Pod {
     }
 }
 
-/// The deletion time is already the end of the grace period. A quota waits as long again.
-fn overdue_at(metadata: &ObjectMeta) -> Option<WallTime> {
-    let grace = metadata.deletion_grace_period_seconds.unwrap_or(0);
-    let deletion = WallTime::from(metadata.deletion_timestamp.as_ref()?.0);
-    Some(deletion + Duration::from_secs(grace.try_into().unwrap_or(0)))
+fn deletion(metadata: &ObjectMeta) -> Option<Box<Deletion>> {
+    Some(Box::new(Deletion {
+        at: metadata.deletion_timestamp.as_ref()?.0.into(),
+        grace: seconds(metadata.deletion_grace_period_seconds.unwrap_or(0)),
+    }))
+}
+
+fn seconds(count: i64) -> Duration {
+    Duration::from_secs(count.try_into().unwrap_or(0))
+}
+
+/// YAML 1.1 tools have several ways to write it.
+fn is_true(text: &str) -> bool {
+    let word = text.trim().trim_matches(['"', '\'']);
+    ["true", "yes", "on", "1"]
+        .iter()
+        .any(|it| word.eq_ignore_ascii_case(it))
 }
 
 fn tcp_ports(spec: &Spec, pools: &mut Pools) -> Vec<Port> {

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1 as core;
 
 use super::{
-    requests,
+    requests, seconds,
     wire::{Spec, Status},
 };
 use crate::{
@@ -13,6 +13,7 @@ use crate::{
     },
 };
 
+const DEFAULT_GRACE_SECONDS: i64 = 30;
 const ONE_NODE: &str = "kubernetes.io/hostname";
 
 pub fn needs(namespace: &str, spec: &Spec, status: &Status, pools: &mut Pools) -> Needs {
@@ -31,6 +32,11 @@ pub fn needs(namespace: &str, spec: &Spec, status: &Status, pools: &mut Pools) -
             .collect(),
         unmodelled: unmodelled(spec),
         priority: spec.priority,
+        grace: seconds(
+            spec.termination_grace_period_seconds
+                .unwrap_or(DEFAULT_GRACE_SECONDS),
+        ),
+        wants_surge: false,
         enforcement: None,
     }
 }

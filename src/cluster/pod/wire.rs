@@ -27,6 +27,7 @@ pub struct Spec {
     pub volumes: Vec<Volume>,
     pub resource_claims: Vec<IgnoredAny>,
     pub priority: i32,
+    pub termination_grace_period_seconds: Option<i64>,
 }
 
 impl Spec {

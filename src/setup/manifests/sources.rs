@@ -1,7 +1,7 @@
 //! The YAML files that are built into the binary, and when each is part of an install.
 
 use super::Options;
-use crate::model::Controller::{Affinity, Autoscaler};
+use crate::model::Controller::{Affinity, Autoscaler, Drain};
 
 pub struct Source {
     pub path: &'static str,
@@ -34,6 +34,7 @@ pub const SOURCES: &[Source] = &[
     source!("deploy/rbac/controllers.yaml", |it| !it.controllers.enabled.is_empty()),
     source!("deploy/rbac/affinity.yaml", |it| it.controllers.enabled.contains(Affinity)),
     source!("deploy/rbac/autoscaler.yaml", |it| it.controllers.enabled.contains(Autoscaler)),
+    source!("deploy/rbac/drain.yaml", |it| it.controllers.enabled.contains(Drain)),
     source!("deploy/rbac/proportional.yaml", |it| it.proportional.is_some()),
     source!("deploy/rbac/api-custom.yaml", |it| it.apis.contains("custom")),
     source!("deploy/rbac/api-diagnostics.yaml", |it| it.apis.contains("diagnostics")),

@@ -177,6 +177,12 @@ impl Lab {
         .await
     }
 
+    /// Gives servers the shipped rights to drain nodes. They also need those of any controller.
+    pub async fn grant_drains(&self) -> Result<()> {
+        let shipped = include_str!("../../../deploy/rbac/drain.yaml");
+        self.grant(shipped, "clusterrole", "plimsoll:drain").await
+    }
+
     /// Installs the `Autoscaler` CRD, and gives servers the shipped rights to act on it.
     pub async fn grant_autoscalers(&self) -> Result<()> {
         self.kubectl_with_input(

@@ -32,6 +32,15 @@ pub fn service(namespace: &str, app: &str, target_port: u16) -> Value {
     })
 }
 
+pub fn budget(namespace: &str, app: &str, min_available: usize) -> Value {
+    json!({
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": app, "namespace": namespace},
+        "spec": {"selector": {"matchLabels": {"app": app}}, "minAvailable": min_available},
+    })
+}
+
 /// Keeps the Deployment between one and four replicas.
 pub fn hpa(namespace: &str, app: &str, metrics: &[Value]) -> Value {
     json!({

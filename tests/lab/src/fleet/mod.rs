@@ -15,7 +15,7 @@ mod workload;
 
 use std::{
     collections::{BTreeMap, HashSet},
-    net::SocketAddr,
+    net::{Ipv4Addr, SocketAddr},
     sync::{Arc, atomic::AtomicU32},
     time::Duration,
 };
@@ -47,6 +47,7 @@ const WRITERS: usize = 16;
 pub struct FleetBuilder<'a> {
     lab: &'a Lab,
     nodes: u16,
+    first_pod_ip: Ipv4Addr,
     refresh: Refresh,
 }
 
@@ -65,7 +66,7 @@ struct Commons {
     port: Port,
     refresh: Refresh,
     prepared_namespaces: Mutex<HashSet<String>>,
-    pods_started: AtomicU32,
+    next_pod_ip: AtomicU32,
 }
 
 impl<'a> FleetBuilder<'a> {
@@ -73,6 +74,8 @@ impl<'a> FleetBuilder<'a> {
         Self {
             lab,
             nodes: 1,
+            // On loopback, so that whatever dials a pod stays on this machine.
+            first_pod_ip: Ipv4Addr::new(127, 128, 0, 1),
             refresh: Refresh::every(Duration::from_millis(250)),
         }
     }
@@ -83,6 +86,15 @@ impl<'a> FleetBuilder<'a> {
 
     pub fn refresh(self, refresh: Refresh) -> Self {
         Self { refresh, ..self }
+    }
+
+    /// Gives pods addresses that a Service's endpoints may hold, which loopback's are not. They are
+    /// from a range reserved for documentation, with room for 254, and must never be dialled.
+    pub fn with_endpoints(self) -> Self {
+        Self {
+            first_pod_ip: Ipv4Addr::new(192, 0, 2, 1),
+            ..self
+        }
     }
 
     pub async fn start(self) -> Result<Fleet> {
@@ -107,7 +119,7 @@ impl<'a> FleetBuilder<'a> {
             port: Port::reserve()?,
             refresh: self.refresh,
             prepared_namespaces: Mutex::default(),
-            pods_started: AtomicU32::new(0),
+            next_pod_ip: AtomicU32::new(self.first_pod_ip.to_bits()),
         });
         let nodes = stream::iter(0..self.nodes).map(|index| Node::start(commons.clone(), index));
         let nodes: Arc<[Node]> = nodes

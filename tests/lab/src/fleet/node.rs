@@ -25,9 +25,7 @@ use super::{
 };
 use crate::{Usage, lab::ensure_account};
 
-// Pods get loopback addresses too, so that whatever dials one stays on this machine.
 const FIRST_NODE_IP: u32 = Ipv4Addr::new(127, 1, 0, 1).to_bits();
-const FIRST_POD_IP: u32 = Ipv4Addr::new(127, 128, 0, 1).to_bits();
 
 /// A handle on a simulated node. Everything about it can be changed while it runs.
 #[derive(Clone)]
@@ -202,7 +200,7 @@ impl Node {
         usage_of: impl Fn(&str) -> Usage,
     ) -> Result<()> {
         let commons = &self.0.commons;
-        let ip = Ipv4Addr::from_bits(FIRST_POD_IP + commons.pods_started.fetch_add(1, Relaxed));
+        let ip = Ipv4Addr::from_bits(commons.next_pod_ip.fetch_add(1, Relaxed));
         let clock = self.workload().clock;
         let running = RunningPod::start(pod, usage_of, ip, clock, commons.refresh)?;
         let name = PodName::of(pod);

@@ -1,0 +1,111 @@
+//! Sees to it that each detached pod is replaced, or else put back.
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use futures::{StreamExt, future::join_all, stream};
+use tokio::time::{sleep, timeout};
+use tracing::warn;
+
+use super::Drains;
+use crate::{
+    cluster::CallError,
+    model::{Name, Pod, Uid, WallTime, Window, marks},
+    policy::drain::{detached_from, spare},
+};
+
+/// How often replacements are looked for: at first, and once a drain has gone on for long.
+const SEARCH_PERIODS: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(5));
+const FIRST_SWEEP: Duration = Duration::from_millis(500);
+/// A write that was under way when its drain stopped has shown up well before the pauses reach this.
+const SLOWEST_SWEEP: Duration = Duration::from_secs(8);
+const REATTACHED_AT_ONCE: usize = 16;
+
+/// After a pause, the detached pods on `node` that can go, from the ReplicaSets of `serving`.
+pub async fn replaced(
+    drains: &Drains,
+    node: &Name,
+    serving: Vec<Arc<Pod>>,
+    window: Window,
+) -> Vec<Uid> {
+    let age = WallTime::now().since(window.started);
+    sleep((age / 100).clamp(SEARCH_PERIODS.0, SEARCH_PERIODS.1)).await;
+    let sets: BTreeSet<_> = (serving.iter())
+        .filter_map(|pod| Some((&pod.namespace, detached_from(pod)?)))
+        .collect();
+    let mut searches = Vec::new();
+    for (namespace, hash) in sets {
+        searches.push(spare_in(drains, node, namespace, hash));
+    }
+    join_all(searches).await.concat()
+}
+
+async fn spare_in(drains: &Drains, node: &Name, namespace: &Name, hash: &str) -> Vec<Uid> {
+    let index = &drains.context.index;
+    let replicas = match drains.context.writer.replicas_of(namespace, hash).await {
+        Ok(replicas) => replicas,
+        Err(error) => {
+            warn!(%namespace, %error, "cannot read the ReplicaSet of a detached pod");
+            return Vec::new();
+        }
+    };
+    let is_of_set =
+        |pod: &Pod| pod.labels.get(marks::TEMPLATE_HASH).or(detached_from(pod)) == Some(hash);
+    let mut pods: Vec<_> = index
+        .pods
+        .scan(Some(namespace.clone()), is_of_set)
+        .collect();
+    // Those that can serve the longest are the last to be spared.
+    let deadline = |pod: &Pod| index.nodes.get(None, pod.node.as_ref()?)?.terminates_at();
+    pods.sort_by_cached_key(|pod| std::cmp::Reverse(deadline(pod)));
+    let spare = spare(replicas, pods.iter().map(|it| &**it), node);
+    spare.into_iter().map(|pod| pod.uid.clone()).collect()
+}
+
+/// Puts back the detached pods that no drain will evict, for ever. This is the one thing that the
+/// leader does with the controller switched off: nobody else would.
+pub async fn reattach_strays(drains: &Drains) {
+    loop {
+        drains.strays.notified().await;
+        let mut pause = FIRST_SWEEP;
+        while drains.context.leadership.is_held() {
+            if sweep(drains).await && pause == SLOWEST_SWEEP {
+                break;
+            }
+            // Drains can stop by the hundred, and one sweep does for them all.
+            sleep(FIRST_SWEEP).await;
+            pause = match timeout(pause, drains.strays.notified()).await {
+                Ok(()) => FIRST_SWEEP,
+                Err(_) => (pause * 2).min(SLOWEST_SWEEP),
+            };
+        }
+    }
+}
+
+/// Whether there was nothing to do.
+async fn sweep(drains: &Drains) -> bool {
+    let index = &drains.context.index;
+    let detached = |pod: &Pod| detached_from(pod).is_some() && !pod.is_terminating();
+    let mut strays: Vec<_> = index.pods.scan(None, detached).collect();
+    let window = |pod: &Pod| {
+        index
+            .nodes
+            .get(None, pod.node.as_ref()?)?
+            .drain
+            .as_ref()?
+            .window()
+    };
+    strays.retain(|pod| window(pod).is_none() || !drains.may_write());
+    let is_settled = strays.is_empty();
+    let reattach = |pod: Arc<Pod>| async move {
+        if drains.context.leadership.is_held() {
+            match drains.context.writer.reattach(&(&*pod).into()).await {
+                Err(CallError::Conflict) => {}
+                result => drains.report_reattached(&pod, result),
+            }
+        }
+    };
+    stream::iter(strays)
+        .for_each_concurrent(REATTACHED_AT_ONCE, reattach)
+        .await;
+    is_settled
+}
