@@ -12,6 +12,8 @@ tests:
       - {series: 'plimsoll_served_pods{pod="a"}', values: 97x90}
       - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="200"}', values: 0+60x90}
       - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="404"}', values: 0+60x90}
+      - {series: 'plimsoll_agent_metadata_reads_total{source="preemption"}', values: 0+6x90}
+      - {series: 'plimsoll_agent_node_syncs_total{result="error"}', values: 3x90}
       - {series: plimsoll_serving_certificate_expiry_timestamp_seconds, values: 5000000x90}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 80m, exp_samples: []}
@@ -24,6 +26,8 @@ tests:
       - {series: 'plimsoll_served_pods{pod="a"}', values: 50x90}
       - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="200"}', values: 0+60x90}
       - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="500"}', values: 0+10x90}
+      - {series: 'plimsoll_agent_metadata_reads_total{source="preemption"}', values: 0x90}
+      - {series: 'plimsoll_agent_node_syncs_total{result="error"}', values: 0+15x90}
       - {series: plimsoll_serving_certificate_expiry_timestamp_seconds, values: 90000x90}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -34,4 +38,6 @@ tests:
           - {labels: '{alertname="PlimsollPodsMissing"}', value: 1}
           - {labels: '{alertname="PlimsollRequestsFailing"}', value: 1}
           - {labels: '{alertname="PlimsollNoLeader"}', value: 1}
+          - {labels: '{alertname="PlimsollAgentDeaf"}', value: 1}
+          - {labels: '{alertname="PlimsollAgentCannotMark"}', value: 1}
           - {labels: '{alertname="PlimsollCertificateExpiring"}', value: 1}

@@ -21,6 +21,21 @@ spec:
           secret:
             name: {{ .Values.tls.existingSecret | default "plimsoll-tls" | quote }}
             key: ca.crt
+{{- if .Values.agent.cloud }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: plimsoll-agent
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{ merge (dict "app.kubernetes.io/name" "plimsoll-agent") $monitor.labels | toJson }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: plimsoll-agent
+  podMetricsEndpoints:
+    - {port: metrics, interval: {{ quote $monitor.interval }}}
+{{- end }}
 {{- if $monitor.serviceAccount.name }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -70,7 +70,8 @@ async fn node_targets_and_own_metrics_say_why_a_node_is_missing() -> Result<()> 
     let rules =
         std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/alerts.yaml"))?;
     let words = rules.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    for name in words.filter(|word| word.starts_with("plimsoll_")) {
+    let is_servers = |word: &&str| word.starts_with("plimsoll_") && !word.contains("_agent_");
+    for name in words.filter(is_servers) {
         assert!(
             page.lines().any(|line| line.starts_with(name)),
             "an alert uses {name}, which is not served"

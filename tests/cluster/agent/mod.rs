@@ -56,6 +56,8 @@ async fn a_notice_comes_and_goes(machine: &Machine<'_>) -> Result<()> {
         deadline.to_string()
     );
     machine.has_event("TerminationNotice").await?;
+    let reads = "plimsoll_agent_metadata_reads_total";
+    ensure!(machine.agent.metric(reads).await? > 0);
 
     machine.metadata.withdraw(Notice::Preemption);
     assert_eq!(

@@ -138,7 +138,8 @@ async fn the_charts_own_values_reach_their_objects() -> Result<()> {
     let objects = charted(
         "--set replicas=3,resources.limits.memory=1Gi,nodeSelector.pool=system \
          --set tolerations[0].operator=Exists,affinity.podAffinity.x=y,podLabels.team=ops \
-         --set serviceMonitor.enabled=true,serviceMonitor.serviceAccount.name=prometheus",
+         --set serviceMonitor.enabled=true,serviceMonitor.serviceAccount.name=prometheus \
+         --set agent.cloud=gce,agent.nodeSelector.pool=spot",
     )
     .await?;
     let deployment = &objects["Deployment/plimsoll"]["spec"];
@@ -149,6 +150,10 @@ async fn the_charts_own_values_reach_their_objects() -> Result<()> {
     assert_eq!(pod["nodeSelector"]["pool"], "system");
     assert_eq!(pod["tolerations"], json!([{"operator": "Exists"}]));
     assert_eq!(pod["affinity"], json!({"podAffinity": {"x": "y"}}));
+    let agent = &objects["DaemonSet/plimsoll-agent"]["spec"]["template"]["spec"];
+    assert_eq!(agent["nodeSelector"]["pool"], "spot");
+    let scraped = &objects["PodMonitor/plimsoll-agent"]["spec"]["podMetricsEndpoints"][0];
+    assert_eq!(scraped["port"], agent["containers"][0]["ports"][0]["name"]);
     let endpoint = &objects["ServiceMonitor/plimsoll"]["spec"]["endpoints"][0];
     let server_name = &endpoint["tlsConfig"]["serverName"];
     assert_eq!(server_name, "plimsoll.kube-system.svc");
