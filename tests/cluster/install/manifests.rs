@@ -152,8 +152,11 @@ async fn the_charts_own_values_reach_their_objects() -> Result<()> {
     assert_eq!(pod["affinity"], json!({"podAffinity": {"x": "y"}}));
     let agent = &objects["DaemonSet/plimsoll-agent"]["spec"]["template"]["spec"];
     assert_eq!(agent["nodeSelector"]["pool"], "spot");
-    let scraped = &objects["PodMonitor/plimsoll-agent"]["spec"]["podMetricsEndpoints"][0];
-    assert_eq!(scraped["port"], agent["containers"][0]["ports"][0]["name"]);
+    let monitored = &objects["PodMonitor/plimsoll-agent"]["spec"]["podMetricsEndpoints"][0];
+    assert_eq!(
+        monitored["port"],
+        agent["containers"][0]["ports"][0]["name"]
+    );
     let endpoint = &objects["ServiceMonitor/plimsoll"]["spec"]["endpoints"][0];
     let server_name = &endpoint["tlsConfig"]["serverName"];
     assert_eq!(server_name, "plimsoll.kube-system.svc");
