@@ -5,3 +5,4 @@ resources:
   - custom.yaml
   - diagnostics.yaml
   - metrics.yaml
+  - quota.yaml

@@ -11,6 +11,7 @@ resources:
   - rbac/api-custom.yaml
   - rbac/api-diagnostics.yaml
   - rbac/api-metrics.yaml
+  - rbac/api-quota.yaml
   - server/certificate.yaml
   - server/service.yaml
   - server/deployment.yaml

@@ -9,7 +9,7 @@ image:
 imagePullSecrets: []
 
 # The APIs to register.
-apis: [metrics, custom, diagnostics]
+apis: [metrics, custom, diagnostics, quota]
 # The controllers to run and to grant rights to: [none], or names, -names and "*".
 controllers: ["*"]
 # Scales workloads in the release's namespace with the size of the cluster.

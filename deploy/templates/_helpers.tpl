@@ -1,7 +1,12 @@
 {{/* One of the plain files, moved to the release's namespace. Takes (list $ PATH). */}}
 {{- define "plimsoll.file" -}}
 {{- $root := first . -}}
-{{- $yaml := $root.Files.Get (last .) | required (printf "the chart has no %s" (last .)) }}
+{{- $yaml := $root.Files.Get (last .) | required (printf "the chart has no %s" (last .)) -}}
+{{- $quotaConfig := "kotary-config" -}}
+{{- range $root.Values.extraArgs -}}
+  {{- if regexMatch "^--quota[-_]config=" . }}{{ $quotaConfig = base . | trim }}{{ end -}}
+{{- end -}}
+{{- $yaml = replace "[kotary-config]" (printf "[%q]" $quotaConfig) $yaml }}
 ---
 {{ $yaml | replace "namespace: kube-system" (printf "namespace: %q" $root.Release.Namespace) }}
 {{- end }}
@@ -25,6 +30,7 @@
   "custom" (list "v1beta1.custom.metrics.k8s.io" "v1beta2.custom.metrics.k8s.io")
   "diagnostics" (list "v1.diagnostics.plimsoll.dev")
   "metrics" (list "v1beta1.metrics.k8s.io" "v1.metrics.k8s.io")
+  "quota" (list "v1.quota.plimsoll.dev")
 -}}
 {{- $chosen := dict -}}
 {{- range include "plimsoll.items" .Values.apis | splitList "," | compact -}}

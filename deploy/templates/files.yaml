@@ -6,6 +6,7 @@
   "rbac/affinity.yaml" (has "affinity" $controllers)
   "rbac/autoscaler.yaml" (has "autoscaler" $controllers)
   "rbac/drain.yaml" (has "drain" $controllers)
+  "rbac/quota.yaml" (has "quota" $controllers)
   "server/certificate.yaml" (not .Values.tls.existingSecret)
   "server/service.yaml" true
 -}}

@@ -13,6 +13,8 @@ spec:
   endpoints:
     - port: https
       scheme: https
+      # The quota gauges have a namespace label of their own.
+      honorLabels: true
       interval: {{ quote $monitor.interval }}
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
       tlsConfig:

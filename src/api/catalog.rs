@@ -14,14 +14,22 @@ pub struct Group {
     pub resources: &'static [Resource],
 }
 
-/// Every resource can be read by name and listed, and nothing else. Offering `delete` or `watch`
-/// would make the namespace controller and the garbage collector depend on Plimsoll.
 pub struct Resource {
     pub plural: &'static str,
     pub kind: &'static str,
     pub namespaced: bool,
+    pub verbs: Verbs,
     /// An OpenAPI schema of the fields beside `kind`, `apiVersion` and `metadata`.
     pub schema: fn() -> Value,
+}
+
+/// Offering `delete` or `watch` would make the namespace controller and the garbage collector
+/// depend on Plimsoll.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verbs {
+    Read,
+    /// For a question, whose answer is not stored.
+    Create,
 }
 
 /// The custom metrics of one resource. Each is a subresource of it.
@@ -31,13 +39,23 @@ pub struct Metrics {
     pub names: BTreeSet<String>,
 }
 
-impl Resource {
-    pub const VERBS: [&str; 2] = ["get", "list"];
+impl Verbs {
+    pub fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Read => &["get", "list"],
+            Self::Create => &["create"],
+        }
+    }
 }
 
 impl Group {
     pub fn serves(&self, group: &str, version: &str) -> bool {
         self.name == group && self.versions.contains(&version)
+    }
+
+    pub fn verbs(&self, plural: &str) -> Verbs {
+        let resource = self.resources.iter().find(|it| it.plural == plural);
+        resource.map_or(Verbs::Read, |it| it.verbs)
     }
 
     /// Whether `path` is a collection or an object of one of this group's resources.

@@ -109,7 +109,7 @@ fn resource_list(group: &Group, version: &str, metrics: &[Metrics]) -> Value {
             "singularName": "",
             "namespaced": resource.namespaced,
             "kind": resource.kind,
-            "verbs": Resource::VERBS,
+            "verbs": resource.verbs.names(),
         })
     };
     json!({
@@ -157,7 +157,7 @@ fn aggregated_version(group: &Group, version: &str, metrics: &[Metrics]) -> Valu
             "resource": resource.plural,
             "singularResource": "",
             "scope": scope(resource.namespaced),
-            "verbs": Resource::VERBS,
+            "verbs": resource.verbs.names(),
             "responseKind": {"group": group.name, "version": version, "kind": resource.kind},
         })
     };

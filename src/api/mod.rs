@@ -1,6 +1,7 @@
 //! The aggregated API server.
 
 mod auth;
+mod body;
 mod catalog;
 mod custom;
 mod diagnostics;
@@ -8,6 +9,7 @@ mod discovery;
 mod health;
 mod metrics;
 mod openapi;
+mod quota;
 mod reply;
 mod request;
 mod routes;

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::catalog::{Group, Resource};
+use super::catalog::{Group, Resource, Verbs};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dialect {
@@ -77,6 +77,9 @@ impl Kind<'_> {
             collection = format!("{base}/namespaces/{{namespace}}/{plural}");
             paths.push(self.path(&collection, "list"));
         }
+        if self.resource.verbs == Verbs::Create {
+            return vec![self.path(&collection, "post")];
+        }
         paths.push(self.path(&format!("{collection}/{{name}}"), "get"));
         paths
     }
@@ -98,13 +101,35 @@ impl Kind<'_> {
                 json!({"description": "OK", "content": {"application/json": {"schema": schema}}})
             }
         };
-        let operation = json!({
+        let mut operation = json!({
             "parameters": parameters.collect::<Vec<_>>(),
             "responses": {"200": ok},
             "x-kubernetes-action": action,
             "x-kubernetes-group-version-kind": self.group_version_kind(""),
         });
-        (path.to_owned(), json!({"get": operation}))
+        if action != "post" {
+            return (path.to_owned(), json!({"get": operation}));
+        }
+        operation["responses"] = json!({"201": operation["responses"]["200"]});
+        if let (Dialect::V2, Value::Array(parameters)) =
+            (self.dialect, &mut operation["parameters"])
+        {
+            parameters
+                .push(json!({"name": "body", "in": "body", "required": true, "schema": schema}));
+        } else {
+            let content = json!({"application/json": {"schema": schema}});
+            operation["requestBody"] = json!({"required": true, "content": content});
+        }
+        let mut operations = json!({"post": operation});
+        if self.dialect == Dialect::V3 {
+            // kubectl learns how to validate a kind from its PATCH. Finding none, it lists CRDs,
+            // which a tenant may not do.
+            operations["patch"] = json!({
+                "responses": {"405": {"description": "Not supported"}},
+                "x-kubernetes-group-version-kind": self.group_version_kind(""),
+            });
+        }
+        (path.to_owned(), operations)
     }
 
     fn parameter(&self, name: &str, place: &str) -> Value {
@@ -128,6 +153,10 @@ impl Kind<'_> {
                 "creationTimestamp": {"type": "string", "format": "date-time"},
             },
         });
+        if self.resource.verbs == Verbs::Create {
+            // kubectl checks what it sends against this, and people send all sorts of metadata.
+            object["properties"]["metadata"] = json!({"type": "object", "description": "The standard metadata. A name is optional."});
+        }
         let list = json!({
             "description": format!("A list of {}.", self.resource.kind),
             "properties": {

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use axum::{
     Extension, Json, Router,
+    body::Body,
     extract::State,
     response::{IntoResponse, Response},
 };
@@ -13,14 +14,19 @@ use super::{
     Authenticator, Authorizer, CustomMetrics, Health, Telemetry,
     auth::Peer,
     catalog::Group,
-    custom, diagnostics, discovery, metrics, openapi,
+    custom, diagnostics, discovery, metrics, openapi, quota,
     reply::{ApiError, Streams},
     request::{Call, ResourcePath},
 };
 use crate::{cluster::Index, store::Store};
 
 /// The last one can be switched off.
-const GROUPS: &[&Group] = &[&metrics::GROUP, &diagnostics::GROUP, &custom::GROUP];
+const GROUPS: &[&Group] = &[
+    &metrics::GROUP,
+    &diagnostics::GROUP,
+    &quota::GROUP,
+    &custom::GROUP,
+];
 
 /// What the API groups answer from.
 #[derive(Clone)]
@@ -50,12 +56,13 @@ async fn handle(
     State(api): State<Arc<Api>>,
     Extension(peer): Extension<Arc<Peer>>,
     head: Parts,
+    body: Body,
 ) -> Response {
     let began = Instant::now();
     let (group, mut response) = match Call::parse(&head) {
         Ok(call) => (
             group_of(&call),
-            api.respond(&peer, &head, &call).await.into_response(),
+            api.respond(&peer, &head, &call, body).await.into_response(),
         ),
         Err(error) => (None, error.into_response()),
     };
@@ -77,11 +84,17 @@ async fn handle(
 }
 
 impl Api {
-    async fn respond(&self, peer: &Peer, head: &Parts, call: &Call) -> Result<Response, ApiError> {
+    async fn respond(
+        &self,
+        peer: &Peer,
+        head: &Parts,
+        call: &Call,
+        body: Body,
+    ) -> Result<Response, ApiError> {
         let user = self.authenticator.authenticate(peer, &head.headers).await?;
         self.authorizer.authorize(&user, call).await?;
         match &call.resource {
-            Some(path) => self.serve_resource(call, path).await,
+            Some(path) => self.serve_resource(call, path, body).await,
             None if matches!(call.method, Method::GET | Method::HEAD) => {
                 self.serve_path(call).ok_or_else(ApiError::no_such_path)
             }
@@ -91,12 +104,17 @@ impl Api {
         }
     }
 
-    async fn serve_resource(&self, call: &Call, path: &ResourcePath) -> Result<Response, ApiError> {
+    async fn serve_resource(
+        &self,
+        call: &Call,
+        path: &ResourcePath,
+        body: Body,
+    ) -> Result<Response, ApiError> {
         let group = group_of(call)
             .filter(|group| group.has(path))
             .ok_or_else(ApiError::no_such_path)?;
         let verb = call.verb();
-        if !matches!(&*verb, "get" | "list") {
+        if !group.verbs(&path.resource).names().contains(&&*verb) {
             let verb = if verb.is_empty() {
                 call.method.as_str()
             } else {
@@ -114,6 +132,9 @@ impl Api {
         }
         if group.name == metrics::GROUP.name {
             return metrics::respond(&self.sources, call, path, &self.streams);
+        }
+        if group.name == quota::GROUP.name {
+            return quota::respond(&self.sources, call, path, body, &self.streams).await;
         }
         let custom = || {
             let message = "custom metrics are switched off by --custom-metrics=false";

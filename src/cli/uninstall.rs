@@ -15,7 +15,7 @@ pub struct Flags {
     #[arg(short, long, default_value = Namespace::DEFAULT)]
     namespace: Namespace,
 
-    /// Also delete the CRDs, every object of their kinds, and the `plimsoll` ConfigMap
+    /// Also delete Plimsoll's own CRDs, every object of their kinds, and the `plimsoll` ConfigMap
     #[arg(long, switch = false)]
     purge: bool,
 

@@ -12,11 +12,13 @@ use super::{
     autoscaler::AutoscalerKind,
     mirror,
     monitor::{PodMonitor, ServiceMonitor},
+    quota::QuotaIndex,
     workload::Apps,
 };
 use crate::model::{
     Hpa, Name, Node, Pod, Workload,
     custom::{Monitor, Service},
+    quota::{Claim, ConfigRef, Quota},
     scaling::Autoscaler,
 };
 
@@ -28,6 +30,7 @@ pub struct Index {
     pub pods: Arc<Mirror<Pod>>,
     pub hpas: Arc<Mirror<Hpa>>,
     pub autoscalers: Arc<Mirror<Autoscaler>>,
+    pub quota: QuotaIndex,
     pub(super) services: Arc<Mirror<Service>>,
     pub(super) deployments: Arc<Mirror<Workload>>,
     pub(super) stateful_sets: Arc<Mirror<Workload>>,
@@ -59,7 +62,7 @@ impl Index {
     }
 
     /// Keeps the index current, for ever.
-    pub async fn follow(self: Arc<Self>, client: kube::Client) {
+    pub async fn follow(self: Arc<Self>, client: kube::Client, quota_config: ConfigRef) {
         let client = || client.clone();
         let hpas = async {
             self.used.hpas.cancelled().await;
@@ -89,7 +92,16 @@ impl Index {
             mirror::<Node>(client(), &self.nodes),
             mirror::<Pod>(client(), &self.pods),
         );
-        tokio::join!(nodes, pods, hpas, autoscalers, workloads, scrape_sources);
+        let quota = self.quota.follow(client(), quota_config);
+        tokio::join!(
+            nodes,
+            pods,
+            quota,
+            hpas,
+            autoscalers,
+            workloads,
+            scrape_sources
+        );
     }
 
     /// Whether nodes and pods have been listed.
@@ -170,3 +182,4 @@ macro_rules! namespaced_records {
 }
 
 namespaced_records!(Autoscaler, Hpa, Monitor, Service, Workload);
+namespaced_records!(Claim, Quota);

@@ -1,4 +1,4 @@
-//! Reads pods once, where there is no watch or it may lag.
+//! Reads objects once, where there is no watch or it may lag.
 
 use std::sync::Arc;
 
@@ -10,6 +10,23 @@ use super::{
     pool::Pools,
 };
 use crate::model::{Pod, Selector};
+
+const PAGE: u32 = 500;
+
+/// All the objects, as of one moment that is no earlier than the call.
+pub async fn list_all<T: Decode>(api: Api<Partial<T>>) -> Result<Vec<Arc<T::Record>>, CallError> {
+    let (mut records, mut pools) = (Vec::new(), Pools::default());
+    let mut params = ListParams::default().limit(PAGE);
+    loop {
+        let page = call(api.list(&params)).await?;
+        let decode = |object| Arc::new(T::decode(object, &mut pools));
+        records.extend(page.items.into_iter().map(decode));
+        params.continue_token = page.metadata.continue_.filter(|it| !it.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(records);
+        }
+    }
+}
 
 pub async fn list_pods(
     client: Client,

@@ -14,6 +14,7 @@ mod node;
 mod node_marks;
 mod pod;
 mod pool;
+pub mod quota;
 mod read;
 mod service;
 mod subjects;

@@ -4,6 +4,7 @@ pub mod affinity;
 pub mod autoscaler;
 pub mod drain;
 pub mod proportional;
+pub mod quota;
 mod supervisor;
 
 use std::sync::Arc;

@@ -26,6 +26,7 @@ impl Controller {
     const SHIPPED: &[Self] = &[
         Self::Autoscaler,
         Self::Proportional,
+        Self::Quota,
         Self::Drain,
         Self::Affinity,
     ];

@@ -14,6 +14,7 @@ mod node;
 pub mod notice;
 mod pod;
 mod quantity;
+pub mod quota;
 mod requests;
 mod resources;
 pub mod scaling;

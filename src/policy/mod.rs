@@ -5,4 +5,5 @@ pub mod drain;
 pub mod marking;
 pub mod placement;
 pub mod proportional;
+pub mod quota;
 pub mod replicas;

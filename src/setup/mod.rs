@@ -2,4 +2,5 @@
 
 pub mod doctor;
 pub mod install;
+mod kotary;
 pub mod manifests;

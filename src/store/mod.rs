@@ -2,6 +2,7 @@
 
 pub mod custom;
 mod snapshot;
+mod total;
 mod track;
 
 use std::{
@@ -15,6 +16,7 @@ use jiff::SignedDuration;
 use parking_lot::RwLock;
 pub use snapshot::{NodeReadings, PodUsage};
 use tokio::sync::watch;
+pub use total::TotalUsage;
 pub use track::{Reading, Usage};
 
 use self::{snapshot::Snapshot, track::Rules};

@@ -11,7 +11,7 @@ use self::node_target::NodeTarget;
 use self::pod_target::PodTarget;
 use super::{
     Sources,
-    catalog::{Group, Resource},
+    catalog::{Group, Resource, Verbs},
     reply::{ApiError, Object, Renderer, Streams},
     request::{Call, ResourcePath},
     select,
@@ -26,12 +26,14 @@ pub const GROUP: Group = Group {
             plural: "nodetargets",
             kind: NodeTarget::KIND,
             namespaced: false,
+            verbs: Verbs::Read,
             schema: node_target::schema,
         },
         Resource {
             plural: "podtargets",
             kind: PodTarget::KIND,
             namespaced: true,
+            verbs: Verbs::Read,
             schema: pod_target::schema,
         },
     ],

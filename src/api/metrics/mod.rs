@@ -10,7 +10,7 @@ use axum::response::Response;
 use self::objects::{NodeMetrics, PodMetrics};
 use super::{
     Sources,
-    catalog::{Group, Resource},
+    catalog::{Group, Resource, Verbs},
     reply::{ApiError, Object, Renderer, Streams},
     request::{Call, ResourcePath},
     select,
@@ -28,12 +28,14 @@ pub const GROUP: Group = Group {
             plural: "nodes",
             kind: NodeMetrics::KIND,
             namespaced: false,
+            verbs: Verbs::Read,
             schema: schema::node,
         },
         Resource {
             plural: "pods",
             kind: PodMetrics::KIND,
             namespaced: true,
+            verbs: Verbs::Read,
             schema: schema::pod,
         },
     ],

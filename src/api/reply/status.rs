@@ -75,6 +75,15 @@ impl ApiError {
         Self::new(StatusCode::URI_TOO_LONG, "RequestEntityTooLarge", message)
     }
 
+    pub fn body_too_large(max_bytes: usize) -> Self {
+        let message = format!("the body is longer than {max_bytes} bytes");
+        Self::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "RequestEntityTooLarge",
+            message,
+        )
+    }
+
     pub fn too_many_requests() -> Self {
         Self::new(
             StatusCode::TOO_MANY_REQUESTS,

@@ -97,6 +97,7 @@ impl Gauges {
             leadership,
             switches,
             controllers,
+            ..
         } = &self.replica;
         if controllers.is_empty() {
             return Ok(());

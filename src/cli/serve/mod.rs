@@ -7,6 +7,7 @@ mod gauges;
 mod inherited;
 mod kubelet;
 mod proportional;
+mod quota;
 mod replica;
 mod serving;
 #[cfg(test)]
@@ -34,7 +35,7 @@ use super::{go_flags::duration, kubeconfig, logging};
 use crate::{
     api::{Api, Health, Sources, Telemetry},
     cluster::Index,
-    model::{Controllers, Selector},
+    model::{Controllers, Selector, quota::ConfigRef},
     scrape::{ScrapeMetrics, Scraper},
     store::Store,
 };
@@ -73,6 +74,10 @@ pub struct Flags {
     /// The time between evictions for node affinity, after the first ten
     #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
     affinity_eviction_interval: Duration,
+
+    /// The ConfigMap with the ratios and the default claim for quotas
+    #[arg(long, default_value = ConfigRef::DEFAULT, value_name = "NAMESPACE/NAME")]
+    quota_config: ConfigRef,
 
     #[command(flatten)]
     kubelet: kubelet::KubeletFlags,
@@ -147,7 +152,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         .map(|it| it.as_str().into());
     let index = Arc::new(Index::new(monitor_namespaces.collect()));
     let store = Arc::new(Store::new(flags.metric_resolution));
-    loops.spawn(index.clone().follow(client.clone()));
+    loops.spawn(index.clone().follow(client.clone(), flags.quota_config));
     let (warm, is_warm) = watch::channel(false);
     let scraper = Scraper {
         index: index.clone(),

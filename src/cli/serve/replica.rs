@@ -10,6 +10,7 @@ use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use super::quota::QuotaGauges;
 use crate::{
     api::Sources,
     cluster::{Candidate, Leadership, Switches, Writer},
@@ -24,6 +25,8 @@ use crate::{
 
 #[derive(Clone)]
 pub struct Replica {
+    /// The namespace of the Lease.
+    home: String,
     pub controllers: Controllers,
     pub leadership: Leadership,
     pub switches: Switches,
@@ -50,6 +53,7 @@ impl Replica {
             finishing.spawn(candidate.campaign(leave));
         }
         Self {
+            home: namespace.to_owned(),
             controllers,
             leadership,
             switches,
@@ -70,8 +74,8 @@ pub struct Duties {
 impl Replica {
     pub fn start_controllers(&self, duties: Duties, registry: &mut Registry) {
         let context = Context {
-            index: duties.sources.index,
-            store: duties.sources.store,
+            index: duties.sources.index.clone(),
+            store: duties.sources.store.clone(),
             writer: Writer::new(duties.client),
             leadership: self.leadership.clone(),
             switches: self.switches.clone(),
@@ -112,6 +116,18 @@ impl Replica {
                 metrics,
             ));
             supervise(Controller::Drain, move || drains.clone().run());
+        }
+        if self.controllers.contains(Controller::Quota) {
+            let settings = control::quota::Settings {
+                home: self.home.clone(),
+                counters: Arc::default(),
+            };
+            registry.register_collector(Box::new(settings.counters.clone()));
+            registry.register_collector(Box::new(QuotaGauges(duties.sources)));
+            let context = context.clone();
+            supervise(Controller::Quota, move || {
+                control::quota::run(context.clone(), settings.clone())
+            });
         }
         if let Some(settings) = proportional {
             let context = context.clone();

@@ -1,6 +1,7 @@
 //! Keeps one task running for each `Autoscaler`, while this replica leads.
 
 mod gather;
+mod quota;
 mod status;
 mod target;
 mod worker;

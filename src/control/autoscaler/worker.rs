@@ -12,6 +12,7 @@ use tracing::{info, warn};
 use super::{
     Settings,
     gather::{Externals, Gatherer},
+    quota::QuotaCheck,
     status::{ABLE, ACTIVE, Condition, Report},
     target::Target,
 };
@@ -45,6 +46,7 @@ pub struct Worker {
     target: Target,
     externals: Externals,
     news: News,
+    quota: QuotaCheck,
     was_acting: bool,
     last_scale: Option<WallTime>,
     failed_write: Option<(Instant, String)>,
@@ -62,6 +64,7 @@ impl Worker {
             target: Target::default(),
             externals: Externals::default(),
             news: News::default(),
+            quota: QuotaCheck::default(),
             was_acting: false,
             last_scale: None,
             failed_write: None,
@@ -144,7 +147,10 @@ impl Worker {
             self.news = self.context.store.news_of(&facts.pods);
         }
         let decision = decide(spec, &facts, &mut self.memory);
+        let (index, desired) = (&self.context.index, decision.desired_replicas);
+        let fits_quota = self.quota.condition(index, namespace, &selector, desired);
         let mut report = Report::of_decision(spec, decision.clone(), selector);
+        report.conditions.extend(fits_quota);
         if let Some(rival) = rival {
             report.set(Condition::new(
                 ACTIVE,

@@ -48,6 +48,7 @@ impl<'a> Shipped<'a> {
             &apis,
             controllers,
             proportional(install),
+            server.flag("quota-config"),
         )?;
         if server.flag("tls-secret").is_none() {
             objects.retain(|it| it.name_any() != format!("{NAME}:certificate"));
@@ -105,7 +106,7 @@ impl<'a> Shipped<'a> {
 
 /// Whether `--apis` named `api`. Its role tells a deleted APIService from one never wanted.
 fn was_chosen(install: &Install, api: &str) -> Fact<bool> {
-    let objects = render(&install.namespace, api, "none", None)?;
+    let objects = render(&install.namespace, api, "none", None, None)?;
     let names: Vec<_> = (of_kind(&objects, "APIService").map(ResourceExt::name_any)).collect();
     let all = install.registrations()?.iter();
     let registered: Vec<_> = all.filter(|it| names.contains(&it.name)).collect();
@@ -136,15 +137,17 @@ fn render(
     apis: &str,
     controllers: &str,
     proportional: Option<ProportionalOptions>,
+    quota_config: Option<&str>,
 ) -> Fact<Vec<DynamicObject>> {
     let objects = move || {
+        let quota_config = quota_config.map(|it| format!("--quota-config={it}").parse());
         manifests::render(&Options {
             image: Image::DEFAULT.parse()?,
             namespace: namespace.parse()?,
             apis: apis.parse()?,
             controllers: controllers.parse()?,
             proportional,
-            arguments: Vec::new(),
+            arguments: Vec::from_iter(quota_config.transpose()?),
             host_network: false,
             agent: None,
         })
@@ -179,7 +182,7 @@ mod tests {
     #[test]
     fn every_api_ships_the_role_that_it_is_known_by() {
         for api in APIS {
-            let objects = render("a", api, "none", None).unwrap();
+            let objects = render("a", api, "none", None, None).unwrap();
             let mut roles = of_kind(&objects, "ClusterRole");
             assert!(roles.any(|it| it.name_any() == role_of(api)), "{api}");
         }

@@ -15,15 +15,23 @@ mod upgrade;
 use std::time::Duration;
 
 use anyhow::Result;
-use kube::{Client, api::DynamicObject};
+use kube::{Api, Client, api::DynamicObject};
 
-use self::{progress::say, provider::Claim, registrar::Registrar};
+use self::{
+    progress::{Attempt, say},
+    provider::Claim,
+    registrar::Registrar,
+};
 pub use self::{
     provider::TakeOver,
     removal::{UserData, uninstall},
     upgrade::OldSettings,
 };
-use super::manifests::{self, Options, is_api_service, is_crd};
+use super::{
+    kotary,
+    manifests::{self, Options, is_api_service, is_crd},
+};
+use crate::model::Controller;
 
 /// The name of the Deployment, the Service and most else.
 const NAME: &str = "plimsoll";
@@ -50,6 +58,9 @@ pub async fn install(
     let claims = survey(&registrar, api_services).await?;
     provider::permit(&claims, take_over)?;
     let releases = registrar.plan_releases(&unwanted).await?;
+    if options.runs(Controller::Quota) {
+        warn_of_kotary(client).await?;
+    }
 
     objects::ensure_namespace(client, namespace).await?;
     for object in &workload {
@@ -69,6 +80,16 @@ pub async fn install(
         agent::wait(client, namespace, timeout).await?;
     }
     say(format!("Plimsoll is running in {namespace}."));
+    Ok(())
+}
+
+async fn warn_of_kotary(client: &Client) -> Result<()> {
+    let deployments = Api::all(client.clone());
+    let found = kotary::running(async |which| Ok(deployments.list(&which).await?.items)).await;
+    for (namespace, name) in found.or_cannot("look for Kotary")? {
+        let stop = format!("kubectl -n {namespace} scale --replicas=0 deployment {name}");
+        say(format!("warning: {} Stop it: {stop}", kotary::WARNING));
+    }
     Ok(())
 }
 

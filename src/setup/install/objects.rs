@@ -11,7 +11,7 @@ use kube::{
 };
 
 use super::progress::{Attempt, say};
-use crate::setup::manifests::{Namespace, kind};
+use crate::setup::manifests::{Namespace, is_shared, kind};
 
 const FIELD_MANAGER: &str = "plimsoll-install";
 
@@ -20,6 +20,14 @@ pub fn are_same(a: &DynamicObject, b: &DynamicObject) -> bool {
 }
 
 pub async fn apply(client: &Client, object: &DynamicObject) -> Result<()> {
+    if is_shared(object) {
+        let existing = api(client, object)?
+            .get_metadata_opt(&object.name_any())
+            .await;
+        if (existing.or_cannot(&format!("read {}", title(object)))?).is_some() {
+            return Ok(());
+        }
+    }
     let params = PatchParams::apply(FIELD_MANAGER).force();
     api(client, object)?
         .patch(&object.name_any(), &params, &Patch::Apply(object))

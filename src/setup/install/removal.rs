@@ -15,7 +15,8 @@ use super::{
     registrar::Registrar,
     rollout,
 };
-use crate::setup::manifests::{self, Namespace, is_api_service, is_crd, kind};
+use crate::model::quota::LEDGER;
+use crate::setup::manifests::{self, Namespace, is_api_service, is_crd, is_shared, kind};
 
 /// Twice a pod's grace period.
 const EXIT_PATIENCE: Duration = Duration::from_mins(1);
@@ -34,11 +35,11 @@ pub async fn uninstall(client: &Client, namespace: &Namespace, user_data: UserDa
     let releases = registrar.plan_releases(&doomed).await?;
     registrar.release(&releases).await?;
 
-    doomed.retain(|it| !is_api_service(it));
-    doomed.push(named::<Lease>(namespace));
+    doomed.retain(|it| !is_api_service(it) && !is_shared(it));
+    doomed.extend([NAME, LEDGER].map(|it| named::<Lease>(it, namespace)));
     match user_data {
         UserData::Keep => doomed.retain(|it| !is_crd(it)),
-        UserData::Delete => doomed.push(named::<ConfigMap>(namespace)),
+        UserData::Delete => doomed.push(named::<ConfigMap>(NAME, namespace)),
     }
 
     // The replicas go first: they need their rights to stop cleanly, and would make a new Lease.
@@ -62,6 +63,6 @@ pub async fn uninstall(client: &Client, namespace: &Namespace, user_data: UserDa
 }
 
 /// An object that goes with an install, though no manifest has it.
-fn named<K: Resource<DynamicType = ()>>(namespace: &Namespace) -> DynamicObject {
-    DynamicObject::new(NAME, &ApiResource::erase::<K>(&())).within(namespace.as_str())
+fn named<K: Resource<DynamicType = ()>>(name: &str, namespace: &Namespace) -> DynamicObject {
+    DynamicObject::new(name, &ApiResource::erase::<K>(&())).within(namespace.as_str())
 }

@@ -16,7 +16,7 @@ pub use self::options::{Apis, Argument, ControllerList, Image, Namespace, Option
 pub use self::proportional::ProportionalOptions;
 pub use self::sources::APIS;
 use self::sources::{SOURCES, Source};
-use crate::model::Controller;
+use crate::model::{Controller, quota::ConfigRef};
 
 const POD_NETWORK_PORT: u16 = 10250;
 /// On the node's own network, the kubelet holds 10250.
@@ -31,6 +31,9 @@ pub fn render(options: &Options) -> Result<Vec<DynamicObject>> {
     }
     if let Some(agent) = &options.agent {
         agent.configure(&mut objects, options);
+    }
+    if let Some(config) = options.quota_config()? {
+        name_quota_config(&mut objects, &config);
     }
     if let Some(proportional) = &options.proportional {
         ensure!(
@@ -61,6 +64,11 @@ pub fn kind(object: &DynamicObject) -> &str {
 
 pub fn is_crd(object: &DynamicObject) -> bool {
     kind(object) == "CustomResourceDefinition"
+}
+
+/// Whether the cluster may have it from elsewhere, so that it is never replaced or deleted.
+pub fn is_shared(object: &DynamicObject) -> bool {
+    object.annotations().contains_key("helm.sh/resource-policy")
 }
 
 pub fn is_api_service(object: &DynamicObject) -> bool {
@@ -102,6 +110,16 @@ fn relocate(value: &mut Value, namespace: &Namespace) {
             }
         }
         _ => {}
+    }
+}
+
+/// Moves the right to read the default ConfigMap to the chosen one.
+fn name_quota_config(objects: &mut [DynamicObject], config: &ConfigRef) {
+    let rules = (objects.iter_mut()).filter_map(|it| it.data.get_mut("rules")?.as_array_mut());
+    for rule in rules.flatten() {
+        if rule["resourceNames"] == json!(["kotary-config"]) {
+            rule["resourceNames"] = json!([config.name]);
+        }
     }
 }
 

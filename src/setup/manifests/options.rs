@@ -7,7 +7,7 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use super::{
     AgentOptions, HOST_NETWORK_PORT, POD_NETWORK_PORT, ProportionalOptions, sources::APIS,
 };
-use crate::model::Controllers;
+use crate::model::{Controller, Controllers, quota::ConfigRef};
 
 pub struct Options {
     pub image: Image,
@@ -21,6 +21,20 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn runs(&self, controller: Controller) -> bool {
+        self.controllers.enabled.contains(controller)
+    }
+
+    /// The last `--quota-config` among the server's flags.
+    pub(super) fn quota_config(&self) -> Result<Option<ConfigRef>> {
+        let value = self.arguments.iter().rev().find_map(|it| match it {
+            Argument::Other(text) if flag_name(text) == "--quota-config" => text.split_once('='),
+            _ => None,
+        });
+        let parsed = value.map(|(_, value)| value.parse()).transpose();
+        parsed.or_else(|error| bail!("--quota-config: {error}"))
+    }
+
     /// Whether these options have a say on a server's `flag`, be it only by their defaults.
     pub fn decides(&self, flag: &str) -> bool {
         let name = flag_name(flag);

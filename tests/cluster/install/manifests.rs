@@ -77,6 +77,10 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
             "--agent azure --agent-arg=--metrics-port=0 --agent-arg=--taint=",
             "--set agent.cloud=azure,agent.extraArgs={--metrics-port=0,--taint=}",
         ),
+        (
+            "--controllers *,quota -n ops --arg --quota-config=a/123",
+            "--set controllers={*,quota},extraArgs={--quota-config=a/123} -n ops",
+        ),
         ("--host-network", "--set hostNetwork=true"),
         ("--arg --secure-port=8443", "--set containerPort=8443"),
         ("--arg -v=2 --arg -l=a=b", "--set extraArgs={-v=2,-l=a=b}"),

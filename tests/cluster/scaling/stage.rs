@@ -119,7 +119,7 @@ pub async fn define_widgets(lab: &Lab) -> Result<()> {
 }
 
 /// kubectl needs the kind in discovery too, which can lag.
-async fn await_served(lab: &Lab, collection: &str) -> Result<()> {
+pub async fn await_served(lab: &Lab, collection: &str) -> Result<()> {
     let plural = collection.rsplit('/').next().unwrap_or_default();
     eventually("the kind is served", PATIENCE, async || {
         lab.get(collection).await?;

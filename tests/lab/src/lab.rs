@@ -204,6 +204,15 @@ impl Lab {
         .await
     }
 
+    /// Installs the claims' CRD, and gives servers the shipped rights to decide them.
+    pub async fn grant_quotas(&self) -> Result<()> {
+        let crd = include_str!("../../../deploy/quota/crd.yaml");
+        self.kubectl_with_input(["apply", "-f-"], crd).await?;
+        let roles = include_str!("../../../deploy/rbac/quota.yaml");
+        self.grant(roles, "clusterrole", "plimsoll:quota").await?;
+        self.grant(roles, "role", "plimsoll:quota-ledger").await
+    }
+
     async fn grant(&self, shipped: &str, kind: &str, role: &str) -> Result<()> {
         self.kubectl_with_input(["apply", "-f-"], shipped).await?;
         let bind = format!(

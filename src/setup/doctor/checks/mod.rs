@@ -10,6 +10,7 @@ mod leader;
 mod nodes;
 mod permissions;
 mod providers;
+mod quota;
 mod registration;
 mod requests;
 mod secret;
@@ -44,6 +45,7 @@ pub async fn run(probe: &Probe, install: &Install) -> Vec<Outcome> {
         hpas,
         leader,
         controllers,
+        quota,
     ];
     join_all(checks).await
 }

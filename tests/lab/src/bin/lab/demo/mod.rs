@@ -1,6 +1,7 @@
 //! A guided look at Plimsoll. Each scene is a module with a `play` function.
 
 mod custom;
+mod quota;
 mod race;
 mod top;
 
@@ -40,10 +41,12 @@ pub async fn run(args: Args) -> Result<()> {
     let fleet = lab.fleet().nodes(3).start().await?;
     lab.grant_custom_metrics().await?;
     lab.grant_autoscalers().await?;
+    lab.grant_quotas().await?;
     let quick = ["--pod-scrape-interval=1s", "--rate-window=5s"];
     let server = lab
         .server(binary)
         .flag(Server::SCRAPE_LOOPBACK)
+        .flag("--controllers=*,quota")
         .flags(quick);
     let server = server.quiet().start().await?;
     server
@@ -53,6 +56,7 @@ pub async fn run(args: Args) -> Result<()> {
             "custom.metrics.k8s.io/v1beta1",
             "custom.metrics.k8s.io/v1beta2",
             "diagnostics.plimsoll.dev/v1",
+            "quota.plimsoll.dev/v1",
         ])
         .await?;
 
@@ -63,6 +67,7 @@ pub async fn run(args: Args) -> Result<()> {
     top::play(&stage).await?;
     let _pod_servers = custom::play(&stage).await?;
     race::play(&stage).await?;
+    quota::play(&stage).await?;
 
     if !args.once {
         println!("\nThe cluster is yours until Ctrl-C. In another terminal:\n");

@@ -1,0 +1,30 @@
+//! How amounts are written in objects, tables and schemas.
+
+use serde_json::{Value, json};
+
+use crate::model::{
+    quota::{Amount, RESOURCES, SomeAmounts},
+    scaling::Resource,
+};
+
+/// A `ResourceList`, without what is unknown or unlimited.
+pub fn list(amounts: SomeAmounts) -> Value {
+    let entry = |it: Resource| Some((it.name(), amounts[it]?.exact(it)));
+    RESOURCES.into_iter().filter_map(entry).collect()
+}
+
+pub fn cell(amount: Option<Amount>, resource: Resource) -> String {
+    amount.map_or("<none>".into(), |it| it.readable(resource))
+}
+
+pub fn list_schema(description: &str) -> Value {
+    let quantity = |description| json!({"type": "string", "description": description});
+    json!({
+        "type": "object",
+        "description": description,
+        "properties": {
+            "cpu": quantity("A quantity of cores, such as 500m."),
+            "memory": quantity("A quantity of bytes, such as 2Gi."),
+        },
+    })
+}

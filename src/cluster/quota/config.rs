@@ -1,0 +1,100 @@
+//! Follows the ConfigMap of `--quota-config`.
+
+use std::pin::pin;
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::{ConfigMap, ObjectReference};
+use kube::{Api, Client, Resource};
+use tokio::sync::watch;
+use tracing::warn;
+
+use crate::{
+    cluster::follow_one,
+    model::{
+        Text,
+        quota::{Config, ConfigRef},
+    },
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConfigState {
+    pub(super) good: Option<Config>,
+    pub(super) complaint: Option<Complaint>,
+}
+
+/// The makings of an Event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Complaint {
+    pub about: ObjectReference,
+    pub reason: &'static str,
+    pub note: String,
+}
+
+pub async fn follow(client: Client, at: &ConfigRef, state: &watch::Sender<Option<ConfigState>>) {
+    let api = Api::<ConfigMap>::namespaced(client, &at.namespace);
+    let mut updates = pin!(follow_one(api, &at.name));
+    while let Some(config_map) = updates.next().await {
+        let next = next_state(state.borrow().as_ref(), config_map);
+        if let Some(complaint) = &next.complaint {
+            warn!(note = complaint.note, "the ConfigMap {at} has a mistake");
+        }
+        state.send_replace(Some(next));
+    }
+}
+
+/// The defaults are the loosest limits, so they apply only where there never was a ConfigMap.
+fn next_state(before: Option<&ConfigState>, config_map: Option<ConfigMap>) -> ConfigState {
+    let last_good = before.and_then(|it| it.good);
+    let Some(config_map) = config_map else {
+        return ConfigState {
+            good: Some(last_good.unwrap_or_default()),
+            complaint: None,
+        };
+    };
+    let about = config_map.object_ref(&());
+    let (good, complaint) = match Config::parse(&config_map.data.unwrap_or_default()) {
+        Ok((config, unknown)) if unknown.is_empty() => (Some(config), None),
+        Ok((config, unknown)) => {
+            let keys: Vec<_> = unknown.iter().map(Text::as_str).collect();
+            let note = format!("these keys mean nothing: {}", keys.join(", "));
+            (Some(config), Some(("UnknownConfigKeys", note)))
+        }
+        Err(error) => {
+            let effect = match last_good {
+                Some(_) => "the last good configuration stays in force",
+                None => "no claim is decided until it is mended",
+            };
+            let note = format!("{error}; {effect}");
+            (last_good, Some(("InvalidConfig", note)))
+        }
+    };
+    let complaint = complaint.map(|(reason, note)| Complaint {
+        about,
+        reason,
+        note,
+    });
+    ConfigState { good, complaint }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_ratio(text: &str) -> ConfigMap {
+        ConfigMap {
+            data: Some([("ratioMaxAllocationCPU".into(), text.into())].into()),
+            ..ConfigMap::default()
+        }
+    }
+
+    #[test]
+    fn a_bad_or_deleted_config_never_loosens_the_limits() {
+        assert_eq!(next_state(None, None).good, Some(Config::default()));
+        assert_eq!(next_state(None, Some(with_ratio("0"))).good, None);
+        let strict = next_state(None, Some(with_ratio("0.1")));
+        assert_ne!(strict.good, Some(Config::default()));
+        for change in [None, Some(with_ratio("0,2"))] {
+            assert_eq!(next_state(Some(&strict), change).good, strict.good);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! From the API's quotas, namespaces and claims to slim ones.
+
+use k8s_openapi::{NamespaceResourceScope, Resource, api::core::v1 as core};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    cluster::{
+        Record,
+        decode::{Decode, Partial, Unused},
+        pool::Pools,
+    },
+    model::{
+        Name, Quantity,
+        quota::{Amount, Both, Claim, ClaimPhase, ClaimSpec, Namespace, Quota},
+    },
+};
+
+impl Decode for Quota {
+    type Kind = core::ResourceQuota;
+    type Spec = core::ResourceQuotaSpec;
+    type Status = Unused;
+    type Record = Self;
+
+    fn decode(quota: Partial<Self>, pools: &mut Pools) -> Self {
+        let spec = &quota.spec;
+        // The API server has validated them, so one that does not parse is too large to.
+        let smallest = |keys: [&str; 2]| {
+            let limits = keys
+                .into_iter()
+                .filter_map(|it| spec.hard.as_ref()?.get(it));
+            limits.map(|it| it.0.parse().unwrap_or(Quantity::MAX)).min()
+        };
+        let hard = Both::from_fn(|it| {
+            let limit = smallest([it.name(), &format!("requests.{}", it.name())])?;
+            Some(Amount::saturating(it, limit))
+        });
+        let selects = spec.scope_selector.iter();
+        let mut selects = selects.flat_map(|it| it.match_expressions.iter().flatten());
+        Self {
+            namespace: pools.name(quota.namespace()),
+            name: pools.name(quota.name()),
+            hard,
+            max_pods: smallest(["pods", "count/pods"])
+                .and_then(|it| (it.nanos() / 1_000_000_000).try_into().ok()),
+            is_scoped: spec.scopes.iter().flatten().next().is_some() || selects.next().is_some(),
+            resource_version: quota.metadata.resource_version.unwrap_or_default(),
+        }
+    }
+}
+
+impl Record for Namespace {
+    fn name(&self) -> &Name {
+        &self.name
+    }
+}
+
+impl Decode for Namespace {
+    type Kind = core::Namespace;
+    type Spec = Unused;
+    type Status = Unused;
+    type Record = Self;
+
+    fn decode(namespace: Partial<Self>, pools: &mut Pools) -> Self {
+        Self {
+            name: namespace.name().into(),
+            labels: pools.labels(namespace.metadata.labels.as_ref()),
+            is_terminating: namespace.metadata.deletion_timestamp.is_some(),
+        }
+    }
+}
+
+pub struct ClaimKind;
+
+impl Resource for ClaimKind {
+    const API_VERSION: &str = "cagip.github.com/v1";
+    const GROUP: &str = "cagip.github.com";
+    const VERSION: &str = "v1";
+    const KIND: &str = "ResourceQuotaClaim";
+    const URL_PATH_SEGMENT: &str = "resourcequotaclaims";
+    type Scope = NamespaceResourceScope;
+}
+
+impl Decode for Claim {
+    const IS_OPTIONAL: bool = true;
+    type Kind = ClaimKind;
+    /// Untyped, so that one odd claim cannot fail the list of them all.
+    type Spec = Value;
+    type Status = Value;
+    type Record = Self;
+
+    fn decode(claim: Partial<Self>, pools: &mut Pools) -> Self {
+        let generation = claim.metadata.generation.unwrap_or(1);
+        let decided = claim.annotation(Self::DECIDED_GENERATION);
+        let is_decided = generation == 1 || decided == Some(&generation.to_string());
+        let phase = ClaimPhase::deserialize(&claim.status["phase"]).ok();
+        let details = claim.status["details"].as_str().unwrap_or_default();
+        let (key, value) = Self::DEFAULT_LABEL;
+        let label = claim.metadata.labels.as_ref().and_then(|it| it.get(key));
+        Self {
+            namespace: pools.name(claim.namespace()),
+            name: claim.name().into(),
+            uid: claim.uid().into(),
+            generation,
+            spec: ClaimSpec::parse(&claim.spec),
+            decision: (phase.filter(|_| is_decided)).map(|it| (it, details.to_owned())),
+            is_kept: (claim.annotation(Self::KEEP))
+                .is_some_and(|it| !it.trim().eq_ignore_ascii_case("false")),
+            is_default: claim.name() == Self::DEFAULT_NAME
+                && generation == 1
+                && label.is_some_and(|it| it == value),
+            is_deleting: claim.metadata.deletion_timestamp.is_some(),
+            resource_version: claim.metadata.resource_version.unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Kotary's counters.
+
+use std::fmt;
+
+use prometheus_client::{
+    collector::Collector,
+    encoding::DescriptorEncoder,
+    metrics::{MetricType, counter::Counter},
+};
+
+use crate::model::quota::ClaimPhase;
+
+#[derive(Debug, Default)]
+pub struct Counters {
+    accepted: Counter,
+    rejected: Counter,
+    pending: Counter,
+    defaults_made: Counter,
+    defaults_failed: Counter,
+}
+
+impl Counters {
+    pub(super) fn count_claim(&self, phase: ClaimPhase) {
+        match phase {
+            ClaimPhase::Accepted => self.accepted.inc(),
+            ClaimPhase::Rejected => self.rejected.inc(),
+            ClaimPhase::Pending => self.pending.inc(),
+        };
+    }
+
+    pub(super) fn count_default_claim(&self, is_made: bool) {
+        if is_made {
+            self.defaults_made.inc();
+        } else {
+            self.defaults_failed.inc();
+        }
+    }
+}
+
+impl Collector for Counters {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let claims = [
+            ("success", &self.accepted),
+            ("rejected", &self.rejected),
+            ("pending", &self.pending),
+        ];
+        let defaults = [
+            ("success", &self.defaults_made),
+            ("error", &self.defaults_failed),
+        ];
+        for (name, help, series) in [
+            ("rq_operator_claims", "Decisions on claims.", &claims[..]),
+            ("rq_operator_default_claims", "Default claims.", &defaults),
+        ] {
+            // As counters, OpenMetrics would have their names end in `_total`.
+            let mut family = encoder.encode_descriptor(name, help, None, MetricType::Unknown)?;
+            for (status, counter) in series {
+                let count = i64::try_from(counter.get()).unwrap_or(i64::MAX);
+                (family.encode_family(&[("status", *status)])?).encode_gauge(&count)?;
+            }
+        }
+        Ok(())
+    }
+}

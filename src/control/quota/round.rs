@@ -1,0 +1,223 @@
+//! One pass over the open claims, which never grants the same room twice.
+//!
+//! 1. Read the ledger, and only then list the claims and quotas, from the API server.
+//! 2. For each grant, swap a reservation into the ledger. That fails if anyone else has made one
+//!    since step 1, so the list and this round's own grants are all that there is.
+//! 3. Write the quota, conditional on the version that the reservation names.
+//! 4. Delete the claim. If that is lost, the claim asks for what it has, and passes again.
+//!
+//! A leader that stops between 2 and 3 may still wake and write. Its successor finds the
+//! reservation in step 1 and moves that quota to another version, or else counts the room as taken.
+
+use std::sync::Arc;
+
+use kube::runtime::events::EventType;
+use tokio::time::Instant;
+use tracing::{info, warn};
+
+use super::{Desk, cached_requests};
+use crate::{
+    cluster::{
+        CallError,
+        quota::{Ledger, QuotaClient},
+    },
+    model::{
+        Controller, Mode, Name, WallTime,
+        quota::{Amounts, Claim, ClaimPhase, Config},
+    },
+    policy::quota::{Book, Reservations, Step, Verdict, lacking_a_claim, queue, requests},
+};
+
+/// Each pod that is admitted gives its quota a new version.
+const QUOTA_WRITE_TRIES: usize = 5;
+
+pub struct Round<'a, 'b> {
+    desk: &'a mut Desk<'b>,
+    client: QuotaClient,
+    ledger: Ledger,
+    reservations: Reservations,
+    book: Book,
+}
+
+/// Why a claim's turn did not come to an end.
+enum Setback {
+    /// The ledger or the lead is lost, or the facts are outdated.
+    Round(CallError),
+    /// A write in the claim's namespace failed.
+    Namespace(CallError),
+}
+
+impl<'a, 'b> Round<'a, 'b> {
+    pub async fn run(desk: &'a mut Desk<'b>, config: &Config) -> Result<(), CallError> {
+        let (mut round, claims) = Self::open(desk, config).await?;
+        for step in queue(&claims, &round.book) {
+            let namespace = &step.claim.namespace;
+            if !round.desk.attends_to(namespace) {
+                continue;
+            }
+            match round.take(&step).await {
+                Ok(()) => {}
+                Err(Setback::Round(error) | Setback::Namespace(error @ CallError::Conflict)) => {
+                    return Err(error);
+                }
+                // It may have left a reservation, which the next round clears away first.
+                Err(Setback::Namespace(CallError::Failed(error))) => {
+                    return round.set_aside(&step, &error).await;
+                }
+            }
+        }
+        let namespaces = (round.desk.context.index.quota.namespaces).scan(None, |_| true);
+        for namespace in lacking_a_claim(namespaces, &claims, &round.book) {
+            if round.desk.attends_to(&namespace) {
+                round.claim_default(namespace).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn open(
+        desk: &'a mut Desk<'b>,
+        config: &Config,
+    ) -> Result<(Self, Vec<Arc<Claim>>), CallError> {
+        let client = QuotaClient(desk.context.writer.client());
+        let ledger = Ledger::read(client.0.clone(), &desk.settings.home).await?;
+        let mut reservations: Reservations = ledger.entries()?;
+        // Claims first: one that is gone from this list has its quota in the next.
+        let claims = client.claims().await?;
+        let mut quotas = client.quotas().await?;
+        reservations.retain_live(quotas.iter().map(|it| &**it));
+        if reservations != Reservations::default() {
+            for (namespace, version) in reservations.versions() {
+                desk.ensure_on()?;
+                if let Err(CallError::Failed(error)) = client.fence(namespace, version).await {
+                    warn!(%namespace, error, "room stays reserved for a quota");
+                }
+            }
+            quotas = client.quotas().await?;
+            reservations.retain_live(quotas.iter().map(|it| &**it));
+        }
+        let nodes = desk.context.index.nodes.scan(None, |_| true);
+        let mut book = Book::new(config, nodes, quotas);
+        reservations.charge_to(&mut book);
+        let round = Self {
+            desk,
+            client,
+            ledger,
+            reservations,
+            book,
+        };
+        Ok((round, claims))
+    }
+
+    async fn take(&mut self, step: &Step) -> Result<(), Setback> {
+        let (claim, namespace) = (&*step.claim, &step.claim.namespace);
+        let cached = cached_requests(&self.desk.context.index, namespace);
+        let mut verdict = step.verdict(&self.book, cached);
+        // The watch may not show the newest pods yet, and an acceptance is final.
+        if matches!(verdict, Some(Verdict::Accepted(it)) if self.book.tightens(namespace, it)) {
+            let pods = self.client.pods(namespace).await;
+            let pods = pods.map_err(Setback::Namespace)?;
+            verdict = step.verdict(&self.book, requests(pods, WallTime::now()));
+        }
+        if let Some(Verdict::Accepted(amounts)) = verdict {
+            self.grant(namespace, amounts).await?;
+        }
+        self.desk.ensure_on().map_err(Setback::Round)?;
+        let concluded = match &verdict {
+            Some(verdict) => self.conclude(claim, verdict).await,
+            None => self.client.delete_claim(claim).await,
+        };
+        match concluded {
+            // The claim has been edited, and is a new arrival.
+            Err(CallError::Conflict) if step.newer.is_none() => Ok(()),
+            other => other.map_err(Setback::Namespace),
+        }
+    }
+
+    async fn grant(&mut self, namespace: &Name, amounts: Amounts) -> Result<(), Setback> {
+        let before = self.book.managed(namespace);
+        if before == amounts.some() {
+            return Ok(());
+        }
+        for _ in 0..QUOTA_WRITE_TRIES {
+            self.desk.ensure_on().map_err(Setback::Round)?;
+            let quota = self.client.managed_quota(namespace).await;
+            let quota = quota.map_err(Setback::Namespace)?;
+            if quota.record.hard != before {
+                return Err(Setback::Round(CallError::Conflict));
+            }
+            self.reservations.add(&quota.record, amounts);
+            let reserved = self.ledger.swap(&self.reservations).await;
+            reserved.map_err(Setback::Round)?;
+            match self.client.set_limits(&quota, amounts).await {
+                Ok(()) => {
+                    self.reservations.remove(namespace);
+                    self.book.grant(namespace, amounts);
+                    return Ok(());
+                }
+                Err(CallError::Conflict) => {}
+                Err(error) => return Err(Setback::Namespace(error)),
+            }
+        }
+        let error = CallError::Failed("the quota keeps changing".into());
+        Err(Setback::Namespace(error))
+    }
+
+    /// Shows the verdict on the claim, and reports it if it is a new one.
+    async fn conclude(&self, claim: &Claim, verdict: &Verdict) -> Result<(), CallError> {
+        let (phase, details) = (verdict.phase(), verdict.to_string());
+        if phase == ClaimPhase::Accepted && !claim.is_kept {
+            self.client.delete_claim(claim).await?;
+        } else if claim.decision != Some((phase, details.clone())) {
+            self.client.set_status(claim, phase, &details).await?;
+        }
+        if phase == ClaimPhase::Pending && claim.phase() == Some(phase) {
+            return Ok(());
+        }
+        let kind = match phase {
+            ClaimPhase::Accepted => EventType::Normal,
+            ClaimPhase::Pending | ClaimPhase::Rejected => EventType::Warning,
+        };
+        self.desk.event(claim, kind, phase.name(), &details);
+        self.desk.settings.counters.count_claim(phase);
+        info!(namespace = %claim.namespace, claim = %claim.name, details, "{}", phase.name());
+        Ok(())
+    }
+
+    /// A claim that cannot be carried out gives way to a newer one, or is tried again later.
+    async fn set_aside(&mut self, step: &Step, error: &str) -> Result<(), CallError> {
+        let claim = &*step.claim;
+        warn!(namespace = %claim.namespace, claim = %claim.name, error, "cannot carry out a claim");
+        (self.desk).event(claim, EventType::Warning, "FailedClaim", error);
+        self.desk.ensure_on()?;
+        if let Some(newer) = step.newer.clone()
+            && (self.conclude(claim, &Verdict::Superseded(newer)).await).is_ok()
+        {
+            return Ok(());
+        }
+        (self.desk.resting).insert(claim.namespace.clone(), Instant::now());
+        Ok(())
+    }
+
+    async fn claim_default(&mut self, namespace: Name) -> Result<(), CallError> {
+        self.desk.ensure_on()?;
+        let (amounts, counters) = (self.book.config.default_claim, &self.desk.settings.counters);
+        match self.client.create_default_claim(&namespace, amounts).await {
+            Ok(()) => counters.count_default_claim(true),
+            Err(CallError::Conflict) => {}
+            Err(CallError::Failed(error)) => {
+                warn!(%namespace, error, "cannot create the default claim");
+                counters.count_default_claim(false);
+                self.desk.resting.insert(namespace, Instant::now());
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Desk<'_> {
+    fn ensure_on(&self) -> Result<(), CallError> {
+        let is_on = self.context.mode(Controller::Quota) == Mode::On;
+        is_on.then_some(()).ok_or(CallError::Conflict)
+    }
+}

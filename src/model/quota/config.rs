@@ -1,0 +1,286 @@
+//! Kotary's ConfigMap.
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+use serde_json::{Map, Value};
+
+use super::{Amount, Amounts, Both, ClaimError, ClaimSpec, SomeAmounts, claim::excerpt};
+use crate::model::{Quantity, Text, is_subdomain};
+
+const MAX_VALUE_BYTES: usize = 4096;
+const BILLION: u128 = 1_000_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Config {
+    pub default_claim: Amounts,
+    /// The share of the capacity that one namespace may have.
+    pub max_allocation: Both<Ratio>,
+    /// How many times the capacity all quotas may add up to.
+    pub over_commit: Both<Ratio>,
+    /// Takes the place of what the nodes have.
+    pub capacity: SomeAmounts,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            default_claim: Both {
+                cpu: Amount(2000),
+                memory: Amount(6 << 30),
+            },
+            max_allocation: Both::from_fn(|_| Ratio::ONE),
+            over_commit: Both::from_fn(|_| Ratio::ONE),
+            capacity: SomeAmounts::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{key}: {fault}")]
+pub struct ConfigError {
+    key: Text,
+    fault: Text,
+}
+
+impl Config {
+    /// The configuration, and the keys that mean nothing. A missing or empty key has its default.
+    pub fn parse(data: &BTreeMap<String, String>) -> Result<(Self, Vec<Text>), ConfigError> {
+        let (mut config, mut unknown) = (Self::default(), Vec::new());
+        let mut seen = BTreeMap::new();
+        for (key, text) in data {
+            let name = key.trim().to_ascii_lowercase();
+            let outcome = match seen.insert(name.clone(), key) {
+                Some(other) => Err(format!("{other} is the same key")),
+                None => config.set(&name, text),
+            };
+            let is_known = outcome.map_err(|fault| ConfigError {
+                key: Text::new(key),
+                fault: Text::new(fault),
+            })?;
+            unknown.extend((!is_known).then(|| Text::new(key)));
+        }
+        Ok((config, unknown))
+    }
+
+    /// Whether the key is a known one.
+    fn set(&mut self, key: &str, text: &str) -> Result<bool, String> {
+        match key {
+            "defaultclaimspec" => self.default_claim = amounts(text)?.or(self.default_claim),
+            "capacity" => self.capacity = capacity(text)?,
+            "ratiomaxallocationcpu" => self.max_allocation.cpu = ratio(text)?,
+            "ratiomaxallocationmemory" => self.max_allocation.memory = ratio(text)?,
+            "ratioovercommitcpu" => self.over_commit.cpu = ratio(text)?,
+            "ratioovercommitmemory" => self.over_commit.memory = ratio(text)?,
+            // Some releases of Kotary had these.
+            "maxjobslimitns" | "maxjobslimitcluster" => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}
+
+fn yaml(text: &str) -> Result<Value, String> {
+    if text.len() > MAX_VALUE_BYTES {
+        return Err(format!("longer than {MAX_VALUE_BYTES} bytes"));
+    }
+    let text = text.trim_start_matches('\u{feff}');
+    if text.trim().is_empty() {
+        return Ok(Value::Null);
+    }
+    serde_saphyr::from_str(text).map_err(|_| format!("{} is not valid YAML", excerpt(text.trim())))
+}
+
+fn ratio(text: &str) -> Result<Ratio, String> {
+    let number = match yaml(text.trim())? {
+        Value::Null => return Ok(Ratio::ONE),
+        Value::String(number) => number,
+        other => other.to_string(),
+    };
+    (number.parse()).map_err(|error| format!("{}: {error}", excerpt(text.trim())))
+}
+
+fn amounts(text: &str) -> Result<SomeAmounts, String> {
+    const EXPECTED: &str = "expected lines such as `cpu: 2` and `memory: 6Gi`";
+    // The map is flat, so indentation says nothing.
+    let lines: Vec<_> = text.lines().map(str::trim).collect();
+    let fields = match yaml(&lines.join("\n"))? {
+        Value::Null => Map::new(),
+        Value::Object(fields) => fields,
+        _ => return Err(EXPECTED.into()),
+    };
+    let mut spec = Map::new();
+    for (key, value) in fields {
+        let name = key.to_ascii_lowercase();
+        if !matches!(&*name, "cpu" | "memory" | "count/jobs.batch") {
+            return Err(format!("{} means nothing: {EXPECTED}", excerpt(&key)));
+        }
+        if spec.insert(name, value).is_some() {
+            return Err(format!("{key} is given twice"));
+        }
+    }
+    match ClaimSpec::parse(&spec.into()) {
+        Ok(spec) => Ok(spec.0),
+        Err(ClaimError::Empty) => Ok(SomeAmounts::default()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+fn capacity(text: &str) -> Result<SomeAmounts, String> {
+    let capacity = amounts(text)?;
+    if [capacity.cpu, capacity.memory].contains(&Some(Amount(0))) {
+        return Err("it must be more than 0".into());
+    }
+    Ok(capacity)
+}
+
+/// A factor above 0 and up to 1,000, in billionths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ratio(u128);
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected a number above 0 and up to 1000, such as 0.33")]
+pub struct RatioError;
+
+impl Ratio {
+    pub const ONE: Self = Self(BILLION);
+
+    /// Rounds to the nearest millicore or byte.
+    pub fn of(self, amount: Amount) -> Amount {
+        Amount(amount.0.saturating_mul(self.0).saturating_add(BILLION / 2) / BILLION)
+    }
+
+    #[expect(clippy::cast_precision_loss, reason = "at most 1e12")]
+    pub fn as_float(self) -> f64 {
+        self.0 as f64 / 1e9
+    }
+}
+
+impl FromStr for Ratio {
+    type Err = RatioError;
+
+    fn from_str(text: &str) -> Result<Self, RatioError> {
+        let text = text.trim();
+        let has_no_suffix = text.ends_with(|c: char| c.is_ascii_digit() || c == '.');
+        let quantity = text.parse::<Quantity>().ok().filter(|_| has_no_suffix);
+        let billionths = quantity.and_then(|it| u128::try_from(it.nanos()).ok());
+        (billionths.filter(|it| (1..=1000 * BILLION).contains(it)))
+            .map(Self)
+            .ok_or(RatioError)
+    }
+}
+
+/// Where the ConfigMap is: the value of `--quota-config`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ConfigRef {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ConfigRef {
+    pub const DEFAULT: &str = "kube-system/kotary-config";
+}
+
+impl FromStr for ConfigRef {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, &'static str> {
+        let parts = text.split_once('/').map(|(a, b)| (a.trim(), b.trim()));
+        let (namespace, name) = parts
+            .filter(|(namespace, name)| is_subdomain(namespace) && is_subdomain(name))
+            .ok_or("expected NAMESPACE/NAME, such as kube-system/kotary-config")?;
+        Ok(Self {
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+        })
+    }
+}
+
+impl fmt::Display for ConfigRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(data: &[(&str, &str)]) -> Result<(Config, Vec<Text>), ConfigError> {
+        let owned = |(key, value): &(&str, &str)| ((*key).to_owned(), (*value).to_owned());
+        Config::parse(&data.iter().map(owned).collect())
+    }
+
+    #[test]
+    fn a_ratio_is_read_however_it_is_typed() {
+        for text in [
+            "0.33",
+            " 0.33 \r\n",
+            "\"0.33\"",
+            "'0.33'\n",
+            ".33",
+            "+0.330",
+            "3.3e-1",
+            "0.33 # a third",
+            "\u{feff}0.33",
+            "\t0.33\u{a0}",
+        ] {
+            let (config, _) = parse(&[("RatioMaxAllocationCpu", text)]).unwrap();
+            let limit = config.max_allocation.cpu.of(Amount(16_000));
+            assert_eq!(limit, Amount(5280), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn amounts_are_read_however_they_are_typed() {
+        for text in [
+            "cpu: \"500m\"\nmemory: \"1Gi\"\n",
+            "cpu: 0.5\r\nmemory: 1073741824\r\n",
+            "  CPU :  500m  \n\n\tMemory: '1Gi' # enough\n",
+            "{\"cpu\": \" 500m\", \"memory\": \"1Gi\"}",
+            "---\ncpu: .5\nmemory: 1024Mi\ncount/jobs.batch: 5",
+        ] {
+            let (config, _) = parse(&[("defaultClaimSpec", text)]).unwrap();
+            let Both { cpu, memory } = config.default_claim.exact();
+            assert_eq!((&*cpu, &*memory), ("500m", "1Gi"), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn what_is_missing_or_empty_has_its_default() {
+        let (config, unknown) = parse(&[
+            ("defaultClaimSpec", "cpu: 2\nmemory:"),
+            ("ratioOverCommitCPU", " \r\n"),
+            ("capacity", "# later"),
+            ("maxJobsLimitNS", "5"),
+            ("ratioOverComitMemory", "2"),
+        ])
+        .unwrap();
+        assert_eq!(config, Config::default());
+        assert_eq!(unknown, [Text::new("ratioOverComitMemory")]);
+    }
+
+    #[test]
+    fn nonsense_is_refused_by_its_key() {
+        let long = "1".repeat(MAX_VALUE_BYTES + 1);
+        let ratios = [
+            "0", "-1", "0,33", "33%", "330m", "half", ".nan", ".inf", "1e9", "[1]", &long,
+        ];
+        let maps = [
+            "2",
+            "cpu:2",
+            "cpu: -1",
+            "cpu: 1\nCPU: 2",
+            "memory: 6GB",
+            "memory: 512m",
+            "mem: 6Gi",
+            "{cpu",
+        ];
+        let ratios = ratios.map(|it| ("ratioOverCommitCPU", it));
+        let maps = maps.map(|it| ("defaultClaimSpec", it));
+        for (key, text) in [&ratios[..], &maps, &[("capacity", "cpu: 0")]].concat() {
+            let error = parse(&[(key, text)]).expect_err(text).to_string();
+            assert!(error.starts_with(key) && error.len() < 200, "{error}");
+        }
+        assert!(parse(&[("capacity", ""), ("Capacity", "")]).is_err());
+    }
+}

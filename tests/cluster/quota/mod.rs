@@ -1,0 +1,8 @@
+//! Claims and the quota API, with no rights but the shipped ones.
+
+mod api;
+mod contention;
+mod kotary;
+mod life;
+mod stage;
+mod writes;
