@@ -18,7 +18,10 @@ const TARGET: u32 = 10;
 pub enum Signal {
     Gauge,
     Rate,
+    /// To 13 times its target: the first sample after the step shows it.
     Cpu,
+    /// To 4 times, like the other signals. The first sample may average it away.
+    MildCpu,
 }
 
 #[derive(Clone, Copy)]
@@ -39,21 +42,27 @@ pub enum Step {
 }
 
 impl Signal {
-    pub const ALL: [Self; 3] = [Self::Gauge, Self::Rate, Self::Cpu];
+    pub const ALL: [Self; 4] = [Self::Gauge, Self::Rate, Self::Cpu, Self::MildCpu];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Gauge => "gauge",
             Self::Rate => "rate",
             Self::Cpu => "cpu",
+            Self::MildCpu => "mild-cpu",
         }
+    }
+
+    fn is_cpu(self) -> bool {
+        matches!(self, Self::Cpu | Self::MildCpu)
     }
 
     fn metric(self) -> Value {
         match self {
             Self::Gauge => objects::pods_metric("queue_length", TARGET),
             Self::Rate => objects::pods_metric("http_requests", TARGET),
-            Self::Cpu => objects::cpu_metric(50),
+            Self::Cpu => objects::cpu_metric(15),
+            Self::MildCpu => objects::cpu_metric(50),
         }
     }
 }
@@ -73,7 +82,7 @@ impl Trial {
     /// All but the HPA.
     pub fn objects(&self) -> Vec<Value> {
         let mut template = Exporter::template(&self.pod(), CALM);
-        if self.signal == Signal::Cpu {
+        if self.signal.is_cpu() {
             let script = format!(
                 "nc -l -p {} </dev/null; dd if=/dev/zero of=/dev/null",
                 Exporter::PORT
@@ -111,7 +120,7 @@ impl Trial {
         let pod = lab
             .get(&format!("/api/v1/namespaces/default/pods/{}", self.pod()))
             .await?;
-        if self.signal != Signal::Cpu {
+        if !self.signal.is_cpu() {
             return Exporter::in_pod(lab, &pod).map(Step::Demand);
         }
         let ip = pod["status"]["podIP"]
