@@ -10,6 +10,7 @@ mod cluster;
 mod control;
 mod explain;
 mod model;
+mod plan;
 mod policy;
 mod scrape;
 mod setup;

@@ -13,7 +13,7 @@ spec:
   endpoints:
     - port: https
       scheme: https
-      # The quota gauges have a namespace label of their own.
+      # In Plimsoll's series, the label namespace names a tenant's namespace.
       honorLabels: true
       interval: {{ quote $monitor.interval }}
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token

@@ -31,10 +31,16 @@ pub struct ClusterFlags {
 impl ClusterFlags {
     /// A client that retries nothing by itself. Its default namespace is the context's.
     pub async fn client(&self) -> Result<Client> {
+        self.client_of(None).await
+    }
+
+    /// The same, with `server` in place of the kubeconfig's.
+    pub async fn client_of(&self, server: Option<http::Uri>) -> Result<Client> {
         let mut config = self
             .config()
             .await
             .context("cannot find a cluster; see --kubeconfig and --context")?;
+        config.cluster_url = server.unwrap_or(config.cluster_url);
         config.default_retry = false;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         super::kubeconfig::client(config)

@@ -9,6 +9,7 @@ mod install;
 mod kubeconfig;
 mod logging;
 mod manifests;
+mod plan;
 mod serve;
 mod uninstall;
 
@@ -40,6 +41,8 @@ enum Command {
     Doctor(doctor::Flags),
     /// Show why an Autoscaler or an HPA wants the replicas that it does.
     Explain(explain::Flags),
+    /// Simulate quotas on a running cluster, with nothing installed. It takes kotaplan's flags.
+    Plan(Box<plan::Flags>),
     /// Install or upgrade Plimsoll, and wait until it answers.
     Install(install::Flags),
     /// Remove Plimsoll, and hand back the APIs that it took over.
@@ -72,6 +75,7 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Manifests(flags) => manifests::run(flags).map(|()| ExitCode::SUCCESS),
             Command::Doctor(flags) => doctor::run(flags).await,
             Command::Explain(flags) => explain::run(flags).await.map(|()| ExitCode::SUCCESS),
+            Command::Plan(flags) => plan::run(*flags).await,
             Command::Install(flags) => install::run(flags).await.map(|()| ExitCode::SUCCESS),
             Command::Uninstall(flags) => uninstall::run(flags).await.map(|()| ExitCode::SUCCESS),
         }

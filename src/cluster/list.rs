@@ -1,13 +1,14 @@
 //! Reads objects once, where there is no watch or it may lag.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use kube::{Api, Client, api::ListParams};
+use kube::{Api, Client, Resource, api::ListParams};
 
 use super::{
-    CallError, call,
+    CallError, call, call_within,
     decode::{Decode, Partial},
     pool::Pools,
+    writer::TIMEOUT,
 };
 use crate::model::{Pod, Selector};
 
@@ -15,10 +16,24 @@ const PAGE: u32 = 500;
 
 /// All the objects, as of one moment that is no earlier than the call.
 pub async fn list_all<T: Decode>(api: Api<Partial<T>>) -> Result<Vec<Arc<T::Record>>, CallError> {
+    list_pages(api, TIMEOUT).await
+}
+
+/// The same for a command, which may be far from the cluster. An error names the kind.
+pub async fn list_kind<T: Decode>(client: Client) -> Result<Vec<Arc<T::Record>>, CallError> {
+    let kind = Partial::<T>::plural(&());
+    let listed = list_pages::<T>(Api::all(client), Duration::from_mins(1)).await;
+    listed.map_err(|error| CallError::Failed(format!("cannot list {kind}: {error}")))
+}
+
+async fn list_pages<T: Decode>(
+    api: Api<Partial<T>>,
+    patience: Duration,
+) -> Result<Vec<Arc<T::Record>>, CallError> {
     let (mut records, mut pools) = (Vec::new(), Pools::default());
     let mut params = ListParams::default().limit(PAGE);
     loop {
-        let page = call(api.list(&params)).await?;
+        let page = call_within(patience, api.list(&params)).await?;
         let decode = |object| Arc::new(T::decode(object, &mut pools));
         records.extend(page.items.into_iter().map(decode));
         params.continue_token = page.metadata.continue_.filter(|it| !it.is_empty());

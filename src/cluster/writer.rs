@@ -29,7 +29,7 @@ use crate::model::{
 };
 
 /// Well within the time that a leader has left after its last renewal.
-const TIMEOUT: Duration = Duration::from_secs(4);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(4);
 /// The API server takes 1,024 bytes.
 const MAX_NOTE_BYTES: usize = 1000;
 
@@ -62,16 +62,28 @@ pub struct Scale {
     pub resource_version: Option<String>,
 }
 
-pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, CallError> {
-    match tokio::time::timeout(TIMEOUT, request).await {
-        Ok(Ok(reply)) => Ok(reply),
-        Ok(Err(kube::Error::Api(status))) if status.code == 409 => Err(CallError::Conflict),
-        Ok(Err(kube::Error::Api(status))) => Err(CallError::Failed(status.message)),
-        Ok(Err(error)) => Err(CallError::Failed(with_causes(&error))),
-        Err(_) => Err(CallError::Failed(
-            "the API server did not answer in time".into(),
-        )),
+impl From<kube::Error> for CallError {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) if status.code == 409 => Self::Conflict,
+            kube::Error::Api(status) => Self::Failed(status.message),
+            error => Self::Failed(with_causes(&error)),
+        }
     }
+}
+
+pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, CallError> {
+    call_within(TIMEOUT, request).await
+}
+
+pub async fn call_within<T>(
+    patience: Duration,
+    request: impl Future<Output = kube::Result<T>>,
+) -> Result<T, CallError> {
+    let late = |_| CallError::Failed("the API server did not answer in time".into());
+    Ok(tokio::time::timeout(patience, request)
+        .await
+        .map_err(late)??)
 }
 
 impl Writer {

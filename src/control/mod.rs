@@ -63,12 +63,20 @@ impl Rescales {
         let rescales = Self::default();
         let help = "Writes of a replica count, by controller and result: up, down or failed";
         registry.register("plimsoll_rescales", help, rescales.0.clone());
+        // A series that starts at 1 shows no increase.
+        for controller in [Controller::Autoscaler, Controller::Proportional] {
+            for result in ["up", "down", "failed"] {
+                rescales.counter(controller, result);
+            }
+        }
         rescales
     }
 
     fn count(&self, controller: Controller, result: &'static str) {
-        self.0
-            .get_or_create(&[("controller", controller.name()), ("result", result)])
-            .inc();
+        self.counter(controller, result).inc();
+    }
+
+    fn counter(&self, controller: Controller, result: &'static str) -> Counter {
+        (self.0).get_or_create_owned(&[("controller", controller.name()), ("result", result)])
     }
 }

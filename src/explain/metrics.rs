@@ -1,23 +1,22 @@
 //! Asks the three metrics APIs what the HPA controller asks them, whoever serves them.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::HashMap,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use jiff::SignedDuration;
 use k8s_openapi::{
     api::autoscaling::v2::{CrossVersionObjectReference, MetricIdentifier, MetricSpec},
     apimachinery::pkg::apis::meta::v1::APIGroup,
 };
-use kube::{Client, api::ObjectMeta, core::GroupVersion};
+use kube::{Client, core::GroupVersion};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::workload::Workload;
 use crate::{
-    cluster::{Writer, call},
+    cluster::{PodMetrics, Writer, call},
     model::{
         Milli, Pod, WallTime, is_subdomain,
         scaling::{Metric, Resource, Source},
@@ -34,20 +33,6 @@ pub struct MetricsApis<'a> {
 #[derive(Deserialize)]
 struct List<T> {
     items: Option<Vec<T>>,
-}
-
-#[derive(Deserialize)]
-struct PodMetrics {
-    metadata: ObjectMeta,
-    timestamp: WallTime,
-    window: SignedDuration,
-    containers: Vec<ContainerMetrics>,
-}
-
-#[derive(Deserialize)]
-struct ContainerMetrics {
-    name: String,
-    usage: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -88,14 +73,18 @@ impl MetricsApis<'_> {
     }
 
     async fn usage(&self, resource: Resource, container: Option<&str>) -> Result<Observed> {
-        let url = format!(
-            "/apis/metrics.k8s.io/v1beta1/namespaces/{}/pods?labelSelector={}",
-            self.namespace,
-            escaped(&self.workload.selector.to_string())
-        );
-        let list: List<PodMetrics> = self.get(url).await.context("metrics.k8s.io")?;
-        Ok(self.per_pod(list.items.into_iter().flatten().map(|pod| {
-            let sample = pod.sample(resource, container);
+        let list = PodMetrics::list(self.client, Some(self.namespace), &self.workload.selector);
+        let list = call(list).await.context("metrics.k8s.io")?;
+        Ok(self.per_pod(list.into_iter().map(|pod| {
+            let sample = |value| Sample {
+                at: pod.timestamp,
+                window: pod.window.unsigned_abs(),
+                ..gauge(value)
+            };
+            let sample = pod
+                .usage(resource, container)
+                .map(sample)
+                .map_err(Into::into);
             (pod.metadata.name.unwrap_or_default(), sample)
         })))
     }
@@ -188,28 +177,6 @@ impl MetricsApis<'_> {
                 .unwrap_or_else(|| Err("the API has none for it".into()))
         };
         Observed::PerPod(self.workload.pods.iter().map(|pod| of(pod)).collect())
-    }
-}
-
-impl PodMetrics {
-    fn sample(&self, resource: Resource, container: Option<&str>) -> PodFacts {
-        let wanted =
-            (self.containers.iter()).filter(|it| container.is_none_or(|name| it.name == name));
-        let value = wanted
-            .map(|it| {
-                amount(
-                    it.usage
-                        .get(resource.name())
-                        .ok_or("a container has no value")?,
-                )
-            })
-            .reduce(|sum, next| Ok(sum? + next?))
-            .ok_or("that container does not run")??;
-        Ok(Sample {
-            at: self.timestamp,
-            window: self.window.unsigned_abs(),
-            ..gauge(value)
-        })
     }
 }
 

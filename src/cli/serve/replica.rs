@@ -93,6 +93,7 @@ impl Replica {
             let settings = control::autoscaler::Settings {
                 taken: taken.collect(),
                 has_custom_metrics: duties.has_custom_metrics,
+                metrics: control::autoscaler::Metrics::register(registry),
             };
             let (context, settings) = (context.clone(), Arc::new(settings));
             supervise(Controller::Autoscaler, move || {

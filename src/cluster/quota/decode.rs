@@ -73,10 +73,10 @@ impl Decode for Namespace {
 pub struct ClaimKind;
 
 impl Resource for ClaimKind {
-    const API_VERSION: &str = "cagip.github.com/v1";
+    const API_VERSION: &str = Claim::API_VERSION;
     const GROUP: &str = "cagip.github.com";
     const VERSION: &str = "v1";
-    const KIND: &str = "ResourceQuotaClaim";
+    const KIND: &str = Claim::KIND;
     const URL_PATH_SEGMENT: &str = "resourcequotaclaims";
     type Scope = NamespaceResourceScope;
 }

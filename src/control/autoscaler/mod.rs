@@ -1,6 +1,7 @@
 //! Keeps one task running for each `Autoscaler`, while this replica leads.
 
 mod gather;
+mod metrics;
 mod quota;
 mod status;
 mod target;
@@ -11,6 +12,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::metrics::Metrics;
 use self::worker::Worker;
 use super::Context;
 use crate::model::{Controller, Mode, Name, ObjectRef, Uid};
@@ -21,6 +23,7 @@ pub struct Settings {
     /// The targets of proportional scaling, each with its namespace.
     pub taken: Vec<(Name, ObjectRef)>,
     pub has_custom_metrics: bool,
+    pub metrics: Metrics,
 }
 
 /// Runs for ever. A task that is dropped takes its history with it, so whoever starts next

@@ -75,12 +75,14 @@ impl Worker {
     pub async fn run(mut self, mut autoscaler: Arc<Autoscaler>) {
         let index = self.context.index.clone();
         tokio::join!(index.use_hpas(), index.use_workloads());
+        let series = self.settings.metrics.of(&autoscaler);
         loop {
             let report = match &autoscaler.spec {
                 Ok(spec) => self.evaluate(&autoscaler, spec).await,
                 Err(mistake) => Some(Report::of_fault(ACTIVE, "InvalidSpec", mistake)),
             };
             if let Some(report) = report {
+                series.show(&report);
                 self.publish(&autoscaler, report).await;
             }
             let is_fast = autoscaler

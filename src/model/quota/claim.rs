@@ -27,6 +27,8 @@ pub struct Claim {
 }
 
 impl Claim {
+    pub const API_VERSION: &str = "cagip.github.com/v1";
+    pub const KIND: &str = "ResourceQuotaClaim";
     pub const DEFAULT_NAME: &str = "default";
     /// Marks the default claim.
     pub const DEFAULT_LABEL: (&str, &str) = ("app.kubernetes.io/managed-by", "plimsoll");

@@ -5,6 +5,7 @@
 
 mod book;
 mod headroom;
+mod plan;
 mod queue;
 mod reservations;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod verdict;
 
 pub use book::{Book, requests};
 pub use headroom::shortfall;
+pub use plan::{Proposal, plan};
 pub use queue::{Step, lacking_a_claim, queue};
 pub use reservations::Reservations;
 pub use verdict::Verdict;

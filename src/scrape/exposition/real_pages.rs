@@ -30,7 +30,7 @@ async fn real_pages_parse_as_with_an_independent_parser() -> Result<()> {
     .await?;
 
     compare("etcd", &lab.etcd_page().await?)?;
-    compare("Prometheus", &lab.prometheus_page().await?)?;
+    compare("Prometheus", &lab.prometheus(&[]).await?.page().await?)?;
     compare(
         "kube-apiserver",
         &lab.kubectl(["get", "--raw=/metrics"]).await?,

@@ -4,5 +4,5 @@ mod api;
 mod contention;
 mod kotary;
 mod life;
-mod stage;
+pub mod stage;
 mod writes;

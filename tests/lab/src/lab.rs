@@ -327,6 +327,10 @@ impl Lab {
         identity.write(self.dir(), AGGREGATOR_IDENTITY).map(drop)
     }
 
+    pub async fn etcd_page(&self) -> Result<String> {
+        crate::host::http::get(&self.site.network, self.control_plane.etcd, "/metrics").await
+    }
+
     pub fn api_server_footprint(&self) -> Result<Footprint> {
         self.control_plane.api_server.footprint()
     }

@@ -36,8 +36,8 @@ mod metadata;
 pub mod objects;
 mod pki;
 mod programs;
+mod prometheus;
 mod real_node;
-mod real_pages;
 mod server;
 mod traffic;
 mod usage;
@@ -60,6 +60,7 @@ pub use self::{
     metadata::{Cloud, Metadata, MetadataFault, Notice},
     pki::{Authority, Certificate, Identity, IdentityFiles, Pki},
     programs::Program,
+    prometheus::Prometheus,
     real_node::{Exporter, Image, RealNode},
     server::{Server, ServerBuilder},
     traffic::Demand,

@@ -1,0 +1,216 @@
+//! `plimsoll plan`. It takes kotaplan's flags.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use http::Uri;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{Api, Client};
+
+use super::client::{ClusterFlags, Output, print};
+use crate::{
+    cluster::call,
+    model::{
+        Quantity, Selector,
+        quota::{Amount, Amounts, Both, Config, ConfigRef, Ratio},
+        scaling::Resource,
+    },
+    plan::{self, Settings},
+};
+
+/// 1 is an error, and 2 a mistake in the flags.
+const NOT_FEASIBLE: u8 = 3;
+
+#[derive(Args)]
+pub struct Flags {
+    /// kotaplan's word for the tables, or for `-o claims`
+    #[arg(ignore_case = true, conflicts_with = "output")]
+    command: Option<Subcommand>,
+
+    /// The CPU of the default claim; a bare number is millicores [default: 0]
+    #[arg(long, alias = "cpuclaim", value_parser = millicores, value_name = "AMOUNT")]
+    default_claim_cpu: Option<Amount>,
+
+    /// Its memory; a bare number is GiB [default: 0]
+    #[arg(long, alias = "memclaim", value_parser = gibibytes, value_name = "AMOUNT")]
+    default_claim_memory: Option<Amount>,
+
+    /// The share of the workers' CPU that one namespace may have [default: 1]
+    #[arg(long, alias = "cpuratio", value_name = "RATIO")]
+    ratio_namespace_cpu: Option<Ratio>,
+
+    /// The same for memory [default: 1]
+    #[arg(long, alias = "memratio", value_name = "RATIO")]
+    ratio_namespace_memory: Option<Ratio>,
+
+    /// How many times the workers' CPU all quotas may add up to [default: 1]
+    #[arg(long, alias = "cpuover", value_name = "RATIO")]
+    over_commit_cpu: Option<Ratio>,
+
+    /// The same for memory [default: 1]
+    #[arg(long, alias = "memover", value_name = "RATIO")]
+    over_commit_memory: Option<Ratio>,
+
+    /// Take the defaults of the flags above, and a fixed capacity, from this ConfigMap
+    #[arg(long, value_name = "NAMESPACE/NAME")]
+    quota_config: Option<ConfigRef>,
+
+    /// What requests above the default claim are multiplied by
+    #[arg(long, default_value = "1.2", value_name = "RATIO")]
+    margin: Ratio,
+
+    /// Plan for the namespaces that match this label selector; "" is all
+    #[arg(short, long, aliases = ["label", "selector"], default_value = "quota=managed", value_name = "SELECTOR")]
+    labels: Selector,
+
+    /// Print the plan for a program to read, or as claims for `kubectl apply -f -`
+    #[arg(short, long, ignore_case = true, value_name = "FORMAT")]
+    output: Option<Format>,
+
+    /// kotaplan reads this file, and uses nothing in it.
+    #[arg(long = "config", hide = true)]
+    _config: Option<PathBuf>,
+
+    #[command(flatten)]
+    cluster: ClusterFlags,
+
+    /// The API server's URL, in place of the kubeconfig's
+    #[arg(long, alias = "server", value_name = "URL")]
+    master: Option<Uri>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Subcommand {
+    View,
+    Generate,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Json,
+    Yaml,
+    Claims,
+}
+
+pub async fn run(flags: Flags) -> Result<ExitCode> {
+    let client = flags.cluster.client_of(flags.master.clone()).await?;
+    let settings = Settings {
+        config: flags.config(&client).await?,
+        margin: flags.margin,
+        namespaces: flags.labels,
+    };
+    let report = Box::pin(plan::simulate(client, &settings)).await?;
+    let generate = (flags.command == Some(Subcommand::Generate)).then_some(Format::Claims);
+    match flags.output.or(generate) {
+        None => print(&report.to_string())?,
+        Some(Format::Json) => print(&Output::Json.render(&report)?)?,
+        Some(Format::Yaml) => print(&Output::Yaml.render(&report)?)?,
+        Some(Format::Claims) => {
+            for claim in report.claims() {
+                print(&format!("---\n{}", Output::Yaml.render(&claim)?))?;
+            }
+            report
+                .objections()
+                .for_each(|it| eprintln!("not feasible: {it}"));
+        }
+    }
+    report.notes.iter().for_each(|it| eprintln!("note: {it}"));
+    Ok(ExitCode::from(if report.feasible {
+        0
+    } else {
+        NOT_FEASIBLE
+    }))
+}
+
+impl Flags {
+    async fn config(&self, client: &Client) -> Result<Config> {
+        let base = match &self.quota_config {
+            Some(at) => (read(client, at).await).with_context(|| format!("cannot use {at}"))?,
+            None => Config {
+                default_claim: Amounts::default(),
+                ..Config::default()
+            },
+        };
+        Ok(Config {
+            default_claim: given(
+                self.default_claim_cpu,
+                self.default_claim_memory,
+                base.default_claim,
+            ),
+            max_allocation: given(
+                self.ratio_namespace_cpu,
+                self.ratio_namespace_memory,
+                base.max_allocation,
+            ),
+            over_commit: given(
+                self.over_commit_cpu,
+                self.over_commit_memory,
+                base.over_commit,
+            ),
+            ..base
+        })
+    }
+}
+
+fn given<T>(cpu: Option<T>, memory: Option<T>, defaults: Both<T>) -> Both<T> {
+    Both {
+        cpu: cpu.unwrap_or(defaults.cpu),
+        memory: memory.unwrap_or(defaults.memory),
+    }
+}
+
+async fn read(client: &Client, at: &ConfigRef) -> Result<Config> {
+    let config_map =
+        call(Api::<ConfigMap>::namespaced(client.clone(), &at.namespace).get(&at.name)).await?;
+    Ok(Config::parse(&config_map.data.unwrap_or_default())?.0)
+}
+
+fn millicores(text: &str) -> Result<Amount, String> {
+    let text = text.trim();
+    match (text.parse::<u64>(), text.parse::<f64>()) {
+        (Ok(_), _) => amount(Resource::Cpu, &format!("{text}m")),
+        (_, Ok(_)) => Err("a bare number is whole millicores: write 1500 for 1.5 cores".into()),
+        _ => amount(Resource::Cpu, text),
+    }
+}
+
+fn gibibytes(text: &str) -> Result<Amount, String> {
+    match text.trim() {
+        bare if bare.parse::<f64>().is_ok() => amount(Resource::Memory, &format!("{bare}Gi")),
+        millibytes if millibytes.ends_with('m') => {
+            Err("m means thousandths of a byte; write Mi".into())
+        }
+        // As the tables print it.
+        text => amount(Resource::Memory, text.trim_end_matches('B')),
+    }
+}
+
+fn amount(resource: Resource, text: &str) -> Result<Amount, String> {
+    let quantity = text
+        .parse::<Quantity>()
+        .map_err(|error| error.to_string())?;
+    let amount = Amount::checked(resource, quantity).filter(|_| quantity >= Quantity::default());
+    amount.ok_or_else(|| "it is negative, or too large".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bare_number_has_kotaplans_unit() {
+        for text in ["1500", " 1500m "] {
+            assert_eq!(millicores(text), Ok(Amount(1500)), "{text}");
+        }
+        for text in ["0.5", "512Mi", "0.5GiB"] {
+            assert_eq!(gibibytes(text), Ok(Amount(1 << 29)), "{text}");
+        }
+        for text in ["1.5", "-1", "", "two"] {
+            assert!(millicores(text).is_err(), "{text}");
+        }
+        for text in ["-1", "512m", "1e30Gi", "NaN"] {
+            assert!(gibibytes(text).is_err(), "{text}");
+        }
+    }
+}

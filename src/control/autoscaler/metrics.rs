@@ -1,0 +1,69 @@
+//! Each `Autoscaler`'s series on `/metrics`. They last as long as its worker.
+
+use prometheus_client::{
+    metrics::{family::Family, gauge::Gauge},
+    registry::Registry,
+};
+
+use super::status::{Condition, Report};
+use crate::model::scaling::Autoscaler;
+
+type Labels = [(&'static str, String); 2];
+
+#[derive(Clone, Default)]
+pub struct Metrics {
+    desired: Family<Labels, Gauge>,
+    faulty: Family<Labels, Gauge>,
+}
+
+pub(super) struct Series {
+    metrics: Metrics,
+    labels: Labels,
+}
+
+impl Metrics {
+    pub fn register(registry: &mut Registry) -> Self {
+        let metrics = Self::default();
+        let help = "The replicas that an Autoscaler wants";
+        registry.register(
+            "plimsoll_autoscaler_desired_replicas",
+            help,
+            metrics.desired.clone(),
+        );
+        let help = "1 while an Autoscaler cannot work out or write a count";
+        registry.register("plimsoll_autoscaler_faulty", help, metrics.faulty.clone());
+        metrics
+    }
+
+    pub(super) fn of(&self, autoscaler: &Autoscaler) -> Series {
+        Series {
+            metrics: self.clone(),
+            labels: [
+                ("namespace", autoscaler.namespace.to_string()),
+                ("autoscaler", autoscaler.name.to_string()),
+            ],
+        }
+    }
+}
+
+impl Series {
+    pub fn show(&self, report: &Report) {
+        let (Metrics { desired, faulty }, labels) = (&self.metrics, &self.labels);
+        let is_faulty = report.conditions.iter().any(Condition::is_fault);
+        faulty.get_or_create(labels).set(is_faulty.into());
+        if let Some(decision) = &report.decision {
+            desired
+                .get_or_create(labels)
+                .set(decision.desired_replicas.into());
+        } else {
+            desired.remove(labels);
+        }
+    }
+}
+
+impl Drop for Series {
+    fn drop(&mut self) {
+        self.metrics.desired.remove(&self.labels);
+        self.metrics.faulty.remove(&self.labels);
+    }
+}

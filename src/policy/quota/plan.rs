@@ -1,0 +1,130 @@
+//! What would happen if each namespace claimed what its pods request, plus a margin.
+
+use super::{Book, Verdict};
+use crate::model::{
+    Name,
+    quota::{Amounts, Both, ClaimSpec, RESOURCES, Ratio},
+};
+
+pub struct Plan {
+    /// In the order in which to claim: those that give room back come first.
+    pub proposals: Vec<Proposal>,
+    /// By how much all quotas together would exceed what may be committed.
+    pub missing: Amounts,
+}
+
+pub struct Proposal {
+    pub namespace: Name,
+    pub requests: Amounts,
+    pub spec: Amounts,
+    pub fits_default: bool,
+    pub respects_max: bool,
+    /// The controller's, after the proposals before this one.
+    pub verdict: Verdict,
+}
+
+impl Proposal {
+    pub fn is_accepted(&self) -> bool {
+        matches!(self.verdict, Verdict::Accepted(_))
+    }
+}
+
+/// Takes each namespace with its pods' requests.
+pub fn plan(book: &Book, margin: Ratio, namespaces: Vec<(Name, Amounts)>) -> Plan {
+    let (default, limit) = (book.config.default_claim, book.capacity.namespace_limit);
+    let spec_for = |requests: Amounts| {
+        Both::from_fn(|it| {
+            if requests[it] > default[it] {
+                margin.of(requests[it])
+            } else {
+                default[it]
+            }
+        })
+    };
+    let is_within =
+        |amounts: Amounts, bound: Amounts| RESOURCES.iter().all(|&it| amounts[it] <= bound[it]);
+    let mut namespaces = namespaces;
+    namespaces.sort_by_cached_key(|(namespace, requests)| {
+        let held = book.limit(namespace).or(Amounts::default());
+        !is_within(spec_for(*requests), held)
+    });
+
+    let (mut granted, mut wished) = (book.clone(), book.clone());
+    let propose = |(namespace, requests): (Name, Amounts)| {
+        let spec = spec_for(requests);
+        let verdict = granted.decide(&namespace, &Ok(ClaimSpec(spec.some())), requests);
+        if let Verdict::Accepted(amounts) = verdict {
+            granted.grant(&namespace, amounts);
+        }
+        wished.grant(&namespace, spec);
+        Proposal {
+            namespace,
+            requests,
+            spec,
+            fits_default: is_within(requests, default),
+            respects_max: is_within(spec, limit),
+            verdict,
+        }
+    };
+    Plan {
+        proposals: namespaces.into_iter().map(propose).collect(),
+        missing: wished.reserved().saturating_sub(book.capacity.committed),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{
+        Node,
+        quota::{Amount, Config, MANAGED_QUOTA, Quota},
+    };
+
+    fn cores(cores: u128) -> Amounts {
+        Both {
+            cpu: Amount(cores * 1000),
+            memory: Amount(0),
+        }
+    }
+
+    /// In a cluster of 10 cores, with what each namespace holds, and what its pods request.
+    fn plan_of(
+        held: &[(&str, u128)],
+        requested: &[(&str, u128)],
+    ) -> (Vec<(String, bool)>, Amounts) {
+        let config = Config {
+            default_claim: Amounts::default(),
+            capacity: cores(10).some(),
+            ..Config::default()
+        };
+        let quotas = held.iter().map(|&(namespace, amount)| Quota {
+            namespace: namespace.into(),
+            name: MANAGED_QUOTA.into(),
+            hard: cores(amount).some(),
+            ..Quota::default()
+        });
+        let book = Book::new(&config, Vec::<Node>::new(), quotas);
+        let requested = requested
+            .iter()
+            .map(|&(name, amount)| (name.into(), cores(amount)));
+        let plan = plan(&book, Ratio::ONE, requested.collect());
+        let outcome = |it: &Proposal| (it.namespace.to_string(), it.is_accepted());
+        (plan.proposals.iter().map(outcome).collect(), plan.missing)
+    }
+
+    #[test]
+    fn room_that_one_namespace_gives_back_goes_to_another() {
+        assert_eq!(
+            plan_of(&[("z", 9)], &[("a", 8), ("z", 2)]),
+            (vec![("z".into(), true), ("a".into(), true)], cores(0))
+        );
+    }
+
+    #[test]
+    fn the_quotas_of_namespaces_outside_the_plan_take_room() {
+        assert_eq!(
+            plan_of(&[("other", 5)], &[("a", 4), ("b", 4)]),
+            (vec![("a".into(), true), ("b".into(), false)], cores(3))
+        );
+    }
+}
