@@ -49,6 +49,34 @@ impl Decode for Quota {
     }
 }
 
+/// Leaves the version out, so that a change of the status, which each pod causes, is no news.
+#[derive(Clone, Debug)]
+pub struct WatchedQuota;
+
+impl Decode for WatchedQuota {
+    type Kind = core::ResourceQuota;
+    type Spec = core::ResourceQuotaSpec;
+    type Status = Unused;
+    type Record = Quota;
+
+    fn decode(mut quota: Partial<Self>, pools: &mut Pools) -> Quota {
+        quota.metadata.resource_version = None;
+        let Partial {
+            metadata,
+            spec,
+            status,
+        } = quota;
+        Quota::decode(
+            Partial {
+                metadata,
+                spec,
+                status,
+            },
+            pools,
+        )
+    }
+}
+
 impl Record for Namespace {
     fn name(&self) -> &Name {
         &self.name

@@ -37,7 +37,7 @@ impl QuotaIndex {
         let quotas = async {
             self.uses_quotas.cancelled().await;
             tokio::join!(
-                mirror::<Quota>(client.clone(), &self.quotas),
+                mirror::<decode::WatchedQuota>(client.clone(), &self.quotas),
                 config::follow(client.clone(), &config, &self.config),
             );
         };

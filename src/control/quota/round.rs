@@ -23,7 +23,7 @@ use crate::{
     },
     model::{
         Controller, Mode, Name, WallTime,
-        quota::{Amounts, Claim, ClaimPhase, Config},
+        quota::{Amounts, Claim, ClaimPhase, Config, Quota},
     },
     policy::quota::{Book, Reservations, Step, Verdict, lacking_a_claim, queue, requests},
 };
@@ -60,9 +60,8 @@ impl<'a, 'b> Round<'a, 'b> {
                 Err(Setback::Round(error) | Setback::Namespace(error @ CallError::Conflict)) => {
                     return Err(error);
                 }
-                // It may have left a reservation, which the next round clears away first.
                 Err(Setback::Namespace(CallError::Failed(error))) => {
-                    return round.set_aside(&step, &error).await;
+                    round.set_aside(&step, &error).await?;
                 }
             }
         }
@@ -156,11 +155,25 @@ impl<'a, 'b> Round<'a, 'b> {
                     return Ok(());
                 }
                 Err(CallError::Conflict) => {}
-                Err(error) => return Err(Setback::Namespace(error)),
+                Err(error) => {
+                    self.retract(&quota.record).await;
+                    return Err(Setback::Namespace(error));
+                }
             }
         }
         let error = CallError::Failed("the quota keeps changing".into());
         Err(Setback::Namespace(error))
+    }
+
+    /// A write that failed, by a timeout for one, may still land.
+    async fn retract(&mut self, quota: &Quota) {
+        let fenced = self.client.fence(&quota.namespace, &quota.resource_version);
+        if fenced.await.is_ok() {
+            self.reservations.remove(&quota.namespace);
+        } else {
+            self.reservations.charge_to(&mut self.book);
+            (self.desk.resting).insert(quota.namespace.clone(), Instant::now());
+        }
     }
 
     /// Shows the verdict on the claim, and reports it if it is a new one.

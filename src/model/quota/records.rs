@@ -12,6 +12,7 @@ pub const LEDGER: &str = "plimsoll-quota";
 pub struct Quota {
     pub namespace: Name,
     pub name: Name,
+    /// Empty in the index, whose quotas no write may rest on.
     pub resource_version: String,
     /// The limits on requests in `spec.hard`: of `cpu` and `requests.cpu`, the smaller.
     pub hard: SomeAmounts,

@@ -29,6 +29,7 @@ async fn claims_are_carried_out_with_care() -> Result<()> {
     a_grant_keeps_the_quotas_other_keys_and_marks(&lab).await?;
     a_lagging_status_does_not_skip_the_write(&lab).await?;
     a_claim_is_deleted_only_as_it_was_read(&lab).await?;
+    a_refused_write_holds_up_no_other_claim(&lab).await?;
     a_malformed_claim_is_rejected_alone(&lab).await?;
     an_old_claim_never_undoes_a_newer_grant(&lab, &server).await?;
     a_kept_claim_stays_and_follows_its_edits(&lab).await?;
@@ -77,6 +78,24 @@ async fn a_claim_is_deleted_only_as_it_was_read(lab: &Lab) -> Result<()> {
     police(lab, "guarded", deletions, rule, "delete quotaclaim probe").await?;
     create(lab, claim("guarded", "plain", &amounts("1", "1Gi"))).await?;
     await_quota(lab, "guarded", &amounts("1", "1Gi")).await
+}
+
+async fn a_refused_write_holds_up_no_other_claim(lab: &Lab) -> Result<()> {
+    lab.apply(&json!([
+        namespace("capped"),
+        quota("capped", &amounts("1", "1Gi"))
+    ]))
+    .await?;
+    let (updates, rule) = (("UPDATE", "resourcequotas"), "object.spec.hard.cpu != '9'");
+    let probe = r#"patch quota managed-quota -p {"spec":{"hard":{"cpu":"9"}}}"#;
+    police(lab, "capped", updates, rule, probe).await?;
+    create(lab, claim("capped", "refused", &json!({"cpu": 9}))).await?;
+    await_event(lab, "refused", "FailedClaim", "against the policy").await?;
+    create(lab, claim("guarded", "elsewhere", &json!({"cpu": 2}))).await?;
+    await_quota(lab, "guarded", &amounts("2", "1Gi")).await?;
+    create(lab, claim("capped", "smaller", &json!({"cpu": 3}))).await?;
+    await_claim(lab, "capped", "refused", "REJECTED Superseded").await?;
+    await_quota(lab, "capped", &amounts("3", "1Gi")).await
 }
 
 async fn a_malformed_claim_is_rejected_alone(lab: &Lab) -> Result<()> {
