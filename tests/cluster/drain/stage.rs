@@ -30,11 +30,7 @@ pub fn pod(id: &str, grace: i64) -> PodSpec {
     PodSpec::new(namespace, name)
         .label("app", name)
         .container("app", Usage::new(1, 16))
-        .edit(|it| {
-            it.spec
-                .get_or_insert_default()
-                .termination_grace_period_seconds = Some(grace);
-        })
+        .grace(grace)
 }
 
 /// Sets what a budget over one `app` allows, in a lab with no controller to work that out.

@@ -177,8 +177,9 @@ impl Lab {
         .await
     }
 
-    /// Gives servers the shipped rights to drain nodes. They also need those of any controller.
+    /// Gives servers the shipped rights to lead, and to drain nodes.
     pub async fn grant_drains(&self) -> Result<()> {
+        self.grant_leadership().await?;
         let shipped = include_str!("../../../deploy/rbac/drain.yaml");
         self.grant(shipped, "clusterrole", "plimsoll:drain").await
     }
@@ -190,12 +191,7 @@ impl Lab {
             include_str!("../../../deploy/crds/autoscaler.yaml"),
         )
         .await?;
-        self.grant(
-            include_str!("../../../deploy/rbac/controllers.yaml"),
-            "role",
-            "plimsoll:controllers",
-        )
-        .await?;
+        self.grant_leadership().await?;
         self.grant(
             include_str!("../../../deploy/rbac/autoscaler.yaml"),
             "clusterrole",
@@ -213,13 +209,20 @@ impl Lab {
         self.grant(roles, "role", "plimsoll:quota-ledger").await
     }
 
+    async fn grant_leadership(&self) -> Result<()> {
+        let shipped = include_str!("../../../deploy/rbac/controllers.yaml");
+        self.grant(shipped, "role", "plimsoll:controllers").await
+    }
+
+    /// Can be repeated.
     async fn grant(&self, shipped: &str, kind: &str, role: &str) -> Result<()> {
         self.kubectl_with_input(["apply", "-f-"], shipped).await?;
         let bind = format!(
-            "create {kind}binding lab:{role} -n kube-system --{kind}={role} --user={}",
+            "create {kind}binding lab:{role} -n kube-system --{kind}={role} --user={} --dry-run=client -o=json",
             Server::USER
         );
-        self.kubectl(bind.split(' ')).await.map(drop)
+        let binding = self.kubectl(bind.split(' ')).await?;
+        self.apply(&serde_json::from_str(&binding)?).await
     }
 
     /// The node of a lab that was built with [`LabBuilder::real_node`].

@@ -100,6 +100,12 @@ impl PodSpec {
         self
     }
 
+    /// Sets the seconds that it asks for to stop.
+    pub fn grace(mut self, seconds: i64) -> Self {
+        self.spec().termination_grace_period_seconds = Some(seconds);
+        self
+    }
+
     /// Changes anything else about the object.
     pub fn edit(mut self, edit: impl FnOnce(&mut core::Pod)) -> Self {
         edit(&mut self.object);

@@ -1,7 +1,8 @@
-//! The demo and the benchmarks: `cargo demo`, `cargo lab bench` and `cargo lab reaction`.
+//! The demo and the benchmarks: `cargo demo` and `cargo lab`.
 
 mod bench;
 mod demo;
+mod drain;
 mod product;
 mod reaction;
 
@@ -21,6 +22,8 @@ enum Command {
     Bench(bench::Args),
     /// Time an `Autoscaler` beside the built-in HPA, on a real node. Needs root.
     Reaction(reaction::Args),
+    /// Time a full node's drain, from each cloud's notice.
+    Drain(drain::Args),
 }
 
 #[tokio::main]
@@ -28,6 +31,7 @@ async fn main() -> Result<()> {
     match Command::parse() {
         Command::Demo(args) => demo::run(args).await,
         Command::Bench(args) => bench::run(args).await,
+        Command::Drain(args) => drain::run(args).await,
         Command::Reaction(args) => reaction::run(args).await,
     }
 }

@@ -1,6 +1,7 @@
 //! A guided look at Plimsoll. Each scene is a module with a `play` function.
 
 mod custom;
+mod drain;
 mod quota;
 mod race;
 mod top;
@@ -42,9 +43,10 @@ pub async fn run(args: Args) -> Result<()> {
     lab.grant_custom_metrics().await?;
     lab.grant_autoscalers().await?;
     lab.grant_quotas().await?;
+    lab.grant_drains().await?;
     let quick = ["--pod-scrape-interval=1s", "--rate-window=5s"];
     let server = lab
-        .server(binary)
+        .server(&binary)
         .flag(Server::SCRAPE_LOOPBACK)
         .flag("--controllers=*,quota")
         .flags(quick);
@@ -68,6 +70,7 @@ pub async fn run(args: Args) -> Result<()> {
     let _pod_servers = custom::play(&stage).await?;
     race::play(&stage).await?;
     quota::play(&stage).await?;
+    drain::play(&stage, &binary).await?;
 
     if !args.once {
         println!("\nThe cluster is yours until Ctrl-C. In another terminal:\n");
