@@ -1,7 +1,7 @@
 //! What controllers ask of the API server. Every call has a deadline, and every change is
 //! conditional on what was read.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::{
     Resource as _,
@@ -19,6 +19,7 @@ use kube::{
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::{sync::Semaphore, time::timeout};
 use tracing::warn;
 
 use super::autoscaler::AutoscalerKind;
@@ -32,11 +33,16 @@ use crate::model::{
 pub(super) const TIMEOUT: Duration = Duration::from_secs(4);
 /// The API server takes 1,024 bytes.
 const MAX_NOTE_BYTES: usize = 1000;
+/// A burst of Events must not slow down the writes that they tell of.
+const EVENTS_AT_ONCE: usize = 2;
+/// An Event that has queued for so long is dropped, which bounds the queue.
+const EVENT_PATIENCE: Duration = Duration::from_mins(1);
 
 #[derive(Clone)]
 pub struct Writer {
     client: Client,
     events: Recorder,
+    event_turns: Arc<Semaphore>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -90,6 +96,7 @@ impl Writer {
     pub fn new(client: Client) -> Self {
         Self {
             events: Recorder::new(client.clone(), "plimsoll".into()),
+            event_turns: Arc::new(Semaphore::new(EVENTS_AT_ONCE)),
             client,
         }
     }
@@ -217,8 +224,11 @@ impl Writer {
             action,
             secondary: None,
         };
-        let events = self.events.clone();
+        let (events, turns) = (self.events.clone(), self.event_turns.clone());
         tokio::spawn(async move {
+            let Ok(_turn) = timeout(EVENT_PATIENCE, turns.acquire()).await else {
+                return warn!("dropping an Event: they come faster than the API server takes them");
+            };
             if let Err(error) = call(events.publish(&event, &about)).await {
                 warn!(error = error.to_string(), "cannot write an Event");
             }
