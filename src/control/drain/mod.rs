@@ -12,7 +12,7 @@ use std::{collections::HashMap, future::pending, sync::Arc, time::Duration};
 
 use tokio::{
     sync::{Notify, Semaphore, watch},
-    time::sleep,
+    time::{Instant, sleep},
 };
 
 pub use self::report::Metrics;
@@ -25,6 +25,8 @@ use crate::{
 
 /// Each request under way takes a connection, and a whole fleet can get its notices at once.
 const MAX_REQUESTS: usize = 256;
+/// Every change to a Node costs a pass over all marked ones. This keeps that to a fifth of a core.
+const REST_PER_WORK: u32 = 4;
 /// The wall clock can be stepped during a wait of weeks.
 const LONGEST_SLEEP: Duration = Duration::from_mins(1);
 
@@ -74,6 +76,7 @@ impl Drains {
             }
             was_leading = is_leading;
             nodes.mark_unchanged();
+            let began = Instant::now();
             let decided = self.decide(&orders, mode);
             if handover.is_due(self, &decided) {
                 self.context.leadership.hand_over().await;
@@ -83,6 +86,7 @@ impl Drains {
             let review = ends.chain(handover.review()).min();
             self.metrics.set_stages(&decided);
             orders = self.dispatch(decided, orders);
+            sleep(began.elapsed() * REST_PER_WORK).await;
             tokio::select! {
                 _ = nodes.changed(), if mode != Mode::Off => {}
                 () = self.until_other_than(standing) => {}
