@@ -45,7 +45,8 @@ async fn a_lone_replica_serves_throughout_and_is_never_left_detached() -> Result
     a_withdrawal_puts_the_pod_back(&lab, &original).await?;
     so_does_a_server_that_missed_it(&lab, &mut server, &original).await?;
     the_service_never_lacks_an_endpoint(&lab, &original).await?;
-    the_daemon_set_lost_one_pod_only(&lab, &server).await
+    the_daemon_set_lost_one_pod_only(&lab, &server).await?;
+    a_replaced_pod_does_not_wait_for_the_deadline(&lab).await
 }
 
 async fn pods(lab: &Lab, selector: &str) -> Result<Vec<Value>> {
@@ -175,4 +176,12 @@ async fn the_daemon_set_lost_one_pod_only(lab: &Lab, server: &Server) -> Result<
         "2",
     )
     .await
+}
+
+async fn a_replaced_pod_does_not_wait_for_the_deadline(lab: &Lab) -> Result<()> {
+    lab.apply(&objects::budget("default", "web", 1)).await?;
+    withdraw(lab, "node-0").await?;
+    give_notice(lab, "node-1", 3000).await?;
+    await_only_pod(lab, "node-0").await?;
+    await_marks(lab, "node-1", OVER).await.map(drop)
 }

@@ -13,12 +13,12 @@ pub async fn play(stage: &Stage<'_>, binary: &Path) -> Result<()> {
     println!(
         "\nA one-replica Deployment asks for surge. Its node gets an agent, and a mock of AWS's metadata service..."
     );
-    let mut template = objects::template("checkout");
+    let mut template = objects::template("gateway");
     template["metadata"]["annotations"] = json!({"plimsoll.dev/surge": "true"});
-    lab.apply(&objects::deployment("default", "checkout", 1, &template))
+    lab.apply(&objects::deployment("default", "gateway", 1, &template))
         .await?;
     let node = eventually("its pod is Ready", PATIENCE, async || {
-        let pods = lab.get("/api/v1/pods?labelSelector=app=checkout").await?;
+        let pods = lab.get("/api/v1/pods?labelSelector=app=gateway").await?;
         let pod = &pods["items"][0];
         ensure!(pod["status"]["phase"] == "Running");
         let mut nodes = fleet.nodes().iter();
