@@ -66,6 +66,7 @@ async fn a_killed_server_carries_on(lab: &Lab, node: &Node, server: &mut Server)
         node.run(pod).await?;
     }
     set_budget(lab, "shop", "guarded", 0).await?;
+    await_gauge(lab, server, "plimsoll_running_pods", "11").await?;
 
     let deadline = give_notice(lab, node.name(), 3000).await?;
     assert_eq!(await_terminating(lab, "shop/quick").await?.0, 10);

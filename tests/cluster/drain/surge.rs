@@ -39,8 +39,8 @@ async fn a_lone_replica_serves_throughout_and_is_never_left_detached() -> Result
         shipper
     ]))
     .await?;
-    let mut server = lab.server(PLIMSOLL).start().await?;
     let original = await_only_pod(&lab, "node-0").await?;
+    let mut server = lab.server(PLIMSOLL).start().await?;
 
     a_withdrawal_puts_the_pod_back(&lab, &original).await?;
     so_does_a_server_that_missed_it(&lab, &mut server, &original).await?;
