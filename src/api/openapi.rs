@@ -141,7 +141,9 @@ impl Kind<'_> {
         parameter
     }
 
-    fn schemas(&self) -> [(String, Value); 2] {
+    /// Only those that a path refers to. The aggregator drops the others' dependencies with the paths
+    /// of an API that is not registered, and a loose reference spoils the whole cluster's document.
+    fn schemas(&self) -> impl Iterator<Item = (String, Value)> {
         let mut object = (self.resource.schema)();
         object["properties"]["metadata"] = json!({
             "type": "object",
@@ -164,15 +166,20 @@ impl Kind<'_> {
                 "items": {"type": "array", "items": self.reference("")},
             },
         });
-        [("", object), ("List", list)].map(|(suffix, mut schema)| {
-            schema["type"] = "object".into();
-            schema["properties"]["apiVersion"] =
-                json!({"type": "string", "description": "The API group and version."});
-            schema["properties"]["kind"] =
-                json!({"type": "string", "description": "The kind of this object."});
-            schema["x-kubernetes-group-version-kind"] = json!([self.group_version_kind(suffix)]);
-            (self.schema_name(suffix), schema)
-        })
+        let list = (self.resource.verbs != Verbs::Create).then_some(("List", list));
+        [("", object)]
+            .into_iter()
+            .chain(list)
+            .map(|(suffix, mut schema)| {
+                schema["type"] = "object".into();
+                schema["properties"]["apiVersion"] =
+                    json!({"type": "string", "description": "The API group and version."});
+                schema["properties"]["kind"] =
+                    json!({"type": "string", "description": "The kind of this object."});
+                schema["x-kubernetes-group-version-kind"] =
+                    json!([self.group_version_kind(suffix)]);
+                (self.schema_name(suffix), schema)
+            })
     }
 
     fn group_version_kind(&self, suffix: &str) -> Value {
