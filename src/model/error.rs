@@ -5,10 +5,16 @@ use std::error::Error;
 /// An error with all its causes. Libraries often repeat a cause in their own message, or leave
 /// out the one that matters.
 pub fn with_causes(error: &(dyn Error + 'static)) -> String {
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |error| (*error).source()) {
+    let mut text = String::new();
+    for cause in std::iter::successors(Some(error), |error| (*error).source()) {
+        // Its own message dumps the whole `Status`, which is also its source.
+        if matches!(cause.downcast_ref(), Some(kube::Error::Api(_))) {
+            continue;
+        }
         let cause = cause.to_string();
-        if !text.contains(&cause) {
+        if text.is_empty() {
+            text = cause;
+        } else if !text.contains(&cause) {
             text = format!("{text}: {cause}");
         }
     }
@@ -18,6 +24,13 @@ pub fn with_causes(error: &(dyn Error + 'static)) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_api_servers_refusal_is_told_without_a_dump() {
+        let status = kube::core::Status::failure("pods is forbidden", "Forbidden");
+        let error = kube::Error::Api(status.boxed());
+        assert_eq!(with_causes(&error), "pods is forbidden: Forbidden");
+    }
 
     #[test]
     fn each_cause_is_told_once() {
