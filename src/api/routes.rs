@@ -131,7 +131,7 @@ impl Api {
             ));
         }
         if group.name == metrics::GROUP.name {
-            return metrics::respond(&self.sources, call, path, &self.streams);
+            return metrics::respond(&self.sources, call, path, &self.streams).await;
         }
         if group.name == quota::GROUP.name {
             return quota::respond(&self.sources, call, path, body, &self.streams).await;
@@ -180,4 +180,18 @@ fn group_of(call: &Call) -> Option<&'static Group> {
         .iter()
         .copied()
         .find(|group| group.name == path.group)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_schema_belongs_to_a_path() {
+        let document = openapi::document(GROUPS, &["v2"]).unwrap();
+        let paths = document["paths"].to_string();
+        for name in document["definitions"].as_object().unwrap().keys() {
+            assert!(paths.contains(&format!("/{name}\"")), "{name}");
+        }
+    }
 }

@@ -1,24 +1,33 @@
 //! The conditions of a Pod or a Node.
 
+use prost::Message;
 use serde::Deserialize;
 
-use crate::model::{Readiness, WallTime};
+use super::metadata::Time;
+use crate::model::Readiness;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Condition {
     #[serde(rename = "type")]
+    #[prost(string, tag = "1")]
     kind: String,
+    #[prost(string, tag = "2")]
     status: String,
+    #[prost(message, optional, tag = "4")]
+    last_transition_time: Option<Time>,
+    #[prost(string, tag = "5")]
     reason: String,
-    last_transition_time: Option<WallTime>,
 }
 
 pub fn readiness(conditions: &[Condition]) -> Option<Readiness> {
     let ready = conditions.iter().find(|it| it.kind == "Ready")?;
     Some(Readiness {
         is_ready: ready.status.to_ascii_lowercase().parse().ok(),
-        since: ready.last_transition_time.unwrap_or_default(),
+        since: ready
+            .last_transition_time
+            .and_then(Time::wall)
+            .unwrap_or_default(),
     })
 }
 

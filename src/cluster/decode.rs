@@ -1,21 +1,21 @@
 //! Decodes only the fields of an object that Plimsoll uses; the parser skips the rest.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt};
+use std::{borrow::Cow, fmt};
 
-use k8s_openapi::{
-    Resource as _,
-    apimachinery::pkg::apis::meta::v1::{OwnerReference, Time},
-};
+use k8s_openapi::{Resource as _, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use kube::{Resource, api::ObjectMeta};
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
-use super::{Record, pool::Pools};
+use super::{Record, metadata::Metadata, pool::Pools, watch::FromProtobuf};
 use crate::model::custom::ScrapeHint;
 
 /// Makes a record from part of an API object.
 pub trait Decode: Clone + fmt::Debug + 'static {
     /// Whether the kind's CRD may be absent, which is then the same as having no objects.
     const IS_OPTIONAL: bool = false;
+
+    /// For a kind that is numerous enough to be worth listing in protobuf.
+    const FROM_PROTOBUF: Option<FromProtobuf<Partial<Self>>> = None;
 
     /// Only says where the objects are served.
     type Kind: k8s_openapi::Resource;
@@ -78,42 +78,8 @@ impl<T: Decode> Partial<T> {
     }
 }
 
-/// Skips `managedFields`, which is often half of an object.
 fn without_bookkeeping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Kept {
-        namespace: Option<String>,
-        name: Option<String>,
-        uid: Option<String>,
-        resource_version: Option<String>,
-        generation: Option<i64>,
-        creation_timestamp: Option<String>,
-        deletion_timestamp: Option<String>,
-        deletion_grace_period_seconds: Option<i64>,
-        owner_references: Option<Vec<OwnerReference>>,
-        labels: Option<BTreeMap<String, String>>,
-        annotations: Option<BTreeMap<String, String>>,
-    }
-
-    let kept = Kept::deserialize(deserializer)?;
-    Ok(ObjectMeta {
-        namespace: kept.namespace,
-        name: kept.name,
-        uid: kept.uid,
-        resource_version: kept.resource_version,
-        creation_timestamp: (kept.creation_timestamp).and_then(|it| it.parse().ok().map(Time)),
-        // A grace period can put this beyond the year 9999.
-        deletion_timestamp: kept
-            .deletion_timestamp
-            .map(|it| Time(it.parse().unwrap_or(jiff::Timestamp::MAX))),
-        deletion_grace_period_seconds: kept.deletion_grace_period_seconds,
-        owner_references: kept.owner_references,
-        generation: kept.generation,
-        labels: kept.labels,
-        annotations: kept.annotations,
-        ..ObjectMeta::default()
-    })
+    Metadata::deserialize(deserializer).map(Into::into)
 }
 
 impl<T: Decode> Resource for Partial<T> {

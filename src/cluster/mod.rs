@@ -8,6 +8,7 @@ mod eviction;
 mod index;
 mod lease;
 mod list;
+mod metadata;
 mod mirror;
 mod monitor;
 mod node;

@@ -21,6 +21,10 @@ impl Labels {
         Some(value)
     }
 
+    pub fn pairs(&self) -> &[(Name, Name)] {
+        &self.0
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

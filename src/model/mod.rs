@@ -13,6 +13,7 @@ mod needs;
 mod node;
 pub mod notice;
 mod pod;
+pub mod protobuf;
 mod quantity;
 pub mod quota;
 mod requests;

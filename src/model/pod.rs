@@ -2,8 +2,6 @@
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
-use serde::Deserialize;
-
 use super::{
     Labels, Name, Needs, Requests, Uid, WallTime,
     custom::{Port, ScrapeHint},
@@ -102,13 +100,24 @@ pub struct RunningContainer {
     pub started: Option<WallTime>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
     #[default]
     Pending,
     Running,
     Succeeded,
     Failed,
-    #[serde(other)]
     Unknown,
+}
+
+impl From<&str> for Phase {
+    fn from(text: &str) -> Self {
+        match text {
+            "" | "Pending" => Self::Pending,
+            "Running" => Self::Running,
+            "Succeeded" => Self::Succeeded,
+            "Failed" => Self::Failed,
+            _ => Self::Unknown,
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Amounts of CPU, memory and anything else.
 
-use std::{ops::Add, time::Duration};
+use std::{fmt, ops::Add, time::Duration};
 
 use serde::{Serialize, Serializer};
 
@@ -123,15 +123,27 @@ impl Add for Bytes {
     }
 }
 
+impl fmt::Display for Nanocores {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Quantity::from_nanos(self.0.into()).fmt(f)
+    }
+}
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Quantity::from_units(self.0).binary().fmt(f)
+    }
+}
+
 impl Serialize for Nanocores {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&Quantity::from_nanos(self.0.into()))
+        serializer.collect_str(self)
     }
 }
 
 impl Serialize for Bytes {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&Quantity::from_units(self.0).binary())
+        serializer.collect_str(self)
     }
 }
 

@@ -58,7 +58,7 @@ struct Row {
 }
 
 pub async fn simulate(client: Client, settings: &Settings) -> Result<Report> {
-    let survey = Survey::take(client, &settings.namespaces).await?;
+    let survey = Box::pin(Survey::take(client, &settings.namespaces)).await?;
     let book = Book::new(&settings.config, survey.nodes, survey.quotas);
     let requests = (survey.tenants.iter()).map(|(name, it)| (name.clone(), it.requests));
     let plan = plan(&book, settings.margin, requests.collect());

@@ -24,7 +24,8 @@ pub struct Connection {
 pub struct Visit<'a> {
     /// Best first.
     pub endpoints: &'a [Endpoint],
-    pub tls: Option<Arc<ClientConfig>>,
+    /// Asked only for a new connection.
+    pub tls: &'a (dyn Fn() -> Option<Arc<ClientConfig>> + Sync),
     pub path: &'a str,
     pub credentials: Option<&'a Credentials>,
     pub max_bytes: usize,
@@ -70,7 +71,7 @@ impl Visit<'_> {
         let count = u32::try_from(self.endpoints.len()).unwrap_or(u32::MAX);
         for (endpoint, left) in self.endpoints.iter().zip((1..=count).rev()) {
             let share = deadline.duration_since(Instant::now()) / left;
-            let fault = match timeout(share, endpoint.dial(self.tls.clone())).await {
+            let fault = match timeout(share, endpoint.dial((self.tls)())).await {
                 Ok(Ok(stream)) => {
                     return Ok(Connection {
                         endpoint: endpoint.clone(),

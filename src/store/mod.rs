@@ -45,6 +45,8 @@ struct Published {
     news: watch::Sender<()>,
 }
 
+pub struct Samples(Arc<Snapshot>);
+
 /// The scrapes of some nodes, from a given moment on.
 #[derive(Default)]
 pub struct News(Vec<watch::Receiver<()>>);
@@ -97,6 +99,10 @@ impl Store {
         }
     }
 
+    pub fn resolution(&self) -> Duration {
+        self.resolution
+    }
+
     pub fn remove_node(&self, node: &str) {
         self.nodes.write().remove(node);
     }
@@ -107,15 +113,28 @@ impl Store {
         News(slots.map(|slot| slot.read().news.subscribe()).collect())
     }
 
+    /// The node's last scrape, which later ones do not change.
+    pub fn samples(&self, node: &str) -> Option<Samples> {
+        Some(Samples(
+            self.nodes.read().get(node)?.read().snapshot.clone(),
+        ))
+    }
+
     pub fn node_usage(&self, node: &str, now: Instant) -> Option<Usage> {
-        self.snapshot(node)?
-            .node_usage(now, max_age(self.resolution))
+        self.node_usage_in(&self.samples(node)?, now)
+    }
+
+    pub fn node_usage_in(&self, samples: &Samples, now: Instant) -> Option<Usage> {
+        samples.0.node_usage(now, max_age(self.resolution))
     }
 
     /// `None` unless the pod runs and each of its running containers has a current value.
     pub fn pod_usage(&self, pod: &Pod, now: Instant) -> Option<PodUsage> {
-        self.snapshot(pod.node.as_ref()?)?
-            .pod_usage(pod, now, max_age(self.resolution))
+        self.pod_usage_in(&self.samples(pod.node.as_ref()?)?, pod, now)
+    }
+
+    pub fn pod_usage_in(&self, samples: &Samples, pod: &Pod, now: Instant) -> Option<PodUsage> {
+        samples.0.pod_usage(pod, now, max_age(self.resolution))
     }
 
     /// How scraping `node` goes. `pods` are those bound to it.
@@ -171,10 +190,6 @@ impl Store {
                 .max()
                 .unwrap_or_default(),
         }
-    }
-
-    fn snapshot(&self, node: &str) -> Option<Arc<Snapshot>> {
-        Some(self.nodes.read().get(node)?.read().snapshot.clone())
     }
 }
 

@@ -223,7 +223,7 @@ async fn selectors_and_errors_follow_the_contract() -> Result<()> {
 }
 
 #[tokio::test]
-async fn tables_and_metadata_are_served_on_request() -> Result<()> {
+async fn tables_metadata_and_protobuf_are_served_on_request() -> Result<()> {
     let lab = Lab::start().await?;
     let (_fleet, _pods, server) = shop(&lab).await?;
     let client = admin(&lab, &server);
@@ -257,6 +257,18 @@ async fn tables_and_metadata_are_served_on_request() -> Result<()> {
         view("Table", "nodes?includeObject=None").await?["rows"][1]["object"],
         Value::Null
     );
+
+    // What `kubectl top` asks for, and so what the tests of it read.
+    let go_client = client.header("accept", "application/vnd.kubernetes.protobuf, */*");
+    for (version, media_type) in [
+        ("v1beta1", "application/vnd.kubernetes.protobuf"),
+        ("v1", "application/json"),
+    ] {
+        let reply = go_client
+            .get(&format!("/apis/metrics.k8s.io/{version}/pods"))
+            .await?;
+        assert_eq!(reply.success()?.headers["content-type"], media_type);
+    }
     Ok(())
 }
 

@@ -1,23 +1,27 @@
 //! `metrics.k8s.io`: the CPU and memory of nodes and pods.
 
 mod objects;
+mod protobuf;
 mod schema;
 
 use std::{sync::Arc, time::Instant};
 
 use axum::response::Response;
 
-use self::objects::{NodeMetrics, PodMetrics};
+use self::{
+    objects::{NodeMetrics, PodMetrics},
+    protobuf::Message,
+};
 use super::{
     Sources,
     catalog::{Group, Resource, Verbs},
-    reply::{ApiError, Object, Renderer, Streams},
+    reply::{ApiError, Object, Renderer, Streams, prefers_protobuf},
     request::{Call, ResourcePath},
     select,
 };
 use crate::{
     model::{Node, Phase, Pod, WallTime},
-    store::Store,
+    store::{Samples, Store},
 };
 
 pub const GROUP: Group = Group {
@@ -41,49 +45,90 @@ pub const GROUP: Group = Group {
     ],
 };
 
-pub fn respond(
+pub async fn respond(
     sources: &Sources,
     call: &Call,
     path: &ResourcePath,
     streams: &Streams,
 ) -> Result<Response, ApiError> {
+    let (index, store) = (&sources.index, sources.store.clone());
     let at = Moment {
-        store: sources.store.clone(),
+        store: store.clone(),
         now: Instant::now(),
         wall: WallTime::now(),
     };
+    let reply = Reply {
+        call,
+        path,
+        streams,
+    };
+    let of_node = {
+        let store = store.clone();
+        move |node: Arc<Node>| Some((store.samples(&node.name)?, node))
+    };
+    let of_pod = move |pod: Arc<Pod>| Some((store.samples(pod.node.as_ref()?)?, pod));
     match (&*path.resource, &path.name) {
         ("nodes", None) => {
-            let nodes = select::nodes(&sources.index, call)?;
-            Renderer::negotiate(call, path)?
-                .list(nodes.filter_map(move |node| at.node(node)), streams)
+            let nodes = select::nodes(index, call)?.filter_map(of_node);
+            reply.list(nodes, move |node| at.node(node)).await
         }
         ("nodes", Some(name)) => {
-            let node = sources.index.nodes.get(None, name);
+            let node = index.nodes.get(None, name);
             let node = node.ok_or_else(|| ApiError::not_found("", "node", name))?;
-            let metrics = at
-                .node(node)
-                .ok_or_else(|| ApiError::not_found(GROUP.name, "nodemetrics", name))?;
-            Renderer::negotiate(call, path)?.one(&metrics)
+            let metrics = of_node(node).and_then(|node| at.node(&node));
+            reply.one(&metrics.ok_or_else(|| ApiError::not_found(GROUP.name, "nodemetrics", name))?)
         }
         (_, None) => {
-            let pods = select::pods(&sources.index, call, path)?;
-            Renderer::negotiate(call, path)?.list(pods.filter_map(move |pod| at.pod(pod)), streams)
+            let pods = select::pods(index, call, path)?.filter_map(of_pod);
+            reply.list(pods, move |pod| at.pod(pod)).await
         }
         (_, Some(name)) => {
-            let pod = sources.index.pods.get(path.namespace.as_deref(), name);
+            let pod = index.pods.get(path.namespace.as_deref(), name);
             let pod = pod.filter(|pod| pod.phase == Phase::Running);
             let pod = pod.ok_or_else(|| ApiError::not_found("", "pods", name))?;
             let full_name = format!("{}/{name}", pod.namespace);
-            let metrics = at
-                .pod(pod)
-                .ok_or_else(|| ApiError::not_found(GROUP.name, "podmetrics", &full_name))?;
-            Renderer::negotiate(call, path)?.one(&metrics)
+            let metrics = of_pod(pod).and_then(|pod| at.pod(&pod));
+            reply.one(
+                &metrics
+                    .ok_or_else(|| ApiError::not_found(GROUP.name, "podmetrics", &full_name))?,
+            )
         }
     }
 }
 
-/// The store as of one request.
+/// Answers one call, in protobuf or in a form of JSON.
+struct Reply<'a> {
+    call: &'a Call,
+    path: &'a ResourcePath,
+    streams: &'a Streams,
+}
+
+impl Reply<'_> {
+    fn is_protobuf(&self) -> bool {
+        self.path.version == protobuf::VERSION && prefers_protobuf(&self.call.accept)
+    }
+
+    fn one(&self, object: &impl Message) -> Result<Response, ApiError> {
+        if self.is_protobuf() {
+            return Ok(protobuf::one(object));
+        }
+        Renderer::negotiate(self.call, self.path)?.one(object)
+    }
+
+    async fn list<S: Send + Sync + 'static, T: Message>(
+        &self,
+        subjects: impl Iterator<Item = S> + Send + 'static,
+        measure: impl Fn(&S) -> Option<T> + Send + 'static,
+    ) -> Result<Response, ApiError> {
+        if self.is_protobuf() {
+            return protobuf::list(subjects, measure, self.streams).await;
+        }
+        let objects = subjects.filter_map(move |it| measure(&it));
+        Renderer::negotiate(self.call, self.path)?.list(objects, self.streams)
+    }
+}
+
+/// The time of one request.
 struct Moment {
     store: Arc<Store>,
     now: Instant,
@@ -91,18 +136,18 @@ struct Moment {
 }
 
 impl Moment {
-    fn node(&self, node: Arc<Node>) -> Option<NodeMetrics> {
+    fn node(&self, (samples, node): &(Samples, Arc<Node>)) -> Option<NodeMetrics> {
         Some(NodeMetrics {
-            usage: self.store.node_usage(&node.name, self.now)?,
-            node,
+            usage: self.store.node_usage_in(samples, self.now)?,
+            node: node.clone(),
             created: self.wall,
         })
     }
 
-    fn pod(&self, pod: Arc<Pod>) -> Option<PodMetrics> {
+    fn pod(&self, (samples, pod): &(Samples, Arc<Pod>)) -> Option<PodMetrics> {
         Some(PodMetrics {
-            usage: self.store.pod_usage(&pod, self.now)?,
-            pod,
+            usage: self.store.pod_usage_in(samples, pod, self.now)?,
+            pod: pod.clone(),
             created: self.wall,
         })
     }

@@ -1,9 +1,10 @@
 //! The `Accept` header, with the parameters that Kubernetes adds to it.
 
+use crate::model::protobuf;
+
 /// Later ones are ignored.
 const MAX_CLAUSES: usize = 32;
 
-/// A clause that JSON satisfies.
 #[derive(Debug, Default, PartialEq)]
 pub struct Clause<'a> {
     /// The `as`, `g` and `v` parameters ask for the object as another kind.
@@ -17,21 +18,38 @@ pub fn clauses(accept: &str) -> Vec<Clause<'_>> {
     if accept.trim().is_empty() {
         return vec![Clause::default()];
     }
+    let json = ranked(accept).filter(|(media_type, _)| is_json(media_type));
+    json.map(|(_, clause)| clause).collect()
+}
+
+/// Whether the whole object in protobuf comes before every form of JSON.
+pub fn prefers_protobuf(accept: &str) -> bool {
+    let is_plain = |(media_type, clause): &(&str, Clause)| {
+        media_type.eq_ignore_ascii_case(protobuf::MEDIA_TYPE) && clause.kind.is_none()
+    };
+    let best = ranked(accept).find(|it| is_json(it.0) || is_plain(it));
+    best.is_some_and(|it| is_plain(&it))
+}
+
+fn is_json(media_type: &str) -> bool {
+    (["application/json", "application/*", "*/*"].iter())
+        .any(|it| it.eq_ignore_ascii_case(media_type))
+}
+
+/// Each clause with its media type, best first.
+fn ranked(accept: &str) -> impl Iterator<Item = (&str, Clause<'_>)> {
     let mut found: Vec<_> = accept
         .split(',')
         .take(MAX_CLAUSES)
         .filter_map(parse)
         .collect();
     found.sort_by(|(a, _), (b, _)| b.total_cmp(a));
-    found.into_iter().map(|(_, clause)| clause).collect()
+    found.into_iter().map(|(_, clause)| clause)
 }
 
-fn parse(text: &str) -> Option<(f32, Clause<'_>)> {
+fn parse(text: &str) -> Option<(f32, (&str, Clause<'_>))> {
     let mut parts = text.split(';');
     let media_type = parts.next()?.trim();
-    ["application/json", "application/*", "*/*"]
-        .iter()
-        .find(|it| it.eq_ignore_ascii_case(media_type))?;
     let (mut quality, mut clause) = (1.0, Clause::default());
     for (key, value) in parts.filter_map(|part| part.split_once('=')) {
         let value = value.trim().trim_matches('"');
@@ -43,7 +61,7 @@ fn parse(text: &str) -> Option<(f32, Clause<'_>)> {
             _ => {}
         }
     }
-    (quality > 0.0).then_some((quality, clause))
+    (quality > 0.0).then_some((quality, (media_type, clause)))
 }
 
 #[cfg(test)]
@@ -58,10 +76,25 @@ mod tests {
     }
 
     #[test]
-    fn clients_that_prefer_protobuf_get_json() {
+    fn json_is_there_for_clients_that_prefer_protobuf() {
         assert_eq!(kinds(""), [None]);
         assert_eq!(kinds("application/vnd.kubernetes.protobuf, */*"), [None]);
         assert_eq!(kinds("application/vnd.kubernetes.protobuf,text/html"), []);
+    }
+
+    #[test]
+    fn protobuf_is_only_for_those_who_rank_the_whole_object_first() {
+        for (accept, expected) in [
+            ("PROTOBUF, */*", true),
+            ("text/html, PROTOBUF", true),
+            ("", false),
+            ("application/json, PROTOBUF", false),
+            ("PROTOBUF;q=0.5, */*", false),
+            ("PROTOBUF;as=Table, application/json", false),
+        ] {
+            let accept = accept.replace("PROTOBUF", protobuf::MEDIA_TYPE);
+            assert_eq!(prefers_protobuf(&accept), expected, "{accept}");
+        }
     }
 
     #[test]

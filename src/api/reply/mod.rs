@@ -3,11 +3,13 @@
 mod accept;
 mod list;
 mod object;
+mod protobuf;
 mod status;
 mod stream;
 
-pub use accept::{Clause, clauses};
+pub use accept::{Clause, clauses, prefers_protobuf};
 pub use list::json_list;
 pub use object::{Column, Metadata, Object, Renderer};
+pub use protobuf::{Envelope, Fields};
 pub use status::ApiError;
 pub use stream::Streams;

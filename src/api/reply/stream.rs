@@ -5,14 +5,19 @@ use std::{io, sync::Arc, time::Duration};
 use axum::body::Body;
 use bytes::Bytes;
 use http_body_util::channel::Channel;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::ApiError;
 
 /// A reply of up to this size is sent in one piece.
-const CHUNK_BYTES: usize = 64 * 1024;
+pub(super) const CHUNK_BYTES: usize = 64 * 1024;
 /// So that readers who stall cannot keep the others out.
 const STREAM_TIMEOUT: Duration = Duration::from_mins(1);
+
+/// Appends the next piece of a reply, and says whether another follows.
+pub trait WriteNext: FnMut(&mut Vec<u8>) -> serde_json::Result<bool> + Send + 'static {}
+
+impl<F: FnMut(&mut Vec<u8>) -> serde_json::Result<bool> + Send + 'static> WriteNext for F {}
 
 pub struct Streams(Arc<Semaphore>);
 
@@ -25,32 +30,32 @@ impl Streams {
     /// A body of all that `write_next` appends until it returns `false`.
     ///
     /// Short replies, such as an HPA's, are never refused because of long ones.
-    pub fn body(
-        &self,
-        mut write_next: impl FnMut(&mut Vec<u8>) -> serde_json::Result<bool> + Send + 'static,
-    ) -> Result<Body, ApiError> {
-        let mut next_chunk = move |capacity| {
-            let mut chunk = Vec::with_capacity(capacity);
-            let mut more = true;
-            while more && chunk.len() < CHUNK_BYTES {
-                more = write_next(&mut chunk)?;
-            }
-            serde_json::Result::Ok((Bytes::from(chunk), more))
-        };
-        let (mut chunk, mut more) = next_chunk(4096)?;
-        if !more {
-            return Ok(chunk.into());
+    pub fn body(&self, mut write_next: impl WriteNext) -> Result<Body, ApiError> {
+        match next_chunk(4096, &mut write_next)? {
+            (whole, false) => Ok(whole.into()),
+            (first, true) => Ok(self.admit()?.send(first, write_next)),
         }
-        let permit = self
-            .0
-            .clone()
-            .try_acquire_owned()
-            .map_err(|_| ApiError::too_many_requests())?;
+    }
+
+    pub(super) fn admit(&self) -> Result<Place, ApiError> {
+        let permit = self.0.clone().try_acquire_owned();
+        permit.map(Place).map_err(|_| ApiError::too_many_requests())
+    }
+}
+
+/// The right to send one long reply.
+pub(super) struct Place(OwnedSemaphorePermit);
+
+impl Place {
+    pub fn send(self, first: Vec<u8>, mut write_next: impl WriteNext) -> Body {
         let (mut sender, body) = Channel::<Bytes, io::Error>::new(1);
         tokio::spawn(async move {
             let send_all = async {
-                while sender.send_data(chunk).await.is_ok() && more {
-                    (chunk, more) = next_chunk(CHUNK_BYTES + 4096)?;
+                let (mut chunk, mut more) = (first, true);
+                while sender.send_data(chunk.into()).await.is_ok() && more {
+                    (chunk, more) = next_chunk(CHUNK_BYTES + 4096, &mut write_next)?;
+                    // A fast reader would otherwise keep this thread from short requests.
+                    tokio::task::yield_now().await;
                 }
                 io::Result::Ok(())
             };
@@ -58,10 +63,22 @@ impl Streams {
             if let Err(error) = sent.map_err(io::Error::from).flatten() {
                 sender.abort(error);
             }
-            drop(permit);
+            drop(self.0);
         });
-        Ok(Body::new(body))
+        Body::new(body)
     }
+}
+
+/// With whether more is to come.
+fn next_chunk(
+    capacity: usize,
+    write_next: &mut impl WriteNext,
+) -> serde_json::Result<(Vec<u8>, bool)> {
+    let (mut chunk, mut more) = (Vec::with_capacity(capacity), true);
+    while more && chunk.len() < CHUNK_BYTES {
+        more = write_next(&mut chunk)?;
+    }
+    Ok((chunk, more))
 }
 
 #[cfg(test)]

@@ -3,18 +3,22 @@
 mod needs;
 mod requests;
 mod wire;
+mod wire_rules;
 
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1 as core;
 use kube::api::ObjectMeta;
+use prost::Message;
 
 use self::wire::{Spec, Status};
 use super::{
     Record,
     condition::readiness,
     decode::{Decode, Partial},
+    metadata::Time,
     pool::Pools,
+    watch::FromProtobuf,
 };
 use crate::model::{Deletion, Name, Needs, Pod, RunningContainer, WallTime, custom::Port, marks};
 
@@ -33,6 +37,14 @@ impl Record for Pod {
 }
 
 impl Decode for Pod {
+    const FROM_PROTOBUF: Option<FromProtobuf<Partial<Self>>> = Some(|bytes| {
+        wire::Pod::decode(bytes).map(|pod| Partial {
+            metadata: pod.metadata.into(),
+            spec: pod.spec,
+            status: pod.status,
+        })
+    });
+
     type Kind = core::Pod;
     type Spec = Spec;
     type Status = Status;
@@ -63,9 +75,13 @@ impl Decode for Pod {
             name: pod.name().into(),
             uid: pod.uid().into(),
             labels: pools.labels(pod.metadata.labels.as_ref()),
-            node: pod.spec.node_name.as_deref().map(|node| pools.name(node)),
-            phase: pod.status.phase,
-            admitted: pod.status.start_time.filter(|_| !is_mirror),
+            node: (!pod.spec.node_name.is_empty()).then(|| pools.name(&pod.spec.node_name)),
+            phase: pod.status.phase.as_str().into(),
+            admitted: pod
+                .status
+                .start_time
+                .and_then(Time::wall)
+                .filter(|_| !is_mirror),
             running: running_containers(&pod.spec, &pod.status)
                 .map(|(name, started)| RunningContainer {
                     name: pools.name(name),
@@ -97,12 +113,12 @@ fn is_true(text: &str) -> bool {
 
 fn tcp_ports(spec: &Spec, pools: &mut Pools) -> Vec<Port> {
     let ports = spec.long_lived().flat_map(|container| &container.ports);
-    let tcp = ports.filter(|port| port.protocol.as_deref().is_none_or(|it| it == "TCP"));
-    let slim = |port: &core::ContainerPort| {
-        let name = port.name.as_deref().map(|name| pools.name(name));
+    let tcp = ports.filter(|port| port.protocol() == "TCP");
+    let slim = |port: &wire::Port| {
+        let name = (!port.name.is_empty()).then(|| pools.name(&port.name));
         Some(Port {
             name,
-            target: port.container_port.try_into().ok()?,
+            target: port.in_container.try_into().ok()?,
         })
     };
     tcp.filter_map(slim).collect()
@@ -115,9 +131,12 @@ fn running_containers<'a>(
     status: &'a Status,
 ) -> impl Iterator<Item = (&'a str, Option<WallTime>)> {
     let statuses = status.containers();
-    let reported = statuses
-        .clone()
-        .filter_map(|it| Some((it.name.as_str(), it.state.running.as_ref()?.started_at)));
+    let reported = statuses.clone().filter_map(|it| {
+        Some((
+            it.name.as_str(),
+            it.state.running.as_ref()?.started_at.and_then(Time::wall),
+        ))
+    });
     let unreported = spec
         .long_lived()
         .filter(move |container| statuses.clone().all(|it| it.name != container.name))

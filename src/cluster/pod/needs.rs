@@ -1,10 +1,9 @@
 //! From a pod's spec to what it asks of a node.
 
-use k8s_openapi::api::core::v1 as core;
-
 use super::{
     requests, seconds,
-    wire::{Spec, Status},
+    wire::{self, Spec, Status},
+    wire_rules as rules,
 };
 use crate::{
     cluster::pool::Pools,
@@ -42,15 +41,15 @@ pub fn needs(namespace: &str, spec: &Spec, status: &Status, pools: &mut Pools) -
 }
 
 fn node_rules(spec: &Spec) -> NodeRules {
-    let term = |term: &core::NodeSelectorTerm| {
-        let [labels, fields] =
-            [&term.match_expressions, &term.match_fields].map(|it| it.as_deref().unwrap_or(&[]));
+    let term = |term: &rules::NodeTerm| {
+        let [labels, fields] = [&term.match_expressions, &term.match_fields]
+            .map(|it| it.iter().map(Into::into).collect::<Vec<_>>());
         if labels.is_empty() && fields.is_empty() {
             return None;
         }
         Some(NodeTerm {
-            labels: Selector::from_node_labels(labels)?,
-            fields: Selector::from_node_fields(fields)?,
+            labels: Selector::from_node_labels(&labels)?,
+            fields: Selector::from_node_fields(&fields)?,
         })
     };
     let required = spec.affinity.to_nodes.required.as_ref();
@@ -61,9 +60,8 @@ fn node_rules(spec: &Spec) -> NodeRules {
 }
 
 /// `None` for one that tolerates nothing.
-fn toleration(wire: &core::Toleration, pools: &mut Pools) -> Option<Toleration> {
-    let [key, operator, value, effect] = [&wire.key, &wire.operator, &wire.value, &wire.effect]
-        .map(|it| it.as_deref().unwrap_or_default());
+fn toleration(wire: &rules::Toleration, pools: &mut Pools) -> Option<Toleration> {
+    let [key, operator, value, effect] = [&*wire.key, &wire.operator, &wire.value, &wire.effect];
     Some(Toleration {
         key: (!key.is_empty()).then(|| pools.name(key)),
         values: match operator {
@@ -80,31 +78,31 @@ fn toleration(wire: &core::Toleration, pools: &mut Pools) -> Option<Toleration> 
     })
 }
 
-fn host_port(wire: &core::ContainerPort, pools: &mut Pools) -> Option<HostPort> {
-    let address = wire.host_ip.as_deref().filter(|it| *it != "0.0.0.0");
+fn host_port(wire: &wire::Port, pools: &mut Pools) -> Option<HostPort> {
     Some(HostPort {
-        port: wire.host_port.filter(|it| *it > 0)?.try_into().ok()?,
-        address: address.and_then(|it| it.parse().ok()),
-        protocol: pools.name(wire.protocol.as_deref().unwrap_or("TCP")),
+        port: wire.on_host.try_into().ok().filter(|it| *it > 0)?,
+        address: (wire.host_ip.parse().ok()).filter(|_| wire.host_ip != "0.0.0.0"),
+        protocol: pools.name(wire.protocol()),
     })
 }
 
 /// Namespaces' labels are not known here.
-fn is_modelled(term: &core::PodAffinityTerm) -> bool {
-    let is_all = |selector| Selector::from_object(selector) == Some(Selector::default());
+fn is_modelled(term: &rules::PodTerm) -> bool {
+    let is_all =
+        |it: &rules::LabelSelector| Selector::from_object(&it.into()) == Some(Selector::default());
     term.topology_key == ONE_NODE && term.namespace_selector.as_ref().is_none_or(is_all)
 }
 
 /// `None` for a term that selects no pod.
-fn pod_group(own: &str, term: &core::PodAffinityTerm, pools: &mut Pools) -> Option<PodGroup> {
-    let namespaces = match term.namespaces.as_deref() {
+fn pod_group(own: &str, term: &rules::PodTerm, pools: &mut Pools) -> Option<PodGroup> {
+    let namespaces = match &term.namespaces[..] {
         _ if term.namespace_selector.is_some() => None,
-        None | Some([]) => Some(vec![pools.name(own)]),
-        Some(listed) => Some(listed.iter().map(|it| pools.name(it)).collect()),
+        [] => Some(vec![pools.name(own)]),
+        listed => Some(listed.iter().map(|it| pools.name(it)).collect()),
     };
     Some(PodGroup {
         namespaces,
-        selector: Selector::from_object(term.label_selector.as_ref()?)?,
+        selector: Selector::from_object(&term.label_selector.as_ref()?.into())?,
     })
 }
 
@@ -116,7 +114,12 @@ fn unmodelled(spec: &Spec) -> Option<Unmodelled> {
         Some(Unmodelled::WideAntiAffinity)
     } else if spreads.any(|it| it.when_unsatisfiable == "DoNotSchedule") {
         Some(Unmodelled::TopologySpread)
-    } else if volumes.any(|it| it.persistent_volume_claim.or(it.ephemeral).is_some()) {
+    } else if volumes.any(|it| {
+        it.source
+            .persistent_volume_claim
+            .or(it.source.ephemeral)
+            .is_some()
+    }) {
         Some(Unmodelled::PersistentVolume)
     } else {
         (!spec.resource_claims.is_empty()).then_some(Unmodelled::ResourceClaim)

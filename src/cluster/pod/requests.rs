@@ -8,7 +8,14 @@ use crate::{
 
 pub fn by_container(spec: &Spec, pools: &mut Pools) -> Requests {
     let request = |Requirements { requests }: &Requirements| {
-        let amount = |name| requests.get(name)?.parse().ok().map(Milli::from_quantity);
+        let amount = |name| {
+            requests
+                .get(name)?
+                .text
+                .parse()
+                .ok()
+                .map(Milli::from_quantity)
+        };
         Request {
             cpu: amount("cpu"),
             memory: amount("memory"),
@@ -36,13 +43,15 @@ pub fn effective(spec: &Spec, status: &Status) -> Resources {
     let mut total = reported(|it| Some(&it.resources.as_ref()?.requests));
     total.raise_to(&reported(|it| {
         let actual = || Some(&it.resources.as_ref()?.requests);
-        it.allocated_resources.as_ref().or_else(actual)
+        Some(&it.allocated_resources)
+            .filter(|it| !it.is_empty())
+            .or_else(actual)
     }));
     if !has_reason(&status.conditions, "PodResizePending", "Infeasible") {
         total.raise_to(&peak(spec, |it| resources(&it.resources.requests)));
     }
     for (name, amount) in &spec.resources.requests {
-        total.set(name, amount.parse().unwrap_or(Quantity::MAX));
+        total.set(name, amount.text.parse().unwrap_or(Quantity::MAX));
     }
     total += &resources(&spec.overhead);
     total.pods = 1;
@@ -70,7 +79,7 @@ fn peak(spec: &Spec, requests_of: impl Fn(&Container) -> Resources) -> Resources
 }
 
 fn resources(list: &ResourceList) -> Resources {
-    Resources::from_list(list.iter().map(|(name, amount)| (&**name, &**amount)))
+    Resources::from_list(list.iter().map(|(name, amount)| (&**name, &*amount.text)))
 }
 
 #[cfg(test)]

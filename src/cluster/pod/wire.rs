@@ -1,33 +1,68 @@
-//! The fields of the API's Pod that Plimsoll reads.
+//! The fields of the API's Pod that Plimsoll reads, in JSON and in protobuf.
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1 as core;
-use serde::{Deserialize, de::IgnoredAny};
+use prost::Message;
+use serde::Deserialize;
 
-use crate::{
-    cluster::condition::Condition,
-    model::{Phase, WallTime},
+use super::wire_rules::{Affinity, Spread, Toleration};
+use crate::cluster::{
+    condition::Condition,
+    metadata::{Metadata, Time},
 };
 
-pub type ResourceList = BTreeMap<String, String>;
+pub type ResourceList = BTreeMap<String, Quantity>;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Message)]
+pub struct Pod {
+    #[prost(message, required, tag = "1")]
+    pub metadata: Metadata,
+    #[prost(message, required, tag = "2")]
+    pub spec: Spec,
+    #[prost(message, required, tag = "3")]
+    pub status: Status,
+}
+
+/// A field of which only the presence matters.
+#[derive(Clone, Copy, Deserialize, Message)]
+pub struct Present {}
+
+#[derive(Clone, PartialEq, Deserialize, Message)]
+#[serde(transparent)]
+pub struct Quantity {
+    #[prost(string, tag = "1")]
+    pub text: String,
+}
+
+#[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    pub node_name: Option<String>,
-    pub containers: Vec<Container>,
-    pub init_containers: Vec<Container>,
-    pub resources: Requirements,
-    pub overhead: ResourceList,
-    pub node_selector: BTreeMap<String, String>,
-    pub affinity: Affinity,
-    pub tolerations: Vec<core::Toleration>,
-    pub topology_spread_constraints: Vec<Spread>,
+    #[prost(message, repeated, tag = "1")]
     pub volumes: Vec<Volume>,
-    pub resource_claims: Vec<IgnoredAny>,
-    pub priority: i32,
+    #[prost(message, repeated, tag = "2")]
+    pub containers: Vec<Container>,
+    #[prost(int64, optional, tag = "4")]
     pub termination_grace_period_seconds: Option<i64>,
+    #[prost(btree_map = "string, string", tag = "7")]
+    pub node_selector: BTreeMap<String, String>,
+    #[prost(string, tag = "10")]
+    pub node_name: String,
+    #[prost(message, required, tag = "18")]
+    pub affinity: Affinity,
+    #[prost(message, repeated, tag = "20")]
+    pub init_containers: Vec<Container>,
+    #[prost(message, repeated, tag = "22")]
+    pub tolerations: Vec<Toleration>,
+    #[prost(int32, tag = "25")]
+    pub priority: i32,
+    #[prost(btree_map = "string, message", tag = "32")]
+    pub overhead: ResourceList,
+    #[prost(message, repeated, tag = "33")]
+    pub topology_spread_constraints: Vec<Spread>,
+    #[prost(message, repeated, tag = "39")]
+    pub resource_claims: Vec<Present>,
+    #[prost(message, required, tag = "40")]
+    pub resources: Requirements,
 }
 
 impl Spec {
@@ -38,70 +73,110 @@ impl Spec {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Container {
+    #[prost(string, tag = "1")]
     pub name: String,
-    restart_policy: Option<String>,
-    pub ports: Vec<core::ContainerPort>,
+    #[prost(message, repeated, tag = "6")]
+    pub ports: Vec<Port>,
+    #[prost(message, required, tag = "8")]
     pub resources: Requirements,
+    #[prost(string, tag = "24")]
+    restart_policy: String,
 }
 
 impl Container {
     /// Has a meaning only for an init container.
     pub fn is_sidecar(&self) -> bool {
-        self.restart_policy.as_deref() == Some("Always")
+        self.restart_policy == "Always"
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Deserialize, Message)]
+#[serde(default)]
+pub struct Port {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[serde(rename = "hostPort")]
+    #[prost(int32, tag = "2")]
+    pub on_host: i32,
+    #[serde(rename = "containerPort")]
+    #[prost(int32, tag = "3")]
+    pub in_container: i32,
+    #[prost(string, tag = "4")]
+    protocol: String,
+    #[serde(rename = "hostIP")]
+    #[prost(string, tag = "5")]
+    pub host_ip: String,
+}
+
+impl Port {
+    pub fn protocol(&self) -> &str {
+        if self.protocol.is_empty() {
+            "TCP"
+        } else {
+            &self.protocol
+        }
+    }
+}
+
+#[derive(Clone, Deserialize, Message)]
 #[serde(default)]
 pub struct Requirements {
+    #[prost(btree_map = "string, message", tag = "2")]
     pub requests: ResourceList,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Affinity {
-    #[serde(rename = "nodeAffinity")]
-    pub to_nodes: Rules<Option<core::NodeSelector>>,
-    #[serde(rename = "podAffinity")]
-    pub to_pods: Rules<Vec<IgnoredAny>>,
-    #[serde(rename = "podAntiAffinity")]
-    pub against_pods: Rules<Vec<core::PodAffinityTerm>>,
-}
-
-/// Preferred rules only score nodes, and are not read.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Deserialize, Message)]
 #[serde(default)]
-pub struct Rules<T> {
-    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
-    pub required: T,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Spread {
-    pub when_unsatisfiable: String,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
 pub struct Volume {
-    pub persistent_volume_claim: Option<IgnoredAny>,
-    pub ephemeral: Option<IgnoredAny>,
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[serde(flatten)]
+    #[prost(message, required, tag = "2")]
+    pub source: VolumeSource,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Deserialize, Message)]
+#[serde(default, rename_all = "camelCase")]
+pub struct VolumeSource {
+    #[prost(message, optional, tag = "1")]
+    pub host_path: Option<Present>,
+    #[prost(message, optional, tag = "2")]
+    pub empty_dir: Option<EmptyDir>,
+    #[prost(message, optional, tag = "10")]
+    pub persistent_volume_claim: Option<Present>,
+    #[prost(message, optional, tag = "29")]
+    pub ephemeral: Option<Present>,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default)]
+pub struct EmptyDir {
+    #[prost(string, tag = "1")]
+    pub medium: String,
+}
+
+#[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
-    pub phase: Phase,
-    pub start_time: Option<WallTime>,
-    #[serde(rename = "podIP")]
-    pub pod_ip: String,
+    #[prost(string, tag = "1")]
+    pub phase: String,
+    #[prost(message, repeated, tag = "2")]
     pub conditions: Vec<Condition>,
+    #[serde(rename = "podIP")]
+    #[prost(string, tag = "6")]
+    pub pod_ip: String,
+    #[prost(message, optional, tag = "7")]
+    pub start_time: Option<Time>,
+    #[prost(message, repeated, tag = "8")]
     container_statuses: Vec<ContainerStatus>,
+    #[prost(message, repeated, tag = "10")]
     init_container_statuses: Vec<ContainerStatus>,
+    #[prost(string, tag = "11")]
+    pub nominated_node_name: String,
+    #[prost(message, repeated, tag = "13")]
     ephemeral_container_statuses: Vec<ContainerStatus>,
 }
 
@@ -113,22 +188,29 @@ impl Status {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ContainerStatus {
+    #[prost(string, tag = "1")]
     pub name: String,
+    #[prost(message, required, tag = "2")]
     pub state: State,
-    pub allocated_resources: Option<ResourceList>,
+    #[prost(btree_map = "string, message", tag = "10")]
+    pub allocated_resources: ResourceList,
+    #[prost(message, optional, tag = "11")]
     pub resources: Option<Requirements>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Deserialize, Message)]
+#[serde(default)]
 pub struct State {
+    #[prost(message, optional, tag = "2")]
     pub running: Option<Running>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Deserialize, Message)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Running {
-    pub started_at: Option<WallTime>,
+    #[prost(message, optional, tag = "1")]
+    pub started_at: Option<Time>,
 }

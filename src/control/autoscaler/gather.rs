@@ -74,15 +74,8 @@ pub struct Gatherer<'a> {
 }
 
 impl Gatherer<'_> {
-    pub fn facts(
-        &self,
-        namespace: &Name,
-        spec: &ScalingSpec,
-        replicas: Replicas,
-        selector: &Selector,
-    ) -> Facts {
+    pub fn facts(&self, spec: &ScalingSpec, replicas: Replicas, pods: Vec<Arc<Pod>>) -> Facts {
         let index = &self.context.index;
-        let pods = index.pods_matching(Some(namespace), selector);
         let view = self
             .context
             .store

@@ -3,6 +3,7 @@
 mod gather;
 mod metrics;
 mod quota;
+mod rest;
 mod status;
 mod target;
 mod worker;

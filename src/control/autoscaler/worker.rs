@@ -6,13 +6,13 @@ use std::{
 };
 
 use kube::runtime::events::EventType;
-use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
 use super::{
     Settings,
     gather::{Externals, Gatherer},
     quota::QuotaCheck,
+    rest::Rest,
     status::{ABLE, ACTIVE, Condition, Report},
     target::Target,
 };
@@ -24,15 +24,8 @@ use crate::{
         scaling::{Autoscaler, Decision, ScalingSpec},
     },
     policy::replicas::{Memory, decide},
-    store::News,
 };
 
-/// The longest wait between evaluations: with pods' own metrics, which come every second, and without.
-const FAST_TICK: Duration = Duration::from_millis(200);
-const SLOW_TICK: Duration = Duration::from_secs(1);
-/// Up to this many pods, a scrape of one of their nodes cuts the wait short. With more, some node
-/// has news at every tick.
-const FEW_PODS: usize = 15;
 /// The least time between two writes of the status: with a change of decision, and without.
 const NEWS_PERIOD: Duration = Duration::from_secs(1);
 const STATUS_PERIOD: Duration = Duration::from_secs(15);
@@ -45,7 +38,7 @@ pub struct Worker {
     memory: Memory,
     target: Target,
     externals: Externals,
-    news: News,
+    rest: Rest,
     quota: QuotaCheck,
     was_acting: bool,
     last_scale: Option<WallTime>,
@@ -63,7 +56,7 @@ impl Worker {
             memory: Memory::default(),
             target: Target::default(),
             externals: Externals::default(),
-            news: News::default(),
+            rest: Rest::default(),
             quota: QuotaCheck::default(),
             was_acting: false,
             last_scale: None,
@@ -85,22 +78,24 @@ impl Worker {
                 series.show(&report);
                 self.publish(&autoscaler, report).await;
             }
-            let is_fast = autoscaler
-                .spec
-                .as_ref()
-                .is_ok_and(|spec| spec.custom_metrics().next().is_some());
-            let news = std::mem::take(&mut self.news);
-            sleep(FAST_TICK).await;
-            if !is_fast {
-                let _ = timeout(SLOW_TICK.saturating_sub(FAST_TICK), news.arrive()).await;
+            let Some(newest) = self.rest(&autoscaler).await else {
+                return;
+            };
+            autoscaler = newest;
+        }
+    }
+
+    /// Ends when an evaluation is due, with the `Autoscaler` as it is then, unless it is gone.
+    async fn rest(&mut self, before: &Autoscaler) -> Option<Arc<Autoscaler>> {
+        let (Context { index, store, .. }, rest) = (&self.context, std::mem::take(&mut self.rest));
+        loop {
+            rest.wait(store).await;
+            let newest = index.autoscalers.get(Some(&before.namespace), &before.name);
+            let (newest, now) = (newest.filter(|it| it.uid == before.uid)?, Instant::now());
+            if newest.generation != before.generation || !rest.is_calm(store, now) {
+                return Some(newest);
             }
-            match index
-                .autoscalers
-                .get(Some(&autoscaler.namespace), &autoscaler.name)
-            {
-                Some(newest) if newest.uid == autoscaler.uid => autoscaler = newest,
-                _ => return,
-            }
+            self.memory.proposed_again(now);
         }
     }
 
@@ -144,12 +139,13 @@ impl Worker {
             now: Instant::now(),
             wall: WallTime::now(),
         };
-        let facts = gatherer.facts(namespace, spec, scale.replicas, &selector);
-        if facts.pods.len() <= FEW_PODS {
-            self.news = self.context.store.news_of(&facts.pods);
-        }
+        let (index, store) = (&self.context.index, &self.context.store);
+        let pods = index.pods_matching(Some(namespace), &selector);
+        let usage = store.total_usage(&pods, gatherer.now);
+        let facts = gatherer.facts(spec, scale.replicas, pods);
         let decision = decide(spec, &facts, &mut self.memory);
-        let (index, desired) = (&self.context.index, decision.desired_replicas);
+        self.rest = Rest::after(spec, &decision, (facts.pods, usage), store);
+        let desired = decision.desired_replicas;
         let fits_quota = self.quota.condition(index, namespace, &selector, desired);
         let mut report = Report::of_decision(spec, decision.clone(), selector);
         report.conditions.extend(fits_quota);
@@ -277,6 +273,9 @@ impl Worker {
         let is_news = report.is_news_after(before) || *generation != autoscaler.generation;
         let is_due = tried
             .is_none_or(|at| at.elapsed() >= if is_news { NEWS_PERIOD } else { STATUS_PERIOD });
+        if !is_due && is_news {
+            self.rest.disturb();
+        }
         if !is_due
             || !is_news && report == *before
             || self.context.mode(Controller::Autoscaler) == Mode::Off
@@ -308,7 +307,7 @@ impl Worker {
                 }
                 (self.written.0, self.written.1) = (report, autoscaler.generation);
             }
-            Err(CallError::Conflict) => {}
+            Err(CallError::Conflict) => self.rest.disturb(),
             Err(error) => warn!(
                 error = error.to_string(),
                 "cannot write an Autoscaler's status"

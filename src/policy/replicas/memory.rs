@@ -71,6 +71,13 @@ impl Memory {
         (self.last_change, self.last_count) = (Some(now), Some(to));
     }
 
+    /// Notes that the last proposal still stands, so that its window is counted from now.
+    pub fn proposed_again(&mut self, now: Instant) {
+        if let Some((at, _)) = self.proposals.0.back_mut() {
+            *at = now;
+        }
+    }
+
     /// For when the metrics have been edited, and are no longer where they were in the list.
     pub fn forget_metrics(&mut self) {
         self.opinions.clear();

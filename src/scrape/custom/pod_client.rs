@@ -47,7 +47,7 @@ impl PodClient {
                 host: (*ip.to_string()).into(),
                 port: page.port,
             }],
-            tls: (page.scheme == Scheme::Https).then(|| self.tls.clone()),
+            tls: &|| (page.scheme == Scheme::Https).then(|| self.tls.clone()),
             path: &page.path,
             credentials: None,
             max_bytes: MAX_PAGE_BYTES,

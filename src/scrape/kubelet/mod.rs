@@ -95,13 +95,13 @@ impl KubeletClient {
                 base,
                 trust,
                 credentials,
-            } => (Some(trust.config(base, &node.name)), Some(credentials)),
+            } => (Some((trust, base)), Some(credentials)),
             Security::None => (None, None),
         };
         let (endpoints, timeout) = (&self.endpoints(node), self.options.timeout);
         Visit {
             endpoints,
-            tls,
+            tls: &|| tls.map(|(trust, base)| trust.config(base, &node.name)),
             path,
             credentials,
             max_bytes,

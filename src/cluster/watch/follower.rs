@@ -1,0 +1,197 @@
+//! Lists a kind, watches it from there, and lists again when the watch cannot go on.
+//!
+//! kube's own watcher reads lists only as JSON.
+
+use std::{fmt::Debug, time::Duration};
+
+use futures::{StreamExt, stream::BoxStream};
+use kube::{
+    Api, Resource, ResourceExt,
+    api::{ListParams, WatchEvent, WatchParams},
+};
+use serde::de::DeserializeOwned;
+use tokio::time::{error::Elapsed, sleep, timeout};
+use tracing::{info, warn};
+
+use super::page::{self, FromProtobuf};
+use crate::model::with_causes;
+
+const FIRST_RETRY: Duration = Duration::from_millis(200);
+/// Short, so that service is whole soon after the API server is back.
+const SLOWEST_RETRY: Duration = Duration::from_secs(3);
+const PAGE_SIZE: u32 = 250;
+/// The API server gives up on a list after a minute.
+const LIST_TIMEOUT: Duration = Duration::from_secs(70);
+/// The API server ends each watch after this long, so a longer silence is a dead connection.
+const WATCH_SECONDS: u32 = 60;
+const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
+
+pub trait Watched:
+    Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static
+{
+}
+
+impl<K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static> Watched
+    for K
+{
+}
+
+pub enum Change<K> {
+    Page {
+        objects: Vec<K>,
+        is_first: bool,
+        is_last: bool,
+    },
+    Applied(K),
+    Deleted(K),
+}
+
+pub struct Follower<K> {
+    api: Api<K>,
+    fields: Option<String>,
+    from_protobuf: Option<FromProtobuf<K>>,
+    position: Position,
+    events: Option<BoxStream<'static, kube::Result<WatchEvent<K>>>>,
+    pause: Duration,
+}
+
+enum Position {
+    /// With the token of the next page, unless that is the first.
+    Listing(Option<String>),
+    /// With the last version seen.
+    Watching(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error(transparent)]
+    Call(#[from] kube::Error),
+    #[error("the API server has gone silent")]
+    Silence(#[from] Elapsed),
+}
+
+impl<K: Watched> Follower<K> {
+    pub fn new(
+        api: Api<K>,
+        fields: Option<String>,
+        from_protobuf: Option<FromProtobuf<K>>,
+    ) -> Self {
+        Self {
+            api,
+            fields,
+            from_protobuf,
+            position: Position::Listing(None),
+            events: None,
+            pause: FIRST_RETRY,
+        }
+    }
+
+    /// Logs errors, and waits them out.
+    pub async fn next(&mut self) -> Change<K> {
+        loop {
+            let step = match &self.position {
+                Position::Listing(token) => self.list(token.clone()).await.map(Some),
+                Position::Watching(version) => self.watch(&version.clone()).await,
+            };
+            match step {
+                Ok(Some(change)) => return change,
+                Ok(None) => {}
+                Err(fault) => {
+                    report(&K::plural(&()), &fault);
+                    sleep(self.pause).await;
+                    self.pause = (self.pause * 2).min(SLOWEST_RETRY);
+                }
+            }
+        }
+    }
+
+    async fn list(&mut self, token: Option<String>) -> Result<Change<K>, Fault> {
+        self.position = Position::Listing(None);
+        let params = ListParams {
+            field_selector: self.fields.clone(),
+            limit: Some(PAGE_SIZE),
+            continue_token: token,
+            ..ListParams::default()
+        };
+        let page = timeout(
+            LIST_TIMEOUT,
+            page::read(self.api.clone(), &params, self.from_protobuf),
+        )
+        .await??;
+        let is_last = page.next.is_none();
+        self.position = if is_last {
+            Position::Watching(page.version)
+        } else {
+            Position::Listing(page.next)
+        };
+        Ok(Change::Page {
+            objects: page.objects,
+            is_first: params.continue_token.is_none(),
+            is_last,
+        })
+    }
+
+    async fn watch(&mut self, version: &str) -> Result<Option<Change<K>>, Fault> {
+        let Some(mut events) = self.events.take() else {
+            let params = WatchParams {
+                field_selector: self.fields.clone(),
+                ..WatchParams::default().timeout(WATCH_SECONDS)
+            };
+            let started = timeout(SILENCE, self.api.clone().watch(&params, version)).await?;
+            if matches!(&started, Err(kube::Error::Api(status)) if status.code == 410) {
+                self.position = Position::Listing(None);
+            }
+            self.events = Some(started?.boxed());
+            return Ok(None);
+        };
+        let (version, change) = match timeout(SILENCE, events.next()).await? {
+            Some(Ok(WatchEvent::Added(it) | WatchEvent::Modified(it))) => {
+                (it.resource_version(), Some(Change::Applied(it)))
+            }
+            Some(Ok(WatchEvent::Deleted(it))) => (it.resource_version(), Some(Change::Deleted(it))),
+            Some(Ok(WatchEvent::Bookmark(it))) => (Some(it.metadata.resource_version), None),
+            // A server that is busy or starting has not lost our place.
+            Some(Ok(WatchEvent::Error(status))) => {
+                if !matches!(status.code, 401 | 403 | 429 | 503) {
+                    self.position = Position::Listing(None);
+                }
+                return Err(kube::Error::Api(status).into());
+            }
+            // One object that cannot be read costs that object.
+            Some(Err(error @ (kube::Error::SerdeError(_) | kube::Error::Api(_)))) => {
+                report(&K::plural(&()), &error.into());
+                (None, None)
+            }
+            Some(Err(error)) => return Err(error.into()),
+            None => {
+                // A server that ends each watch at once must not be asked in a tight loop.
+                sleep(FIRST_RETRY).await;
+                return Ok(None);
+            }
+        };
+        (self.events, self.pause) = (Some(events), FIRST_RETRY);
+        if let Some(version) = version {
+            self.position = Position::Watching(version);
+        }
+        Ok(change)
+    }
+}
+
+fn report(plural: &str, fault: &Fault) {
+    let error = match fault {
+        Fault::Call(error) => with_causes(error),
+        Fault::Silence(_) => fault.to_string(),
+    };
+    match fault {
+        Fault::Call(kube::Error::Api(status)) if status.code == 410 => {
+            info!("the watch of {plural} expired; listing again");
+        }
+        Fault::Call(kube::Error::Api(status)) if status.code == 403 => {
+            warn!(
+                error,
+                "cannot watch {plural}: grant Plimsoll list and watch on them"
+            );
+        }
+        _ => warn!(error, "cannot watch {plural}; retrying"),
+    }
+}

@@ -1,0 +1,93 @@
+//! Watches that never give up.
+
+mod follower;
+mod page;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use futures::{Stream, stream};
+use kube::{Api, Client, Resource, api::ListParams};
+use tracing::{info, warn};
+
+use self::follower::{Change, Follower, Watched};
+pub use self::page::FromProtobuf;
+use super::{
+    Mirror,
+    decode::{Decode, Partial},
+    pool::Pools,
+};
+
+const ABSENT_KIND_RETRY: Duration = Duration::from_secs(15);
+
+/// Folds the objects of one kind into `mirror`, for ever.
+pub async fn mirror<T: Decode>(client: Client, mirror: &Mirror<T::Record>) {
+    let api = Api::<Partial<T>>::all(client);
+    if T::IS_OPTIONAL {
+        await_kind(&api, mirror).await;
+    }
+    let mut pools = Pools::default();
+    let mut follower = Follower::new(api, None, T::FROM_PROTOBUF);
+    loop {
+        match follower.next().await {
+            Change::Page {
+                objects,
+                is_first,
+                is_last,
+            } => {
+                if is_first {
+                    mirror.begin_list();
+                }
+                for object in objects {
+                    mirror.upsert(T::decode(object, &mut pools));
+                }
+                if is_last {
+                    mirror.finish_list();
+                    info!("listed {}", Partial::<T>::plural(&()));
+                }
+            }
+            Change::Applied(object) => mirror.upsert(T::decode(object, &mut pools)),
+            Change::Deleted(object) => mirror.remove(object.namespace(), object.name()),
+        }
+    }
+}
+
+/// Waits until the kind is served, with `mirror` synced and empty meanwhile.
+async fn await_kind<T: Decode>(api: &Api<Partial<T>>, mirror: &Mirror<T::Record>) {
+    while let Err(kube::Error::Api(status)) = api.list(&ListParams::default().limit(1)).await {
+        let plural = Partial::<T>::plural(&());
+        match status.code {
+            404 => {}
+            403 => warn!("doing without {plural}: grant Plimsoll list and watch on them"),
+            _ => return,
+        }
+        mirror.finish_list();
+        tokio::time::sleep(ABSENT_KIND_RETRY).await;
+    }
+}
+
+/// Every state of one object, starting with the present one. `None` means it does not exist.
+pub fn follow_one<K: Watched>(api: Api<K>, name: &str) -> impl Stream<Item = Option<K>> + use<K> {
+    let follower = Follower::new(api, Some(format!("metadata.name={name}")), None);
+    stream::unfold(follower, async |mut follower| {
+        let mut listed = None;
+        let state = loop {
+            match follower.next().await {
+                Change::Page {
+                    mut objects,
+                    is_first,
+                    is_last,
+                } => {
+                    listed = objects.pop().or(listed.filter(|_| !is_first));
+                    if is_last {
+                        break listed;
+                    }
+                }
+                Change::Applied(object) => break Some(object),
+                Change::Deleted(_) => break None,
+            }
+        };
+        Some((state, follower))
+    })
+}

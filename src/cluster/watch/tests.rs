@@ -1,0 +1,130 @@
+use std::{convert::Infallible, sync::Arc};
+
+use anyhow::{Context, Result};
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{ResourceExt, client::Body};
+use parking_lot::Mutex;
+use plimsoll_lab::Lab;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::model::{Pod, protobuf::MEDIA_TYPE};
+
+#[tokio::test(start_paused = true)]
+async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
+    let object = |name, version| json!({"metadata": {"name": name, "resourceVersion": version}});
+    let event = |kind, object: Value| format!("{}\n", json!({"type": kind, "object": object}));
+    let list = |name, next| json!({"metadata": {"resourceVersion": "5", "continue": next}, "items": [object(name, "1")]});
+    let unreadable = event("ADDED", json!({"metadata": {"labels": 7}}));
+    let script = [
+        ("limit=", 200, list("a", "more").to_string()),
+        ("continue=more", 410, json!({"code": 410}).to_string()),
+        ("limit=", 200, list("b", "more").to_string()),
+        ("continue=more", 200, list("c", "").to_string()),
+        (
+            "resourceVersion=5",
+            200,
+            unreadable + &event("DELETED", object("b", "6")),
+        ),
+        ("resourceVersion=6", 503, json!({"code": 503}).to_string()),
+        (
+            "resourceVersion=6",
+            200,
+            event("ERROR", json!({"code": 410})),
+        ),
+        ("limit=", 200, list("d", "").to_string()),
+    ];
+    let script = Arc::new(Mutex::new(script.into_iter()));
+    let server = tower::service_fn(move |request: Request<Body>| {
+        let (expected, status, body) = script.lock().next().unwrap();
+        assert!(request.uri().to_string().contains(expected), "{request:?}");
+        let reply = Response::builder()
+            .status(status)
+            .body(Body::from(body.into_bytes()));
+        std::future::ready(Ok::<_, Infallible>(reply.unwrap()))
+    });
+    let api = Api::<ConfigMap>::all(Client::new(server, "default"));
+    let mut follower = Follower::new(api, None, None);
+    for expected in [
+        "a true false",
+        "b true false",
+        "c false true",
+        "b deleted",
+        "d true true",
+    ] {
+        let told = match follower.next().await {
+            Change::Page {
+                objects,
+                is_first,
+                is_last,
+            } => format!("{} {is_first} {is_last}", objects[0].name_any()),
+            Change::Applied(it) => format!("{} applied", it.name_any()),
+            Change::Deleted(it) => format!("{} deleted", it.name_any()),
+        };
+        assert_eq!(told, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_real_api_servers_protobuf_says_what_its_json_says() -> Result<()> {
+    let lab = Lab::start().await?;
+    lab.token("default", "default").await?;
+    lab.kubectl_with_input(
+        ["create", "--validate=false", "-f-"],
+        include_str!("testdata/pods.yaml"),
+    )
+    .await?;
+    let status = format!("--patch={}", include_str!("testdata/status.yaml"));
+    for pod in ["busy", "waiting"] {
+        lab.kubectl([
+            "patch",
+            "pod",
+            pod,
+            "--subresource=status",
+            "--type=merge",
+            &status,
+        ])
+        .await?;
+    }
+    lab.kubectl(["delete", "pod", "busy", "--wait=false"])
+        .await?;
+
+    let (api, all) = (
+        Api::<Partial<Pod>>::all(lab.client()),
+        ListParams::default(),
+    );
+    let decode = Pod::FROM_PROTOBUF.context("pods have no decoder")?;
+    let records = |page: page::Page<Partial<Pod>>| {
+        let pods = page.objects.into_iter();
+        pods.map(|it| Pod::decode(it, &mut Pools::default()))
+            .collect::<Vec<_>>()
+    };
+    let json = records(page::read(api.clone(), &all, None).await?);
+    let protobuf = page::read_protobuf(api.clone(), &all, decode).await?;
+    assert_eq!(records(protobuf.context("no protobuf")?), json);
+    assert_eq!(json.len(), 6);
+
+    spoil_text(&lab, "/api/v1/namespaces/default/pods/waiting").await?;
+    assert!(
+        page::read_protobuf(api.clone(), &all, decode)
+            .await?
+            .is_none()
+    );
+    assert_eq!(records(page::read(api, &all, Some(decode)).await?), json);
+    Ok(())
+}
+
+/// Only a client that speaks protobuf can store text that is not UTF-8.
+async fn spoil_text(lab: &Lab, path: &str) -> Result<()> {
+    let get = Request::get(path).header("accept", MEDIA_TYPE);
+    let reply = lab.client().send(get.body(Body::empty())?).await?;
+    let mut pod = reply.into_body().collect().await?.to_bytes().to_vec();
+    for at in memchr::memmem::find_iter(&pod.clone(), b"spoil me") {
+        pod[at] = 0xff;
+    }
+    let put = Request::put(path).header("content-type", MEDIA_TYPE);
+    lab.client().request_text(put.body(pod)?).await?;
+    Ok(())
+}
