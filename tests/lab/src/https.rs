@@ -176,13 +176,31 @@ impl Connection {
 
     /// Sends any request. Its URI is a path and a query.
     pub async fn send(&mut self, request: Request<impl Into<Bytes>>) -> Result<Reply> {
+        let (head, body) = self.start(request).await?.into_parts();
+        Ok(Reply {
+            version: head.version,
+            status: head.status,
+            headers: head.headers,
+            body: body.collect().await?.to_bytes(),
+        })
+    }
+
+    /// Leaves the body of the reply unread.
+    pub async fn ask(&mut self, path: &str) -> Result<http::Response<hyper::body::Incoming>> {
+        self.start(Request::get(path).body(Bytes::new())?).await
+    }
+
+    async fn start(
+        &mut self,
+        request: Request<impl Into<Bytes>>,
+    ) -> Result<http::Response<hyper::body::Incoming>> {
         let mut request = request.map(|body| Full::new(body.into()));
         for (name, value) in &self.headers {
             request
                 .headers_mut()
                 .append(name.parse::<http::HeaderName>()?, value.parse()?);
         }
-        let response = match &mut self.sender {
+        Ok(match &mut self.sender {
             Sender::Http1(sender) => {
                 let host = HeaderValue::try_from(self.address.to_string())?;
                 request.headers_mut().entry(HOST).or_insert(host);
@@ -195,14 +213,6 @@ impl Connection {
                 sender.ready().await?;
                 sender.send_request(request).await?
             }
-        };
-        let (head, body) = response.into_parts();
-        let body = body.collect().await?.to_bytes();
-        Ok(Reply {
-            version: head.version,
-            status: head.status,
-            headers: head.headers,
-            body,
         })
     }
 }

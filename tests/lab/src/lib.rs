@@ -39,6 +39,7 @@ mod programs;
 mod prometheus;
 mod real_node;
 mod server;
+mod stand_in;
 mod traffic;
 mod usage;
 mod wait;
@@ -63,6 +64,7 @@ pub use self::{
     prometheus::Prometheus,
     real_node::{Exporter, Image, RealNode},
     server::{Server, ServerBuilder},
+    stand_in::StandIn,
     traffic::Demand,
     usage::{Cpu, Memory, Usage},
     wait::{PATIENCE, eventually},

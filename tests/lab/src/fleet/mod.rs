@@ -46,6 +46,7 @@ const WRITERS: usize = 16;
 #[must_use]
 pub struct FleetBuilder<'a> {
     lab: &'a Lab,
+    client: Client,
     nodes: u16,
     first_pod_ip: Ipv4Addr,
     refresh: Refresh,
@@ -73,6 +74,7 @@ impl<'a> FleetBuilder<'a> {
     pub(crate) fn new(lab: &'a Lab) -> Self {
         Self {
             lab,
+            client: lab.client(),
             nodes: 1,
             // On loopback, so that whatever dials a pod stays on this machine.
             first_pod_ip: Ipv4Addr::new(127, 128, 0, 1),
@@ -82,6 +84,12 @@ impl<'a> FleetBuilder<'a> {
 
     pub fn nodes(self, nodes: u16) -> Self {
         Self { nodes, ..self }
+    }
+
+    /// Keeps the nodes and pods out of the API server. They cannot be changed afterwards.
+    pub fn held_by(self, stand_in: &crate::StandIn) -> Result<Self> {
+        let client = stand_in.client()?;
+        Ok(Self { client, ..self })
     }
 
     pub fn refresh(self, refresh: Refresh) -> Self {
@@ -114,7 +122,7 @@ impl<'a> FleetBuilder<'a> {
         )?;
 
         let commons = Arc::new(Commons {
-            client: self.lab.client(),
+            client: self.client,
             authority: self.lab.pki().cluster.clone(),
             port: Port::reserve()?,
             refresh: self.refresh,

@@ -14,6 +14,13 @@ use crate::RESOURCE_METRICS;
 
 const TOLERANCE_PERCENT: u64 = 1;
 
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Nodes,
+    Pods,
+}
+
+#[derive(Clone)]
 pub struct Census {
     nodes: HashMap<String, Usage>,
     /// By `namespace/name`, then by container.
@@ -65,15 +72,17 @@ impl Census {
         })
     }
 
-    /// Fails unless the server lists as many nodes and pods as there are.
-    pub async fn ensure_complete(&self, server: &Server) -> Result<()> {
-        for (resource, expected) in [("nodes", self.nodes.len()), ("pods", self.pods.len())] {
-            let listed = list::<IgnoredAny>(server, resource).await?.len();
-            ensure!(
-                listed == expected,
-                "{listed} of {expected} {resource} are served"
-            );
-        }
+    /// Fails unless the server lists as many as there are.
+    pub async fn ensure_complete(&self, server: &Server, kind: Kind) -> Result<()> {
+        let (resource, expected) = match kind {
+            Kind::Nodes => ("nodes", self.nodes.len()),
+            Kind::Pods => ("pods", self.pods.len()),
+        };
+        let listed = list::<IgnoredAny>(server, resource).await?.len();
+        ensure!(
+            listed == expected,
+            "{listed} of {expected} {resource} are served"
+        );
         Ok(())
     }
 

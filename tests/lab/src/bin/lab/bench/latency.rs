@@ -20,13 +20,19 @@ impl Latency {
             call(run).await?;
             durations.push(started.elapsed());
         }
-        durations.sort_unstable();
-        Ok(Self(durations))
+        Ok(durations.into())
     }
 
     /// By nearest rank, so the 99th of fewer than 100 runs is the slowest.
     fn percentile(&self, percent: usize) -> Duration {
         self.0[(self.0.len() * percent).div_ceil(100) - 1]
+    }
+}
+
+impl From<Vec<Duration>> for Latency {
+    fn from(mut durations: Vec<Duration>) -> Self {
+        durations.sort_unstable();
+        Self(durations)
     }
 }
 

@@ -3,34 +3,26 @@
 mod census;
 mod demand;
 mod latency;
+mod overload;
+mod run;
+mod tenants;
 mod workload;
 
-use std::{
-    fmt::Display,
-    num::NonZero,
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::{fmt::Display, num::NonZero, time::Duration};
 
-use anyhow::{Context, Result, ensure};
-use plimsoll_lab::{Cpu, Lab, Refresh, Server};
-use tokio::time::sleep;
+use anyhow::Result;
+use clap::Parser;
+use plimsoll_lab::{Cpu, Lab, Refresh, Server, StandIn};
+use tokio::{task::spawn_blocking, time::sleep};
 
-use self::{census::Census, demand::Demanded, latency::Latency};
-use crate::{
-    RESOURCE_METRICS,
-    product::{self, Profile},
-};
+use self::{census::Census, demand::Demanded, run::Run};
 
 const RESOLUTION: Duration = Duration::from_secs(15);
 /// A whole number of scrape periods, so that a server that works in rounds is measured fairly.
 const REST: Duration = RESOLUTION.saturating_mul(4);
-const START_UP_LIMIT: Duration = Duration::from_mins(10);
-
 const HPA_USER: &str = "system:serviceaccount:kube-system:horizontal-pod-autoscaler";
-const HPA_QUERIES: usize = 500;
-const FULL_LISTS: usize = 10;
-const KUBECTL_RUNS: usize = 5;
+/// What the HPA and `kubectl top` send.
+const GO_ACCEPT: &str = "application/vnd.kubernetes.protobuf,application/json";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,33 +36,47 @@ pub struct Args {
     /// more pods, each with 1,000 series.
     #[arg(long, value_name = "PODS")]
     demanded_pods: Option<NonZero<u16>>,
-    /// The server's command, split at spaces [default: a release build of `plimsoll serve`]
-    #[arg(long, value_name = "COMMAND")]
-    server: Option<String>,
+    /// Keep the nodes and pods in a stand-in for the API server.
+    #[arg(long)]
+    stand_in: bool,
+    /// Keep the fleet for further runs: each line of standard input has the flags below.
+    #[arg(long)]
+    more: bool,
+    #[command(flatten)]
+    run: Run,
+}
+
+/// What all runs on one fleet share.
+struct Bench {
+    lab: Lab,
+    stand_in: Option<StandIn>,
+    pods: usize,
+    census: Census,
+    demanded: Option<Demanded>,
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let (program, arguments) = match &args.server {
-        Some(command) => {
-            let mut words = command.split_whitespace();
-            (
-                PathBuf::from(words.next().context("--server is empty")?),
-                words.collect(),
-            )
-        }
-        None => (product::build(Profile::Release).await?, vec!["serve"]),
-    };
     let nodes = args.nodes.get();
     let pods = usize::from(nodes) * usize::from(args.pods_per_node.get());
-
+    let first = args.run.command().await?;
     eprintln!("Creating {nodes} nodes and {pods} pods...");
     let lab = Lab::start().await?;
-    let fleet = lab
-        .fleet()
-        .nodes(nodes)
-        .refresh(Refresh::KUBELET)
-        .start()
-        .await?;
+    lab.grant_autoscalers().await?;
+    let grant = [
+        "create",
+        "clusterrolebinding",
+        "bench",
+        "--clusterrole=cluster-admin",
+        "--user",
+        Server::USER,
+    ];
+    lab.kubectl(grant).await?;
+    let mut fleet = lab.fleet().nodes(nodes).refresh(Refresh::KUBELET);
+    let mut stand_in = None;
+    if args.stand_in {
+        fleet = fleet.held_by(stand_in.insert(StandIn::start(&lab).await?))?;
+    }
+    let fleet = fleet.start().await?;
     let mut running = fleet.run((0..pods).map(workload::pod)).await?;
     let demanded = match args.demanded_pods {
         Some(count) => Some(Demanded::start(&fleet, count.get()).await?),
@@ -78,12 +84,8 @@ pub async fn run(args: Args) -> Result<()> {
     };
     running.extend(demanded.iter().flat_map(|it| it.pods.clone()));
     let census = Census::take(&fleet, &running)?;
-    lab.grant_custom_metrics().await?;
-
-    eprintln!("Measuring, for about three minutes...\n");
     // Until its second sample a container's counter is zero, as it is not in a settled cluster.
     sleep(Refresh::KUBELET.longest()).await;
-    report("server", args.server.as_deref().unwrap_or("plimsoll serve"));
     report(
         "fleet",
         format!(
@@ -91,64 +93,40 @@ pub async fn run(args: Args) -> Result<()> {
             running.len()
         ),
     );
-    let api_server_before = lab.api_server_footprint()?.cpu_time;
-    let started = Instant::now();
-    let server = lab
-        .server_command(program, &arguments)
-        .resolution(RESOLUTION)
-        .flags(demanded.is_some().then_some(Server::SCRAPE_LOOPBACK))
-        .quiet();
-    let server = server.spawn().await?;
-    wait_until_all_served(&server, &census).await?;
-    report("all served after", format!("{:.1?}", started.elapsed()));
-    let api_server = lab
-        .api_server_footprint()?
-        .cpu_time
-        .saturating_sub(api_server_before);
-    report("API server's CPU until then", format!("{api_server:.1?}"));
 
-    server.register(&[RESOURCE_METRICS]).await?;
-    if let Some(demanded) = &demanded {
-        demanded.measure(&lab, &server).await?;
-    } else {
-        report("CPU at rest", cpu_at_rest(&server).await?);
-        report("memory at rest", server.footprint()?.resident);
-        measure_queries(&lab, &server, pods).await?;
+    let bench = Bench {
+        lab,
+        stand_in,
+        pods,
+        census,
+        demanded,
+    };
+    let mut outcome = args.run.measure(&bench, &first).await;
+    if !args.more {
+        return outcome;
     }
-
-    let verdict = census.verify(&server).await;
-    report("peak memory", server.footprint()?.peak_resident);
-    report(
-        "correct within 1 %",
-        if verdict.is_ok() { "yes" } else { "NO" },
-    );
-    verdict
+    loop {
+        if let Err(error) = &outcome {
+            eprintln!("error: {error:#}");
+        }
+        eprintln!("\nReady for the next run.");
+        let Some(line) = spawn_blocking(|| std::io::stdin().lines().next())
+            .await?
+            .transpose()?
+        else {
+            break;
+        };
+        let next = async {
+            let run = Run::try_parse_from(["run"].into_iter().chain(line.split_whitespace()))?;
+            run.measure(&bench, &run.command().await?).await
+        };
+        outcome = next.await;
+    }
+    outcome
 }
 
 fn report(what: &str, value: impl Display) {
     println!("{what:<32}{value}");
-}
-
-async fn wait_until_all_served(server: &Server, census: &Census) -> Result<()> {
-    server.ready().await?;
-    let started = Instant::now();
-    loop {
-        let asked = Instant::now();
-        let Err(missing) = census.ensure_complete(server).await else {
-            return Ok(());
-        };
-        ensure!(
-            server.exit_status()?.is_none(),
-            "the server exited:\n{}",
-            server.log()
-        );
-        ensure!(
-            started.elapsed() < START_UP_LIMIT,
-            "after {START_UP_LIMIT:?}: {missing:#}"
-        );
-        // Long lists are costly, and asking must not hold up what it waits for.
-        sleep((asked.elapsed() * 2).max(Duration::from_millis(500))).await;
-    }
 }
 
 async fn cpu_at_rest(server: &Server) -> Result<Cpu> {
@@ -158,25 +136,4 @@ async fn cpu_at_rest(server: &Server) -> Result<Cpu> {
     Ok(Cpu {
         nanocores: u64::try_from(used.as_nanos())? / REST.as_secs(),
     })
-}
-
-async fn measure_queries(lab: &Lab, server: &Server, pods: usize) -> Result<()> {
-    let mut hpa = server.https_as(HPA_USER).http2().connect().await?;
-    let deployments = (pods / workload::REPLICAS).max(1);
-    let latency = Latency::of(HPA_QUERIES, async |run| {
-        hpa.get(&workload::hpa_query(run % deployments))
-            .await?
-            .success()
-    });
-    report("an HPA's query, direct", latency.await?);
-
-    let all_pods = format!("/apis/{RESOURCE_METRICS}/pods");
-    let latency = Latency::of(FULL_LISTS, async |_| hpa.get(&all_pods).await?.success());
-    report("list of all pods, direct", latency.await?);
-
-    let latency = Latency::of(KUBECTL_RUNS, async |_| {
-        lab.kubectl(["top", "pods", "-A"]).await
-    });
-    report("kubectl top pods -A", latency.await?);
-    Ok(())
 }

@@ -8,6 +8,10 @@ use crate::RESOURCE_METRICS;
 pub const REPLICAS: usize = 30;
 const DEPLOYMENTS_PER_NAMESPACE: usize = 10;
 
+pub fn all_pods() -> String {
+    format!("/apis/{RESOURCE_METRICS}/pods")
+}
+
 /// The request that an HPA makes for one of the Deployments.
 pub fn hpa_query(deployment: usize) -> String {
     let (namespace, app) = names(deployment);
@@ -54,7 +58,7 @@ pub fn pod(index: usize) -> PodSpec {
         .usage("proxy", Usage::new(2 + step, 16 + step))
 }
 
-fn names(deployment: usize) -> (String, String) {
+pub fn names(deployment: usize) -> (String, String) {
     let namespace = deployment / DEPLOYMENTS_PER_NAMESPACE;
     (format!("team-{namespace}"), format!("service-{deployment}"))
 }

@@ -1,0 +1,152 @@
+//! One server, from its start to its last query.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use plimsoll_lab::{Server, StandIn};
+use tokio::time::sleep;
+
+use super::{
+    Bench, GO_ACCEPT, HPA_USER, RESOLUTION, census::Kind, cpu_at_rest, latency::Latency, overload,
+    report, tenants, workload,
+};
+use crate::{
+    RESOURCE_METRICS,
+    product::{self, Profile},
+};
+
+const START_UP_LIMIT: Duration = Duration::from_mins(10);
+const HPA_QUERIES: usize = 500;
+const FULL_LISTS: usize = 10;
+const KUBECTL_RUNS: usize = 5;
+
+#[derive(clap::Parser)]
+pub struct Run {
+    /// Then measure what an Autoscaler for each Deployment adds, with as many quota namespaces.
+    /// The server needs --controllers=*,quota.
+    #[arg(long)]
+    tenants: bool,
+    /// Then list all pods from 200 clients at once.
+    #[arg(long)]
+    overload: bool,
+    /// The server's command, last [default: a release build of `plimsoll serve`]
+    #[arg(long, num_args = 1.., allow_hyphen_values = true, value_name = "COMMAND")]
+    server: Vec<String>,
+}
+
+impl Run {
+    pub async fn command(&self) -> Result<Vec<String>> {
+        if self.server.is_empty() {
+            let binary = product::build(Profile::Release).await?;
+            let quota = self.tenants.then_some("--controllers=*,quota");
+            let words = [binary.to_str().context("an odd path")?, "serve"]
+                .into_iter()
+                .chain(quota);
+            return Ok(words.map(String::from).collect());
+        }
+        let words = self.server.iter().flat_map(|it| it.split_whitespace());
+        Ok(words.map(String::from).collect())
+    }
+
+    pub(super) async fn measure(&self, bench: &Bench, command: &[String]) -> Result<()> {
+        println!();
+        report("server", command.join(" "));
+        let server = start(bench, command).await?;
+        server.register(&[RESOURCE_METRICS]).await?;
+        if let Some(demanded) = &bench.demanded {
+            demanded.measure(&bench.lab, &server).await?;
+        } else {
+            let cpu = cpu_at_rest(&server).await?;
+            report("CPU at rest", cpu);
+            report("memory at rest", server.footprint()?.resident);
+            measure_queries(bench, &server).await?;
+        }
+        let verdict = bench.census.clone().verify(&server).await;
+        report("peak memory", server.footprint()?.peak_resident);
+        report(
+            "correct within 1 %",
+            if verdict.is_ok() { "yes" } else { "NO" },
+        );
+        if self.overload {
+            overload::measure(&server).await?;
+        }
+        if self.tenants {
+            tenants::measure(&bench.lab, &server, bench.pods / workload::REPLICAS).await?;
+        }
+        verdict
+    }
+}
+
+async fn start(bench: &Bench, command: &[String]) -> Result<Server> {
+    let (program, arguments) = command.split_first().context("--server is empty")?;
+    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+    let server = (bench.lab.server_command(program, &arguments))
+        .resolution(RESOLUTION)
+        .flags(bench.demanded.is_some().then_some(Server::SCRAPE_LOOPBACK))
+        .flags(bench.stand_in.as_ref().map(StandIn::flag))
+        .quiet();
+    let server = server.spawn().await?;
+    let (started, before) = (Instant::now(), bench.lab.api_server_footprint()?.cpu_time);
+    await_all(bench, &server, Kind::Nodes).await?;
+    report(
+        "all nodes served after",
+        format!("{:.1?}", started.elapsed()),
+    );
+    let spent = bench
+        .lab
+        .api_server_footprint()?
+        .cpu_time
+        .saturating_sub(before);
+    report("API server's CPU until then", format!("{spent:.1?}"));
+    await_all(bench, &server, Kind::Pods).await?;
+    report(
+        "all pods served after",
+        format!("{:.1?}", started.elapsed()),
+    );
+    server.ready().await?;
+    Ok(server)
+}
+
+async fn await_all(bench: &Bench, server: &Server, kind: Kind) -> Result<()> {
+    let started = Instant::now();
+    loop {
+        let asked = Instant::now();
+        let Err(missing) = bench.census.ensure_complete(server, kind).await else {
+            return Ok(());
+        };
+        ensure!(
+            server.exit_status()?.is_none(),
+            "the server exited:\n{}",
+            server.log()
+        );
+        ensure!(
+            started.elapsed() < START_UP_LIMIT,
+            "after {START_UP_LIMIT:?}: {missing:#}"
+        );
+        // Long lists are costly, and asking must not hold up what it waits for.
+        sleep((asked.elapsed() * 2).max(Duration::from_millis(500))).await;
+    }
+}
+
+async fn measure_queries(bench: &Bench, server: &Server) -> Result<()> {
+    let hpa = server.https_as(HPA_USER).http2();
+    let mut json = hpa.connect().await?;
+    let mut hpa = hpa.header("accept", GO_ACCEPT).connect().await?;
+    let deployments = (bench.pods / workload::REPLICAS).max(1);
+    let latency = Latency::of(HPA_QUERIES, async |run| {
+        hpa.get(&workload::hpa_query(run % deployments))
+            .await?
+            .success()
+    });
+    report("an HPA's query, direct", latency.await?);
+
+    let all_pods = workload::all_pods();
+    let latency = Latency::of(FULL_LISTS, async |_| hpa.get(&all_pods).await?.success());
+    report("list of all pods, direct", latency.await?);
+    let latency = Latency::of(FULL_LISTS, async |_| json.get(&all_pods).await?.success());
+    report("the same in JSON", latency.await?);
+
+    let top = async |_| bench.lab.kubectl(["top", "pods", "-A"]).await;
+    report("kubectl top pods -A", Latency::of(KUBECTL_RUNS, top).await?);
+    Ok(())
+}

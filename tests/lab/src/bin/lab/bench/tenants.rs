@@ -1,0 +1,90 @@
+//! What it costs to keep many `Autoscaler`s and quotas at rest.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use kube::{
+    Api,
+    api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams},
+};
+use plimsoll_lab::{Cpu, Lab, PATIENCE, Server, eventually, objects};
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use super::{RESOLUTION, cpu_at_rest, report, workload};
+
+pub async fn measure(lab: &Lab, server: &Server, count: usize) -> Result<()> {
+    let crd = include_str!("../../../../../../deploy/quota/crd.yaml");
+    lab.kubectl_with_input(["apply", "-f-"], crd).await?;
+    let before = cpu_at_rest(server).await?;
+    let objects = stream::iter((0..count).flat_map(tenant)).map(|it| apply(lab, it));
+    objects.buffer_unordered(8).try_collect::<()>().await?;
+    for (list, sign) in [
+        ("/apis/plimsoll.dev/v1/autoscalers", "ValidMetricFound"),
+        ("/api/v1/resourcequotas", "\"name\":\"managed-quota\""),
+    ] {
+        eventually(&format!("{count} have {sign}"), PATIENCE * 3, async || {
+            sleep(RESOLUTION / 3).await;
+            let found = lab.get(list).await?.to_string().matches(sign).count();
+            ensure!(found >= count, "{found} have");
+            Ok(())
+        })
+        .await?;
+    }
+    sleep(RESOLUTION).await;
+    let nanocores = cpu_at_rest(server)
+        .await?
+        .nanocores
+        .saturating_sub(before.nanocores);
+    report(
+        "tenants",
+        format!("{count} Autoscalers, {count} quota namespaces"),
+    );
+    report("  CPU added", Cpu { nanocores });
+    report("  memory", server.footprint()?.resident);
+    // A further run must start without them.
+    let namespaces: BTreeSet<_> = (0..count).map(|it| workload::names(it).0).collect();
+    for namespace in namespaces {
+        let path = format!("/apis/plimsoll.dev/v1/namespaces/{namespace}/autoscalers");
+        lab.client()
+            .request_text(http::Request::delete(path).body(Vec::new())?)
+            .await?;
+    }
+    Ok(())
+}
+
+/// No controller-manager runs, so the Deployment only selects pods that are there already.
+fn tenant(index: usize) -> [Value; 3] {
+    let (namespace, app) = workload::names(index);
+    let mut autoscaler = objects::autoscaler(&namespace, &app, &[objects::cpu_metric(150)]);
+    autoscaler["spec"]["minReplicas"] = workload::REPLICAS.into();
+    autoscaler["spec"]["maxReplicas"] = (workload::REPLICAS * 2).into();
+    let metadata = json!({"name": format!("tenant-{index}"), "labels": {"quota": "managed"}});
+    [
+        objects::deployment(
+            &namespace,
+            &app,
+            workload::REPLICAS,
+            &objects::template(&app),
+        ),
+        autoscaler,
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
+    ]
+}
+
+/// kubectl would take minutes, at its own rate limit.
+async fn apply(lab: &Lab, object: Value) -> Result<()> {
+    let object: DynamicObject = serde_json::from_value(object)?;
+    let kind = ApiResource::from_gvk(&GroupVersionKind::try_from(
+        object.types.clone().unwrap_or_default(),
+    )?);
+    let api: Api<DynamicObject> = match &object.metadata.namespace {
+        Some(namespace) => Api::namespaced_with(lab.client(), namespace, &kind),
+        None => Api::all_with(lab.client(), &kind),
+    };
+    let name = object.metadata.name.as_deref().unwrap_or_default();
+    api.patch(name, &PatchParams::apply("bench"), &Patch::Apply(&object))
+        .await?;
+    Ok(())
+}
