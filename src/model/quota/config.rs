@@ -83,7 +83,8 @@ fn yaml(text: &str) -> Result<Value, String> {
     if text.len() > MAX_VALUE_BYTES {
         return Err(format!("longer than {MAX_VALUE_BYTES} bytes"));
     }
-    let text = text.trim_start_matches('\u{feff}');
+    // Text that was pasted from a web page has no-break spaces.
+    let text = &text.trim_start_matches('\u{feff}').replace('\u{a0}', " ");
     if text.trim().is_empty() {
         return Ok(Value::Null);
     }
@@ -234,6 +235,7 @@ mod tests {
     fn amounts_are_read_however_they_are_typed() {
         for text in [
             "cpu: \"500m\"\nmemory: \"1Gi\"\n",
+            "cpu:\u{a0}500m\nmemory: 1Gi",
             "cpu: 0.5\r\nmemory: 1073741824\r\n",
             "  CPU :  500m  \n\n\tMemory: '1Gi' # enough\n",
             "{\"cpu\": \" 500m\", \"memory\": \"1Gi\"}",
