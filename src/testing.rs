@@ -1,6 +1,11 @@
 //! What unit tests share.
 
-use proptest::test_runner::{Config, RngSeed};
+use proptest::{
+    collection::vec,
+    prelude::*,
+    string::string_regex,
+    test_runner::{Config, RngSeed},
+};
 
 /// Property tests draw the same cases on every run.
 pub fn seeded() -> Config {
@@ -10,4 +15,11 @@ pub fn seeded() -> Config {
         failure_persistence: None,
         ..Config::default()
     }
+}
+
+/// Arbitrary text, of which most matches `token`, a regular expression.
+pub fn noise(token: &str) -> impl Strategy<Value = String> + use<> {
+    let token = string_regex(token).expect("the test's expression is valid");
+    let part = prop_oneof![7 => token, 1 => any::<char>().prop_map(String::from)];
+    vec(part, 0..24).prop_map(|parts| parts.concat())
 }

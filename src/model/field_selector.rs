@@ -136,6 +136,11 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
 
         #[test]
+        fn any_text_means_the_same_with_space_around_it(text in crate::testing::noise(r"a=|[a!,= \\]")) {
+            prop_assert_eq!(text.parse::<FieldSelector>(), format!(" {text}\r\n").parse());
+        }
+
+        #[test]
         fn any_value_survives_escaping(value in r"[aé!,=\\]{0,8}") {
             let escaped = value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
             let selector: FieldSelector = format!("x!=1,f={escaped},y=2").parse().unwrap();

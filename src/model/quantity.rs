@@ -141,25 +141,30 @@ impl Scale {
     }
 
     fn to_nanos(&self, whole: &str, fraction: &str) -> Option<i128> {
-        let mut digits = whole.bytes().chain(fraction.bytes());
-        let mantissa = digits
-            .try_fold(0u128, |sum, digit| {
-                sum.checked_mul(10)?.checked_add((digit - b'0').into())
-            })?
-            .checked_mul(self.factor)?;
+        let digits = || (whole.bytes().chain(fraction.bytes())).map(|it| u128::from(it - b'0'));
+        let count = whole.len() + fraction.len();
+        let power = self.power_of_ten + 9 - i64::try_from(fraction.len()).ok()?;
+        let ten_to = |power: usize| 10u128.checked_pow(power.try_into().ok()?);
+
+        // Long multiplication of the digits below a billionth, of which there may be any number.
+        let below = usize::try_from(-power).unwrap_or(0);
+        let (mut carry, mut is_inexact) = (0, false);
+        for digit in digits().rev().take(below) {
+            let product = digit * self.factor + carry;
+            (carry, is_inexact) = (product / 10, is_inexact || !product.is_multiple_of(10));
+        }
+        let carry = carry + u128::from(is_inexact);
+        let leading_zeros = ten_to(below.saturating_sub(count)).unwrap_or(u128::MAX);
+
+        let above = (digits().take(count.saturating_sub(below)))
+            .try_fold(0u128, |sum, digit| sum.checked_mul(10)?.checked_add(digit))?;
+        let mantissa =
+            (above.checked_mul(self.factor)?).checked_add(carry.div_ceil(leading_zeros))?;
         if mantissa == 0 {
             return Some(0);
         }
-        let power = self.power_of_ten + 9 - i64::try_from(fraction.len()).ok()?;
-        let shift = u32::try_from(power.abs())
-            .ok()
-            .and_then(|power| 10u128.checked_pow(power));
-        let nanos = if power >= 0 {
-            mantissa.checked_mul(shift?)?
-        } else {
-            shift.map_or(1, |divisor| mantissa.div_ceil(divisor))
-        };
-        nanos.try_into().ok()
+        let shift = ten_to(usize::try_from(power).unwrap_or(0))?;
+        mantissa.checked_mul(shift)?.try_into().ok()
     }
 }
 
@@ -186,6 +191,12 @@ mod tests {
             ("1E", "1E"),
             ("1e-999", "1n"),
             ("-1.5n", "-2n"),
+            ("666666666666666666666666666666666666665e-235", "1n"),
+            ("0.3333333333333333333333333333333333333333", "333333334n"),
+            (
+                "0.33333333333333333333333333333333Gi",
+                "357913941333333334n",
+            ),
         ] {
             assert_eq!(parse(given).to_string(), printed, "{given}");
         }
@@ -251,6 +262,11 @@ mod tests {
         fn a_fraction_is_scaled_before_it_is_rounded(whole: u16, thousandths in 0..1000i128) {
             let expected = (i128::from(whole) * 1000 + thousandths) * (1 << 30) * 1_000_000;
             prop_assert_eq!(parse(&format!("{whole}.{thousandths:03}Gi")).nanos(), expected);
+        }
+
+        #[test]
+        fn any_text_means_the_same_with_space_around_it(text in crate::testing::noise("[0-9.eEinKm+-]")) {
+            prop_assert_eq!(text.parse::<Quantity>(), format!(" {text}\r\n").parse());
         }
 
         #[test]

@@ -66,6 +66,8 @@ fn parse(text: &str) -> Option<(f32, (&str, Clause<'_>))> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn kinds(accept: &str) -> Vec<Option<&str>> {
@@ -101,5 +103,16 @@ mod tests {
     fn quality_comes_before_order() {
         let accept = "*/*;q=0.5, Application/JSON; v=v1; as=\"Table\", application/json;as=X;q=0";
         assert_eq!(kinds(accept), [Some("Table"), None]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn no_other_clause_takes_json_away(junk in crate::testing::noise(r#"[,;=" ]|;q=|;as=|NaN|0|1|\*/\*"#)) {
+            let accept = format!("application/json,{junk}");
+            prop_assert!(clauses(&accept).contains(&Clause::default()));
+            prop_assert!(!prefers_protobuf(&accept));
+        }
     }
 }

@@ -110,7 +110,7 @@ proptest! {
     }
 
     #[test]
-    fn surrounding_space_never_changes_the_outcome(text in "([a-b1é/=!(),<> ]|in|notin){0,12}") {
+    fn surrounding_space_never_changes_the_outcome(text in crate::testing::noise("[a-b1/=!(),<> ]|in|notin")) {
         prop_assert_eq!(text.parse::<Selector>(), format!(" {text}\r\n").parse());
     }
 }

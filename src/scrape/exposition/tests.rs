@@ -90,6 +90,8 @@ fn what_is_not_a_sample_is_skipped() {
     }
 }
 
+const LINE: &[u8] = br#"a:b{k="v\n","l"="w"} 1.5e3 1798196533697"#;
+
 proptest! {
     #![proptest_config(crate::testing::seeded())]
 
@@ -106,6 +108,17 @@ proptest! {
         let line = format!("{name}{{{}}} {value:e}{stamp}", pairs.join(","));
         let sample = Sample { value, at: millis.map_or(SampleTime::Absent, at) };
         prop_assert_eq!(parse(&line), Some((name, labels, sample)));
+    }
+
+    #[test]
+    fn any_bytes_in_a_line_leave_its_name_a_part_of_it(junk: Vec<u8>, at in 0..=LINE.len(), kept in 0..4usize) {
+        let line = [&LINE[..at], &junk[..junk.len().min(kept)], &LINE[at..]].concat();
+        for (line, format) in [(&line, Format::Text), (&line, Format::OpenMetrics), (&junk, Format::Text)] {
+            if let Some(series) = Series::start(line) {
+                prop_assert!(memchr::memmem::find(line, series.name).is_some());
+                series.finish(format, |_, value| assert!(value.unescape().len() < line.len()));
+            }
+        }
     }
 
     #[test]
