@@ -16,7 +16,7 @@ use super::{
     workload::Apps,
 };
 use crate::model::{
-    Hpa, Name, Node, Pod, Workload,
+    Controller, Hpa, Name, Node, Pod, Workload,
     custom::{Monitor, Service},
     quota::{Claim, ConfigRef, Quota},
     scaling::Autoscaler,
@@ -107,6 +107,25 @@ impl Index {
     /// Whether nodes and pods have been listed.
     pub fn is_synced(&self) -> bool {
         self.nodes.is_synced() && self.pods.is_synced()
+    }
+
+    /// Whether none of the watches is behind on which the controller's decisions rest. What it
+    /// reads again before a write, or makes the write conditional on, does not count.
+    pub fn is_fresh_for(&self, controller: Controller) -> bool {
+        let (nodes, pods) = (&self.nodes.freshness, &self.pods.freshness);
+        let needed: &[_] = match controller {
+            Controller::Autoscaler => &[
+                nodes,
+                pods,
+                &self.autoscalers.freshness,
+                &self.hpas.freshness,
+            ],
+            Controller::Quota => &[nodes, &self.quota.config_freshness],
+            // A drain cannot wait for a list of all pods, and evicts each by its UID.
+            Controller::Drain | Controller::Proportional => &[nodes],
+            Controller::Affinity | Controller::Nodes => &[nodes, pods],
+        };
+        needed.iter().all(|it| it.is_fresh())
     }
 
     pub async fn synced(&self) {

@@ -9,6 +9,7 @@ use std::{
 use parking_lot::RwLock;
 use tokio::sync::watch;
 
+use super::Freshness;
 use crate::model::Name;
 
 /// How many records a scan looks at before it lets a writer in.
@@ -31,6 +32,7 @@ pub struct Mirror<T> {
     table: RwLock<Table<T>>,
     /// Holds whether the first list is complete, and is notified of every change.
     news: watch::Sender<bool>,
+    pub(super) freshness: Freshness,
 }
 
 /// Cluster-scoped records are under the empty namespace.
@@ -57,6 +59,7 @@ impl<T> Default for Mirror<T> {
         Self {
             table: RwLock::new(table),
             news: watch::Sender::new(false),
+            freshness: Freshness::default(),
         }
     }
 }
@@ -117,6 +120,10 @@ impl<T: Record> Mirror<T> {
 
     pub fn is_synced(&self) -> bool {
         *self.news.borrow()
+    }
+
+    pub fn is_fresh(&self) -> bool {
+        self.freshness.is_fresh()
     }
 
     pub async fn synced(&self) {

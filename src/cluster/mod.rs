@@ -38,5 +38,5 @@ pub use pod_metrics::PodMetrics;
 pub use read::{read_node, read_pod};
 pub use subjects::{ScrapeSources, Subject};
 pub use switches::Switches;
-pub use watch::{follow_one, mirror};
+pub use watch::{Freshness, follow_one, follow_settings, mirror};
 pub use writer::{CallError, Scale, Scaler, Writer, call, call_within, reference_to};

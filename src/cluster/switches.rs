@@ -8,7 +8,7 @@ use kube::Api;
 use tokio::sync::watch;
 use tracing::{info, warn};
 
-use super::follow_one;
+use super::{Freshness, follow_settings};
 use crate::model::{Controller, Controllers, Mode};
 
 const NAME: &str = "plimsoll";
@@ -17,7 +17,10 @@ type Modes = BTreeMap<Controller, Mode>;
 
 /// Everything is off until the ConfigMap has been read, since it may say so.
 #[derive(Clone)]
-pub struct Switches(watch::Receiver<Modes>);
+pub struct Switches {
+    modes: watch::Receiver<Modes>,
+    freshness: Freshness,
+}
 
 impl Switches {
     /// The switches, and the loop that keeps them current.
@@ -27,7 +30,11 @@ impl Switches {
         enabled: Controllers,
     ) -> (Self, impl Future<Output = ()> + use<>) {
         let (current, switches) = watch::channel(Modes::new());
-        let states = follow_one(Api::<ConfigMap>::namespaced(client, namespace), NAME);
+        let (api, freshness) = (
+            Api::<ConfigMap>::namespaced(client, namespace),
+            Freshness::default(),
+        );
+        let states = follow_settings(api, NAME, freshness.clone());
         let follow = async move {
             let mut states = pin!(states);
             while let Some(config_map) = states.next().await {
@@ -46,25 +53,35 @@ impl Switches {
                 }
             }
         };
-        (Self(switches), follow)
+        (
+            Self {
+                modes: switches,
+                freshness,
+            },
+            follow,
+        )
+    }
+
+    pub fn is_fresh(&self) -> bool {
+        self.freshness.is_fresh()
     }
 
     /// Ends once the ConfigMap has been read, and off no longer means unknown.
     pub async fn until_read(&self) {
         let mut switches = self.clone();
-        while switches.0.borrow().is_empty() {
+        while switches.modes.borrow().is_empty() {
             switches.changed().await;
         }
     }
 
     pub async fn changed(&mut self) {
-        if self.0.changed().await.is_err() {
+        if self.modes.changed().await.is_err() {
             std::future::pending::<()>().await;
         }
     }
 
     pub fn mode(&self, controller: Controller) -> Mode {
-        self.0
+        self.modes
             .borrow()
             .get(&controller)
             .copied()

@@ -33,16 +33,19 @@ pub struct Context {
 }
 
 impl Context {
-    /// Off on any replica but the leader. Ask again right before each write.
+    /// Off on any replica but the leader, and while a watch is behind: after an outage the Lease
+    /// can be back first. Ask again right before each write.
     fn mode(&self, controller: Controller) -> Mode {
-        if self.leadership.is_held() {
+        let is_fresh = self.switches.is_fresh() && self.index.is_fresh_for(controller);
+        if self.leadership.is_held() && is_fresh {
             self.switches.mode(controller)
         } else {
             Mode::Off
         }
     }
 
-    /// Ends once this replica leads and the controller is not switched off.
+    /// Ends once this replica leads and the controller is not off. Each renewal of the Lease
+    /// wakes it, which is how it notices that a watch has caught up.
     async fn until_active(&self, controller: Controller) {
         let (mut leadership, mut switches) = (self.leadership.clone(), self.switches.clone());
         while self.mode(controller) == Mode::Off {

@@ -14,7 +14,7 @@ use tracing::{info, warn};
 
 use super::Context;
 use crate::{
-    cluster::{CallError, call, follow_one},
+    cluster::{CallError, Freshness, call, follow_settings},
     model::{
         Controller, Mode, Selector,
         scaling::{DefaultParams, FixedTarget, Proportional, Replicas},
@@ -40,19 +40,25 @@ pub struct Settings {
 /// Runs for ever.
 pub async fn run(context: Context, settings: Settings) {
     let api = Api::<ConfigMap>::namespaced(context.writer.client(), &settings.namespace);
-    let mut updates = pin!(follow_one(api.clone(), &settings.config_map));
+    let freshness = Freshness::default();
+    let mut updates = pin!(follow_settings(
+        api.clone(),
+        &settings.config_map,
+        freshness.clone()
+    ));
     let mut config_map = updates.next().await.flatten();
     context.index.synced().await;
     let scaler = Scaler {
         context,
         settings,
         api,
+        freshness,
     };
     let (mut nodes, mut parsed) = (scaler.context.index.nodes.changes(), None);
     let (mut last, mut due) = (None, Instant::now());
     let mut last_mode = Mode::Off;
     loop {
-        let mode = scaler.context.mode(Controller::Proportional);
+        let mode = scaler.mode();
         if std::mem::replace(&mut last_mode, mode) != mode {
             (last, due) = (None, Instant::now());
         }
@@ -102,9 +108,19 @@ struct Scaler {
     context: Context,
     settings: Settings,
     api: Api<ConfigMap>,
+    /// Of the ConfigMap.
+    freshness: Freshness,
 }
 
 impl Scaler {
+    fn mode(&self) -> Mode {
+        if self.freshness.is_fresh() {
+            self.context.mode(Controller::Proportional)
+        } else {
+            Mode::Off
+        }
+    }
+
     /// `None`, and an Event, for parameters that make no sense. Nothing is scaled until they do.
     fn parse(&self, config_map: &ConfigMap) -> Option<Proportional> {
         match Proportional::from_config_map(&config_map.data.clone().unwrap_or_default()) {
@@ -204,7 +220,7 @@ impl Scaler {
         if scale.replicas == replicas {
             return Ok(None);
         }
-        let mode = self.context.mode(Controller::Proportional);
+        let mode = self.mode();
         if mode == Mode::On {
             scaler.write(&scale, replicas).await?;
             self.context.rescales.count(

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tracing::warn;
 
 use crate::{
-    cluster::follow_one,
+    cluster::{Freshness, follow_settings},
     model::{
         Text,
         quota::{Config, ConfigRef},
@@ -30,9 +30,14 @@ pub struct Complaint {
     pub note: String,
 }
 
-pub async fn follow(client: Client, at: &ConfigRef, state: &watch::Sender<Option<ConfigState>>) {
+pub async fn follow(
+    client: Client,
+    at: &ConfigRef,
+    state: &watch::Sender<Option<ConfigState>>,
+    freshness: Freshness,
+) {
     let api = Api::<ConfigMap>::namespaced(client, &at.namespace);
-    let mut updates = pin!(follow_one(api, &at.name));
+    let mut updates = pin!(follow_settings(api, &at.name, freshness));
     while let Some(config_map) = updates.next().await {
         let next = next_state(state.borrow().as_ref(), config_map);
         if let Some(complaint) = &next.complaint {

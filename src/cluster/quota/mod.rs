@@ -16,7 +16,7 @@ pub use self::{
     ledger::Ledger,
     requests::{QuotaClient, claim_reference},
 };
-use super::{Mirror, mirror};
+use super::{Freshness, Mirror, mirror};
 use crate::model::quota::{Claim, Config, ConfigRef, Namespace, Quota};
 
 #[derive(Default)]
@@ -26,6 +26,7 @@ pub struct QuotaIndex {
     pub claims: Arc<Mirror<Claim>>,
     /// `None` until the ConfigMap has been looked for.
     config: watch::Sender<Option<ConfigState>>,
+    pub(super) config_freshness: Freshness,
     uses_quotas: CancellationToken,
     uses_namespaces: CancellationToken,
     uses_claims: CancellationToken,
@@ -38,7 +39,12 @@ impl QuotaIndex {
             self.uses_quotas.cancelled().await;
             tokio::join!(
                 mirror::<decode::WatchedQuota>(client.clone(), &self.quotas),
-                config::follow(client.clone(), &config, &self.config),
+                config::follow(
+                    client.clone(),
+                    &config,
+                    &self.config,
+                    self.config_freshness.clone()
+                ),
             );
         };
         let namespaces = async {

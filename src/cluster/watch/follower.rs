@@ -10,10 +10,13 @@ use kube::{
     api::{ListParams, WatchEvent, WatchParams},
 };
 use serde::de::DeserializeOwned;
-use tokio::time::{error::Elapsed, sleep, timeout};
+use tokio::time::{Instant, error::Elapsed, sleep, timeout};
 use tracing::{info, warn};
 
-use super::page::{self, FromProtobuf};
+use super::{
+    Freshness,
+    page::{self, FromProtobuf},
+};
 use crate::model::with_causes;
 
 const FIRST_RETRY: Duration = Duration::from_millis(200);
@@ -25,6 +28,8 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(70);
 /// The API server ends each watch after this long, so a longer silence is a dead connection.
 const WATCH_SECONDS: u32 = 60;
 const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
+/// No event marks the end of those that were missed. They come at once, and so does a refusal.
+const CATCH_UP: Duration = Duration::from_secs(1);
 
 pub trait Watched:
     Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static
@@ -51,9 +56,14 @@ pub struct Follower<K> {
     fields: Option<String>,
     from_protobuf: Option<FromProtobuf<K>>,
     position: Position,
-    events: Option<BoxStream<'static, kube::Result<WatchEvent<K>>>>,
+    events: Option<Events<K>>,
+    /// When `events` began.
+    opened: Instant,
     pause: Duration,
+    freshness: Freshness,
 }
+
+type Events<K> = BoxStream<'static, kube::Result<WatchEvent<K>>>;
 
 enum Position {
     /// With the token of the next page, unless that is the first.
@@ -75,6 +85,7 @@ impl<K: Watched> Follower<K> {
         api: Api<K>,
         fields: Option<String>,
         from_protobuf: Option<FromProtobuf<K>>,
+        freshness: Freshness,
     ) -> Self {
         Self {
             api,
@@ -82,7 +93,9 @@ impl<K: Watched> Follower<K> {
             from_protobuf,
             position: Position::Listing(None),
             events: None,
+            opened: Instant::now(),
             pause: FIRST_RETRY,
+            freshness,
         }
     }
 
@@ -97,6 +110,7 @@ impl<K: Watched> Follower<K> {
                 Ok(Some(change)) => return change,
                 Ok(None) => {}
                 Err(fault) => {
+                    self.freshness.set(false);
                     report(&K::plural(&()), &fault);
                     sleep(self.pause).await;
                     self.pause = (self.pause * 2).min(SLOWEST_RETRY);
@@ -141,10 +155,10 @@ impl<K: Watched> Follower<K> {
             if matches!(&started, Err(kube::Error::Api(status)) if status.code == 410) {
                 self.position = Position::Listing(None);
             }
-            self.events = Some(started?.boxed());
+            (self.events, self.opened) = (Some(started?.boxed()), Instant::now());
             return Ok(None);
         };
-        let (version, change) = match timeout(SILENCE, events.next()).await? {
+        let (version, change) = match timeout(SILENCE, self.receive(&mut events)).await? {
             Some(Ok(WatchEvent::Added(it) | WatchEvent::Modified(it))) => {
                 (it.resource_version(), Some(Change::Applied(it)))
             }
@@ -174,6 +188,19 @@ impl<K: Watched> Follower<K> {
             self.position = Position::Watching(version);
         }
         Ok(change)
+    }
+
+    /// The next event. A watch that stays open for long enough meanwhile has caught up.
+    async fn receive(&mut self, events: &mut Events<K>) -> Option<kube::Result<WatchEvent<K>>> {
+        if !self.freshness.is_fresh() {
+            if let Some(left) = CATCH_UP.checked_sub(self.opened.elapsed())
+                && let Ok(event) = timeout(left, events.next()).await
+            {
+                return event;
+            }
+            self.freshness.set(true);
+        }
+        events.next().await
     }
 }
 

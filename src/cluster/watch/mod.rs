@@ -1,6 +1,7 @@
 //! Watches that never give up.
 
 mod follower;
+mod freshness;
 mod page;
 #[cfg(test)]
 mod tests;
@@ -12,7 +13,7 @@ use kube::{Api, Client, Resource, api::ListParams};
 use tracing::{info, warn};
 
 use self::follower::{Change, Follower, Watched};
-pub use self::page::FromProtobuf;
+pub use self::{freshness::Freshness, page::FromProtobuf};
 use super::{
     Mirror,
     decode::{Decode, Partial},
@@ -28,7 +29,7 @@ pub async fn mirror<T: Decode>(client: Client, mirror: &Mirror<T::Record>) {
         await_kind(&api, mirror).await;
     }
     let mut pools = Pools::default();
-    let mut follower = Follower::new(api, None, T::FROM_PROTOBUF);
+    let mut follower = Follower::new(api, None, T::FROM_PROTOBUF, mirror.freshness.clone());
     loop {
         match follower.next().await {
             Change::Page {
@@ -69,7 +70,16 @@ async fn await_kind<T: Decode>(api: &Api<Partial<T>>, mirror: &Mirror<T::Record>
 
 /// Every state of one object, starting with the present one. `None` means it does not exist.
 pub fn follow_one<K: Watched>(api: Api<K>, name: &str) -> impl Stream<Item = Option<K>> + use<K> {
-    let follower = Follower::new(api, Some(format!("metadata.name={name}")), None);
+    follow_settings(api, name, Freshness::default())
+}
+
+/// The same, for an object that a controller must not obey while its watch is behind.
+pub fn follow_settings<K: Watched>(
+    api: Api<K>,
+    name: &str,
+    freshness: Freshness,
+) -> impl Stream<Item = Option<K>> + use<K> {
+    let follower = Follower::new(api, Some(format!("metadata.name={name}")), None, freshness);
     stream::unfold(follower, async |mut follower| {
         let mut listed = None;
         let state = loop {

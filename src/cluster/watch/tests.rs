@@ -1,13 +1,16 @@
 use std::{convert::Infallible, sync::Arc};
 
 use anyhow::{Context, Result};
+use bytes::Bytes;
+use futures::StreamExt;
 use http::{Request, Response};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, Channel, Full};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{ResourceExt, client::Body};
 use parking_lot::Mutex;
 use plimsoll_lab::Lab;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::*;
 use crate::model::{Pod, protobuf::MEDIA_TYPE};
@@ -46,7 +49,7 @@ async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
         std::future::ready(Ok::<_, Infallible>(reply.unwrap()))
     });
     let api = Api::<ConfigMap>::all(Client::new(server, "default"));
-    let mut follower = Follower::new(api, None, None);
+    let mut follower = Follower::new(api, None, None, Freshness::default());
     for expected in [
         "a true false",
         "b true false",
@@ -65,6 +68,38 @@ async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
         };
         assert_eq!(told, expected);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_watch_is_behind_from_a_failure_until_it_has_stayed_open() {
+    let (_keeps_it_open, silence) = Channel::<Bytes>::new(1);
+    let whole = |body: Value| Full::new(Bytes::from(format!("{body}\n"))).boxed();
+    let list = || whole(json!({"metadata": {"resourceVersion": "5"}, "items": []}));
+    let freshness = Freshness::default();
+    let script = [
+        (true, 200, list()),
+        (true, 403, whole(json!({"code": 403}))),
+        (
+            false,
+            200,
+            whole(json!({"type": "ERROR", "object": {"code": 410}})),
+        ),
+        (false, 200, list()),
+        (false, 200, Full::default().boxed()),
+        (false, 200, silence.boxed()),
+    ];
+    let (script, seen) = (Arc::new(Mutex::new(script.into_iter())), freshness.clone());
+    let left = script.clone();
+    let server = tower::service_fn(move |request: Request<Body>| {
+        let (is_fresh, status, body) = script.lock().next().unwrap();
+        assert_eq!(seen.is_fresh(), is_fresh, "{request:?}");
+        let reply = Response::builder().status(status).body(body);
+        std::future::ready(Ok::<_, Infallible>(reply.unwrap()))
+    });
+    let api = Api::<ConfigMap>::all(Client::new(server, "default"));
+    let states = follow_settings(api, "settings", freshness.clone()).count();
+    assert!(timeout(Duration::from_secs(30), states).await.is_err());
+    assert_eq!((left.lock().len(), freshness.is_fresh()), (0, true));
 }
 
 #[tokio::test]

@@ -41,6 +41,8 @@ struct Promise {
 
 enum Outcome {
     Closed,
+    /// The controller has paused, and may go on before its loop notices.
+    Postponed,
     /// With the reason.
     Stays(String),
 }
@@ -70,6 +72,7 @@ impl Enforcer {
         case.due = Some(now + RETRY_PERIOD);
         match self.handle(&pod, case.is_astray).await {
             Ok(Outcome::Closed) => cases.close(&pod.uid),
+            Ok(Outcome::Postponed) => {}
             Ok(Outcome::Stays(reason)) => self.report(case, reason),
             Err(error) => {
                 let (namespace, pod, error) = (&*pod.namespace, &*pod.name, error.to_string());
@@ -110,7 +113,7 @@ impl Enforcer {
         match self.context.mode(Controller::Affinity) {
             Mode::On => {}
             Mode::DryRun => return stays(&"this is a dry run"),
-            Mode::Off => return Ok(Outcome::Closed),
+            Mode::Off => return Ok(Outcome::Postponed),
         }
         let eviction = writer.evict(&id, None).await;
         self.metrics.count(&eviction);
