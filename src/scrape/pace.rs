@@ -12,6 +12,8 @@ use tokio::time::Instant;
 const HURRIED_PERIOD: Duration = Duration::from_secs(5);
 /// A kubelet has a second sample of every busy container by then.
 pub const LONGEST_HURRY: Duration = Duration::from_secs(25);
+/// A scrape that begins later than this after its slot has been held up from outside.
+const LONGEST_DELAY: Duration = Duration::from_secs(1);
 
 /// Slots fall on a common beat. A scrape on its own spends half its time waking a cold core; in a
 /// group, only the first does.
@@ -54,9 +56,17 @@ impl Pace {
         }
     }
 
+    /// For an outage that no scrape failed in: the haste begins anew.
+    pub fn interrupt(&mut self) {
+        self.answering_since = None;
+    }
+
     /// When to scrape after the scrape that `began` then.
     pub fn next(&mut self, began: Instant, outcome: Outcome) -> Instant {
         let soonest = began + HURRIED_PERIOD.min(self.period / 2);
+        if began > self.slot + LONGEST_DELAY {
+            self.interrupt();
+        }
         while self.slot < soonest {
             self.slot += self.period;
         }
@@ -101,5 +111,25 @@ mod tests {
             seconds(&[Complete, Failed, AwaitsRates, Complete]),
             [12, 72, 77, 132]
         );
+    }
+
+    #[test]
+    fn new_rates_are_hurried_only_after_an_interruption() {
+        let (start, period) = (Instant::now(), Duration::from_secs(15));
+        for (delay, is_interrupted, is_hurried) in
+            [(0, false, false), (0, true, true), (20, false, true)]
+        {
+            let mut pace = Pace::new(start, period, 0.0);
+            let mut due = start;
+            for _ in 0..4 {
+                due = pace.next(due, Complete);
+            }
+            if is_interrupted {
+                pace.interrupt();
+            }
+            let began = due + Duration::from_secs(delay);
+            let next = pace.next(began, AwaitsRates);
+            assert_eq!(next == began + HURRIED_PERIOD, is_hurried, "{delay}");
+        }
     }
 }

@@ -117,7 +117,13 @@ impl Scraper {
             let pods = self.index.pods.on_node(&name);
             // Boxed, so that a sleeping task does not hold the memory of a running scrape.
             let result = Box::pin(self.kubelets.scrape(&node, pods, &mut connection)).await;
+            let has_usage = || self.store.node_usage(&name, began.into_std()).is_some();
+            let was_served = has_usage();
             let outcome = self.publish(&node, &writer, result, began.elapsed());
+            // The node's clock has jumped, or pods are about to come to light.
+            if was_served && !has_usage() || !self.index.pods.is_fresh() {
+                pace.interrupt();
+            }
             if outcome != Outcome::AwaitsRates {
                 drop(warming.take());
             }
