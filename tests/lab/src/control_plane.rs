@@ -47,8 +47,8 @@ pub struct ControlPlane {
     pub api_server: Process,
     /// Where its clients reach it.
     pub etcd: SocketAddr,
-    _etcd: Process,
-    _route: Route,
+    pub etcd_process: Process,
+    route: Route,
     _ports: [Port; 3],
 }
 
@@ -122,10 +122,22 @@ impl ControlPlane {
             _controllers: controllers,
             api_server,
             etcd: etcd_client,
-            _etcd: etcd,
-            _route: route,
+            etcd_process: etcd,
+            route,
             _ports: ports,
         })
+    }
+
+    pub async fn restart_api_server(&mut self, site: &Site) -> Result<()> {
+        self.api_server.kill();
+        self.api_server = start_api_server(site, self.etcd, self.inside.server.port())?;
+        self.ready(site).await
+    }
+
+    pub async fn ready(&self, site: &Site) -> Result<()> {
+        let admin = Https::to(self.route.address()).identity(&site.pki.admin);
+        let ready = async || admin.get("/readyz").await?.success().map(drop);
+        (self.api_server.wait_until("the API server is ready", ready)).await
     }
 }
 

@@ -15,6 +15,8 @@ use crate::{Identity, host::scratch};
 pub enum Credentials<'a> {
     Certificate(&'a Identity),
     Token(&'a str),
+    /// Read again from time to time, like a pod's.
+    TokenFile(&'a Path),
 }
 
 /// Writes kubeconfigs that point at one address of the API server.
@@ -28,6 +30,7 @@ impl Kubeconfigs {
     pub fn write(&self, dir: &Path, name: &str, credentials: Credentials<'_>) -> Result<PathBuf> {
         let user = match credentials {
             Credentials::Token(token) => json!({"token": token}),
+            Credentials::TokenFile(path) => json!({"tokenFile": path}),
             Credentials::Certificate(identity) => {
                 let files = identity.write(dir, name)?;
                 json!({"client-certificate": files.certificate, "client-key": files.key})

@@ -209,6 +209,13 @@ impl Lab {
         self.grant(roles, "role", "plimsoll:quota-ledger").await
     }
 
+    /// Gives servers the shipped rights to lead, and to evict for node affinity.
+    pub async fn grant_affinity(&self) -> Result<()> {
+        self.grant_leadership().await?;
+        let shipped = include_str!("../../../deploy/rbac/affinity.yaml");
+        (self.grant(shipped, "clusterrole", "plimsoll:affinity")).await
+    }
+
     async fn grant_leadership(&self) -> Result<()> {
         let shipped = include_str!("../../../deploy/rbac/controllers.yaml");
         self.grant(shipped, "role", "plimsoll:controllers").await

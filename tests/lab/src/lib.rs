@@ -34,6 +34,7 @@ mod kubectl;
 mod lab;
 mod metadata;
 pub mod objects;
+mod outage;
 mod pki;
 mod programs;
 mod prometheus;

@@ -154,6 +154,21 @@ impl Node {
         Ok(())
     }
 
+    /// Deletes the Node object. The kubelet goes on answering.
+    pub async fn leave(&self) -> Result<()> {
+        let nodes = Api::<core::Node>::all(self.0.commons.client.clone());
+        nodes.delete(self.name(), &DeleteParams::default()).await?;
+        Ok(())
+    }
+
+    /// Creates the Node object anew, after [`Node::leave`].
+    pub async fn rejoin(&self) -> Result<()> {
+        let object = objects::node(self.name(), self.address())?;
+        let nodes = Api::all(self.0.commons.client.clone());
+        nodes.create(&PostParams::default(), &object).await?;
+        Ok(())
+    }
+
     /// Creates a pod that is bound to this node, and its namespace if need be, and starts it.
     pub async fn run(&self, spec: PodSpec) -> Result<Pod> {
         let object = spec.bound_to(self.name());

@@ -36,6 +36,8 @@ pub struct Footprint {
     pub cpu_time: Duration,
     pub resident: Memory,
     pub peak_resident: Memory,
+    /// The part of `resident` that is not mapped from a file.
+    pub anonymous: Memory,
 }
 
 impl Process {
@@ -145,6 +147,7 @@ impl Process {
             cpu_time: Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()),
             resident: memory("VmRSS:")?,
             peak_resident: memory("VmHWM:")?,
+            anonymous: memory("RssAnon:")?,
         })
     }
 }

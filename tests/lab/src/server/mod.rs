@@ -1,6 +1,6 @@
 //! The server under test, run the way metrics-server's manifests run it.
 
-mod objects;
+pub(crate) mod objects;
 
 use std::{
     ffi::{OsStr, OsString},
@@ -209,6 +209,10 @@ impl Server {
         self.process.log()
     }
 
+    pub fn log_tail(&self) -> String {
+        self.process.log_tail()
+    }
+
     pub fn footprint(&self) -> Result<Footprint> {
         self.process.footprint()
     }
@@ -291,7 +295,7 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         if !self.quiet {
-            eprintln!("{}", self.process.log_tail());
+            eprintln!("{}", self.log_tail());
         }
     }
 }

@@ -5,6 +5,7 @@ mod demo;
 mod drain;
 mod product;
 mod reaction;
+mod soak;
 
 use anyhow::Result;
 use clap::Parser;
@@ -24,6 +25,8 @@ enum Command {
     Reaction(reaction::Args),
     /// Time a full node's drain, from each cloud's notice.
     Drain(drain::Args),
+    /// Check two replicas through a seeded series of faults.
+    Soak(soak::Args),
 }
 
 #[tokio::main]
@@ -32,6 +35,7 @@ async fn main() -> Result<()> {
         Command::Demo(args) => demo::run(args).await,
         Command::Bench(args) => bench::run(args).await,
         Command::Drain(args) => drain::run(args).await,
+        Command::Soak(args) => Box::pin(soak::run(args)).await,
         Command::Reaction(args) => reaction::run(args).await,
     }
 }

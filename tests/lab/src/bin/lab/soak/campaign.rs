@@ -1,0 +1,307 @@
+//! The faults, and the wait for service to be whole after each.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::{SignedDuration, Timestamp};
+use plimsoll_lab::{Dice, Fault, Lab, PATIENCE, Server, ServingCertificate, Signal, eventually};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::{
+    Size,
+    credentials::Keys,
+    observer::{Observer, SKEW},
+    population::Population,
+    tenants::Tenants,
+};
+
+/// How long a controller is given to go wrong: over the shortest scale-down window.
+const TEMPTATION: Duration = Duration::from_secs(18);
+
+#[derive(Clone, Copy)]
+pub enum Trouble {
+    Rotation,
+    ApiServerDown,
+    EtcdFrozen,
+    WatchesExpired,
+    LeaderFrozen,
+    LeaderKilled,
+    ClocksSkewed,
+    /// Begins with the round, and so lasts through the faults before it.
+    KubeletsSick,
+}
+
+/// From the end of a fault.
+pub struct Recovery {
+    /// Until both replicas serve everything, from new samples.
+    pub metrics: Duration,
+    /// Until a count is written and a claim is granted.
+    pub controllers: Duration,
+}
+
+pub struct Campaign<'a> {
+    pub replicas: [Server; 2],
+    pub lab: Lab,
+    pub observers: &'a [Observer<'a>; 2],
+    pub population: &'a Population,
+    pub tenants: Tenants,
+    pub keys: Keys,
+    pub dice: Dice,
+    pub size: Size,
+    /// Since when one leader has been at work.
+    pub calm_since: Instant,
+}
+
+impl Trouble {
+    pub const ROUND: [Self; 8] = [
+        Self::Rotation,
+        Self::ApiServerDown,
+        Self::EtcdFrozen,
+        Self::WatchesExpired,
+        Self::LeaderFrozen,
+        Self::LeaderKilled,
+        Self::ClocksSkewed,
+        Self::KubeletsSick,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rotation => "credentials rotated",
+            Self::ApiServerDown => "API server down",
+            Self::EtcdFrozen => "etcd frozen",
+            Self::WatchesExpired => "watches expired",
+            Self::LeaderFrozen => "leader frozen",
+            Self::LeaderKilled => "leader killed",
+            Self::ClocksSkewed => "clocks skewed",
+            Self::KubeletsSick => "kubelets sick",
+        }
+    }
+}
+
+impl Campaign<'_> {
+    pub async fn endure(&mut self, trouble: Trouble) -> Result<Recovery> {
+        self.keys.revoke_old_tokens(&self.lab).await?;
+        let recovery = match trouble {
+            Trouble::Rotation => self.rotate().await,
+            Trouble::ApiServerDown => self.stop_api_server().await,
+            Trouble::EtcdFrozen => self.freeze_etcd().await,
+            Trouble::WatchesExpired => self.expire_watches().await,
+            Trouble::LeaderFrozen => self.freeze_leader().await,
+            Trouble::LeaderKilled => self.kill_leader().await,
+            Trouble::ClocksSkewed => self.skew_clocks().await,
+            Trouble::KubeletsSick => self.heal_kubelets().await,
+        };
+        if matches!(
+            trouble,
+            Trouble::ApiServerDown | Trouble::EtcdFrozen | Trouble::WatchesExpired
+        ) {
+            self.calm_since = Instant::now();
+        }
+        recovery.context(trouble.name())
+    }
+
+    /// To be called as a fault ends.
+    pub async fn recover(&mut self) -> Result<Recovery> {
+        let (ended, now) = (Instant::now(), Timestamp::now());
+        let (observers, tenants) = (self.observers, &mut self.tenants);
+        let metrics = async {
+            await_whole(observers, now, now).await?;
+            Ok(ended.elapsed())
+        };
+        let controllers = async {
+            tenants.ensure_unharmed().await?;
+            tenants.order().await?;
+            tenants.await_order().await?;
+            anyhow::Ok(ended.elapsed())
+        };
+        let (metrics, controllers) = tokio::try_join!(metrics, controllers)?;
+        self.tenants.ensure_unharmed().await?;
+        for replica in &self.replicas {
+            ensure!(replica.exit_status()?.is_none(), "a replica has exited");
+        }
+        Ok(Recovery {
+            metrics,
+            controllers,
+        })
+    }
+
+    pub async fn sicken_kubelets(&mut self) -> Result<()> {
+        let nodes = self.population.residents();
+        for tenth in nodes.chunks(10) {
+            let node = self.dice.pick(&tenth.iter().collect::<Vec<_>>());
+            self.population.sick().push(node.clone());
+            let faults = [Fault::Hang, Fault::Status(500), Fault::Html, Fault::Refuse];
+            node.set_fault(self.dice.pick(&faults)).await?;
+        }
+        Ok(())
+    }
+
+    async fn heal_kubelets(&mut self) -> Result<Recovery> {
+        let sick = self.population.sick().clone();
+        let is_served =
+            || (sick.iter()).any(|it| self.observers.iter().any(|o| o.serves(it.name())));
+        while is_served() {
+            // This ends: an observer fails the campaign once a value is too old.
+            sleep(self.size.query_period).await;
+            self.calm_since = Instant::now();
+        }
+        sleep_until(self.calm_since + TEMPTATION).await;
+        for node in sick {
+            node.clear_fault().await?;
+        }
+        self.population.sick().clear();
+        self.recover().await
+    }
+
+    async fn rotate(&mut self) -> Result<Recovery> {
+        self.keys.rotate(&self.lab, &self.replicas).await?;
+        for node in self.population.residents() {
+            node.set_certificate(ServingCertificate::Valid).await?;
+        }
+        self.recover().await
+    }
+
+    async fn stop_api_server(&mut self) -> Result<Recovery> {
+        let turn = self.population.turn.lock().await;
+        self.lab.stop_api_server();
+        sleep(self.outage()).await;
+        self.lab.restart_api_server().await?;
+        drop(turn);
+        self.recover().await
+    }
+
+    async fn freeze_etcd(&mut self) -> Result<Recovery> {
+        let turn = self.population.turn.lock().await;
+        self.lab.freeze_etcd()?;
+        sleep(self.outage()).await;
+        self.lab.thaw_etcd().await?;
+        drop(turn);
+        self.recover().await
+    }
+
+    /// The leader has its Lease, but an old picture of nodes and pods.
+    async fn expire_watches(&mut self) -> Result<Recovery> {
+        let turn = self.population.turn.lock().await;
+        let cut_off = Timestamp::now();
+        await_whole(self.observers, cut_off, cut_off).await?;
+        self.lab.cut_off_watches().await?;
+        drop(turn);
+        self.leader().await?;
+        let newcomer = self.tenants.outdate_the_picture().await?;
+        sleep(self.size.resolution + TEMPTATION).await;
+        self.tenants.return_the_load()?;
+        for _ in ["a sample", "a whole window"] {
+            await_whole(self.observers, cut_off, Timestamp::now()).await?;
+        }
+        newcomer.delete().await?;
+        self.tenants.ensure_unharmed().await?;
+        self.lab.restore_watches().await?;
+        let recovery = self.recover().await?;
+        self.tenants.await_refusal().await?;
+        Ok(recovery)
+    }
+
+    /// It stops in the midst of one order, and wakes when its successor has carried out another.
+    async fn freeze_leader(&mut self) -> Result<Recovery> {
+        let leader = self.leader().await?;
+        self.tenants.ensure_unharmed().await?;
+        self.tenants.order().await?;
+        sleep(Duration::from_millis(self.dice.below(100))).await;
+        self.replicas[leader].signal(Signal::STOP)?;
+        self.await_lead(1 - leader).await?;
+        self.tenants.await_order().await?;
+        self.tenants.order().await?;
+        self.tenants.await_order().await?;
+        self.replicas[leader].signal(Signal::CONT)?;
+        let (woke, now) = (Instant::now(), Timestamp::now());
+        await_whole(self.observers, now, now).await?;
+        let metrics = woke.elapsed();
+        let recovery = self.recover().await?;
+        Ok(Recovery {
+            metrics,
+            ..recovery
+        })
+    }
+
+    /// The first replica is spared, so that its memory can be followed to the end.
+    async fn kill_leader(&mut self) -> Result<Recovery> {
+        if self.leader().await? == 0 {
+            self.replicas[0].signal(Signal::STOP)?;
+            self.await_lead(1).await?;
+            self.replicas[0].signal(Signal::CONT)?;
+        }
+        self.replicas[1].signal(Signal::KILL)?;
+        self.await_lead(0).await?;
+        let restarted = Instant::now();
+        self.replicas[1].restart().await?;
+        let start = restarted.elapsed();
+        let recovery = self.recover().await?;
+        Ok(Recovery {
+            metrics: start + recovery.metrics,
+            ..recovery
+        })
+    }
+
+    /// A third go ahead and a third behind. Service must be whole while they are off, too.
+    async fn skew_clocks(&mut self) -> Result<Recovery> {
+        let mut offsets = [SKEW, -SKEW, SignedDuration::ZERO];
+        offsets.rotate_left(self.dice.pick(&[0, 1, 2]));
+        let nodes = self.population.residents();
+        for (node, offset) in nodes.iter().zip(offsets.into_iter().cycle()) {
+            node.set_clock_offset(offset);
+        }
+        let skewed = self.recover().await?;
+        for node in nodes {
+            node.set_clock_offset(SignedDuration::ZERO);
+        }
+        let righted = self.recover().await?;
+        Ok(Recovery {
+            metrics: skewed.metrics.max(righted.metrics),
+            ..righted
+        })
+    }
+
+    fn outage(&mut self) -> Duration {
+        let (shortest, longest) = self.size.outage;
+        Duration::from_secs(shortest + self.dice.below(longest - shortest))
+    }
+
+    async fn leader(&self) -> Result<usize> {
+        eventually("a replica leads", PATIENCE, async || {
+            for replica in 0..self.replicas.len() {
+                if self.leads(replica).await? {
+                    return Ok(replica);
+                }
+            }
+            bail!("neither does")
+        })
+        .await
+    }
+
+    async fn await_lead(&mut self, replica: usize) -> Result<()> {
+        eventually("the other replica leads", PATIENCE, async || {
+            ensure!(self.leads(replica).await?);
+            Ok(())
+        })
+        .await?;
+        self.calm_since = Instant::now();
+        Ok(())
+    }
+
+    async fn leads(&self, replica: usize) -> Result<bool> {
+        let admin = (self.replicas[replica].https()).identity(&self.lab.pki().admin);
+        let page = admin.get("/metrics").await?.success()?;
+        Ok(page.text().lines().any(|it| it == "plimsoll_leader 1"))
+    }
+}
+
+async fn await_whole(
+    observers: &[Observer<'_>],
+    settled: Timestamp,
+    sampled: Timestamp,
+) -> Result<()> {
+    eventually("service is whole", PATIENCE, async || {
+        (observers.iter()).try_for_each(|it| it.ensure_whole(settled, sampled))
+    })
+    .await
+}
