@@ -45,6 +45,7 @@ pub struct Pace {
     period: Duration,
     slot: Instant,
     answering_since: Option<Instant>,
+    last_scrape: Instant,
 }
 
 impl Pace {
@@ -53,6 +54,7 @@ impl Pace {
             period,
             slot: on_beat(now + period.mul_f64(phase)),
             answering_since: None,
+            last_scrape: now,
         }
     }
 
@@ -72,11 +74,14 @@ impl Pace {
         }
         self.answering_since =
             (outcome != Outcome::Failed).then(|| self.answering_since.unwrap_or(began));
-        match self.answering_since {
-            Some(since) if outcome == Outcome::AwaitsRates && began - since < LONGEST_HURRY => {
-                soonest
-            }
-            _ => self.slot,
+        let is_early = (self.answering_since).is_some_and(|since| began - since < LONGEST_HURRY);
+        // The way back to the slot can be longer than a period, which a new pod must not pay for.
+        let gap = began - std::mem::replace(&mut self.last_scrape, began);
+        let is_overdue = gap > self.period + LONGEST_DELAY;
+        if outcome == Outcome::AwaitsRates && (is_early || is_overdue) {
+            soonest
+        } else {
+            self.slot
         }
     }
 }
@@ -102,6 +107,13 @@ mod tests {
             seconds(&[AwaitsRates, AwaitsRates, Complete, Complete]),
             [5, 10, 72, 132]
         );
+    }
+
+    #[test]
+    fn a_long_way_back_to_the_slot_is_made_up_for_once() {
+        let mut outcomes = [AwaitsRates; 6];
+        outcomes[2] = Complete;
+        assert_eq!(seconds(&outcomes), [5, 10, 72, 77, 132, 192]);
     }
 
     #[test]

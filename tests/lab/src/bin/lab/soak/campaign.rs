@@ -102,7 +102,10 @@ impl Campaign<'_> {
 
     /// To be called as a fault ends.
     pub async fn recover(&mut self) -> Result<Recovery> {
-        let (ended, now) = (Instant::now(), Timestamp::now());
+        self.recover_from(Instant::now(), Timestamp::now()).await
+    }
+
+    async fn recover_from(&mut self, ended: Instant, now: Timestamp) -> Result<Recovery> {
         let (observers, tenants) = (self.observers, &mut self.tenants);
         let metrics = async {
             await_whole(observers, now, now).await?;
@@ -232,14 +235,9 @@ impl Campaign<'_> {
         }
         self.replicas[1].signal(Signal::KILL)?;
         self.await_lead(0).await?;
-        let restarted = Instant::now();
+        let (ended, now) = (Instant::now(), Timestamp::now());
         self.replicas[1].restart().await?;
-        let start = restarted.elapsed();
-        let recovery = self.recover().await?;
-        Ok(Recovery {
-            metrics: start + recovery.metrics,
-            ..recovery
-        })
+        self.recover_from(ended, now).await
     }
 
     /// A third go ahead and a third behind. Service must be whole while they are off, too.
