@@ -48,7 +48,7 @@ pub struct Campaign<'a> {
     pub keys: Keys,
     pub dice: Dice,
     pub size: Size,
-    /// Since when one leader has been at work.
+    /// Since when one leader has been at work, on the same data.
     pub calm_since: Instant,
 }
 
@@ -141,13 +141,17 @@ impl Campaign<'_> {
 
     async fn heal_kubelets(&mut self) -> Result<Recovery> {
         let sick = self.population.sick().clone();
-        let is_served =
-            || (sick.iter()).any(|it| self.observers.iter().any(|o| o.serves(it.name())));
-        while is_served() {
-            // This ends: an observer fails the campaign once a value is too old.
-            sleep(self.size.query_period).await;
-            self.calm_since = Instant::now();
-        }
+        let (observers, calm_since) = (self.observers, &mut self.calm_since);
+        eventually("the sick nodes' values expire", PATIENCE, async || {
+            for node in &sick {
+                if observers.iter().any(|it| it.serves(node.name())) {
+                    *calm_since = Instant::now();
+                    bail!("{} is served", node.name());
+                }
+            }
+            Ok(())
+        })
+        .await?;
         sleep_until(self.calm_since + TEMPTATION).await;
         for node in sick {
             node.clear_fault().await?;
