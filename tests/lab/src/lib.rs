@@ -52,8 +52,8 @@ pub use self::{
     custom_values::CustomValues,
     dice::Dice,
     fleet::{
-        Fault, Fleet, FleetBuilder, Node, Pod, PodFault, PodPage, PodServer, PodSpec, Refresh,
-        ServingCertificate,
+        Boot, ClusterApiVersion, Fault, Fleet, FleetBuilder, Group, GroupSpec, Node, Pod, PodFault,
+        PodPage, PodServer, PodSpec, Provider, Refresh, ServingCertificate,
     },
     host::process::Footprint,
     https::{Connection, Https, Reply},

@@ -1,12 +1,12 @@
 //! The part of a kubelet's work that the controllers and the scheduler rely on.
 
-use std::{collections::HashMap, pin::pin, sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use futures::StreamExt;
 use k8s_openapi::api::{coordination::v1::Lease, core::v1 as core};
 use kube::{
-    Api, Client, ResourceExt,
+    Api, ResourceExt,
     api::{Patch, PatchParams},
     runtime::{
         WatchStreamExt,
@@ -14,18 +14,18 @@ use kube::{
     },
 };
 
-use super::{Node, load::Loads, objects, pod_spec::IDLE, workload::PodName};
+use super::{Commons, Node, load::Loads, objects, pod_spec::IDLE, workload::PodName};
 
 const LEASE_RENEWAL: Duration = Duration::from_secs(10);
 
 /// Keeps the nodes Ready.
-pub async fn renew_leases(client: Client, nodes: Arc<[Node]>) {
-    let leases = Api::<Lease>::namespaced(client, "kube-node-lease");
+pub async fn renew_leases(commons: Arc<Commons>) {
+    let leases = Api::<Lease>::namespaced(commons.client.clone(), "kube-node-lease");
     let params = PatchParams::apply("kubelet").force();
     let mut renewals = tokio::time::interval(LEASE_RENEWAL);
     loop {
         renewals.tick().await;
-        for name in nodes.iter().map(Node::name) {
+        for name in commons.roster.all().iter().map(Node::name) {
             if let Err(error) = leases
                 .patch(name, &params, &Patch::Apply(objects::lease(name)))
                 .await
@@ -37,16 +37,16 @@ pub async fn renew_leases(client: Client, nodes: Arc<[Node]>) {
 }
 
 /// Starts the pods that are bound to the nodes, and finishes their deletion.
-pub async fn run_bound_pods(client: Client, nodes: Arc<[Node]>, loads: Arc<Loads>) {
-    let nodes: HashMap<_, _> = nodes.iter().map(|node| (node.name(), node)).collect();
-    let node_of = |pod: &core::Pod| nodes.get(pod.spec.as_ref()?.node_name.as_deref()?).copied();
+pub async fn run_bound_pods(commons: Arc<Commons>, loads: Arc<Loads>) {
+    let (client, nodes) = (commons.client.clone(), &commons.roster);
+    let node_of = |pod: &core::Pod| nodes.get(pod.spec.as_ref()?.node_name.as_deref()?);
 
     let mut events = pin!(watcher(Api::all(client), watcher::Config::default()).default_backoff());
     while let Some(event) = events.next().await {
         match event {
             Ok(Event::Apply(pod) | Event::InitApply(pod)) => {
                 if let Some(node) = node_of(&pod)
-                    && let Err(error) = reconcile(node, &pod).await
+                    && let Err(error) = reconcile(&node, &pod).await
                 {
                     eprintln!(
                         "lab: {} cannot run {}: {error:#}",

@@ -4,19 +4,19 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::{Node, meter::Moment};
+use super::{Commons, Node, meter::Moment};
 use crate::Cpu;
 
 pub struct Loads {
-    nodes: Arc<[Node]>,
+    commons: Arc<Commons>,
     /// By label and value.
     totals: Mutex<BTreeMap<(String, String), Cpu>>,
 }
 
 impl Loads {
-    pub fn new(nodes: Arc<[Node]>) -> Self {
+    pub fn new(commons: Arc<Commons>) -> Self {
         Self {
-            nodes,
+            commons,
             totals: Mutex::default(),
         }
     }
@@ -31,8 +31,9 @@ impl Loads {
     /// Shares each load between the pods that run now.
     pub fn rebalance(&self) {
         for ((label, value), &total) in &*self.totals.lock() {
+            let nodes = self.commons.roster.all();
             // With every node held at once, the shares add up to the total at all times.
-            let mut workloads: Vec<_> = self.nodes.iter().map(Node::workload).collect();
+            let mut workloads: Vec<_> = nodes.iter().map(Node::workload).collect();
             let pods = workloads
                 .iter_mut()
                 .flat_map(|workload| workload.pods.values_mut());

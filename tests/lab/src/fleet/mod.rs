@@ -11,12 +11,17 @@ mod pod;
 mod pod_page;
 mod pod_server;
 mod pod_spec;
+mod provider;
+mod roster;
 mod workload;
 
 use std::{
     collections::{BTreeMap, HashSet},
     net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, atomic::AtomicU32},
+    sync::{
+        Arc,
+        atomic::{AtomicU16, AtomicU32},
+    },
     time::Duration,
 };
 
@@ -27,7 +32,6 @@ use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::JoinSet;
 
-use self::load::Loads;
 pub use self::{
     endpoint::{Fault, ServingCertificate},
     meter::Refresh,
@@ -36,7 +40,9 @@ pub use self::{
     pod_page::{PodFault, PodPage},
     pod_server::PodServer,
     pod_spec::PodSpec,
+    provider::{Boot, ClusterApiVersion, Group, GroupSpec, Provider},
 };
+use self::{load::Loads, roster::Roster};
 use crate::{Authority, Cpu, Lab, host::port::Port};
 
 /// How many objects are written at once.
@@ -55,7 +61,7 @@ pub struct FleetBuilder<'a> {
 /// The nodes `node-0`, `node-1` and so on. Dropping the fleet closes their endpoints.
 pub struct Fleet {
     nodes: Arc<[Node]>,
-    port: u16,
+    commons: Arc<Commons>,
     loads: Arc<Loads>,
     _agents: JoinSet<()>,
 }
@@ -68,6 +74,8 @@ struct Commons {
     refresh: Refresh,
     prepared_namespaces: Mutex<HashSet<String>>,
     next_pod_ip: AtomicU32,
+    nodes_started: AtomicU16,
+    roster: Roster,
 }
 
 impl<'a> FleetBuilder<'a> {
@@ -128,6 +136,8 @@ impl<'a> FleetBuilder<'a> {
             refresh: self.refresh,
             prepared_namespaces: Mutex::default(),
             next_pod_ip: AtomicU32::new(self.first_pod_ip.to_bits()),
+            nodes_started: AtomicU16::new(self.nodes),
+            roster: Roster::default(),
         });
         let nodes = stream::iter(0..self.nodes).map(|index| Node::start(commons.clone(), index));
         let nodes: Arc<[Node]> = nodes
@@ -136,22 +146,25 @@ impl<'a> FleetBuilder<'a> {
             .await?
             .into();
 
-        let loads = Arc::new(Loads::new(nodes.clone()));
+        let loads = Arc::new(Loads::new(commons.clone()));
         let mut agents = JoinSet::new();
         if options.controllers {
-            agents.spawn(agent::renew_leases(self.lab.client(), nodes.clone()));
-            agents.spawn(agent::run_bound_pods(
-                self.lab.client(),
-                nodes.clone(),
-                loads.clone(),
-            ));
+            agents.spawn(agent::renew_leases(commons.clone()));
+            agents.spawn(agent::run_bound_pods(commons.clone(), loads.clone()));
         }
         Ok(Fleet {
             nodes,
-            port: commons.port.number(),
+            commons,
             loads,
             _agents: agents,
         })
+    }
+}
+
+/// The nodes and the roster hold each other.
+impl Drop for Fleet {
+    fn drop(&mut self) {
+        self.commons.roster.clear();
     }
 }
 
@@ -166,16 +179,16 @@ impl Fleet {
 
     /// The port on which pods may listen. Other fleets have the same addresses, but other ports.
     pub fn port(&self) -> u16 {
-        self.port
+        self.commons.port.number()
     }
 
     /// Where each running pod with this label may listen, by its name.
     pub fn addresses_of(&self, label: &str, value: &str) -> BTreeMap<String, SocketAddr> {
         let mut addresses = BTreeMap::new();
-        for node in self.nodes() {
+        for node in self.commons.roster.all() {
             for (name, pod) in &node.workload().pods {
                 if pod.labels.get(label).is_some_and(|it| it == value) {
-                    addresses.insert(name.name.clone(), (pod.ip, self.port).into());
+                    addresses.insert(name.name.clone(), (pod.ip, self.port()).into());
                 }
             }
         }

@@ -43,12 +43,22 @@ struct Inner {
 
 impl Node {
     pub(super) async fn start(commons: Arc<Commons>, index: u16) -> Result<Self> {
-        let name = format!("node-{index}");
-        let ip = Ipv4Addr::from_bits(FIRST_NODE_IP + u32::from(index));
-        let address = SocketAddr::from((ip, commons.port.number()));
         // Neighbours differ, so that a mix-up of nodes shows.
         let step = u64::from(index % 50);
         let usage = Usage::new(500 + 100 * step, 2048 + 256 * step);
+        Self::start_as(commons, index, format!("node-{index}"), usage, |_| ()).await
+    }
+
+    /// `shape` edits the Node before it is created.
+    pub(super) async fn start_as(
+        commons: Arc<Commons>,
+        index: u16,
+        name: String,
+        usage: Usage,
+        shape: impl FnOnce(&mut core::Node),
+    ) -> Result<Self> {
+        let ip = Ipv4Addr::from_bits(FIRST_NODE_IP + u32::from(index));
+        let address = SocketAddr::from((ip, commons.port.number()));
         let kubelet = Arc::new(Kubelet::new(Workload {
             clock: Clock::default(),
             meter: Meter::start(usage, commons.refresh.period_of(&name), Moment::now()),
@@ -59,18 +69,23 @@ impl Node {
             ServingCertificate::Valid.issue(&commons.authority, &name, &ip.to_string())?;
         let tls = endpoint::acceptor(&identity, &commons.authority)?;
         let endpoint = Endpoint::start(address, kubelet.clone(), tls).await?.into();
-        let object = objects::node(&name, address)?;
-        Api::all(commons.client.clone())
-            .create(&PostParams::default(), &object)
-            .await?;
-        Ok(Self(Arc::new(Inner {
+        let mut object = objects::node(&name, address)?;
+        shape(&mut object);
+        let node = Self(Arc::new(Inner {
             name,
             address,
-            commons,
+            commons: commons.clone(),
             kubelet,
             endpoint,
             scripted: Mutex::default(),
-        })))
+        }));
+        // First, since the scheduler may bind a pod as soon as the Node exists.
+        commons.roster.add(&node);
+        Api::all(commons.client.clone())
+            .create(&PostParams::default(), &object)
+            .await
+            .inspect_err(|_| commons.roster.remove(node.name()))?;
+        Ok(node)
     }
 
     pub fn name(&self) -> &str {
