@@ -19,6 +19,10 @@ proportional:
   configMap: plimsoll-proportional
   # What to create a missing ConfigMap from, such as {linear: {nodesPerReplica: 16}}.
   defaultParams: {}
+nodes:
+  # For node groups in a management cluster: a Secret whose key `kubeconfig` reaches it. Also pass
+  # --node-group-auto-discovery in extraArgs.
+  cloudConfigSecret: ""
 # More flags for `plimsoll serve`, such as --kubelet-insecure-tls.
 extraArgs: []
 

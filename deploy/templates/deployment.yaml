@@ -48,6 +48,12 @@
   {{- $args = concat $args (list (print "--namespace=" $.Release.Namespace) (print "--configmap=" $values.proportional.configMap) (print "--target=" .)) -}}
   {{- with $values.proportional.defaultParams }}{{ $args = append $args (print "--default-params=" (toJson .)) }}{{ end -}}
 {{- end -}}
+{{- if $values.nodes.cloudConfigSecret -}}
+  {{- if not (join " " $values.extraArgs | regexMatch "--node[-_]group[-_]auto[-_]discovery") -}}
+    {{- fail "nodes.cloudConfigSecret needs --node-group-auto-discovery in extraArgs" -}}
+  {{- end -}}
+  {{- $args = append $args "--cloud-config=/management/kubeconfig" -}}
+{{- end -}}
 {{- range $values.extraArgs -}}
   {{- if regexMatch "^--(secure[-_]port|controllers)(=|$)" . -}}
     {{- fail (printf "extraArgs: in place of %q, set containerPort or controllers" .) -}}
@@ -62,6 +68,14 @@
 {{- with $values.tls.existingSecret -}}
   {{- $_ = set $pod "volumes" (list (dict "name" "tls" "secret" (dict "secretName" .))) -}}
   {{- $_ = set $container "volumeMounts" (list (dict "name" "tls" "mountPath" "/tls" "readOnly" true)) -}}
+{{- end -}}
+
+{{- /* Optional, since the metrics APIs must start without it. */ -}}
+{{- with $values.nodes.cloudConfigSecret -}}
+  {{- $volume := dict "name" "management" "secret" (dict "secretName" . "optional" true) -}}
+  {{- $mount := dict "name" "management" "mountPath" "/management" "readOnly" true -}}
+  {{- $_ = set $pod "volumes" (append (default list $pod.volumes) $volume) -}}
+  {{- $_ = set $container "volumeMounts" (append (default list $container.volumeMounts) $mount) -}}
 {{- end -}}
 
 {{ toYaml $deployment }}

@@ -7,6 +7,7 @@
   "rbac/autoscaler.yaml" (has "autoscaler" $controllers)
   "rbac/drain.yaml" (has "drain" $controllers)
   "rbac/quota.yaml" (has "quota" $controllers)
+  "rbac/nodes.yaml" (has "nodes" $controllers)
   "server/certificate.yaml" (not .Values.tls.existingSecret)
   "server/service.yaml" true
 -}}

@@ -3,11 +3,8 @@
 use std::{ffi::OsString, time::Duration};
 
 use clap::{Arg, ArgAction, builder::BoolishValueParser};
-use jiff::SignedDuration;
 
-use crate::model::is_subdomain;
-
-const LONGEST_DURATION: SignedDuration = SignedDuration::from_hours(24);
+use crate::model::{GoDuration, is_subdomain};
 
 /// Kubernetes components take `--log_dir` for `--log-dir`.
 pub fn with_dashes(argument: OsString) -> OsString {
@@ -39,18 +36,7 @@ impl Switch for Arg {
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let text = text.trim().to_lowercase();
-    let parsed = if text == "0" {
-        Ok(SignedDuration::ZERO)
-    } else {
-        text.parse()
-    };
-    let parsed = parsed.map_err(|_| "expected a number and a unit, such as 500ms, 15s or 1m30s")?;
-    let in_range = parsed
-        .try_into()
-        .ok()
-        .filter(|_| parsed <= LONGEST_DURATION);
-    in_range.ok_or("must be between 0s and 24h")
+    text.parse().map(|GoDuration(duration)| duration)
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "the signature of a value parser")]

@@ -16,8 +16,9 @@ use super::{
     workload::Apps,
 };
 use crate::model::{
-    Controller, Hpa, Name, Node, Pod, Workload,
+    Controller, DaemonSet, DisruptionBudget, Hpa, Name, Node, Pod, Workload,
     custom::{Monitor, Service},
+    node_group::{Machine, MachineSet, NodeGroup},
     quota::{Claim, ConfigRef, Quota},
     scaling::Autoscaler,
 };
@@ -31,6 +32,8 @@ pub struct Index {
     pub hpas: Arc<Mirror<Hpa>>,
     pub autoscalers: Arc<Mirror<Autoscaler>>,
     pub quota: QuotaIndex,
+    pub daemon_sets: Arc<Mirror<DaemonSet>>,
+    pub budgets: Arc<Mirror<DisruptionBudget>>,
     pub(super) services: Arc<Mirror<Service>>,
     pub(super) deployments: Arc<Mirror<Workload>>,
     pub(super) stateful_sets: Arc<Mirror<Workload>>,
@@ -48,6 +51,7 @@ struct Uses {
     autoscalers: CancellationToken,
     workloads: CancellationToken,
     scrape_sources: CancellationToken,
+    node_scaling: CancellationToken,
 }
 
 /// Wakes after a change to any of some kinds.
@@ -88,6 +92,13 @@ impl Index {
                 mirror::<ServiceMonitor>(client(), &self.service_monitors),
             );
         };
+        let node_scaling = async {
+            self.used.node_scaling.cancelled().await;
+            tokio::join!(
+                mirror::<DaemonSet>(client(), &self.daemon_sets),
+                mirror::<DisruptionBudget>(client(), &self.budgets),
+            );
+        };
         let (nodes, pods) = (
             mirror::<Node>(client(), &self.nodes),
             mirror::<Pod>(client(), &self.pods),
@@ -100,7 +111,8 @@ impl Index {
             hpas,
             autoscalers,
             workloads,
-            scrape_sources
+            scrape_sources,
+            node_scaling
         );
     }
 
@@ -163,6 +175,14 @@ impl Index {
         }
     }
 
+    /// Likewise, for each DaemonSet and disruption budget.
+    pub fn use_node_scaling(&self) -> impl Future<Output = ()> {
+        self.used.node_scaling.cancel();
+        async {
+            tokio::join!(self.daemon_sets.synced(), self.budgets.synced());
+        }
+    }
+
     pub fn changes(&self) -> Changes {
         Changes(vec![
             self.nodes.changes(),
@@ -202,3 +222,4 @@ macro_rules! namespaced_records {
 
 namespaced_records!(Autoscaler, Hpa, Monitor, Service, Workload);
 namespaced_records!(Claim, Quota);
+namespaced_records!(DaemonSet, DisruptionBudget, Machine, MachineSet, NodeGroup);

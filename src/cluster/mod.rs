@@ -2,8 +2,10 @@
 
 mod api_service;
 mod autoscaler;
+mod cluster_api;
 mod condition;
 mod decode;
+mod disruption_budget;
 mod eviction;
 mod index;
 mod lease;
@@ -13,6 +15,7 @@ mod mirror;
 mod monitor;
 mod node;
 mod node_marks;
+mod node_removal;
 mod pod;
 mod pod_metrics;
 mod pool;
@@ -27,6 +30,7 @@ mod workload;
 mod writer;
 
 pub use api_service::Registration;
+pub use cluster_api::ClusterApi;
 #[cfg(test)]
 pub use decode::from_json;
 pub use eviction::{Eviction, PodId};

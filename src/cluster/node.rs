@@ -11,7 +11,11 @@ use super::{
     decode::{Decode, Partial},
     pool::Pools,
 };
-use crate::model::{DrainMarks, Effect, Fence, Name, Nanocores, Node, Resources, Taint, marks};
+use crate::model::{
+    DrainMarks, Effect, Fence, Name, Nanocores, Node, Resources, Taint, bare, marks,
+};
+
+const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -28,15 +32,27 @@ pub struct Status {
 pub struct Spec {
     unschedulable: bool,
     taints: Vec<WireTaint>,
+    #[serde(rename = "providerID")]
+    provider_id: Option<Name>,
 }
 
 /// Without `timeAdded`, which need not be a time that can be parsed.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-struct WireTaint {
+pub struct WireTaint {
     key: String,
     value: String,
     effect: String,
+}
+
+impl WireTaint {
+    pub fn slim(&self, pools: &mut Pools) -> Option<Taint> {
+        Some(Taint {
+            key: pools.name(&self.key),
+            value: pools.name(&self.value),
+            effect: self.effect.parse().ok()?,
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -92,15 +108,12 @@ impl Decode for Node {
                 .map(|path| pools.name(&format!("/{}", path.trim_start_matches('/')))),
             allocatable: Resources::from_list(status.allocatable.iter().map(|(k, v)| (&**k, &**v))),
             taints: (node.spec.taints.iter())
-                .filter_map(|taint| {
-                    Some(Taint {
-                        key: pools.name(&taint.key),
-                        value: pools.name(&taint.value),
-                        effect: taint.effect.parse().ok()?,
-                    })
-                })
+                .filter_map(|taint| taint.slim(pools))
                 .collect(),
             readiness: readiness(&status.conditions),
+            provider_id: node.spec.provider_id.clone(),
+            is_kept: (node.annotation(SCALE_DOWN_DISABLED))
+                .is_some_and(|it| !bare(it).eq_ignore_ascii_case("false")),
             is_cordoned: node.spec.unschedulable,
             is_deleting: node.metadata.deletion_timestamp.is_some(),
             cpu_capacity: cpu.filter(|cpu| cpu.0 > 0),

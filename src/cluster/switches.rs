@@ -47,9 +47,7 @@ impl Switches {
                     .iter()
                     .filter(|(it, mode)| before.get(it) != Some(mode))
                 {
-                    if controller.is_shipped() {
-                        info!("the {} controller is {mode}", controller.name());
-                    }
+                    info!("the {} controller is {mode}", controller.name());
                 }
             }
         };

@@ -22,15 +22,6 @@ impl Controller {
         Self::Nodes,
     ];
 
-    /// The controllers that this release has. The other names are reserved.
-    const SHIPPED: &[Self] = &[
-        Self::Autoscaler,
-        Self::Proportional,
-        Self::Quota,
-        Self::Drain,
-        Self::Affinity,
-    ];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Autoscaler => "autoscaler",
@@ -42,10 +33,6 @@ impl Controller {
         }
     }
 
-    pub fn is_shipped(self) -> bool {
-        Self::SHIPPED.contains(&self)
-    }
-
     fn is_in_star(self) -> bool {
         !matches!(self, Self::Quota | Self::Nodes)
     }
@@ -55,8 +42,6 @@ impl Controller {
 pub enum ControllerError {
     #[error("{0:?} is not one of autoscaler, proportional, quota, drain, affinity and nodes")]
     Unknown(String),
-    #[error("the {} controller is not part of this release", .0.name())]
-    NotShipped(Controller),
     #[error("name some controllers, or * or none")]
     Empty,
     #[error("{0:?} is not one of on, dry-run and off")]
@@ -109,9 +94,6 @@ impl FromStr for Controllers {
                 Some(name) => (false, name.parse()?),
                 None => (true, item.parse()?),
             };
-            if is_on && !controller.is_shipped() {
-                return Err(ControllerError::NotShipped(controller));
-            }
             mentions.push((controller, is_on));
         }
         let is_on = |controller: &Controller| match mentions.iter().find(|(it, _)| it == controller)
@@ -189,10 +171,6 @@ mod tests {
 
     #[test]
     fn a_name_that_would_do_nothing_is_refused() {
-        assert_eq!(
-            names("*,nodes"),
-            Err(ControllerError::NotShipped(Controller::Nodes))
-        );
         assert_eq!(
             names("none,*"),
             Err(ControllerError::Unknown("none".into()))

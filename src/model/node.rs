@@ -20,6 +20,9 @@ pub struct Node {
     pub is_cordoned: bool,
     pub is_deleting: bool,
     pub drain: Option<Box<DrainMarks>>,
+    pub provider_id: Option<Name>,
+    /// From the annotation `cluster-autoscaler.kubernetes.io/scale-down-disabled`.
+    pub is_kept: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +61,10 @@ impl Node {
 
     pub fn is_ready(&self) -> bool {
         self.readiness.is_some_and(|it| it.is_ready == Some(true))
+    }
+
+    pub fn has_taint(&self, key: &str) -> bool {
+        self.taints.iter().any(|it| *it.key == *key)
     }
 
     pub fn is_schedulable(&self) -> bool {

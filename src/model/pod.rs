@@ -30,6 +30,8 @@ pub struct Pod {
     pub owner: Option<Arc<Owner>>,
     /// Whether it only stands for a pod that the kubelet runs from a file.
     pub is_mirror: bool,
+    pub scheduling: Scheduling,
+    pub mobility: Mobility,
     pub ip: Option<IpAddr>,
     pub ports: Arc<[Port]>,
     /// From the `prometheus.io` annotations.
@@ -49,6 +51,28 @@ pub struct Deletion {
     pub grace: Duration,
 }
 
+/// Where a pod that has no node stands with the scheduler.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scheduling {
+    /// It has not been tried yet, or room is being made for it by preemption.
+    #[default]
+    Queued,
+    Gated,
+    /// It is marked `Unschedulable`.
+    Refused,
+}
+
+/// Whether a pod may be evicted for the sake of a smaller cluster.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mobility {
+    #[default]
+    Unstated,
+    Safe,
+    Unsafe,
+    /// Nothing is stated, and it has a volume on the node's disk.
+    HasLocalData,
+}
+
 /// The Ready condition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Readiness {
@@ -66,6 +90,11 @@ impl Pod {
     /// already the end of the grace period, and a quota waits as long again.
     pub fn overdue_at(&self) -> Option<WallTime> {
         self.deletion.as_ref().map(|it| it.at + it.grace)
+    }
+
+    /// Whether it ends with its node, and is not replaced on another.
+    pub fn belongs_to_its_node(&self) -> bool {
+        self.is_mirror || self.is_owned_by("DaemonSet")
     }
 
     pub fn is_owned_by(&self, kind: &str) -> bool {

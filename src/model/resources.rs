@@ -2,7 +2,7 @@
 
 use std::{iter::Sum, ops::AddAssign};
 
-use super::{Bytes, Milli, Name, Quantity};
+use super::{Bytes, Milli, Name, Quantity, node_group::Share};
 
 const CPU: &str = "cpu";
 const MEMORY: &str = "memory";
@@ -46,6 +46,36 @@ impl Resources {
     pub fn other(&self, name: &str) -> Milli {
         let found = self.others.iter().find(|(known, _)| **known == *name);
         found.map_or(Milli(0), |(_, amount)| *amount)
+    }
+
+    /// The names of the extended resources, such as GPUs.
+    pub fn extended(&self) -> impl Iterator<Item = &str> {
+        let names = self.others.iter().map(|(name, _)| &**name);
+        names.filter(|name| name.contains('/'))
+    }
+
+    /// The larger of the shares that these amounts are of it.
+    pub fn share_of(&self, cpu: Milli, memory: Bytes) -> Share {
+        Share::of(cpu, self.cpu).max(Share::of_memory(memory, self.memory))
+    }
+
+    /// These amounts, except where `other` has one.
+    pub fn overridden_by(&self, other: &Self) -> Self {
+        fn or<T: Default + PartialEq>(amount: T, fallback: T) -> T {
+            if amount == T::default() {
+                fallback
+            } else {
+                amount
+            }
+        }
+        let mut merged = Self {
+            cpu: or(other.cpu, self.cpu),
+            memory: or(other.memory, self.memory),
+            pods: or(other.pods, self.pods),
+            others: self.others.clone(),
+        };
+        merged.combine_others(other, |_, amount| amount);
+        merged
     }
 
     /// Raises each amount to `floor`'s.

@@ -1,8 +1,13 @@
-//! Words from the cluster, made safe to print.
+//! Words from the cluster, made fit to read and safe to print.
 
 use std::fmt;
 
 use serde::Serialize;
+
+/// A value without the spaces and quotes that people leave around it.
+pub fn bare(value: &str) -> &str {
+    value.trim().trim_matches(['"', '\'']).trim()
+}
 
 /// One line that cannot steer a terminal, whoever wrote its parts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -3,10 +3,11 @@
 use std::{
     fmt,
     ops::{Add, Sub},
+    str::FromStr,
     time::Duration,
 };
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A reading of some machine's clock, to the millisecond, between 1970 and 9999.
@@ -101,6 +102,24 @@ pub struct GoDuration(pub Duration);
 impl GoDuration {
     pub fn whole_seconds(duration: Duration) -> Self {
         Self(Duration::from_secs(duration.as_secs()))
+    }
+}
+
+impl FromStr for GoDuration {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, &'static str> {
+        const LONGEST: SignedDuration = SignedDuration::from_hours(24);
+        let text = text.trim().to_lowercase();
+        let parsed = if text == "0" {
+            Ok(SignedDuration::ZERO)
+        } else {
+            text.parse()
+        };
+        let parsed =
+            parsed.map_err(|_| "expected a number and a unit, such as 500ms, 15s or 1m30s")?;
+        let in_range = parsed.try_into().ok().filter(|_| parsed <= LONGEST);
+        in_range.map(Self).ok_or("must be between 0s and 24h")
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod affinity;
 pub mod drain;
 pub mod marking;
+pub mod nodes;
 pub mod placement;
 pub mod proportional;
 pub mod quota;

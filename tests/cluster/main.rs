@@ -13,6 +13,7 @@ mod hpa;
 mod install;
 mod kubelets;
 mod metrics_api;
+mod nodes;
 mod planning;
 mod quota;
 mod real_kubelet;

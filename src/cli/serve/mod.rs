@@ -6,6 +6,7 @@ mod drain;
 mod gauges;
 mod inherited;
 mod kubelet;
+mod nodes;
 mod proportional;
 mod quota;
 mod replica;
@@ -92,6 +93,9 @@ pub struct Flags {
     drain: drain::DrainFlags,
 
     #[command(flatten)]
+    nodes: nodes::NodeFlags,
+
+    #[command(flatten)]
     serving: serving::ServingFlags,
 
     #[command(flatten)]
@@ -145,11 +149,8 @@ pub async fn run(flags: Flags) -> Result<()> {
     );
     let mut registry = Registry::default();
 
-    let monitor_namespaces = flags
-        .custom
-        .monitor_namespaces
-        .iter()
-        .map(|it| it.as_str().into());
+    let monitor_namespaces = flags.custom.monitor_namespaces.iter();
+    let monitor_namespaces = monitor_namespaces.map(|it| it.as_str().into());
     let index = Arc::new(Index::new(monitor_namespaces.collect()));
     let store = Arc::new(Store::new(flags.metric_resolution));
     loops.spawn(index.clone().follow(client.clone(), flags.quota_config));
@@ -184,6 +185,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         sources: sources.clone(),
         proportional,
         drain: flags.drain.rules(namespace),
+        nodes: flags.nodes.settings(flags.drain.rules(namespace)).await,
         has_custom_metrics: custom.is_some(),
         affinity_eviction_interval: flags.affinity_eviction_interval,
     };

@@ -17,7 +17,7 @@ use crate::{
     control::{
         self, Context, Rescales, affinity,
         drain::{self, Drains},
-        proportional, supervise,
+        nodes, proportional, supervise,
     },
     model::{Controller, Controllers},
     policy::drain::Rules,
@@ -67,6 +67,7 @@ pub struct Duties {
     pub sources: Sources,
     pub proportional: Option<proportional::Settings>,
     pub drain: Rules,
+    pub nodes: Option<nodes::Settings>,
     pub has_custom_metrics: bool,
     pub affinity_eviction_interval: Duration,
 }
@@ -128,6 +129,15 @@ impl Replica {
             let context = context.clone();
             supervise(Controller::Quota, move || {
                 control::quota::run(context.clone(), settings.clone())
+            });
+        }
+        if let Some(settings) =
+            (duties.nodes).filter(|_| self.controllers.contains(Controller::Nodes))
+        {
+            let (context, settings) = (context.clone(), Arc::new(settings));
+            let metrics = nodes::Metrics::register(registry);
+            supervise(Controller::Nodes, move || {
+                nodes::run(context.clone(), settings.clone(), metrics.clone())
             });
         }
         if let Some(settings) = proportional {

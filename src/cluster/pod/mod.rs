@@ -1,5 +1,7 @@
 //! From the API's Pod to the slim one.
 
+mod daemon_set;
+mod mobility;
 mod needs;
 mod requests;
 mod wire;
@@ -14,13 +16,15 @@ use prost::Message;
 use self::wire::{Spec, Status};
 use super::{
     Record,
-    condition::readiness,
+    condition::{has_reason, readiness},
     decode::{Decode, Partial},
     metadata::Time,
     pool::Pools,
     watch::FromProtobuf,
 };
-use crate::model::{Deletion, Name, Needs, Pod, RunningContainer, WallTime, custom::Port, marks};
+use crate::model::{
+    Deletion, Name, Needs, Pod, RunningContainer, Scheduling, WallTime, custom::Port, marks,
+};
 
 impl Record for Pod {
     fn namespace(&self) -> Option<&Name> {
@@ -64,6 +68,8 @@ impl Decode for Pod {
             needs: pools.needs(&needs),
             owner: pod.controller().map(|it| pools.owner(&it.kind, &it.name)),
             is_mirror,
+            scheduling: scheduling(&pod),
+            mobility: mobility::mobility(&pod),
             readiness: readiness(&pod.status.conditions),
             created: (pod.metadata.creation_timestamp.as_ref())
                 .map_or_else(WallTime::default, |it| it.0.into()),
@@ -89,6 +95,19 @@ impl Decode for Pod {
                 })
                 .collect(),
         }
+    }
+}
+
+fn scheduling(pod: &Partial<Pod>) -> Scheduling {
+    let is = |reason| {
+        pod.spec.node_name.is_empty() && has_reason(&pod.status.conditions, "PodScheduled", reason)
+    };
+    if is("SchedulingGated") {
+        Scheduling::Gated
+    } else if is("Unschedulable") && pod.status.nominated_node_name.is_empty() {
+        Scheduling::Refused
+    } else {
+        Scheduling::Queued
     }
 }
 

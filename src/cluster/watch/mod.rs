@@ -28,6 +28,11 @@ pub async fn mirror<T: Decode>(client: Client, mirror: &Mirror<T::Record>) {
     if T::IS_OPTIONAL {
         await_kind(&api, mirror).await;
     }
+    fold(api, mirror).await;
+}
+
+/// The same, for the objects that `api` reaches.
+pub(super) async fn fold<T: Decode>(api: Api<Partial<T>>, mirror: &Mirror<T::Record>) {
     let mut pools = Pools::default();
     let mut follower = Follower::new(api, None, T::FROM_PROTOBUF, mirror.freshness.clone());
     loop {

@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use super::Missing;
-use crate::model::{Labels, Name, Pod, Selector};
+use crate::model::{Labels, Name, Pod, Selector, bare};
 
 const MAX_ENDPOINTS: usize = 8;
 const MAX_PATH_BYTES: usize = 2048;
@@ -95,7 +95,7 @@ impl ScrapeHint {
         annotations: impl Iterator<Item = (&'a str, &'a str)>,
     ) -> Option<Self> {
         let own: Vec<_> = annotations
-            .filter_map(|(key, value)| Some((key.strip_prefix("prometheus.io/")?, typed(value))))
+            .filter_map(|(key, value)| Some((key.strip_prefix("prometheus.io/")?, bare(value))))
             .collect();
         let get = |name: &str| {
             own.iter()
@@ -130,7 +130,7 @@ impl ScrapeHint {
     /// An empty value is an absent one.
     pub fn new(port: Option<&str>, scheme: Option<&str>, path: Option<&str>) -> Self {
         let [port, scheme, path] =
-            [port, scheme, path].map(|text| text.map(typed).filter(|it| !it.is_empty()));
+            [port, scheme, path].map(|text| text.map(bare).filter(|it| !it.is_empty()));
         let parse = || {
             let scheme = match &*scheme.unwrap_or("http").to_ascii_lowercase() {
                 "http" => Scheme::Http,
@@ -189,11 +189,6 @@ impl ScrapeHint {
                 .collect()),
         }
     }
-}
-
-/// A value without the spaces and the second pair of quotes that templates leave around it.
-fn typed(value: &str) -> &str {
-    value.trim().trim_matches(['"', '\'']).trim()
 }
 
 impl PortRef {

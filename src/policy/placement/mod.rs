@@ -7,7 +7,9 @@ mod tests;
 use std::{fmt, sync::Arc};
 
 pub use self::rules::{Mismatch, mismatch};
-use crate::model::{Effect, HostPort, Needs, Node, Pod, PodGroup, Resources, Taint};
+use crate::model::{
+    Effect, HostPort, Needs, Node, Pod, PodGroup, Resources, Taint, node_group::Share,
+};
 
 /// Tolerating this is how a pod asks to ignore a cordon.
 const CORDON: &str = "node.kubernetes.io/unschedulable";
@@ -67,6 +69,17 @@ impl Room {
 
     pub fn node(&self) -> &Arc<Node> {
         &self.node
+    }
+
+    pub fn free(&self) -> &Resources {
+        &self.free
+    }
+
+    /// The larger of the requested shares of CPU and of memory.
+    pub fn fullness(&self) -> Share {
+        let (all, mut taken) = (&self.node.allocatable, self.node.allocatable.clone());
+        taken.take(&self.free);
+        all.share_of(taken.cpu, taken.memory)
     }
 
     /// Says nothing of [`Needs::unmodelled`], nor of whether the node is Ready.

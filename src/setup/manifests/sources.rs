@@ -1,7 +1,7 @@
 //! The YAML files that are built into the binary, and when each is part of an install.
 
 use super::Options;
-use crate::model::Controller::{Affinity, Autoscaler, Drain, Quota};
+use crate::model::Controller::{Affinity, Autoscaler, Drain, Nodes, Quota};
 
 pub struct Source {
     pub path: &'static str,
@@ -36,6 +36,7 @@ pub const SOURCES: &[Source] = &[
     source!("deploy/rbac/affinity.yaml", |it| it.controllers.enabled.contains(Affinity)),
     source!("deploy/rbac/autoscaler.yaml", |it| it.controllers.enabled.contains(Autoscaler)),
     source!("deploy/rbac/drain.yaml", |it| it.controllers.enabled.contains(Drain)),
+    source!("deploy/rbac/nodes.yaml", |it| it.controllers.enabled.contains(Nodes)),
     source!("deploy/rbac/proportional.yaml", |it| it.proportional.is_some()),
     source!("deploy/rbac/quota.yaml", |it| it.controllers.enabled.contains(Quota)),
     source!("deploy/rbac/api-custom.yaml", |it| it.apis.contains("custom")),

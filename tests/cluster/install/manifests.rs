@@ -81,6 +81,7 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
             "--controllers *,quota -n ops --arg --quota-config=a/123",
             "--set controllers={*,quota},extraArgs={--quota-config=a/123} -n ops",
         ),
+        ("--controllers *,nodes", "--set controllers={*,nodes}"),
         ("--host-network", "--set hostNetwork=true"),
         ("--arg --secure-port=8443", "--set containerPort=8443"),
         ("--arg -v=2 --arg -l=a=b", "--set extraArgs={-v=2,-l=a=b}"),
@@ -91,12 +92,29 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
         "agent.cloud=gcp",
         "agent.cloud=gce,agent.extraArgs={--annotation=plimsoll.dev/drained}",
         "apis={metric}",
+        "nodes.cloudConfigSecret=a",
         "controllers={drian}",
         "proportional.targets={daemonset/a}",
         "proportional.targets={deployment/a},controllers={none}",
     ] {
         ensure!(charted(&format!("--set {values}")).await.is_err());
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_chart_mounts_a_management_clusters_kubeconfig_beside_the_certificate() -> Result<()> {
+    let filter = "extraArgs={--node-group-auto-discovery=clusterapi:clusterName=a}";
+    let values = format!(
+        "--set nodes.cloudConfigSecret=b,tls.existingSecret=c,apiService.caBundle=d,{filter}"
+    );
+    let objects = charted(&values).await?;
+    let pod = &objects["Deployment/plimsoll"]["spec"]["template"]["spec"];
+    let secrets = [0, 1].map(|at| &pod["volumes"][at]["secret"]["secretName"]);
+    assert_eq!(secrets, ["c", "b"]);
+    let container = &pod["containers"][0];
+    assert_eq!(container["volumeMounts"][1]["mountPath"], "/management");
+    ensure!((container["args"].to_string()).contains("--cloud-config=/management/kubeconfig"));
     Ok(())
 }
 

@@ -184,6 +184,12 @@ impl Lab {
         self.grant(shipped, "clusterrole", "plimsoll:drain").await
     }
 
+    /// Gives servers the shipped rights to scale nodes.
+    pub async fn grant_nodes(&self) -> Result<()> {
+        let shipped = include_str!("../../../deploy/rbac/nodes.yaml");
+        self.grant(shipped, "clusterrole", "plimsoll:nodes").await
+    }
+
     /// Installs the `Autoscaler` CRD, and gives servers the shipped rights to act on it.
     pub async fn grant_autoscalers(&self) -> Result<()> {
         self.kubectl_with_input(

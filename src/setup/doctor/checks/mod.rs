@@ -7,6 +7,7 @@ mod clocks;
 mod controllers;
 mod hpas;
 mod leader;
+mod node_groups;
 mod nodes;
 mod permissions;
 mod providers;
@@ -46,6 +47,7 @@ pub async fn run(probe: &Probe, install: &Install) -> Vec<Outcome> {
         leader,
         controllers,
         quota,
+        node_groups,
     ];
     join_all(checks).await
 }

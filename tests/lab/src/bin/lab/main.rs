@@ -27,6 +27,8 @@ enum Command {
     Drain(drain::Args),
     /// Check two replicas through a seeded series of faults.
     Soak(soak::Args),
+    /// Time the decision to add nodes for many pending pods.
+    ScaleUp(bench::scale_up::Args),
 }
 
 #[tokio::main]
@@ -37,5 +39,6 @@ async fn main() -> Result<()> {
         Command::Drain(args) => drain::run(args).await,
         Command::Soak(args) => Box::pin(soak::run(args)).await,
         Command::Reaction(args) => reaction::run(args).await,
+        Command::ScaleUp(args) => bench::scale_up::run(args).await,
     }
 }

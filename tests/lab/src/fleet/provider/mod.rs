@@ -77,7 +77,8 @@ async fn run(cloud: Arc<Cloud>, groups: Arc<Mutex<Vec<Group>>>) {
     let mut deployments = pin!(deployments.default_backoff().applied_objects());
     loop {
         tokio::select! {
-            Some(Ok(deployment)) = deployments.next() => {
+            Some(event) = deployments.next() => {
+                let Ok(deployment) = event else { continue };
                 let replicas = deployment.data["spec"]["replicas"].as_u64().unwrap_or(0);
                 for group in groups.lock().iter().filter(|it| it.name() == deployment.name_any()) {
                     group.note_size(replicas.try_into().unwrap_or(usize::MAX));

@@ -5,6 +5,7 @@ mod demand;
 mod latency;
 mod overload;
 mod run;
+pub mod scale_up;
 mod tenants;
 mod workload;
 

@@ -2,6 +2,7 @@
 
 mod custom;
 mod drain;
+mod nodes;
 mod quota;
 mod race;
 mod top;
@@ -9,7 +10,7 @@ mod top;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use plimsoll_lab::{Fleet, Lab, Program, Server};
+use plimsoll_lab::{ClusterApiVersion, Fleet, Lab, Program, Server};
 
 use crate::{
     RESOURCE_METRICS,
@@ -44,11 +45,14 @@ pub async fn run(args: Args) -> Result<()> {
     lab.grant_autoscalers().await?;
     lab.grant_quotas().await?;
     lab.grant_drains().await?;
+    lab.grant_nodes().await?;
+    let provider = fleet.provider(&lab, ClusterApiVersion::V1Beta2).await?;
     let quick = ["--pod-scrape-interval=1s", "--rate-window=5s"];
     let server = lab
         .server(&binary)
         .flag(Server::SCRAPE_LOOPBACK)
-        .flag("--controllers=*,quota")
+        .flag("--controllers=*,quota,nodes")
+        .flags(nodes::FLAGS)
         .flags(quick);
     let server = server.quiet().start().await?;
     server
@@ -71,6 +75,7 @@ pub async fn run(args: Args) -> Result<()> {
     race::play(&stage).await?;
     quota::play(&stage).await?;
     drain::play(&stage, &binary).await?;
+    nodes::play(&stage, &provider).await?;
 
     if !args.once {
         println!("\nThe cluster is yours until Ctrl-C. In another terminal:\n");

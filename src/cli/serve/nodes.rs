@@ -1,0 +1,120 @@
+//! The nodes controller's flags, which are cluster-autoscaler's.
+
+use std::{num::NonZero, path::PathBuf, time::Duration};
+
+use clap::Args;
+use tracing::error;
+
+use crate::{
+    cli::{
+        go_flags::{Switch, duration},
+        kubeconfig,
+    },
+    control::nodes::Settings,
+    model::node_group::{GroupFilter, GroupFilters, Share},
+    policy::{drain, nodes::Rules},
+};
+
+#[derive(Args)]
+#[command(next_help_heading = "Scaling nodes")]
+pub struct NodeFlags {
+    /// A kubeconfig for the management cluster that holds the node groups [default: this cluster]
+    #[arg(long, requires = "node_group_auto_discovery", value_name = "FILE")]
+    cloud_config: Option<PathBuf>,
+
+    /// Which groups count, such as clusterapi:namespace=prod,clusterName=shop; may be repeated
+    #[arg(long, value_name = "FILTER")]
+    node_group_auto_discovery: Vec<GroupFilter>,
+
+    /// How often usage and timers are looked at; pending pods are seen at once
+    #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
+    scan_interval: Duration,
+
+    /// How long a node may take to arrive, before its group is backed off
+    #[arg(long, default_value = "15m", value_parser = positive, value_name = "DURATION")]
+    max_node_provision_time: Duration,
+
+    /// Remove the nodes that are not needed
+    #[arg(long, switch = true)]
+    scale_down_enabled: bool,
+
+    /// The share of a node, requested and used, up to which it is not needed
+    #[arg(long, default_value = "0.5", value_name = "SHARE")]
+    scale_down_utilization_threshold: Share,
+
+    /// The same for the requests of a node with GPUs, where only those count
+    #[arg(long, default_value = "0.5", value_name = "SHARE")]
+    scale_down_gpu_utilization_threshold: Share,
+
+    /// How long a node must stay under the threshold
+    #[arg(long, default_value = "10m", value_parser = duration, value_name = "DURATION")]
+    scale_down_unneeded_time: Duration,
+
+    /// How long no removal begins after a group has grown
+    #[arg(long, default_value = "10m", value_parser = duration, value_name = "DURATION")]
+    scale_down_delay_after_add: Duration,
+
+    /// How long no removal begins after one has failed
+    #[arg(long, default_value = "3m", value_parser = duration, value_name = "DURATION")]
+    scale_down_delay_after_failure: Duration,
+
+    /// The time between a node's taint and its first eviction
+    #[arg(long, default_value = "5s", value_parser = duration, value_name = "DURATION")]
+    node_delete_delay_after_taint: Duration,
+
+    /// How long refused evictions are tried again, before the node is kept
+    #[arg(long, default_value = "2m", value_parser = positive, value_name = "DURATION")]
+    max_pod_eviction_time: Duration,
+
+    /// How many nodes that have pods are removed at once
+    #[arg(long, default_value = "1", value_name = "NUMBER")]
+    max_drain_parallelism: NonZero<usize>,
+
+    /// Keep a node with a kube-system pod that is under an hour old and has no disruption budget
+    #[arg(long, switch = true)]
+    skip_nodes_with_system_pods: bool,
+
+    /// Keep a node with a pod that has a hostPath or an emptyDir on disk
+    #[arg(long, switch = true)]
+    skip_nodes_with_local_storage: bool,
+}
+
+fn positive(text: &str) -> Result<Duration, &'static str> {
+    (Some(duration(text)?).filter(|it| !it.is_zero())).ok_or("must be more than 0s")
+}
+
+impl NodeFlags {
+    /// `None` when the management cluster's kubeconfig is of no use. That is no reason to leave
+    /// the cluster without its metrics APIs.
+    pub async fn settings(self, drain: drain::Rules) -> Option<Settings> {
+        let mut management = None;
+        if let Some(path) = &self.cloud_config {
+            let config = kubeconfig::for_server(Some(path)).await;
+            let client = config.and_then(kubeconfig::client).inspect_err(|error| {
+                let error = format!("{error:#}");
+                error!(error, "the nodes controller is off: mend --cloud-config");
+            });
+            management = Some(client.ok()?);
+        }
+        Some(Settings {
+            management,
+            filters: GroupFilters(self.node_group_auto_discovery),
+            scan_interval: self.scan_interval,
+            rules: Rules {
+                threshold: self.scale_down_utilization_threshold,
+                gpu_threshold: self.scale_down_gpu_utilization_threshold,
+                unneeded_time: self.scale_down_unneeded_time,
+                provision_time: self.max_node_provision_time,
+                may_shrink: self.scale_down_enabled,
+                delay_after_add: self.scale_down_delay_after_add,
+                delay_after_failure: self.scale_down_delay_after_failure,
+                delay_after_taint: self.node_delete_delay_after_taint,
+                eviction_time: self.max_pod_eviction_time,
+                drains_at_once: self.max_drain_parallelism.get(),
+                spares_system_pods: self.skip_nodes_with_system_pods,
+                spares_local_data: self.skip_nodes_with_local_storage,
+                drain,
+            },
+        })
+    }
+}

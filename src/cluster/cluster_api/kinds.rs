@@ -1,0 +1,266 @@
+//! From Cluster API's objects to slim ones. One decoder reads both versions of a kind.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::{NamespaceResourceScope, Resource};
+use serde::Deserialize;
+
+use crate::{
+    cluster::{
+        condition::{Condition, has_reason},
+        decode::{Decode, Partial},
+        node::WireTaint,
+        pool::Pools,
+    },
+    model::{
+        Name,
+        node_group::{
+            API_GROUP, API_VERSIONS, DELETE_MACHINE, Machine, MachineSet, Marker, NodeGroup,
+            OWN_MARK, TemplateRef, Terms,
+        },
+    },
+};
+
+const PAUSED: &str = "cluster.x-k8s.io/paused";
+const REVISION: &str = "machinedeployment.clusters.x-k8s.io/revision";
+
+macro_rules! kinds {
+    ($($name:ident: $kind:literal, $plural:literal;)*) => {$(
+        /// `V` is a place in [`API_VERSIONS`].
+        #[derive(Clone, Debug)]
+        pub struct $name<const V: usize>;
+
+        impl<const V: usize> Resource for $name<V> {
+            const API_VERSION: &str = ["cluster.x-k8s.io/v1beta2", "cluster.x-k8s.io/v1beta1"][V];
+            const GROUP: &str = API_GROUP;
+            const VERSION: &str = API_VERSIONS[V];
+            const KIND: &str = $kind;
+            const URL_PATH_SEGMENT: &str = $plural;
+            type Scope = NamespaceResourceScope;
+        }
+    )*};
+}
+
+kinds! {
+    GroupKind: "MachineDeployment", "machinedeployments";
+    SetKind: "MachineSet", "machinesets";
+    MachineKind: "Machine", "machines";
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct GroupSpec {
+    cluster_name: Name,
+    replicas: Option<u32>,
+    paused: bool,
+    template: Template,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Template {
+    metadata: TemplateMetadata,
+    spec: MachineSpec,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct TemplateMetadata {
+    labels: BTreeMap<Name, Name>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachineSpec {
+    #[serde(rename = "providerID")]
+    provider_id: Option<Name>,
+    infrastructure_ref: Option<Reference>,
+    taints: Vec<WireTaint>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Reference {
+    /// In v1beta1, with a version.
+    #[serde(alias = "apiVersion")]
+    api_group: Name,
+    kind: Name,
+    name: Name,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct GroupStatus {
+    conditions: Vec<Condition>,
+    v1beta2: Option<Box<Self>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Size {
+    replicas: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachineStatus {
+    node_ref: Option<Reference>,
+    #[serde(rename = "failureMessage")]
+    failure: Option<Name>,
+    deprecated: Deprecated,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Deprecated {
+    v1beta1: Option<Box<MachineStatus>>,
+}
+
+impl<const V: usize> Decode for GroupKind<V> {
+    type Kind = Self;
+    type Spec = GroupSpec;
+    type Status = GroupStatus;
+    type Record = NodeGroup;
+
+    fn decode(group: Partial<Self>, pools: &mut Pools) -> NodeGroup {
+        let (spec, metadata) = (&group.spec, &group.metadata);
+        let namespace = pools.name(group.namespace());
+        // This condition also shows that the whole Cluster is paused.
+        let status = group.status.v1beta2.as_deref().unwrap_or(&group.status);
+        let labels = spec.template.metadata.labels.iter();
+        let machine = &spec.template.spec;
+        NodeGroup {
+            name: group.name().into(),
+            uid: group.uid().into(),
+            resource_version: metadata.resource_version.clone(),
+            labels: pools.labels(metadata.labels.as_ref()),
+            cluster: spec.cluster_name.clone(),
+            replicas: spec.replicas.unwrap_or(0),
+            is_paused: spec.paused
+                || spec.replicas.is_none()
+                || group.annotation(PAUSED).is_some()
+                || has_reason(&status.conditions, "Paused", "Paused")
+                || metadata.deletion_timestamp.is_some(),
+            terms: metadata.annotations.as_ref().map_or(Ok(None), Terms::read),
+            node_labels: (labels.filter(|(key, _)| reaches_nodes(key)))
+                .map(|(key, value)| (key.clone(), value.clone()))
+                .collect(),
+            node_taints: (machine.taints.iter().filter_map(|it| it.slim(pools))).collect(),
+            infrastructure: machine.infrastructure_ref.as_ref().map(|it| TemplateRef {
+                api_group: it.api_group.split('/').next().unwrap_or_default().into(),
+                kind: it.kind.clone(),
+                namespace: namespace.clone(),
+                name: it.name.clone(),
+            }),
+            namespace,
+        }
+    }
+}
+
+fn reaches_nodes(label: &str) -> bool {
+    let domain = label.split('/').next().unwrap_or_default();
+    let is_under = |parent| {
+        (domain.strip_suffix(parent)).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    };
+    domain == "node-role.kubernetes.io"
+        || is_under("node-restriction.kubernetes.io")
+        || is_under("node.cluster.x-k8s.io")
+}
+
+impl<const V: usize> Decode for SetKind<V> {
+    type Kind = Self;
+    type Spec = Size;
+    type Status = Size;
+    type Record = MachineSet;
+
+    fn decode(set: Partial<Self>, pools: &mut Pools) -> MachineSet {
+        let revision = set.annotation(REVISION).and_then(|it| it.parse().ok());
+        MachineSet {
+            namespace: pools.name(set.namespace()),
+            name: set.name().into(),
+            group: set.controller().map(|it| it.uid.as_str().into()),
+            revision: revision.unwrap_or(0),
+            is_in_use: set.spec.replicas.max(set.status.replicas) > Some(0),
+        }
+    }
+}
+
+impl<const V: usize> Decode for MachineKind<V> {
+    type Kind = Self;
+    type Spec = MachineSpec;
+    type Status = MachineStatus;
+    type Record = Machine;
+
+    fn decode(machine: Partial<Self>, pools: &mut Pools) -> Machine {
+        let (metadata, status) = (&machine.metadata, &machine.status);
+        let set = machine.controller().filter(|it| it.kind == "MachineSet");
+        let older = status.deprecated.v1beta1.as_deref().unwrap_or(status);
+        let given = |text: Option<&Name>| text.filter(|it| !it.is_empty()).cloned();
+        Machine {
+            namespace: pools.name(machine.namespace()),
+            name: machine.name().into(),
+            uid: machine.uid().into(),
+            set: set.map(|it| pools.name(&it.name)),
+            created: (metadata.creation_timestamp.as_ref())
+                .map_or(<_>::default(), |it| it.0.into()),
+            provider_id: given(machine.spec.provider_id.as_ref()),
+            node: given(status.node_ref.as_ref().map(|it| &it.name)),
+            failure: given(older.failure.as_ref()),
+            is_deleting: metadata.deletion_timestamp.is_some(),
+            marked_by: machine.annotation(DELETE_MACHINE).map(|by| match by {
+                OWN_MARK => Marker::Plimsoll,
+                _ => Marker::Other,
+            }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn decode<T: Decode>(object: Value) -> T::Record {
+        let object = serde_json::from_value(object).unwrap();
+        T::decode(object, &mut Pools::default())
+    }
+
+    #[test]
+    fn both_versions_give_the_same_group_and_machine() {
+        let group = |reference: Value| {
+            let labels = json!({"a.node.cluster.x-k8s.io/pool": "spot", "team": "red"});
+            let spec = json!({"infrastructureRef": reference});
+            let template = json!({"metadata": {"labels": labels}, "spec": spec});
+            json!({"metadata": {}, "spec": {"replicas": 1, "template": template}})
+        };
+        let new = decode::<GroupKind<0>>(group(json!({"apiGroup": "a.io", "kind": "T"})));
+        let old = decode::<GroupKind<1>>(group(json!({"apiVersion": "a.io/v1", "kind": "T"})));
+        assert_eq!(new, old);
+        let passed_on = ("a.node.cluster.x-k8s.io/pool".into(), "spot".into());
+        assert_eq!(new.node_labels, [passed_on]);
+
+        let failed = json!({"failureMessage": "sold out"});
+        for status in [json!({"deprecated": {"v1beta1": failed}}), failed] {
+            let machine = decode::<MachineKind<0>>(json!({"metadata": {}, "status": status}));
+            assert_eq!(machine.failure.as_deref(), Some("sold out"));
+        }
+    }
+
+    #[test]
+    fn every_way_to_pause_a_group_is_honoured() {
+        let paused = json!({"conditions": [{"type": "Paused", "reason": "Paused"}]});
+        let running = json!({"metadata": {}, "spec": {"replicas": 1}});
+        assert!(!decode::<GroupKind<0>>(running.clone()).is_paused);
+        for (part, value) in [
+            ("metadata", json!({"annotations": {PAUSED: ""}})),
+            ("spec", json!({"replicas": 1, "paused": true})),
+            ("status", json!({"v1beta2": paused})),
+            ("status", paused),
+        ] {
+            let mut group = running.clone();
+            group[part] = value;
+            assert!(decode::<GroupKind<0>>(group).is_paused, "{part}");
+        }
+    }
+}

@@ -1,0 +1,4 @@
+mod down;
+mod packing;
+mod up;
+mod world;

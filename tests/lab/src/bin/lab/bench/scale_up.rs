@@ -1,0 +1,223 @@
+//! Times the nodes controller's decision for many pending pods, and the APIs meanwhile.
+//!
+//! No scheduler runs, since it would take the machine for minutes: the benchmark marks the pods.
+
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    Api, ResourceExt,
+    api::{Patch, PatchParams, PostParams},
+};
+use plimsoll_lab::{
+    Boot, ClusterApiVersion, Group, GroupSpec, Lab, PATIENCE, Refresh, Server, eventually, objects,
+};
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use super::{RESOLUTION, latency::Latency, report};
+use crate::{
+    RESOURCE_METRICS,
+    product::{self, Profile},
+};
+
+const WRITERS: usize = 32;
+const PLANS: &str = "plimsoll_node_plan_duration_seconds";
+const WAITING: &str = r#"plimsoll_pods_without_room{state="waiting"}"#;
+const QUERY_PAUSE: Duration = Duration::from_millis(5);
+const QUERY_TIME: Duration = Duration::from_secs(8);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How many full nodes there are.
+    #[arg(long, default_value = "1000")]
+    nodes: u16,
+    /// How many pods fill each of them.
+    #[arg(long, default_value = "5", value_parser = clap::value_parser!(u16).range(1..=100))]
+    pods_per_node: u16,
+    /// How many pods are pending. No two have the same requests.
+    #[arg(long, default_value = "5000")]
+    pending: usize,
+    /// Run this plimsoll binary instead of a release build.
+    #[arg(long, value_name = "PATH")]
+    binary: Option<PathBuf>,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let binary = match &args.binary {
+        Some(binary) => binary.clone(),
+        None => product::build(Profile::Release).await?,
+    };
+    eprintln!("Creating {} full nodes...", args.nodes);
+    let lab = Lab::start().await?;
+    lab.token("default", "default").await?;
+    let fleet = lab.fleet().nodes(args.nodes).refresh(Refresh::KUBELET);
+    let fleet = fleet.start().await?;
+    create(&lab, residents(&args)).await?;
+    let provider = fleet.provider(&lab, ClusterApiVersion::V1Beta2).await?;
+    let add = async |name, cores, gibibytes| {
+        let group = GroupSpec::new(name, cores, gibibytes).max(5000);
+        provider.add(group, Boot::Held).await
+    };
+    let mut groups = vec![add("small", 4, 16).await?];
+    lab.grant_autoscalers().await?;
+    lab.grant_nodes().await?;
+    let server = lab.server(binary).resolution(RESOLUTION);
+    let server = server.flags(["--controllers=nodes", "--scan-interval=1s"]);
+    // A plan reads no usage of a node outside the groups, and the fleet's side of scrapes is costly.
+    let server = server.flag("--node-selector=kubernetes.io/hostname=node-0");
+    let server = server.quiet().start().await?;
+    await_metric(&lab, &server, WAITING, 0).await?;
+
+    let started = Instant::now();
+    create(&lab, (0..5).map(|n| pod(&format!("first-{n}"), 1500, 64))).await?;
+    await_order(&groups, 3).await?;
+    report(
+        "3 nodes for 5 pods, ordered in",
+        format!("{:.1?}", started.elapsed()),
+    );
+
+    eprintln!("Creating {} pending pods...", args.pending);
+    set_mode(&lab, &server, "off").await?;
+    groups.extend([add("large", 16, 64).await?, add("memory", 8, 64).await?]);
+    let pending = |n| {
+        pod(
+            &format!("pending-{n}"),
+            1100 + n * 37 % 2800,
+            256 + n % 8000,
+        )
+    };
+    create(&lab, (0..args.pending).map(pending)).await?;
+    report("a query, at rest", query(&lab, &server).await?);
+    set_mode(&lab, &server, "on").await?;
+    report("a query, while planning", query(&lab, &server).await?);
+
+    await_metric(&lab, &server, WAITING, args.pending + 5).await?;
+    await_order(&groups, 4).await?;
+    for group in &groups {
+        report(
+            &format!("sizes of {}", group.name()),
+            format!("{:?}", group.sizes()),
+        );
+    }
+    report("peak memory", server.footprint()?.peak_resident);
+    report_plans(&page(&lab, &server).await?)
+}
+
+/// They leave one core free on each node.
+fn residents(args: &Args) -> impl Iterator<Item = Value> {
+    let each = usize::from(args.pods_per_node);
+    (0..usize::from(args.nodes) * each).map(move |n| {
+        let mut pod = pod(&format!("resident-{n}"), 15_000 / each, 64);
+        pod["spec"]["nodeName"] = format!("node-{}", n / each).into();
+        pod
+    })
+}
+
+fn pod(name: &str, millicores: usize, mebibytes: usize) -> Value {
+    let mut pod = objects::template("load");
+    pod["metadata"]["name"] = name.into();
+    pod["spec"]["containers"][0]["resources"]["requests"] =
+        json!({"cpu": format!("{millicores}m"), "memory": format!("{mebibytes}Mi")});
+    pod
+}
+
+/// Marks those without a node as the scheduler would.
+async fn create(lab: &Lab, pods: impl Iterator<Item = Value>) -> Result<()> {
+    let api = &Api::<Pod>::namespaced(lab.client(), "default");
+    let refused = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable"});
+    let refused = &Patch::Merge(json!({"status": {"conditions": [refused]}}));
+    let create = |pod: Value| async move {
+        let is_pending = pod["spec"]["nodeName"].is_null();
+        let pod = (api.create(&PostParams::default(), &serde_json::from_value(pod)?)).await?;
+        if is_pending {
+            (api.patch_status(&pod.name_any(), &PatchParams::default(), refused)).await?;
+        }
+        Ok(())
+    };
+    let created = stream::iter(pods).map(create).buffer_unordered(WRITERS);
+    created.try_collect().await
+}
+
+async fn set_mode(lab: &Lab, server: &Server, mode: &str) -> Result<()> {
+    lab.apply(&json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "plimsoll", "namespace": "kube-system"},
+        "data": {"nodes": mode},
+    }))
+    .await?;
+    if mode == "off" {
+        await_metric(lab, server, WAITING, 0).await?;
+    }
+    Ok(())
+}
+
+/// As the administrator, whose access needs no review by the busy API server.
+async fn query(lab: &Lab, server: &Server) -> Result<String> {
+    let mut client = server
+        .https()
+        .identity(&lab.pki().admin)
+        .http2()
+        .connect()
+        .await?;
+    let path = format!("/apis/{RESOURCE_METRICS}/namespaces/kube-system/pods");
+    client.get(&path).await?.success()?;
+    let (end, mut durations) = (Instant::now() + QUERY_TIME, Vec::new());
+    while Instant::now() < end {
+        let asked = Instant::now();
+        client.get(&path).await?.success()?;
+        durations.push(asked.elapsed());
+        sleep(QUERY_PAUSE).await;
+    }
+    let slowest = durations.iter().max().copied().unwrap_or_default();
+    Ok(format!(
+        "{}, slowest {slowest:.1?}",
+        Latency::from(durations)
+    ))
+}
+
+async fn await_order(groups: &[Group], nodes: usize) -> Result<()> {
+    eventually("the nodes are ordered", PATIENCE, async || {
+        ensure!(groups.iter().map(Group::size).sum::<usize>() >= nodes);
+        Ok(())
+    })
+    .await
+}
+
+async fn page(lab: &Lab, server: &Server) -> Result<String> {
+    let admin = server.https().identity(&lab.pki().admin);
+    Ok(admin.get("/metrics").await?.success()?.text().to_string())
+}
+
+async fn await_metric(lab: &Lab, server: &Server, series: &str, value: usize) -> Result<()> {
+    eventually(&format!("{series} is {value}"), PATIENCE, async || {
+        ensure!(
+            page(lab, server)
+                .await?
+                .contains(&format!("{series} {value}\n"))
+        );
+        Ok(())
+    })
+    .await
+}
+
+fn report_plans(page: &str) -> Result<()> {
+    let buckets: Vec<_> = (page.lines())
+        .filter_map(|line| line.strip_prefix(PLANS)?.strip_prefix("_bucket{le=\""))
+        .filter_map(|rest| rest.split_once("\"} "))
+        .collect();
+    let (_, plans) = buckets.last().context("no plan was timed")?;
+    let (bound, _) = (buckets.iter().find(|it| it.1 == *plans)).context("no bucket")?;
+    report(
+        "the slowest plan took at most",
+        format!("{bound} s (of {plans} plans)"),
+    );
+    ensure!(bound.parse::<f64>()? <= 1.0, "a plan took more than 1 s");
+    Ok(())
+}
