@@ -1,5 +1,6 @@
 //! A guided look at Plimsoll. Each scene is a module with a `play` function.
 
+mod affinity;
 mod custom;
 mod drain;
 mod nodes;
@@ -75,6 +76,7 @@ pub async fn run(args: Args) -> Result<()> {
     race::play(&stage).await?;
     quota::play(&stage).await?;
     drain::play(&stage, &binary).await?;
+    affinity::play(&stage).await?;
     nodes::play(&stage, &provider).await?;
 
     if !args.once {
