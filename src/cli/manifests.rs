@@ -43,14 +43,9 @@ pub struct InstallFlags {
     #[arg(long, default_value = "all", value_name = "NAMES")]
     apis: Apis,
 
-    /// The controllers to run and to grant rights to: none, or names, -names and *
-    #[arg(
-        long,
-        default_value = "*",
-        allow_hyphen_values = true,
-        value_name = "NAMES"
-    )]
-    controllers: ControllerList,
+    /// The controllers to run and to grant rights to: none, or names, -names and * [default: *]
+    #[arg(long, allow_hyphen_values = true, value_name = "NAMES")]
+    controllers: Option<ControllerList>,
 
     /// What to scale with the cluster's size, such as deployment/coredns; commas between several
     #[arg(long, value_delimiter = ',', value_name = "KIND/NAME")]
@@ -101,7 +96,7 @@ impl TryFrom<InstallFlags> for Options {
             image: flags.image,
             namespace: flags.namespace,
             apis: flags.apis,
-            controllers: flags.controllers,
+            controllers: flags.controllers.unwrap_or_default(),
             proportional: Some(proportional).filter(|it| !it.targets.is_empty()),
             arguments: flags.arguments,
             host_network: flags.host_network,

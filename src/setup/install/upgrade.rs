@@ -65,7 +65,10 @@ fn judge(
     );
     let is_lost = |flag: &&String| !options.decides(flag) && flags(wanted).all(|it| it != *flag);
     let mut lost: Vec<_> = (flags(live).filter(is_lost))
-        .map(|it| format!("--arg={it}"))
+        .map(|it| match &*flag_name(it) {
+            "--controllers" => it.clone(),
+            _ => format!("--arg={it}"),
+        })
         .collect();
     if live.host_network == Some(true) && !options.host_network {
         lost.push("--host-network".into());
@@ -126,6 +129,20 @@ mod tests {
                 None => outcome.unwrap(),
             }
         }
+    }
+
+    #[test]
+    fn controllers_change_only_when_they_are_named() {
+        let with = |controllers| Options {
+            controllers,
+            ..options(&[])
+        };
+        let pod = |options: &Options| wanted_pod(&render(options).unwrap()).unwrap();
+        let live = pod(&with("*,quota".parse().unwrap()));
+        let upgrade = |options| judge(&live, &pod(&options), &options, OldSettings::Protect);
+        upgrade(with("*".parse().unwrap())).unwrap();
+        let refusal = upgrade(with(<_>::default())).unwrap_err().to_string();
+        assert!(refusal.contains("has --controllers=*,quota;"), "{refusal}");
     }
 
     #[test]

@@ -42,7 +42,8 @@ impl Options {
             .iter()
             .any(|port| flag == format!("--secure-port={port}"));
         is_usual_port
-            || matches!(name.as_str(), "--controllers" | "--custom-metrics")
+            || name == "--custom-metrics"
+            || (name == "--controllers" && self.controllers.is_given)
             || self.arguments.iter().any(|it| match it {
                 Argument::SecurePort(_) => name == "--secure-port",
                 Argument::Other(text) => name == flag_name(text),
@@ -142,6 +143,17 @@ impl FromStr for Apis {
 pub struct ControllerList {
     pub(super) text: String,
     pub(super) enabled: Controllers,
+    is_given: bool,
+}
+
+impl Default for ControllerList {
+    fn default() -> Self {
+        Self {
+            text: "*".into(),
+            enabled: "*".parse().unwrap_or_default(),
+            is_given: false,
+        }
+    }
 }
 
 impl FromStr for ControllerList {
@@ -151,6 +163,7 @@ impl FromStr for ControllerList {
         Ok(Self {
             enabled: text.parse()?,
             text: items(text).join(","),
+            is_given: true,
         })
     }
 }
