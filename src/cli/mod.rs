@@ -53,6 +53,7 @@ pub fn run() -> ExitCode {
     let command = Command::parse_from(
         std::env::args_os()
             .map(go_flags::with_dashes)
+            .map(plan::with_two_dashes)
             .filter_map(serve::as_go_reads_it),
     );
     execute(command).unwrap_or_else(|error| {

@@ -1,6 +1,6 @@
 //! `plimsoll plan`. It takes kotaplan's flags.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
@@ -25,7 +25,7 @@ const NOT_FEASIBLE: u8 = 3;
 #[derive(Args)]
 pub struct Flags {
     /// kotaplan's word for the tables, or for `-o claims`
-    #[arg(ignore_case = true, conflicts_with = "output")]
+    #[arg(ignore_case = true)]
     command: Option<Subcommand>,
 
     /// The CPU of the default claim; a bare number is millicores [default: 0]
@@ -76,7 +76,7 @@ pub struct Flags {
     cluster: ClusterFlags,
 
     /// The API server's URL, in place of the kubeconfig's
-    #[arg(long, alias = "server", value_name = "URL")]
+    #[arg(long, alias = "server", value_parser = server, value_name = "URL")]
     master: Option<Uri>,
 }
 
@@ -166,6 +166,39 @@ async fn read(client: &Client, at: &ConfigRef) -> Result<Config> {
     Ok(Config::parse(&config_map.data.unwrap_or_default())?.0)
 }
 
+/// kotaplan's older flags have one dash.
+pub fn with_two_dashes(argument: OsString) -> OsString {
+    const OLDER: [&str; 8] = [
+        "-cpuclaim",
+        "-memclaim",
+        "-cpuratio",
+        "-memratio",
+        "-cpuover",
+        "-memover",
+        "-margin",
+        "-label",
+    ];
+    let is_older = |flag: &&str| OLDER.contains(&flag.split_once('=').map_or(*flag, |it| it.0));
+    let older = argument
+        .to_str()
+        .filter(is_older)
+        .map(|it| format!("-{it}").into());
+    older.unwrap_or(argument)
+}
+
+/// As in kubectl, the scheme may be left out.
+fn server(text: &str) -> Result<Uri, &'static str> {
+    let (scheme, rest) = text
+        .trim()
+        .split_once("://")
+        .unwrap_or(("https", text.trim()));
+    let url = format!("{}://{rest}", scheme.to_ascii_lowercase())
+        .parse::<Uri>()
+        .ok();
+    url.filter(|it| matches!(it.scheme_str(), Some("http" | "https")))
+        .ok_or("expected a URL, such as https://10.0.0.1:6443")
+}
+
 fn millicores(text: &str) -> Result<Amount, String> {
     let text = text.trim();
     match (text.parse::<u64>(), text.parse::<f64>()) {
@@ -197,6 +230,14 @@ fn amount(resource: Resource, text: &str) -> Result<Amount, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_server_always_has_a_scheme() {
+        assert_eq!(server(" 127.0.0.1:1 ").unwrap(), "https://127.0.0.1:1/");
+        for text in ["", "/path", "ftp://a"] {
+            assert!(server(text).is_err(), "{text}");
+        }
+    }
 
     #[test]
     fn a_bare_number_has_kotaplans_unit() {

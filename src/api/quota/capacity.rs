@@ -84,7 +84,13 @@ impl Object for ClusterCapacity {
 
     fn cells(&self) -> impl Serialize {
         let (book, capacity) = (&self.book, &self.book.capacity);
-        let cell = |it: Amounts| format!("{}/{}", it.cpu.readable(Cpu), it.memory.readable(Memory));
+        let cell = |it: Amounts| {
+            format!(
+                "{}/{}",
+                it.cpu.readable(Cpu),
+                it.memory.readable_at_most(Memory)
+            )
+        };
         (
             NAME,
             capacity.workers.to_string(),

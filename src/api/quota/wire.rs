@@ -14,7 +14,7 @@ pub fn list(amounts: SomeAmounts) -> Value {
 }
 
 pub fn cell(amount: Option<Amount>, resource: Resource) -> String {
-    amount.map_or("<none>".into(), |it| it.readable(resource))
+    amount.map_or("<none>".into(), |it| it.readable_at_most(resource))
 }
 
 pub fn list_schema(description: &str) -> Value {

@@ -6,7 +6,7 @@ use futures::StreamExt;
 use k8s_openapi::api::core::v1::{ConfigMap, ObjectReference};
 use kube::{Api, Client, Resource};
 use tokio::sync::watch;
-use tracing::warn;
+use tracing::{info, warn};
 
 use crate::{
     cluster::{Freshness, follow_settings},
@@ -39,6 +39,9 @@ pub async fn follow(
     let api = Api::<ConfigMap>::namespaced(client, &at.namespace);
     let mut updates = pin!(follow_settings(api, &at.name, freshness));
     while let Some(config_map) = updates.next().await {
+        if config_map.is_none() && state.borrow().is_none() {
+            info!("there is no ConfigMap {at}, so quotas have their default settings");
+        }
         let next = next_state(state.borrow().as_ref(), config_map);
         if let Some(complaint) = &next.complaint {
             warn!(note = complaint.note, "the ConfigMap {at} has a mistake");

@@ -120,7 +120,7 @@ impl Decode for Claim {
     fn decode(claim: Partial<Self>, pools: &mut Pools) -> Self {
         let generation = claim.metadata.generation.unwrap_or(1);
         let decided = claim.annotation(Self::DECIDED_GENERATION);
-        let is_decided = generation == 1 || decided == Some(&generation.to_string());
+        let is_decided = generation == 1 || decided == Some(&Self::stamp(generation, claim.uid()));
         let phase = ClaimPhase::deserialize(&claim.status["phase"]).ok();
         let details = claim.status["details"].as_str().unwrap_or_default();
         let (key, value) = Self::DEFAULT_LABEL;

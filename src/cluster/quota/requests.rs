@@ -150,7 +150,7 @@ impl QuotaClient {
         if claim.generation > 1 && claim.decision.is_none() {
             let stamp = Patch::Merge(json!({"metadata": {
                 "resourceVersion": written.metadata.resource_version,
-                "annotations": {Claim::DECIDED_GENERATION: claim.generation.to_string()},
+                "annotations": {Claim::DECIDED_GENERATION: Claim::stamp(claim.generation, &claim.uid)},
             }}));
             call(api.patch(&claim.name, &params, &stamp)).await?;
         }

@@ -22,7 +22,7 @@ const LIFETIME: Duration = Duration::from_secs(2);
 pub struct QuotaCheck(Option<(Instant, Replicas, Option<Condition>)>);
 
 impl QuotaCheck {
-    /// `None` in a namespace without quotas, and until they have been read.
+    /// `None` in a namespace without quotas, until they have been read, and when there is no telling.
     pub fn condition(
         &mut self,
         index: &Index,
@@ -55,6 +55,9 @@ fn check(
     let own = all.iter().filter(|it| selector.matches(&it.labels));
     let (own, now): (Vec<_>, _) = (own.cloned().collect(), WallTime::now());
     let Some(short) = shortfall(&quotas, &own, &all, desired, now) else {
+        // With no pod to measure, the size of the next is unknown.
+        own.iter()
+            .find(|it| !it.has_ended() && !it.is_terminating())?;
         let message = "the quota has room for the CPU and memory that the desired pods request";
         return Some(Condition::new(FITS, true, "WithinQuota", message));
     };

@@ -72,6 +72,20 @@ impl Amount {
         format!("{rounded}{unit}")
     }
 
+    /// The same, but rounded down, for a bound that people copy into a claim.
+    pub fn readable_at_most(self, resource: Resource) -> String {
+        let reads_back = |it: &String| {
+            it.parse()
+                .is_ok_and(|it| Self::saturating(resource, it) <= self)
+        };
+        // Each step is less than one unit of the fourth digit.
+        let mut lower =
+            (0..=10).map(|step| Self(self.0 - self.0 / 10_000 * step).readable(resource));
+        lower
+            .find(reads_back)
+            .unwrap_or_else(|| self.exact(resource))
+    }
+
     /// In cores or bytes.
     #[expect(clippy::cast_precision_loss, reason = "only shown")]
     pub fn in_base_unit(self, resource: Resource) -> f64 {
@@ -181,6 +195,15 @@ impl From<&Resources> for Amounts {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_bound_is_never_shown_larger_than_it_is() {
+        let shown = |bytes| Amount(bytes).readable_at_most(Resource::Memory);
+        assert_eq!(
+            [shown(16_855_555_072), shown(18 << 30)],
+            ["15.69Gi", "18Gi"]
+        );
+    }
 
     #[test]
     fn amounts_are_written_as_kotary_writes_them() {

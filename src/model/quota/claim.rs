@@ -37,6 +37,12 @@ impl Claim {
     /// for that in the status.
     pub const DECIDED_GENERATION: &str = "plimsoll.dev/decided-generation";
 
+    /// The value of [`Self::DECIDED_GENERATION`]. A copy of a claim has its annotations, but not its
+    /// UID.
+    pub fn stamp(generation: i64, uid: impl std::fmt::Display) -> String {
+        format!("{generation}/{uid}")
+    }
+
     pub fn phase(&self) -> Option<ClaimPhase> {
         self.decision.as_ref().map(|(phase, _)| *phase)
     }

@@ -120,6 +120,9 @@ fn amounts(text: &str) -> Result<SomeAmounts, String> {
         }
     }
     match ClaimSpec::parse(&spec.into()) {
+        Ok(spec) if spec.0.memory.is_some_and(|it| (1..1 << 20).contains(&it.0)) => Err(
+            "that memory is under 1Mi: a bare number is bytes, so write a unit, as in 6Gi".into(),
+        ),
         Ok(spec) => Ok(spec.0),
         Err(ClaimError::Empty) => Ok(SomeAmounts::default()),
         Err(error) => Err(error.to_string()),

@@ -147,12 +147,21 @@ impl Book {
         requests: Amounts,
     ) -> Verdict {
         let holding = self.holding(namespace);
-        let wanted = match claim {
-            Ok(spec) => spec.0.or(holding.managed.or(self.config.default_claim)),
+        let named = match claim {
+            Ok(spec) => spec.0,
             Err(error) => return Verdict::Invalid(error.clone()),
         };
+        let wanted = named.or(holding
+            .managed
+            .or(holding.other.or(self.config.default_claim)));
         let (limit, free) = (self.capacity.namespace_limit, self.free(&holding));
-        let grows = |it| wanted[it] > holding.baseline(it);
+        let exceeds = |it| wanted[it] > holding.baseline(it);
+        // A quota that lacks one resource gets the default for it, which must not sink a shrink.
+        let is_shrink = !holding.managed.is_empty()
+            && !RESOURCES
+                .into_iter()
+                .any(|it| named[it].is_some() && exceeds(it));
+        let grows = |it| exceeds(it) && !is_shrink;
         let first = |obstacle, bounds: Amounts, applies: &dyn Fn(Resource) -> bool| {
             let resource = RESOURCES.into_iter().find(|&it| applies(it))?;
             Some(Verdict::Blocked {

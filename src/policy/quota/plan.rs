@@ -7,7 +7,7 @@ use crate::model::{
 };
 
 pub struct Plan {
-    /// In the order in which to claim: those that give room back come first.
+    /// In the order in which to claim, with those that would be refused last.
     pub proposals: Vec<Proposal>,
     /// By how much all quotas together would exceed what may be committed.
     pub missing: Amounts,
@@ -43,31 +43,40 @@ pub fn plan(book: &Book, margin: Ratio, namespaces: Vec<(Name, Amounts)>) -> Pla
     };
     let is_within =
         |amounts: Amounts, bound: Amounts| RESOURCES.iter().all(|&it| amounts[it] <= bound[it]);
-    let mut namespaces = namespaces;
-    namespaces.sort_by_cached_key(|(namespace, requests)| {
-        let held = book.limit(namespace).or(Amounts::default());
-        !is_within(spec_for(*requests), held)
-    });
-
-    let (mut granted, mut wished) = (book.clone(), book.clone());
     let propose = |(namespace, requests): (Name, Amounts)| {
         let spec = spec_for(requests);
-        let verdict = granted.decide(&namespace, &Ok(ClaimSpec(spec.some())), requests);
-        if let Verdict::Accepted(amounts) = verdict {
-            granted.grant(&namespace, amounts);
-        }
-        wished.grant(&namespace, spec);
         Proposal {
+            verdict: book.decide(&namespace, &Ok(ClaimSpec(spec.some())), requests),
             namespace,
             requests,
             spec,
             fits_default: is_within(requests, default),
             respects_max: is_within(spec, limit),
-            verdict,
         }
     };
+    let mut waiting: Vec<_> = namespaces.into_iter().map(propose).collect();
+    let (mut granted, mut wished) = (book.clone(), book.clone());
+    for proposal in &waiting {
+        wished.grant(&proposal.namespace, proposal.spec);
+    }
+
+    // One that is refused may pass once a later one has given room back.
+    let mut proposals = Vec::new();
+    loop {
+        let before = proposals.len();
+        proposals.extend(waiting.extract_if(.., |it| {
+            it.verdict = granted.decide(&it.namespace, &Ok(ClaimSpec(it.spec.some())), it.requests);
+            it.is_accepted()
+                .then(|| granted.grant(&it.namespace, it.spec))
+                .is_some()
+        }));
+        if proposals.len() == before {
+            break;
+        }
+    }
+    proposals.extend(waiting);
     Plan {
-        proposals: namespaces.into_iter().map(propose).collect(),
+        proposals,
         missing: wished.reserved().saturating_sub(book.capacity.committed),
     }
 }

@@ -14,7 +14,7 @@ use crate::model::{
 /// One claim's turn.
 pub struct Step {
     pub claim: Arc<Claim>,
-    /// The last claim that its namespace has made since.
+    /// The last valid claim that its namespace has made since.
     pub newer: Option<Name>,
 }
 
@@ -58,12 +58,12 @@ pub fn queue(claims: &[Arc<Claim>], book: &Book) -> Vec<Step> {
             version,
         )
     });
-    let own = open.iter().filter(|it| !it.is_default);
+    let own = open.iter().filter(|it| !it.is_default && it.spec.is_ok());
     let newest: HashMap<_, _> = own.map(|it| (&it.namespace, &it.name)).collect();
     let step = |claim: &&Arc<Claim>| Step {
         claim: Arc::clone(claim),
         newer: (newest.get(&claim.namespace))
-            .filter(|newest| !claim.is_default && ***newest != claim.name)
+            .filter(|newest| !claim.is_default && claim.spec.is_ok() && ***newest != claim.name)
             .map(|newest| Name::clone(newest)),
     };
     open.iter().map(step).collect()
@@ -75,7 +75,11 @@ pub fn lacking_a_claim(
     claims: &[Arc<Claim>],
     book: &Book,
 ) -> Vec<Name> {
-    let stands_in = |it: &&Arc<Claim>| is_open(it, book) || *it.name == *Claim::DEFAULT_NAME;
+    // One that is pending may stay so for ever, and leave the namespace without a limit.
+    let stands_in = |it: &&Arc<Claim>| {
+        (is_open(it, book) && it.phase() != Some(ClaimPhase::Pending))
+            || *it.name == *Claim::DEFAULT_NAME
+    };
     let served: HashSet<_> = (claims.iter().filter(stands_in))
         .map(|it| &it.namespace)
         .collect();

@@ -308,6 +308,29 @@ fn a_default_claim_yields_to_the_teams_own_even_if_it_came_later() {
 }
 
 #[test]
+fn a_typo_supersedes_nothing() {
+    let typo = Claim {
+        spec: ClaimSpec::parse(&json!({"cpu": "1.2.3"})),
+        ..claim("typo", "1", "4", "")
+    };
+    let claims = [claim("shrink", "1", "3", "PENDING"), typo].map(Arc::new);
+    assert!(
+        queue(&claims, &book(&[]))
+            .iter()
+            .all(|it| it.newer.is_none())
+    );
+}
+
+#[test]
+fn a_resource_that_is_left_out_neither_sinks_a_shrink_nor_cuts_another_quota() {
+    let only_cpu = quota("a", MANAGED_QUOTA, &json!({"hard": {"cpu": "4"}}));
+    let full = book(&[only_cpu, managed("b", "6", "60Gi")]);
+    assert!(idle_answer(&full, &json!({"cpu": "2"})).starts_with("ACCEPTED"));
+    let by_hand = book(&[quota("a", "old", &json!({"hard": {"memory": "20Gi"}}))]);
+    assert!(idle_answer(&by_hand, &json!({"cpu": "2"})).ends_with("20Gi of Memory"));
+}
+
+#[test]
 fn a_kept_claim_restores_a_deleted_quota() {
     let kept = [claim("kept", "1", "3", "ACCEPTED")];
     assert_eq!(outcomes(book(&[]), &kept), ["kept Granted"]);
@@ -328,7 +351,8 @@ fn only_a_living_labelled_namespace_without_quota_or_claim_is_owed_one() {
     assert!(!is_owed(&labelled, None, &[managed("a", "1", "1")]));
     for (name, phase, expected) in [
         ("x", "REJECTED", true),
-        ("x", "PENDING", false),
+        ("x", "", false),
+        ("x", "PENDING", true),
         ("default", "REJECTED", false),
     ] {
         let claim = claim(name, "1", "1", phase);

@@ -51,7 +51,7 @@ pub async fn needs_nothing_installed(lab: &Lab) -> Result<()> {
     ensure!(table(&tables) == expected, "{tables}");
     ensure!(notes.contains("usage is unavailable"), "{notes}");
 
-    let (tables, _) = plan(lab, "view --over-commit-cpu=0.5", NOT_FEASIBLE).await?;
+    let (tables, _) = plan(lab, "view -cpuover=0.5", NOT_FEASIBLE).await?;
     ensure!(tables.contains("Missing 1360m of CPU"), "{tables}");
     let (json, _) = plan(lab, "-o json", 0).await?;
     let json: Value = serde_json::from_str(&json)?;

@@ -36,6 +36,16 @@ pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
     let flag = server.flag("quota-config").unwrap_or(ConfigRef::DEFAULT);
     if let Ok(at) = flag.parse::<ConfigRef>() {
         let config_map: Option<ConfigMap> = probe.get(&at.namespace, &at.name).await?;
+        if config_map.is_none() {
+            let cause = format!(
+                "There is no ConfigMap {at}, so one namespace may claim the whole cluster."
+            );
+            let create = install.kubectl.run_in(&at.namespace, "create configmap");
+            let fix = "create it, or name Kotary's with --quota-config";
+            findings.push(
+                Finding::warning("quota-config-missing", cause).fix(fix, create.arg(&at.name)),
+            );
+        }
         let data = config_map.and_then(|it| it.data).unwrap_or_default();
         findings.extend(Config::parse(&data).err().map(|error| {
             let cause = format!("The ConfigMap {at} has a mistake, and is not in force.");
