@@ -95,6 +95,11 @@ impl DrainMarks {
         (self.notice.as_ref()).is_some_and(|it| self.drained.as_ref() == Some(&it.text))
     }
 
+    /// Whether a drain has begun and goes on, be it to a deadline that has just moved.
+    pub fn is_under_way(&self) -> bool {
+        self.deadline().is_some() && self.record.window.is_some() && self.drained.is_none()
+    }
+
     /// Of the drain that is under way, for the present notice.
     pub fn window(&self) -> Option<Window> {
         let is_current = |it: &Window| Some(it.deadline) == self.deadline();
@@ -104,16 +109,19 @@ impl DrainMarks {
 
 impl Notice {
     fn read(text: &str) -> Self {
-        let bare = Some(text)
-            .filter(|it| it.len() <= MAX_MARK_BYTES)
-            .map(|it| it.trim().trim_matches(['"', '\'']).trim());
-        let time = bare.and_then(|it| it.parse::<Timestamp>().ok());
         Self {
             text: text.into(),
-            // Programs write the year 1 or 1970 for "unset", and that must not empty a node.
-            deadline: time.and_then(|it| WallTime::from_millis(it.as_second() * 1000)),
+            deadline: read_deadline(text),
         }
     }
+}
+
+/// The value of `plimsoll.dev/terminates-at`, as both the agent and the server understand it.
+pub fn read_deadline(text: &str) -> Option<WallTime> {
+    let bare = Some(text).filter(|it| it.len() <= MAX_MARK_BYTES)?;
+    let time: Timestamp = bare.trim().trim_matches(['"', '\'']).trim().parse().ok()?;
+    // Programs write the year 1 or 1970 for "unset", and that must not empty a node.
+    WallTime::from_millis(time.as_second() * 1000)
 }
 
 impl Fence {

@@ -34,7 +34,7 @@ mod workload;
 pub use controllers::{Controller, Controllers, Mode};
 pub use daemon_set::DaemonSet;
 pub use disruption_budget::DisruptionBudget;
-pub use drain::{DrainMarks, DrainRecord, Fence, Window};
+pub use drain::{DrainMarks, DrainRecord, Fence, Window, read_deadline};
 pub use error::with_causes;
 pub use fault::{Cause, ScrapeFault};
 pub use field_selector::FieldSelector;

@@ -20,6 +20,8 @@ pub struct Case {
     pub is_astray: bool,
     /// `None` when nothing is to be done until the pod or its node changes.
     pub due: Option<Instant>,
+    /// How often it has had its turn.
+    pub tries: u32,
     /// The last Event about it.
     pub reported: Option<String>,
 }
@@ -49,7 +51,22 @@ impl Cases {
 
     pub fn next(&mut self) -> Option<&mut Case> {
         let waiting = self.open.values_mut().filter(|case| case.due.is_some());
-        waiting.min_by_key(|case| case.due)
+        waiting.min_by_key(|case| (case.due, case.tries))
+    }
+
+    /// What holds one pod back holds its replicas back too, and they must not crowd out the others.
+    pub fn postpone_replicas_of(&mut self, pod: &Pod, until: Instant) {
+        let is_replica = |it: &Pod| {
+            it.namespace == pod.namespace
+                && (it.labels == pod.labels || (it.owner.is_some() && it.owner == pod.owner))
+        };
+        for case in self
+            .open
+            .values_mut()
+            .filter(|it| it.is_astray && is_replica(&it.pod))
+        {
+            case.due = case.due.max(Some(until));
+        }
     }
 
     pub fn close(&mut self, pod: &Uid) {
@@ -74,8 +91,8 @@ impl Cases {
         let goes_on = |case: &Case| {
             case.is_astray == is_astray && case.pod.needs.enforcement == pod.needs.enforcement
         };
-        let (due, reported) =
-            (known.filter(goes_on)).map_or((Some(due), None), |it| (it.due, it.reported));
+        let (due, tries, reported) = (known.filter(goes_on))
+            .map_or((Some(due), 0, None), |it| (it.due, it.tries, it.reported));
         let uid = pod.uid.clone();
         self.open.insert(
             uid,
@@ -83,8 +100,40 @@ impl Cases {
                 pod,
                 is_astray,
                 due,
+                tries,
                 reported,
             },
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn replicas_that_are_held_back_take_turns_behind_other_pods() {
+        let (mut cases, now) = (Cases::default(), Instant::now());
+        for (name, app, tries) in [("a", "held", 1), ("b", "held", 0), ("c", "free", 2)] {
+            let pod = Pod {
+                name: name.into(),
+                labels: [("app", app)].into_iter().collect(),
+                ..Pod::default()
+            };
+            let case = Case {
+                pod: pod.into(),
+                is_astray: true,
+                due: Some(now),
+                tries,
+                reported: None,
+            };
+            cases.open.insert(name.into(), case);
+        }
+        let refused = cases.open[&Uid::from("a")].pod.clone();
+        cases.postpone_replicas_of(&refused, now + SETTLING_TIME);
+        for expected in ["c", "b", "a"] {
+            assert_eq!(&*cases.next().unwrap().pod.name, expected);
+            cases.close(&expected.into());
+        }
     }
 }

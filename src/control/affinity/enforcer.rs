@@ -45,6 +45,8 @@ enum Outcome {
     Postponed,
     /// With the reason.
     Stays(String),
+    /// By a budget, or for lack of room.
+    Held(String),
 }
 
 impl Enforcer {
@@ -69,11 +71,15 @@ impl Enforcer {
             return wait;
         }
         let pod = case.pod.clone();
-        case.due = Some(now + RETRY_PERIOD);
+        (case.due, case.tries) = (Some(now + RETRY_PERIOD), case.tries.saturating_add(1));
         match self.handle(&pod, case.is_astray).await {
             Ok(Outcome::Closed) => cases.close(&pod.uid),
             Ok(Outcome::Postponed) => {}
             Ok(Outcome::Stays(reason)) => self.report(case, reason),
+            Ok(Outcome::Held(reason)) => {
+                self.report(case, reason);
+                cases.postpone_replicas_of(&pod, now + RETRY_PERIOD);
+            }
             Err(error) => {
                 let (namespace, pod, error) = (&*pod.namespace, &*pod.name, error.to_string());
                 warn!(
@@ -102,23 +108,22 @@ impl Enforcer {
             Standing::Unclear(stay) => return Ok(Outcome::Stays(stay.to_string())),
             Standing::Astray(_) | Standing::Fine => return Ok(Outcome::Closed),
         };
-        let stays =
-            |reason: &dyn std::fmt::Display| Ok(Outcome::Stays(format!("{reason}; {cause}")));
+        let held = |reason: &dyn std::fmt::Display| Ok(Outcome::Held(format!("{reason}; {cause}")));
         self.promises
             .retain(|it| it.evicted.elapsed() < PROMISE_TIME);
         let promised = match destination(&pod, self.rooms_for(&pod)) {
             Ok(node) => node,
-            Err(stay) => return stays(&stay),
+            Err(stay) => return held(&stay),
         };
         match self.context.mode(Controller::Affinity) {
             Mode::On => {}
-            Mode::DryRun => return stays(&"this is a dry run"),
+            Mode::DryRun => return Ok(Outcome::Stays(format!("this is a dry run; {cause}"))),
             Mode::Off => return Ok(Outcome::Postponed),
         }
         let eviction = writer.evict(&id, None).await;
         self.metrics.count(&eviction);
         match eviction? {
-            Eviction::Blocked(reason) => return stays(&reason),
+            Eviction::Blocked(reason) => return held(&reason),
             Eviction::Gone => return Ok(Outcome::Closed),
             Eviction::Started => {}
         }

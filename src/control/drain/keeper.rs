@@ -55,6 +55,9 @@ pub async fn run(drains: Arc<Drains>, mut orders: watch::Receiver<Order>) {
         let wanted = marks_for(order.stage, marks, WallTime::now());
         if order.mode == Mode::On && wanted != *marks {
             write(&drains, &order, &wanted, &orders).await;
+            if marks.record.window.is_some() {
+                drains.strays.notify_one();
+            }
         } else if let (Mode::On, Some(window)) = (order.mode, marks.window()) {
             let mut interruption = orders.clone();
             tokio::select! {

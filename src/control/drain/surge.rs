@@ -86,15 +86,11 @@ async fn sweep(drains: &Drains) -> bool {
     let index = &drains.context.index;
     let detached = |pod: &Pod| detached_from(pod).is_some() && !pod.is_terminating();
     let mut strays: Vec<_> = index.pods.scan(None, detached).collect();
-    let window = |pod: &Pod| {
-        index
-            .nodes
-            .get(None, pod.node.as_ref()?)?
-            .drain
-            .as_ref()?
-            .window()
+    let is_draining = |pod: &Pod| {
+        let node = pod.node.as_ref().and_then(|it| index.nodes.get(None, it));
+        node.is_some_and(|it| it.drain.as_ref().is_some_and(|marks| marks.is_under_way()))
     };
-    strays.retain(|pod| window(pod).is_none() || !drains.may_write());
+    strays.retain(|pod| !(is_draining(pod) && drains.may_write()));
     let is_settled = strays.is_empty();
     let reattach = |pod: Arc<Pod>| async move {
         if drains.context.leadership.is_held() {

@@ -65,7 +65,7 @@ fn alone(case: &Case<'_>, rules: &Rules, now: WallTime) -> Stage {
         - (case
             .longest_grace
             .saturating_add(rules.system_grace + SLACK));
-    let is_under_way = case.has_turn || (marks.record.window.is_some() && marks.drained.is_none());
+    let is_under_way = case.has_turn || marks.is_under_way();
     if marks.is_drained() {
         Stage::Drained
     } else if now < starts && marks.window().is_none() {

@@ -14,10 +14,10 @@ pub fn detached_from(pod: &Pod) -> Option<&str> {
 }
 
 /// Only a Deployment's ReplicaSet lets go of a pod for the loss of one label that nothing else
-/// selects.
+/// selects. A pod that was just put back has no controller until it is adopted.
 pub(super) fn can_detach(pod: &Pod, allowance: Allowance, now: WallTime) -> bool {
     pod.needs.wants_surge
-        && pod.is_owned_by("ReplicaSet")
+        && (pod.is_owned_by("ReplicaSet") || pod.owner.is_none())
         && pod.labels.get(marks::TEMPLATE_HASH).is_some()
         && allowance.ends.since(now) >= LEAST_TIME
 }

@@ -6,17 +6,13 @@ mod tests;
 
 use std::{collections::BTreeMap, fmt};
 
-use jiff::Timestamp;
-
 use self::ledger::{Entry, Ledger};
 use crate::model::{
     Name, Taint, WallTime,
     marks::{DRAINED, NOTICES, TERMINATES_AT, TERMINATING},
     notice::{ExtraMarks, Notice, Readings, Source},
+    read_deadline,
 };
-
-/// No RFC 3339 time needs more.
-const LONGEST_TIME: usize = 64;
 
 /// A Node's taints and annotations, whoever set them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -147,10 +143,8 @@ fn set_deadline(marks: &mut Marks, ledger: &mut Ledger, deadline: Option<WallTim
     let shown = marks.annotations.get(TERMINATES_AT).cloned();
     let (own, displaced) = (ledger.terminates_at.take(), ledger.displaced.take());
     let foreign = if shown == own { displaced } else { shown };
-    let foreign_time = (foreign.as_ref())
-        .filter(|text| text.len() <= LONGEST_TIME)
-        .and_then(|text| text.trim().parse::<Timestamp>().ok());
-    match deadline.filter(|own| foreign_time.is_none_or(|other| *own < other.into())) {
+    let foreign_time = foreign.as_deref().and_then(read_deadline);
+    match deadline.filter(|own| foreign_time.is_none_or(|other| *own < other)) {
         Some(deadline) => {
             ledger.terminates_at = Some(deadline.to_string());
             ledger.displaced = foreign_time.and(foreign);

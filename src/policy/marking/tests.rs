@@ -152,6 +152,20 @@ fn the_marks_of_others_outlast_a_notice() {
 }
 
 #[test]
+fn anothers_deadline_is_read_as_the_server_reads_it() {
+    let quoted = format!("\"{}\"", at(50));
+    for (foreign, shown) in [
+        ("0001-01-01T00:00:00Z", at(100).to_string()),
+        (&quoted, quoted.clone()),
+    ] {
+        let mut machine = Machine::new();
+        machine.marks.annotate(TERMINATES_AT, Some(foreign.into()));
+        machine.give(Preemption, 100);
+        assert_eq!(machine.marks.annotations[TERMINATES_AT], shown);
+    }
+}
+
+#[test]
 fn marks_that_are_removed_or_spoilt_come_back() {
     let mut machine = Machine::new();
     machine.give(Preemption, 30);

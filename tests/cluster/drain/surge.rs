@@ -86,10 +86,33 @@ async fn await_surge(lab: &Lab) -> Result<()> {
 async fn a_withdrawal_puts_the_pod_back(lab: &Lab, original: &str) -> Result<()> {
     give_notice(lab, "node-0", 3000).await?;
     await_surge(lab).await?;
+    a_moved_deadline_keeps_the_replacement(lab).await?;
     withdraw(lab, "node-0").await?;
     assert_eq!(await_only_pod(lab, "node-0").await?, original);
     await_event(lab, original, "Reattached", "back in its ReplicaSet").await?;
     await_marks(lab, "node-0", &[]).await.map(drop)
+}
+
+async fn a_moved_deadline_keeps_the_replacement(lab: &Lab) -> Result<()> {
+    let both = async || kubectl(lab, &format!("get pods -l {WEB} -o name")).await;
+    let before = both().await?;
+    for seconds in [2000, 2500, 1500] {
+        give_notice(lab, "node-0", seconds).await?;
+        eventually("the drain has the new deadline", PATIENCE, async || {
+            let marks = lab.get("/api/v1/nodes/node-0").await?["metadata"]["annotations"].take();
+            let [record, deadline] = ["plimsoll.dev/drain", "plimsoll.dev/terminates-at"]
+                .map(|it| marks[it].as_str().unwrap_or_default());
+            ensure!(
+                record.contains(&deadline[.."2030-01-31T12:00:00".len()]),
+                "{marks}"
+            );
+            Ok(())
+        })
+        .await?;
+        await_surge(lab).await?;
+    }
+    assert_eq!(both().await?, before);
+    Ok(())
 }
 
 async fn so_does_a_server_that_missed_it(
