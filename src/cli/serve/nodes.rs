@@ -26,6 +26,13 @@ pub struct NodeFlags {
     #[arg(long, value_name = "FILTER")]
     node_group_auto_discovery: Vec<GroupFilter>,
 
+    /// cluster-autoscaler's, with the one value that describes Plimsoll.
+    #[arg(long = "cloud-provider", hide = true, ignore_case = true, value_parser = ["clusterapi"])]
+    _cloud_provider: Option<String>,
+
+    #[arg(long = "expander", hide = true, ignore_case = true, value_parser = ["least-waste"])]
+    _expander: Option<String>,
+
     /// How often usage and timers are looked at; pending pods are seen at once
     #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
     scan_interval: Duration,

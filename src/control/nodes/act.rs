@@ -42,7 +42,8 @@ impl Term {
         has_acted
     }
 
-    /// Undoes the removals of a controller that was switched off, or has lost a watch. A new leader finds them itself.
+    /// Undoes the removals of a controller that was switched off, or has lost a watch. A new leader
+    /// finds them itself.
     pub(super) async fn give_back(&mut self) {
         for node in self.memory.retiring() {
             let restore = Action::interrupt(node.clone());

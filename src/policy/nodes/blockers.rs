@@ -20,6 +20,8 @@ pub enum Blocker {
     AtMinimum,
     GroupIsChanging,
     GroupLeftAlone,
+    /// Another hand has marked this Machine of its group for deletion.
+    Marked(Name),
     PodsPending,
     ManyUnready,
     TooSlow,
@@ -102,6 +104,12 @@ impl fmt::Display for Blocker {
             Self::AtMinimum => "its group is at its minimum size",
             Self::GroupIsChanging => "its group is rolling out, or adding or deleting a Machine",
             Self::GroupLeftAlone => "its group may no longer be resized",
+            Self::Marked(machine) => {
+                return write!(
+                    f,
+                    "a smaller group would lose {machine}, which is annotated delete-machine"
+                );
+            }
             Self::PodsPending => "pods are waiting for more nodes",
             Self::ManyUnready => "many nodes are not Ready",
             Self::TooSlow => "its pods did not leave in time",

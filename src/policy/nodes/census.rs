@@ -22,6 +22,9 @@ use crate::{
     policy::placement::Room,
 };
 
+/// How many nodes in a row may fail to turn Ready before their group gets no more.
+const DUDS: usize = 3;
+
 pub struct Census<'a> {
     pub facts: &'a Facts,
     pub rules: &'a Rules,
@@ -132,6 +135,18 @@ impl Pool<'_> {
         count(self.members.iter().filter(|it| it.state == state))
     }
 
+    /// A Machine that Cluster API would delete in place of the one that was drained.
+    pub fn marked_by_another(&self) -> Option<&Name> {
+        let is_marked = |it: &&Member<'_>| {
+            it.machine.marked_by == Some(Marker::Other)
+                && !matches!(it.state, State::Leaving | State::Lost)
+        };
+        self.members
+            .iter()
+            .find(is_marked)
+            .map(|it| &it.machine.name)
+    }
+
     /// By how many nodes it may grow now.
     pub fn headroom(&self) -> Replicas {
         let terms = self.terms.filter(|_| self.trouble.is_none());
@@ -207,6 +222,9 @@ impl<'a> Count<'a, '_> {
         let upcoming = (group.replicas).saturating_sub(count(accounted_for(&members)) + unfilled);
         Pool {
             trouble: (left_alone.or_else(|| own.backed_off(now)))
+                .or(self
+                    .has_only_duds_lately(&members)
+                    .then_some(Trouble::NeverReady))
                 .or(template.is_none().then_some(Trouble::NoTemplate)),
             upcoming: if terms.is_some() { upcoming } else { 0 },
             is_settled: live + unfilled == group.replicas
@@ -308,6 +326,18 @@ impl<'a> Count<'a, '_> {
             (members.iter().all(|it| it.host.is_none()) && members.iter().any(is_elsewhere))
                 .then_some(Trouble::Foreign)
         }
+    }
+
+    /// Such nodes are not removed, so ordering more after each back-off would fill the group.
+    fn has_only_duds_lately(&self, newest_first: &[Member<'_>]) -> bool {
+        let is_dud = |it: &&Member<'_>| {
+            let in_time = it.machine.created + self.provision_time;
+            let was_never_ready =
+                |host: &Host| host.node.readiness.is_none_or(|it| it.since <= in_time);
+            it.state == State::Unready && it.host.is_some_and(was_never_ready)
+        };
+        let staying = newest_first.iter().filter(|it| it.state != State::Leaving);
+        staying.take_while(is_dud).count() >= DUDS
     }
 
     fn is_rolling_out(&self) -> bool {

@@ -104,6 +104,7 @@ pub enum Trouble {
     /// Its Machines have nodes, and none of them is in this cluster.
     Foreign,
     NoTemplate,
+    NeverReady,
     BackedOff(Failure, Duration),
 }
 
@@ -154,6 +155,9 @@ impl fmt::Display for Trouble {
             Self::Invalid(mistake) => write!(f, "is left alone, since {mistake}"),
             Self::Paused => f.write_str("is paused"),
             Self::Foreign => f.write_str("has nodes, and none of them is in this cluster"),
+            Self::NeverReady => {
+                f.write_str("gets no more nodes, since its newest never turned Ready")
+            }
             Self::NoTemplate => f.write_str(
                 "has no node to copy, and needs the annotations \
                  capacity.cluster-autoscaler.kubernetes.io/cpu and …/memory",

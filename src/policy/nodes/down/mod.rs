@@ -83,6 +83,8 @@ impl Shrinkage<'_> {
             Err(Blocker::PodsPending)
         } else if pool.count(State::Up).min(pool.group.replicas) <= terms.min + losing {
             Err(Blocker::AtMinimum)
+        } else if let Some(machine) = pool.marked_by_another() {
+            Err(Blocker::Marked(machine.clone()))
         } else {
             Ok(())
         }
@@ -103,6 +105,10 @@ impl Shrinkage<'_> {
         for (pool, member) in members.filter(|it| it.1.state == State::Stranded) {
             let node = member.host.map(|it| it.node.clone());
             let is_marked = member.machine.marked_by == Some(Marker::Plimsoll);
+            // In a group that is not Plimsoll's to resize, the taint is another autoscaler's.
+            if pool.terms.is_none() && !is_marked {
+                continue;
+            }
             self.plan.actions.push(Action::Restore {
                 node: node.filter(|it| it.has_taint(TO_BE_DELETED)),
                 marked: is_marked.then(|| (pool.group.clone(), member.machine.clone())),
@@ -116,7 +122,8 @@ impl Shrinkage<'_> {
         if self.has_many_unready {
             return;
         }
-        for pool in self.census.pools.iter().filter(|it| it.is_settled) {
+        let can_shrink = |it: &&Pool<'_>| it.is_settled && it.marked_by_another().is_none();
+        for pool in self.census.pools.iter().filter(can_shrink) {
             let (group, min) = (pool.group, pool.terms.map_or(u32::MAX, |it| it.min));
             let is_growing =
                 |it: &Action| matches!(it, Action::Grow { group: it, .. } if it.uid == group.uid);

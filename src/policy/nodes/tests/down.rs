@@ -111,7 +111,11 @@ fn each_of_cluster_autoscalers_blockers_holds_unless_the_pod_waives_it() {
 #[test]
 fn what_else_keeps_a_node_is_named() {
     type Change = fn(&mut World);
-    let cases: [(Change, &str); 9] = [
+    let cases: [(Change, &str); 10] = [
+        (
+            |it| it.machine("a-0").marked_by = Some(Marker::Other),
+            "would lose a-0",
+        ),
         (
             |it| it.node("a-1").is_kept = true,
             "annotated scale-down-disabled",
@@ -260,4 +264,11 @@ fn a_drained_node_waits_while_another_machine_is_being_deleted() {
     assert_eq!(world.step_after(MINUTE), NOTHING);
     world.machine("a-2").is_deleting = false;
     assert_eq!(world.step(), ["shrink a to 2 without a-1"]);
+}
+
+#[test]
+fn the_taint_stays_in_a_group_that_has_not_opted_in() {
+    let mut world = retiring();
+    (world.memory, world.group("a").terms) = (Memory::default(), Ok(None));
+    assert_eq!(world.step(), NOTHING);
 }

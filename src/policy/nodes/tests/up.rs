@@ -265,3 +265,18 @@ fn a_node_with_a_notice_is_no_destination_however_far_off_that_is() {
     assert_eq!(world.after_idling(), NOTHING);
     world.assert_says("fits on no other node");
 }
+
+#[test]
+fn a_group_whose_nodes_never_turn_ready_stops_growing() {
+    let mut world = World::new(&[("a", 4)]);
+    world.refuse(1, &pod(1000));
+    for _ in 0..20 {
+        world.step_after(MINUTE * 31);
+        world.boot();
+        for host in &mut world.facts.hosts {
+            std::sync::Arc::make_mut(&mut host.node).readiness = None;
+        }
+    }
+    assert_eq!(world.group("a").replicas, 3);
+    world.assert_says("its newest never turned Ready");
+}
