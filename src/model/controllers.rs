@@ -119,12 +119,7 @@ impl FromStr for Mode {
 
     /// YAML 1.1 tools turn a bare `on` into `true`, and `off` into `false`.
     fn from_str(text: &str) -> Result<Self, ControllerError> {
-        match text
-            .trim()
-            .trim_matches(['"', '\''])
-            .to_ascii_lowercase()
-            .as_str()
-        {
+        match super::bare(text).to_ascii_lowercase().as_str() {
             "on" | "true" => Ok(Self::On),
             "dry-run" | "dryrun" | "dry_run" | "dry run" => Ok(Self::DryRun),
             "off" | "false" => Ok(Self::Off),

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Name, WallTime, marks};
+use super::{Name, WallTime, bare, marks};
 
 /// More than any time or record takes, however it is spaced. Longer text is not parsed.
 const MAX_MARK_BYTES: usize = 256;
@@ -118,8 +118,8 @@ impl Notice {
 
 /// The value of `plimsoll.dev/terminates-at`, as both the agent and the server understand it.
 pub fn read_deadline(text: &str) -> Option<WallTime> {
-    let bare = Some(text).filter(|it| it.len() <= MAX_MARK_BYTES)?;
-    let time: Timestamp = bare.trim().trim_matches(['"', '\'']).trim().parse().ok()?;
+    let text = Some(text).filter(|it| it.len() <= MAX_MARK_BYTES)?;
+    let time: Timestamp = bare(text).parse().ok()?;
     // Programs write the year 1 or 1970 for "unset", and that must not empty a node.
     WallTime::from_millis(time.as_second() * 1000)
 }

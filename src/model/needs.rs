@@ -2,7 +2,7 @@
 
 use std::{fmt, net::IpAddr, sync::Arc, time::Duration};
 
-use super::{Name, Resources, Selector, Toleration};
+use super::{Name, Resources, Selector, Toleration, bare};
 
 /// Replicas of one workload share one of these.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -100,7 +100,7 @@ impl Enforcement {
 
 impl From<&str> for Enforcement {
     fn from(text: &str) -> Self {
-        let word = text.trim().trim_matches(['"', '\'']);
+        let word = bare(text);
         if word.eq_ignore_ascii_case(Self::EVICT) {
             Self::Evict
         } else if word.eq_ignore_ascii_case(Self::EVICT_IF_REPLACEABLE) {

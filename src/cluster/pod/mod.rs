@@ -23,7 +23,7 @@ use super::{
     watch::FromProtobuf,
 };
 use crate::model::{
-    Deletion, Name, Needs, Pod, RunningContainer, Scheduling, WallTime, custom::Port, marks,
+    Deletion, Name, Needs, Pod, RunningContainer, Scheduling, WallTime, bare, custom::Port, marks,
 };
 
 impl Record for Pod {
@@ -124,7 +124,7 @@ fn seconds(count: i64) -> Duration {
 
 /// YAML 1.1 tools have several ways to write it.
 fn is_true(text: &str) -> bool {
-    let word = text.trim().trim_matches(['"', '\'']);
+    let word = bare(text);
     ["true", "yes", "on", "1"]
         .iter()
         .any(|it| word.eq_ignore_ascii_case(it))
