@@ -11,7 +11,7 @@ use std::{
     },
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bytes::Bytes;
 use flate2::{Compression, write::GzEncoder};
 use futures::stream;
@@ -40,7 +40,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{meter::Moment, page::Page, workload::Workload};
-use crate::{Authority, Certificate, Identity, pki::crypto_provider};
+use crate::{Authority, Certificate, Identity, host::port::listen, pki::crypto_provider};
 
 pub const EXPOSITION: &str = "text/plain; version=0.0.4; charset=utf-8; escaping=underscores";
 const LOGIN_PAGE: &str = "<!DOCTYPE html>\n<html>\n<body><h1>Please sign in</h1></body>\n</html>\n";
@@ -142,9 +142,7 @@ impl Endpoint {
         if self.kubelet.fault() == Some(Fault::Refuse) {
             self.close().await;
         } else if self.listening.is_none() {
-            let listener = TcpListener::bind(self.address).await;
-            let listener =
-                listener.with_context(|| format!("cannot listen on {}", self.address))?;
+            let listener = listen(self.address).await?;
             let task = tokio::spawn(accept(listener, self.tls.clone(), self.kubelet.clone()));
             self.listening = Some(AbortOnDropHandle::new(task));
         }

@@ -2,7 +2,7 @@
 
 use std::{future, net::SocketAddr, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use http::{HeaderMap, Request};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
@@ -44,8 +44,7 @@ impl PodServer {
     }
 
     async fn start(address: SocketAddr, page: PodPage, tls: Option<TlsAcceptor>) -> Result<Self> {
-        let listener = TcpListener::bind(address).await;
-        let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
+        let listener = crate::host::port::listen(address).await?;
         let state = Arc::new(Mutex::new(State {
             page,
             scrapes: 0,
