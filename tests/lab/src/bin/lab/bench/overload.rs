@@ -17,11 +17,13 @@ pub async fn measure(server: &Server) -> Result<()> {
     let client = server.https_as(HPA_USER).header("accept", GO_ACCEPT);
     let all_pods = workload::all_pods();
     let mut hpa = client.clone().http2().connect().await?;
-    let mut connections = try_join_all((0..CLIENTS + STALLED + IDLE).map(async |_| {
+    // One by one, since the server allows only so many on which nobody has authenticated yet.
+    let mut connections = Vec::new();
+    for _ in 0..CLIENTS + STALLED + IDLE {
         let mut connection = client.connect().await?;
-        connection.get("/version").await.map(|_| connection)
-    }))
-    .await?;
+        connection.get(&workload::hpa_query(0)).await?.success()?;
+        connections.push(connection);
+    }
     let (busy, rest) = connections.split_at_mut(CLIENTS);
     let _unread = try_join_all(rest[..STALLED].iter_mut().map(|it| it.ask(&all_pods))).await?;
 
