@@ -23,7 +23,7 @@ use crate::{
         Name, Taint,
         notice::{Cloud, ExtraMarks},
     },
-    setup::manifests::{AgentOptions, flag_name},
+    setup::manifests::{AgentOptions, name_of_one_flag},
 };
 
 #[derive(Args)]
@@ -174,11 +174,7 @@ async fn serve_metrics(telemetry: &Telemetry, address: SocketAddr) {
 pub fn install_options(cloud: Cloud, arguments: &[String]) -> Result<AgentOptions> {
     let arguments: Vec<_> = arguments.iter().map(|it| it.trim().to_owned()).collect();
     for argument in &arguments {
-        let name = flag_name(argument);
-        ensure!(
-            name.starts_with('-') && !name.contains(char::is_whitespace),
-            "--agent-arg: expected one flag, as --name or --name=value"
-        );
+        let name = name_of_one_flag(argument).context("--agent-arg")?;
         ensure!(
             !matches!(&*name, "--cloud" | "--node-name"),
             "--agent-arg: the install sets {name}"

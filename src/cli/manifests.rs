@@ -39,9 +39,9 @@ pub struct InstallFlags {
     #[arg(short, long, default_value = Namespace::DEFAULT)]
     namespace: Namespace,
 
-    /// The APIs to register: all, none, or names such as metrics,diagnostics
-    #[arg(long, default_value = "all", value_name = "NAMES")]
-    apis: Apis,
+    /// The APIs to register: all, none, or names such as metrics,diagnostics [default: all]
+    #[arg(long, value_name = "NAMES")]
+    apis: Option<Apis>,
 
     /// The controllers to run and to grant rights to: none, or names, -names and * [default: *]
     #[arg(long, allow_hyphen_values = true, value_name = "NAMES")]
@@ -52,7 +52,7 @@ pub struct InstallFlags {
     proportional_target: Vec<FixedTarget>,
 
     /// The ConfigMap with the linear or ladder parameters
-    #[arg(long, default_value = "plimsoll-proportional", value_parser = object_name, requires = "proportional_target", value_name = "NAME")]
+    #[arg(long, default_value = ProportionalOptions::DEFAULT_CONFIG_MAP, value_parser = object_name, requires = "proportional_target", value_name = "NAME")]
     proportional_configmap: String,
 
     /// What to create that ConfigMap from, such as {"linear":{"nodesPerReplica":16}}
@@ -95,7 +95,7 @@ impl TryFrom<InstallFlags> for Options {
             agent: agent.transpose()?,
             image: flags.image,
             namespace: flags.namespace,
-            apis: flags.apis,
+            apis: flags.apis.unwrap_or_default(),
             controllers: flags.controllers.unwrap_or_default(),
             proportional: Some(proportional).filter(|it| !it.targets.is_empty()),
             arguments: flags.arguments,

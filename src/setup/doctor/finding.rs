@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::shell::Command;
-pub use crate::model::Text;
+use crate::model::Text;
 
 /// How many names a sentence spells out. The finding's `objects` has them all.
 const NAMES_SHOWN: usize = 5;
@@ -88,8 +88,8 @@ impl Finding {
 
     /// Such as `a, b, c, d, e and 995 more`.
     pub fn some_objects(&self) -> String {
-        let shown: Vec<_> = self.objects.iter().take(NAMES_SHOWN).collect();
-        let shown: Vec<_> = shown.into_iter().map(Text::as_str).collect();
+        let names = self.objects.iter().map(Text::as_str);
+        let shown: Vec<_> = names.take(NAMES_SHOWN).collect();
         match self.objects.len() - shown.len() {
             0 => shown.join(", "),
             more => format!("{} and {more} more", shown.join(", ")),

@@ -11,12 +11,11 @@ use super::{
     server::Server,
     shell::{Command, Kubectl},
 };
+pub use crate::setup::manifests::NAME;
+use crate::setup::manifests::{Namespace, SELECTOR};
 
-/// The name of the ServiceAccount, the Deployment, the Service, the Lease and the ConfigMap.
-pub const NAME: &str = "plimsoll";
 pub const METRICS_GROUP: &str = "metrics.k8s.io";
 pub const DIAGNOSTICS: &str = "v1.diagnostics.plimsoll.dev";
-const DEFAULT_NAMESPACE: &str = "kube-system";
 
 pub struct Install {
     pub namespace: String,
@@ -56,8 +55,8 @@ impl Install {
         let registered = registrations.iter().flatten().find(|it| it.service == NAME);
         let namespace = namespace
             .or_else(|| registered.map(|it| it.namespace.clone()))
-            .unwrap_or_else(|| DEFAULT_NAMESPACE.to_owned());
-        let labelled = ListParams::default().labels("app.kubernetes.io/name=plimsoll");
+            .unwrap_or_else(|| Namespace::DEFAULT.to_owned());
+        let labelled = ListParams::default().labels(SELECTOR);
         let (deployment, roles) = tokio::join!(
             probe.get(&namespace, NAME),
             probe.list_everywhere::<ClusterRole>(&labelled),
@@ -140,14 +139,14 @@ impl Install {
     pub fn example(args: &[&str], registered: &[(&str, &str)]) -> Self {
         let registration = |(name, service): &(&str, &str)| {
             let (version, group) = name.split_once('.')?;
-            let service = serde_json::json!({"namespace": DEFAULT_NAMESPACE, "name": service});
+            let service = serde_json::json!({"namespace": Namespace::DEFAULT, "name": service});
             Registration::of(super::checks::object(serde_json::json!({
                 "metadata": {"name": name},
                 "spec": {"group": group, "version": version, "service": service},
             })))
         };
         Self {
-            namespace: DEFAULT_NAMESPACE.to_owned(),
+            namespace: Namespace::DEFAULT.to_owned(),
             now: Timestamp::now(),
             kubectl: Kubectl::default(),
             cluster_roles: Ok(vec!["plimsoll:metrics-api".to_owned()]),

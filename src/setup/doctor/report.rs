@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use super::{
-    finding::{Finding, Severity, Text},
+    finding::{Finding, Severity},
     probe::Fact,
 };
+use crate::model::Text;
 
 /// What one check returned.
 pub struct Outcome {

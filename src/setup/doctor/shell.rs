@@ -78,6 +78,11 @@ impl Kubectl {
             .args(words.split(' '))
     }
 
+    pub(super) fn stop_deployment(&self, namespace: &str, name: &str) -> Command {
+        self.run_in(namespace, "scale --replicas=0 deployment")
+            .arg(name)
+    }
+
     pub(super) fn plimsoll(&self, subcommand: &'static str) -> Command {
         Command::new("plimsoll")
             .arg(subcommand)

@@ -8,10 +8,13 @@ use super::{
     install::{Install, NAME},
     permission::Permission,
     probe::{Fact, Probe, Unknown},
+    server::Server,
     shell::Command,
 };
-use crate::model::Controller;
-use crate::setup::manifests::{self, APIS, Image, Options, ProportionalOptions, kind};
+use crate::{
+    model::Controller,
+    setup::manifests::{self, Api, Apis, Options, ProportionalOptions, kind},
+};
 
 pub struct Shipped<'a> {
     install: &'a Install,
@@ -27,29 +30,8 @@ pub struct Grant<'a> {
 impl<'a> Shipped<'a> {
     pub fn like(install: &'a Install) -> Fact<Self> {
         let server = install.server()?;
-        let controllers = if server.controllers().is_empty() {
-            "none"
-        } else {
-            server.controllers_flag()
-        };
-        let mut chosen = Vec::new();
-        for api in APIS {
-            if was_chosen(install, api)? {
-                chosen.push(*api);
-            }
-        }
-        let apis = if chosen.is_empty() {
-            "none".to_owned()
-        } else {
-            chosen.join(",")
-        };
-        let mut objects = render(
-            &install.namespace,
-            &apis,
-            controllers,
-            proportional(install),
-            server.flag("quota-config"),
-        )?;
+        let apis = chosen_apis(install)?.into_iter().collect();
+        let mut objects = render(install, server, apis).map_err(|error| failed(&error))?;
         if server.flag("tls-secret").is_none() {
             objects.retain(|it| it.name_any() != format!("{NAME}:certificate"));
         }
@@ -104,21 +86,31 @@ impl<'a> Shipped<'a> {
     }
 }
 
+/// What `--apis` named, as far as the cluster shows.
+pub fn chosen_apis(install: &Install) -> Fact<Vec<Api>> {
+    let mut chosen = Vec::new();
+    for api in Api::ALL {
+        if was_chosen(install, api)? {
+            chosen.push(api);
+        }
+    }
+    Ok(chosen)
+}
+
 /// Whether `--apis` named `api`. Its role tells a deleted APIService from one never wanted.
-fn was_chosen(install: &Install, api: &str) -> Fact<bool> {
-    let objects = render(&install.namespace, api, "none", None, None)?;
+fn was_chosen(install: &Install, api: Api) -> Fact<bool> {
+    let objects = with_only(api, install).map_err(|error| failed(&error))?;
     let names: Vec<_> = (of_kind(&objects, "APIService").map(ResourceExt::name_any)).collect();
     let all = install.registrations()?.iter();
     let registered: Vec<_> = all.filter(|it| names.contains(&it.name)).collect();
     if registered.is_empty() {
-        return Ok(install.cluster_roles()?.contains(&role_of(api)));
+        return Ok(install.cluster_roles()?.contains(&api.role()));
     }
     Ok(registered.iter().all(|it| it.service == NAME))
 }
 
 /// `None` also for targets in another namespace, for which nothing is shipped.
-fn proportional(install: &Install) -> Option<ProportionalOptions> {
-    let server = install.server().ok()?;
+fn proportional(install: &Install, server: &Server) -> Option<ProportionalOptions> {
     let is_on = server.controllers().contains(Controller::Proportional);
     let targets = server.flag("target")?.split(',').map(|it| it.parse().ok());
     (is_on && server.flag("namespace")? == install.namespace).then_some(ProportionalOptions {
@@ -128,31 +120,33 @@ fn proportional(install: &Install) -> Option<ProportionalOptions> {
     })
 }
 
-fn role_of(api: &str) -> String {
-    format!("{NAME}:{api}-api")
+fn render(install: &Install, server: &Server, apis: Apis) -> anyhow::Result<Vec<DynamicObject>> {
+    let controllers = if server.controllers().is_empty() {
+        "none"
+    } else {
+        server.controllers_flag()
+    };
+    let quota_config =
+        (server.flag("quota-config")).map(|it| format!("--quota-config={it}").parse());
+    manifests::render(&Options {
+        apis,
+        controllers: controllers.parse()?,
+        proportional: proportional(install, server),
+        arguments: Vec::from_iter(quota_config.transpose()?),
+        ..Options::new(install.namespace.parse()?)
+    })
 }
 
-fn render(
-    namespace: &str,
-    apis: &str,
-    controllers: &str,
-    proportional: Option<ProportionalOptions>,
-    quota_config: Option<&str>,
-) -> Fact<Vec<DynamicObject>> {
-    let objects = move || {
-        let quota_config = quota_config.map(|it| format!("--quota-config={it}").parse());
-        manifests::render(&Options {
-            image: Image::DEFAULT.parse()?,
-            namespace: namespace.parse()?,
-            apis: apis.parse()?,
-            controllers: controllers.parse()?,
-            proportional,
-            arguments: Vec::from_iter(quota_config.transpose()?),
-            host_network: false,
-            agent: None,
-        })
-    };
-    objects().map_err(|error| Unknown::Failed(format!("{error:#}")))
+fn with_only(api: Api, install: &Install) -> anyhow::Result<Vec<DynamicObject>> {
+    manifests::render(&Options {
+        apis: Apis::from_iter([api]),
+        controllers: "none".parse()?,
+        ..Options::new(install.namespace.parse()?)
+    })
+}
+
+fn failed(error: &anyhow::Error) -> Unknown {
+    Unknown::Failed(format!("{error:#}"))
 }
 
 fn of_kind<'a>(all: &'a [DynamicObject], wanted: &str) -> impl Iterator<Item = &'a DynamicObject> {
@@ -181,10 +175,10 @@ mod tests {
 
     #[test]
     fn every_api_ships_the_role_that_it_is_known_by() {
-        for api in APIS {
-            let objects = render("a", api, "none", None, None).unwrap();
+        for api in Api::ALL {
+            let objects = with_only(api, &Install::example(&[], &[])).unwrap();
             let mut roles = of_kind(&objects, "ClusterRole");
-            assert!(roles.any(|it| it.name_any() == role_of(api)), "{api}");
+            assert!(roles.any(|it| it.name_any() == api.role()), "{api:?}");
         }
     }
 }

@@ -10,6 +10,7 @@ mod provider;
 mod registrar;
 mod removal;
 mod rollout;
+mod trial;
 mod upgrade;
 
 use std::time::Duration;
@@ -29,13 +30,9 @@ pub use self::{
 };
 use super::{
     kotary,
-    manifests::{self, Options, is_api_service, is_crd},
+    manifests::{self, NAME, Options, is_api_service, is_crd},
 };
 use crate::model::Controller;
-
-/// The name of the Deployment, the Service and most else.
-const NAME: &str = "plimsoll";
-const POD_SELECTOR: &str = "app.kubernetes.io/name=plimsoll";
 
 pub async fn install(
     client: &Client,

@@ -1,6 +1,7 @@
 //! Tells the user what is happening, and what is being waited for.
 
 use std::{
+    fmt::Display,
     io::{self, Write},
     time::Duration,
 };
@@ -8,16 +9,13 @@ use std::{
 use anyhow::{Result, bail};
 use tokio::time::{Instant, sleep, timeout_at};
 
+use crate::model::Text;
+
 const POLL_PERIOD: Duration = Duration::from_millis(500);
 
 /// A closed pipe is ignored: it is no reason to leave a cluster half changed.
-pub fn say(line: impl AsRef<str>) {
-    let _ = writeln!(io::stdout(), "{}", printable(line.as_ref()));
-}
-
-/// Text from the cluster must not steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+pub fn say(line: impl Display) {
+    let _ = writeln!(io::stdout(), "{}", Text::new(line));
 }
 
 /// Repeats `attempt` until it succeeds, and shows each new reason why it has not.
@@ -27,11 +25,11 @@ pub async fn wait_for<T>(
     mut attempt: impl AsyncFnMut() -> Result<T>,
 ) -> Result<T> {
     let deadline = Instant::now() + patience;
-    let mut reason = String::from("the API server does not answer");
+    let mut reason = Text::new("the API server does not answer");
     while Instant::now() < deadline {
         let latest = match timeout_at(deadline, attempt()).await {
             Ok(Ok(value)) => return Ok(value),
-            Ok(Err(error)) => printable(&explain(&error)),
+            Ok(Err(error)) => explain(&error),
             Err(_elapsed) => break,
         };
         if latest != reason {
@@ -44,10 +42,10 @@ pub async fn wait_for<T>(
 }
 
 /// kube's own rendering of a refusal repeats it several times over.
-fn explain(error: &anyhow::Error) -> String {
+fn explain(error: &anyhow::Error) -> Text {
     match error.downcast_ref() {
-        Some(kube::Error::Api(status)) => status.message.trim().to_owned(),
-        _ => format!("{error:#}"),
+        Some(kube::Error::Api(status)) => Text::new(status.message.trim()),
+        _ => Text::new(format_args!("{error:#}")),
     }
 }
 
@@ -58,6 +56,6 @@ pub trait Attempt<T> {
 
 impl<T> Attempt<T> for kube::Result<T> {
     fn or_cannot(self, action: &str) -> Result<T> {
-        self.or_else(|error| bail!("cannot {action}: {}", printable(&explain(&error.into()))))
+        self.or_else(|error| bail!("cannot {action}: {}", explain(&error.into())))
     }
 }

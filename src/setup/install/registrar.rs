@@ -1,6 +1,6 @@
 //! Points APIServices at Plimsoll, and away again.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use k8s_openapi::{
@@ -11,13 +11,13 @@ use kube::{
     api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams, Preconditions},
 };
 use serde_json::Value;
-use tokio::time::timeout;
 
 use super::{
     NAME,
     progress::{Attempt, say, wait_for},
     provider::{self, Claim, Previous, Provider, ServiceName},
     rollout::has_ready_endpoint,
+    trial,
 };
 use crate::setup::manifests::{Namespace, is_api_service};
 
@@ -25,11 +25,8 @@ use crate::setup::manifests::{Namespace, is_api_service};
 const ANSWER_PATIENCE: Duration = Duration::from_secs(45);
 /// Enough to outlast the aggregator's own writes to an APIService.
 const WRITE_PATIENCE: Duration = Duration::from_secs(10);
-const INCUMBENT_PATIENCE: Duration = Duration::from_secs(10);
 /// Each API server learns of a change by its own watch, and none reports when it has.
 const PROPAGATION: Duration = Duration::from_secs(2);
-/// A take-over may lack one node in this many, since a large cluster always has some that are new.
-const NODES_PER_GAP: usize = 20;
 
 pub struct Registrar<'a> {
     client: &'a Client,
@@ -137,40 +134,9 @@ impl<'a> Registrar<'a> {
             _ => {}
         }
         wait_for(name, ANSWER_PATIENCE, async || {
-            self.probe(claim, incumbent).await
+            trial::run(self.client, claim, incumbent).await
         })
         .await
-    }
-
-    /// Asks as a client would: the aggregator's own check verifies no certificate.
-    async fn probe(&self, claim: &Claim, incumbent: Option<&Claim>) -> Result<()> {
-        let status = self.api.get(&claim.name).await?.status.unwrap_or_default();
-        let mut conditions = status.conditions.into_iter().flatten();
-        let available = conditions.find(|it| it.type_ == "Available");
-        let available = available.context("the aggregator has not tried it yet")?;
-        ensure!(
-            available.status == "True",
-            available.message.unwrap_or_default()
-        );
-
-        let get = async |claim: &Claim, path: &str| {
-            let url = format!("/apis/{}/{}{path}", claim.group, claim.version);
-            let request = http::Request::get(url).body(Vec::new())?;
-            anyhow::Ok(self.client.request::<Value>(request).await?)
-        };
-        get(claim, "").await?;
-        if claim.group == "metrics.k8s.io" {
-            let theirs = match incumbent.filter(|it| it.name != claim.name) {
-                // One that is down has no nodes to lose, and may take long to say so.
-                Some(it) => timeout(INCUMBENT_PATIENCE, get(it, "/nodes"))
-                    .await
-                    .ok()
-                    .and_then(Result::ok),
-                None => None,
-            };
-            ensure_covers(&get(claim, "/nodes").await?, &theirs.unwrap_or_default())?;
-        }
-        Ok(())
     }
 
     /// Decides what becomes of each APIService among `objects` that points at Plimsoll.
@@ -256,51 +222,5 @@ impl<'a> Registrar<'a> {
         let params = PatchParams::default();
         self.api.patch(name, &params, &Patch::Merge(patch)).await?;
         Ok(())
-    }
-}
-
-/// Compares Plimsoll's list of node metrics with that of the provider that it is to replace.
-fn ensure_covers(ours: &Value, theirs: &Value) -> Result<()> {
-    let [ours, theirs] = [ours, theirs].map(|list| -> BTreeSet<_> {
-        let items = list["items"].as_array().into_iter().flatten();
-        items
-            .filter_map(|it| it["metadata"]["name"].as_str())
-            .collect()
-    });
-    ensure!(!ours.is_empty(), "no node has metrics");
-    let lost: Vec<_> = theirs.difference(&ours).collect();
-    ensure!(
-        lost.len() * NODES_PER_GAP <= theirs.len(),
-        "Plimsoll lacks {} of the {} nodes that have metrics now, such as {}",
-        lost.len(),
-        theirs.len(),
-        lost[0]
-    );
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_take_over_needs_nearly_all_nodes_that_have_metrics_now() {
-        let nodes = |count| {
-            let items = (0..count).map(|it| json!({"metadata": {"name": format!("n{it}")}}));
-            json!({"items": items.collect::<Value>()})
-        };
-        for (ours, theirs, is_enough) in [
-            (0, 0, false),
-            (2, 3, false),
-            (3, 2, true),
-            (94, 100, false),
-            (95, 100, true),
-        ] {
-            let verdict = ensure_covers(&nodes(ours), &nodes(theirs));
-            assert_eq!(verdict.is_ok(), is_enough, "{ours} of {theirs}");
-        }
-        assert!(ensure_covers(&nodes(1), &Value::Null).is_ok());
     }
 }

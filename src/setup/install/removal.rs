@@ -15,8 +15,10 @@ use super::{
     registrar::Registrar,
     rollout,
 };
-use crate::model::quota::LEDGER;
-use crate::setup::manifests::{self, Namespace, is_api_service, is_crd, is_shared, kind};
+use crate::{
+    model::quota::LEDGER,
+    setup::manifests::{self, Namespace, is_api_service, is_crd, is_shared, kind},
+};
 
 /// Twice a pod's grace period.
 const EXIT_PATIENCE: Duration = Duration::from_mins(1);

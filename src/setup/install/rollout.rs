@@ -13,8 +13,8 @@ use k8s_openapi::{
 };
 use kube::{Api, Client, api::ListParams};
 
-use super::{NAME, POD_SELECTOR, progress::wait_for};
-use crate::setup::manifests::Namespace;
+use super::{NAME, progress::wait_for};
+use crate::setup::manifests::{Namespace, SELECTOR};
 
 const SECRET: &str = "plimsoll-tls";
 
@@ -42,7 +42,7 @@ pub async fn wait(client: &Client, namespace: &Namespace, timeout: Duration) -> 
 }
 
 pub async fn pods(client: &Client, namespace: &str) -> kube::Result<Vec<Pod>> {
-    let selected = ListParams::default().labels(POD_SELECTOR);
+    let selected = ListParams::default().labels(SELECTOR);
     let api = Api::namespaced(client.clone(), namespace);
     Ok(api.list(&selected).await?.items)
 }

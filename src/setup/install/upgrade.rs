@@ -5,11 +5,11 @@ use anyhow::{Result, bail, ensure};
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::PodSpec};
 use kube::{Api, Client, api::DynamicObject};
 
-use super::{
-    NAME,
-    progress::{Attempt, printable},
+use super::{NAME, progress::Attempt};
+use crate::{
+    model::Text,
+    setup::manifests::{Options, flag_name, kind},
 };
-use crate::setup::manifests::{Options, flag_name, kind};
 
 /// What becomes of the running install's settings that the flags do not repeat.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,7 +81,7 @@ pub(super) fn permit(lost: &[String], old_settings: OldSettings) -> Result<()> {
     ensure!(
         lost.is_empty() || old_settings == OldSettings::Drop,
         "the running install has {}; repeat what it needs, or pass --reset to drop the rest",
-        printable(&lost.join(" "))
+        Text::new(lost.join(" "))
     );
     Ok(())
 }
@@ -94,14 +94,10 @@ mod tests {
     fn options(flags: &[&str]) -> Options {
         let arguments = flags.iter().filter(|it| **it != "host");
         Options {
-            agent: None,
-            proportional: None,
-            image: "a:1".parse().unwrap(),
-            namespace: "a".parse().unwrap(),
-            apis: "all".parse().unwrap(),
             controllers: "*".parse().unwrap(),
             arguments: arguments.map(|it| it.parse().unwrap()).collect(),
             host_network: flags.contains(&"host"),
+            ..Options::new("a".parse().unwrap())
         }
     }
 

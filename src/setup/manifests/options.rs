@@ -1,11 +1,12 @@
 //! What a user may choose about an install. Each type is checked as it is parsed.
 
-use std::{collections::BTreeSet, fmt, num::NonZeroU16, str::FromStr};
+use std::{fmt, num::NonZeroU16, str::FromStr};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 
 use super::{
-    AgentOptions, HOST_NETWORK_PORT, POD_NETWORK_PORT, ProportionalOptions, sources::APIS,
+    AgentOptions, Apis, ProportionalOptions,
+    server::{HOST_NETWORK_PORT, POD_NETWORK_PORT},
 };
 use crate::model::{Controller, Controllers, quota::ConfigRef};
 
@@ -21,6 +22,20 @@ pub struct Options {
 }
 
 impl Options {
+    /// What an install in `namespace` has when no other flag is given.
+    pub fn new(namespace: Namespace) -> Self {
+        Self {
+            image: Image(Image::DEFAULT.to_owned()),
+            namespace,
+            apis: Apis::default(),
+            controllers: ControllerList::default(),
+            proportional: None,
+            arguments: Vec::new(),
+            host_network: false,
+            agent: None,
+        }
+    }
+
     pub fn runs(&self, controller: Controller) -> bool {
         self.controllers.enabled.contains(controller)
     }
@@ -55,6 +70,16 @@ impl Options {
 pub fn flag_name(flag: &str) -> String {
     let name = flag.split_once('=').map_or(flag, |(name, _)| name);
     name.replace('_', "-")
+}
+
+/// The same, for what a user has passed as one flag.
+pub fn name_of_one_flag(text: &str) -> Result<String> {
+    let name = flag_name(text);
+    ensure!(
+        name.starts_with('-') && !name.contains(char::is_whitespace),
+        "expected one flag, as --name or --name=value"
+    );
+    Ok(name)
 }
 
 #[derive(Clone)]
@@ -112,32 +137,6 @@ impl fmt::Display for Namespace {
     }
 }
 
-/// The APIs to register with the aggregator.
-#[derive(Clone)]
-pub struct Apis(BTreeSet<&'static str>);
-
-impl Apis {
-    pub(super) fn contains(&self, name: &str) -> bool {
-        self.0.contains(name)
-    }
-}
-
-impl FromStr for Apis {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let expected = || format!("expected all, none, or some of {}", APIS.join(", "));
-        let known = |name: &String| APIS.iter().copied().find(|it| it == name);
-        let chosen = match &items(text)[..] {
-            [] => None,
-            [only] if only == "all" || only == "*" => Some(APIS.iter().copied().collect()),
-            [only] if only == "none" => Some(BTreeSet::new()),
-            names => names.iter().map(known).collect(),
-        };
-        chosen.map(Self).with_context(expected)
-    }
-}
-
 /// The value of `--controllers`. The server gets it with any `*` left unexpanded.
 #[derive(Clone)]
 pub struct ControllerList {
@@ -181,14 +180,11 @@ impl FromStr for Argument {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
-        let (name, value) = text.split_once('=').unwrap_or((text, ""));
-        ensure!(
-            name.starts_with('-') && !name.contains(char::is_whitespace),
-            "expected one flag, as --name or --name=value"
-        );
-        match flag_name(name).as_str() {
+        match name_of_one_flag(text)?.as_str() {
             "--secure-port" => {
-                let port = value.trim().parse().ok();
+                let port = text
+                    .split_once('=')
+                    .and_then(|(_, value)| value.trim().parse().ok());
                 Ok(Self::SecurePort(
                     port.context("expected --secure-port=PORT, from 1 to 65535")?,
                 ))
@@ -202,7 +198,7 @@ impl FromStr for Argument {
     }
 }
 
-fn items(list: &str) -> Vec<String> {
+pub(super) fn items(list: &str) -> Vec<String> {
     list.split(',')
         .map(|item| item.trim().to_ascii_lowercase())
         .filter(|item| !item.is_empty())
@@ -215,8 +211,6 @@ mod tests {
 
     #[test]
     fn values_are_read_as_people_type_them() -> Result<()> {
-        assert_eq!(" Metrics, ".parse::<Apis>()?.0, ["metrics"].into());
-        assert_eq!("ALL".parse::<Apis>()?.0.len(), APIS.len());
         assert_eq!(" * , -Drain".parse::<ControllerList>()?.text, "*,-drain");
         assert_eq!(" ops ".parse::<Namespace>()?.as_str(), "ops");
         Ok(())
@@ -224,9 +218,6 @@ mod tests {
 
     #[test]
     fn values_that_could_not_work_are_refused() {
-        for text in ["", "metric", "none,metrics"] {
-            assert!(text.parse::<Apis>().is_err(), "{text}");
-        }
         for text in ["", "Ops", "-a", "a.b", "a/b", &"a".repeat(64)] {
             assert!(text.parse::<Namespace>().is_err(), "{text}");
         }

@@ -1,9 +1,12 @@
 //! Proportional scaling in an install: the server's flags, and rights to just what they name.
 
+use kube::{ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
 
 use super::Namespace;
 use crate::model::scaling::{DefaultParams, FixedTarget};
+
+const ROLE: &str = "plimsoll:proportional";
 
 /// The ConfigMap and the targets are in the install's own namespace.
 pub struct ProportionalOptions {
@@ -13,7 +16,7 @@ pub struct ProportionalOptions {
 }
 
 impl ProportionalOptions {
-    pub const ROLE: &str = "plimsoll:proportional";
+    pub const DEFAULT_CONFIG_MAP: &str = "plimsoll-proportional";
 
     pub(super) fn arguments(&self, namespace: &Namespace) -> Vec<String> {
         let targets: Vec<_> = self.targets.iter().map(ToString::to_string).collect();
@@ -26,7 +29,14 @@ impl ProportionalOptions {
         arguments
     }
 
-    pub(super) fn rules(&self) -> Vec<Value> {
+    pub(super) fn grant(&self, objects: &mut [DynamicObject]) {
+        let roles = objects.iter_mut().filter(|it| it.name_any() == ROLE);
+        for rules in roles.filter_map(|it| it.data.get_mut("rules")?.as_array_mut()) {
+            rules.extend(self.rules());
+        }
+    }
+
+    fn rules(&self) -> Vec<Value> {
         let mut rules = vec![json!({
             "apiGroups": [""],
             "resources": ["configmaps"],

@@ -1,6 +1,6 @@
 //! The YAML files that are built into the binary, and when each is part of an install.
 
-use super::Options;
+use super::{Api, Options};
 use crate::model::Controller::{Affinity, Autoscaler, Drain, Nodes, Quota};
 
 pub struct Source {
@@ -22,27 +22,24 @@ macro_rules! source {
     };
 }
 
-/// The names that `--apis` takes.
-pub const APIS: &[&str] = &["metrics", "custom", "diagnostics", "quota"];
-
 /// In the order in which to apply them: what a pod needs comes before the pod.
 #[rustfmt::skip]
 pub const SOURCES: &[Source] = &[
     // Always, as in the chart: Helm cannot make a CRD depend on a value.
     source!("deploy/crds/autoscaler.yaml"),
-    source!("deploy/quota/crd.yaml", |it| it.controllers.enabled.contains(Quota)),
+    source!("deploy/quota/crd.yaml", |it| it.runs(Quota)),
     source!("deploy/rbac/server.yaml"),
     source!("deploy/rbac/controllers.yaml", |it| !it.controllers.enabled.is_empty()),
-    source!("deploy/rbac/affinity.yaml", |it| it.controllers.enabled.contains(Affinity)),
-    source!("deploy/rbac/autoscaler.yaml", |it| it.controllers.enabled.contains(Autoscaler)),
-    source!("deploy/rbac/drain.yaml", |it| it.controllers.enabled.contains(Drain)),
-    source!("deploy/rbac/nodes.yaml", |it| it.controllers.enabled.contains(Nodes)),
+    source!("deploy/rbac/affinity.yaml", |it| it.runs(Affinity)),
+    source!("deploy/rbac/autoscaler.yaml", |it| it.runs(Autoscaler)),
+    source!("deploy/rbac/drain.yaml", |it| it.runs(Drain)),
+    source!("deploy/rbac/nodes.yaml", |it| it.runs(Nodes)),
     source!("deploy/rbac/proportional.yaml", |it| it.proportional.is_some()),
-    source!("deploy/rbac/quota.yaml", |it| it.controllers.enabled.contains(Quota)),
-    source!("deploy/rbac/api-custom.yaml", |it| it.apis.contains("custom")),
-    source!("deploy/rbac/api-diagnostics.yaml", |it| it.apis.contains("diagnostics")),
-    source!("deploy/rbac/api-metrics.yaml", |it| it.apis.contains("metrics")),
-    source!("deploy/rbac/api-quota.yaml", |it| it.apis.contains("quota")),
+    source!("deploy/rbac/quota.yaml", |it| it.runs(Quota)),
+    source!("deploy/rbac/api-custom.yaml", |it| it.apis.contains(Api::Custom)),
+    source!("deploy/rbac/api-diagnostics.yaml", |it| it.apis.contains(Api::Diagnostics)),
+    source!("deploy/rbac/api-metrics.yaml", |it| it.apis.contains(Api::Metrics)),
+    source!("deploy/rbac/api-quota.yaml", |it| it.apis.contains(Api::Quota)),
     source!("deploy/server/certificate.yaml"),
     source!("deploy/server/service.yaml"),
     source!("deploy/server/deployment.yaml"),
@@ -50,8 +47,8 @@ pub const SOURCES: &[Source] = &[
     source!("deploy/agent/policy.yaml", |it| it.agent.is_some()),
     source!("deploy/rbac/agent.yaml", |it| it.agent.is_some()),
     source!("deploy/agent/daemonset.yaml", |it| it.agent.is_some()),
-    source!("apiservice/custom.yaml", |it| it.apis.contains("custom")),
-    source!("apiservice/diagnostics.yaml", |it| it.apis.contains("diagnostics")),
-    source!("apiservice/metrics.yaml", |it| it.apis.contains("metrics")),
-    source!("apiservice/quota.yaml", |it| it.apis.contains("quota")),
+    source!("apiservice/custom.yaml", |it| it.apis.contains(Api::Custom)),
+    source!("apiservice/diagnostics.yaml", |it| it.apis.contains(Api::Diagnostics)),
+    source!("apiservice/metrics.yaml", |it| it.apis.contains(Api::Metrics)),
+    source!("apiservice/quota.yaml", |it| it.apis.contains(Api::Quota)),
 ];

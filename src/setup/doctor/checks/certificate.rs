@@ -57,18 +57,7 @@ pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
 
 fn judge(install: &Install, stored: &Stored<'_>, verifying: &[&Registration]) -> Option<Finding> {
     let secret = stored.source.secret;
-    let reissue = |finding: Finding| {
-        match stored.source.issuer {
-        Issuer::Plimsoll => finding.fix(
-            "have Plimsoll issue a new one",
-            (install.here("annotate secret").arg(secret)).arg("plimsoll.dev/rotate=now"),
-        ),
-        Issuer::Other => finding.fix(
-            "have it issued again; the Secret's annotations name cert-manager's Certificate, if any",
-            install.here("describe secret").arg(secret),
-        ),
-    }
-    };
+    let reissue = |finding| with_reissue(finding, install, stored.source);
     let chain = certificates(&stored.chain);
     let Some(Ok(leaf)) = chain.first().map(ParsedCertificate::try_from) else {
         let cause = format!("The Secret {secret} holds no usable certificate.");
@@ -127,6 +116,20 @@ fn judge(install: &Install, stored: &Stored<'_>, verifying: &[&Registration]) ->
             ),
         },
     )
+}
+
+fn with_reissue(finding: Finding, install: &Install, source: Source<'_>) -> Finding {
+    let command = |words| install.here(words).arg(source.secret);
+    match source.issuer {
+        Issuer::Plimsoll => finding.fix(
+            "have Plimsoll issue a new one",
+            command("annotate secret").arg("plimsoll.dev/rotate=now"),
+        ),
+        Issuer::Other => finding.fix(
+            "have it issued again; the Secret's annotations name cert-manager's Certificate, if any",
+            command("describe secret"),
+        ),
+    }
 }
 
 fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {

@@ -58,12 +58,12 @@ fn rival(install: &Install, deployment: &Deployment) -> Option<Finding> {
     let (namespace, name) = (deployment.namespace()?, deployment.name_any());
     let cause =
         "cluster-autoscaler runs too. If both act on one group, each undoes the other's work.";
-    let stop = (install.kubectl).run_in(&namespace, "scale --replicas=0 deployment");
+    let stop = install.kubectl.stop_deployment(&namespace, &name);
     let finding = Finding::warning("cluster-autoscaler-running", cause);
     Some(
         finding
             .objects([format!("{namespace}/{name}")])
-            .fix("stop it", stop.arg(name)),
+            .fix("stop it", stop),
     )
 }
 

@@ -95,10 +95,10 @@ fn judge_rival(install: &Install, rival: &Deployment) -> Option<Finding> {
     let cause = format!(
         "{namespace}/{name} still runs unused; applying its manifests would take the API back."
     );
-    let scale = (install.kubectl).run_in(&namespace, "scale --replicas=0 deployment");
+    let stop = install.kubectl.stop_deployment(&namespace, &name);
     Some(Finding::warning("second-provider", cause).fix(
         "stop it, and whatever applies it; start it again before you uninstall Plimsoll",
-        scale.arg(name),
+        stop,
     ))
 }
 
