@@ -18,7 +18,7 @@ pub struct Flags {
     #[arg(long, switch = false)]
     take_over: bool,
 
-    /// Drop the running install's --arg, --host-network and --agent settings that are not repeated
+    /// Drop the running install's settings that these flags do not repeat
     #[arg(long, switch = false)]
     reset: bool,
 

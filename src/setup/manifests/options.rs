@@ -59,6 +59,7 @@ impl Options {
         is_usual_port
             || name == "--custom-metrics"
             || (name == "--controllers" && self.controllers.is_given)
+            || self.proportional.iter().any(|it| it.decides(&name))
             || self.arguments.iter().any(|it| match it {
                 Argument::SecurePort(_) => name == "--secure-port",
                 Argument::Other(text) => name == flag_name(text),

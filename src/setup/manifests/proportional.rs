@@ -29,6 +29,28 @@ impl ProportionalOptions {
         arguments
     }
 
+    /// The flag of `install` behind one of those arguments.
+    pub fn install_flag(argument: &str) -> Option<String> {
+        let (name, value) = argument.split_once('=')?;
+        let name = match name {
+            "--configmap" => "configmap",
+            "--target" => "target",
+            "--default-params" => "params",
+            _ => return None,
+        };
+        Some(format!("--proportional-{name}={value}"))
+    }
+
+    /// Whether the user has chosen a value for the server's flag of this name.
+    pub(super) fn decides(&self, name: &str) -> bool {
+        match name {
+            "--configmap" => self.config_map != Self::DEFAULT_CONFIG_MAP,
+            "--target" => true,
+            "--default-params" => self.defaults.is_some(),
+            _ => false,
+        }
+    }
+
     pub(super) fn grant(&self, objects: &mut [DynamicObject]) {
         let roles = objects.iter_mut().filter(|it| it.name_any() == ROLE);
         for rules in roles.filter_map(|it| it.data.get_mut("rules")?.as_array_mut()) {

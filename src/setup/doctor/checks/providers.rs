@@ -4,11 +4,15 @@ use k8s_openapi::api::apps::v1::Deployment;
 use kube::{ResourceExt, api::ListParams};
 
 use super::{registration, workload};
-use crate::setup::doctor::{
-    finding::Finding,
-    install::{self, Install, METRICS_GROUP, Registration},
-    probe::{Fact, Probe},
-    shell::Command,
+use crate::setup::{
+    doctor::{
+        finding::Finding,
+        install::{self, Install, METRICS_GROUP, Registration},
+        probe::{Fact, Probe},
+        shell::Command,
+        shipped::chosen_apis,
+    },
+    manifests::{Api, Apis},
 };
 
 pub const NAME: &str = "providers";
@@ -81,9 +85,17 @@ fn judge_other(
 fn take_over(install: &Install) -> Command {
     let command = install.kubectl.plimsoll("install");
     let command = command.args(["--take-over", "--namespace", &install.namespace, "--image"]);
-    match install.server() {
-        Ok(server) => command.arg(server.image()),
-        Err(_) => command.followed_by(r#" "${IMAGE:?}""#),
+    let Ok(server) = install.server() else {
+        return command.followed_by(r#" "${IMAGE:?}""#);
+    };
+    let command = command.arg(server.image());
+    // No others, which `--take-over` would take from their providers too.
+    match chosen_apis(install) {
+        Ok(chosen) => {
+            let apis: Apis = chosen.into_iter().chain([Api::Metrics]).collect();
+            command.arg(format!("--apis={apis}"))
+        }
+        Err(_) => command,
     }
 }
 
@@ -105,6 +117,19 @@ fn judge_rival(install: &Install, rival: &Deployment) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use super::{super::ids, *};
+
+    #[test]
+    fn a_take_over_adds_only_the_metrics_api() {
+        let registered = [
+            (install::DIAGNOSTICS, "plimsoll"),
+            ("v1beta1.metrics.k8s.io", "other"),
+        ];
+        let command = String::from(take_over(&Install::example(&[], &registered)));
+        assert!(
+            command.ends_with(" --apis=metrics,diagnostics"),
+            "{command}"
+        );
+    }
 
     #[test]
     fn another_provider_is_a_fault_only_if_it_is_down_or_shares_the_group() {
