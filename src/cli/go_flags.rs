@@ -39,6 +39,11 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
     text.parse().map(|GoDuration(duration)| duration)
 }
 
+pub fn positive_duration(text: &str) -> Result<Duration, &'static str> {
+    let positive = Some(duration(text)?).filter(|it| !it.is_zero());
+    positive.ok_or("must be more than 0s")
+}
+
 #[expect(clippy::unnecessary_wraps, reason = "the signature of a value parser")]
 pub fn trimmed(text: &str) -> Result<String, &'static str> {
     Ok(text.trim().to_owned())

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::{
     client::ClusterFlags,
-    go_flags::{Switch, duration},
+    go_flags::{Switch, positive_duration},
     manifests::InstallFlags,
 };
 use crate::setup::install::{OldSettings, TakeOver, install};
@@ -23,7 +23,7 @@ pub struct Flags {
     reset: bool,
 
     /// How long to wait for the replicas
-    #[arg(long, default_value = "5m", value_parser = timeout, value_name = "DURATION")]
+    #[arg(long, default_value = "5m", value_parser = positive_duration, value_name = "DURATION")]
     timeout: Duration,
 
     #[command(flatten)]
@@ -31,11 +31,6 @@ pub struct Flags {
 
     #[command(flatten)]
     cluster: ClusterFlags,
-}
-
-fn timeout(text: &str) -> Result<Duration, &'static str> {
-    let timeout = Some(duration(text)?).filter(|it| !it.is_zero());
-    timeout.ok_or("must be more than 0s")
 }
 
 pub async fn run(flags: Flags) -> Result<()> {

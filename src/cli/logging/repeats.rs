@@ -33,12 +33,24 @@ struct Held {
     quiet_periods: u32,
 }
 
+#[derive(Debug, PartialEq, Eq)]
+struct Summary {
+    message: String,
+    times: u64,
+    cases: String,
+}
+
 impl Repeats {
     /// Runs for ever.
     pub async fn summarise(self) {
         loop {
             tokio::time::sleep(SUMMARY_PERIOD).await;
-            for (message, times, cases) in self.end_period() {
+            for Summary {
+                message,
+                times,
+                cases,
+            } in self.end_period()
+            {
                 warn!(times, cases, "repeated in the last minute: {message}");
             }
         }
@@ -60,15 +72,15 @@ impl Repeats {
         true
     }
 
-    fn end_period(&self) -> Vec<(String, u64, String)> {
+    fn end_period(&self) -> Vec<Summary> {
         let mut summaries = Vec::new();
         self.0.lock().retain(|message, held| {
             if held.count > 0 {
-                summaries.push((
-                    message.clone(),
-                    std::mem::take(&mut held.count),
-                    Vec::from_iter(std::mem::take(&mut held.cases)).join("; "),
-                ));
+                summaries.push(Summary {
+                    message: message.clone(),
+                    times: std::mem::take(&mut held.count),
+                    cases: Vec::from_iter(std::mem::take(&mut held.cases)).join("; "),
+                });
             }
             held.quiet_periods += 1;
             held.quiet_periods <= QUIET_PERIODS
@@ -105,7 +117,11 @@ mod tests {
         assert!(!admit("refused", "node=b") && !admit("refused", "node=c"));
         assert_eq!(
             repeats.end_period(),
-            [("refused".into(), 2, "node=b; node=c".into())]
+            [Summary {
+                message: "refused".into(),
+                times: 2,
+                cases: "node=b; node=c".into()
+            }]
         );
 
         for _ in 0..QUIET_PERIODS {

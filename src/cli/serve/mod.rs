@@ -1,6 +1,7 @@
 //! `plimsoll serve`.
 
 mod auth;
+mod controllers;
 mod custom;
 mod drain;
 mod gauges;
@@ -8,7 +9,6 @@ mod inherited;
 mod kubelet;
 mod nodes;
 mod proportional;
-mod quota;
 mod replica;
 mod serving;
 #[cfg(test)]
@@ -28,10 +28,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::info;
 
 pub use self::inherited::as_go_reads_it;
-use self::{
-    gauges::Gauges,
-    replica::{Duties, Replica},
-};
+use self::{controllers::Duties, gauges::Gauges, replica::Replica};
 use super::{go_flags::duration, kubeconfig, logging};
 use crate::{
     api::{Api, Health, Sources, Telemetry},
@@ -189,7 +186,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         has_custom_metrics: custom.is_some(),
         affinity_eviction_interval: flags.affinity_eviction_interval,
     };
-    replica.start_controllers(duties, &mut registry);
+    controllers::start(&replica, duties, &mut registry);
     registry.register_collector(Box::new(Gauges {
         sources: sources.clone(),
         identity,

@@ -7,7 +7,7 @@ use tracing::error;
 
 use crate::{
     cli::{
-        go_flags::{Switch, duration},
+        go_flags::{Switch, duration, positive_duration},
         kubeconfig,
     },
     control::nodes::Settings,
@@ -38,7 +38,7 @@ pub struct NodeFlags {
     scan_interval: Duration,
 
     /// How long a node may take to arrive, before its group is backed off
-    #[arg(long, default_value = "15m", value_parser = positive, value_name = "DURATION")]
+    #[arg(long, default_value = "15m", value_parser = positive_duration, value_name = "DURATION")]
     max_node_provision_time: Duration,
 
     /// Remove the nodes that are not needed
@@ -70,7 +70,7 @@ pub struct NodeFlags {
     node_delete_delay_after_taint: Duration,
 
     /// How long refused evictions are tried again, before the node is kept
-    #[arg(long, default_value = "2m", value_parser = positive, value_name = "DURATION")]
+    #[arg(long, default_value = "2m", value_parser = positive_duration, value_name = "DURATION")]
     max_pod_eviction_time: Duration,
 
     /// How many nodes that have pods are removed at once
@@ -84,10 +84,6 @@ pub struct NodeFlags {
     /// Keep a node with a pod that has a hostPath or an emptyDir on disk
     #[arg(long, switch = true)]
     skip_nodes_with_local_storage: bool,
-}
-
-fn positive(text: &str) -> Result<Duration, &'static str> {
-    (Some(duration(text)?).filter(|it| !it.is_zero())).ok_or("must be more than 0s")
 }
 
 impl NodeFlags {

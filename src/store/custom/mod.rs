@@ -48,6 +48,12 @@ pub struct Feeds {
     pub crowded: HashSet<Uid>,
 }
 
+/// How many pages are being scraped.
+pub struct PageCounts {
+    pub pods: usize,
+    pub cadvisors: usize,
+}
+
 /// The store at one moment, read with one window for rates.
 pub struct View {
     feeds: Arc<Feeds>,
@@ -70,13 +76,12 @@ impl CustomStore {
         }
     }
 
-    /// How many pages are being scraped: of pods, and of cAdvisor.
-    pub fn page_counts(&self) -> (usize, usize) {
+    pub fn page_counts(&self) -> PageCounts {
         let feeds = self.feeds.read();
-        (
-            feeds.pods.values().flatten().map(Vec::len).sum(),
-            feeds.cadvisors.len(),
-        )
+        PageCounts {
+            pods: feeds.pods.values().flatten().map(Vec::len).sum(),
+            cadvisors: feeds.cadvisors.len(),
+        }
     }
 }
 

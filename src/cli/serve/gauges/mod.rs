@@ -1,9 +1,14 @@
 //! The metrics that describe a state. They are worked out when `/metrics` is read.
 
+mod page;
+mod quota;
+
 use std::{fmt, time::Instant};
 
-use prometheus_client::{collector::Collector, encoding::DescriptorEncoder, metrics::MetricType};
+use prometheus_client::{collector::Collector, encoding::DescriptorEncoder};
 
+use self::page::Page;
+pub use self::quota::QuotaGauges;
 use super::replica::Replica;
 use crate::{
     api::Sources,
@@ -20,7 +25,7 @@ pub struct Gauges {
 impl Collector for Gauges {
     fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
         let mut page = Page(encoder);
-        let version = [([("version", env!("CARGO_PKG_VERSION").to_owned())], 1)];
+        let version = [([("version", env!("CARGO_PKG_VERSION"))], 1_u32)];
         page.family("plimsoll_build_info", "Always 1.", version)?;
         let expiry = self.identity.expiry().map_or(0, jiff::Timestamp::as_second);
         let help = "When the serving certificate expires.";
@@ -69,9 +74,11 @@ impl Gauges {
             served,
         )?;
 
-        let (pods, cadvisors) = store.custom.page_counts();
-        let pages = [("pod", pods), ("cadvisor", cadvisors)]
-            .map(|(source, count)| ([("source", source.to_owned())], count));
+        let counts = store.custom.page_counts();
+        let pages = [
+            ([("source", "pod")], counts.pods),
+            ([("source", "cadvisor")], counts.cadvisors),
+        ];
         page.family(
             "plimsoll_demanded_pages",
             "Pages that are scraped for custom metrics.",
@@ -105,7 +112,7 @@ impl Gauges {
         page.single(
             "plimsoll_leader",
             "1 on the replica that runs the controllers.",
-            leadership.is_held(),
+            u32::from(leadership.is_held()),
         )?;
         let modes = Controller::ALL
             .into_iter()
@@ -116,7 +123,7 @@ impl Gauges {
                         ("controller", controller.name().to_owned()),
                         ("mode", mode.to_string()),
                     ];
-                    (labels, switches.mode(controller) == mode)
+                    (labels, u32::from(switches.mode(controller) == mode))
                 })
             });
         page.family(
@@ -130,33 +137,5 @@ impl Gauges {
 impl fmt::Debug for Gauges {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Gauges").finish_non_exhaustive()
-    }
-}
-
-struct Page<'a>(DescriptorEncoder<'a>);
-
-impl Page<'_> {
-    fn single(&mut self, name: &str, help: &str, value: impl TryInto<i64>) -> fmt::Result {
-        let mut gauge = self
-            .0
-            .encode_descriptor(name, help, None, MetricType::Gauge)?;
-        gauge.encode_gauge(&value.try_into().unwrap_or(i64::MAX))
-    }
-
-    fn family<const N: usize>(
-        &mut self,
-        name: &str,
-        help: &str,
-        series: impl IntoIterator<Item = ([(&'static str, String); N], impl TryInto<i64>)>,
-    ) -> fmt::Result {
-        let mut family = self
-            .0
-            .encode_descriptor(name, help, None, MetricType::Gauge)?;
-        for (labels, value) in series {
-            family
-                .encode_family(&labels)?
-                .encode_gauge(&value.try_into().unwrap_or(i64::MAX))?;
-        }
-        Ok(())
     }
 }
