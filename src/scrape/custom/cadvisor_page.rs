@@ -37,9 +37,15 @@ struct Found {
 
 struct Cgroup {
     id: String,
-    /// A sandbox beats other rows. Then the newer sample wins, which is that of the present run.
-    rank: (bool, Option<WallTime>),
+    rank: Rank,
     points: Vec<Point>,
+}
+
+/// A sandbox beats other rows. Then the newer sample wins, which is that of the present run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_sandbox: bool,
+    at: Option<WallTime>,
 }
 
 impl<'a> CadvisorPage<'a> {
@@ -109,7 +115,12 @@ impl<'a> CadvisorPage<'a> {
             };
             found.was_seen = true;
             if line.matches(query.selector(), pod.as_deref()) {
-                found.add(part, label("id"), (is_sandbox, at), line.point(Slot::Value));
+                found.add(
+                    part,
+                    label("id"),
+                    Rank { is_sandbox, at },
+                    line.point(Slot::Value),
+                );
             }
         }
     }
@@ -138,7 +149,7 @@ fn part_of(pod: &Pod, container: &str, is_shared: bool, at: Option<WallTime>) ->
 }
 
 impl Found {
-    fn add(&mut self, part: Name, id: &str, rank: (bool, Option<WallTime>), point: Point) {
+    fn add(&mut self, part: Name, id: &str, rank: Rank, point: Point) {
         let fresh = || Cgroup {
             id: id.to_owned(),
             rank,
@@ -168,7 +179,7 @@ impl Found {
             Ok(Part {
                 name,
                 formula: self.formula,
-                at: cgroup.rank.1,
+                at: cgroup.rank.at,
                 points: checked(cgroup.points)?,
             })
         };

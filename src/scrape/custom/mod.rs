@@ -7,6 +7,7 @@ mod plan;
 mod pod_client;
 mod pod_page;
 mod schedule;
+mod wants;
 
 pub use inspect::Inspector;
 pub use pod_client::PodClient;

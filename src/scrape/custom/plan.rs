@@ -9,9 +9,8 @@ use std::{
 use crate::{
     cluster::{Index, ScrapeSources},
     model::{
-        CustomMetric, Hpa, Name, ObjectRef, Phase, Pod, Selector, Uid,
-        custom::{Kind, Missing, Pick, PodEndpoint, Query, Scope, Want},
-        scaling::Autoscaler,
+        Name, Phase, Pod, Uid,
+        custom::{Kind, Missing, PodEndpoint, Query, Want},
     },
     store::custom::Key,
 };
@@ -34,6 +33,11 @@ pub struct Item {
 }
 
 impl Job {
+    /// The pod, for a job on one of its own pages.
+    pub fn pod(&self) -> Option<&Pod> {
+        self.items.iter().find_map(|item| item.pod.as_deref())
+    }
+
     pub fn wants(&self, item: &Item) -> bool {
         let uid = |item: &Item| item.pod.as_ref().map(|pod| pod.uid.clone());
         self.items
@@ -69,13 +73,11 @@ impl Plan {
         let is_cadvisors = want.query.is_cadvisors();
         for subject in index.subjects(&want.scope) {
             if is_cadvisors && want.scope.kind == Kind::Node {
-                let (items, item) = (
-                    self.cadvisors.entry(subject.name).or_default(),
-                    Item {
-                        pod: None,
-                        query: want.query.clone(),
-                    },
-                );
+                let items = self.cadvisors.entry(subject.name).or_default();
+                let item = Item {
+                    pod: None,
+                    query: want.query.clone(),
+                };
                 if !items.contains(&item) {
                     items.push(item);
                 }
@@ -120,60 +122,4 @@ impl Plan {
             }
         })
     }
-}
-
-/// What an HPA will ask for. For a kind that is not watched, only the target's own controller
-/// knows its pods, so all of the namespace's are kept warm.
-pub fn hpa_wants(index: &Index, hpa: &Hpa) -> Vec<Want> {
-    let pods = pods_of(index, &hpa.namespace, &hpa.target, || {
-        Some(Selector::default())
-    });
-    wants(&hpa.namespace, pods.as_ref(), hpa.custom_metrics.iter())
-}
-
-/// Likewise. The leader puts the selector of such a kind in the status.
-pub fn autoscaler_wants(index: &Index, autoscaler: &Autoscaler) -> Vec<Want> {
-    let Ok(spec) = &autoscaler.spec else {
-        return Vec::new();
-    };
-    let reported = || autoscaler.status["selector"].as_str()?.parse().ok();
-    let pods = pods_of(index, &autoscaler.namespace, &spec.target, reported);
-    wants(&autoscaler.namespace, pods.as_ref(), spec.custom_metrics())
-}
-
-fn pods_of(
-    index: &Index,
-    namespace: &Name,
-    target: &ObjectRef,
-    unwatched: impl FnOnce() -> Option<Selector>,
-) -> Option<Selector> {
-    match target.known_kind().and_then(|kind| index.workloads(kind)) {
-        Some(workloads) => workloads
-            .get(Some(namespace), &target.name)?
-            .selector
-            .clone(),
-        None => unwatched(),
-    }
-}
-
-fn wants<'a>(
-    namespace: &Name,
-    pods: Option<&Selector>,
-    metrics: impl Iterator<Item = &'a CustomMetric>,
-) -> Vec<Want> {
-    let want = |metric: &CustomMetric| match metric {
-        CustomMetric::OfObject(want) => Some(want.clone()),
-        CustomMetric::OfPods(query) => {
-            let scope = Scope {
-                kind: Kind::Pod,
-                namespace: Some(namespace.clone()),
-                pick: Pick::Matching(pods?.clone()),
-            };
-            Some(Want {
-                scope,
-                query: query.clone(),
-            })
-        }
-    };
-    metrics.filter_map(want).collect()
 }

@@ -16,8 +16,9 @@ use tracing::debug;
 use super::{
     PodClient,
     cadvisor_page::CadvisorPage,
-    plan::{Job, Plan, autoscaler_wants, hpa_wants},
+    plan::{Job, Plan},
     pod_page::PodPage,
+    wants,
 };
 use crate::{
     cluster::Index,
@@ -78,9 +79,7 @@ struct Budgets(HashMap<Name, Weak<Budget>>);
 
 impl Budgets {
     fn feed(&mut self, page: &Page, job: &Job) -> Feed {
-        let (Page::Pod(_, endpoint), Some(pod)) =
-            (page, job.items.iter().find_map(|it| it.pod.as_ref()))
-        else {
+        let (Page::Pod(_, endpoint), Some(pod)) = (page, job.pod()) else {
             return Feed::default();
         };
         let known = self.0.entry(pod.namespace.clone()).or_default();
@@ -112,11 +111,8 @@ impl CustomScraper {
     }
 
     async fn plan(&self) -> Plan {
-        let (index, demand, now) = (
-            &*self.index,
-            &self.store.custom.demand,
-            Instant::now().into_std(),
-        );
+        let (index, demand) = (&*self.index, &self.store.custom.demand);
+        let now = Instant::now().into_std();
         let hpas: Vec<_> = index
             .hpas
             .scan(None, |hpa| !hpa.custom_metrics.is_empty())
@@ -132,9 +128,12 @@ impl CustomScraper {
         }
         let fast: Vec<Want> = autoscalers
             .iter()
-            .flat_map(|it| autoscaler_wants(index, it))
+            .flat_map(|it| wants::of_autoscaler(index, it))
             .collect();
-        let standing: Vec<Want> = hpas.iter().flat_map(|it| hpa_wants(index, it)).collect();
+        let standing: Vec<Want> = hpas
+            .iter()
+            .flat_map(|it| wants::of_hpa(index, it))
+            .collect();
         demand.set_standing(fast.iter().chain(&standing).cloned(), now);
         let mut plan = Plan::default();
         for want in &fast {
@@ -210,19 +209,12 @@ impl CustomScraper {
         loop {
             let (began, job) = (Instant::now(), jobs.borrow_and_update().clone());
             let result = Box::pin(self.scrape(&page, &job, &mut connection)).await;
-            let is_too_large = result
-                .as_ref()
-                .is_err_and(|fault| fault.cause == Cause::TooLarge);
+            let gap = match &result {
+                Err(fault) if fault.cause == Cause::TooLarge => PAUSE_AFTER_TOO_LARGE,
+                _ => SHORTEST_GAP,
+            };
             let outcome = self.publish(&page, &job, &feed, result, began);
-            sleep_until(
-                began
-                    + if is_too_large {
-                        PAUSE_AFTER_TOO_LARGE
-                    } else {
-                        SHORTEST_GAP
-                    },
-            )
-            .await;
+            sleep_until(began + gap).await;
             // A new metric is fetched at once. Any other change can wait for the next turn.
             let has_news = |next: &Arc<Job>| {
                 next.period != job.period || next.items.iter().any(|it| !job.wants(it))
@@ -244,8 +236,9 @@ impl CustomScraper {
     ) -> Result<Vec<(Key, Observation)>, ScrapeFault> {
         match page {
             Page::Pod(_, endpoint) => {
-                let pod = job.items.iter().find_map(|item| item.pod.as_ref());
-                let pod = pod.ok_or_else(|| Cause::NoAddress.because("no pod"))?;
+                let pod = job
+                    .pod()
+                    .ok_or_else(|| Cause::NoAddress.because("no pod"))?;
                 let mut page = PodPage::new(&job.items);
                 self.pods
                     .scrape(pod, endpoint, kept, |format, line| {

@@ -29,7 +29,11 @@ pub struct Key {
 pub type Observation = Result<Vec<Part>, Missing>;
 
 #[derive(Default)]
-pub struct Feed(Mutex<State>);
+pub struct Feed {
+    /// The page's port was not named, and so may not be for metrics at all.
+    pub(super) is_guess: bool,
+    state: Mutex<State>,
+}
 
 #[derive(Default)]
 struct State {
@@ -38,21 +42,18 @@ struct State {
     fault: Option<ScrapeFault>,
     max_age: Duration,
     share: Share,
-    is_guess: bool,
 }
 
 impl Feed {
-    /// `is_guess` when the page's port was not named, and so may not be for metrics at all.
     pub fn new(budget: Arc<Budget>, is_guess: bool) -> Self {
-        Self(Mutex::new(State {
+        let state = State {
             share: Share::of(budget),
-            is_guess,
             ..State::default()
-        }))
-    }
-
-    pub(super) fn is_guess(&self) -> bool {
-        self.0.lock().is_guess
+        };
+        Self {
+            is_guess,
+            state: Mutex::new(state),
+        }
     }
 
     /// Keys that are not among `observations` are forgotten. A sample is served for `max_age`
@@ -64,7 +65,7 @@ impl Feed {
         max_age: Duration,
         keep: Duration,
     ) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let mut before = std::mem::take(&mut state.entries);
         state.share.release();
         let advance = |(key, observation): (Key, Observation)| {
@@ -93,12 +94,12 @@ impl Feed {
     }
 
     pub fn fail(&self, fault: ScrapeFault) {
-        self.0.lock().fault = Some(fault);
+        self.state.lock().fault = Some(fault);
     }
 
     /// Whether a counter has one sample, and needs a second to have a rate.
     pub fn awaits_rates(&self) -> bool {
-        self.0
+        self.state
             .lock()
             .entries
             .values()
@@ -108,7 +109,7 @@ impl Feed {
     }
 
     pub(super) fn read(&self, key: &Key, window: Duration, now: Instant) -> Result<Tally, Missing> {
-        let state = self.0.lock();
+        let state = self.state.lock();
         let result = match state.entries.get(key) {
             None => Err(Missing::WarmingUp),
             Some(Err(missing)) => Err(missing.clone()),

@@ -1,5 +1,8 @@
 use super::*;
-use crate::model::{Cause, Readiness, Selector, custom::Formula};
+use crate::model::{
+    Cause, Phase, Pod, Readiness, Selector,
+    custom::{Formula, Kind, Query},
+};
 
 const PERIOD: Duration = Duration::from_secs(5);
 const WINDOW: Duration = Duration::from_secs(20);
@@ -166,6 +169,22 @@ fn a_pod_that_has_never_answered_holds_a_sum_back() {
     scene.scrape(Formula::Latest, &[&[(1, Slot::Value, 7.0)]]);
     scene.feeds[1].fail(Cause::HttpError.because(500));
     assert!(scene.read(Kind::Namespace).unwrap_err().root().is_failure());
+}
+
+#[test]
+fn a_pod_can_do_without_a_failing_page_only_if_its_port_was_guessed() {
+    for (is_guess, expected) in [(true, Some(7.0)), (false, None)] {
+        let mut scene = Scene::of_one();
+        scene.scrape(Formula::Latest, &[&[(1, Slot::Value, 7.0)]]);
+        let failing = Arc::new(Feed::new(Arc::default(), is_guess));
+        failing.fail(Cause::Refused.because(""));
+        let pages = vec![scene.feeds[0].clone(), failing];
+        scene.store.set_feeds(Feeds {
+            pods: [(scene.pods[0].uid.clone(), Ok(pages))].into(),
+            ..Feeds::default()
+        });
+        assert_eq!(scene.read(Kind::Pod).ok(), expected);
+    }
 }
 
 #[test]
