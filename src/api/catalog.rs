@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::request::ResourcePath;
 
@@ -37,6 +37,11 @@ pub struct Metrics {
     pub resource: String,
     pub namespaced: bool,
     pub names: BTreeSet<String>,
+}
+
+/// The schema of a field that has no parts.
+pub fn field(kind: &str, description: &str) -> Value {
+    json!({"type": kind, "description": description})
 }
 
 impl Verbs {

@@ -3,7 +3,10 @@
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 
-type Check = (&'static str, Box<dyn Fn() -> bool + Send + Sync>);
+struct Check {
+    name: &'static str,
+    holds: Box<dyn Fn() -> bool + Send + Sync>,
+}
 
 /// The conditions for taking traffic.
 ///
@@ -18,7 +21,10 @@ impl Health {
         name: &'static str,
         holds: impl Fn() -> bool + Send + Sync + 'static,
     ) -> Self {
-        self.0.push((name, Box::new(holds)));
+        self.0.push(Check {
+            name,
+            holds: Box::new(holds),
+        });
         self
     }
 
@@ -28,7 +34,7 @@ impl Health {
     }
 
     pub(super) fn ready(&self, verbose: bool) -> Response {
-        let results: Vec<_> = self.0.iter().map(|(name, holds)| (name, holds())).collect();
+        let results: Vec<_> = self.0.iter().map(|it| (it.name, (it.holds)())).collect();
         let is_ready = results.iter().all(|(_, holds)| *holds);
         if is_ready && !verbose {
             return Self::live();

@@ -10,6 +10,23 @@ enum Dialect {
     V3,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Action {
+    Get,
+    List,
+    Post,
+}
+
+impl Action {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Get => "get",
+            Self::List => "list",
+            Self::Post => "post",
+        }
+    }
+}
+
 /// `path` is what follows `/openapi`.
 pub fn document(groups: &[&Group], path: &[&str]) -> Option<Value> {
     let all = groups
@@ -72,29 +89,29 @@ impl Kind<'_> {
             self.resource.plural,
         );
         let mut collection = format!("{base}/{plural}");
-        let mut paths = vec![self.path(&collection, "list")];
+        let mut paths = vec![self.path(&collection, Action::List)];
         if self.resource.namespaced {
             collection = format!("{base}/namespaces/{{namespace}}/{plural}");
-            paths.push(self.path(&collection, "list"));
+            paths.push(self.path(&collection, Action::List));
         }
         if self.resource.verbs == Verbs::Create {
-            return vec![self.path(&collection, "post")];
+            return vec![self.path(&collection, Action::Post)];
         }
-        paths.push(self.path(&format!("{collection}/{{name}}"), "get"));
+        paths.push(self.path(&format!("{collection}/{{name}}"), Action::Get));
         paths
     }
 
-    fn path(&self, path: &str, action: &str) -> (String, Value) {
+    fn path(&self, path: &str, action: Action) -> (String, Value) {
         let in_path = ["namespace", "name"]
             .into_iter()
             .filter(|it| path.contains(&format!("{{{it}}}")));
         let in_query = ["labelSelector", "fieldSelector"]
             .into_iter()
-            .filter(|_| action == "list");
+            .filter(|_| action == Action::List);
         let parameters = in_path
             .map(|it| self.parameter(it, "path"))
             .chain(in_query.map(|it| self.parameter(it, "query")));
-        let schema = self.reference(if action == "list" { "List" } else { "" });
+        let schema = self.reference(if action == Action::List { "List" } else { "" });
         let ok = match self.dialect {
             Dialect::V2 => json!({"description": "OK", "schema": schema}),
             Dialect::V3 => {
@@ -104,10 +121,10 @@ impl Kind<'_> {
         let mut operation = json!({
             "parameters": parameters.collect::<Vec<_>>(),
             "responses": {"200": ok},
-            "x-kubernetes-action": action,
+            "x-kubernetes-action": action.name(),
             "x-kubernetes-group-version-kind": self.group_version_kind(""),
         });
-        if action != "post" {
+        if action != Action::Post {
             return (path.to_owned(), json!({"get": operation}));
         }
         operation["responses"] = json!({"201": operation["responses"]["200"]});

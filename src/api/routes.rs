@@ -20,7 +20,6 @@ use super::{
 };
 use crate::{cluster::Index, store::Store};
 
-/// The last one can be switched off.
 const GROUPS: &[&Group] = &[
     &metrics::GROUP,
     &diagnostics::GROUP,
@@ -149,12 +148,11 @@ impl Api {
             "podtargets" => {
                 diagnostics::pod_target::respond(custom()?, call, path, &self.streams).await
             }
-            _ => diagnostics::respond(&self.sources, call, path, &self.streams),
+            _ => diagnostics::node_target::respond(&self.sources, call, path, &self.streams),
         }
     }
 
     fn serve_path(&self, call: &Call) -> Option<Response> {
-        let groups = &GROUPS[..GROUPS.len() - usize::from(self.custom.is_none())];
         match &call.path.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
             ["livez"] => Some(Health::live()),
             ["readyz" | "healthz"] => Some(self.health.ready(call.param("verbose").is_some())),
@@ -166,11 +164,19 @@ impl Api {
                     .as_ref()
                     .map(CustomMetrics::metrics)
                     .unwrap_or_default();
-                discovery::respond(groups, &metrics, rest, &call.accept)
+                discovery::respond(&self.groups(), &metrics, rest, &call.accept)
             }
-            ["openapi", rest @ ..] => Some(Json(openapi::document(groups, rest)?).into_response()),
+            ["openapi", rest @ ..] => {
+                Some(Json(openapi::document(&self.groups(), rest)?).into_response())
+            }
             _ => None,
         }
+    }
+
+    /// Those that are switched on.
+    fn groups(&self) -> Vec<&'static Group> {
+        let is_on = |group: &&Group| group.name != custom::GROUP.name || self.custom.is_some();
+        GROUPS.iter().copied().filter(is_on).collect()
     }
 }
 

@@ -1,10 +1,10 @@
 //! `custom.metrics.k8s.io`: the pods' own series, and cAdvisor's.
 
+mod explain;
 mod route;
 mod wire;
 
 use std::{
-    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -25,8 +25,8 @@ use super::{
 use crate::{
     cluster::Subject,
     model::{
-        Name, PageStatus, Pod, WallTime,
-        custom::{Kind, Missing, Pick, PodEndpoint, Want, cadvisor_metrics},
+        PageStatus, Pod, WallTime,
+        custom::{Kind, Missing, PodEndpoint, Want, cadvisor_metrics},
     },
     store::custom::Value,
 };
@@ -44,7 +44,6 @@ const FIRST_WAIT_FOR_CADVISOR: Duration = Duration::from_secs(27);
 const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// Further queries get what there is, without waiting.
 const MAX_WAITING: usize = 64;
-const MAX_SUGGESTIONS: usize = 3;
 
 /// Scrapes a pod's pages once. `None` means that too many others are being scraped that way.
 pub type Inspect = Box<
@@ -164,72 +163,6 @@ impl CustomMetrics {
             }
             sleep(POLL_PERIOD.max(now.elapsed() * 50)).await;
             subjects = index.subjects(&want.scope);
-        }
-    }
-
-    /// The error for a query that has no value at all. The HPA shows it in a condition.
-    async fn explain(&self, want: &Want, reasons: Vec<(Subject, Missing)>) -> ApiError {
-        let (kind, metric) = (want.scope.kind, want.query.metric());
-        let lead = format!(
-            "the server could not find the metric {metric} for {}",
-            kind.resource()
-        );
-        let others = match reasons.len() {
-            0 | 1 => String::new(),
-            count => format!(" ({} more have no value either)", count - 1),
-        };
-        let most_telling = reasons
-            .into_iter()
-            .min_by_key(|(_, missing)| *missing == Missing::NotRunning);
-        let Some((subject, missing)) = most_telling else {
-            return ApiError::missing(match &want.scope.pick {
-                Pick::Named(name) => format!("{lead} {name}: there is no such {}", kind.name()),
-                Pick::Matching(_) => format!("{lead}: the selector matches no {}", kind.name()),
-            });
-        };
-        let blamed: &Name = if let Missing::OfPod(name, _) = &missing {
-            name
-        } else {
-            &subject.name
-        };
-        let advice = match subject.pods.iter().find(|pod| pod.name == *blamed) {
-            Some(pod) if *missing.root() == Missing::NoSuchSeries => {
-                self.nearest_names(pod, metric).await
-            }
-            _ => String::new(),
-        };
-        ApiError::missing(format!(
-            "{lead} {}: {missing}{advice}{others}",
-            subject.name
-        ))
-    }
-
-    async fn nearest_names(&self, pod: &Arc<Pod>, metric: &str) -> String {
-        let pages = self
-            .sources
-            .index
-            .scrape_sources(&pod.namespace)
-            .endpoints_of(pod)
-            .unwrap_or_default();
-        let pages = (self.inspect)(pod.clone(), pages).await.unwrap_or_default();
-        let offered: BTreeSet<_> = pages
-            .iter()
-            .flat_map(|page| page.metrics.iter().flatten())
-            .collect();
-        let mut ranked: Vec<_> = offered
-            .into_iter()
-            .map(|name| (strsim::sorensen_dice(metric, name), &**name))
-            .collect();
-        ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
-        let nearest: Vec<_> = ranked
-            .into_iter()
-            .take(MAX_SUGGESTIONS)
-            .map(|(_, name)| name)
-            .collect();
-        if nearest.is_empty() {
-            String::new()
-        } else {
-            format!("; the nearest names are {}", nearest.join(", "))
         }
     }
 }

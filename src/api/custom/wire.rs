@@ -60,11 +60,12 @@ impl Renderer {
         }
         if !value.window.is_zero() {
             let seconds = (value.window.as_millis() + 500) / 1000;
-            item[if self.is_v1beta1 {
+            let field = if self.is_v1beta1 {
                 "window"
             } else {
                 "windowSeconds"
-            }] = json!(seconds.max(1));
+            };
+            item[field] = json!(seconds.max(1));
         }
         item
     }

@@ -1,19 +1,50 @@
-//! `NodeTarget` on the wire.
+//! `NodeTarget`: how the last scrape of a kubelet went.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
+use axum::response::Response;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    api::reply::{Column, Metadata, Object},
+    api::{
+        Sources,
+        catalog::field,
+        reply::{ApiError, Column, Metadata, Object, Renderer, Streams},
+        request::{Call, ResourcePath},
+        select,
+    },
     model::{GoDuration, Node, NodeTargetStatus, WallTime},
 };
 
 pub struct NodeTarget {
-    pub node: Arc<Node>,
-    pub status: NodeTargetStatus,
-    pub created: WallTime,
+    node: Arc<Node>,
+    status: NodeTargetStatus,
+    created: WallTime,
+}
+
+pub fn respond(
+    sources: &Sources,
+    call: &Call,
+    path: &ResourcePath,
+    streams: &Streams,
+) -> Result<Response, ApiError> {
+    let (Sources { index, store }, created) = (sources.clone(), WallTime::now());
+    let target = move |node: Arc<Node>| {
+        let status = store.node_status(&node.name, &index.pods.on_node(&node.name), Instant::now());
+        NodeTarget {
+            node,
+            status,
+            created,
+        }
+    };
+    let renderer = Renderer::negotiate(call, path)?;
+    let Some(name) = &path.name else {
+        return renderer.list(select::nodes(&sources.index, call)?.map(target), streams);
+    };
+    let node = sources.index.nodes.get(None, name);
+    let node = node.ok_or_else(|| ApiError::not_found(super::GROUP.name, "nodetargets", name))?;
+    renderer.one(&target(node))
 }
 
 impl Object for NodeTarget {
@@ -55,7 +86,6 @@ impl Object for NodeTarget {
 }
 
 pub fn schema() -> Value {
-    let field = |kind: &str, description: &str| json!({"type": kind, "description": description});
     json!({
         "description": "How scraping one node's kubelet goes, as seen by the replica that answers.",
         "properties": {"status": {

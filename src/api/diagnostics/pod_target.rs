@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::{
     api::{
         CustomMetrics,
+        catalog::field,
         reply::{ApiError, Column, Metadata, Object, Renderer, Streams},
         request::{Call, ResourcePath},
         select,
@@ -33,11 +34,8 @@ pub async fn respond(
     path: &ResourcePath,
     streams: &Streams,
 ) -> Result<Response, ApiError> {
-    let (renderer, index, created) = (
-        Renderer::negotiate(call, path)?,
-        custom.sources.index.clone(),
-        WallTime::now(),
-    );
+    let renderer = Renderer::negotiate(call, path)?;
+    let (index, created) = (custom.sources.index.clone(), WallTime::now());
     custom.listed().await?;
     let Some(name) = &path.name else {
         let mut last: Option<(Name, ScrapeSources)> = None;
@@ -112,18 +110,17 @@ impl Object for PodTarget {
 }
 
 pub fn schema() -> Value {
-    let text = |description: &str| json!({"type": "string", "description": description});
     json!({
         "description": "Where a pod's custom metrics come from. Reading one by name scrapes the pod.",
         "properties": {"status": {
             "type": "object",
             "description": "The pod's pages, or why it has none.",
             "properties": {
-                "message": text("Why the pod is not scraped."),
+                "message": field("string", "Why the pod is not scraped."),
                 "pages": {"type": "array", "items": {"type": "object", "properties": {
-                    "url": text("What is scraped."),
-                    "cause": text("The kind of failure, such as Refused."),
-                    "message": text("The failure in words."),
+                    "url": field("string", "What is scraped."),
+                    "cause": field("string", "The kind of failure, such as Refused."),
+                    "message": field("string", "The failure in words."),
                     "metrics": {"type": "array", "items": {"type": "string"}, "description": "The names that an HPA can use."},
                 }}},
             },

@@ -9,6 +9,7 @@ use super::wire::{list, list_schema};
 use crate::{
     api::{
         body,
+        catalog::field,
         reply::{ApiError, Column, Metadata, Object, Renderer},
         request::{Call, ResourcePath},
     },
@@ -114,7 +115,6 @@ impl Object for ClaimReview {
 }
 
 pub fn schema() -> Value {
-    let text = |description: &str| json!({"type": "string", "description": description});
     json!({
         "description": "Create one to learn what would become of a ResourceQuotaClaim. Nothing is stored or reserved.",
         "properties": {
@@ -123,8 +123,8 @@ pub fn schema() -> Value {
                 "type": "object",
                 "description": "The answer.",
                 "properties": {
-                    "phase": text("ACCEPTED, REJECTED or PENDING."),
-                    "details": text("Why, in the words that the claim would show."),
+                    "phase": field("string", "ACCEPTED, REJECTED or PENDING."),
+                    "details": field("string", "Why, in the words that the claim would show."),
                     "largestClaim": list_schema("The most that a claim could get now."),
                 },
             },

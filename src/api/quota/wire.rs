@@ -2,9 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{
-    quota::{Amount, RESOURCES, SomeAmounts},
-    scaling::Resource,
+use crate::{
+    api::catalog::field,
+    model::{
+        quota::{Amount, RESOURCES, SomeAmounts},
+        scaling::Resource,
+    },
 };
 
 /// A `ResourceList`, without what is unknown or unlimited.
@@ -18,13 +21,12 @@ pub fn cell(amount: Option<Amount>, resource: Resource) -> String {
 }
 
 pub fn list_schema(description: &str) -> Value {
-    let quantity = |description| json!({"type": "string", "description": description});
     json!({
         "type": "object",
         "description": description,
         "properties": {
-            "cpu": quantity("A quantity of cores, such as 500m."),
-            "memory": quantity("A quantity of bytes, such as 2Gi."),
+            "cpu": field("string", "A quantity of cores, such as 500m."),
+            "memory": field("string", "A quantity of bytes, such as 2Gi."),
         },
     })
 }
