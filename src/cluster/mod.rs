@@ -36,7 +36,7 @@ pub use decode::from_json;
 pub use eviction::{Eviction, PodId};
 pub use index::Index;
 pub use lease::{Candidate, Leadership};
-pub use list::{list_kind, list_pods, list_pods_on};
+pub use list::{confirm_pods_on, list_kind, list_pods};
 pub use mirror::{Mirror, Record};
 pub use pod_metrics::PodMetrics;
 pub use read::{read_node, read_pod};

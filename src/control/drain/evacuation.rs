@@ -12,7 +12,7 @@ use tracing::warn;
 
 use super::{Drains, lanes::Lanes, sleep_until, surge};
 use crate::{
-    cluster::{CallError, Eviction, PodId, list_pods_on},
+    cluster::{CallError, Eviction, PodId, confirm_pods_on},
     model::{Node, Pod, Uid, WallTime, Window},
     policy::drain::{History, Standing, Step, plan},
 };
@@ -53,9 +53,10 @@ pub async fn run(drains: &Drains, node: &Node, window: Window) {
         let plan = plan_for(&pods.on_node(&node.name));
         if plan.is_over && requests.is_empty() {
             // The machine may be rebooted on this word, and the watch may lag or be broken.
-            match list_pods_on(drains.context.writer.client(), &node.name).await {
-                Ok(listed) if plan_for(&listed).is_over => return,
-                Ok(_) => {}
+            let is_over = |pods: &[Arc<Pod>]| plan_for(pods).is_over;
+            match confirm_pods_on(drains.context.writer.client(), &node.name, is_over).await {
+                Ok(true) => return,
+                Ok(false) => {}
                 Err(error) => {
                     warn!(node = %node.name, %error, "cannot confirm that a drain is over");
                 }

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::Term;
 use crate::{
-    cluster::{CallError, Eviction, Mirror, PodId, Record, list_pods_on},
+    cluster::{CallError, Eviction, Mirror, PodId, Record, confirm_pods_on},
     model::{
         Controller, Mode, Node, Pod,
         node_group::{Machine, NodeGroup},
@@ -136,10 +136,12 @@ impl Term {
 
     /// The watch of pods may be behind, and a Machine cannot be brought back.
     async fn ensure_no_newcomer(&self, node: &Node, known: &[Arc<Pod>]) -> Result<(), CallError> {
-        let present = list_pods_on(self.context.writer.client(), &node.name).await?;
-        let are_known =
-            (present.iter()).all(|pod| pod.has_ended() || known.iter().any(|it| it.uid == pod.uid));
-        are_known.then_some(()).ok_or(CallError::Conflict)
+        let are_known = |present: &[Arc<Pod>]| {
+            (present.iter()).all(|pod| pod.has_ended() || known.iter().any(|it| it.uid == pod.uid))
+        };
+        let confirmed =
+            confirm_pods_on(self.context.writer.client(), &node.name, are_known).await?;
+        confirmed.then_some(()).ok_or(CallError::Conflict)
     }
 
     /// A refusal is tried again, until the plan gives the node up.
