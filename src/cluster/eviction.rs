@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::{
-    core::v1::{self as core, ObjectReference},
-    policy::v1::PodDisruptionBudget,
-};
+use k8s_openapi::api::core::v1::{self as core, ObjectReference};
 use kube::{
     Api, Resource,
     api::{DeleteParams, ListParams, PostParams, Preconditions},
@@ -14,8 +11,8 @@ use kube::{
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{CallError, Writer, call};
-use crate::model::{Name, Pod, Selector, Uid};
+use super::{CallError, Writer, call, list::list_cached};
+use crate::model::{DisruptionBudget, Name, Pod, Selector, Uid};
 
 /// One pod, and not a later one of the same name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -103,10 +100,12 @@ impl Writer {
 
     /// What each disruption budget in a namespace selects.
     pub async fn budgets(&self, namespace: &str) -> Result<Vec<Selector>, CallError> {
-        let budgets = Api::<PodDisruptionBudget>::namespaced(self.client(), namespace);
-        let budgets = call(budgets.list(&ListParams::default().match_any())).await?;
-        let selector = |it: PodDisruptionBudget| Selector::from_object(&it.spec?.selector?);
-        Ok(budgets.into_iter().filter_map(selector).collect())
+        let api = Api::namespaced(self.client(), namespace);
+        let budgets = list_cached::<DisruptionBudget>(&api, ListParams::default()).await?;
+        Ok(budgets
+            .iter()
+            .filter_map(|it| it.selector.clone())
+            .collect())
     }
 }
 

@@ -15,7 +15,6 @@ mod mirror;
 mod monitor;
 mod node;
 mod node_marks;
-mod node_removal;
 mod pod;
 mod pod_metrics;
 mod pool;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1 as core;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Record,
@@ -31,21 +31,38 @@ pub struct Status {
 #[serde(default)]
 pub struct Spec {
     unschedulable: bool,
-    taints: Vec<WireTaint>,
+    pub taints: Vec<WireTaint>,
     #[serde(rename = "providerID")]
     provider_id: Option<Name>,
 }
 
-/// Without `timeAdded`, which need not be a time that can be parsed.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct WireTaint {
-    key: String,
+    pub key: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
     value: String,
     effect: String,
+    /// As text, since it need not be a time that can be parsed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_added: Option<String>,
 }
 
 impl WireTaint {
+    pub fn no_schedule(key: &str, value: &str) -> Self {
+        Self {
+            key: key.into(),
+            value: value.into(),
+            effect: Effect::NoSchedule.name().into(),
+            time_added: None,
+        }
+    }
+
+    /// Whether it is the taint that a drain puts up.
+    pub fn is_fence(&self) -> bool {
+        self.key == marks::TERMINATING && self.effect == Effect::NoSchedule.name()
+    }
+
     pub fn slim(&self, pools: &mut Pools) -> Option<Taint> {
         Some(Taint {
             key: pools.name(&self.key),
@@ -59,6 +76,21 @@ impl WireTaint {
 #[serde(default)]
 struct Capacity {
     cpu: String,
+}
+
+impl Partial<Node> {
+    pub fn has_fence(&self, fence: Fence) -> bool {
+        match fence {
+            Fence::Taint => self.spec.taints.iter().any(WireTaint::is_fence),
+            Fence::Cordon => self.spec.unschedulable,
+            Fence::Label => (self.metadata.labels.as_ref())
+                .is_some_and(|it| it.contains_key(marks::NO_LOAD_BALANCERS)),
+        }
+    }
+
+    pub fn drain_marks(&self) -> Option<DrainMarks> {
+        DrainMarks::read(|key| self.annotation(key), |fence| self.has_fence(fence))
+    }
 }
 
 impl Record for Node {
@@ -85,15 +117,8 @@ impl Decode for Node {
             .parse()
             .ok()
             .and_then(Nanocores::from_quantity);
-        let has = |fence| match fence {
-            Fence::Taint => (node.spec.taints.iter())
-                .any(|it| it.key == marks::TERMINATING && it.effect == Effect::NoSchedule.name()),
-            Fence::Cordon => node.spec.unschedulable,
-            Fence::Label => (node.metadata.labels.as_ref())
-                .is_some_and(|it| it.contains_key(marks::NO_LOAD_BALANCERS)),
-        };
         Self {
-            drain: DrainMarks::read(|key| node.annotation(key), has).map(Box::new),
+            drain: node.drain_marks().map(Box::new),
             addresses: status.addresses.iter().filter_map(address).collect(),
             name: pools.name(node.name()),
             uid: node.uid().into(),

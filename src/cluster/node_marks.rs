@@ -1,14 +1,15 @@
-//! Writes a drain's marks on a Node.
+//! The marks that controllers write on a Node: a drain's, and the taint of a removal.
 
-use k8s_openapi::api::core::v1::{self as core, ObjectReference};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{
-    Api, ResourceExt,
+    Api,
     api::{Patch, PatchParams},
 };
 use serde_json::{Value, json};
 
-use super::{CallError, Writer, call};
-use crate::model::{DrainMarks, DrainRecord, Effect, Fence, Node, marks};
+use super::{CallError, Writer, call, decode::Partial, node::WireTaint};
+use crate::model::{DrainMarks, DrainRecord, Fence, Node, Uid, marks, node_group::TO_BE_DELETED};
 
 impl From<&Node> for ObjectReference {
     fn from(node: &Node) -> Self {
@@ -25,44 +26,48 @@ impl From<&Node> for ObjectReference {
 impl Writer {
     /// Fails with a conflict unless the Node's marks are still those of `node`.
     pub async fn set_drain_marks(&self, node: &Node, wanted: &DrainMarks) -> Result<(), CallError> {
-        let nodes = Api::<core::Node>::all(self.client());
+        let read = self.read_again(node).await?;
+        if read.drain_marks().as_ref() != node.drain.as_deref() {
+            return Err(CallError::Conflict);
+        }
+        self.patch_node(&read, drain_patch(&read, wanted)).await
+    }
+
+    /// Adds or removes the taint of a node that is to be removed. Says whether that changed anything.
+    pub async fn set_removal_taint(&self, node: &Node, is_set: bool) -> Result<bool, CallError> {
+        let read = self.read_again(node).await?;
+        let mut taints = read.spec.taints.clone();
+        if taints.iter().any(|it| it.key == TO_BE_DELETED) == is_set {
+            return Ok(false);
+        }
+        let now = Timestamp::now().as_second().to_string();
+        taints.retain(|it| it.key != TO_BE_DELETED);
+        taints.extend(is_set.then(|| WireTaint::no_schedule(TO_BE_DELETED, &now)));
+        let patch = json!({"spec": {"taints": taints}});
+        self.patch_node(&read, patch).await?;
+        Ok(true)
+    }
+
+    /// Fails with a conflict if the Node has gone, or another has its name.
+    async fn read_again(&self, node: &Node) -> Result<Partial<Node>, CallError> {
+        let nodes = Api::<Partial<Node>>::all(self.client());
         let read = call(nodes.get_opt(&node.name)).await?;
-        let read = read
-            .filter(|it| it.uid() == Some(node.uid.to_string()))
-            .filter(|it| marks_of(it).as_ref() == node.drain.as_deref())
-            .ok_or(CallError::Conflict)?;
-        let patch = Patch::Merge(patch(&read, wanted));
-        call(nodes.patch_metadata(&node.name, &PatchParams::default(), &patch))
-            .await
-            .map(drop)
+        read.filter(|it| Uid::from(it.uid()) == node.uid)
+            .ok_or(CallError::Conflict)
+    }
+
+    /// Fails with a conflict unless the Node is still as in `read`.
+    async fn patch_node(&self, read: &Partial<Node>, mut patch: Value) -> Result<(), CallError> {
+        patch["metadata"]["resourceVersion"] = json!(read.metadata.resource_version);
+        let nodes = Api::<Partial<Node>>::all(self.client());
+        call(nodes.patch(read.name(), &PatchParams::default(), &Patch::Merge(patch))).await?;
+        Ok(())
     }
 }
 
-fn marks_of(node: &core::Node) -> Option<DrainMarks> {
-    let annotation = |key: &str| node.annotations().get(key).map(String::as_str);
-    DrainMarks::read(annotation, |fence| has(node, fence))
-}
-
-fn has(node: &core::Node, fence: Fence) -> bool {
-    match fence {
-        Fence::Taint => taints(node).any(is_ours),
-        Fence::Cordon => node.spec.as_ref().and_then(|it| it.unschedulable) == Some(true),
-        Fence::Label => node.labels().contains_key(marks::NO_LOAD_BALANCERS),
-    }
-}
-
-fn taints(node: &core::Node) -> impl Iterator<Item = &core::Taint> {
-    node.spec.iter().flat_map(|it| it.taints.iter().flatten())
-}
-
-fn is_ours(taint: &core::Taint) -> bool {
-    taint.key == marks::TERMINATING && taint.effect == Effect::NoSchedule.name()
-}
-
-fn patch(node: &core::Node, wanted: &DrainMarks) -> Value {
+fn drain_patch(node: &Partial<Node>, wanted: &DrainMarks) -> Value {
     let record = Some(&wanted.record).filter(|it| **it != DrainRecord::default());
     let mut patch = json!({"metadata": {
-        "resourceVersion": node.resource_version(),
         "annotations": {
             marks::DRAIN: record.and_then(|it| serde_json::to_string(it).ok()),
             marks::DRAINED: wanted.drained,
@@ -71,14 +76,10 @@ fn patch(node: &core::Node, wanted: &DrainMarks) -> Value {
     for fence in Fence::ALL {
         let is_up = wanted.fences.contains(&fence);
         match fence {
-            _ if is_up == has(node, fence) => {}
+            _ if is_up == node.has_fence(fence) => {}
             Fence::Taint => {
-                let ours = is_up.then(|| core::Taint {
-                    key: marks::TERMINATING.into(),
-                    effect: Effect::NoSchedule.name().into(),
-                    ..core::Taint::default()
-                });
-                let others = taints(node).filter(|it| !is_ours(it));
+                let ours = is_up.then(|| WireTaint::no_schedule(marks::TERMINATING, ""));
+                let others = node.spec.taints.iter().filter(|it| !it.is_fence());
                 patch["spec"]["taints"] = json!(others.chain(&ours).collect::<Vec<_>>());
             }
             Fence::Cordon => patch["spec"]["unschedulable"] = json!(is_up.then_some(true)),
@@ -89,4 +90,25 @@ fn patch(node: &core::Node, wanted: &DrainMarks) -> Value {
         }
     }
     patch
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fence_joins_other_taints_and_leaves_them_as_they_are() {
+        let theirs = json!({"key": "a", "value": "b", "effect": "NoExecute", "timeAdded": "10000-01-01T00:00:00Z"});
+        let node = json!({"metadata": {}, "spec": {"taints": [theirs]}});
+        let node: Partial<Node> = serde_json::from_value(node).unwrap();
+        let wanted = DrainMarks {
+            fences: [Fence::Taint].into(),
+            ..DrainMarks::default()
+        };
+        let ours = json!({"key": marks::TERMINATING, "effect": "NoSchedule"});
+        assert_eq!(
+            drain_patch(&node, &wanted)["spec"],
+            json!({"taints": [theirs, ours]})
+        );
+    }
 }
