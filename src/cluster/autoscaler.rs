@@ -1,11 +1,16 @@
-//! From the `Autoscaler` custom resource to the record.
+//! The `Autoscaler` custom resource: its record, and its status.
 
 use std::sync::Arc;
 
-use k8s_openapi::{NamespaceResourceScope, Resource};
-use serde_json::Value;
+use k8s_openapi::{NamespaceResourceScope, Resource, api::core::v1::ObjectReference};
+use kube::{
+    Api,
+    api::{Patch, PatchParams},
+};
+use serde_json::{Value, json};
 
 use super::{
+    CallError, Writer, call,
     decode::{Decode, Partial},
     pool::Pools,
 };
@@ -45,5 +50,33 @@ impl Decode for AutoscalerKind {
             generation: object.metadata.generation,
             status: object.status,
         }
+    }
+}
+
+impl Writer {
+    /// Replaces the fields of the status that `status` has.
+    pub async fn set_status(
+        &self,
+        autoscaler: &Autoscaler,
+        status: &Value,
+    ) -> Result<(), CallError> {
+        let api = Api::<Partial<AutoscalerKind>>::namespaced(self.client(), &autoscaler.namespace);
+        let patch = Patch::Merge(
+            json!({"metadata": {"resourceVersion": autoscaler.resource_version}, "status": status}),
+        );
+        call(api.patch_status(&autoscaler.name, &PatchParams::default(), &patch))
+            .await
+            .map(drop)
+    }
+}
+
+pub fn reference_to(autoscaler: &Autoscaler) -> ObjectReference {
+    ObjectReference {
+        api_version: Some(AutoscalerKind::API_VERSION.into()),
+        kind: Some(AutoscalerKind::KIND.into()),
+        namespace: Some(autoscaler.namespace.to_string()),
+        name: Some(autoscaler.name.to_string()),
+        uid: Some(autoscaler.uid.to_string()),
+        ..ObjectReference::default()
     }
 }

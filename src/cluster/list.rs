@@ -5,10 +5,10 @@ use std::{sync::Arc, time::Duration};
 use kube::{Api, Client, Resource, api::ListParams};
 
 use super::{
-    CallError, call_within,
+    CallError,
+    call::{TIMEOUT, call_within},
     decode::{Decode, Partial},
     pool::Pools,
-    writer::TIMEOUT,
 };
 use crate::model::{Pod, Selector};
 

@@ -2,11 +2,13 @@
 
 mod api_service;
 mod autoscaler;
+mod call;
 mod cluster_api;
 mod condition;
 mod decode;
 mod disruption_budget;
 mod eviction;
+mod external_metrics;
 mod index;
 mod lease;
 mod list;
@@ -20,6 +22,7 @@ mod pod_metrics;
 mod pool;
 pub mod quota;
 mod read;
+mod scale;
 mod service;
 mod subjects;
 mod surge;
@@ -29,6 +32,8 @@ mod workload;
 mod writer;
 
 pub use api_service::Registration;
+pub use autoscaler::reference_to;
+pub use call::{CallError, call, call_within};
 pub use cluster_api::ClusterApi;
 #[cfg(test)]
 pub use decode::from_json;
@@ -39,7 +44,8 @@ pub use list::{confirm_pods_on, list_kind, list_pods};
 pub use mirror::{Mirror, Record};
 pub use pod_metrics::PodMetrics;
 pub use read::{read_node, read_pod};
+pub use scale::{Scale, Scaler};
 pub use subjects::{ScrapeSources, Subject};
 pub use switches::Switches;
 pub use watch::{Freshness, follow_one, follow_settings, mirror};
-pub use writer::{CallError, Scale, Scaler, Writer, call, call_within, reference_to};
+pub use writer::Writer;
