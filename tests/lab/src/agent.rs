@@ -152,10 +152,6 @@ impl Agent {
         &self.kubeconfig
     }
 
-    pub fn log(&self) -> String {
-        self.process.log()
-    }
-
     pub fn footprint(&self) -> Result<Footprint> {
         self.process.footprint()
     }

@@ -133,12 +133,9 @@ impl Certificate {
         }
     }
 
-    pub fn valid_until(self, not_after: SystemTime) -> Self {
-        Self { not_after, ..self }
-    }
-
     pub fn expired(self) -> Self {
-        self.valid_until(SystemTime::now() - DAY)
+        let not_after = SystemTime::now() - DAY;
+        Self { not_after, ..self }
     }
 
     pub fn signed_by(self, authority: &Authority) -> Result<Identity> {

@@ -7,7 +7,7 @@ use flate2::read::GzDecoder;
 use http::Version;
 use jiff::{SignedDuration, Timestamp};
 use plimsoll_lab::{
-    Cpu, Fault, Https, Lab, Node, PATIENCE, PodSpec, ServingCertificate, Usage, eventually,
+    Cpu, Fault, Https, Lab, Node, PATIENCE, PodSpec, ServingCertificate, Usage, eventually, objects,
 };
 use serde_json::json;
 
@@ -91,9 +91,6 @@ async fn a_kubelet_serves_its_pods_and_fails_on_demand() -> Result<()> {
     let running = &restarted["status"]["containerStatuses"][0]["state"]["running"];
     let started: Timestamp = serde_json::from_value(running["startedAt"].clone())?;
     assert!(started > Timestamp::now() + SignedDuration::from_hours(1));
-    pod.recreate().await?;
-    let recreated = lab.get("/api/v1/namespaces/shop/pods/web").await?;
-    assert_ne!(recreated["metadata"]["uid"], restarted["metadata"]["uid"]);
     Ok(())
 }
 
@@ -109,17 +106,8 @@ async fn a_deployment_runs_on_the_fleet_and_shares_a_load() -> Result<()> {
     fleet.spread_load("app", "web", Cpu::millicores(72));
 
     for (replicas, share) in [(3, 18), (1, 36)] {
-        let labels = json!({"app": "web"});
-        lab.apply(&json!({
-            "apiVersion": "apps/v1",
-            "kind": "Deployment",
-            "metadata": {"name": "web"},
-            "spec": {"replicas": replicas, "selector": {"matchLabels": labels}, "template": {
-                "metadata": {"labels": labels},
-                "spec": {"containers": [{"name": "app", "image": "lab.local/app:1"}]},
-            }},
-        }))
-        .await?;
+        let web = objects::deployment("default", "web", replicas, &objects::template("web"));
+        lab.apply(&web).await?;
         eventually(
             "the replicas are ready and share the load",
             PATIENCE,

@@ -211,7 +211,7 @@ impl Kubelet {
         }
     }
 
-    pub fn page(&self) -> String {
+    fn page(&self) -> String {
         let page = Page::sample(&mut self.workload.lock(), Moment::now());
         match &mut *self.rewrite.lock() {
             Some(rewrite) => rewrite(page.to_string()),

@@ -37,7 +37,7 @@ struct Inner {
     commons: Arc<Commons>,
     kubelet: Arc<Kubelet>,
     endpoint: tokio::sync::Mutex<Endpoint>,
-    /// The pods that [`Node::run`] starts, and that the agent must therefore not start.
+    /// The pods that [`Node::run`] starts, and that the watch of bound pods must therefore not start.
     scripted: Mutex<HashSet<PodName>>,
 }
 
@@ -146,15 +146,6 @@ impl Node {
         *self.0.kubelet.rewrite.lock() = Some(Box::new(rewrite));
     }
 
-    pub fn clear_rewrite(&self) {
-        *self.0.kubelet.rewrite.lock() = None;
-    }
-
-    /// The page that a scrape would get now.
-    pub fn page(&self) -> String {
-        self.0.kubelet.page()
-    }
-
     /// Replaces the Node's addresses with these pairs of type and address. It starts with an
     /// `InternalIP` alone, since a client would look a `Hostname` up in the machine's DNS.
     pub async fn set_addresses(&self, addresses: &[(&str, &str)]) -> Result<()> {
@@ -203,7 +194,7 @@ impl Node {
             .await?;
         self.start_pod(&created, |container| spec.usage_of(container))
             .await?;
-        Ok(Pod::new(self.clone(), name, spec))
+        Ok(Pod::new(self.clone(), name))
     }
 
     pub(super) fn workload(&self) -> MutexGuard<'_, Workload> {

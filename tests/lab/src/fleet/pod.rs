@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, net::SocketAddr};
 
 use anyhow::Result;
 
-use super::{Node, PodPage, PodServer, PodSpec, workload::PodName};
+use super::{Node, PodPage, PodServer, workload::PodName};
 use crate::Usage;
 
 /// A handle on whichever pod has this name on this node. Dropping it leaves the pod running.
@@ -12,12 +12,11 @@ use crate::Usage;
 pub struct Pod {
     node: Node,
     name: PodName,
-    spec: PodSpec,
 }
 
 impl Pod {
-    pub(super) fn new(node: Node, name: PodName, spec: PodSpec) -> Self {
-        Self { node, name, spec }
+    pub(super) fn new(node: Node, name: PodName) -> Self {
+        Self { node, name }
     }
 
     pub fn namespace(&self) -> &str {
@@ -72,11 +71,5 @@ impl Pod {
     pub async fn delete(&self) -> Result<()> {
         let uid = self.node.with_pod(&self.name, |pod| Ok(pod.uid.clone()))?;
         self.node.delete_pod(&self.name, &uid).await
-    }
-
-    /// Deletes the pod and runs it again from its [`PodSpec`], with a new UID and new counters.
-    pub async fn recreate(&self) -> Result<()> {
-        self.delete().await?;
-        self.node.run(self.spec.clone()).await.map(drop)
     }
 }

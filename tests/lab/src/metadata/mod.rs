@@ -7,10 +7,6 @@ mod gce;
 use std::{
     fmt,
     net::{Ipv4Addr, SocketAddr},
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
     time::Duration,
 };
 
@@ -66,13 +62,8 @@ pub enum MetadataFault {
 pub struct Metadata {
     cloud: Cloud,
     address: SocketAddr,
-    service: Arc<Service>,
-    _listener: AbortOnDropHandle<()>,
-}
-
-struct Service {
     state: watch::Sender<State>,
-    requests: AtomicU64,
+    _listener: AbortOnDropHandle<()>,
 }
 
 #[derive(Clone, Default)]
@@ -117,19 +108,13 @@ impl Metadata {
 
     fn on(network: &Network, cloud: Cloud) -> Result<Self> {
         let listener = network.listen((Ipv4Addr::LOCALHOST, 0).into())?;
-        let service = Arc::new(Service {
-            state: watch::Sender::default(),
-            requests: AtomicU64::new(0),
-        });
+        let (address, state) = (listener.local_addr()?, watch::Sender::default());
+        let server = tokio::spawn(serve(listener, cloud, state.subscribe()));
         Ok(Self {
             cloud,
-            address: listener.local_addr()?,
-            _listener: AbortOnDropHandle::new(tokio::spawn(serve(
-                listener,
-                cloud,
-                service.clone(),
-            ))),
-            service,
+            address,
+            state,
+            _listener: AbortOnDropHandle::new(server),
         })
     }
 
@@ -178,13 +163,8 @@ impl Metadata {
         self.change(|state| state.token_generation += 1);
     }
 
-    /// How many requests have arrived.
-    pub fn requests(&self) -> u64 {
-        self.service.requests.load(Ordering::Relaxed)
-    }
-
     fn change(&self, change: impl FnOnce(&mut State)) {
-        self.service.state.send_modify(|state| {
+        self.state.send_modify(|state| {
             change(state);
             state.version += 1;
         });
@@ -202,37 +182,36 @@ impl State {
     }
 }
 
-async fn serve(listener: TcpListener, cloud: Cloud, service: Arc<Service>) {
+async fn serve(listener: TcpListener, cloud: Cloud, states: watch::Receiver<State>) {
     let mut connections = JoinSet::new();
     while let Ok((stream, _)) = listener.accept().await {
-        let service = service.clone();
-        let respond = service_fn(move |request: http::Request<_>| {
-            let service = service.clone();
-            async move { service.respond(cloud, request.into_parts().0).await }
+        let states = states.clone();
+        let service = service_fn(move |request: http::Request<_>| {
+            respond(cloud, request.into_parts().0, states.clone())
         });
-        connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), respond));
+        connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
         while connections.try_join_next().is_some() {}
     }
 }
 
-impl Service {
-    async fn respond(&self, cloud: Cloud, request: Parts) -> Result<Response> {
-        self.requests.fetch_add(1, Ordering::Relaxed);
-        let mut states = self.state.subscribe();
-        if cloud == Cloud::Gce {
-            gce::hold(&request, &mut states).await;
-        }
-        let speaks = |state: &State| state.fault != Some(MetadataFault::Silence);
-        let state = states.wait_for(speaks).await?.clone();
-        Ok(match (&state.fault, cloud) {
-            (Some(MetadataFault::Status(code)), _) => refusal(StatusCode::from_u16(*code)?),
-            (Some(MetadataFault::Body(body)), _) => ok(body.clone()),
-            (Some(MetadataFault::Hangup | MetadataFault::Silence), _) => bail!("hanging up"),
-            (None, Cloud::Gce) => gce::respond(&request, &state),
-            (None, Cloud::Aws) => aws::respond(&request, &state),
-            (None, Cloud::Azure) => azure::respond(&request, &state),
-        })
+async fn respond(
+    cloud: Cloud,
+    request: Parts,
+    mut states: watch::Receiver<State>,
+) -> Result<Response> {
+    if cloud == Cloud::Gce {
+        gce::hold(&request, &mut states).await;
     }
+    let speaks = |state: &State| state.fault != Some(MetadataFault::Silence);
+    let state = states.wait_for(speaks).await?.clone();
+    Ok(match (&state.fault, cloud) {
+        (Some(MetadataFault::Status(code)), _) => refusal(StatusCode::from_u16(*code)?),
+        (Some(MetadataFault::Body(body)), _) => ok(body.clone()),
+        (Some(MetadataFault::Hangup | MetadataFault::Silence), _) => bail!("hanging up"),
+        (None, Cloud::Gce) => gce::respond(&request, &state),
+        (None, Cloud::Aws) => aws::respond(&request, &state),
+        (None, Cloud::Azure) => azure::respond(&request, &state),
+    })
 }
 
 fn ok(body: impl Into<Bytes>) -> Response {

@@ -39,10 +39,6 @@ impl Image {
         }
     }
 
-    pub fn user(self, user: u32) -> Self {
-        Self { user, ..self }
-    }
-
     pub(super) async fn busybox(tag: &str, entrypoint: &[&str]) -> Result<Self> {
         let busybox = which("busybox").context("busybox is not on PATH")?;
         let applets = command::output(Command::new(&busybox).arg("--list")).await?;
@@ -53,7 +49,8 @@ impl Image {
                 .filter(|&name| name != "busybox")
                 .map(String::from)
                 .collect(),
-            ..Self::new(tag, busybox, "/bin/busybox").user(0)
+            user: 0,
+            ..Self::new(tag, busybox, "/bin/busybox")
         })
     }
 
