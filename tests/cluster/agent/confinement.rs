@@ -3,11 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use kube::{
-    Client, Config,
-    config::{KubeConfigOptions, Kubeconfig},
-};
-use plimsoll_lab::{Credentials, PATIENCE, eventually};
+use kube::Client;
+use plimsoll_lab::{Credentials, PATIENCE, client_config, eventually};
 use serde_json::{Value, json};
 
 use super::{DEADLINE, Machine, TAINT, their_taint};
@@ -99,11 +96,7 @@ fn refused(outcome: Result<()>, reason: &str) -> Result<()> {
 
 impl Holder {
     async fn of(kubeconfig: &Path) -> Result<Self> {
-        let file = Kubeconfig::read_from(kubeconfig)?;
-        let mut config =
-            Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
-        config.proxy_url = None;
-        Ok(Self(config.try_into()?))
+        Ok(Self(client_config(kubeconfig).await?.try_into()?))
     }
 
     async fn patch(&self, node: &str, patch: &Value) -> Result<()> {

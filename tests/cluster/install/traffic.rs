@@ -3,12 +3,9 @@
 use std::{mem, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
-use kube::{
-    Client, Config,
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use kube::Client;
 use parking_lot::Mutex;
-use plimsoll_lab::{Lab, PATIENCE, eventually};
+use plimsoll_lab::{Lab, PATIENCE, client_config, eventually};
 use serde_json::Value;
 use tokio::{task::JoinSet, time::timeout};
 
@@ -30,10 +27,7 @@ pub struct Traffic {
 
 impl Traffic {
     pub async fn start(lab: &Lab) -> Result<Self> {
-        let file = Kubeconfig::read_from(lab.kubeconfig())?;
-        let mut config =
-            Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
-        config.proxy_url = None;
+        let mut config = client_config(lab.kubeconfig()).await?;
         config.default_retry = false;
         let client = Client::try_from(config)?;
 

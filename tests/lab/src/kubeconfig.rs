@@ -6,6 +6,10 @@ use std::{
 };
 
 use anyhow::Result;
+use kube::{
+    Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
 use serde_json::json;
 
 use crate::{Identity, host::scratch};
@@ -52,4 +56,13 @@ impl Kubeconfigs {
             format!("{config:#}"),
         )
     }
+}
+
+/// The configuration of a client, from one of a lab's kubeconfigs.
+pub async fn client_config(kubeconfig: &Path) -> Result<Config> {
+    let file = Kubeconfig::read_from(kubeconfig)?;
+    let mut config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
+    // A proxy from the environment could not reach this machine's loopback.
+    config.proxy_url = None;
+    Ok(config)
 }

@@ -7,24 +7,13 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
-use kube::{
-    Api, Client, Config,
-    api::{ObjectMeta, PostParams},
-    config::{KubeConfigOptions, Kubeconfig},
-};
-use serde_json::{Value, json};
+use kube::Client;
+use serde_json::Value;
 
 use crate::{
-    Authority, Credentials, FleetBuilder, Footprint, Identity, Pki, Program, RealNode, Server,
-    ServerBuilder,
-    control_plane::{
-        AGGREGATOR_IDENTITY, CLIENT_CA, CLUSTER_CA, ControlPlane, FRONT_PROXY_CA, Site,
-    },
-    host::{
-        network::Network,
-        scratch::{self, Scratch},
-    },
+    Credentials, FleetBuilder, Footprint, Pki, Program, RealNode, ServerBuilder, client_config,
+    control_plane::{CLUSTER_CA, ControlPlane, Site},
+    host::{network::Network, scratch::Scratch},
     kubectl::Kubectl,
     programs::Programs,
     real_node::Sandbox,
@@ -101,7 +90,7 @@ impl LabBuilder {
 
         let admin = Credentials::Certificate(&site.pki.admin);
         let kubeconfig = control_plane.outside.write(&site.dir, "admin", admin)?;
-        let client = client_from(&kubeconfig).await?;
+        let client = Client::try_from(client_config(&kubeconfig).await?)?;
         let real_node = match &sandbox {
             Some(_) => Some(RealNode::start(site.clone(), &control_plane, client.clone()).await?),
             None => None,
@@ -167,77 +156,6 @@ impl Lab {
         ServerBuilder::new(self, program.as_ref(), args)
     }
 
-    /// Gives servers the rights that Plimsoll ships for custom metrics.
-    pub async fn grant_custom_metrics(&self) -> Result<()> {
-        self.grant(
-            include_str!("../../../deploy/rbac/api-custom.yaml"),
-            "clusterrole",
-            "plimsoll:custom-api",
-        )
-        .await
-    }
-
-    /// Gives servers the shipped rights to lead, and to drain nodes.
-    pub async fn grant_drains(&self) -> Result<()> {
-        self.grant_leadership().await?;
-        let shipped = include_str!("../../../deploy/rbac/drain.yaml");
-        self.grant(shipped, "clusterrole", "plimsoll:drain").await
-    }
-
-    /// Gives servers the shipped rights to scale nodes.
-    pub async fn grant_nodes(&self) -> Result<()> {
-        let shipped = include_str!("../../../deploy/rbac/nodes.yaml");
-        self.grant(shipped, "clusterrole", "plimsoll:nodes").await
-    }
-
-    /// Installs the `Autoscaler` CRD, and gives servers the shipped rights to act on it.
-    pub async fn grant_autoscalers(&self) -> Result<()> {
-        self.kubectl_with_input(
-            ["apply", "-f-"],
-            include_str!("../../../deploy/crds/autoscaler.yaml"),
-        )
-        .await?;
-        self.grant_leadership().await?;
-        self.grant(
-            include_str!("../../../deploy/rbac/autoscaler.yaml"),
-            "clusterrole",
-            "plimsoll:autoscaler",
-        )
-        .await
-    }
-
-    /// Installs the claims' CRD, and gives servers the shipped rights to decide them.
-    pub async fn grant_quotas(&self) -> Result<()> {
-        let crd = include_str!("../../../deploy/quota/crd.yaml");
-        self.kubectl_with_input(["apply", "-f-"], crd).await?;
-        let roles = include_str!("../../../deploy/rbac/quota.yaml");
-        self.grant(roles, "clusterrole", "plimsoll:quota").await?;
-        self.grant(roles, "role", "plimsoll:quota-ledger").await
-    }
-
-    /// Gives servers the shipped rights to lead, and to evict for node affinity.
-    pub async fn grant_affinity(&self) -> Result<()> {
-        self.grant_leadership().await?;
-        let shipped = include_str!("../../../deploy/rbac/affinity.yaml");
-        (self.grant(shipped, "clusterrole", "plimsoll:affinity")).await
-    }
-
-    async fn grant_leadership(&self) -> Result<()> {
-        let shipped = include_str!("../../../deploy/rbac/controllers.yaml");
-        self.grant(shipped, "role", "plimsoll:controllers").await
-    }
-
-    /// Can be repeated.
-    async fn grant(&self, shipped: &str, kind: &str, role: &str) -> Result<()> {
-        self.kubectl_with_input(["apply", "-f-"], shipped).await?;
-        let bind = format!(
-            "create {kind}binding lab:{role} -n kube-system --{kind}={role} --user={} --dry-run=client -o=json",
-            Server::USER
-        );
-        let binding = self.kubectl(bind.split(' ')).await?;
-        self.apply(&serde_json::from_str(&binding)?).await
-    }
-
     /// The node of a lab that was built with [`LabBuilder::real_node`].
     pub fn real_node(&self) -> &RealNode {
         self.real_node
@@ -267,13 +185,6 @@ impl Lab {
     /// The administrator's kubeconfig.
     pub fn kubeconfig(&self) -> &Path {
         &self.kubectl.kubeconfig
-    }
-
-    /// Writes a kubeconfig for another user, for `kubectl --kubeconfig`.
-    pub fn kubeconfig_for(&self, name: &str, credentials: Credentials<'_>) -> Result<PathBuf> {
-        self.control_plane
-            .outside
-            .write(self.dir(), &format!("user-{name}"), credentials)
     }
 
     /// Where kubectl or a program of the cluster is. For the others, see [`Program::locate`].
@@ -314,35 +225,7 @@ impl Lab {
             .with_context(|| format!("GET {path}"))
     }
 
-    /// A token of this ServiceAccount, which is created, with its namespace, if it is missing.
-    pub async fn token(&self, namespace: &str, account: &str) -> Result<String> {
-        ensure_account(&self.client, namespace, account).await?;
-        let request = json!({"spec": {"expirationSeconds": 30 * 24 * 3600}});
-        let issued: Value = Api::<ServiceAccount>::namespaced(self.client(), namespace)
-            .create_subresource("token", account, &PostParams::default(), &request)
-            .await?;
-        Ok(issued["status"]["token"]
-            .as_str()
-            .context("no token was issued")?
-            .to_owned())
-    }
-
-    /// Makes the API server accept, and publish, client certificates of these authorities as well
-    /// as the cluster's own. It notices within a minute, and usually at once.
-    pub fn trust_clients_of(&self, authorities: &[&Authority]) -> Result<()> {
-        self.write_bundle(CLIENT_CA, &[&[&self.pki().cluster], authorities].concat())
-    }
-
-    /// Replaces the front-proxy authorities that the API server accepts and publishes.
-    pub fn trust_front_proxies_of(&self, authorities: &[&Authority]) -> Result<()> {
-        self.write_bundle(FRONT_PROXY_CA, authorities)
-    }
-
-    /// Replaces the client certificate that the aggregator presents.
-    pub fn set_aggregator_identity(&self, identity: &Identity) -> Result<()> {
-        identity.write(self.dir(), AGGREGATOR_IDENTITY).map(drop)
-    }
-
+    /// etcd's own metrics.
     pub async fn etcd_page(&self) -> Result<String> {
         crate::host::http::get(&self.site.network, self.control_plane.etcd, "/metrics").await
     }
@@ -350,51 +233,4 @@ impl Lab {
     pub fn api_server_footprint(&self) -> Result<Footprint> {
         self.control_plane.api_server.footprint()
     }
-
-    fn write_bundle(&self, name: &str, authorities: &[&Authority]) -> Result<()> {
-        let bundle: String = authorities
-            .iter()
-            .map(|authority| authority.pem())
-            .collect();
-        scratch::write(self.dir().join(name), bundle).map(drop)
-    }
-}
-
-async fn client_from(kubeconfig: &Path) -> Result<Client> {
-    let kubeconfig = Kubeconfig::read_from(kubeconfig)?;
-    let mut config =
-        Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
-    // A proxy from the environment could not reach this machine's loopback.
-    config.proxy_url = None;
-    Ok(config.try_into()?)
-}
-
-/// Creates a namespace and a ServiceAccount in it, unless they exist.
-pub(crate) async fn ensure_account(client: &Client, namespace: &str, account: &str) -> Result<()> {
-    fn tolerate_existing<T>(created: kube::Result<T>) -> kube::Result<()> {
-        match created {
-            Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
-            other => other.map(drop),
-        }
-    }
-    let named = |name: &str| ObjectMeta {
-        name: Some(name.to_owned()),
-        ..ObjectMeta::default()
-    };
-    let params = PostParams::default();
-
-    let object = Namespace {
-        metadata: named(namespace),
-        ..Namespace::default()
-    };
-    tolerate_existing(Api::all(client.clone()).create(&params, &object).await)?;
-    let object = ServiceAccount {
-        metadata: named(account),
-        ..ServiceAccount::default()
-    };
-    Ok(tolerate_existing(
-        Api::namespaced(client.clone(), namespace)
-            .create(&params, &object)
-            .await,
-    )?)
 }

@@ -22,11 +22,13 @@
 //!
 //! Every handle stops what it started when it is dropped. `docs/lab.md` is the manual.
 
+mod access;
 mod agent;
 mod control_plane;
 mod custom_values;
 mod dice;
 mod fleet;
+mod grants;
 mod host;
 mod https;
 mod kubeconfig;
@@ -57,7 +59,7 @@ pub use self::{
     },
     host::process::Footprint,
     https::{Connection, Https, Reply},
-    kubeconfig::Credentials,
+    kubeconfig::{Credentials, client_config},
     lab::{Lab, LabBuilder},
     metadata::{Cloud, Metadata, MetadataFault, Notice},
     pki::{Authority, Certificate, Identity, IdentityFiles, Pki},

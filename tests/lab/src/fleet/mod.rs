@@ -1,12 +1,12 @@
 //! Simulated nodes: real Node and Pod objects, and a kubelet endpoint whose usage is known exactly.
 
-mod agent;
 mod endpoint;
 mod load;
 mod meter;
 mod node;
 mod objects;
 mod page;
+mod paperwork;
 mod pod;
 mod pod_page;
 mod pod_server;
@@ -63,7 +63,7 @@ pub struct Fleet {
     nodes: Arc<[Node]>,
     commons: Arc<Commons>,
     loads: Arc<Loads>,
-    _agents: JoinSet<()>,
+    _tasks: JoinSet<()>,
 }
 
 /// What the nodes of a fleet have in common.
@@ -147,16 +147,16 @@ impl<'a> FleetBuilder<'a> {
             .into();
 
         let loads = Arc::new(Loads::new(commons.clone()));
-        let mut agents = JoinSet::new();
+        let mut tasks = JoinSet::new();
         if options.controllers {
-            agents.spawn(agent::renew_leases(commons.clone()));
-            agents.spawn(agent::run_bound_pods(commons.clone(), loads.clone()));
+            tasks.spawn(paperwork::renew_leases(commons.clone()));
+            tasks.spawn(paperwork::run_bound_pods(commons.clone(), loads.clone()));
         }
         Ok(Fleet {
             nodes,
             commons,
             loads,
-            _agents: agents,
+            _tasks: tasks,
         })
     }
 }

@@ -23,7 +23,7 @@ use super::{
     objects,
     workload::{Clock, PodName, RunningPod, Workload},
 };
-use crate::{Usage, lab::ensure_account};
+use crate::{Usage, access::ensure_account};
 
 const FIRST_NODE_IP: u32 = Ipv4Addr::new(127, 1, 0, 1).to_bits();
 

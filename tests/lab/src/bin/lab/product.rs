@@ -12,6 +12,14 @@ pub enum Profile {
     Release,
 }
 
+/// The binary that `--binary` names, or else a new build.
+pub async fn given_or_built(given: Option<PathBuf>, profile: Profile) -> Result<PathBuf> {
+    match given {
+        Some(binary) => Ok(binary),
+        None => build(profile).await,
+    }
+}
+
 /// Returns the path of the binary, wherever Cargo is set to put it.
 pub async fn build(profile: Profile) -> Result<PathBuf> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));

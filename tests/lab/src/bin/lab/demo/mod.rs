@@ -35,10 +35,7 @@ struct Stage<'a> {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let binary = match args.binary {
-        Some(binary) => binary,
-        None => product::build(Profile::Dev).await?,
-    };
+    let binary = product::given_or_built(args.binary, Profile::Dev).await?;
     println!("Starting a real Kubernetes control plane, three simulated nodes and Plimsoll...");
     let lab = Lab::builder().controllers().start().await?;
     let fleet = lab.fleet().nodes(3).start().await?;

@@ -27,10 +27,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let binary = match args.binary {
-        Some(binary) => binary,
-        None => product::build(Profile::Release).await?,
-    };
+    let binary = product::given_or_built(args.binary, Profile::Release).await?;
     eprintln!("Starting a control plane, Plimsoll, and an agent for each cloud's mock...");
     let lab = Lab::builder().controllers().start().await?;
     let fleet = lab.fleet().nodes(3).start().await?;
@@ -94,15 +91,16 @@ fn print_row(cloud: Cloud, has_budget: bool, outcomes: &[Outcome]) -> Result<()>
     };
     let granted = |asked: i64| {
         let all = outcomes.iter().flat_map(|it| &it.graces);
-        let granted = all.filter(|it| it.0 == asked).map(|it| it.1);
-        granted
+        let granted = all.filter(|it| it.asked == asked).map(|it| it.granted);
+        let (least, most) = granted
             .clone()
             .min()
             .zip(granted.max())
-            .context("no pod asked")
+            .context("no pod asked")?;
+        anyhow::Ok(least..=most)
     };
     let (long, short) = (granted(LONG_GRACE)?, granted(SHORT_GRACE)?);
-    let [long_text, short_text] = [long, short].map(|(least, most)| format!("{least}-{most}s"));
+    let [long_text, short_text] = [&long, &short].map(|it| format!("{}-{}s", it.start(), it.end()));
     println!(
         "{cloud:5}  {:6}  {:>17}  {:>17}  {long_text:>8}  {short_text:>8}",
         if has_budget { "shared" } else { "none" },
@@ -111,7 +109,7 @@ fn print_row(cloud: Cloud, has_budget: bool, outcomes: &[Outcome]) -> Result<()>
     );
     let room = if cloud == Cloud::Aws { LONG_GRACE } else { 20 };
     ensure!(
-        long.1 <= room && short.1 == SHORT_GRACE,
+        *long.end() <= room && *short.end() == SHORT_GRACE,
         "a grace period is wrong"
     );
     Ok(())

@@ -38,8 +38,13 @@ pub struct Trial<'a> {
 pub struct Outcome {
     pub marked: Duration,
     pub terminating: Duration,
-    /// What each pod asked for, and what it got.
-    pub graces: Vec<(i64, i64)>,
+    pub graces: Vec<Grace>,
+}
+
+/// One pod's grace period, in seconds.
+pub struct Grace {
+    pub asked: i64,
+    pub granted: i64,
 }
 
 impl Trial<'_> {
@@ -60,8 +65,10 @@ impl Trial<'_> {
                 .spec
                 .as_ref()
                 .and_then(|it| it.termination_grace_period_seconds);
-            if let Some(grace) = asked.zip(pod.metadata.deletion_grace_period_seconds) {
-                graces.entry(pod.name_any()).or_insert(grace);
+            if let Some((asked, granted)) = asked.zip(pod.metadata.deletion_grace_period_seconds) {
+                graces
+                    .entry(pod.name_any())
+                    .or_insert(Grace { asked, granted });
             }
             graces.len() == PODS
         };

@@ -45,10 +45,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let binary = match args.binary {
-        Some(binary) => binary,
-        None => product::build(Profile::Release).await?,
-    };
+    let binary = product::given_or_built(args.binary, Profile::Release).await?;
     let of_signal = |signal| (0..args.steps.get()).map(move |number| Trial { signal, number });
     let trials: Vec<_> = Signal::ALL.into_iter().flat_map(of_signal).collect();
     eprintln!("Starting a real node and {} pods...", trials.len());

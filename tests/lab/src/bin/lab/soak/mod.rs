@@ -66,10 +66,7 @@ const FULL: Size = Size {
 };
 
 pub async fn run(args: Args) -> Result<()> {
-    let binary = match &args.binary {
-        Some(binary) => binary.clone(),
-        None => product::build(Profile::Release).await?,
-    };
+    let binary = product::given_or_built(args.binary.clone(), Profile::Release).await?;
     let size = if args.short { SHORT } else { FULL };
     eprintln!("Starting a control plane, a fleet and two replicas...");
     let lab = Lab::start().await?;
