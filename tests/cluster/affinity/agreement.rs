@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Dice, Lab, PATIENCE, eventually};
 use serde_json::{Value, json};
 
-use super::{ALWAYS, await_only, pod, pods_in, requiring, start_server};
+use super::{ALWAYS, MISMATCHED, await_only, pod, pods_in, requiring, start_server};
 use crate::support::*;
 
 const RULES: u64 = 100;
@@ -66,11 +66,7 @@ async fn the_matcher_agrees_with_the_scheduler() -> Result<()> {
         &placed.iter().map(String::as_str).collect::<Vec<_>>(),
     )
     .await?;
-    eventually("no other twin is due", PATIENCE, async || {
-        ensure!(own_metric(&lab, &server, "plimsoll_affinity_mismatched_pods").await? == "0");
-        Ok(())
-    })
-    .await?;
+    await_gauge(&lab, &server, MISMATCHED, "0").await?;
     ensure!(items(&pods_in(&lab, "twins").await?).len() == placed.len());
     Ok(())
 }

@@ -4,10 +4,9 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Lab, PATIENCE, Server, eventually};
 use serde_json::{Value, json};
 
-use super::{ALWAYS, await_only, pod, pods_in, requiring, start_server};
-use crate::{scaling::stage::await_event, support::*};
+use super::{ALWAYS, MISMATCHED, await_only, pod, pods_in, requiring, start_server};
+use crate::support::*;
 
-const MISMATCHED: &str = "plimsoll_affinity_mismatched_pods";
 const STAYS: &str = "NodeAffinityNotEnforced";
 
 #[tokio::test]
@@ -35,9 +34,9 @@ async fn removing_a_label_evicts_exactly_the_annotated_pods_that_need_it() -> Re
     await_event(&lab, "misspelt", STAYS, r#"is "Required", and must be"#).await?;
 
     kubectl(&lab, &format!("label node {flapping} flaps-")).await?;
-    await_mismatched(&lab, &server, "1").await?;
+    await_gauge(&lab, &server, MISMATCHED, "1").await?;
     kubectl(&lab, &format!("label node {flapping} flaps=yes")).await?;
-    await_mismatched(&lab, &server, "0").await?;
+    await_gauge(&lab, &server, MISMATCHED, "0").await?;
 
     // The flap began before this, so its pod would be the first to go.
     kubectl(&lab, &format!("label node {chosen} node1-")).await?;
@@ -81,7 +80,7 @@ async fn a_slip_costs_only_the_rest_of_the_burst(
         Ok(())
     })
     .await?;
-    await_mismatched(lab, server, "3").await?;
+    await_gauge(lab, server, MISMATCHED, "3").await?;
     let evicted = r#"plimsoll_affinity_evictions_total{result="evicted"}"#;
     ensure!(own_metric(lab, server, evicted).await? == "10");
     Ok(())
@@ -130,13 +129,4 @@ fn cast(chosen: &str, flapping: &str) -> Value {
     cast.map(|(name, enforcement, spec)| pod("shop", name, enforcement, spec))
         .to_vec()
         .into()
-}
-
-async fn await_mismatched(lab: &Lab, server: &Server, count: &str) -> Result<()> {
-    eventually(&format!("{count} pods mismatch"), PATIENCE, async || {
-        let found = own_metric(lab, server, MISMATCHED).await?;
-        ensure!(found == count, "{found} do");
-        Ok(())
-    })
-    .await
 }

@@ -7,12 +7,13 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Lab, PATIENCE, Server, eventually};
 use serde_json::{Value, json};
 
-use crate::{scaling::stage::install, support::*};
+use crate::support::*;
 
 const ALWAYS: &str = "RequiredDuringExecution";
+const MISMATCHED: &str = "plimsoll_affinity_mismatched_pods";
 
 async fn start_server(lab: &Lab, interval: &str) -> Result<Server> {
-    install(lab, &["--controllers=affinity"]).await?;
+    install_rights(lab, &["--controllers=affinity"]).await?;
     let interval = format!("--affinity-eviction-interval={interval}");
     let flags = ["--controllers=affinity", &interval];
     lab.server(PLIMSOLL).flags(flags).start().await

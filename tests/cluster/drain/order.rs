@@ -16,7 +16,7 @@ const LONG: i64 = 9000;
 #[tokio::test]
 async fn pods_leave_in_order_through_a_crash_and_a_handover() -> Result<()> {
     let lab = Lab::start().await?;
-    install(&lab, &[]).await?;
+    install_rights(&lab, &[]).await?;
     let fleet = lab.fleet().nodes(3).start().await?;
     let replica = |pod| {
         let flags = [
@@ -69,10 +69,10 @@ async fn a_killed_server_carries_on(lab: &Lab, node: &Node, server: &mut Server)
     await_gauge(lab, server, "plimsoll_running_pods", "11").await?;
 
     let deadline = give_notice(lab, node.name(), 3000).await?;
-    assert_eq!(await_terminating(lab, "shop/quick").await?.0, 10);
-    assert_eq!(await_terminating(lab, "shop/impostor").await?.0, 30);
+    assert_eq!(await_terminating(lab, "shop/quick").await?.grace, 10);
+    assert_eq!(await_terminating(lab, "shop/impostor").await?.grace, 30);
     ensure_ends_about(
-        await_terminating(lab, "shop/slow").await?.1,
+        await_terminating(lab, "shop/slow").await?.ends,
         deadline - RESERVE,
     )?;
     await_event(lab, "guarded", "DrainBlocked", "disruption budget").await?;
@@ -89,7 +89,7 @@ async fn a_killed_server_carries_on(lab: &Lab, node: &Node, server: &mut Server)
     server.restart().await?;
     set_budget(lab, "shop", "guarded", 1).await?;
     ensure_ends_about(
-        await_terminating(lab, "shop/guarded").await?.1,
+        await_terminating(lab, "shop/guarded").await?.ends,
         deadline - RESERVE,
     )?;
     assert_eq!(await_marks(lab, node.name(), DRAINING).await?, before);
@@ -98,7 +98,7 @@ async fn a_killed_server_carries_on(lab: &Lab, node: &Node, server: &mut Server)
 
     finish(lab, &["shop/guarded"]).await?;
     for id in system {
-        ensure_ends_about(await_terminating(lab, id).await?.1, deadline)?;
+        ensure_ends_about(await_terminating(lab, id).await?.ends, deadline)?;
     }
     ensure_untouched(lab, &[own]).await?;
     finish(lab, &system).await?;

@@ -37,7 +37,7 @@ fn last_word(pod: &Pod) -> Option<&str> {
 #[ignore = "needs root, cgroup v1 and containerd"]
 async fn a_pod_finishes_its_shutdown_before_a_system_pod_is_touched() -> Result<()> {
     let lab = Lab::builder().real_node().start().await?;
-    install(&lab, &[]).await?;
+    install_rights(&lab, &[]).await?;
     let both = json!([
         graceful("default", "app"),
         graceful("kube-system", "shipper")

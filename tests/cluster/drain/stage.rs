@@ -5,12 +5,20 @@ use jiff::{SignedDuration, Timestamp};
 use plimsoll_lab::{Lab, PATIENCE, PodSpec, Usage, eventually, objects};
 use serde_json::{Value, json};
 
-pub use crate::scaling::stage::{await_event, install, set_config_map};
 use crate::support::*;
 
 pub const TERMINATES_AT: &str = "plimsoll.dev/terminates-at";
 pub const DRAINED: &str = "plimsoll.dev/drained";
 pub const NO_LOAD_BALANCERS: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+/// The marks of a drain under way, and of one that is over.
+pub const DRAINING: &[&str] = &["taint", "cordon", "label"];
+pub const OVER: &[&str] = &["taint", "cordon", "label", "drained"];
+
+pub struct Termination {
+    /// The seconds that the pod got.
+    pub grace: i64,
+    pub ends: Timestamp,
+}
 
 /// Returns the deadline.
 pub async fn give_notice(lab: &Lab, node: &str, seconds: i64) -> Result<Timestamp> {
@@ -55,15 +63,17 @@ pub async fn ensure_untouched(lab: &Lab, ids: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Returns the grace period that the pod got, and when that ends.
-pub async fn await_terminating(lab: &Lab, id: &str) -> Result<(i64, Timestamp)> {
+pub async fn await_terminating(lab: &Lab, id: &str) -> Result<Termination> {
     eventually(&format!("{id} is terminating"), PATIENCE, async || {
         let metadata = metadata(lab, id).await?;
         let grace = metadata["deletionGracePeriodSeconds"].as_i64();
         let ends = metadata["deletionTimestamp"]
             .as_str()
             .context("it is not")?;
-        Ok((grace.context("no grace period")?, ends.parse()?))
+        Ok(Termination {
+            grace: grace.context("no grace period")?,
+            ends: ends.parse()?,
+        })
     })
     .await
 }
@@ -107,12 +117,12 @@ pub async fn await_marks(lab: &Lab, name: &str, expected: &[&str]) -> Result<Val
             ("label", metadata["labels"].get(NO_LOAD_BALANCERS).is_some()),
             ("drained", drained.is_some()),
         ];
-        let marks: Vec<_> = marks.into_iter().filter(|it| it.1).map(|it| it.0).collect();
+        let marks: Vec<_> = marks
+            .into_iter()
+            .filter_map(|(mark, is_there)| is_there.then_some(mark))
+            .collect();
         ensure!(marks == expected, "it has {marks:?}");
         Ok(node)
     })
     .await
 }
-
-pub const DRAINING: &[&str] = &["taint", "cordon", "label"];
-pub const OVER: &[&str] = &["taint", "cordon", "label", "drained"];

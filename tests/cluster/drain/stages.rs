@@ -13,7 +13,7 @@ const WEEK: i64 = 7 * 24 * 3600;
 #[tokio::test]
 async fn notices_are_scheduled_queued_and_withdrawn() -> Result<()> {
     let lab = Lab::start().await?;
-    install(&lab, &[]).await?;
+    install_rights(&lab, &[]).await?;
     let fleet = lab.fleet().nodes(4).start().await?;
     let pods = ["a/zero", "a/one", "a/two", "a/three"];
     fleet.run(pods.map(|id| pod(id, 600))).await?;
@@ -103,7 +103,7 @@ async fn a_budget_gives_way_and_a_long_termination_is_cut(lab: &Lab, fleet: &Fle
     give_notice(lab, "node-3", 12).await?;
     await_event(lab, "three", "DrainDeleted", "could wait no longer").await?;
     await_event(lab, "lingering", "GraceShortened", "grace period cut").await?;
-    assert!(await_terminating(lab, "a/three").await?.0 <= 5);
+    assert!(await_terminating(lab, "a/three").await?.grace <= 5);
     // Neither pod ever goes, as on a machine that has died.
     await_marks(lab, "node-3", OVER).await?;
     // The drain that was withdrawn has had all this time to go on.

@@ -20,7 +20,7 @@ const DETACHED: &str = "plimsoll.dev/detached";
 #[tokio::test]
 async fn a_lone_replica_serves_throughout_and_is_never_left_detached() -> Result<()> {
     let lab = Lab::builder().controllers().start().await?;
-    install(&lab, &[]).await?;
+    install_rights(&lab, &[]).await?;
     let _fleet = lab.fleet().nodes(2).with_endpoints().start().await?;
     kubectl(&lab, "cordon node-1").await?;
     let mut template = objects::template("web");

@@ -24,7 +24,6 @@ use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::*;
-use crate::scaling::stage::{DEPLOYMENT, workload};
 
 #[tokio::test]
 async fn pods_nodes_and_dns_follow_the_load_and_no_budget_is_broken() -> Result<()> {
@@ -50,7 +49,8 @@ async fn pods_nodes_and_dns_follow_the_load_and_no_budget_is_broken() -> Result<
     ensure!(workers.size() == 3, "{:?}", workers.sizes());
     what_a_crash_left_behind_is_undone(&lab, &workers).await?;
 
-    lab.apply(&json!([quorum(), budget(3)])).await?;
+    lab.apply(&json!([quorum(), objects::budget("default", "quorum", 3)]))
+        .await?;
     await_running(&lab, "quorum", 3).await?;
     let (fewest_ready, _watch) = watch_quorum(&lab);
     fleet.spread_load("app", "web", Cpu::millicores(100));
@@ -58,13 +58,13 @@ async fn pods_nodes_and_dns_follow_the_load_and_no_budget_is_broken() -> Result<
     set_unneeded_time(&lab, "1s").await?;
     await_note(&lab, "ScaleDownBlocked", "is under the budget quorum").await?;
 
-    lab.apply(&budget(2)).await?;
+    lab.apply(&objects::budget("default", "quorum", 2)).await?;
     await_size(&workers, 1).await?;
     for (app, pods) in [("dns", 2), ("web", 2), ("quorum", 3)] {
         await_running(&lab, app, pods).await?;
     }
     let finished = r#"plimsoll_node_removals_total{step="finished"}"#;
-    await_metric(&lab, &server, finished, 2).await?;
+    await_gauge(&lab, &server, finished, "2").await?;
     let (sizes, stranded) = (workers.sizes(), workers.stranded_pods());
     ensure!(
         sizes.ends_with(&[3, 2, 1]) && stranded.is_empty(),
@@ -114,15 +114,6 @@ fn quorum() -> Value {
     quorum["spec"]["template"]["spec"]["affinity"] =
         json!({"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": apart}});
     quorum
-}
-
-fn budget(min_available: u32) -> Value {
-    json!({
-        "apiVersion": "policy/v1",
-        "kind": "PodDisruptionBudget",
-        "metadata": {"name": "quorum", "namespace": "default"},
-        "spec": {"minAvailable": min_available, "selector": {"matchLabels": {"app": "quorum"}}},
-    })
 }
 
 /// The fewest of its pods that were running at any one time, from now on.

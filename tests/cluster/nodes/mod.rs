@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Fleet, Group, Lab, PATIENCE, Server, ServerBuilder, eventually, objects};
 use serde_json::{Value, json};
 
-use crate::{scaling::stage::install, support::*};
+use crate::support::*;
 
 const UNNEEDED_TIME: &str = "cluster.x-k8s.io/autoscaling-options-scaledownunneededtime";
 
@@ -23,7 +23,7 @@ async fn cluster() -> Result<(Lab, Fleet)> {
 /// With only the rights that these options of `plimsoll manifests` grant, and no pauses but the
 /// time for which a node must be unneeded.
 async fn server<'a>(lab: &'a Lab, options: &[&str]) -> Result<ServerBuilder<'a>> {
-    let shipped = install(lab, options).await?.into_iter();
+    let shipped = install_rights(lab, options).await?.into_iter();
     let flags = shipped.skip_while(|it| !it.starts_with("--controllers"));
     Ok(lab.server(PLIMSOLL).flags(flags).flags([
         "--scan-interval=1s",
@@ -62,15 +62,6 @@ async fn await_size(group: &Group, size: usize) -> Result<()> {
     let description = format!("{} has the size {size}", group.name());
     eventually(&description, PATIENCE, async || {
         ensure!(group.size() == size, "{:?}", group.sizes());
-        Ok(())
-    })
-    .await
-}
-
-async fn await_metric(lab: &Lab, server: &Server, series: &str, value: usize) -> Result<()> {
-    eventually(&format!("{series} is {value}"), PATIENCE, async || {
-        let found = own_metric(lab, server, series).await?;
-        ensure!(found == value.to_string(), "it is {found}");
         Ok(())
     })
     .await

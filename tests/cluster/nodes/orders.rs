@@ -8,7 +8,6 @@ use plimsoll_lab::{Boot, ClusterApiVersion, Group, GroupSpec, Lab, Provider, Ser
 use serde_json::{Value, json};
 
 use super::*;
-use crate::scaling::stage::set_config_map;
 
 #[tokio::test]
 async fn nodes_are_ordered_once_from_a_group_that_delivers_and_ahead_of_a_drain() -> Result<()> {
@@ -83,7 +82,7 @@ async fn five_pods_get_three_nodes(lab: &Lab, server: &mut Server, workers: &Gro
     server.restart().await?;
     let upcoming =
         r#"plimsoll_node_group_nodes{namespace="default",group="workers",state="upcoming"}"#;
-    await_metric(lab, server, upcoming, 3).await?;
+    await_gauge(lab, server, upcoming, "3").await?;
     await_plans(lab, server).await?;
 
     workers.set_boot(Boot::Prompt);

@@ -7,7 +7,6 @@ use plimsoll_lab::{Boot, ClusterApiVersion, Credentials, Dice, Group, GroupSpec,
 use serde_json::{Value, json};
 
 use super::*;
-use crate::scaling::stage::set_config_map;
 
 const SEEDS: [u64; 2] = [1, 2];
 const WORKLOADS: u64 = 7;
@@ -86,10 +85,10 @@ async fn order_for(lab: &Lab, server: &Server, groups: &[Group], pods: &[Value])
     }
     set_config_map(lab, "plimsoll", json!({"nodes": "dry-run"})).await?;
     let mode = r#"plimsoll_controller_mode{controller="nodes",mode="dry-run"}"#;
-    await_metric(lab, server, mode, 1).await?;
+    await_gauge(lab, server, mode, "1").await?;
     lab.apply(&json!(pods)).await?;
     let waiting = r#"plimsoll_pods_without_room{state="waiting"}"#;
-    await_metric(lab, server, waiting, pods.len()).await?;
+    await_gauge(lab, server, waiting, &pods.len().to_string()).await?;
     set_config_map(lab, "plimsoll", json!({"nodes": "on"})).await?;
     eventually("an order is placed", PATIENCE, async || {
         ensure!(size(groups) > 0);

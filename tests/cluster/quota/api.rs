@@ -5,7 +5,7 @@ use plimsoll_lab::{Lab, PATIENCE, Server, Usage, eventually};
 use serde_json::{Value, json};
 
 use super::stage::*;
-use crate::{scaling::stage::install, support::*};
+use crate::support::*;
 
 const API: &str = "/apis/quota.plimsoll.dev/v1";
 
@@ -21,7 +21,7 @@ async fn the_quota_api_answers_without_the_controller() -> Result<()> {
     let config = json!({"ratioOverCommitCPU": "1.5", "ratioMaxAllocationMemory": "0.25"});
     set_config_map(&lab, "ratios", config).await?;
     let flags = ["--controllers=none", "--quota-config=kube-system/ratios"];
-    install(&lab, &[flags[0], "--apis=quota", "--arg", flags[1]]).await?;
+    install_rights(&lab, &[flags[0], "--apis=quota", "--arg", flags[1]]).await?;
     let server = lab.server(PLIMSOLL).flags(flags).start().await?;
     ensure!(!server.log().contains("listed resourcequotas"));
     server.register(&["quota.plimsoll.dev/v1"]).await?;

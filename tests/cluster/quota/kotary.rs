@@ -5,10 +5,7 @@ use plimsoll_lab::{Lab, objects};
 use serde_json::json;
 
 use super::stage::*;
-use crate::{
-    scaling::stage::{Kind, define},
-    support::*,
-};
+use crate::support::*;
 
 /// No replica ever starts in this lab, so some commands fail after they have had their say.
 async fn said(lab: &Lab, arguments: &str) -> Result<String> {
@@ -20,7 +17,7 @@ async fn said(lab: &Lab, arguments: &str) -> Result<String> {
 #[tokio::test]
 async fn kotary_is_warned_of_and_its_data_is_left_alone() -> Result<()> {
     let lab = Lab::start().await?;
-    let kind = Kind("cagip.github.com/v1", "ResourceQuotaClaim");
+    let kind = Kind::new("cagip.github.com/v1", "ResourceQuotaClaim");
     define(&lab, kind, "resourcequotaclaims", json!({"status": {}})).await?;
     let kotary = objects::deployment("kube-system", "kotary", 1, &objects::template("kotary"));
     lab.apply(&json!([

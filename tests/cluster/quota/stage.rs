@@ -8,18 +8,14 @@ use kube::{
 use plimsoll_lab::{Lab, PATIENCE, PodSpec, Server, Usage, eventually};
 use serde_json::{Value, json};
 
-pub use crate::scaling::stage::{await_event, events, set_config_map};
-use crate::{
-    scaling::stage::{await_served, install},
-    support::*,
-};
+use crate::support::*;
 
 pub const CLAIMS: &str = "/apis/cagip.github.com/v1/resourcequotaclaims";
 pub const CONTROLLERS: &str = "--controllers=autoscaler,quota";
 
 /// Installs the controller with this configuration, and starts a replica.
 pub async fn start(lab: &Lab, config: Value) -> Result<Server> {
-    install(lab, &[CONTROLLERS]).await?;
+    install_rights(lab, &[CONTROLLERS]).await?;
     await_served(lab, CLAIMS).await?;
     set_config_map(lab, "kotary-config", config).await?;
     lab.server(PLIMSOLL).flag(CONTROLLERS).start().await

@@ -32,7 +32,7 @@ async fn the_hpa_and_an_autoscaler_agree() -> Result<()> {
         .start()
         .await?;
     define_widgets(&lab).await?;
-    install(&lab, &[]).await?;
+    install_rights(&lab, &[]).await?;
     let fleet = lab.fleet().nodes(NODES).start().await?;
     let placed = situations.iter().zip(fleet.nodes().iter().cycle());
     let started = stream::iter(placed).map(|(it, node)| run_pods(&lab, node, it));
@@ -92,7 +92,7 @@ async fn run_pods(lab: &Lab, node: &Node, situation: &Situation) -> Result<Vec<P
 /// Each autoscaler has a target of its own, and both targets select the same pods.
 fn objects(situation: &Situation) -> impl Iterator<Item = Value> {
     [HPA, AUTOSCALER].into_iter().flat_map(|kind| {
-        let target = format!("{}-{}", situation.name, kind.1.to_lowercase());
+        let target = format!("{}-{}", situation.name, kind.name.to_lowercase());
         [
             widget(&target, &situation.name, situation.pods.len()),
             kind.object(&situation.name, &situation.spec(&WIDGET.reference(&target))),
@@ -114,7 +114,7 @@ async fn settled_counts(lab: &Lab, kind: Kind) -> Result<HashMap<String, u64>> {
         name.zip(count).with_context(|| object.to_string())
     };
     eventually(
-        &format!("every {} has settled", kind.1),
+        &format!("every {} has settled", kind.name),
         2 * PATIENCE,
         async || {
             items(&lab.get(&kind.collection()).await?)

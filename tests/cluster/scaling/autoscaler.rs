@@ -9,7 +9,7 @@ use super::stage::*;
 use crate::support::*;
 
 /// Lists of this kind look like an external metrics provider's answers.
-const QUEUE: Kind = Kind("external.metrics.k8s.io/v1beta1", "Queue");
+const QUEUE: Kind = Kind::new("external.metrics.k8s.io/v1beta1", "Queue");
 
 struct Scene {
     server: Server,
@@ -21,7 +21,7 @@ struct Scene {
 async fn it_writes_when_it_should_and_only_then() -> Result<()> {
     let lab = Lab::start().await?;
     let fleet = lab.fleet().nodes(3).start().await?;
-    install(&lab, &[]).await?;
+    install_rights(&lab, &[]).await?;
     define_widgets(&lab).await?;
     define(&lab, QUEUE, "queue-length", json!({})).await?;
     let server = lab.server(PLIMSOLL).start().await?;
@@ -118,12 +118,12 @@ impl Scene {
             lab,
             name,
             "AmbiguousSelector",
-            &format!("{} {rival}", kind.1),
+            &format!("{} {rival}", kind.name),
         )
         .await?;
         DEPLOYMENT.ensure_replicas(lab, name, 2).await?;
 
-        here(lab, &format!("delete {} {rival}", kind.1)).await?;
+        here(lab, &format!("delete {} {rival}", kind.name)).await?;
         DEPLOYMENT.await_replicas(lab, name, 4).await
     }
 

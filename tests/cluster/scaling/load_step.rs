@@ -12,7 +12,7 @@ async fn an_autoscaler_goes_from_1_to_4_to_8_and_back() -> Result<()> {
     let lab = Lab::builder().controllers().start().await?;
     let fleet = lab.fleet().nodes(2).start().await?;
     fleet.spread_load("app", "web", Cpu::millicores(72));
-    install(&lab, &[]).await?;
+    install_rights(&lab, &[]).await?;
 
     let target = json!({"type": "Utilization", "averageUtilization": 20});
     let mut spec = json!({

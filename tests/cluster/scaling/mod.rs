@@ -6,4 +6,4 @@ mod load_step;
 mod proportional;
 mod schema;
 mod situation;
-pub mod stage;
+mod stage;

@@ -28,7 +28,7 @@ async fn targets_follow_the_nodes_and_the_config_map() -> Result<()> {
         &format!("--proportional-configmap={CONFIG_MAP}"),
         &format!("--proportional-params={DEFAULTS}"),
     ];
-    let shipped = install(&lab, &flags).await?;
+    let shipped = install_rights(&lab, &flags).await?;
     let from_controllers = shipped
         .iter()
         .skip_while(|it| !it.starts_with("--controllers"));

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use plimsoll_lab::Lab;
 
-use super::stage::*;
+use crate::support::*;
 
 const HEAD: &str = "
 apiVersion: autoscaling/v2
@@ -61,11 +61,12 @@ const NONSENSE: &[(&str, &str)] = &[
 #[tokio::test]
 async fn it_takes_what_an_hpa_takes_and_refuses_nonsense() -> Result<()> {
     let lab = Lab::start().await?;
-    install(&lab, &[]).await?;
+    install_rights(&lab, &[]).await?;
     let apply = async |yaml: &str| {
         (lab.kubectl_with_input(["apply", "--dry-run=server", "-f-"], yaml)).await
     };
-    let head = (HEAD.replace(HPA.0, AUTOSCALER.0)).replace(HPA.1, AUTOSCALER.1);
+    let head =
+        (HEAD.replace(HPA.api_version, AUTOSCALER.api_version)).replace(HPA.name, AUTOSCALER.name);
 
     apply(&format!("{HEAD}{EVERY_FIELD}")).await?;
     apply(&format!("{head}{EVERY_FIELD}")).await?;

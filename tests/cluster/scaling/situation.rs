@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1 as core;
 use plimsoll_lab::{Cpu, Dice, PodSpec, Usage};
 use serde_json::{Value, json};
 
-use super::stage::NAMESPACE;
+use crate::support::NAMESPACE;
 
 const CPU_REQUEST: u64 = 100;
 const MEMORY_REQUEST: u64 = 128;

@@ -1,8 +1,13 @@
 //! What the tests share.
 
+mod controllers;
+mod kinds;
+
 use anyhow::{Context, Result, ensure};
 use plimsoll_lab::{Https, Lab, Node, PATIENCE, Pod, Reply, Server, Usage, eventually};
 use serde_json::Value;
+
+pub use self::{controllers::*, kinds::*};
 
 pub const PLIMSOLL: &str = env!("CARGO_BIN_EXE_plimsoll");
 pub const METRICS: &str = "/apis/metrics.k8s.io/v1beta1";
