@@ -138,8 +138,7 @@ impl Reply {
 
 impl Fault {
     pub fn odd(what: impl fmt::Display) -> Self {
-        let quote: String = what.to_string().chars().take(MAX_QUOTE_CHARS).collect();
-        Self::Body(Text::new(quote))
+        Self::Body(Text::truncated(what, MAX_QUOTE_CHARS))
     }
 
     /// A metric's label.

@@ -13,7 +13,7 @@ const MAX_MARK_BYTES: usize = 256;
 /// All that a new leader needs to carry a drain on, or to undo it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DrainMarks {
-    pub notice: Option<Notice>,
+    pub notice: Option<NoticeMark>,
     /// The text of the notice for which a drain is over.
     pub drained: Option<Name>,
     pub record: DrainRecord,
@@ -23,7 +23,7 @@ pub struct DrainMarks {
 
 /// The annotation `plimsoll.dev/terminates-at`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Notice {
+pub struct NoticeMark {
     pub text: Name,
     /// `None` when the text is no time, or names no time zone.
     pub deadline: Option<WallTime>,
@@ -58,7 +58,7 @@ pub enum Fence {
 }
 
 impl DrainMarks {
-    pub const NONE: &Self = &Self {
+    pub(super) const NONE: &Self = &Self {
         notice: None,
         drained: None,
         record: DrainRecord {
@@ -75,7 +75,7 @@ impl DrainMarks {
     ) -> Option<Self> {
         let record = annotation(marks::DRAIN).filter(|text| text.len() <= MAX_MARK_BYTES);
         let mut read = Self {
-            notice: annotation(marks::TERMINATES_AT).map(Notice::read),
+            notice: annotation(marks::TERMINATES_AT).map(NoticeMark::read),
             drained: annotation(marks::DRAINED).map(Name::from),
             record: (record.and_then(|text| serde_json::from_str(text).ok())).unwrap_or_default(),
             fences: BTreeSet::new(),
@@ -107,7 +107,7 @@ impl DrainMarks {
     }
 }
 
-impl Notice {
+impl NoticeMark {
     fn read(text: &str) -> Self {
         Self {
             text: text.into(),
@@ -156,7 +156,7 @@ mod tests {
             "2027-01-02 04:04:05+01:00",
             "2027-01-02T03:04:05.999999999+0000",
         ] {
-            let deadline = Notice::read(text).deadline.map(|it| it.to_string());
+            let deadline = NoticeMark::read(text).deadline.map(|it| it.to_string());
             assert_eq!(deadline.as_deref(), Some("2027-01-02T03:04:05Z"), "{text}");
         }
     }
@@ -172,7 +172,7 @@ mod tests {
             "0001-01-01T00:00:00Z",
             "1970-01-01T00:00:00Z",
         ] {
-            assert_eq!(Notice::read(text).deadline, None, "{text}");
+            assert_eq!(NoticeMark::read(text).deadline, None, "{text}");
         }
     }
 

@@ -4,7 +4,7 @@ use std::{error::Error, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::with_causes;
+use super::{Text, with_causes};
 
 /// The longest detail kept. Part of it is text that the target chose.
 const MAX_DETAIL_CHARS: usize = 400;
@@ -48,16 +48,9 @@ impl fmt::Display for ScrapeFault {
 
 impl Cause {
     pub fn because(self, detail: impl fmt::Display) -> ScrapeFault {
-        let printable = |c: char| if c.is_control() { ' ' } else { c };
-        let detail = detail
-            .to_string()
-            .chars()
-            .take(MAX_DETAIL_CHARS)
-            .map(printable)
-            .collect();
         ScrapeFault {
             cause: self,
-            detail,
+            detail: Text::truncated(detail, MAX_DETAIL_CHARS).to_string(),
         }
     }
 
@@ -129,5 +122,17 @@ impl fmt::Display for Cause {
             Self::NotMetrics => "its reply holds no metrics",
             Self::Unknown => "the scrape failed",
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_detail_is_one_short_line_that_cannot_steer_a_terminal() {
+        let detail = |text: &str| Cause::HttpError.because(text).detail;
+        assert_eq!(detail("a\nb\u{1b}c\u{202e}"), "a b\u{fffd}c\u{fffd}");
+        assert_eq!(detail(&"é".repeat(1000)), "é".repeat(MAX_DETAIL_CHARS));
     }
 }

@@ -54,6 +54,11 @@ impl FromStr for AddressType {
 }
 
 impl Node {
+    /// Empty where the drain controller has no business with it.
+    pub fn drain_marks(&self) -> &DrainMarks {
+        self.drain.as_deref().unwrap_or(DrainMarks::NONE)
+    }
+
     /// When its machine ends, if there is a notice that can be read.
     pub fn terminates_at(&self) -> Option<WallTime> {
         self.drain.as_ref()?.deadline()

@@ -1,5 +1,11 @@
 //! What Kubernetes accepts as a name.
 
+/// `apps` of `apps/v1`. The core group, of `v1`, has the empty name.
+pub fn api_group(api_version: &str) -> &str {
+    let parts = api_version.trim().rsplit_once('/');
+    parts.map_or("", |(group, _version)| group)
+}
+
 pub fn is_label_key(key: &str) -> bool {
     match key.split_once('/') {
         Some((prefix, name)) => is_subdomain(prefix) && is_label_name(name),

@@ -27,6 +27,11 @@ impl Text {
         Self(raw.to_string().chars().map(printable).collect())
     }
 
+    /// For words that an outsider chose, and so may be of any length.
+    pub fn truncated(raw: impl fmt::Display, max_chars: usize) -> Self {
+        Self::new(raw.to_string().chars().take(max_chars).collect::<String>())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -1,12 +1,11 @@
 //! Where a pod's metrics are: by its annotations, its Services', or a monitor.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
-use super::Missing;
-use crate::model::{Labels, Name, Pod, Selector, bare};
+use super::{Missing, Monitor, MonitorTarget, Port, PortRef, Scheme, ScrapeHint, Service};
+use crate::model::{Name, Pod};
 
 const MAX_ENDPOINTS: usize = 8;
-const MAX_PATH_BYTES: usize = 2048;
 
 /// A page on a pod. The host is always the pod's own address.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,137 +18,7 @@ pub struct PodEndpoint {
     pub is_guess: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Scheme {
-    Http,
-    Https,
-}
-
-/// What annotations or a monitor say, before the port is looked up.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum ScrapeHint {
-    At {
-        /// `None` means every port.
-        port: Option<PortRef>,
-        scheme: Scheme,
-        path: Name,
-    },
-    Malformed(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum PortRef {
-    Number(u16),
-    Named(Name),
-}
-
-/// A TCP port of a container or, with a `PortRef`, of a Service.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Port<T = u16> {
-    pub name: Option<Name>,
-    pub target: T,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Service {
-    pub namespace: Name,
-    pub name: Name,
-    pub labels: Labels,
-    /// `None` selects no pod.
-    pub selector: Option<Selector>,
-    pub ports: Vec<Port<PortRef>>,
-    pub hint: Option<ScrapeHint>,
-}
-
-/// A PodMonitor or a ServiceMonitor.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Monitor {
-    pub namespace: Name,
-    pub name: Name,
-    pub target: MonitorTarget,
-    /// `None` means all.
-    pub namespaces: Option<Vec<Name>>,
-    pub selector: Selector,
-    pub hints: Vec<ScrapeHint>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MonitorTarget {
-    Pods,
-    Services,
-}
-
-impl fmt::Display for Scheme {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Https {
-            "https"
-        } else {
-            "http"
-        })
-    }
-}
-
 impl ScrapeHint {
-    /// `None` unless the annotations opt in.
-    pub fn from_annotations<'a>(
-        annotations: impl Iterator<Item = (&'a str, &'a str)>,
-    ) -> Option<Self> {
-        let own: Vec<_> = annotations
-            .filter_map(|(key, value)| Some((key.strip_prefix("prometheus.io/")?, bare(value))))
-            .collect();
-        let get = |name: &str| {
-            own.iter()
-                .find(|(key, _)| key.eq_ignore_ascii_case(name))
-                .map(|(_, value)| *value)
-        };
-        match &*get("scrape")?.to_ascii_lowercase() {
-            "true" | "yes" | "on" | "1" => {}
-            "false" | "no" | "off" | "0" | "" => return None,
-            _ => {
-                return Some(Self::Malformed(
-                    "prometheus.io/scrape must be \"true\" or \"false\"".into(),
-                ));
-            }
-        }
-        let mut path = get("path")
-            .filter(|path| !path.is_empty())
-            .unwrap_or("/metrics")
-            .to_owned();
-        for (name, value) in own
-            .iter()
-            .filter_map(|(key, value)| Some((key.strip_prefix("param_")?, value)))
-        {
-            path.push(if path.contains('?') { '&' } else { '?' });
-            path += &form_urlencoded::Serializer::new(String::new())
-                .append_pair(name, value)
-                .finish();
-        }
-        Some(Self::new(get("port"), get("scheme"), Some(&path)))
-    }
-
-    /// An empty value is an absent one.
-    pub fn new(port: Option<&str>, scheme: Option<&str>, path: Option<&str>) -> Self {
-        let [port, scheme, path] =
-            [port, scheme, path].map(|text| text.map(bare).filter(|it| !it.is_empty()));
-        let parse = || {
-            let scheme = match &*scheme.unwrap_or("http").to_ascii_lowercase() {
-                "http" => Scheme::Http,
-                "https" => Scheme::Https,
-                _ => return Err("the scheme must be http or https"),
-            };
-            let path = format!("/{}", path.unwrap_or("metrics").trim_start_matches('/'));
-            if path.len() > MAX_PATH_BYTES || !path.bytes().all(|byte| byte.is_ascii_graphic()) {
-                return Err("the path must be ASCII with no spaces, and at most 2 KiB");
-            }
-            Ok(Self::At {
-                port: port.map(PortRef::parse).transpose()?,
-                scheme,
-                path: (*path).into(),
-            })
-        };
-        parse().unwrap_or_else(|mistake| Self::Malformed(mistake.into()))
-    }
-
     /// The pages meant on `pod`, reached through `service` if the hint is a Service's.
     fn resolve(&self, pod: &Pod, service: Option<&Service>) -> Result<Vec<PodEndpoint>, String> {
         let (port, scheme, path) = match self {
@@ -192,17 +61,6 @@ impl ScrapeHint {
 }
 
 impl PortRef {
-    fn parse(text: &str) -> Result<Self, &'static str> {
-        let is_name = text.len() <= 63
-            && text.contains(|c: char| c.is_ascii_alphabetic())
-            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-        match text.parse() {
-            Ok(number) if number > 0 => Ok(Self::Number(number)),
-            _ if is_name => Ok(Self::Named((*text.to_ascii_lowercase()).into())),
-            _ => Err("the port must be one number from 1 to 65535, or one port's name"),
-        }
-    }
-
     fn on(&self, pod: &Pod) -> Option<u16> {
         match self {
             Self::Number(number) => Some(*number),
@@ -216,18 +74,6 @@ impl PortRef {
     }
 }
 
-impl Monitor {
-    pub fn covers(&self, namespace: &Name) -> bool {
-        self.namespaces
-            .as_ref()
-            .is_none_or(|names| names.contains(namespace))
-    }
-
-    pub fn selects(&self, target: MonitorTarget, labels: &Labels) -> bool {
-        self.target == target && self.selector.matches(labels)
-    }
-}
-
 /// The pages of `pod`, given the Services and monitors of its namespace. Never empty.
 ///
 /// A port belongs to the first source that names it, so that no page is counted twice.
@@ -236,13 +82,7 @@ pub fn endpoints_of(
     services: &[Arc<Service>],
     monitors: &[Arc<Monitor>],
 ) -> Result<Vec<PodEndpoint>, Missing> {
-    let in_front = || {
-        services.iter().filter(|it| {
-            it.selector
-                .as_ref()
-                .is_some_and(|it| it.matches(&pod.labels))
-        })
-    };
+    let in_front = || services.iter().filter(|it| it.selects(pod));
     let mut sources: Vec<(&[ScrapeHint], Option<&Service>)> = Vec::new();
     sources.extend(
         pod.hint
@@ -285,6 +125,7 @@ pub fn endpoints_of(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Selector;
 
     fn hint(annotations: &[(&str, &str)]) -> Option<ScrapeHint> {
         let keys: Vec<_> = annotations

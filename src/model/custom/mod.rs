@@ -2,14 +2,16 @@
 
 mod cadvisor;
 mod endpoint;
+mod hint;
 mod missing;
 mod naming;
+mod records;
 mod want;
 
 pub use cadvisor::{cadvisor_metrics, cadvisor_recipe};
-pub use endpoint::{
-    Monitor, MonitorTarget, PodEndpoint, Port, PortRef, Scheme, ScrapeHint, Service, endpoints_of,
-};
+pub use endpoint::{PodEndpoint, endpoints_of};
+pub use hint::{PortRef, Scheme, ScrapeHint};
 pub use missing::Missing;
 pub use naming::{Formula, Recipe, metrics_from, recipes};
+pub use records::{Monitor, MonitorTarget, Port, Service};
 pub use want::{Kind, Pick, Query, Scope, Want};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Recipe, cadvisor_recipe, recipes};
-use crate::model::{Name, Selector};
+use crate::model::{Name, Selector, syntax::api_group};
 
 const MAX_NAME_BYTES: usize = 200;
 
@@ -99,23 +99,12 @@ impl Kind {
         Self::Node,
     ];
 
-    /// From an object reference. A kind of another API group is another kind.
-    pub fn of(api_version: Option<&str>, kind: &str) -> Option<Self> {
-        let group = |version: &str| {
-            version
-                .trim()
-                .rsplit_once('/')
-                .map_or("", |(group, _)| group)
-                .to_owned()
-        };
-        let fits = |it: &Self| {
-            api_version
-                .is_none_or(|given| given.is_empty() || group(given) == group(it.api_version()))
-        };
+    /// A kind of another API group is another kind. With no `group`, the name alone decides.
+    pub fn of(group: Option<&str>, kind: &str) -> Option<Self> {
         Self::ALL
             .into_iter()
             .find(|it| it.name().eq_ignore_ascii_case(kind.trim()))
-            .filter(fits)
+            .filter(|it| group.is_none_or(|group| group == it.group()))
     }
 
     /// From a URL: plural or singular, with or without the group.
@@ -124,10 +113,7 @@ impl Kind {
         let (name, group) = resource
             .split_once('.')
             .map_or((&*resource, None), |(name, group)| (name, Some(group)));
-        Self::of(
-            group.map(|group| format!("{group}/")).as_deref(),
-            name.strip_suffix('s').unwrap_or(name),
-        )
+        Self::of(group, name.strip_suffix('s').unwrap_or(name))
     }
 
     pub fn name(self) -> &'static str {
@@ -151,12 +137,15 @@ impl Kind {
 
     /// As in discovery: `pods`, `deployments.apps`.
     pub fn resource(self) -> String {
-        let group = if self.api_version() == "v1" {
-            ""
-        } else {
-            ".apps"
-        };
-        format!("{}s{group}", self.name().to_ascii_lowercase())
+        let plural = format!("{}s", self.name().to_ascii_lowercase());
+        match self.group() {
+            "" => plural,
+            group => format!("{plural}.{group}"),
+        }
+    }
+
+    fn group(self) -> &'static str {
+        api_group(self.api_version())
     }
 
     pub fn is_namespaced(self) -> bool {
@@ -172,13 +161,10 @@ mod tests {
     fn a_kind_is_known_by_its_group_too() {
         for kind in Kind::ALL {
             assert_eq!(Kind::of_resource(&kind.resource()), Some(kind));
-            assert_eq!(Kind::of(Some(kind.api_version()), kind.name()), Some(kind));
+            assert_eq!(Kind::of(Some(kind.group()), kind.name()), Some(kind));
         }
         assert_eq!(Kind::of_resource("Deployment"), Some(Kind::Deployment));
         assert_eq!(Kind::of_resource("services.serving.knative.dev"), None);
-        assert_eq!(
-            Kind::of(Some("apps.kruise.io/v1beta1"), "StatefulSet"),
-            None
-        );
+        assert_eq!(Kind::of(Some("apps.kruise.io"), "StatefulSet"), None);
     }
 }

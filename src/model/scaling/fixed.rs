@@ -5,14 +5,14 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde_json::Value;
 
 use super::Proportional;
-use crate::model::{ObjectRef, is_subdomain};
+use crate::model::{ObjectRef, is_subdomain, syntax::api_group};
 
-/// Each kind that can be a target: its group, version and name.
-const KINDS: [(&str, &str, &str); 4] = [
-    ("apps", "apps/v1", "Deployment"),
-    ("apps", "apps/v1", "ReplicaSet"),
-    ("apps", "apps/v1", "StatefulSet"),
-    ("", "v1", "ReplicationController"),
+/// Each kind that can be a target: its API version and name.
+const KINDS: [(&str, &str); 4] = [
+    ("apps/v1", "Deployment"),
+    ("apps/v1", "ReplicaSet"),
+    ("apps/v1", "StatefulSet"),
+    ("v1", "ReplicationController"),
 ];
 
 /// Written as `deployment/coredns`.
@@ -30,12 +30,12 @@ impl FromStr for FixedTarget {
             "expected deployment/, replicaset/, statefulset/ or replicationcontroller/, and a name";
         let (kind, name) = text.split_once('/').ok_or(expected)?;
         let name = name.trim().to_ascii_lowercase();
-        let (group, api_version, kind) = KINDS
+        let (api_version, kind) = KINDS
             .into_iter()
-            .find(|(.., it)| it.eq_ignore_ascii_case(kind.trim()) && is_subdomain(&name))
+            .find(|(_, it)| it.eq_ignore_ascii_case(kind.trim()) && is_subdomain(&name))
             .ok_or(expected)?;
         let object = ObjectRef {
-            group: group.into(),
+            group: api_group(api_version).into(),
             kind: kind.into(),
             name: (*name).into(),
         };

@@ -60,17 +60,11 @@ impl Proportional {
             _ => return Err(format!("the key must be linear or ladder, not {mode:?}")),
         };
         let includes_unschedulable = params.flag("includeUnschedulableNodes")?;
-        Ok((
-            Self {
-                rule,
-                includes_unschedulable,
-            },
-            params
-                .0
-                .into_values()
-                .map(|(key, _)| key.to_owned())
-                .collect(),
-        ))
+        let term = Self {
+            rule,
+            includes_unschedulable,
+        };
+        Ok((term, params.into_unread()))
     }
 
     /// Cores are allocatable ones, summed and then rounded up.
@@ -104,6 +98,12 @@ impl<'a> Params<'a> {
             }
         }
         Ok(Self(all))
+    }
+
+    /// As they were written.
+    fn into_unread(self) -> Vec<String> {
+        let unread = self.0.into_values();
+        unread.map(|(key, _)| key.to_owned()).collect()
     }
 
     fn take<T>(

@@ -1,0 +1,115 @@
+//! What `prometheus.io` annotations and monitors say about a page, read as people type it.
+
+use std::fmt;
+
+use crate::model::{Name, bare};
+
+const MAX_PATH_BYTES: usize = 2048;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scheme {
+    Http,
+    Https,
+}
+
+/// What annotations or a monitor say, before the port is looked up.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ScrapeHint {
+    At {
+        /// `None` means every port.
+        port: Option<PortRef>,
+        scheme: Scheme,
+        path: Name,
+    },
+    Malformed(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum PortRef {
+    Number(u16),
+    Named(Name),
+}
+
+impl fmt::Display for Scheme {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Http => "http",
+            Self::Https => "https",
+        })
+    }
+}
+
+impl ScrapeHint {
+    /// `None` unless the annotations opt in.
+    pub fn from_annotations<'a>(
+        annotations: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Option<Self> {
+        let own: Vec<_> = annotations
+            .filter_map(|(key, value)| Some((key.strip_prefix("prometheus.io/")?, bare(value))))
+            .collect();
+        let get = |name: &str| {
+            own.iter()
+                .find(|(key, _)| key.eq_ignore_ascii_case(name))
+                .map(|(_, value)| *value)
+        };
+        match &*get("scrape")?.to_ascii_lowercase() {
+            "true" | "yes" | "on" | "1" => {}
+            "false" | "no" | "off" | "0" | "" => return None,
+            _ => {
+                return Some(Self::Malformed(
+                    "prometheus.io/scrape must be \"true\" or \"false\"".into(),
+                ));
+            }
+        }
+        let mut path = get("path")
+            .filter(|path| !path.is_empty())
+            .unwrap_or("/metrics")
+            .to_owned();
+        for (name, value) in own
+            .iter()
+            .filter_map(|(key, value)| Some((key.strip_prefix("param_")?, value)))
+        {
+            path.push(if path.contains('?') { '&' } else { '?' });
+            path += &form_urlencoded::Serializer::new(String::new())
+                .append_pair(name, value)
+                .finish();
+        }
+        Some(Self::new(get("port"), get("scheme"), Some(&path)))
+    }
+
+    /// An empty value is an absent one.
+    pub fn new(port: Option<&str>, scheme: Option<&str>, path: Option<&str>) -> Self {
+        let [port, scheme, path] =
+            [port, scheme, path].map(|text| text.map(bare).filter(|it| !it.is_empty()));
+        let parse = || {
+            let scheme = match &*scheme.unwrap_or("http").to_ascii_lowercase() {
+                "http" => Scheme::Http,
+                "https" => Scheme::Https,
+                _ => return Err("the scheme must be http or https"),
+            };
+            let path = format!("/{}", path.unwrap_or("metrics").trim_start_matches('/'));
+            if path.len() > MAX_PATH_BYTES || !path.bytes().all(|byte| byte.is_ascii_graphic()) {
+                return Err("the path must be ASCII with no spaces, and at most 2 KiB");
+            }
+            Ok(Self::At {
+                port: port.map(PortRef::parse).transpose()?,
+                scheme,
+                path: (*path).into(),
+            })
+        };
+        parse().unwrap_or_else(|mistake| Self::Malformed(mistake.into()))
+    }
+}
+
+impl PortRef {
+    fn parse(text: &str) -> Result<Self, &'static str> {
+        let is_name = text.len() <= 63
+            && text.contains(|c: char| c.is_ascii_alphabetic())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        match text.parse() {
+            Ok(number) if number > 0 => Ok(Self::Number(number)),
+            _ if is_name => Ok(Self::Named((*text.to_ascii_lowercase()).into())),
+            _ => Err("the port must be one number from 1 to 65535, or one port's name"),
+        }
+    }
+}

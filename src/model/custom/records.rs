@@ -1,0 +1,58 @@
+//! What Plimsoll keeps of a Service and of a monitor.
+
+use super::{PortRef, ScrapeHint};
+use crate::model::{Labels, Name, Pod, Selector};
+
+/// A TCP port of a container or, with a `PortRef`, of a Service.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Port<T = u16> {
+    pub name: Option<Name>,
+    pub target: T,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Service {
+    pub namespace: Name,
+    pub name: Name,
+    pub labels: Labels,
+    /// `None` selects no pod.
+    pub selector: Option<Selector>,
+    pub ports: Vec<Port<PortRef>>,
+    pub hint: Option<ScrapeHint>,
+}
+
+/// A PodMonitor or a ServiceMonitor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Monitor {
+    pub namespace: Name,
+    pub name: Name,
+    pub target: MonitorTarget,
+    /// `None` means all.
+    pub namespaces: Option<Vec<Name>>,
+    pub selector: Selector,
+    pub hints: Vec<ScrapeHint>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MonitorTarget {
+    Pods,
+    Services,
+}
+
+impl Service {
+    pub(super) fn selects(&self, pod: &Pod) -> bool {
+        (self.selector.as_ref()).is_some_and(|it| it.matches(&pod.labels))
+    }
+}
+
+impl Monitor {
+    pub fn covers(&self, namespace: &Name) -> bool {
+        self.namespaces
+            .as_ref()
+            .is_none_or(|names| names.contains(namespace))
+    }
+
+    pub fn selects(&self, target: MonitorTarget, labels: &Labels) -> bool {
+        self.target == target && self.selector.matches(labels)
+    }
+}
