@@ -3,18 +3,16 @@
 mod survey;
 mod terminal;
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 use kube::Client;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::survey::{Survey, Tenant};
+use self::survey::Survey;
 use crate::{
     model::{
         Name, Selector, Text,
-        quota::{Amount, Amounts, Both, Claim, ClaimPhase, Config, Ratio},
+        quota::{Amount, Amounts, Claim, ClaimPhase, Config, Ratio},
     },
     policy::quota::{Book, Proposal, plan},
 };
@@ -62,12 +60,9 @@ pub async fn simulate(client: Client, settings: &Settings) -> Result<Report> {
     let book = Book::new(&settings.config, survey.nodes, survey.quotas);
     let requests = (survey.tenants.iter()).map(|(name, it)| (name.clone(), it.requests));
     let plan = plan(&book, settings.margin, requests.collect());
-    let tenants: HashMap<Name, Tenant> = survey.tenants.into_iter().collect();
     let row = |proposal: &Proposal| {
-        let tenant = tenants
-            .get(&proposal.namespace)
-            .copied()
-            .unwrap_or_default();
+        let tenant = survey.tenants.get(&proposal.namespace);
+        let tenant = tenant.copied().unwrap_or_default();
         Row {
             name: proposal.namespace.clone(),
             pods: tenant.pods,
@@ -123,12 +118,7 @@ impl Report {
                 "usage is unavailable for {count} of the namespaces, where a running pod has no metrics"
             )),
         }
-        let empty = count(
-            |Row {
-                 spec: Both { cpu, memory },
-                 ..
-             }| *cpu.min(memory) == Amount(0),
-        );
+        let empty = count(|it| it.spec.cpu.min(it.spec.memory) == Amount(0));
         if empty > 0 {
             notes.push(format!(
                 "{empty} of the specs have a zero, which admits no pod that requests anything; see --default-claim-cpu and --default-claim-memory"

@@ -4,8 +4,18 @@ use std::collections::BTreeMap;
 
 use crate::model::scaling::{ClusterSize, Replicas, Rule};
 
-/// The count, and the arithmetic behind it.
-pub fn replicas(rule: &Rule, size: ClusterSize) -> (Replicas, String) {
+pub struct Sizing {
+    pub replicas: Replicas,
+    /// How the count came about, for people.
+    pub arithmetic: String,
+}
+
+/// `None` when no node counts. The cluster is then sick, or the selector wrong, and neither calls
+/// for fewer replicas.
+pub fn decide(rule: &Rule, size: ClusterSize) -> Option<Sizing> {
+    if size.nodes == 0 {
+        return None;
+    }
     let (by_cores, by_nodes) = match rule {
         Rule::Linear {
             cores_per_replica,
@@ -39,10 +49,10 @@ pub fn replicas(rule: &Rule, size: ClusterSize) -> (Replicas, String) {
         Rule::Ladder { cores, nodes } => (rung(cores, size.cores), rung(nodes, size.nodes)),
     };
     let ClusterSize { nodes, cores } = size;
-    (
-        by_cores.max(by_nodes),
-        format!("{cores} cores call for {by_cores}, and {nodes} nodes for {by_nodes}"),
-    )
+    Some(Sizing {
+        replicas: by_cores.max(by_nodes),
+        arithmetic: format!("{cores} cores call for {by_cores}, and {nodes} nodes for {by_nodes}"),
+    })
 }
 
 /// Below the first threshold, the first rung holds.
@@ -82,7 +92,7 @@ mod tests {
                 2,
                 2,
             ),
-            ("linear", json!({"nodesPerReplica": 16, "min": 3}), 0, 3),
+            ("linear", json!({"nodesPerReplica": 16, "min": 3}), 1, 3),
             (
                 "ladder",
                 json!({"nodesToReplicas": [[34, 9], [1, 1], [33, 7], [33, 4]]}),
@@ -94,11 +104,10 @@ mod tests {
             ("ladder", json!({"nodesToReplicas": [[0, 0], [6, 1]]}), 6, 1),
         ] {
             let (term, _) = Proportional::parse(mode, &params).unwrap();
-            assert_eq!(
-                replicas(&term.rule, ClusterSize { nodes, cores: 525 }).0,
-                expected,
-                "{params}"
-            );
+            let replicas =
+                |nodes| decide(&term.rule, ClusterSize { nodes, cores: 525 }).map(|it| it.replicas);
+            assert_eq!(replicas(nodes), Some(expected), "{params}");
+            assert_eq!(replicas(0), None, "{params}");
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{
     Allowance, Rules, Tier,
     order::{is_newcomer, tier},
     surge::{can_detach, detached_from},
-    timetable::{LEAST_GRACE, Timetable},
+    timetable::{Timetable, as_grace},
 };
 use crate::model::{Pod, WallTime, Window};
 
@@ -15,7 +15,9 @@ const OVERDUE: Duration = Duration::from_secs(30);
 /// How far a termination may run over before it is shortened. Deletion times are rounded.
 const OVERRUN: Duration = Duration::from_secs(2);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
-const RETRY_RANGE: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(5));
+/// The longest pause between two tries: shortly before a pod gives way, and long before.
+const URGENT_RETRY: Duration = Duration::from_secs(1);
+const CALM_RETRY: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -59,6 +61,19 @@ pub struct Plan {
     pub is_over: bool,
 }
 
+/// A pod that the drain still has to see off.
+struct Remaining<'a> {
+    pod: &'a Arc<Pod>,
+    tier: Tier,
+    history: History,
+}
+
+impl Remaining<'_> {
+    fn is_leaving(&self) -> bool {
+        self.pod.is_terminating() || self.history.standing == Standing::Removed
+    }
+}
+
 pub fn plan(
     pods: &[Arc<Pod>],
     history: impl Fn(&Pod) -> History,
@@ -69,24 +84,28 @@ pub fn plan(
     let timetable = Timetable::new(window, rules);
     let remaining: Vec<_> = (pods.iter())
         .filter(|pod| !has_stopped(pod, now) && !is_newcomer(pod, window.started))
-        .filter_map(|pod| Some((pod, tier(pod, rules)?, history(pod))))
+        .filter_map(|pod| {
+            Some(Remaining {
+                pod,
+                tier: tier(pod, rules)?,
+                history: history(pod),
+            })
+        })
         .collect();
-    let is_leaving = |pod: &Pod, history: &History| {
-        pod.is_terminating() || history.standing == Standing::Removed
-    };
     // A tier waits for earlier ones to end. Once time is up, it waits only for them to be told.
     let is_open = Tier::ALL.map(|tier| {
-        let mut earlier = remaining.iter().filter(|it| it.1 < tier);
-        earlier.all(|(pod, _, history)| {
+        let mut earlier = remaining.iter().filter(|it| it.tier < tier);
+        earlier.all(|it| {
             now >= timetable.opens_by(tier)
-                && (is_leaving(pod, history) || history.standing == Standing::Undeletable)
+                && (it.is_leaving() || it.history.standing == Standing::Undeletable)
         })
     });
 
     let mut steps = Vec::new();
     let mut moments = vec![window.deadline];
     moments.extend(Tier::ALL.map(|tier| timetable.opens_by(tier)));
-    for (pod, tier, history) in remaining.iter().filter(|it| is_open[it.1 as usize]) {
+    for Remaining { pod, tier, history } in remaining.iter().filter(|it| is_open[it.tier as usize])
+    {
         let allowance = timetable.allowance(pod, *tier);
         let retry = history.retries_at(allowance);
         moments.extend([retry, allowance.gives_way]);
@@ -98,8 +117,7 @@ pub fn plan(
     Plan {
         steps,
         review: moments.into_iter().filter(|it| *it > now).min(),
-        is_over: (remaining.iter())
-            .all(|(pod, _, history)| now >= window.deadline && is_leaving(pod, history)),
+        is_over: (remaining.iter()).all(|it| now >= window.deadline && it.is_leaving()),
     }
 }
 
@@ -112,8 +130,7 @@ fn has_stopped(pod: &Pod, now: WallTime) -> bool {
 fn step(pod: &Pod, history: &History, allowance: Allowance, now: WallTime) -> Option<Step> {
     if let Some(deletion) = &pod.deletion {
         // The API server counts a new grace period from the first deletion.
-        let grace = allowance.ends.since(deletion.at - deletion.grace);
-        let grace = Duration::from_secs(grace.as_secs()).max(LEAST_GRACE);
+        let grace = as_grace(allowance.ends.since(deletion.at - deletion.grace));
         return (deletion.grace > grace + OVERRUN).then_some(Step::Shorten(grace));
     }
     let can_wait = now < allowance.gives_way;
@@ -133,8 +150,7 @@ impl History {
         let Some(doublings) = self.tries.checked_sub(1) else {
             return WallTime::default();
         };
-        let slowest =
-            (allowance.gives_way.since(self.tried) / 10).clamp(RETRY_RANGE.0, RETRY_RANGE.1);
+        let slowest = (allowance.gives_way.since(self.tried) / 10).clamp(URGENT_RETRY, CALM_RETRY);
         let retry = self.tried + (FIRST_RETRY * (1 << doublings.min(5))).min(slowest);
         match self.standing {
             Standing::Refused => retry.min(allowance.gives_way),

@@ -61,10 +61,8 @@ fn alone(case: &Case<'_>, rules: &Rules, now: WallTime) -> Stage {
         return Stage::Unreadable;
     };
     let starts = rules.starts_at(deadline);
-    let until = deadline
-        - (case
-            .longest_grace
-            .saturating_add(rules.system_grace + SLACK));
+    let needed = (rules.system_grace + SLACK).saturating_add(case.longest_grace);
+    let until = deadline - needed;
     let is_under_way = case.has_turn || marks.is_under_way();
     if marks.is_drained() {
         Stage::Drained

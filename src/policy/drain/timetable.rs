@@ -7,7 +7,7 @@ use super::{Rules, Tier};
 use crate::model::{Pod, WallTime, Window};
 
 /// Zero would remove the object while its containers may still run.
-pub const LEAST_GRACE: Duration = Duration::from_secs(1);
+const LEAST_GRACE: Duration = Duration::from_secs(1);
 /// What regular pods keep of a short notice, whatever is set aside for system pods.
 const REGULAR_FLOOR: Duration = Duration::from_secs(5);
 /// How long before the deadline Plimsoll's own pods go, at the latest.
@@ -17,7 +17,7 @@ const MARGIN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub struct Timetable {
-    pub window: Window,
+    window: Window,
     /// The end of the window, which is kept for system pods.
     reserve: Duration,
 }
@@ -68,9 +68,13 @@ impl Timetable {
 }
 
 impl Allowance {
-    /// For a request that is sent `now`, in whole seconds.
+    /// For a request that is sent `now`.
     pub fn grace(self, now: WallTime) -> Duration {
-        let grace = self.asked.min(self.ends.since(now));
-        Duration::from_secs(grace.as_secs()).max(LEAST_GRACE)
+        as_grace(self.asked.min(self.ends.since(now)))
     }
+}
+
+/// As the API takes a grace period: in whole seconds.
+pub fn as_grace(time: Duration) -> Duration {
+    Duration::from_secs(time.as_secs()).max(LEAST_GRACE)
 }

@@ -15,7 +15,7 @@ pub enum Blocker {
     Doomed,
     InUse(Share),
     NoUsage,
-    Pod((Name, Name), Hold),
+    Pod(Arc<Pod>, Hold),
     Promised,
     AtMinimum,
     GroupIsChanging,
@@ -48,8 +48,12 @@ pub fn check(host: &Host, facts: &Facts, rules: &Rules) -> Result<(), Blocker> {
     } else if is_doomed(&host.node) {
         return Err(Blocker::Doomed);
     }
-    let mut pods = host.tenants(facts.time).filter(|it| needs_room(it));
-    pods.try_for_each(|pod| hold(pod, facts, rules).map_or(Ok(()), |it| Err(held(pod, it))))
+    for pod in host.tenants(facts.time).filter(|it| needs_room(it)) {
+        if let Some(hold) = hold(pod, facts, rules) {
+            return Err(Blocker::Pod(pod.clone(), hold));
+        }
+    }
+    Ok(())
 }
 
 fn hold(pod: &Pod, facts: &Facts, rules: &Rules) -> Option<Hold> {
@@ -81,14 +85,10 @@ pub fn check_budgets(
             budget.covers(pod) && budget.allowed <= taken()
         };
         if let Some(budget) = budgets.iter().find(is_spent) {
-            return Err(held(pod, Hold::Budget(budget.name.clone())));
+            return Err(Blocker::Pod(pod.clone(), Hold::Budget(budget.name.clone())));
         }
     }
     Ok(())
-}
-
-fn held(pod: &Pod, hold: Hold) -> Blocker {
-    Blocker::Pod((pod.namespace.clone(), pod.name.clone()), hold)
 }
 
 /// Completes "the node stays, since …".
@@ -99,7 +99,7 @@ impl fmt::Display for Blocker {
             Self::Doomed => "it is ending anyway",
             Self::InUse(threshold) => return write!(f, "more than {threshold} of it is in use"),
             Self::NoUsage => "its usage is not known",
-            Self::Pod((namespace, name), hold) => return write!(f, "{namespace}/{name} {hold}"),
+            Self::Pod(pod, hold) => return write!(f, "{}/{} {hold}", pod.namespace, pod.name),
             Self::Promised => "pods from elsewhere count on its room",
             Self::AtMinimum => "its group is at its minimum size",
             Self::GroupIsChanging => "its group is rolling out, or adding or deleting a Machine",

@@ -5,10 +5,11 @@ use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 use super::{
     Memory,
     census::{Census, State},
-    pack::{Shelf, largest_first},
+    pack::largest_first,
+    shelf::Shelf,
 };
 use crate::{
-    model::{Name, Node, Pod, Uid, marks, node_group::TO_BE_DELETED},
+    model::{Node, Pod, Uid, marks, node_group::TO_BE_DELETED},
     policy::placement::Room,
 };
 
@@ -20,8 +21,10 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn new(census: &Census<'_>, memory: &Memory) -> Self {
-        let absent = census.members().filter(|it| it.1.state != State::Up);
-        let absent: HashSet<_> = absent.filter_map(|it| Some(&it.1.host?.node.uid)).collect();
+        let absent: HashSet<_> = (census.members())
+            .filter(|(_, it)| it.state != State::Up)
+            .filter_map(|(_, it)| Some(&it.host?.node.uid))
+            .collect();
         let stays = |node: &Node| {
             node.is_ready()
                 && !(is_doomed(node) || node.has_taint(TO_BE_DELETED))
@@ -53,12 +56,11 @@ impl Ledger {
         self.counted_on.contains(&node.uid)
     }
 
-    /// Takes the node out and promises room for all of `pods`. Or changes nothing, and names a pod
+    /// Takes the node out and promises room for all of `pods`. Or changes nothing, and returns a pod
     /// for which there is none.
-    pub fn vacate(&mut self, node: &Node, mut pods: Vec<Arc<Pod>>) -> Result<(), (Name, Name)> {
+    pub fn vacate(&mut self, node: &Node, mut pods: Vec<Arc<Pod>>) -> Result<(), Arc<Pod>> {
         largest_first(&mut pods);
-        let destinations = self.shelf.move_off(node, &pods);
-        let destinations = destinations.map_err(|it| (it.namespace.clone(), it.name.clone()))?;
+        let destinations = self.shelf.move_off(node, &pods)?;
         self.counted_on.extend(destinations);
         Ok(())
     }

@@ -34,11 +34,17 @@ pub struct Memory {
 
 #[derive(Default)]
 pub(super) struct GroupMemory {
-    /// Since when the group has been short of this size, with no node arriving.
-    pub short: Option<(Replicas, Instant)>,
+    pub shortage: Option<Shortage>,
     pub sample: Option<Sample>,
     back_off: Option<BackOff>,
     failed_write: Option<BackOff>,
+}
+
+/// Since when a group has been short of this size, with no node arriving.
+#[derive(Clone, Copy)]
+pub(super) struct Shortage {
+    pub size: Replicas,
+    pub since: Instant,
 }
 
 struct BackOff {

@@ -11,6 +11,7 @@ mod ledger;
 mod memory;
 mod pack;
 mod plan;
+mod shelf;
 mod template;
 #[cfg(test)]
 mod tests;

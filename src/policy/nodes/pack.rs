@@ -1,106 +1,12 @@
 //! Packs pods onto nodes, largest first, and picks the groups whose nodes waste least.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, btree_map::Entry},
-    sync::Arc,
-};
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
+use super::shelf::{Shelf, are_alike};
 use crate::{
-    model::{Bytes, Milli, Node, Pod, Resources, Uid, node_group::Share, scaling::Replicas},
+    model::{Pod, Resources, node_group::Share, scaling::Replicas},
     policy::placement::Room,
 };
-
-/// How many full rooms a search passes over in one step.
-const BLOCK: usize = 32;
-
-/// Nodes that are filled in order.
-#[derive(Default)]
-pub struct Shelf {
-    rooms: Vec<Room>,
-    /// The last pod, and how many rooms refused it. Rooms only get fuller, so they would refuse
-    /// its replicas too.
-    last: Option<(Arc<Pod>, usize)>,
-    /// For whole blocks of rooms: the most that any had free when the block last refused a pod.
-    ceilings: Vec<(Milli, Bytes)>,
-}
-
-impl Shelf {
-    pub fn new(rooms: Vec<Room>) -> Self {
-        Self {
-            rooms,
-            ..Self::default()
-        }
-    }
-
-    pub fn place(&mut self, pod: &Arc<Pod>) -> Option<&Room> {
-        let at = self.find(pod)?;
-        self.rooms[at].place(pod.clone());
-        Some(&self.rooms[at])
-    }
-
-    /// Removes `node` and places all of `pods`, or does neither. Returns the nodes that took them.
-    pub fn move_off<'p>(&mut self, node: &Node, pods: &'p [Arc<Pod>]) -> Result<Vec<Uid>, &'p Pod> {
-        let own = self.rooms.iter().position(|it| it.node().uid == node.uid);
-        let own = own.map(|at| (at, self.rooms.remove(at)));
-        let mut untouched = BTreeMap::new();
-        self.forget();
-        for pod in pods {
-            let Some(at) = self.find(pod) else {
-                for (at, room) in untouched {
-                    self.rooms[at] = room;
-                }
-                if let Some((at, room)) = own {
-                    self.rooms.insert(at, room);
-                }
-                self.forget();
-                return Err(pod);
-            };
-            if let Entry::Vacant(entry) = untouched.entry(at) {
-                entry.insert(self.rooms[at].clone());
-            }
-            self.rooms[at].place(pod.clone());
-        }
-        Ok((untouched.values().map(|it| it.node().uid.clone())).collect())
-    }
-
-    fn find(&mut self, pod: &Arc<Pod>) -> Option<usize> {
-        let last = self.last.take().filter(|it| are_alike(&it.0, pod));
-        let first = last.map_or(0, |it| it.1);
-        let mut blocks = first / BLOCK..self.rooms.len().div_ceil(BLOCK);
-        let unknown = (Milli(i64::MAX), Bytes(u64::MAX));
-        self.ceilings.resize(self.rooms.len() / BLOCK, unknown);
-        let at = blocks.find_map(|block| self.find_in(block, first, pod));
-        self.last = Some((pod.clone(), at.unwrap_or(self.rooms.len())));
-        at
-    }
-
-    fn find_in(&mut self, block: usize, first: usize, pod: &Pod) -> Option<usize> {
-        let Resources { cpu, memory, .. } = pod.needs.requests;
-        if (self.ceilings.get(block)).is_some_and(|most| cpu > most.0 || memory > most.1) {
-            return None;
-        }
-        let all = block * BLOCK..self.rooms.len().min((block + 1) * BLOCK);
-        let at = (all.start.max(first)..all.end).find(|at| self.rooms[*at].fits(pod));
-        if let (None, Some(ceiling)) = (at, self.ceilings.get_mut(block)) {
-            let free = self.rooms[all].iter().map(Room::free);
-            *ceiling = free.fold(<_>::default(), |most: (Milli, Bytes), it| {
-                (most.0.max(it.cpu), most.1.max(it.memory))
-            });
-        }
-        at
-    }
-
-    /// For when rooms have moved, or have more free than they had.
-    fn forget(&mut self) {
-        self.last = None;
-        self.ceilings.clear();
-    }
-}
-
-pub fn are_alike(one: &Pod, other: &Pod) -> bool {
-    one.needs == other.needs && (&one.namespace, &one.labels) == (&other.namespace, &other.labels)
-}
 
 /// Those that need devices come before all others. Stable, so that replicas stay side by side.
 pub fn largest_first(pods: &mut [Arc<Pod>]) {
@@ -123,16 +29,23 @@ pub struct Offer<'a> {
 }
 
 pub struct Packing {
-    /// For each offer: the nodes to order, and the pods that they are for.
-    pub orders: Vec<(Replicas, Vec<Arc<Pod>>)>,
+    /// One for each offer.
+    pub orders: Vec<Order>,
     pub left: Vec<Arc<Pod>>,
+}
+
+/// New nodes of one group, and the pods that they are for.
+#[derive(Clone, Default)]
+pub struct Order {
+    pub nodes: Replicas,
+    pub pods: Vec<Arc<Pod>>,
 }
 
 /// An order that the next plan, which packs the same pods onto it, will find to be enough.
 pub fn pack(pods: &[Arc<Pod>], offers: &[Offer<'_>]) -> Packing {
     let mut offers = offers.to_vec();
     let mut whole = top_up(pods, &offers);
-    let mut last: Vec<_> = whole.orders.iter().map(|it| it.0).collect();
+    let mut last: Vec<_> = whole.orders.iter().map(|it| it.nodes).collect();
     // Ends, since each round takes headroom. The second seldom adds anything.
     while last.iter().any(|nodes| *nodes > 0) {
         for (offer, nodes) in offers.iter_mut().zip(&last) {
@@ -140,12 +53,12 @@ pub fn pack(pods: &[Arc<Pod>], offers: &[Offer<'_>]) -> Packing {
             offer.headroom -= nodes;
         }
         let more = top_up(pods, &offers);
-        last = more.orders.iter().map(|it| it.0).collect();
-        for (order, (nodes, pods)) in whole.orders.iter_mut().zip(more.orders) {
-            if order.0 == 0 {
-                order.1 = pods;
+        last = more.orders.iter().map(|it| it.nodes).collect();
+        for (order, added) in whole.orders.iter_mut().zip(more.orders) {
+            if order.nodes == 0 {
+                order.pods = added.pods;
             }
-            order.0 += nodes;
+            order.nodes += added.nodes;
         }
         whole.left = more.left;
     }
@@ -175,15 +88,15 @@ fn top_up(pods: &[Arc<Pod>], offers: &[Offer<'_>]) -> Packing {
         })
         .collect();
     let mut afresh = fill(pods, &all, Vec::new());
-    for ((nodes, _), offer) in afresh.orders.iter_mut().zip(offers) {
-        *nodes = nodes.saturating_sub(offer.upcoming);
+    for (order, offer) in afresh.orders.iter_mut().zip(offers) {
+        order.nodes = order.nodes.saturating_sub(offer.upcoming);
     }
     std::cmp::min_by_key(on_top, afresh, |it| (it.left.len(), it.nodes()))
 }
 
 impl Packing {
     fn nodes(&self) -> Replicas {
-        self.orders.iter().map(|it| it.0).sum()
+        self.orders.iter().map(|it| it.nodes).sum()
     }
 }
 
@@ -197,22 +110,22 @@ fn fill(pods: &[Arc<Pod>], offers: &[Offer<'_>], open: Vec<Room>) -> Packing {
     }
     let mut open = Shelf::new(open);
     let mut packing = Packing {
-        orders: vec![(0, Vec::new()); offers.len()],
+        orders: vec![Order::default(); offers.len()],
         left: Vec::new(),
     };
     for ((_, takers), mut pods) in classes {
         pods.retain(|pod| open.place(pod).is_none());
         while !pods.is_empty() {
             let trials = takers.iter().filter_map(|&at| {
-                let limit = offers[at].headroom - packing.orders[at].0;
+                let limit = offers[at].headroom - packing.orders[at].nodes;
                 (limit > 0).then(|| (at, Trial::run(offers[at].template, limit, &pods)))
             });
             let Some((at, best)) = trials.min_by_key(|(_, it)| (it.waste(), it.nodes)) else {
                 break;
             };
-            packing.orders[at].0 += best.nodes;
-            packing.orders[at].1.extend(best.placed);
-            open.rooms.extend(best.shelf.rooms);
+            packing.orders[at].nodes += best.nodes;
+            packing.orders[at].pods.extend(best.placed);
+            open.append(best.shelf);
             pods = best.left;
         }
         packing.left.extend(pods);
@@ -237,7 +150,7 @@ impl Trial {
             let mut is_placed = trial.shelf.place(pod).is_some();
             if !is_placed && trial.nodes < limit {
                 trial.nodes += 1;
-                trial.shelf.rooms.push(template.clone());
+                trial.shelf.push(template.clone());
                 is_placed = trial.shelf.place(pod).is_some();
             }
             let fate = if is_placed {
@@ -252,7 +165,7 @@ impl Trial {
 
     /// The unused shares of CPU, memory and each kind of device, added up.
     fn waste(&self) -> Share {
-        let rooms = &self.shelf.rooms;
+        let rooms = self.shelf.rooms();
         let free: Resources = rooms.iter().map(Room::free).sum();
         let all: Resources = rooms.iter().map(|it| &it.node().allocatable).sum();
         let devices = all

@@ -7,7 +7,8 @@ use super::{
     census::{Census, Member, Pool, State},
     ledger::Ledger,
     memory::{Doubt, FORGIVEN_AFTER},
-    pack::{Offer, are_alike, largest_first, pack},
+    pack::{Offer, largest_first, pack},
+    shelf::are_alike,
 };
 use crate::model::{Pod, Scheduling, Uid};
 
@@ -15,7 +16,8 @@ use crate::model::{Pod, Scheduling, Uid};
 const SCHEDULER_PATIENCE: Duration = Duration::from_secs(15);
 /// For the order itself, and for a boot that is slower than those before it.
 const BOOT_MARGIN: Duration = Duration::from_secs(30);
-/// For a pod that a new node might not help. More than one, since other pods may take the room that was ordered.
+/// For a pod that a new node might not help. More than one, since other pods may take the room
+/// that was ordered.
 const ORDERS_IN_DOUBT: u32 = 3;
 /// An Event has no room for more.
 const REASONS_SHOWN: usize = 8;
@@ -66,15 +68,15 @@ pub fn weigh(
     };
     let too_small = pools.iter().zip(&offers).filter(is_too_small);
     let orders = pools.iter().zip(packing.orders);
-    let orders = orders.filter(|(_, (by, _))| *by > 0 && !is_unsettled);
+    let orders = orders.filter(|(_, order)| order.nodes > 0 && !is_unsettled);
     Growth {
-        too_small: too_small.map(|it| it.0.group.uid.clone()).collect(),
+        too_small: too_small.map(|(pool, _)| pool.group.uid.clone()).collect(),
         is_awaited: plan.waiting > 0,
         orders: orders
-            .map(|(pool, (by, pods))| Action::Grow {
+            .map(|(pool, order)| Action::Grow {
                 group: pool.group.clone(),
-                by,
-                pods,
+                by: order.nodes,
+                pods: order.pods,
             })
             .collect(),
     }
@@ -205,6 +207,9 @@ fn reasons(pools: &[Pool<'_>], pod: &Pod) -> String {
     let mut reasons: Vec<_> = managed.map(reason).collect();
     // Those of groups that would do come first.
     reasons.sort_by_key(|(is_misfit, _)| *is_misfit);
-    let shown = reasons.into_iter().take(REASONS_SHOWN).map(|it| it.1);
+    let shown = reasons
+        .into_iter()
+        .take(REASONS_SHOWN)
+        .map(|(_, text)| text);
     (shown.reduce(|all, next| format!("{all}; {next}"))).unwrap_or_else(|| "there is none".into())
 }

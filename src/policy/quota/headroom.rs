@@ -20,6 +20,13 @@ pub struct Shortfall {
     pub claim: Option<ClaimSpec>,
 }
 
+/// A quota that has room for only some of the missing pods.
+struct Short<'a> {
+    quota: &'a Quota,
+    fitting: u128,
+    is_claimable: bool,
+}
+
 /// `own` are the workload's pods, and `all` those of its namespace. A new pod is taken to be as
 /// large as the largest of its own. Scoped quotas are not judged.
 pub fn shortfall(
@@ -42,18 +49,26 @@ pub fn shortfall(
         room.0.checked_div(size[it].0)
     };
     let is_short = |fitting: Option<u128>| fitting.is_some_and(|it| it < missing);
-    let short = quotas
-        .iter()
-        .filter(|it| !it.is_scoped)
+    let short: Vec<_> = (quotas.iter().filter(|it| !it.is_scoped))
         .filter_map(|quota| {
             let counts = RESOURCES.into_iter().filter_map(|it| by_size(quota, it));
             let fitting = counts.chain(by_count(quota)).min();
-            let is_claimable = quota.is_managed() && !is_short(by_count(quota));
-            Some((is_claimable, fitting.filter(|it| *it < missing)?, quota))
-        });
-    let short: Vec<_> = short.collect();
-    let fitting = short.iter().map(|(_, fitting, _)| *fitting).min()?;
-    let (is_claimable, _, quota) = short.into_iter().min_by_key(|it| (it.0, it.1))?;
+            Some(Short {
+                quota,
+                fitting: fitting.filter(|it| *it < missing)?,
+                is_claimable: quota.is_managed() && !is_short(by_count(quota)),
+            })
+        })
+        .collect();
+    let fitting = short.iter().map(|it| it.fitting).min()?;
+    // A limit that no claim can lift is the one to name.
+    let Short {
+        quota,
+        is_claimable,
+        ..
+    } = short
+        .into_iter()
+        .min_by_key(|it| (it.is_claimable, it.fitting))?;
     let needed = |it| is_short(by_size(quota, it)).then(|| used[it] + Amount(size[it].0 * missing));
     Some(Shortfall {
         quota: quota.name.clone(),

@@ -66,9 +66,10 @@ pub fn plan(book: &Book, margin: Ratio, namespaces: Vec<(Name, Amounts)>) -> Pla
         let before = proposals.len();
         proposals.extend(waiting.extract_if(.., |it| {
             it.verdict = granted.decide(&it.namespace, &Ok(ClaimSpec(it.spec.some())), it.requests);
+            if it.is_accepted() {
+                granted.grant(&it.namespace, it.spec);
+            }
             it.is_accepted()
-                .then(|| granted.grant(&it.namespace, it.spec))
-                .is_some()
         }));
         if proposals.len() == before {
             break;

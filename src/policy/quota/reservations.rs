@@ -29,8 +29,8 @@ impl Reservations {
     pub fn retain_live<'a>(&mut self, quotas: impl IntoIterator<Item = &'a Quota>) {
         let managed = quotas.into_iter().filter(|it| it.is_managed());
         let live = managed.filter_map(|quota| {
-            let entry = self.0.remove_entry(&quota.namespace)?;
-            (entry.1.quota_version == quota.resource_version).then_some(entry)
+            let (namespace, it) = self.0.remove_entry(&quota.namespace)?;
+            (it.quota_version == quota.resource_version).then_some((namespace, it))
         });
         self.0 = live.collect();
     }

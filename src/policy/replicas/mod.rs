@@ -94,11 +94,12 @@ fn proportional(spec: &ScalingSpec, facts: &Facts) -> Option<Proposal> {
         target: "cluster size".into(),
         ..MetricReport::default()
     };
-    match facts.cluster_size.filter(|size| size.nodes > 0) {
-        Some(size) => {
-            let (replicas, arithmetic) = super::proportional::replicas(&term.rule, size);
+    let decide = |size| Some((size, super::proportional::decide(&term.rule, size)?));
+    match facts.cluster_size.and_then(decide) {
+        Some((size, sizing)) => {
             report.current = Some(format!("{} nodes", size.nodes));
-            (report.proposal, report.arithmetic) = (Some(replicas), vec![arithmetic]);
+            report.proposal = Some(sizing.replicas);
+            report.arithmetic.push(sizing.arithmetic);
         }
         None => report.failure = Some("no node counts".into()),
     }

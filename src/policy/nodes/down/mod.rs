@@ -102,7 +102,7 @@ impl Shrinkage<'_> {
 
     fn restore_stranded(&mut self) {
         let members = self.census.members();
-        for (pool, member) in members.filter(|it| it.1.state == State::Stranded) {
+        for (pool, member) in members.filter(|(_, it)| it.state == State::Stranded) {
             let node = member.host.map(|it| it.node.clone());
             let is_marked = member.machine.marked_by == Some(Marker::Plimsoll);
             // In a group that is not Plimsoll's to resize, the taint is another autoscaler's.

@@ -47,7 +47,7 @@ impl Shrinkage<'_> {
 
     /// A group's nodes go together: its size cannot be lowered again until they are gone.
     fn carry_on_in(&mut self, pool: &Pool<'_>, seen: &mut HashSet<Uid>) {
-        let (mut drained, mut losing) = (Vec::new(), 0);
+        let (mut machines, mut nodes, mut losing) = (Vec::new(), Vec::new(), 0);
         for member @ Member { host, state, .. } in &pool.members {
             let Some(host) = host.filter(|it| self.memory.removals.contains_key(&it.node.uid))
             else {
@@ -59,7 +59,10 @@ impl Shrinkage<'_> {
                 continue;
             }
             match (self.check_group(pool, losing)).and_then(|()| self.step(host)) {
-                Ok(Progress::Drained) => drained.push((member.machine.clone(), host)),
+                Ok(Progress::Drained) => {
+                    machines.push(member.machine.clone());
+                    nodes.push((host.node.clone(), host.pods.clone()));
+                }
                 Ok(Progress::Draining) => {}
                 Err(blocker) => {
                     self.give_up(&host.node, blocker);
@@ -68,15 +71,12 @@ impl Shrinkage<'_> {
             }
             losing += 1;
         }
-        if losing > 0 && count(drained.iter()) == losing && pool.is_settled && pool.unfilled == 0 {
-            let nodes = (drained
-                .iter()
-                .map(|it| (it.1.node.clone(), it.1.pods.clone())))
-            .collect();
+        let are_all_drained = losing > 0 && count(nodes.iter()) == losing;
+        if are_all_drained && pool.is_settled && pool.unfilled == 0 {
             self.plan.actions.push(Action::Shrink {
                 group: pool.group.clone(),
                 to: pool.group.replicas - losing,
-                machines: drained.into_iter().map(|it| it.0).collect(),
+                machines,
                 nodes,
             });
         }

@@ -7,7 +7,7 @@ use super::world::*;
 use crate::{
     model::{Node, Pod},
     policy::{
-        nodes::{Memory, pack::Shelf},
+        nodes::{Memory, shelf::Shelf},
         placement::Room,
     },
     testing::seeded,

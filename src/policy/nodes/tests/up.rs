@@ -274,7 +274,7 @@ fn a_group_whose_nodes_never_turn_ready_stops_growing() {
         world.step_after(MINUTE * 31);
         world.boot();
         for host in &mut world.facts.hosts {
-            std::sync::Arc::make_mut(&mut host.node).readiness = None;
+            Arc::make_mut(&mut host.node).readiness = None;
         }
     }
     assert_eq!(world.group("a").replicas, 3);
