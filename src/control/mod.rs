@@ -6,18 +6,14 @@ pub mod drain;
 pub mod nodes;
 pub mod proportional;
 pub mod quota;
+mod rescales;
 mod supervisor;
 
 use std::sync::Arc;
 
-use prometheus_client::{
-    metrics::{counter::Counter, family::Family},
-    registry::Registry,
-};
-
-pub use self::supervisor::supervise;
+pub use self::{rescales::Rescales, supervisor::supervise};
 use crate::{
-    cluster::{Index, Leadership, Switches, Writer},
+    cluster::{CallError, Index, Leadership, Switches, Writer},
     model::{Controller, Mode},
     store::Store,
 };
@@ -45,42 +41,30 @@ impl Context {
         }
     }
 
-    /// Ends once this replica leads and the controller is not off. Each renewal of the Lease
-    /// wakes it, which is how it notices that a watch has caught up.
+    /// Whether the controller may write.
+    fn is_on(&self, controller: Controller) -> bool {
+        self.mode(controller) == Mode::On
+    }
+
+    /// Fails with a conflict, which callers answer by starting afresh, and do not report.
+    fn ensure_on(&self, controller: Controller) -> Result<(), CallError> {
+        (self.is_on(controller).then_some(())).ok_or(CallError::Conflict)
+    }
+
+    /// Ends once this replica leads and the controller is not off.
     async fn until_active(&self, controller: Controller) {
+        self.until(|| self.mode(controller) != Mode::Off).await;
+    }
+
+    /// Asks again at each change of the lead or of a switch. Each renewal of the Lease is one,
+    /// which is how it notices that a watch has caught up.
+    async fn until(&self, holds: impl Fn() -> bool) {
         let (mut leadership, mut switches) = (self.leadership.clone(), self.switches.clone());
-        while self.mode(controller) == Mode::Off {
+        while !holds() {
             tokio::select! {
                 () = leadership.changed() => {}
                 () = switches.changed() => {}
             }
         }
-    }
-}
-
-/// Counts the writes of `/scale`.
-#[derive(Clone, Default)]
-pub struct Rescales(Family<[(&'static str, &'static str); 2], Counter>);
-
-impl Rescales {
-    pub fn register(registry: &mut Registry) -> Self {
-        let rescales = Self::default();
-        let help = "Writes of a replica count, by controller and result: up, down or failed";
-        registry.register("plimsoll_rescales", help, rescales.0.clone());
-        // A series that starts at 1 shows no increase.
-        for controller in [Controller::Autoscaler, Controller::Proportional] {
-            for result in ["up", "down", "failed"] {
-                rescales.counter(controller, result);
-            }
-        }
-        rescales
-    }
-
-    fn count(&self, controller: Controller, result: &'static str) {
-        self.counter(controller, result).inc();
-    }
-
-    fn counter(&self, controller: Controller, result: &'static str) -> Counter {
-        (self.0).get_or_create_owned(&[("controller", controller.name()), ("result", result)])
     }
 }

@@ -23,7 +23,7 @@ pub struct Order {
 
 impl Order {
     pub fn marks(&self) -> &DrainMarks {
-        self.node.drain.as_deref().unwrap_or(DrainMarks::NONE)
+        self.node.drain_marks()
     }
 
     /// The rest of a Node can change without disturbing its drain.

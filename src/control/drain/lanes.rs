@@ -24,8 +24,13 @@ const LIST_PATIENCE: Duration = Duration::from_millis(500);
 pub struct Lanes(Mutex<HashMap<Name, Arc<Namespace>>>);
 
 struct Namespace {
-    budgets: OnceCell<Vec<(Selector, Arc<Semaphore>)>>,
+    budgets: OnceCell<Vec<Budget>>,
     others: Arc<Semaphore>,
+}
+
+struct Budget {
+    selector: Selector,
+    lane: Arc<Semaphore>,
 }
 
 impl Lanes {
@@ -35,12 +40,15 @@ impl Lanes {
             let listed = timeout(LIST_PATIENCE, writer.budgets(&pod.namespace)).await;
             // One budget may cover them all.
             let selectors = (listed.ok().and_then(Result::ok)).unwrap_or(vec![Selector::default()]);
-            let lane = |selector| (selector, Arc::new(Semaphore::new(PER_BUDGET)));
-            selectors.into_iter().map(lane).collect()
+            let budget = |selector| Budget {
+                selector,
+                lane: Arc::new(Semaphore::new(PER_BUDGET)),
+            };
+            selectors.into_iter().map(budget).collect()
         };
         let budgets = namespace.budgets.get_or_init(list).await;
-        let budget = budgets.iter().find(|it| it.0.matches(&pod.labels));
-        let lane = budget.map_or(&namespace.others, |it| &it.1);
+        let budget = budgets.iter().find(|it| it.selector.matches(&pod.labels));
+        let lane = budget.map_or(&namespace.others, |it| &it.lane);
         lane.clone().acquire_owned().await.ok()
     }
 

@@ -5,6 +5,7 @@ mod evacuation;
 mod handover;
 mod keeper;
 mod lanes;
+mod metrics;
 mod report;
 mod surge;
 
@@ -15,11 +16,11 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-pub use self::report::Metrics;
+pub use self::metrics::Metrics;
 use self::{handover::Handover, keeper::Order};
 use super::Context;
 use crate::{
-    model::{Controller, DrainMarks, Mode, Name, Uid, WallTime},
+    model::{Controller, Mode, Name, Uid, WallTime},
     policy::drain::{self as policy, Case, Rules, Stage},
 };
 
@@ -43,6 +44,13 @@ pub struct Drains {
 }
 
 type Orders = HashMap<Uid, watch::Sender<Order>>;
+
+/// What this replica is to the drains. The lead counts by itself, for the sake of detached pods.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Role {
+    is_leading: bool,
+    mode: Mode,
+}
 
 impl Drains {
     pub fn new(context: Context, rules: Rules, own_pod: Option<Name>, metrics: Metrics) -> Self {
@@ -70,7 +78,7 @@ impl Drains {
         let (mut orders, mut handover) = (Orders::new(), Handover::default());
         let mut was_leading = false;
         loop {
-            let standing @ (is_leading, mode) = self.standing();
+            let role @ Role { is_leading, mode } = self.role();
             if is_leading && !was_leading {
                 self.strays.notify_one();
             }
@@ -89,7 +97,7 @@ impl Drains {
             sleep(began.elapsed() * REST_PER_WORK).await;
             tokio::select! {
                 _ = nodes.changed(), if mode != Mode::Off => {}
-                () = self.until_other_than(standing) => {}
+                () = self.context.until(|| self.role() != role) => {}
                 () = sleep_until(review) => {}
             }
         }
@@ -110,7 +118,7 @@ impl Drains {
         let has_turn = |order: &watch::Sender<Order>| order.borrow().stage == Stage::Draining;
         let cases: Vec<_> = (nodes.iter())
             .map(|node| Case {
-                marks: node.drain.as_deref().unwrap_or(DrainMarks::NONE),
+                marks: node.drain_marks(),
                 has_turn: orders.get(&node.uid).is_some_and(has_turn),
                 longest_grace: longest_grace(&node.name),
             })
@@ -140,25 +148,13 @@ impl Drains {
 
     /// Ask right before each write.
     fn may_write(&self) -> bool {
-        self.context.mode(Controller::Drain) == Mode::On
+        self.context.is_on(Controller::Drain)
     }
 
-    fn standing(&self) -> (bool, Mode) {
-        let context = &self.context;
-        (
-            context.leadership.is_held(),
-            context.mode(Controller::Drain),
-        )
-    }
-
-    async fn until_other_than(&self, standing: (bool, Mode)) {
-        let mut leadership = self.context.leadership.clone();
-        let mut switches = self.context.switches.clone();
-        while self.standing() == standing {
-            tokio::select! {
-                () = leadership.changed() => {}
-                () = switches.changed() => {}
-            }
+    fn role(&self) -> Role {
+        Role {
+            is_leading: self.context.leadership.is_held(),
+            mode: self.context.mode(Controller::Drain),
         }
     }
 }

@@ -2,10 +2,6 @@
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::runtime::events::EventType::{self, Normal, Warning};
-use prometheus_client::{
-    metrics::{counter::Counter, family::Family, gauge::Gauge},
-    registry::Registry,
-};
 use tracing::{info, warn};
 
 use super::{Drains, Order, evacuation::Outcome};
@@ -16,40 +12,6 @@ use crate::{
 };
 
 const QUOTED_BYTES: usize = 60;
-
-type Label = [(&'static str, &'static str); 1];
-
-#[derive(Clone, Default)]
-pub struct Metrics {
-    nodes: Family<Label, Gauge>,
-    drains: Family<Label, Counter>,
-    pods: Family<Label, Counter>,
-}
-
-impl Metrics {
-    pub fn register(registry: &mut Registry) -> Self {
-        let metrics = Self::default();
-        let help = "Nodes with a termination notice, by the stage of their drain";
-        registry.register("plimsoll_drain_nodes", help, metrics.nodes.clone());
-        let help = "Writes of a drain's marks, by result: started, drained, stopped or failed";
-        registry.register("plimsoll_drains", help, metrics.drains.clone());
-        let help = "Requests that drains made for pods, by result";
-        registry.register("plimsoll_drain_pods", help, metrics.pods.clone());
-        metrics
-    }
-
-    pub(super) fn set_stages(&self, orders: &[Order]) {
-        for name in Stage::NAMES {
-            let count = orders.iter().filter(|it| it.stage.name() == name).count();
-            let gauge = self.nodes.get_or_create(&[("stage", name)]);
-            gauge.set(count.try_into().unwrap_or(i64::MAX));
-        }
-    }
-}
-
-fn count(family: &Family<Label, Counter>, result: &'static str) {
-    family.get_or_create(&[("result", result)]).inc();
-}
 
 impl Drains {
     /// Tells of a stage that no write of marks stands for.
@@ -119,12 +81,12 @@ impl Drains {
         } else {
             return;
         };
-        count(&self.metrics.drains, result);
+        self.metrics.count_drain(result);
         self.tell_node(node, Normal, reason, &message);
     }
 
     pub(super) fn report_unmarked(&self, node: &Node, error: &CallError, is_news: bool) {
-        count(&self.metrics.drains, "failed");
+        self.metrics.count_drain("failed");
         warn!(node = %node.name, %error, "cannot mark a Node for its drain");
         if is_news {
             let message = format!("cannot mark the Node, and will try again: {error}");
@@ -136,7 +98,6 @@ impl Drains {
 
     /// Every request is counted. Only the first of each outcome is news.
     pub(super) fn report_pod(&self, pod: &Pod, window: Window, outcome: &Outcome, is_news: bool) {
-        let seconds = |grace: &std::time::Duration| grace.as_secs();
         let (result, kind, reason, what) = match outcome {
             Outcome::Gone | Outcome::Postponed => return,
             Outcome::Detached => {
@@ -144,18 +105,18 @@ impl Drains {
                 ("detached", Normal, "Detached", what.to_owned())
             }
             Outcome::Evicted(grace) => {
-                let what = format!("evicted with {}s of grace", seconds(grace));
+                let what = format!("evicted with {}s of grace", grace.as_secs());
                 ("evicted", Normal, "DrainEvicted", what)
             }
             Outcome::Deleted(grace) => {
                 let what = format!(
                     "deleted with {}s of grace, as its eviction could wait no longer",
-                    seconds(grace)
+                    grace.as_secs()
                 );
                 ("deleted", Warning, "DrainDeleted", what)
             }
             Outcome::Shortened(grace) => {
-                let what = format!("grace period cut to {}s", seconds(grace));
+                let what = format!("grace period cut to {}s", grace.as_secs());
                 ("shortened", Normal, "GraceShortened", what)
             }
             Outcome::Blocked(why) => {
@@ -172,7 +133,7 @@ impl Drains {
                 )
             }
         };
-        count(&self.metrics.pods, result);
+        self.metrics.count_pod(result);
         if is_news {
             let node = pod.node.as_deref().unwrap_or_default();
             let message = format!("the node {node} ends at {}; {what}", window.deadline);
@@ -182,10 +143,10 @@ impl Drains {
 
     pub(super) fn report_reattached(&self, pod: &Pod, result: Result<(), CallError>) {
         if let Err(error) = result {
-            count(&self.metrics.pods, "failed");
+            self.metrics.count_pod("failed");
             return warn!(namespace = %pod.namespace, pod = %pod.name, %error, "cannot put a detached pod back");
         }
-        count(&self.metrics.pods, "reattached");
+        self.metrics.count_pod("reattached");
         let message = "back in its ReplicaSet, as the drain of its node has stopped";
         self.tell_pod(pod, Normal, "Reattached", message);
     }

@@ -14,7 +14,8 @@ use crate::{
 };
 
 /// How often replacements are looked for: at first, and once a drain has gone on for long.
-const SEARCH_PERIODS: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(5));
+const FIRST_SEARCH: Duration = Duration::from_millis(500);
+const SLOWEST_SEARCH: Duration = Duration::from_secs(5);
 const FIRST_SWEEP: Duration = Duration::from_millis(500);
 /// A write that was under way when its drain stopped has shown up well before the pauses reach this.
 const SLOWEST_SWEEP: Duration = Duration::from_secs(8);
@@ -28,7 +29,7 @@ pub async fn replaced(
     window: Window,
 ) -> Vec<Uid> {
     let age = WallTime::now().since(window.started);
-    sleep((age / 100).clamp(SEARCH_PERIODS.0, SEARCH_PERIODS.1)).await;
+    sleep((age / 100).clamp(FIRST_SEARCH, SLOWEST_SEARCH)).await;
     let sets: BTreeSet<_> = (serving.iter())
         .filter_map(|pod| Some((&pod.namespace, detached_from(pod)?)))
         .collect();
@@ -88,7 +89,7 @@ async fn sweep(drains: &Drains) -> bool {
     let mut strays: Vec<_> = index.pods.scan(None, detached).collect();
     let is_draining = |pod: &Pod| {
         let node = pod.node.as_ref().and_then(|it| index.nodes.get(None, it));
-        node.is_some_and(|it| it.drain.as_ref().is_some_and(|marks| marks.is_under_way()))
+        node.is_some_and(|it| it.drain_marks().is_under_way())
     };
     strays.retain(|pod| !(is_draining(pod) && drains.may_write()));
     let is_settled = strays.is_empty();

@@ -63,7 +63,7 @@ impl Term {
             Action::Retire { node, group, .. } => {
                 // No pod is evicted for a group that cannot be reached.
                 self.api.confirm(group).await?;
-                self.ensure_on()?;
+                self.context.ensure_on(Controller::Nodes)?;
                 writer.set_removal_taint(node, true).await?;
             }
             Action::Evict { node, pods } => {
@@ -120,14 +120,14 @@ impl Term {
     }
 
     async fn resize(&self, group: &Arc<NodeGroup>, to: Replicas) -> Result<(), CallError> {
-        self.ensure_on()?;
+        self.context.ensure_on(Controller::Nodes)?;
         self.api.resize(group, to).await?;
         await_echo(&self.api.groups, group, |it| it.replicas == to).await;
         Ok(())
     }
 
     async fn mark(&self, machine: &Arc<Machine>, is_marked: bool) -> Result<(), CallError> {
-        self.ensure_on()?;
+        self.context.ensure_on(Controller::Nodes)?;
         self.api.mark(machine, is_marked).await?;
         let shows = |it: &Machine| it.marked_by.is_some() == is_marked;
         await_echo(&self.api.machines, machine, shows).await;
@@ -146,13 +146,10 @@ impl Term {
 
     /// A refusal is tried again, until the plan gives the node up.
     async fn evict(&mut self, node: &Node, pods: &[Arc<Pod>]) {
-        let (context, pods): (_, Vec<PodId>) = (
-            &self.context,
-            pods.iter().map(|it| (&**it).into()).collect(),
-        );
+        let context = &self.context;
+        let pods: Vec<_> = pods.iter().map(|it| PodId::from(&**it)).collect();
         let evict = |pod| async move {
-            let is_on = context.mode(Controller::Nodes) == Mode::On;
-            is_on.then_some(())?;
+            context.ensure_on(Controller::Nodes).ok()?;
             Some((context.writer.evict(&pod, None).await, pod))
         };
         let mut evictions = (stream::iter(pods).map(evict)).buffer_unordered(EVICTIONS_AT_ONCE);
@@ -168,12 +165,6 @@ impl Term {
                 }
             }
         }
-    }
-
-    fn ensure_on(&self) -> Result<(), CallError> {
-        (self.mode() == Mode::On)
-            .then_some(())
-            .ok_or(CallError::Conflict)
     }
 }
 

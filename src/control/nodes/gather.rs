@@ -64,7 +64,13 @@ pub fn facts(
 
 /// What providers' templates say. They are of any kind, and so are read, not watched.
 #[derive(Default)]
-pub struct Shapes(HashMap<TemplateRef, (Instant, Option<MachineShape>)>);
+pub struct Shapes(HashMap<TemplateRef, Lookup>);
+
+struct Lookup {
+    at: Instant,
+    /// The last that could be read.
+    shape: Option<MachineShape>,
+}
 
 impl Shapes {
     pub async fn refresh(
@@ -78,23 +84,26 @@ impl Shapes {
                 continue;
             };
             self.0.extend(known.remove_entry(template));
-            let is_stale = |read: Instant| group.replicas == 0 && read.elapsed() >= SHAPE_REFRESH;
-            if self.0.get(template).is_none_or(|it| is_stale(it.0)) {
+            let is_stale = |it: &Lookup| group.replicas == 0 && it.at.elapsed() >= SHAPE_REFRESH;
+            if self.0.get(template).is_none_or(is_stale) {
                 due.insert(template.clone());
             }
         }
         let read = |template| async move { (api.shape(&template).await, template) };
         let mut reads = stream::iter(due).map(read).buffer_unordered(READS_AT_ONCE);
         while let Some((shape, template)) = reads.next().await {
-            let earlier = self.0.remove(&template).map(|it| it.1);
+            let earlier = self.0.remove(&template);
             if let (Err(error), None) = (&shape, &earlier) {
                 let (error, TemplateRef { kind, name, .. }) = (error.to_string(), &template);
                 warn!(error, "doing without the capacity of the {kind} {name}");
             }
-            let shape = shape.ok().or(earlier.flatten());
-            self.0.insert(template, (Instant::now(), shape));
+            let lookup = Lookup {
+                at: Instant::now(),
+                shape: shape.ok().or(earlier.and_then(|it| it.shape)),
+            };
+            self.0.insert(template, lookup);
         }
         let shapes = self.0.iter();
-        (shapes.filter_map(|(template, it)| Some((template.clone(), it.1.clone()?)))).collect()
+        (shapes.filter_map(|(template, it)| Some((template.clone(), it.shape.clone()?)))).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Events.
+//! What the controller says about itself, in Events and in the log.
 
 use std::{
     collections::HashMap,

@@ -12,17 +12,16 @@
 use std::sync::Arc;
 
 use kube::runtime::events::EventType;
-use tokio::time::Instant;
 use tracing::{info, warn};
 
-use super::{Desk, cached_requests};
+use super::desk::{Desk, cached_requests};
 use crate::{
     cluster::{
         CallError,
         quota::{Ledger, QuotaClient},
     },
     model::{
-        Controller, Mode, Name, WallTime,
+        Controller, Name, WallTime,
         quota::{Amounts, Claim, ClaimPhase, Config, Quota},
     },
     policy::quota::{Book, Reservations, Step, Verdict, lacking_a_claim, queue, requests},
@@ -87,7 +86,7 @@ impl<'a, 'b> Round<'a, 'b> {
         reservations.retain_live(quotas.iter().map(|it| &**it));
         if reservations != Reservations::default() {
             for (namespace, version) in reservations.versions() {
-                desk.ensure_on()?;
+                desk.context.ensure_on(Controller::Quota)?;
                 if let Err(CallError::Failed(error)) = client.fence(namespace, version).await {
                     warn!(%namespace, error, "room stays reserved for a quota");
                 }
@@ -121,7 +120,7 @@ impl<'a, 'b> Round<'a, 'b> {
         if let Some(Verdict::Accepted(amounts)) = verdict {
             self.grant(namespace, amounts).await?;
         }
-        self.desk.ensure_on().map_err(Setback::Round)?;
+        self.ensure_on().map_err(Setback::Round)?;
         let concluded = match &verdict {
             Some(verdict) => self.conclude(claim, verdict).await,
             None => self.client.delete_claim(claim).await,
@@ -139,7 +138,7 @@ impl<'a, 'b> Round<'a, 'b> {
             return Ok(());
         }
         for _ in 0..QUOTA_WRITE_TRIES {
-            self.desk.ensure_on().map_err(Setback::Round)?;
+            self.ensure_on().map_err(Setback::Round)?;
             let quota = self.client.managed_quota(namespace).await;
             let quota = quota.map_err(Setback::Namespace)?;
             if quota.record.hard != before {
@@ -172,7 +171,7 @@ impl<'a, 'b> Round<'a, 'b> {
             self.reservations.remove(&quota.namespace);
         } else {
             self.reservations.charge_to(&mut self.book);
-            (self.desk.resting).insert(quota.namespace.clone(), Instant::now());
+            self.desk.rest(quota.namespace.clone());
         }
     }
 
@@ -202,18 +201,18 @@ impl<'a, 'b> Round<'a, 'b> {
         let claim = &*step.claim;
         warn!(namespace = %claim.namespace, claim = %claim.name, error, "cannot carry out a claim");
         (self.desk).event(claim, EventType::Warning, "FailedClaim", error);
-        self.desk.ensure_on()?;
+        self.ensure_on()?;
         if let Some(newer) = step.newer.clone()
             && (self.conclude(claim, &Verdict::Superseded(newer)).await).is_ok()
         {
             return Ok(());
         }
-        (self.desk.resting).insert(claim.namespace.clone(), Instant::now());
+        self.desk.rest(claim.namespace.clone());
         Ok(())
     }
 
     async fn claim_default(&mut self, namespace: Name) -> Result<(), CallError> {
-        self.desk.ensure_on()?;
+        self.ensure_on()?;
         let (amounts, counters) = (self.book.config.default_claim, &self.desk.settings.counters);
         match self.client.create_default_claim(&namespace, amounts).await {
             Ok(()) => counters.count_default_claim(true),
@@ -221,16 +220,13 @@ impl<'a, 'b> Round<'a, 'b> {
             Err(CallError::Failed(error)) => {
                 warn!(%namespace, error, "cannot create the default claim");
                 counters.count_default_claim(false);
-                self.desk.resting.insert(namespace, Instant::now());
+                self.desk.rest(namespace);
             }
         }
         Ok(())
     }
-}
 
-impl Desk<'_> {
     fn ensure_on(&self) -> Result<(), CallError> {
-        let is_on = self.context.mode(Controller::Quota) == Mode::On;
-        is_on.then_some(()).ok_or(CallError::Conflict)
+        self.desk.context.ensure_on(Controller::Quota)
     }
 }

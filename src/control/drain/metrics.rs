@@ -1,0 +1,47 @@
+//! The controller's series on `/metrics`.
+
+use prometheus_client::{
+    metrics::{counter::Counter, family::Family, gauge::Gauge},
+    registry::Registry,
+};
+
+use super::Order;
+use crate::policy::drain::Stage;
+
+type Label = [(&'static str, &'static str); 1];
+
+#[derive(Clone, Default)]
+pub struct Metrics {
+    nodes: Family<Label, Gauge>,
+    drains: Family<Label, Counter>,
+    pods: Family<Label, Counter>,
+}
+
+impl Metrics {
+    pub fn register(registry: &mut Registry) -> Self {
+        let metrics = Self::default();
+        let help = "Nodes with a termination notice, by the stage of their drain";
+        registry.register("plimsoll_drain_nodes", help, metrics.nodes.clone());
+        let help = "Writes of a drain's marks, by result: started, drained, stopped or failed";
+        registry.register("plimsoll_drains", help, metrics.drains.clone());
+        let help = "Requests that drains made for pods, by result";
+        registry.register("plimsoll_drain_pods", help, metrics.pods.clone());
+        metrics
+    }
+
+    pub(super) fn set_stages(&self, orders: &[Order]) {
+        for name in Stage::NAMES {
+            let count = orders.iter().filter(|it| it.stage.name() == name).count();
+            let gauge = self.nodes.get_or_create(&[("stage", name)]);
+            gauge.set(count.try_into().unwrap_or(i64::MAX));
+        }
+    }
+
+    pub(super) fn count_drain(&self, result: &'static str) {
+        self.drains.get_or_create(&[("result", result)]).inc();
+    }
+
+    pub(super) fn count_pod(&self, result: &'static str) {
+        self.pods.get_or_create(&[("result", result)]).inc();
+    }
+}

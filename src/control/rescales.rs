@@ -1,0 +1,58 @@
+//! The one counter that several controllers share.
+
+use prometheus_client::{
+    metrics::{counter::Counter, family::Family},
+    registry::Registry,
+};
+
+use crate::model::Controller;
+
+/// Counts the writes of `/scale`.
+#[derive(Clone, Default)]
+pub struct Rescales(Family<[(&'static str, &'static str); 2], Counter>);
+
+impl Rescales {
+    pub fn register(registry: &mut Registry) -> Self {
+        let rescales = Self::default();
+        let help = "Writes of a replica count, by controller and result: up, down or failed";
+        registry.register("plimsoll_rescales", help, rescales.0.clone());
+        // A series that starts at 1 shows no increase.
+        for controller in [
+            Controller::Autoscaler,
+            Controller::Proportional,
+            Controller::Nodes,
+        ] {
+            for result in ["up", "down", "failed"] {
+                rescales.counter(controller, result);
+            }
+        }
+        rescales
+    }
+
+    pub(super) fn count(&self, controller: Controller, result: &'static str) {
+        self.counter(controller, result).inc();
+    }
+
+    fn counter(&self, controller: Controller, result: &'static str) -> Counter {
+        (self.0).get_or_create_owned(&[("controller", controller.name()), ("result", result)])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use prometheus_client::encoding::text::encode;
+
+    use super::*;
+
+    #[test]
+    fn each_controller_that_scales_starts_at_zero() {
+        let (mut registry, mut page) = (Registry::default(), String::new());
+        Rescales::register(&mut registry);
+        encode(&mut page, &registry).unwrap();
+        for controller in ["autoscaler", "proportional", "nodes"] {
+            let series =
+                format!(r#"plimsoll_rescales_total{{controller="{controller}",result="up"}} 0"#);
+            assert!(page.contains(&series), "{page}");
+        }
+    }
+}
