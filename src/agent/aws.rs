@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::{
     Listening,
-    feed::{Answer, Feed, id, time, word},
+    feed::{Answer, Feed},
+    fields::{id, time, word},
     service::{Fault, Reply, Service, TIMEOUT},
 };
 use crate::model::{

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    feed::{Answer, Feed, id, time, word},
+    feed::{Answer, Feed},
+    fields::{id, time, word},
     service::{Fault, Reply, Service, TIMEOUT},
 };
 use crate::model::{

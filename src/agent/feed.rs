@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use http::StatusCode;
-use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until},
@@ -14,15 +13,11 @@ use super::{
     service::{Fault, Service},
     telemetry::Telemetry,
 };
-use crate::model::{
-    Name, WallTime,
-    notice::{Notice, Readings, Source},
-};
+use crate::model::notice::{Notice, Readings, Source};
 
 /// Short, as a notice may be only 30 s.
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_THROTTLED_PAUSE: Duration = Duration::from_secs(8);
-const MAX_ID_BYTES: usize = 128;
 
 /// The notices that stand. An entry that makes no sense does not hide the others.
 pub type Answer = Vec<Result<Notice, Fault>>;
@@ -79,44 +74,9 @@ fn pause_after(fault: &Fault, previous: Duration) -> Duration {
     }
 }
 
-/// RFC 3339, or RFC 2822 with or without the weekday.
-pub fn time(text: &str) -> Result<WallTime, Fault> {
-    let parser = DateTimeParser::new().relaxed_weekday(true);
-    let text = text.trim();
-    let parsed = (text.parse::<Timestamp>()).or_else(|_| parser.parse_timestamp(text));
-    (parsed.ok())
-        .and_then(|it| WallTime::from_millis(it.as_millisecond()))
-        .ok_or_else(|| Fault::odd(format_args!("{text:?} is no time")))
-}
-
-pub fn id(text: &str) -> Name {
-    text[..text.floor_char_boundary(MAX_ID_BYTES)].into()
-}
-
-/// The one of the vendor's `words` that `text` is.
-pub fn word(text: &str, words: &[&'static str]) -> Result<&'static str, Fault> {
-    let known = words.iter().find(|it| it.eq_ignore_ascii_case(text));
-    let unknown = || Fault::odd(format_args!("{text:?} is not one of {}", words.join(", ")));
-    known.copied().ok_or_else(unknown)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn each_vendors_times_are_read() {
-        for text in [
-            "2020-05-08T16:00:00Z",
-            "8 May 2020 16:00:00 GMT",
-            "Fri, 08 May 2020 16:00:00 GMT",
-        ] {
-            assert_eq!(time(text).unwrap().to_string(), "2020-05-08T16:00:00Z");
-        }
-        for text in ["", "soon", "2020-05-08", "0001-01-01T00:00:00Z"] {
-            assert!(time(text).is_err(), "{text}");
-        }
-    }
 
     #[test]
     fn only_throttling_lengthens_the_pause() {

@@ -8,7 +8,8 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
 use super::{
     Listening, Timeouts,
-    feed::{Answer, Feed, word},
+    feed::{Answer, Feed},
+    fields::word,
     service::{Fault, Reply, Service, TIMEOUT},
 };
 use crate::model::{

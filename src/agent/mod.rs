@@ -5,7 +5,9 @@
 
 mod aws;
 mod azure;
+mod exporter;
 mod feed;
+mod fields;
 mod gce;
 mod marker;
 mod node;

@@ -1,29 +1,15 @@
-//! The agent's own metrics, and the plain HTTP port that serves them.
+//! The agent's own metrics.
 
-use std::{convert::Infallible, future::ready, time::Duration};
+use std::fmt;
 
-use futures::{StreamExt, stream};
-use http::{HeaderValue, Response, StatusCode, header::CONTENT_TYPE};
-use hyper::{server::conn::http1, service::service_fn};
-use hyper_util::rt::TokioIo;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{counter::Counter, family::Family, gauge::Gauge},
     registry::Registry,
 };
-use tokio::{
-    net::{TcpListener, TcpStream},
-    time::{sleep, timeout},
-};
-use tracing::debug;
 
 use super::service::Fault;
 use crate::model::notice::Source;
-
-const MAX_CONNECTIONS: usize = 16;
-const MAX_REQUEST_BYTES: usize = 16 << 10;
-const CONNECTION_TIME: Duration = Duration::from_secs(5);
-const ACCEPT_PAUSE: Duration = Duration::from_secs(1);
 
 type By<const LABELS: usize, Metric> = Family<[(&'static str, &'static str); LABELS], Metric>;
 
@@ -59,10 +45,10 @@ impl Telemetry {
         let reads = self.reads.get_or_create_owned(&[source]);
         match fault {
             None => reads.inc(),
-            Some(fault) => (self
-                .errors
-                .get_or_create(&[source, ("cause", fault.cause())]))
-            .inc(),
+            Some(fault) => {
+                let cause = ("cause", fault.cause());
+                self.errors.get_or_create(&[source, cause]).inc()
+            }
         };
         // Missing is not zero.
         if fault.is_none() || notices > 0 {
@@ -79,43 +65,10 @@ impl Telemetry {
         count(&self.reboots, is_ok);
     }
 
-    /// Never returns.
-    pub async fn serve(&self, listener: TcpListener) {
-        let connections = stream::repeat(()).then(async |()| listener.accept().await);
-        let handle = async |accepted: std::io::Result<_>| match accepted {
-            Ok((stream, _peer)) => self.converse(stream).await,
-            // Most likely out of file descriptors, for now.
-            Err(_) => sleep(ACCEPT_PAUSE).await,
-        };
-        connections
-            .for_each_concurrent(MAX_CONNECTIONS, handle)
-            .await;
-    }
-
-    async fn converse(&self, stream: TcpStream) {
-        let respond = |request: http::Request<_>| {
-            ready(Ok::<_, Infallible>(self.respond(request.uri().path())))
-        };
-        let connection = http1::Builder::new()
-            .keep_alive(false)
-            .max_buf_size(MAX_REQUEST_BYTES)
-            .serve_connection(TokioIo::new(stream), service_fn(respond));
-        if !matches!(timeout(CONNECTION_TIME, connection).await, Ok(Ok(()))) {
-            debug!("a request for the metrics broke off");
-        }
-    }
-
-    pub(super) fn respond(&self, path: &str) -> Response<String> {
-        let mut response = Response::new(String::new());
-        if path != "/metrics" {
-            *response.status_mut() = StatusCode::NOT_FOUND;
-        } else if encode(response.body_mut(), &self.registry).is_err() {
-            *response.status_mut() = StatusCode::INTERNAL_SERVER_ERROR;
-        } else {
-            let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-            (response.headers_mut()).insert(CONTENT_TYPE, HeaderValue::from_static(format));
-        }
-        response
+    /// In the OpenMetrics format.
+    pub(super) fn page(&self) -> Result<String, fmt::Error> {
+        let mut page = String::new();
+        encode(&mut page, &self.registry).map(|()| page)
     }
 }
 

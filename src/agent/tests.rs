@@ -62,7 +62,7 @@ impl Stage {
         let series = format!(
             r#"plimsoll_agent_metadata_errors_total{{source="{source}",cause="{cause}"}} "#
         );
-        let page = self.telemetry.respond("/metrics").into_body();
+        let page = self.telemetry.page().unwrap();
         let count = page.lines().find_map(|line| line.strip_prefix(&series));
         count.map_or(0, |it| it.parse().unwrap())
     }
