@@ -2,7 +2,7 @@
 //!
 //! kube's own watcher reads lists only as JSON.
 
-use std::{fmt::Debug, time::Duration};
+use std::{fmt::Debug, io, time::Duration};
 
 use futures::{StreamExt, stream::BoxStream};
 use kube::{
@@ -15,7 +15,7 @@ use tracing::{info, warn};
 
 use super::{
     Freshness,
-    page::{self, FromProtobuf},
+    cached::{self, CachedList, FromProtobuf},
 };
 use crate::model::with_causes;
 
@@ -55,7 +55,7 @@ pub struct Follower<K> {
     api: Api<K>,
     fields: Option<String>,
     from_protobuf: Option<FromProtobuf<K>>,
-    position: Position,
+    position: Position<K>,
     events: Option<Events<K>>,
     /// When `events` began.
     opened: Instant,
@@ -65,9 +65,12 @@ pub struct Follower<K> {
 
 type Events<K> = BoxStream<'static, kube::Result<WatchEvent<K>>>;
 
-enum Position {
+enum Position<K> {
+    /// With the oldest version that will do, so that a relist never goes back in time.
+    AskingCache(String, FromProtobuf<K>),
+    ReadingCache(CachedList<K>),
     /// With the token of the next page, unless that is the first.
-    Listing(Option<String>),
+    Paging(Option<String>),
     /// With the last version seen.
     Watching(String),
 }
@@ -78,9 +81,20 @@ enum Fault {
     Call(#[from] kube::Error),
     #[error("the API server has gone silent")]
     Silence(#[from] Elapsed),
+    #[error(transparent)]
+    UnreadableCache(#[from] io::Error),
+}
+
+impl<K> Position<K> {
+    fn listing(not_before: &str, from_protobuf: Option<FromProtobuf<K>>) -> Self {
+        from_protobuf.map_or(Self::Paging(None), |decode| {
+            Self::AskingCache(not_before.to_owned(), decode)
+        })
+    }
 }
 
 impl<K: Watched> Follower<K> {
+    /// `from_protobuf` is for a whole kind, and does not go with `fields`.
     pub fn new(
         api: Api<K>,
         fields: Option<String>,
@@ -91,7 +105,7 @@ impl<K: Watched> Follower<K> {
             api,
             fields,
             from_protobuf,
-            position: Position::Listing(None),
+            position: Position::listing("0", from_protobuf),
             events: None,
             opened: Instant::now(),
             pause: FIRST_RETRY,
@@ -102,13 +116,23 @@ impl<K: Watched> Follower<K> {
     /// Logs errors, and waits them out.
     pub async fn next(&mut self) -> Change<K> {
         loop {
-            let step = match &self.position {
-                Position::Listing(token) => self.list(token.clone()).await.map(Some),
-                Position::Watching(version) => self.watch(&version.clone()).await,
+            // What a step that fails leaves behind, unless it knows better.
+            let step = match std::mem::replace(&mut self.position, Position::Paging(None)) {
+                Position::AskingCache(version, decode) => {
+                    self.ask_cache(&version, decode).await.map(Some)
+                }
+                Position::ReadingCache(list) => self.read_cache(list, false).await.map(Some),
+                Position::Paging(token) => self.read_page(token).await.map(Some),
+                Position::Watching(version) => self.watch(&version).await,
             };
             match step {
                 Ok(Some(change)) => return change,
                 Ok(None) => {}
+                // JSON gets a refusal its message, and gets past text that is not UTF-8, which any
+                // tenant can put in a pod.
+                Err(Fault::UnreadableCache(error)) => {
+                    info!(%error, "listing {} in pages of JSON", K::plural(&()));
+                }
                 Err(fault) => {
                     self.freshness.set(false);
                     report(&K::plural(&()), &fault);
@@ -119,33 +143,63 @@ impl<K: Watched> Follower<K> {
         }
     }
 
-    async fn list(&mut self, token: Option<String>) -> Result<Change<K>, Fault> {
-        self.position = Position::Listing(None);
+    async fn ask_cache(
+        &mut self,
+        version: &str,
+        decode: FromProtobuf<K>,
+    ) -> Result<Change<K>, Fault> {
+        // A cache can lag, and the watch makes up for that.
+        self.freshness.set(false);
+        self.position = Position::AskingCache(version.to_owned(), decode);
+        let reply = timeout(LIST_TIMEOUT, cached::ask(self.api.clone(), version)).await??;
+        self.position = Position::Paging(None);
+        let list = timeout(LIST_TIMEOUT, CachedList::open(reply, decode)).await??;
+        self.read_cache(list, true).await
+    }
+
+    async fn read_cache(
+        &mut self,
+        mut list: CachedList<K>,
+        is_first: bool,
+    ) -> Result<Change<K>, Fault> {
+        let objects = timeout(LIST_TIMEOUT, list.next_batch()).await??;
+        let is_last = list.is_over();
+        self.position = if is_last {
+            Position::Watching(list.version)
+        } else {
+            Position::ReadingCache(list)
+        };
+        Ok(Change::Page {
+            objects,
+            is_first,
+            is_last,
+        })
+    }
+
+    async fn read_page(&mut self, token: Option<String>) -> Result<Change<K>, Fault> {
         let params = ListParams {
             field_selector: self.fields.clone(),
             limit: Some(PAGE_SIZE),
             continue_token: token,
             ..ListParams::default()
         };
-        let page = timeout(
-            LIST_TIMEOUT,
-            page::read(self.api.clone(), &params, self.from_protobuf),
-        )
-        .await??;
-        let is_last = page.next.is_none();
+        let page = timeout(LIST_TIMEOUT, self.api.clone().list(&params)).await??;
+        let next = page.metadata.continue_.filter(|it| !it.is_empty());
+        let is_last = next.is_none();
         self.position = if is_last {
-            Position::Watching(page.version)
+            Position::Watching(page.metadata.resource_version.unwrap_or_default())
         } else {
-            Position::Listing(page.next)
+            Position::Paging(next)
         };
         Ok(Change::Page {
-            objects: page.objects,
+            objects: page.items,
             is_first: params.continue_token.is_none(),
             is_last,
         })
     }
 
     async fn watch(&mut self, version: &str) -> Result<Option<Change<K>>, Fault> {
+        self.position = Position::Watching(version.to_owned());
         let Some(mut events) = self.events.take() else {
             let params = WatchParams {
                 field_selector: self.fields.clone(),
@@ -153,7 +207,7 @@ impl<K: Watched> Follower<K> {
             };
             let started = timeout(SILENCE, self.api.clone().watch(&params, version)).await?;
             if matches!(&started, Err(kube::Error::Api(status)) if status.code == 410) {
-                self.position = Position::Listing(None);
+                self.position = Position::listing(version, self.from_protobuf);
             }
             (self.events, self.opened) = (Some(started?.boxed()), Instant::now());
             return Ok(None);
@@ -167,7 +221,7 @@ impl<K: Watched> Follower<K> {
             // A server that is busy or starting has not lost our place.
             Some(Ok(WatchEvent::Error(status))) => {
                 if !matches!(status.code, 401 | 403 | 429 | 503) {
-                    self.position = Position::Listing(None);
+                    self.position = Position::listing(version, self.from_protobuf);
                 }
                 return Err(kube::Error::Api(status).into());
             }
@@ -207,7 +261,7 @@ impl<K: Watched> Follower<K> {
 fn report(plural: &str, fault: &Fault) {
     let error = match fault {
         Fault::Call(error) => with_causes(error),
-        Fault::Silence(_) => fault.to_string(),
+        _ => fault.to_string(),
     };
     match fault {
         Fault::Call(kube::Error::Api(status)) if status.code == 410 => {

@@ -1,8 +1,8 @@
 //! Watches that never give up.
 
+mod cached;
 mod follower;
 mod freshness;
-mod page;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +13,7 @@ use kube::{Api, Client, Resource, api::ListParams};
 use tracing::{info, warn};
 
 use self::follower::{Change, Follower, Watched};
-pub use self::{freshness::Freshness, page::FromProtobuf};
+pub use self::{cached::FromProtobuf, freshness::Freshness};
 use super::{
     Mirror,
     decode::{Decode, Partial},

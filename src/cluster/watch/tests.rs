@@ -1,6 +1,6 @@
 use std::{convert::Infallible, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use futures::StreamExt;
 use http::{Request, Response};
@@ -8,12 +8,13 @@ use http_body_util::{BodyExt, Channel, Full};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{ResourceExt, client::Body};
 use parking_lot::Mutex;
-use plimsoll_lab::Lab;
+use plimsoll_lab::{Lab, PATIENCE, eventually};
+use prost::encoding::bytes::encode;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::*;
-use crate::model::{Pod, protobuf::MEDIA_TYPE};
+use super::{cached::CachedList, *};
+use crate::model::{Pod, protobuf::{MAGIC, MEDIA_TYPE}};
 
 #[tokio::test(start_paused = true)]
 async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
@@ -39,16 +40,7 @@ async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
         ),
         ("limit=", 200, list("d", "").to_string()),
     ];
-    let script = Arc::new(Mutex::new(script.into_iter()));
-    let server = tower::service_fn(move |request: Request<Body>| {
-        let (expected, status, body) = script.lock().next().unwrap();
-        assert!(request.uri().to_string().contains(expected), "{request:?}");
-        let reply = Response::builder()
-            .status(status)
-            .body(Body::from(body.into_bytes()));
-        std::future::ready(Ok::<_, Infallible>(reply.unwrap()))
-    });
-    let api = Api::<ConfigMap>::all(Client::new(server, "default"));
+    let api = Api::<ConfigMap>::all(scripted(script));
     let mut follower = Follower::new(api, None, None, Freshness::default());
     for expected in [
         "a true false",
@@ -102,6 +94,73 @@ async fn a_watch_is_behind_from_a_failure_until_it_has_stayed_open() {
     assert_eq!((left.lock().len(), freshness.is_fresh()), (0, true));
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_cache_is_asked_for_nothing_older_and_a_list_that_breaks_off_is_not_finished() {
+    let message = |fields: &[(u32, Vec<u8>)]| {
+        let mut out = Vec::new();
+        for (tag, content) in fields {
+            encode(*tag, content, &mut out);
+        }
+        out
+    };
+    let list = |version: &str, count| {
+        let mut fields = vec![(2, b"item".to_vec()); count];
+        fields.insert(0, (1, message(&[(2, version.into())])));
+        [MAGIC, &message(&[(1, vec![]), (2, message(&fields))])].concat()
+    };
+    let text = |body: Value| format!("{body}\n").into_bytes();
+    let expired = || text(json!({"type": "ERROR", "object": {"code": 410}}));
+    let page = || text(json!({"metadata": {"resourceVersion": "9"}, "items": []}));
+    let mut broken = list("8", 40);
+    broken.truncate(broken.len() - 6);
+    let script = [
+        ("=0&resourceVersionMatch=NotOlderThan", 200, list("5", 40)),
+        ("watch=true", 200, expired()),
+        ("=5&resourceVersionMatch=NotOlderThan", 200, broken),
+        ("limit=", 200, page()),
+        ("watch=true", 200, expired()),
+        ("=9&resourceVersionMatch=NotOlderThan", 504, list("", 0)),
+        ("limit=", 200, page()),
+    ];
+    let (api, freshness) = (Api::<ConfigMap>::all(scripted(script)), Freshness::default());
+    let decode: FromProtobuf<ConfigMap> = |_| Ok(ConfigMap::default());
+    let mut follower = Follower::new(api, None, Some(decode), freshness.clone());
+    for expected in [
+        (32, true, false),
+        (8, false, true),
+        (32, true, false),
+        (0, true, true),
+        (0, true, true),
+    ] {
+        let Change::Page {
+            objects,
+            is_first,
+            is_last,
+        } = follower.next().await
+        else {
+            panic!("not a page");
+        };
+        assert_eq!((objects.len(), is_first, is_last), expected);
+        assert!(!freshness.is_fresh());
+    }
+}
+
+/// A server that expects each request's URL to have a text, and answers with a status and a body.
+fn scripted<const N: usize>(
+    script: [(&'static str, u16, impl Into<Vec<u8>> + Send + 'static); N],
+) -> Client {
+    let mut script = script.into_iter();
+    let server = tower::service_fn(move |request: Request<Body>| {
+        let (expected, status, body) = script.next().unwrap();
+        assert!(request.uri().to_string().contains(expected), "{request:?}");
+        let reply = Response::builder()
+            .status(status)
+            .body(Body::from(body.into()));
+        std::future::ready(Ok::<_, Infallible>(reply.unwrap()))
+    });
+    Client::new(server, "default")
+}
+
 #[tokio::test]
 async fn a_real_api_servers_protobuf_says_what_its_json_says() -> Result<()> {
     let lab = Lab::start().await?;
@@ -126,28 +185,44 @@ async fn a_real_api_servers_protobuf_says_what_its_json_says() -> Result<()> {
     lab.kubectl(["delete", "pod", "busy", "--wait=false"])
         .await?;
 
-    let (api, all) = (
-        Api::<Partial<Pod>>::all(lab.client()),
-        ListParams::default(),
-    );
-    let decode = Pod::FROM_PROTOBUF.context("pods have no decoder")?;
-    let records = |page: page::Page<Partial<Pod>>| {
-        let pods = page.objects.into_iter();
-        pods.map(|it| Pod::decode(it, &mut Pools::default()))
-            .collect::<Vec<_>>()
+    let api = Api::<Partial<Pod>>::all(lab.client());
+    let listed = async |from_protobuf| {
+        let mut follower = Follower::new(api.clone(), None, from_protobuf, Freshness::default());
+        let mut pods = Vec::new();
+        while let Change::Page {
+            objects, is_last, ..
+        } = follower.next().await
+        {
+            let decode = |it| Pod::decode(it, &mut Pools::default());
+            pods.extend(objects.into_iter().map(decode));
+            if is_last {
+                break;
+            }
+        }
+        pods.sort_by(|a, b| a.name.cmp(&b.name));
+        pods
     };
-    let json = records(page::read(api.clone(), &all, None).await?);
-    let protobuf = page::read_protobuf(api.clone(), &all, decode).await?;
-    assert_eq!(records(protobuf.context("no protobuf")?), json);
+    let decode = Pod::FROM_PROTOBUF.context("pods have no decoder")?;
+    let from_cache = async || {
+        let reply = cached::ask(api.clone(), "0").await?;
+        anyhow::Ok(CachedList::open(reply, decode).await?.next_batch().await?)
+    };
+    let json = listed(None).await;
     assert_eq!(json.len(), 6);
+    assert!(!from_cache().await?.is_empty());
+    eventually("the cache agrees", PATIENCE, async || {
+        let protobuf = listed(Some(decode)).await;
+        ensure!(protobuf == json, "{protobuf:?}");
+        Ok(())
+    })
+    .await?;
 
     spoil_text(&lab, "/api/v1/namespaces/default/pods/waiting").await?;
-    assert!(
-        page::read_protobuf(api.clone(), &all, decode)
-            .await?
-            .is_none()
-    );
-    assert_eq!(records(page::read(api, &all, Some(decode)).await?), json);
+    eventually("the cache is unreadable", PATIENCE, async || {
+        from_cache().await.err().context("it is readable")
+    })
+    .await?;
+    assert_eq!(listed(Some(decode)).await, json);
     Ok(())
 }
 

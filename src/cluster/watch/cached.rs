@@ -1,0 +1,117 @@
+//! All objects of a kind from the API server's cache, in protobuf, read as they arrive.
+//!
+//! That costs the API server a fraction of what pages do, which it may have to fetch from etcd.
+
+use std::{io, pin::Pin};
+
+use bytes::Bytes;
+use futures::TryStreamExt;
+use http::{HeaderValue, Response, header::ACCEPT};
+use http_body_util::BodyExt;
+use kube::{
+    Api,
+    api::{ListParams, VersionMatch},
+    client::Body,
+    core::Request,
+};
+use prost::{DecodeError, Message};
+use tokio::io::{AsyncRead, AsyncReadExt, Take};
+use tokio_util::io::StreamReader;
+
+use super::follower::Watched;
+use crate::model::protobuf::{MAGIC, MEDIA_TYPE};
+
+/// How many objects are in memory at once.
+const BATCH: usize = 32;
+/// By default, etcd stores no more than 1.5 MiB.
+const MAX_OBJECT_BYTES: usize = 16 << 20;
+
+/// The fields of the envelope, and of the list in it.
+const TYPES: u8 = 1;
+const LIST: u8 = 2;
+const LIST_METADATA: u8 = 1;
+const ITEM: u8 = 2;
+
+pub type FromProtobuf<K> = fn(Bytes) -> Result<K, DecodeError>;
+
+pub struct CachedList<K> {
+    pub version: String,
+    items: Take<Reader>,
+    decode: FromProtobuf<K>,
+}
+
+type Reader = Pin<Box<dyn AsyncRead + Send>>;
+
+#[derive(Message)]
+struct ListMetadata {
+    #[prost(string, tag = "2")]
+    resource_version: String,
+}
+
+/// Asks for a list that is no older than `version`. For "0", any will do.
+pub async fn ask<K: Watched>(api: Api<K>, version: &str) -> kube::Result<Response<Body>> {
+    let params = (ListParams::default().at(version)).matching(VersionMatch::NotOlderThan);
+    let request = Request::new(api.resource_url()).list(&params);
+    let mut request = request.map_err(kube::Error::BuildRequest)?;
+    (request.headers_mut()).insert(ACCEPT, HeaderValue::from_static(MEDIA_TYPE));
+    api.into_client().send(request.map(Into::into)).await
+}
+
+impl<K> CachedList<K> {
+    pub async fn open(reply: Response<Body>, decode: FromProtobuf<K>) -> io::Result<Self> {
+        if !reply.status().is_success() {
+            return Err(io::Error::other(reply.status().to_string()));
+        }
+        let chunks = reply.into_data_stream().map_err(io::Error::other);
+        let mut reader: Reader = Box::pin(StreamReader::new(chunks));
+        if reader.read_u32().await?.to_be_bytes() != MAGIC {
+            return Err(io::Error::other("not protobuf"));
+        }
+        field(&mut reader, TYPES).await?;
+        let length = length_of(&mut reader, LIST).await?;
+        let mut items = reader.take(length as u64);
+        let metadata = ListMetadata::decode(field(&mut items, LIST_METADATA).await?)?;
+        Ok(Self {
+            version: metadata.resource_version,
+            items,
+            decode,
+        })
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.items.limit() == 0
+    }
+
+    pub async fn next_batch(&mut self) -> io::Result<Vec<K>> {
+        let mut batch = Vec::with_capacity(BATCH);
+        while batch.len() < BATCH && !self.is_over() {
+            batch.push((self.decode)(field(&mut self.items, ITEM).await?)?);
+        }
+        Ok(batch)
+    }
+}
+
+async fn field(reader: &mut (impl AsyncRead + Unpin), tag: u8) -> io::Result<Bytes> {
+    let length = length_of(reader, tag).await?;
+    if length > MAX_OBJECT_BYTES {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    let mut content = vec![0; length];
+    reader.read_exact(&mut content).await?;
+    Ok(content.into())
+}
+
+/// Reads up to the content of the next field, which must be a message with this tag.
+async fn length_of(reader: &mut (impl AsyncRead + Unpin), tag: u8) -> io::Result<usize> {
+    if reader.read_u8().await? != tag << 3 | 2 {
+        return Err(io::Error::other("an unexpected field"));
+    }
+    let mut varint = [0; 10];
+    for byte in &mut varint {
+        *byte = reader.read_u8().await?;
+        if *byte < 0x80 {
+            break;
+        }
+    }
+    Ok(prost::decode_length_delimiter(&varint[..])?)
+}
