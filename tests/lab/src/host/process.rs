@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, kill_process_group, prlimit};
 
 use crate::{Memory, PATIENCE, eventually};
 
@@ -124,8 +124,7 @@ impl Process {
     }
 
     pub fn footprint(&self) -> Result<Footprint> {
-        let read = |file| fs::read_to_string(format!("/proc/{}/{file}", self.pid()));
-        let (stat, status) = (read("stat")?, read("status")?);
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.pid()))?;
 
         // See proc_pid_stat(5): utime and stime are the 12th and 13th fields after the name.
         let (_name, fields) = stat
@@ -133,21 +132,33 @@ impl Process {
             .context("malformed process statistics")?;
         let times = fields.split_whitespace().skip(11).take(2);
         let ticks = times.map(str::parse::<u64>).sum::<Result<u64, _>>()?;
-        let memory = |key| -> Result<Memory> {
-            let line = status.lines().find_map(|line| line.strip_prefix(key));
-            let kibibytes = line
-                .context("the process has exited")?
-                .trim_end_matches("kB")
-                .trim();
-            Ok(Memory {
-                bytes: kibibytes.parse::<u64>()? << 10,
-            })
-        };
         Ok(Footprint {
             cpu_time: Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()),
-            resident: memory("VmRSS:")?,
-            peak_resident: memory("VmHWM:")?,
-            anonymous: memory("RssAnon:")?,
+            resident: self.memory("VmRSS:")?,
+            peak_resident: self.memory("VmHWM:")?,
+            anonymous: self.memory("RssAnon:")?,
+        })
+    }
+
+    /// Limits the data segment, which unlike a cgroup needs no root.
+    pub fn cap_memory(&self, allowance: Memory) -> Result<()> {
+        let cap = Some(self.memory("VmData:")?.bytes + allowance.bytes);
+        let limit = Rlimit {
+            current: cap,
+            maximum: cap,
+        };
+        prlimit(Some(self.pid), Resource::Data, limit)?;
+        Ok(())
+    }
+
+    fn memory(&self, key: &str) -> Result<Memory> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
+        let line = status.lines().find_map(|line| line.strip_prefix(key));
+        let kibibytes = line
+            .context("the process has exited")?
+            .trim_end_matches("kB");
+        Ok(Memory {
+            bytes: kibibytes.trim().parse::<u64>()? << 10,
         })
     }
 }

@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::{
-    Credentials, Footprint, Https, Identity, Lab, PATIENCE, Signal,
+    Credentials, Footprint, Https, Identity, Lab, Memory, PATIENCE, Signal,
     control_plane::path_flag,
     eventually,
     host::{
@@ -33,7 +33,6 @@ pub struct ServerBuilder<'a> {
     program: OsString,
     args: Vec<String>,
     flags: Vec<String>,
-    omitted: Vec<String>,
     env: Vec<(String, String)>,
     quiet: bool,
 }
@@ -59,7 +58,6 @@ impl<'a> ServerBuilder<'a> {
             program: program.to_owned(),
             args: args.iter().map(ToString::to_string).collect(),
             flags: Vec::new(),
-            omitted: Vec::new(),
             env: Vec::new(),
             quiet: false,
         }
@@ -76,12 +74,6 @@ impl<'a> ServerBuilder<'a> {
 
     pub fn flags(self, flags: impl IntoIterator<Item: Into<String>>) -> Self {
         flags.into_iter().fold(self, Self::flag)
-    }
-
-    /// Leaves out one of the lab's flags, such as `--authorization-kubeconfig`.
-    pub fn without_flag(mut self, name: &str) -> Self {
-        self.omitted.push(name.to_owned());
-        self
     }
 
     /// Sets `--metric-resolution`, which is 2 s otherwise.
@@ -142,7 +134,7 @@ impl<'a> ServerBuilder<'a> {
             "--metric-resolution=2s".to_owned(),
         ];
         let overridden = |default: &String| {
-            let mut given = self.args.iter().chain(&self.flags).chain(&self.omitted);
+            let mut given = self.args.iter().chain(&self.flags);
             given.any(|flag| flag_name(flag) == flag_name(default))
         };
 
@@ -215,6 +207,11 @@ impl Server {
 
     pub fn footprint(&self) -> Result<Footprint> {
         self.process.footprint()
+    }
+
+    /// From now on, the server fails to allocate more than `allowance` beyond what it has.
+    pub fn cap_memory(&self, allowance: Memory) -> Result<()> {
+        self.process.cap_memory(allowance)
     }
 
     pub fn signal(&self, signal: Signal) -> Result<()> {

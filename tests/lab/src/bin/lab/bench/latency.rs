@@ -41,7 +41,7 @@ impl fmt::Display for Latency {
         let (median, p99) = (self.percentile(50), self.percentile(99));
         write!(
             f,
-            "median {median:.1?}, p99 {p99:.1?} ({} runs)",
+            "median {median:.2?}, p99 {p99:.2?} ({} runs)",
             self.0.len()
         )
     }

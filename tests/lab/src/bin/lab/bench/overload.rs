@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use http::StatusCode;
-use plimsoll_lab::Server;
+use plimsoll_lab::{Memory, Server};
 
 use super::{GO_ACCEPT, HPA_USER, latency::Latency, report, workload};
 
@@ -13,7 +13,15 @@ const STALLED: usize = 30;
 const IDLE: usize = 200;
 const QUERIES: usize = 100;
 
-pub async fn measure(server: &Server) -> Result<()> {
+/// What the manual allows beyond the memory at rest.
+const ALLOWANCE: Memory = Memory::mebibytes(64);
+const ALLOWANCE_PER_POD: Memory = Memory { bytes: 2048 };
+
+pub async fn measure(server: &Server, pods: usize) -> Result<()> {
+    let allowance = Memory {
+        bytes: ALLOWANCE.bytes + ALLOWANCE_PER_POD.bytes * pods as u64,
+    };
+    server.cap_memory(allowance)?;
     let client = server.https_as(HPA_USER).header("accept", GO_ACCEPT);
     let all_pods = workload::all_pods();
     let mut hpa = client.clone().http2().connect().await?;
@@ -53,6 +61,7 @@ pub async fn measure(server: &Server) -> Result<()> {
         "overload",
         format!("{CLIENTS} clients, {STALLED} stalled, {IDLE} idle"),
     );
+    report("  memory capped at", format!("{allowance} more"));
     report(
         "  lists refused with 429",
         format!("{refused} of {}", CLIENTS * ROUNDS),

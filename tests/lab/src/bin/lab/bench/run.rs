@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use plimsoll_lab::{Server, StandIn};
+use plimsoll_lab::{Lab, Server, StandIn};
 use tokio::time::sleep;
 
 use super::{
@@ -18,7 +18,7 @@ use crate::{
 const START_UP_LIMIT: Duration = Duration::from_mins(10);
 const HPA_QUERIES: usize = 500;
 const FULL_LISTS: usize = 10;
-const KUBECTL_RUNS: usize = 5;
+const KUBECTL_RUNS: usize = 10;
 
 #[derive(clap::Parser)]
 pub struct Run {
@@ -26,7 +26,7 @@ pub struct Run {
     /// The server needs --controllers=*,quota.
     #[arg(long)]
     tenants: bool,
-    /// Then list all pods from 200 clients at once.
+    /// Then list all pods from 200 clients at once, under a cap on memory.
     #[arg(long)]
     overload: bool,
     /// The server's command, last [default: a release build of `plimsoll serve`]
@@ -67,11 +67,11 @@ impl Run {
             "correct within 1 %",
             if verdict.is_ok() { "yes" } else { "NO" },
         );
-        if self.overload {
-            overload::measure(&server).await?;
-        }
         if self.tenants {
             tenants::measure(&bench.lab, &server, bench.pods / workload::REPLICAS).await?;
+        }
+        if self.overload {
+            overload::measure(&server, bench.pods).await?;
         }
         verdict
     }
@@ -85,6 +85,7 @@ async fn start(bench: &Bench, command: &[String]) -> Result<Server> {
         .flags(bench.demanded.is_some().then_some(Server::SCRAPE_LOOPBACK))
         .flags(bench.stand_in.as_ref().map(StandIn::flag))
         .quiet();
+    collect_garbage(&bench.lab).await?;
     let server = server.spawn().await?;
     let (started, before) = (Instant::now(), bench.lab.api_server_footprint()?.cpu_time);
     await_all(bench, &server, Kind::Nodes).await?;
@@ -97,7 +98,7 @@ async fn start(bench: &Bench, command: &[String]) -> Result<Server> {
         .api_server_footprint()?
         .cpu_time
         .saturating_sub(before);
-    report("API server's CPU until then", format!("{spent:.1?}"));
+    report("API server's CPU until then", format!("{spent:.2?}"));
     await_all(bench, &server, Kind::Pods).await?;
     report(
         "all pods served after",
@@ -105,6 +106,14 @@ async fn start(bench: &Bench, command: &[String]) -> Result<Server> {
     );
     server.ready().await?;
     Ok(server)
+}
+
+/// One collection costs a large API server seconds, and it makes one every two minutes. That must
+/// not fall into one run by chance.
+async fn collect_garbage(lab: &Lab) -> Result<()> {
+    let request = http::Request::get("/debug/pprof/heap?gc=1&debug=1").body(Vec::new())?;
+    lab.client().request_text(request).await?;
+    Ok(())
 }
 
 async fn await_all(bench: &Bench, server: &Server, kind: Kind) -> Result<()> {

@@ -49,10 +49,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let binary = match &args.binary {
-        Some(binary) => binary.clone(),
-        None => product::build(Profile::Release).await?,
-    };
+    let binary = product::given_or_built(args.binary.clone(), Profile::Release).await?;
     eprintln!("Creating {} full nodes...", args.nodes);
     let lab = Lab::start().await?;
     lab.token("default", "default").await?;
