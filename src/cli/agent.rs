@@ -15,7 +15,8 @@ use tracing::{info, warn};
 use super::{
     go_flags::{Switch, duration, object_name, with_dashes},
     kubeconfig, logging,
-    serve::{as_go_reads_it, stop_signal},
+    serve::as_go_reads_it,
+    stop::stop_signal,
 };
 use crate::{
     agent::{self, Listening, Marker, MetadataUrl, OwnNode, Systemd, Telemetry, Timeouts},

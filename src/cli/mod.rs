@@ -11,6 +11,7 @@ mod logging;
 mod manifests;
 mod plan;
 mod serve;
+mod stop;
 mod uninstall;
 
 use std::process::ExitCode;

@@ -10,11 +10,14 @@ use kube::{
 use serde_json::{Value, json};
 
 use super::{
-    CallError, Writer, call,
+    CallError, Record, Writer, call,
     decode::{Decode, Partial},
     pool::Pools,
 };
-use crate::model::scaling::{Autoscaler, ScalingSpec};
+use crate::model::{
+    Name,
+    scaling::{Autoscaler, ScalingSpec},
+};
 
 #[derive(Clone, Debug)]
 pub struct AutoscalerKind;
@@ -26,6 +29,22 @@ impl Resource for AutoscalerKind {
     const KIND: &str = "Autoscaler";
     const URL_PATH_SEGMENT: &str = "autoscalers";
     type Scope = NamespaceResourceScope;
+}
+
+impl Record for Autoscaler {
+    fn namespace(&self) -> Option<&Name> {
+        Some(&self.namespace)
+    }
+
+    fn name(&self) -> &Name {
+        &self.name
+    }
+
+    /// Most changes are the echo of a status that was written here.
+    fn is_news_after(&self, before: &Self) -> bool {
+        (&self.uid, self.generation) != (&before.uid, before.generation)
+            || self.status["selector"] != before.status["selector"]
+    }
 }
 
 impl Decode for AutoscalerKind {

@@ -183,12 +183,20 @@ impl Index {
         }
     }
 
-    pub fn changes(&self) -> Changes {
+    pub fn has_used_scrape_sources(&self) -> bool {
+        self.used.scrape_sources.is_cancelled()
+    }
+
+    /// Of the kinds that want custom metrics.
+    pub fn demand_changes(&self) -> Changes {
+        Changes(vec![self.hpas.changes(), self.autoscalers.changes()])
+    }
+
+    /// Of the kinds that say where they are to be had.
+    pub fn supply_changes(&self) -> Changes {
         Changes(vec![
             self.nodes.changes(),
             self.pods.changes(),
-            self.hpas.changes(),
-            self.autoscalers.changes(),
             self.services.changes(),
             self.deployments.changes(),
             self.stateful_sets.changes(),
@@ -220,6 +228,6 @@ macro_rules! namespaced_records {
     )*};
 }
 
-namespaced_records!(Autoscaler, Hpa, Monitor, Service, Workload);
+namespaced_records!(Hpa, Monitor, Service, Workload);
 namespaced_records!(Claim, Quota);
 namespaced_records!(DaemonSet, DisruptionBudget, Machine, MachineSet, NodeGroup);

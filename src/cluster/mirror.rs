@@ -26,6 +26,11 @@ pub trait Record: PartialEq + Send + Sync + 'static {
     fn node(&self) -> Option<&Name> {
         None
     }
+
+    /// Whether its change from `before` should wake those who follow the kind.
+    fn is_news_after(&self, _before: &Self) -> bool {
+        true
+    }
 }
 
 pub struct Mirror<T> {
@@ -37,9 +42,27 @@ pub struct Mirror<T> {
 
 /// Cluster-scoped records are under the empty namespace.
 struct Table<T> {
-    namespaces: BTreeMap<Name, BTreeMap<Name, Entry<T>>>,
+    namespaces: BTreeMap<Name, Shelf<T>>,
     by_node: HashMap<Name, Vec<Arc<T>>>,
     listing: u64,
+    revision: Revision,
+}
+
+/// The records of one namespace. Never empty.
+struct Shelf<T> {
+    names: BTreeMap<Name, Entry<T>>,
+    revision: Revision,
+}
+
+/// Stays the same for as long as a namespace's records do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Revision(u64);
+
+impl Revision {
+    fn advance(&mut self) -> Self {
+        self.0 += 1;
+        *self
+    }
 }
 
 struct Entry<T> {
@@ -55,6 +78,7 @@ impl<T> Default for Mirror<T> {
             namespaces: BTreeMap::new(),
             by_node: HashMap::new(),
             listing: 0,
+            revision: Revision::default(),
         };
         Self {
             table: RwLock::new(table),
@@ -70,8 +94,14 @@ impl<T: Record> Mirror<T> {
         let entry = table
             .namespaces
             .get(namespace.unwrap_or_default())?
+            .names
             .get(name)?;
         Some(entry.record.clone())
+    }
+
+    pub fn revision(&self, namespace: &str) -> Revision {
+        let table = self.table.read();
+        (table.namespaces.get(namespace)).map_or_else(Revision::default, |shelf| shelf.revision)
     }
 
     pub fn on_node(&self, node: &str) -> Vec<Arc<T>> {
@@ -154,7 +184,7 @@ impl<T: Record> Mirror<T> {
     /// Drops what the list did not have: a relist sends no deletions.
     pub(super) fn finish_list(&self) {
         let mut table = self.table.write();
-        let entries = table.namespaces.values().flat_map(BTreeMap::values);
+        let entries = table.namespaces.values().flat_map(|it| it.names.values());
         let unlisted = entries.filter(|entry| entry.listing != table.listing);
         for record in unlisted
             .map(|entry| entry.record.clone())
@@ -168,13 +198,16 @@ impl<T: Record> Mirror<T> {
 }
 
 impl<T: Record> Table<T> {
-    /// Whether anything changed.
+    /// Whether that is news.
     fn upsert(&mut self, record: T) -> bool {
         let listing = self.listing;
-        let names = self
+        let entry = self
             .namespaces
             .entry(record.namespace().cloned().unwrap_or_default());
-        let names = names.or_default();
+        let Shelf { names, revision } = entry.or_insert_with(|| Shelf {
+            names: BTreeMap::new(),
+            revision: Revision::default(),
+        });
         if let Some(known) = names
             .get_mut(record.name())
             .filter(|known| *known.record == record)
@@ -182,6 +215,7 @@ impl<T: Record> Table<T> {
             known.listing = listing;
             return false;
         }
+        *revision = self.revision.advance();
         let record = Arc::new(record);
         // Removing first replaces the key too, which would keep the old name's text alive.
         let replaced = names.remove(record.name());
@@ -192,7 +226,7 @@ impl<T: Record> Table<T> {
                 listing,
             },
         );
-        if let Some(replaced) = replaced {
+        if let Some(replaced) = &replaced {
             self.unbind(&replaced.record);
         }
         if let Some(node) = record.node() {
@@ -201,16 +235,17 @@ impl<T: Record> Table<T> {
                 .or_default()
                 .push(record.clone());
         }
-        true
+        replaced.is_none_or(|before| record.is_news_after(&before.record))
     }
 
     fn remove(&mut self, namespace: &str, name: &str) {
-        let Some(names) = self.namespaces.get_mut(namespace) else {
+        let Some(Shelf { names, revision }) = self.namespaces.get_mut(namespace) else {
             return;
         };
         let Some(entry) = names.remove(name) else {
             return;
         };
+        *revision = self.revision.advance();
         if names.is_empty() {
             self.namespaces.remove(namespace);
         }
@@ -237,7 +272,7 @@ impl<T: Record> Table<T> {
         let end = only.map_or(Unbounded, |only| Included(&**only));
         self.namespaces
             .range::<str, _>((Included(first), end))
-            .flat_map(move |(namespace, names)| {
+            .flat_map(move |(namespace, Shelf { names, .. })| {
                 let resume = last.filter(|_| **namespace == *first);
                 let start = resume.map_or(Unbounded, |last| Excluded(&**last.name()));
                 names
@@ -288,6 +323,29 @@ mod tests {
         mirror.upsert(pod("a", "p", "new"));
         assert!(mirror.on_node("old").is_empty());
         assert_eq!(names(mirror.on_node("new")), ["a/p"]);
+    }
+
+    #[test]
+    fn a_revision_moves_with_its_own_namespace_only() {
+        let mirror = Mirror::default();
+        let mut seen = vec![mirror.revision("a")];
+        let mut has_moved = || {
+            seen.push(mirror.revision("a"));
+            seen.split_last()
+                .is_some_and(|(now, before)| !before.contains(now))
+        };
+        for (record, moves) in [
+            (pod("a", "p", "n"), true),
+            (pod("a", "p", "n"), false),
+            (pod("b", "p", "n"), false),
+            (pod("a", "p", "other"), true),
+            (pod("a", "q", "n"), true),
+        ] {
+            mirror.upsert(record);
+            assert_eq!(has_moved(), moves);
+        }
+        mirror.remove("a", "q");
+        assert!(has_moved());
     }
 
     #[test]

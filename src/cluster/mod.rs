@@ -41,7 +41,7 @@ pub use eviction::{Eviction, PodId};
 pub use index::Index;
 pub use lease::{Candidate, Leadership};
 pub use list::{confirm_pods_on, list_kind, list_pods};
-pub use mirror::{Mirror, Record};
+pub use mirror::{Mirror, Record, Revision};
 pub use pod_metrics::PodMetrics;
 pub use read::{read_node, read_pod};
 pub use scale::{Scale, Scaler};

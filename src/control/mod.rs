@@ -11,6 +11,7 @@ mod supervisor;
 
 use std::sync::Arc;
 
+use self::rescales::Rescale;
 pub use self::{rescales::Rescales, supervisor::supervise};
 use crate::{
     cluster::{CallError, Index, Leadership, Switches, Writer},

@@ -5,7 +5,28 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::model::Controller;
+use crate::model::{Controller, scaling::Replicas};
+
+#[derive(Clone, Copy)]
+pub(super) enum Rescale {
+    Up,
+    Down,
+    Failed,
+}
+
+impl Rescale {
+    pub fn between(from: Replicas, to: Replicas) -> Self {
+        if to > from { Self::Up } else { Self::Down }
+    }
+
+    fn label(self) -> &'static str {
+        match self {
+            Self::Up => "up",
+            Self::Down => "down",
+            Self::Failed => "failed",
+        }
+    }
+}
 
 /// Counts the writes of `/scale`.
 #[derive(Clone, Default)]
@@ -22,19 +43,22 @@ impl Rescales {
             Controller::Proportional,
             Controller::Nodes,
         ] {
-            for result in ["up", "down", "failed"] {
+            for result in [Rescale::Up, Rescale::Down, Rescale::Failed] {
                 rescales.counter(controller, result);
             }
         }
         rescales
     }
 
-    pub(super) fn count(&self, controller: Controller, result: &'static str) {
+    pub(super) fn count(&self, controller: Controller, result: Rescale) {
         self.counter(controller, result).inc();
     }
 
-    fn counter(&self, controller: Controller, result: &'static str) -> Counter {
-        (self.0).get_or_create_owned(&[("controller", controller.name()), ("result", result)])
+    fn counter(&self, controller: Controller, result: Rescale) -> Counter {
+        (self.0).get_or_create_owned(&[
+            ("controller", controller.name()),
+            ("result", result.label()),
+        ])
     }
 }
 

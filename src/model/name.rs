@@ -1,6 +1,12 @@
 //! Names and ids: immutable text that is cheap to clone and to share.
 
-use std::{borrow::Borrow, fmt, hash::BuildHasher, ops::Deref, sync::Arc};
+use std::{
+    borrow::Borrow,
+    fmt,
+    hash::{BuildHasher, Hash, Hasher},
+    ops::Deref,
+    sync::Arc,
+};
 
 use foldhash::fast::FixedState;
 use serde::{Deserialize, Serialize};
@@ -49,11 +55,31 @@ impl fmt::Debug for Name {
 }
 
 /// Tells an object from an earlier one of the same name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, Eq, PartialOrd, Ord)]
 pub struct Uid {
     /// Compared first, so that a search seldom has to fetch the text from memory.
     digest: u64,
     text: Arc<str>,
+}
+
+impl Uid {
+    /// Equal for equal ids, and seldom for others.
+    pub fn digest(&self) -> u64 {
+        self.digest
+    }
+}
+
+impl PartialEq for Uid {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest == other.digest
+            && (Arc::ptr_eq(&self.text, &other.text) || self.text == other.text)
+    }
+}
+
+impl Hash for Uid {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.digest.hash(state);
+    }
 }
 
 impl From<&str> for Uid {

@@ -1,6 +1,10 @@
 //! Kubernetes quantities (`250m`, `1.5Gi`, `1e3`), held exactly.
 
-use std::{fmt, str::FromStr};
+use std::{
+    fmt,
+    ops::{Div, Rem},
+    str::FromStr,
+};
 
 const NANOS_PER_UNIT: i128 = 1_000_000_000;
 /// Each is a thousand times the one before.
@@ -62,7 +66,7 @@ impl Quantity {
             if units.abs() < 1024 || self.0 % NANOS_PER_UNIT != 0 {
                 return write!(f, "{self}");
             }
-            write_scaled(f, units, 1024, &BINARY_SUFFIXES)
+            fmt::Display::fmt(&Scaled::new(units, 1024, &BINARY_SUFFIXES), f)
         })
     }
 }
@@ -70,25 +74,53 @@ impl Quantity {
 /// Prints an integer with the largest decimal suffix that keeps it exact.
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            0 => f.write_str("0"),
-            nanos => write_scaled(f, nanos, 1000, &DECIMAL_SUFFIXES),
+        Scaled::new(self.0, 1000, &DECIMAL_SUFFIXES).fmt(f)
+    }
+}
+
+/// A whole number with the largest suffix that keeps it exact. Usage is served this way without
+/// becoming a [`Quantity`], whose width makes division slow.
+pub struct Scaled<N = u64> {
+    pub number: N,
+    pub suffix: &'static str,
+}
+
+impl Scaled {
+    pub(super) fn of_nanos(nanos: u64) -> Self {
+        Self::new(nanos, 1000, &DECIMAL_SUFFIXES)
+    }
+
+    /// As [`Quantity::binary`] prints it.
+    pub(super) fn of_bytes(bytes: u64) -> Self {
+        if bytes < 1024 {
+            Self::new(bytes, 1000, &["", "k"])
+        } else {
+            Self::new(bytes, 1024, &BINARY_SUFFIXES)
         }
     }
 }
 
-fn write_scaled(
-    f: &mut fmt::Formatter<'_>,
-    mut mantissa: i128,
-    base: i128,
-    suffixes: &[&str],
-) -> fmt::Result {
-    let mut step = 0;
-    while step + 1 < suffixes.len() && mantissa % base == 0 {
-        mantissa /= base;
-        step += 1;
+impl<N: Copy + Default + PartialEq + Div<Output = N> + Rem<Output = N>> Scaled<N> {
+    #[inline]
+    fn new(mut number: N, base: N, suffixes: &[&'static str]) -> Self {
+        if number == N::default() {
+            return Self { number, suffix: "" };
+        }
+        let mut step = 0;
+        while step + 1 < suffixes.len() && number % base == N::default() {
+            number = number / base;
+            step += 1;
+        }
+        let suffix = suffixes[step];
+        Self { number, suffix }
     }
-    write!(f, "{mantissa}{}", suffixes[step])
+}
+
+impl<N: itoa::Integer> fmt::Display for Scaled<N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(itoa::Buffer::new().format(self.number))?;
+        f.write_str(self.suffix)
+    }
 }
 
 impl FromStr for Quantity {
@@ -256,6 +288,15 @@ mod tests {
             let quantity = Quantity(i128::from(mantissa) * 10i128.pow(tens) * (1 << twos));
             prop_assert_eq!(parse(&quantity.to_string()), quantity);
             prop_assert_eq!(parse(&quantity.binary().to_string()), quantity);
+        }
+
+        #[test]
+        fn usage_prints_as_its_quantity_does(mantissa in 0..2100u64, tens in 0..8u32, twos in 0..25u32) {
+            for amount in [mantissa, mantissa * 10u64.pow(tens) * (1 << twos)] {
+                let (cpu, memory) = (Quantity(amount.into()), Quantity::from_units(amount));
+                prop_assert_eq!(Scaled::of_nanos(amount).to_string(), cpu.to_string());
+                prop_assert_eq!(Scaled::of_bytes(amount).to_string(), memory.binary().to_string());
+            }
         }
 
         #[test]

@@ -42,3 +42,14 @@ impl fmt::Display for Text {
         f.write_str(&self.0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_steer_a_terminal() {
+        let text = Text::new("a\x1b[2Jb\r\nc\u{9b}d\u{202e}é");
+        assert_eq!(text.as_str(), "a�[2Jb� c�d�é");
+    }
+}

@@ -4,7 +4,7 @@ use std::{fmt, ops::Add, time::Duration};
 
 use serde::{Serialize, Serializer};
 
-use super::Quantity;
+use super::{Quantity, Scaled};
 
 /// CPU in use, in billionths of a core.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,7 +53,7 @@ impl Milli {
 
 impl From<Nanocores> for Milli {
     fn from(cpu: Nanocores) -> Self {
-        Self::from_quantity(Quantity::from_nanos(cpu.0.into()))
+        Self(cpu.0.div_ceil(1_000_000).cast_signed())
     }
 }
 
@@ -75,6 +75,10 @@ impl Nanocores {
     pub fn from_quantity(cores: Quantity) -> Option<Self> {
         cores.nanos().try_into().ok().map(Self)
     }
+
+    pub fn scaled(self) -> Scaled {
+        Scaled::of_nanos(self.0)
+    }
 }
 
 impl CpuTime {
@@ -94,6 +98,10 @@ impl Bytes {
     /// Anything above 4 EiB is an unsigned subtraction that wrapped in the container runtime.
     pub fn from_sample(bytes: f64) -> Option<Self> {
         whole(bytes).filter(|bytes| *bytes < 1 << 62).map(Self)
+    }
+
+    pub fn scaled(self) -> Scaled {
+        Scaled::of_bytes(self.0)
     }
 }
 
@@ -125,13 +133,13 @@ impl Add for Bytes {
 
 impl fmt::Display for Nanocores {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Quantity::from_nanos(self.0.into()).fmt(f)
+        self.scaled().fmt(f)
     }
 }
 
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Quantity::from_units(self.0).binary().fmt(f)
+        self.scaled().fmt(f)
     }
 }
 

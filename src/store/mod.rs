@@ -6,17 +6,16 @@ mod total;
 mod track;
 
 use std::{
-    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use futures::future::select_all;
+use foldhash::HashMap;
 use jiff::SignedDuration;
 use parking_lot::RwLock;
 pub use snapshot::{NodeReadings, PodUsage};
 use tokio::sync::watch;
-pub use total::TotalUsage;
+pub use total::{Tally, TotalUsage};
 pub use track::{Reading, Usage};
 
 use self::{snapshot::Snapshot, track::Rules};
@@ -46,20 +45,6 @@ struct Published {
 }
 
 pub struct Samples(Arc<Snapshot>);
-
-/// The scrapes of some nodes, from a given moment on.
-#[derive(Default)]
-pub struct News(Vec<watch::Receiver<()>>);
-
-impl News {
-    /// Ends once one of the nodes has been scraped or removed.
-    pub async fn arrive(mut self) {
-        if self.0.is_empty() {
-            return std::future::pending().await;
-        }
-        drop(select_all(self.0.iter_mut().map(|node| Box::pin(node.changed()))).await);
-    }
-}
 
 #[derive(Clone)]
 pub struct Attempt {
@@ -107,10 +92,9 @@ impl Store {
         self.nodes.write().remove(node);
     }
 
-    pub fn news_of(&self, pods: &[Arc<Pod>]) -> News {
-        let nodes = self.nodes.read();
-        let slots = pods.iter().filter_map(|pod| nodes.get(pod.node.as_ref()?));
-        News(slots.map(|slot| slot.read().news.subscribe()).collect())
+    /// Changes with each scrape from now on, and closes when the node is removed.
+    fn scrapes_of(&self, node: &str) -> Option<watch::Receiver<()>> {
+        Some(self.nodes.read().get(node)?.read().news.subscribe())
     }
 
     /// The node's last scrape, which later ones do not change.

@@ -15,8 +15,10 @@ pub struct NodeReadings {
     /// How far the node's clock is ahead of ours. For people: no value depends on it.
     pub clock_skew: Option<SignedDuration>,
     pub node: Option<Reading>,
-    /// Each pod bound to the node, with one entry for each of its running containers.
-    pub pods: Vec<(Arc<Pod>, Vec<Option<Reading>>)>,
+    /// Those bound to the node.
+    pub pods: Vec<Arc<Pod>>,
+    /// One for each running container of each pod, in order.
+    pub containers: Vec<Option<Reading>>,
 }
 
 /// Never empty.
@@ -26,9 +28,17 @@ pub struct PodUsage(Vec<(Name, Usage)>);
 #[derive(Default)]
 pub struct Snapshot {
     node: Option<Track>,
-    /// Sorted by pod and container. Keyed by UID, so that a pod inherits nothing from an earlier
-    /// one of its name.
-    containers: Box<[(Uid, Name, Track)]>,
+    containers: Box<[Tracked]>,
+    /// The digest of each container's pod, sorted. Apart from the containers, so that a search
+    /// waits for memory only once or twice.
+    digests: Box<[u64]>,
+}
+
+struct Tracked {
+    /// Not the name, so that a pod inherits nothing from an earlier one.
+    pod: Uid,
+    container: Name,
+    track: Track,
 }
 
 impl NodeReadings {
@@ -37,49 +47,43 @@ impl NodeReadings {
         let Some(now) = self.node.map(|node| node.at) else {
             return false;
         };
-        let mut starts = self
-            .pods
-            .iter()
-            .flat_map(|(pod, _)| &pod.running)
-            .filter_map(|it| it.started);
-        self.pods
-            .iter()
-            .flat_map(|(_, readings)| readings)
-            .all(Option::is_none)
+        let mut starts = self.running().filter_map(|(_, it)| it.started);
+        self.containers.iter().all(Option::is_none)
             && starts.any(|started| now.since(started) > super::KUBELET_REFRESH * 2)
+    }
+
+    fn running(&self) -> impl Iterator<Item = (&Pod, &RunningContainer)> {
+        (self.pods.iter()).flat_map(|pod| pod.running.iter().map(move |it| (&**pod, it)))
     }
 }
 
 impl Snapshot {
     pub fn advance(&self, readings: &NodeReadings, now: Instant, rules: &Rules) -> Self {
-        let mut containers = Vec::with_capacity(readings.pods.iter().map(|(_, of)| of.len()).sum());
-        for (pod, readings) in &readings.pods {
-            for (container, reading) in pod.running.iter().zip(readings) {
-                let reading = reading.filter(|reading| !predates(reading, pod, container));
-                let previous = self.track(pod, container);
-                let track = Track::advance(previous, reading, now, rules);
-                if track.is_none_or(|track| track.usage(now, rules.max_age).is_none()) {
-                    let (namespace, pod, container) =
-                        (&*pod.namespace, &*pod.name, &*container.name);
-                    let previous = previous.map(Track::latest);
-                    tracing::debug!(
-                        namespace,
-                        pod,
-                        container,
-                        ?previous,
-                        ?reading,
-                        "these samples give no value"
-                    );
-                }
-                if let Some(track) = track {
-                    containers.push((pod.uid.clone(), container.name.clone(), track));
-                }
+        let mut containers = Vec::with_capacity(readings.containers.len());
+        for ((pod, container), reading) in readings.running().zip(&readings.containers) {
+            let reading = reading.filter(|reading| !predates(reading, pod, container));
+            let previous = self.track(pod, container);
+            let track = Track::advance(previous, reading, now, rules);
+            if track.is_none_or(|track| track.usage(now, rules.max_age).is_none()) {
+                tracing::debug!(
+                    namespace = &*pod.namespace,
+                    pod = &*pod.name,
+                    container = &*container.name,
+                    previous = ?previous.map(Track::latest),
+                    ?reading,
+                    "these samples give no value"
+                );
             }
+            containers.extend(track.map(|track| Tracked {
+                pod: pod.uid.clone(),
+                container: container.name.clone(),
+                track,
+            }));
         }
-        containers.sort_unstable_by(|a, b| (&a.0, &a.1).cmp(&(&b.0, &b.1)));
-        let node = Track::advance(self.node.as_ref(), readings.node, now, rules);
+        containers.sort_unstable_by_key(|it| it.pod.digest());
         Self {
-            node,
+            node: Track::advance(self.node.as_ref(), readings.node, now, rules),
+            digests: containers.iter().map(|it| it.pod.digest()).collect(),
             containers: containers.into(),
         }
     }
@@ -93,17 +97,12 @@ impl Snapshot {
         if pod.phase != Phase::Running || pod.running.is_empty() {
             return None;
         }
-        let usage_of = |container: &RunningContainer| {
-            Some((
-                container.name.clone(),
-                self.track(pod, container)?.usage(now, max_age)?,
-            ))
-        };
-        pod.running
-            .iter()
-            .map(usage_of)
-            .collect::<Option<_>>()
-            .map(PodUsage)
+        let mut containers = Vec::with_capacity(pod.running.len());
+        for container in &pod.running {
+            let usage = self.track(pod, container)?.usage(now, max_age)?;
+            containers.push((container.name.clone(), usage));
+        }
+        Some(PodUsage(containers))
     }
 
     pub fn awaits_rates(&self) -> bool {
@@ -113,7 +112,7 @@ impl Snapshot {
     pub fn tracks(&self) -> impl Iterator<Item = &Track> {
         self.node
             .iter()
-            .chain(self.containers.iter().map(|(_, _, track)| track))
+            .chain(self.containers.iter().map(|it| &it.track))
     }
 
     pub fn container_count(&self) -> usize {
@@ -123,12 +122,12 @@ impl Snapshot {
     /// The track of the container's present run. The pod's status can tell of a restart before
     /// the next scrape does.
     fn track(&self, pod: &Pod, container: &RunningContainer) -> Option<&Track> {
-        let key = (&pod.uid, &container.name);
-        let at = self
-            .containers
-            .binary_search_by(|(uid, name, _)| (uid, name).cmp(&key))
-            .ok()?;
-        let track = &self.containers[at].2;
+        let first = self.digests.partition_point(|it| *it < pod.uid.digest());
+        let mut own =
+            (self.containers[first..].iter()).take_while(|it| it.pod.digest() == pod.uid.digest());
+        let track = &own
+            .find(|it| it.container == container.name && it.pod == pod.uid)?
+            .track;
         (!predates(track.latest(), pod, container)).then_some(track)
     }
 }
@@ -198,7 +197,8 @@ mod tests {
             let readings = NodeReadings {
                 clock_skew: None,
                 node: None,
-                pods: vec![(pod.clone(), of.to_vec())],
+                pods: vec![pod.clone()],
+                containers: of.to_vec(),
             };
             before.advance(&readings, Instant::now(), &RULES)
         };

@@ -10,7 +10,7 @@ use axum::response::Response;
 
 use self::{
     objects::{NodeMetrics, PodMetrics},
-    protobuf::Message,
+    protobuf::{Metrics, envelope},
 };
 use super::{
     Sources,
@@ -108,20 +108,20 @@ impl Reply<'_> {
         self.path.version == protobuf::VERSION && prefers_protobuf(&self.call.accept)
     }
 
-    fn one(&self, object: &impl Message) -> Result<Response, ApiError> {
+    fn one<T: Metrics>(&self, object: &T) -> Result<Response, ApiError> {
         if self.is_protobuf() {
-            return Ok(protobuf::one(object));
+            return Ok(envelope(T::KIND).one(object));
         }
         Renderer::negotiate(self.call, self.path)?.one(object)
     }
 
-    async fn list<S: Send + Sync + 'static, T: Message>(
+    async fn list<S: Send + Sync + 'static, T: Metrics>(
         &self,
         subjects: impl Iterator<Item = S> + Send + 'static,
         measure: impl Fn(&S) -> Option<T> + Send + 'static,
     ) -> Result<Response, ApiError> {
         if self.is_protobuf() {
-            return protobuf::list(subjects, measure, self.streams).await;
+            return (envelope(T::LIST_KIND).list(subjects, measure, self.streams)).await;
         }
         let objects = subjects.filter_map(move |it| measure(&it));
         Renderer::negotiate(self.call, self.path)?.list(objects, self.streams)

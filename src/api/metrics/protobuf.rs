@@ -1,62 +1,42 @@
 //! `NodeMetrics` and `PodMetrics` in protobuf, with the field numbers of `v1beta1`.
 
-use axum::response::Response;
-
 use super::objects::{NodeMetrics, PodMetrics};
 use crate::{
-    api::reply::{ApiError, Envelope, Fields, Metadata, Object, Streams},
-    model::WallTime,
+    api::reply::{Envelope, Fields, Message, Metadata, Object},
+    model::{Scaled, WallTime},
     store::Usage,
 };
 
 pub const VERSION: &str = "v1beta1";
-const API_VERSION: &str = "metrics.k8s.io/v1beta1";
 
-pub trait Message: Object {
+pub trait Metrics: Object + Message {
     const LIST_KIND: &str;
-
-    fn write(&self, out: &mut Fields);
 }
 
-pub fn one<T: Message>(object: &T) -> Response {
-    let envelope = Envelope {
-        api_version: API_VERSION,
-        kind: T::KIND,
-    };
-    envelope.one(|out| object.write(out))
+impl Metrics for NodeMetrics {
+    const LIST_KIND: &str = "NodeMetricsList";
 }
 
-/// `measure` must give the same each time that it is asked.
-pub async fn list<S: Send + Sync + 'static, T: Message>(
-    subjects: impl Iterator<Item = S>,
-    measure: impl Fn(&S) -> Option<T> + Send + 'static,
-    streams: &Streams,
-) -> Result<Response, ApiError> {
-    let envelope = Envelope {
-        api_version: API_VERSION,
-        kind: T::LIST_KIND,
-    };
-    let write = move |list: &mut Fields, subject: &S| {
-        if let Some(object) = measure(subject) {
-            list.message(2, |item| object.write(item));
-        }
-    };
-    envelope.list(subjects, write, streams).await
+impl Metrics for PodMetrics {
+    const LIST_KIND: &str = "PodMetricsList";
+}
+
+pub fn envelope(kind: &'static str) -> Envelope {
+    Envelope {
+        api_version: "metrics.k8s.io/v1beta1",
+        kind,
+    }
 }
 
 impl Message for NodeMetrics {
-    const LIST_KIND: &str = "NodeMetricsList";
-
-    fn write(&self, out: &mut Fields) {
+    fn write(&self, out: &mut impl Fields) {
         write_head(out, &self.metadata(), self.usage);
         write_amounts(out, 4, self.usage);
     }
 }
 
 impl Message for PodMetrics {
-    const LIST_KIND: &str = "PodMetricsList";
-
-    fn write(&self, out: &mut Fields) {
+    fn write(&self, out: &mut impl Fields) {
         write_head(out, &self.metadata(), self.usage.total());
         for (name, usage) in self.usage.containers() {
             out.message(4, |container| {
@@ -67,7 +47,7 @@ impl Message for PodMetrics {
     }
 }
 
-fn write_head(out: &mut Fields, metadata: &Metadata, usage: Usage) {
+fn write_head(out: &mut impl Fields, metadata: &Metadata, usage: Usage) {
     out.message(1, |out| {
         out.text(1, metadata.name);
         out.text(3, metadata.namespace.unwrap_or_default());
@@ -84,22 +64,22 @@ fn write_head(out: &mut Fields, metadata: &Metadata, usage: Usage) {
     out.message(3, |window| window.number(1, nanos));
 }
 
-fn write_time(out: &mut Fields, tag: u8, time: WallTime) {
+fn write_time(out: &mut impl Fields, tag: u8, time: WallTime) {
     out.message(tag, |it| {
         it.number(1, time.since(WallTime::default()).as_secs());
     });
 }
 
-fn write_amounts(out: &mut Fields, tag: u8, usage: Usage) {
-    let mut entry = |name, amount: &dyn std::fmt::Display| {
+fn write_amounts(out: &mut impl Fields, tag: u8, usage: Usage) {
+    let mut entry = |name, Scaled { number, suffix }| {
         out.message(tag, |entry| {
             entry.text(1, name);
-            entry.message(2, |quantity| quantity.display(1, amount));
+            entry.message(2, |quantity| quantity.suffixed(1, number, suffix));
         });
     };
-    entry("cpu", &usage.cpu);
-    entry("memory", &usage.memory);
-    if let Some(swap) = &usage.swap {
-        entry("swap", swap);
+    entry("cpu", usage.cpu.scaled());
+    entry("memory", usage.memory.scaled());
+    if let Some(swap) = usage.swap {
+        entry("swap", swap.scaled());
     }
 }

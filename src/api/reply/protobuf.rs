@@ -1,62 +1,24 @@
 //! Replies in Kubernetes' protobuf, which a Go client reads several times faster than JSON.
 
-use std::{fmt, io::Write};
-
 use axum::{
     body::Body,
     response::{IntoResponse, Response},
 };
 use http::header;
 
-use super::{ApiError, Streams, stream::CHUNK_BYTES};
+use super::{
+    ApiError, Streams,
+    fields::{Fields, Length},
+    stream::CHUNK_BYTES,
+};
 use crate::model::protobuf::{MAGIC, MEDIA_TYPE};
 
 /// How many objects are measured before other requests get a turn.
 const BATCH: usize = 256;
+const ITEM: u8 = 2;
 
-/// Appends the fields of a message straight from borrowed values, with no allocation.
-pub struct Fields<'a>(&'a mut Vec<u8>);
-
-impl Fields<'_> {
-    pub fn number(&mut self, tag: u8, number: u64) {
-        self.0.push(tag << 3);
-        put_varint(self.0, number);
-    }
-
-    pub fn text(&mut self, tag: u8, text: &str) {
-        self.open(tag, text.len());
-        self.0.extend(text.as_bytes());
-    }
-
-    pub fn display(&mut self, tag: u8, text: impl fmt::Display) {
-        // Writing to a vector cannot fail.
-        self.message(tag, |field| drop(write!(field.0, "{text}")));
-    }
-
-    pub fn message(&mut self, tag: u8, write: impl FnOnce(&mut Self)) {
-        self.open(tag, 0);
-        let start = self.0.len();
-        write(self);
-        let length = self.0.len() - start;
-        if let Ok(short @ 0..0x80) = u8::try_from(length) {
-            self.0[start - 1] = short;
-        } else {
-            // The length needs more than the one byte that was set aside.
-            put_varint(self.0, length as u64);
-            self.0[start - 1..].rotate_right(prost::length_delimiter_len(length));
-            self.0
-                .remove(start - 1 + prost::length_delimiter_len(length));
-        }
-    }
-
-    fn open(&mut self, tag: u8, length: usize) {
-        self.0.push(tag << 3 | 2);
-        put_varint(self.0, length as u64);
-    }
-}
-
-fn put_varint(out: &mut Vec<u8>, number: u64) {
-    prost::encoding::encode_varint(number, out);
+pub trait Message {
+    fn write(&self, out: &mut impl Fields);
 }
 
 /// What a reply says that it holds.
@@ -67,62 +29,64 @@ pub struct Envelope {
 }
 
 impl Envelope {
-    pub fn one(self, write: impl FnOnce(&mut Fields)) -> Response {
+    pub fn one(self, message: &impl Message) -> Response {
         let mut object = Vec::new();
-        write(&mut Fields(&mut object));
+        message.write(&mut object);
         response(self.around(&object, object.len()).into())
     }
 
     /// The length of a list comes before it. So that a long one is never whole in memory, it is
-    /// written twice, once to measure it: `write` must do the same both times.
-    pub async fn list<T: Send + Sync + 'static>(
+    /// measured first: `describe` must give the same each time that it is asked.
+    pub async fn list<S: Send + Sync + 'static, T: Message>(
         self,
-        mut items: impl Iterator<Item = T>,
-        write: impl Fn(&mut Fields, &T) + Send + 'static,
+        mut subjects: impl Iterator<Item = S>,
+        describe: impl Fn(&S) -> Option<T> + Send + 'static,
         streams: &Streams,
     ) -> Result<Response, ApiError> {
         let mut first = Vec::with_capacity(16 * 1024);
         while first.len() < CHUNK_BYTES {
-            match items.next() {
-                Some(item) => write(&mut Fields(&mut first), &item),
+            match subjects.next() {
+                Some(subject) => write_item(&mut first, describe(&subject)),
                 None => return Ok(response(self.around(&first, first.len()).into())),
             }
         }
         let place = streams.admit()?;
-        let (rest, mut length) = (items.collect::<Vec<_>>(), first.len());
-        let mut scratch = Vec::new();
-        for (at, item) in rest.iter().enumerate() {
-            write(&mut Fields(&mut scratch), item);
-            length += scratch.len();
-            scratch.clear();
-            if at % BATCH == 0 {
+        let (mut rest, mut length) = (Vec::new(), Length(first.len()));
+        for subject in subjects {
+            write_item(&mut length, describe(&subject));
+            rest.push(subject);
+            if rest.len() % BATCH == 0 {
                 tokio::task::yield_now().await;
             }
         }
+        rest.shrink_to_fit();
         let mut rest = rest.into_iter();
-        Ok(response(place.send(
-            self.around(&first, length),
-            move |out| {
-                Ok(rest
-                    .next()
-                    .map(|item| write(&mut Fields(out), &item))
-                    .is_some())
-            },
-        )))
+        let write_next = move |out: &mut Vec<u8>| {
+            let next = rest.next();
+            write_item(out, next.as_ref().and_then(&describe));
+            Ok(next.is_some())
+        };
+        let start = self.around(&first, length.0);
+        Ok(response(place.send(start, write_next)))
     }
 
     /// The envelope of an object of `length` bytes, with the `start` of it.
     fn around(self, start: &[u8], length: usize) -> Vec<u8> {
         let mut out = Vec::with_capacity(start.len() + 64);
         out.extend(MAGIC);
-        let mut envelope = Fields(&mut out);
-        envelope.message(1, |types| {
+        out.message(1, |types| {
             types.text(1, self.api_version);
             types.text(2, self.kind);
         });
-        envelope.open(2, length);
+        out.open(2, length);
         out.extend(start);
         out
+    }
+}
+
+fn write_item(list: &mut impl Fields, item: Option<impl Message>) {
+    if let Some(item) = item {
+        list.message(ITEM, |out| item.write(out));
     }
 }
 
@@ -133,20 +97,38 @@ fn response(body: Body) -> Response {
 #[cfg(test)]
 mod tests {
     use http_body_util::BodyExt;
-    use prost::Message;
+    use prost::Message as _;
 
     use super::*;
 
-    #[derive(Message)]
-    struct Texts {
-        #[prost(string, repeated, tag = "2")]
-        items: Vec<String>,
+    #[derive(Clone, PartialEq, prost::Message)]
+    struct Item {
+        #[prost(string, tag = "1")]
+        text: String,
+        #[prost(uint64, tag = "2")]
+        number: u64,
+        #[prost(string, tag = "3")]
+        amount: String,
     }
 
-    #[derive(Message)]
+    impl Message for Item {
+        fn write(&self, out: &mut impl Fields) {
+            out.text(1, &self.text);
+            out.number(2, self.number);
+            out.suffixed(3, self.number, "Ki");
+        }
+    }
+
+    #[derive(prost::Message)]
+    struct List {
+        #[prost(message, repeated, tag = "2")]
+        items: Vec<Item>,
+    }
+
+    #[derive(prost::Message)]
     struct Wrapped {
         #[prost(message, required, tag = "2")]
-        object: Texts,
+        list: List,
     }
 
     #[tokio::test]
@@ -155,19 +137,26 @@ mod tests {
             api_version: "v1",
             kind: "List",
         };
-        for lengths in [&[][..], &[0, 127, 128, 16_383, 16_384], &[40_000; 9]] {
-            let items: Vec<_> = lengths
-                .iter()
-                .map(|it| "ab".repeat(*it)[..*it].to_owned())
-                .collect();
-            let write = |list: &mut Fields, item: &String| list.display(2, item);
-            let streams = Streams::new(1);
-            let reply = envelope
-                .list(items.clone().into_iter(), write, &streams)
-                .await;
-            let body = reply.ok().unwrap().collect().await.unwrap().to_bytes();
+        let item = |length: usize| Item {
+            text: "ab".repeat(length)[..length].to_owned(),
+            number: length as u64,
+            amount: format!("{length}Ki"),
+        };
+        let edges: Vec<_> = (0..140).chain(16_360..16_390).collect();
+        for lengths in [vec![], vec![7], edges.clone(), edges.repeat(2)] {
+            let items: Vec<_> = lengths.iter().copied().map(item).collect();
+            let (subjects, streams) = (lengths.into_iter(), Streams::new(1));
+            let reply = envelope.list(subjects, move |it| Some(item(*it)), &streams);
+            let body = reply
+                .await
+                .ok()
+                .unwrap()
+                .collect()
+                .await
+                .unwrap()
+                .to_bytes();
             let decoded = Wrapped::decode(body.strip_prefix(MAGIC).unwrap()).unwrap();
-            assert_eq!(decoded.object.items, items);
+            assert_eq!(decoded.list.items, items);
         }
     }
 }

@@ -19,17 +19,13 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use anyhow::{Result, bail};
 use clap::Args;
 use prometheus_client::registry::Registry;
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    sync::watch,
-    task::JoinSet,
-};
+use tokio::{sync::watch, task::JoinSet};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::info;
 
 pub use self::inherited::as_go_reads_it;
 use self::{controllers::Duties, gauges::Gauges, replica::Replica};
-use super::{go_flags::duration, kubeconfig, logging};
+use super::{go_flags::duration, kubeconfig, logging, stop::stop_signal};
 use crate::{
     api::{Api, Health, Sources, Telemetry},
     cluster::Index,
@@ -225,16 +221,4 @@ fn home(is_in_pod: bool, config: &kube::Config) -> &str {
     } else {
         "kube-system"
     }
-}
-
-/// Catches the signals from now on, not only once it is awaited.
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
 }

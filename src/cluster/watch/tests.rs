@@ -14,7 +14,10 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{cached::CachedList, *};
-use crate::model::{Pod, protobuf::{MAGIC, MEDIA_TYPE}};
+use crate::model::{
+    Pod,
+    protobuf::{MAGIC, MEDIA_TYPE},
+};
 
 #[tokio::test(start_paused = true)]
 async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
@@ -122,7 +125,10 @@ async fn the_cache_is_asked_for_nothing_older_and_a_list_that_breaks_off_is_not_
         ("=9&resourceVersionMatch=NotOlderThan", 504, list("", 0)),
         ("limit=", 200, page()),
     ];
-    let (api, freshness) = (Api::<ConfigMap>::all(scripted(script)), Freshness::default());
+    let (api, freshness) = (
+        Api::<ConfigMap>::all(scripted(script)),
+        Freshness::default(),
+    );
     let decode: FromProtobuf<ConfigMap> = |_| Ok(ConfigMap::default());
     let mut follower = Follower::new(api, None, Some(decode), freshness.clone());
     for expected in [

@@ -2,8 +2,10 @@
 
 mod gather;
 mod metrics;
+mod publish;
 mod quota;
 mod rest;
+mod rival;
 mod status;
 mod target;
 mod worker;
@@ -54,6 +56,9 @@ pub async fn run(context: Context, settings: Arc<Settings>) {
                     .filter(|task| !task.is_finished());
                 tasks.insert(autoscaler.uid.clone(), running.unwrap_or_else(start));
             }
+        }
+        if tasks.is_empty() && changes.changed().await.is_ok() {
+            changes.mark_changed();
         }
         sleep(TICK).await;
     }

@@ -2,9 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{
-    Selector, WallTime,
-    scaling::{Autoscaler, Decision, HoldReason, Metric, MetricReport, ScalingSpec, Target},
+use crate::{
+    model::{
+        Selector, WallTime,
+        scaling::{Autoscaler, Decision, HoldReason, Metric, MetricReport, ScalingSpec, Target},
+    },
+    policy::replicas::is_alike,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,7 +39,7 @@ impl Condition {
 }
 
 /// The outcome of one evaluation.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Default)]
 pub struct Report {
     pub decision: Option<Decision>,
     pub selector: Option<Selector>,
@@ -147,6 +150,15 @@ impl Report {
         counts(self) != counts(other)
             || states(self) != states(other)
             || self.selector != other.selector
+    }
+
+    /// Whether they differ at most by noise in their values.
+    pub fn is_like(&self, before: &Self) -> bool {
+        self.conditions == before.conditions
+            && match (&before.decision, &self.decision) {
+                (Some(before), Some(now)) => is_alike(before, now),
+                (before, now) => before == now,
+            }
     }
 
     /// A merge patch: a null removes what an earlier status had.

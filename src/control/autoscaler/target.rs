@@ -1,12 +1,15 @@
 //! An `Autoscaler`'s view of its target: from the watch for a built-in kind, else by polling.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use crate::{
-    cluster::{CallError, Scale, Scaler},
+    cluster::{CallError, Index, Revision, Scale, Scaler},
     control::Context,
     model::{
-        Controller, Mode, Name,
+        Controller, Name, Pod, Selector,
         scaling::{Replicas, ScalingSpec},
     },
 };
@@ -20,9 +23,28 @@ pub struct Target {
     polled: Option<(Instant, Polled)>,
     /// A version that is known to be outdated, though the watch may still show it.
     superseded: Option<String>,
+    selection: Option<Selection>,
+}
+
+/// Kept because picking pods out of a namespace costs more than all the rest of an evaluation.
+struct Selection {
+    selector: Selector,
+    revision: Revision,
+    pods: Vec<Arc<Pod>>,
 }
 
 impl Target {
+    pub fn pods(&mut self, index: &Index, namespace: &Name, selector: &Selector) -> Vec<Arc<Pod>> {
+        let revision = index.pods.revision(namespace);
+        (self.selection).take_if(|it| it.revision != revision || it.selector != *selector);
+        let select = || Selection {
+            selector: selector.clone(),
+            revision,
+            pods: index.pods_matching(Some(namespace), selector),
+        };
+        self.selection.get_or_insert_with(select).pods.clone()
+    }
+
     /// `None` while the watch has yet to show the last change.
     pub async fn scale(
         &mut self,
@@ -87,9 +109,7 @@ impl Target {
             read = fresh;
         }
         // The calls above take time, in which the Lease or the switch may have gone.
-        if context.mode(Controller::Autoscaler) != Mode::On {
-            return Err(CallError::Conflict);
-        }
+        context.ensure_on(Controller::Autoscaler)?;
         let written = scaler.write(&read, replicas).await;
         if matches!(written, Ok(_) | Err(CallError::Conflict)) {
             self.superseded = read.resource_version;

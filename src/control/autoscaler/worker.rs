@@ -6,29 +6,28 @@ use std::{
 };
 
 use kube::runtime::events::EventType;
-use tracing::{info, warn};
+use tracing::info;
 
 use super::{
     Settings,
     gather::{Externals, Gatherer},
+    publish::{Outcome, Publisher},
     quota::QuotaCheck,
     rest::Rest,
+    rival::rival,
     status::{ABLE, ACTIVE, Condition, Report},
     target::Target,
 };
 use crate::{
     cluster::{CallError, Scale, reference_to},
-    control::Context,
+    control::{Context, Rescale},
     model::{
-        Controller, Mode, WallTime,
+        Controller, WallTime,
         scaling::{Autoscaler, Decision, ScalingSpec},
     },
     policy::replicas::{Memory, decide},
 };
 
-/// The least time between two writes of the status: with a change of decision, and without.
-const NEWS_PERIOD: Duration = Duration::from_secs(1);
-const STATUS_PERIOD: Duration = Duration::from_secs(15);
 const PAUSE_AFTER_FAILED_WRITE: Duration = Duration::from_secs(5);
 
 pub struct Worker {
@@ -41,10 +40,8 @@ pub struct Worker {
     rest: Rest,
     quota: QuotaCheck,
     was_acting: bool,
-    last_scale: Option<WallTime>,
     failed_write: Option<(Instant, String)>,
-    /// What the status says, of which generation, and when that was last tried.
-    written: (Report, Option<i64>, Option<Instant>),
+    publisher: Publisher,
 }
 
 impl Worker {
@@ -59,9 +56,8 @@ impl Worker {
             rest: Rest::default(),
             quota: QuotaCheck::default(),
             was_acting: false,
-            last_scale: None,
             failed_write: None,
-            written: Default::default(),
+            publisher: Publisher::default(),
         }
     }
 
@@ -76,7 +72,10 @@ impl Worker {
             };
             if let Some(report) = report {
                 series.show(&report);
-                self.publish(&autoscaler, report).await;
+                let outcome = self.publisher.publish(&self.context, &autoscaler, report);
+                if outcome.await == Outcome::Deferred {
+                    self.rest.disturb();
+                }
             }
             let Some(newest) = self.rest(&autoscaler).await else {
                 return;
@@ -87,9 +86,10 @@ impl Worker {
 
     /// Ends when an evaluation is due, with the `Autoscaler` as it is then, unless it is gone.
     async fn rest(&mut self, before: &Autoscaler) -> Option<Arc<Autoscaler>> {
-        let (Context { index, store, .. }, rest) = (&self.context, std::mem::take(&mut self.rest));
+        let (Context { index, store, .. }, mut rest) =
+            (&self.context, std::mem::take(&mut self.rest));
         loop {
-            rest.wait(store).await;
+            rest.wait().await;
             let newest = index.autoscalers.get(Some(&before.namespace), &before.name);
             let (newest, now) = (newest.filter(|it| it.uid == before.uid)?, Instant::now());
             if newest.generation != before.generation || !rest.is_calm(store, now) {
@@ -123,8 +123,14 @@ impl Worker {
             ));
         };
 
-        let is_dry_run = spec.dry_run || self.context.mode(Controller::Autoscaler) != Mode::On;
-        let rival = self.rival(autoscaler, spec).filter(|_| !is_dry_run);
+        let is_dry_run = spec.dry_run || !self.context.is_on(Controller::Autoscaler);
+        let rival = rival(
+            &self.context.index,
+            &self.settings,
+            autoscaler,
+            &spec.target,
+        )
+        .filter(|_| !is_dry_run);
         let is_acting = !is_dry_run && rival.is_none();
         // Whoever had the target until now may have seen more load than this autoscaler has.
         if is_acting && !std::mem::replace(&mut self.was_acting, true) {
@@ -140,11 +146,11 @@ impl Worker {
             wall: WallTime::now(),
         };
         let (index, store) = (&self.context.index, &self.context.store);
-        let pods = index.pods_matching(Some(namespace), &selector);
-        let usage = store.total_usage(&pods, gatherer.now);
+        let pods = self.target.pods(index, namespace, &selector);
+        let tally = store.tally(&pods, gatherer.now);
         let facts = gatherer.facts(spec, scale.replicas, pods);
         let decision = decide(spec, &facts, &mut self.memory);
-        self.rest = Rest::after(spec, &decision, (facts.pods, usage), store);
+        self.rest = Rest::after(spec, &decision, tally, store);
         let desired = decision.desired_replicas;
         let fits_quota = self.quota.condition(index, namespace, &selector, desired);
         let mut report = Report::of_decision(spec, decision.clone(), selector);
@@ -188,35 +194,6 @@ impl Worker {
         }
     }
 
-    fn rival(&self, own: &Autoscaler, spec: &ScalingSpec) -> Option<String> {
-        let (index, namespace) = (&self.context.index, || Some(own.namespace.clone()));
-        let competes = |other: &Autoscaler| {
-            other.uid != own.uid
-                && other
-                    .spec
-                    .as_ref()
-                    .is_ok_and(|it| !it.dry_run && it.target.is_same(&spec.target))
-        };
-        let hpa = index
-            .hpas
-            .scan(namespace(), |hpa| hpa.target.is_same(&spec.target))
-            .next();
-        let is_taken = self
-            .settings
-            .taken
-            .iter()
-            .any(|(namespace, it)| *namespace == own.namespace && it.is_same(&spec.target));
-        (hpa.map(|hpa| format!("the HorizontalPodAutoscaler {}", hpa.name)))
-            .or_else(|| {
-                index
-                    .autoscalers
-                    .scan(namespace(), competes)
-                    .next()
-                    .map(|it| format!("the Autoscaler {}", it.name))
-            })
-            .or_else(|| is_taken.then(|| "proportional scaling, by --target,".into()))
-    }
-
     async fn rescale(
         &mut self,
         autoscaler: &Autoscaler,
@@ -240,17 +217,16 @@ impl Worker {
             Err(CallError::Failed(error)) => {
                 self.context
                     .rescales
-                    .count(Controller::Autoscaler, "failed");
+                    .count(Controller::Autoscaler, Rescale::Failed);
                 self.failed_write = Some((Instant::now(), error.clone()));
                 return Some(Condition::new(ABLE, false, "FailedUpdateScale", error));
             }
         }
         self.memory.scaled(Instant::now(), from, to);
-        self.last_scale = Some(WallTime::now());
-        self.context.rescales.count(
-            Controller::Autoscaler,
-            if to > from { "up" } else { "down" },
-        );
+        self.publisher.last_scale = Some(WallTime::now());
+        self.context
+            .rescales
+            .count(Controller::Autoscaler, Rescale::between(from, to));
         let note = format!("New size: {to}; reason: {}", cause(decision));
         info!(
             namespace = &*autoscaler.namespace,
@@ -266,54 +242,6 @@ impl Worker {
             &note,
         );
         Some(Condition::new(ABLE, true, "SucceededRescale", note))
-    }
-
-    async fn publish(&mut self, autoscaler: &Autoscaler, report: Report) {
-        let (before, generation, tried) = &self.written;
-        let is_news = report.is_news_after(before) || *generation != autoscaler.generation;
-        let is_due = tried
-            .is_none_or(|at| at.elapsed() >= if is_news { NEWS_PERIOD } else { STATUS_PERIOD });
-        if !is_due && is_news {
-            self.rest.disturb();
-        }
-        if !is_due
-            || !is_news && report == *before
-            || self.context.mode(Controller::Autoscaler) == Mode::Off
-        {
-            return;
-        }
-        let status = report.status(autoscaler, self.last_scale, WallTime::now());
-        match Box::pin(self.context.writer.set_status(autoscaler, &status)).await {
-            Ok(()) => {
-                let is_new =
-                    |it: &&Condition| !before.conditions.iter().any(|old| old.reason == it.reason);
-                for fault in report
-                    .conditions
-                    .iter()
-                    .filter(|it| it.is_fault())
-                    .filter(is_new)
-                {
-                    let reason = if fault.reason == "FailedUpdateScale" {
-                        "FailedRescale"
-                    } else {
-                        &fault.reason
-                    };
-                    self.context.writer.event(
-                        reference_to(autoscaler),
-                        EventType::Warning,
-                        reason,
-                        &fault.message,
-                    );
-                }
-                (self.written.0, self.written.1) = (report, autoscaler.generation);
-            }
-            Err(CallError::Conflict) => self.rest.disturb(),
-            Err(error) => warn!(
-                error = error.to_string(),
-                "cannot write an Autoscaler's status"
-            ),
-        }
-        self.written.2 = Some(Instant::now());
     }
 }
 

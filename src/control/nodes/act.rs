@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use super::Term;
 use crate::{
     cluster::{CallError, Eviction, Mirror, PodId, Record, confirm_pods_on},
+    control::Rescale,
     model::{
         Controller, Mode, Node, Pod,
         node_group::{Machine, NodeGroup},
@@ -111,11 +112,11 @@ impl Term {
         self.reporter.did(action, error.as_deref());
         self.metrics.count(action, error.is_none());
         let direction = match action {
-            Action::Grow { .. } => "up",
-            Action::Shrink { .. } => "down",
+            Action::Grow { .. } => Rescale::Up,
+            Action::Shrink { .. } => Rescale::Down,
             _ => return,
         };
-        let result = error.map_or(direction, |_| "failed");
+        let result = error.map_or(direction, |_| Rescale::Failed);
         self.context.rescales.count(Controller::Nodes, result);
     }
 

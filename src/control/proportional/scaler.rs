@@ -11,7 +11,7 @@ use tracing::{info, warn};
 use super::Settings;
 use crate::{
     cluster::{CallError, Freshness, call},
-    control::Context,
+    control::{Context, Rescale},
     model::{
         Controller, Mode,
         scaling::{DefaultParams, FixedTarget, Proportional, Replicas},
@@ -82,7 +82,7 @@ impl Scaler {
             let name = format!("{}/{}", target.object.kind, target.object.name);
             match self.scale(target, to).await {
                 Ok(Outcome::Scaled { from }) => {
-                    count(if to > from { "up" } else { "down" });
+                    count(Rescale::between(from, to));
                     let note = format!("scaled {name} from {from} to {to}: {arithmetic}");
                     info!("{note}");
                     self.event(config_map, EventType::Normal, "SuccessfulRescale", &note);
@@ -94,7 +94,7 @@ impl Scaler {
                 Ok(Outcome::Rehearsed { .. } | Outcome::Unchanged) => {}
                 Err(CallError::Conflict) => is_done = false,
                 Err(error) => {
-                    count("failed");
+                    count(Rescale::Failed);
                     let note = format!("cannot scale {name}: {error}");
                     self.warn(config_map, "FailedRescale", &note);
                 }

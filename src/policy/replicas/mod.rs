@@ -1,6 +1,7 @@
 //! How many replicas a workload should have: the HPA's rules, and the guards that make them safe
 //! to apply to every sample.
 
+mod calm;
 mod facts;
 mod limits;
 mod memory;
@@ -11,6 +12,7 @@ mod simulation;
 #[cfg(test)]
 mod tests;
 
+pub use calm::{is_alike, is_near, stands_for};
 pub use facts::{Cadence, Facts, Observed, PodFacts, Sample};
 pub use memory::Memory;
 

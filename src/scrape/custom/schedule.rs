@@ -95,7 +95,10 @@ impl CustomScraper {
         let scraper = Arc::new(self);
         drop(scraper.index.use_hpas());
         scraper.index.synced().await;
-        let mut changes = scraper.index.changes();
+        let (mut demand, mut supply) = (
+            scraper.index.demand_changes(),
+            scraper.index.supply_changes(),
+        );
         let (mut tasks, mut budgets) = (HashMap::new(), Budgets::default());
         loop {
             let began = Instant::now();
@@ -103,7 +106,8 @@ impl CustomScraper {
             // Under churn, the pause keeps planning to a small share of a core.
             sleep((began.elapsed() * 20).clamp(Duration::from_millis(50), SLOWEST_REPLAN)).await;
             tokio::select! {
-                () = changes.next() => {}
+                () = demand.next() => {}
+                () = supply.next(), if scraper.index.has_used_scrape_sources() => {}
                 () = scraper.store.custom.demand.news() => {}
                 () = sleep(SLOWEST_REPLAN) => {}
             }

@@ -192,6 +192,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Steps over white space, and then over `expected` if it is there.
+    #[inline]
     fn eat(&mut self, expected: u8) -> bool {
         if self.0.first() != Some(&expected) {
             self.0 = self.0.trim_ascii_start();

@@ -17,10 +17,18 @@ pub struct ResourcePage {
     /// Stands in for the timestamp of a line that has none.
     requested: WallTime,
     node: Fields,
-    pods: Vec<(Arc<Pod>, Vec<Fields>)>,
-    /// From a hash of each pod's namespace and name to its place in `pods`.
-    places: foldhash::HashMap<u64, usize>,
+    pods: Vec<Arc<Pod>>,
+    /// One for each running container of each pod, in order.
+    containers: Vec<Fields>,
+    /// By a hash of each pod's namespace and name.
+    places: foldhash::HashMap<u64, Place>,
     has_samples: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    pod: usize,
+    first_container: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -43,18 +51,20 @@ enum Field {
 impl ResourcePage {
     pub fn new(pods: Vec<Arc<Pod>>, requested: WallTime) -> Self {
         let mut places = foldhash::HashMap::with_capacity(pods.len());
+        let mut containers = 0;
         for (at, pod) in pods.iter().enumerate() {
-            places.insert(places.hasher().hash_one(key(pod)), at);
+            let place = Place {
+                pod: at,
+                first_container: containers,
+            };
+            places.insert(places.hasher().hash_one(key(pod)), place);
+            containers += pod.running.len();
         }
-        let with_fields = |pod: Arc<Pod>| {
-            let fields = vec![Fields::default(); pod.running.len()];
-            (pod, fields)
-        };
-        let pods = pods.into_iter().map(with_fields).collect();
         Self {
             requested,
             node: Fields::default(),
             pods,
+            containers: vec![Fields::default(); containers],
             places,
             has_samples: false,
         }
@@ -105,29 +115,20 @@ impl ResourcePage {
             return Err(Cause::NotMetrics.because("no CPU or memory series"));
         }
         let reading = |fields: &Fields| fields.reading(self.requested);
-        let pods = self
-            .pods
-            .into_iter()
-            .map(|(pod, of)| (pod, of.iter().map(reading).collect()));
         Ok(NodeReadings {
             clock_skew,
             node: reading(&self.node),
-            pods: pods.collect(),
+            containers: self.containers.iter().map(reading).collect(),
+            pods: self.pods,
         })
     }
 
     fn container(&mut self, namespace: &[u8], pod: &[u8], name: &[u8]) -> Option<&mut Fields> {
         let wanted = (namespace, pod);
-        let at = self.places.get(&self.places.hasher().hash_one(wanted))?;
-        let (pod, fields) = self
-            .pods
-            .get_mut(*at)
-            .filter(|(pod, _)| key(pod) == wanted)?;
-        fields.get_mut(
-            pod.running
-                .iter()
-                .position(|it| it.name.as_bytes() == name)?,
-        )
+        let place = self.places.get(&self.places.hasher().hash_one(wanted))?;
+        let pod = self.pods.get(place.pod).filter(|pod| key(pod) == wanted)?;
+        let at = (pod.running.iter()).position(|it| it.name.as_bytes() == name)?;
+        self.containers.get_mut(place.first_container + at)
     }
 }
 
@@ -210,7 +211,7 @@ mod tests {
     }
 
     fn main_of(text: &str) -> Option<Reading> {
-        read(text).unwrap().pods[0].1[0]
+        read(text).unwrap().containers[0]
     }
 
     fn clean_page() -> String {

@@ -107,12 +107,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn text_cannot_steer_a_terminal() {
-        let text = Text::new("a\x1b[2Jb\r\nc\u{9b}d\u{202e}é");
-        assert_eq!(text.as_str(), "a�[2Jb� c�d�é");
-    }
-
-    #[test]
     fn a_long_list_of_names_is_cut_short() {
         let finding = Finding::fault("id", "cause").objects(1..=7);
         assert_eq!(finding.some_objects(), "1, 2, 3, 4, 5 and 2 more");

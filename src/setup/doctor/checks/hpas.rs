@@ -15,11 +15,14 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_e
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::nodes;
-use crate::setup::doctor::{
-    finding::{Finding, count},
-    install::Install,
-    probe::{Fact, Probe, Unknown},
-    shell::Command,
+use crate::{
+    model::api_group,
+    setup::doctor::{
+        finding::{Finding, count},
+        install::Install,
+        probe::{Fact, Probe, Unknown},
+        shell::Command,
+    },
 };
 
 pub const NAME: &str = "hpas";
@@ -248,7 +251,7 @@ fn not_found(reason: impl fmt::Display) -> Unknown {
 }
 
 fn group_of(object: &CrossVersionObjectReference) -> Option<&str> {
-    let (group, _version) = object.api_version.as_deref()?.split_once('/')?;
+    let group = api_group(object.api_version.as_deref()?);
     (!group.is_empty()).then_some(group)
 }
 

@@ -1,0 +1,98 @@
+//! The fields of a protobuf message, written or measured straight from borrowed values.
+
+use prost::encoding::{encode_varint, encoded_len_varint};
+
+/// Takes tags up to 15, which need one byte.
+pub trait Fields {
+    fn number(&mut self, tag: u8, number: u64);
+
+    /// Starts a field whose `length` bytes are to follow.
+    fn open(&mut self, tag: u8, length: usize);
+
+    fn text(&mut self, tag: u8, text: &str);
+
+    /// A text that is a number with a suffix.
+    fn suffixed(&mut self, tag: u8, number: u64, suffix: &str);
+
+    fn message(&mut self, tag: u8, write: impl FnOnce(&mut Self));
+}
+
+impl Fields for Vec<u8> {
+    fn number(&mut self, tag: u8, number: u64) {
+        self.push(tag << 3);
+        encode_varint(number, self);
+    }
+
+    #[inline]
+    fn open(&mut self, tag: u8, length: usize) {
+        self.push(tag << 3 | 2);
+        match u8::try_from(length) {
+            Ok(short @ 0..0x80) => self.push(short),
+            _ => encode_varint(length as u64, self),
+        }
+    }
+
+    #[inline]
+    fn text(&mut self, tag: u8, text: &str) {
+        self.open(tag, text.len());
+        self.extend_from_slice(text.as_bytes());
+    }
+
+    fn suffixed(&mut self, tag: u8, number: u64, suffix: &str) {
+        self.message(tag, |text| {
+            text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+            text.extend_from_slice(suffix.as_bytes());
+        });
+    }
+
+    #[inline]
+    fn message(&mut self, tag: u8, write: impl FnOnce(&mut Self)) {
+        self.open(tag, 0);
+        let start = self.len();
+        write(self);
+        let length = self.len() - start;
+        match u8::try_from(length) {
+            Ok(short @ 0..0x80) => self[start - 1] = short,
+            _ => widen(self, start, length),
+        }
+    }
+}
+
+/// Makes room for a length that needs more than the one byte set aside before `start`.
+fn widen(out: &mut Vec<u8>, start: usize, length: usize) {
+    let width = encoded_len_varint(length as u64);
+    out.resize(out.len() + width - 1, 0);
+    out.copy_within(start..start + length, start + width - 1);
+    encode_varint(length as u64, &mut &mut out[start - 1..]);
+}
+
+/// Counts the bytes that would be written, without reading any text.
+pub struct Length(pub usize);
+
+impl Fields for Length {
+    fn number(&mut self, _: u8, number: u64) {
+        self.0 += 1 + encoded_len_varint(number);
+    }
+
+    #[inline]
+    fn open(&mut self, tag: u8, length: usize) {
+        self.number(tag, length as u64);
+    }
+
+    #[inline]
+    fn text(&mut self, tag: u8, text: &str) {
+        self.message(tag, |it| it.0 += text.len());
+    }
+
+    fn suffixed(&mut self, tag: u8, number: u64, suffix: &str) {
+        let digits = number.checked_ilog10().unwrap_or(0) as usize + 1;
+        self.message(tag, |it| it.0 += digits + suffix.len());
+    }
+
+    #[inline]
+    fn message(&mut self, tag: u8, write: impl FnOnce(&mut Self)) {
+        let start = self.0;
+        write(self);
+        self.open(tag, self.0 - start);
+    }
+}
