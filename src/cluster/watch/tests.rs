@@ -228,6 +228,9 @@ async fn a_real_api_servers_protobuf_says_what_its_json_says() -> Result<()> {
         from_cache().await.err().context("it is readable")
     })
     .await?;
+    // Listed anew, since 1.30 drops the fields of disabled features at each write.
+    let json = listed(None).await;
+    assert_eq!(json.len(), 6);
     assert_eq!(listed(Some(decode)).await, json);
     Ok(())
 }
