@@ -3,9 +3,10 @@ ARG RUST_VERSION=1.95
 FROM rust:${RUST_VERSION} AS build
 WORKDIR /source
 COPY . .
-# Naming the target keeps the flag away from procedural macros, which cannot be static.
+# Naming the target keeps the flags away from procedural macros, which cannot be static.
+# Packed relocations save half a MiB of memory in every process.
 RUN target="$(rustc --print host-tuple)" \
-    && RUSTFLAGS='-C target-feature=+crt-static' \
+    && RUSTFLAGS='-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs' \
        cargo build --release --locked --package plimsoll --target "$target" \
     && cp "target/$target/release/plimsoll" /plimsoll
 

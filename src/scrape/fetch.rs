@@ -7,7 +7,11 @@ use std::{
 
 use bytes::Bytes;
 use flate2::write::MultiGzDecoder;
-use futures::future::{Either, select};
+use futures::{
+    StreamExt, TryStreamExt,
+    future::{Either, select},
+    stream,
+};
 use http::{HeaderValue, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Empty};
 use hyper::{body::Incoming, client::conn::http1};
@@ -19,6 +23,8 @@ use crate::model::{Cause, ScrapeFault};
 
 /// Also the limit on a reply's headers.
 const READ_BUFFER_BYTES: usize = 64 * 1024;
+/// Enough for the compressed page of a full node.
+const GATHERED_BYTES: usize = 16 * 1024;
 
 pub struct Fetched {
     /// How far the server's clock is ahead of ours, to about a second.
@@ -103,13 +109,11 @@ async fn read_page(
         date.map(|date| date.duration_since(Timestamp::now()) + SignedDuration::from_millis(500));
     let format = Format::of(text_of(header::CONTENT_TYPE));
     let mut lines = Lines::new(max_bytes, |line: &[u8]| on_line(format, line));
+    let chunks = body.into_data_stream().map_err(io::Error::other);
     let copied = if text_of(header::CONTENT_ENCODING).eq_ignore_ascii_case("gzip") {
-        let mut inflater = MultiGzDecoder::new(&mut lines);
-        copy(body, &mut inflater, max_bytes)
-            .await
-            .and_then(|()| inflater.try_finish())
+        inflate(chunks, &mut lines, max_bytes).await
     } else {
-        copy(body, &mut lines, max_bytes).await
+        copy(chunks, &mut lines, max_bytes).await
     };
     copied.map_err(|error| match error.kind() {
         io::ErrorKind::FileTooLarge => {
@@ -121,14 +125,35 @@ async fn read_page(
     Ok(Fetched { clock_skew })
 }
 
-async fn copy(mut body: Incoming, sink: &mut impl Write, mut allowance: usize) -> io::Result<()> {
-    while let Some(frame) = body.frame().await {
-        if let Some(chunk) = frame.map_err(io::Error::other)?.data_ref() {
-            allowance = allowance
-                .checked_sub(chunk.len())
-                .ok_or(io::ErrorKind::FileTooLarge)?;
-            sink.write_all(chunk)?;
-        }
+/// An inflater is many times the size of most replies. It is made only once the reply is whole or
+/// long, so that scrapes which wait side by side do not each hold one.
+async fn inflate(
+    chunks: impl futures::Stream<Item = io::Result<Bytes>> + Unpin,
+    sink: &mut impl Write,
+    allowance: usize,
+) -> io::Result<()> {
+    let (mut chunks, mut start) = (chunks.fuse(), Vec::new());
+    while start.len() < GATHERED_BYTES
+        && let Some(chunk) = chunks.try_next().await?
+    {
+        start.extend_from_slice(&chunk);
+    }
+    let chunks = stream::iter([Ok(start.into())]).chain(chunks);
+    let mut inflater = MultiGzDecoder::new(sink);
+    copy(chunks, &mut inflater, allowance).await?;
+    inflater.try_finish()
+}
+
+async fn copy(
+    mut chunks: impl futures::Stream<Item = io::Result<Bytes>> + Unpin,
+    sink: &mut impl Write,
+    mut allowance: usize,
+) -> io::Result<()> {
+    while let Some(chunk) = chunks.try_next().await? {
+        allowance = allowance
+            .checked_sub(chunk.len())
+            .ok_or(io::ErrorKind::FileTooLarge)?;
+        sink.write_all(&chunk)?;
     }
     Ok(())
 }
@@ -174,6 +199,20 @@ mod tests {
             fetch_from(GZIPPED, &gzip("a 1\nb 2")).await.unwrap(),
             ["a 1", "b 2"]
         );
+    }
+
+    #[tokio::test]
+    async fn a_reply_is_inflated_whole_wherever_the_gathering_ends() {
+        for length in [1, GATHERED_BYTES - 10, GATHERED_BYTES * 3] {
+            let text = b"a".repeat(length);
+            let mut encoder = GzEncoder::new(Vec::new(), Compression::none());
+            encoder.write_all(&text).unwrap();
+            let sent = encoder.finish().unwrap();
+            let chunks = sent.chunks(1024).map(|it| Ok(Bytes::copy_from_slice(it)));
+            let mut inflated = Vec::new();
+            (inflate(stream::iter(chunks), &mut inflated, sent.len()).await).unwrap();
+            assert_eq!(inflated, text);
+        }
     }
 
     #[tokio::test]

@@ -188,9 +188,11 @@ impl NodeWriter {
                 .map_or(Nanocores(4096 * 1_000_000_000), |all| all + all),
         };
         let previous = self.slot.read().snapshot.clone();
-        let snapshot = Arc::new(previous.advance(readings, now, &rules));
+        let snapshot = previous.advance(readings, now, &rules);
+        drop(previous);
         let mut slot = self.slot.write();
-        (slot.snapshot, slot.clock_skew) = (snapshot, readings.clock_skew);
+        snapshot.replace(&mut slot.snapshot);
+        slot.clock_skew = readings.clock_skew;
         slot.news.send_replace(());
     }
 

@@ -29,9 +29,9 @@ pub struct PodUsage(Vec<(Name, Usage)>);
 pub struct Snapshot {
     node: Option<Track>,
     containers: Box<[Tracked]>,
-    /// The digest of each container's pod, sorted. Apart from the containers, so that a search
-    /// waits for memory only once or twice.
-    digests: Box<[u64]>,
+    /// The [`key`] of each container's pod, sorted. Short and apart from the containers, so that a
+    /// search waits for memory only once or twice.
+    keys: Box<[u16]>,
 }
 
 struct Tracked {
@@ -80,11 +80,24 @@ impl Snapshot {
                 track,
             }));
         }
-        containers.sort_unstable_by_key(|it| it.pod.digest());
+        containers.sort_unstable_by_key(|it| key(&it.pod));
         Self {
             node: Track::advance(self.node.as_ref(), readings.node, now, rules),
-            digests: containers.iter().map(|it| it.pod.digest()).collect(),
+            keys: containers.iter().map(|it| key(&it.pod)).collect(),
             containers: containers.into(),
+        }
+    }
+
+    /// Reuses the memory of `current` if no reader holds it. A new block at each scrape would leave
+    /// a hole in the heap for each node.
+    pub fn replace(mut self, current: &mut Arc<Self>) {
+        match Arc::get_mut(current) {
+            Some(old) if old.containers.len() == self.containers.len() => {
+                old.node = self.node;
+                old.containers.swap_with_slice(&mut self.containers);
+                old.keys.copy_from_slice(&self.keys);
+            }
+            _ => *current = Arc::new(self),
         }
     }
 
@@ -122,14 +135,18 @@ impl Snapshot {
     /// The track of the container's present run. The pod's status can tell of a restart before
     /// the next scrape does.
     fn track(&self, pod: &Pod, container: &RunningContainer) -> Option<&Track> {
-        let first = self.digests.partition_point(|it| *it < pod.uid.digest());
-        let mut own =
-            (self.containers[first..].iter()).take_while(|it| it.pod.digest() == pod.uid.digest());
+        let wanted = key(&pod.uid);
+        let first = self.keys.partition_point(|it| *it < wanted);
+        let mut own = (self.containers[first..].iter()).take_while(|it| key(&it.pod) == wanted);
         let track = &own
             .find(|it| it.container == container.name && it.pod == pod.uid)?
             .track;
         (!predates(track.latest(), pod, container)).then_some(track)
     }
+}
+
+fn key(pod: &Uid) -> u16 {
+    (pod.digest() >> 48) as u16
 }
 
 /// Whether a reading is of an earlier run of the container, or of an earlier pod of this name.
@@ -217,6 +234,47 @@ mod tests {
     #[expect(clippy::unnecessary_wraps, reason = "the form that a scrape has")]
     fn old_run(at: i64) -> Option<Reading> {
         Some(reading(at, (at - OLD_RUN).unsigned_abs(), OLD_RUN))
+    }
+
+    #[test]
+    fn a_snapshot_is_overwritten_only_while_nobody_reads_it() {
+        let of = |uid| {
+            let pod = pod(uid, OLD_RUN, &[("a", OLD_RUN)]);
+            let snapshot = scraped(&Snapshot::default(), &pod, &[&[old_run(0)], &[old_run(10)]]);
+            (pod, snapshot)
+        };
+        let [(first, a), (second, b), (third, c)] = ["1", "2", "3"].map(of);
+        let served = |it: &Snapshot| [&first, &second, &third].map(|pod| millicores(it, pod));
+        let mut current = Arc::new(a);
+        let block = current.containers.as_ptr();
+
+        b.replace(&mut current);
+        assert_eq!(current.containers.as_ptr(), block);
+        let held = current.clone();
+        c.replace(&mut current);
+        assert_eq!(served(&held), [None, Some(1000), None]);
+        assert_eq!(served(&current), [None, None, Some(1000)]);
+    }
+
+    #[test]
+    fn pods_with_one_key_keep_their_own_values() {
+        let mut uids = (1..u32::MAX).map(|it| it.to_string());
+        let twin = uids.find(|it| key(&it.as_str().into()) == key(&"0".into()));
+        let pods = ["0", &twin.unwrap()].map(|uid| pod(uid, OLD_RUN, &[("a", OLD_RUN)]));
+        let snapshot = [0, 10].into_iter().fold(Snapshot::default(), |before, at| {
+            let readings = NodeReadings {
+                clock_skew: None,
+                node: None,
+                pods: pods.to_vec(),
+                containers: vec![
+                    old_run(at),
+                    Some(reading(at, at.unsigned_abs() * 2, OLD_RUN)),
+                ],
+            };
+            before.advance(&readings, Instant::now(), &RULES)
+        });
+        let served = pods.map(|pod| millicores(&snapshot, &pod));
+        assert_eq!(served, [Some(1000), Some(2000)]);
     }
 
     #[test]

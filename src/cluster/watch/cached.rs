@@ -6,7 +6,10 @@ use std::{io, pin::Pin};
 
 use bytes::Bytes;
 use futures::TryStreamExt;
-use http::{HeaderValue, Response, header::ACCEPT};
+use http::{
+    HeaderValue, Response,
+    header::{ACCEPT, CONNECTION},
+};
 use http_body_util::BodyExt;
 use kube::{
     Api,
@@ -53,7 +56,10 @@ pub async fn ask<K: Watched>(api: Api<K>, version: &str) -> kube::Result<Respons
     let params = (ListParams::default().at(version)).matching(VersionMatch::NotOlderThan);
     let request = Request::new(api.resource_url()).list(&params);
     let mut request = request.map_err(kube::Error::BuildRequest)?;
-    (request.headers_mut()).insert(ACCEPT, HeaderValue::from_static(MEDIA_TYPE));
+    let headers = request.headers_mut();
+    headers.insert(ACCEPT, HeaderValue::from_static(MEDIA_TYPE));
+    // Its read buffer grows to 400 KiB, which a watch on the same connection would keep.
+    headers.insert(CONNECTION, HeaderValue::from_static("close"));
     api.into_client().send(request.map(Into::into)).await
 }
 
