@@ -5,6 +5,7 @@
 use std::{fmt::Debug, io, time::Duration};
 
 use futures::{StreamExt, stream::BoxStream};
+use http::StatusCode;
 use kube::{
     Api, Resource, ResourceExt,
     api::{ListParams, WatchEvent, WatchParams},
@@ -28,8 +29,11 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(70);
 /// The API server ends each watch after this long, so a longer silence is a dead connection.
 const WATCH_SECONDS: u32 = 60;
 const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
-/// No event marks the end of those that were missed. They come at once, and so does a refusal.
+/// No event marks the end of those that were missed. They begin at once, as does a refusal, and
+/// come without a lull. In a busy cluster there may never be one.
 const CATCH_UP: Duration = Duration::from_secs(1);
+const LULL: Duration = Duration::from_millis(50);
+const LONGEST_CATCH_UP: Duration = Duration::from_secs(10);
 
 pub trait Watched:
     Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static
@@ -81,6 +85,8 @@ enum Fault {
     Call(#[from] kube::Error),
     #[error("the API server has gone silent")]
     Silence(#[from] Elapsed),
+    #[error("the API server answers {0}")]
+    Busy(StatusCode),
     #[error(transparent)]
     UnreadableCache(#[from] io::Error),
 }
@@ -152,6 +158,10 @@ impl<K: Watched> Follower<K> {
         self.freshness.set(false);
         self.position = Position::AskingCache(version.to_owned(), decode);
         let reply = timeout(LIST_TIMEOUT, cached::ask(self.api.clone(), version)).await??;
+        // Pages would cost a busy server more still.
+        if is_busy(reply.status().as_u16()) {
+            return Err(Fault::Busy(reply.status()));
+        }
         self.position = Position::Paging(None);
         let list = timeout(LIST_TIMEOUT, CachedList::open(reply, decode)).await??;
         self.read_cache(list, true).await
@@ -220,7 +230,7 @@ impl<K: Watched> Follower<K> {
             Some(Ok(WatchEvent::Bookmark(it))) => (Some(it.metadata.resource_version), None),
             // A server that is busy or starting has not lost our place.
             Some(Ok(WatchEvent::Error(status))) => {
-                if !matches!(status.code, 401 | 403 | 429 | 503) {
+                if !is_busy(status.code) && !matches!(status.code, 401 | 403) {
                     self.position = Position::listing(version, self.from_protobuf);
                 }
                 return Err(kube::Error::Api(status).into());
@@ -244,11 +254,13 @@ impl<K: Watched> Follower<K> {
         Ok(change)
     }
 
-    /// The next event. A watch that stays open for long enough meanwhile has caught up.
+    /// The next event. A watch that stays open and falls quiet meanwhile has caught up.
     async fn receive(&mut self, events: &mut Events<K>) -> Option<kube::Result<WatchEvent<K>>> {
         if !self.freshness.is_fresh() {
-            if let Some(left) = CATCH_UP.checked_sub(self.opened.elapsed())
-                && let Ok(event) = timeout(left, events.next()).await
+            let age = self.opened.elapsed();
+            if age < LONGEST_CATCH_UP
+                && let Ok(event) =
+                    timeout(CATCH_UP.saturating_sub(age).max(LULL), events.next()).await
             {
                 return event;
             }
@@ -256,6 +268,10 @@ impl<K: Watched> Follower<K> {
         }
         events.next().await
     }
+}
+
+fn is_busy(status: u16) -> bool {
+    matches!(status, 429 | 503)
 }
 
 fn report(plural: &str, fault: &Fault) {

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use plimsoll_lab::{Lab, PATIENCE, eventually};
 use prost::encoding::bytes::encode;
 use serde_json::{Value, json};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::{cached::CachedList, *};
 use crate::model::{
@@ -98,6 +98,36 @@ async fn a_watch_is_behind_from_a_failure_until_it_has_stayed_open() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_watch_is_behind_while_missed_events_still_come() {
+    for (backlog, expected) in [(300, 300), (2000, 1000)] {
+        let (mut sender, events) = Channel::<Bytes>::new(1);
+        let list = json!({"metadata": {"resourceVersion": "5"}, "items": []}).to_string();
+        let mut replies = [Full::new(list.into()).boxed(), events.boxed()].into_iter();
+        let server = tower::service_fn(move |_: Request<Body>| {
+            std::future::ready(Ok::<_, Infallible>(Response::new(replies.next().unwrap())))
+        });
+        tokio::spawn(async move {
+            let event = format!("{}\n", json!({"type": "ADDED", "object": {"metadata": {}}}));
+            for sent in 0.. {
+                sleep(Duration::from_millis(if sent < backlog { 10 } else { 500 })).await;
+                sender.send_data(event.clone().into()).await.ok();
+            }
+        });
+        let api = Api::<ConfigMap>::all(Client::new(server, "default"));
+        let freshness = Freshness::default();
+        let mut follower = Follower::new(api, None, None, freshness.clone());
+        freshness.set(false);
+        follower.next().await;
+        let mut read_while_behind = 0;
+        while !freshness.is_fresh() {
+            follower.next().await;
+            read_while_behind += u32::from(!freshness.is_fresh());
+        }
+        assert_eq!(read_while_behind, expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_cache_is_asked_for_nothing_older_and_a_list_that_breaks_off_is_not_finished() {
     let message = |fields: &[(u32, Vec<u8>)]| {
         let mut out = Vec::new();
@@ -117,6 +147,8 @@ async fn the_cache_is_asked_for_nothing_older_and_a_list_that_breaks_off_is_not_
     let mut broken = list("8", 40);
     broken.truncate(broken.len() - 6);
     let script = [
+        ("=0&resourceVersionMatch=NotOlderThan", 429, vec![]),
+        ("=0&resourceVersionMatch=NotOlderThan", 503, vec![]),
         ("=0&resourceVersionMatch=NotOlderThan", 200, list("5", 40)),
         ("watch=true", 200, expired()),
         ("=5&resourceVersionMatch=NotOlderThan", 200, broken),

@@ -12,9 +12,25 @@ use crate::{
     model::{Controller, Mode, WallTime, scaling::Autoscaler},
 };
 
-/// The least time between two writes of the status: with a change of decision, and without.
-const NEWS_PERIOD: Duration = Duration::from_secs(1);
-const STATUS_PERIOD: Duration = Duration::from_secs(15);
+/// How a report differs from the status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Difference {
+    News,
+    Details,
+    Noise,
+}
+
+impl Difference {
+    /// The least time since the last write.
+    fn pause(self) -> Duration {
+        match self {
+            Self::News => Duration::from_secs(1),
+            Self::Details => Duration::from_secs(15),
+            // That shows that the controller lives, and repairs what another has written.
+            Self::Noise => Duration::from_mins(5),
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Publisher {
@@ -39,15 +55,12 @@ impl Publisher {
         autoscaler: &Autoscaler,
         report: Report,
     ) -> Outcome {
-        let is_news =
-            report.is_news_after(&self.written) || self.generation != autoscaler.generation;
-        let period = if is_news { NEWS_PERIOD } else { STATUS_PERIOD };
-        let is_due = self.last_try.is_none_or(|at| at.elapsed() >= period);
-        if is_news && !is_due {
+        let difference = self.difference(&report, autoscaler.generation);
+        let is_due = (self.last_try).is_none_or(|at| at.elapsed() >= difference.pause());
+        if difference == Difference::News && !is_due {
             return Outcome::Deferred;
         }
-        let is_told = !is_news && report.is_like(&self.written);
-        if !is_due || is_told || context.mode(Controller::Autoscaler) == Mode::Off {
+        if !is_due || context.mode(Controller::Autoscaler) == Mode::Off {
             return Outcome::Settled;
         }
         let status = report.status(autoscaler, self.last_scale, WallTime::now());
@@ -64,6 +77,16 @@ impl Publisher {
         Outcome::Settled
     }
 
+    fn difference(&self, report: &Report, generation: Option<i64>) -> Difference {
+        if report.is_news_after(&self.written) || self.generation != generation {
+            Difference::News
+        } else if report.is_like(&self.written) {
+            Difference::Noise
+        } else {
+            Difference::Details
+        }
+    }
+
     fn warn_of_new_faults(&self, context: &Context, autoscaler: &Autoscaler, report: &Report) {
         let is_known = |reason| (self.written.conditions.iter()).any(|it| it.reason == reason);
         for fault in &report.conditions {
@@ -76,5 +99,18 @@ impl Publisher {
                 (context.writer).event(about, EventType::Warning, reason, &fault.message);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_spec_is_answered_at_once_and_an_unchanged_status_is_written_again() {
+        let publisher = Publisher::default();
+        let pause = |generation| publisher.difference(&Report::default(), generation).pause();
+        assert_eq!(pause(Some(2)), Duration::from_secs(1));
+        assert_eq!(pause(None), Duration::from_mins(5));
     }
 }
