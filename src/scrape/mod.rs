@@ -8,6 +8,7 @@ mod kubelet;
 mod lines;
 mod pace;
 mod schedule;
+mod start;
 mod telemetry;
 mod tls;
 mod visit;

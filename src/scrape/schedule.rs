@@ -1,4 +1,5 @@
-//! Decides when each node is scraped. Every node has a task of its own, so none waits for another.
+//! Decides when each node is scraped. Every node has a task of its own, so that after
+//! the start none waits for another.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -12,6 +13,7 @@ use tracing::{info, warn};
 use super::{
     KubeletClient, ScrapeMetrics,
     pace::{LONGEST_HURRY, Outcome, Pace, random_fraction},
+    start::Turns,
 };
 use crate::{
     cluster::Index,
@@ -19,8 +21,7 @@ use crate::{
     store::{Attempt, NodeReadings, NodeWriter, Store},
 };
 
-/// First scrapes are spread over this much per node, up to [`LONGEST_START`].
-const START_PER_NODE: Duration = Duration::from_millis(2);
+/// How long first scrapes take to get their turns, unless many kubelets hang.
 const LONGEST_START: Duration = Duration::from_secs(4);
 /// Changes to nodes come in bursts, and each pass looks at them all.
 const RECONCILE_PAUSE: Duration = Duration::from_millis(250);
@@ -82,15 +83,17 @@ impl Scraper {
             }
             goes_on
         });
-        let count = u32::try_from(new.len()).unwrap_or(u32::MAX);
-        let spread = (START_PER_NODE * count).min(LONGEST_START);
+        let turns = Turns::among(new.len());
         for (name, node) in new {
             let pace = Pace::new(Instant::now(), self.resolution, random_fraction());
-            let first = Instant::now() + spread.mul_f64(random_fraction());
             let writer = self.store.add_node(name.clone());
-            let task = self
-                .clone()
-                .scrape_node(name.clone(), writer, first, pace, warming.token());
+            let task = self.clone().scrape_node(
+                name.clone(),
+                writer,
+                turns.clone(),
+                pace,
+                warming.token(),
+            );
             tasks.insert(
                 name,
                 (node.uid.clone(), AbortOnDropHandle::new(tokio::spawn(task))),
@@ -102,21 +105,22 @@ impl Scraper {
         self: Arc<Self>,
         name: Name,
         writer: NodeWriter,
-        mut next: Instant,
+        turns: Turns,
         mut pace: Pace,
         warming: TaskTrackerToken,
     ) {
         let mut warming = Some(warming);
         let mut connection = None;
+        let mut turn = turns.wait().await;
         loop {
-            sleep_until(next).await;
             let began = Instant::now();
             let Some(node) = self.index.nodes.get(None, &name) else {
                 return;
             };
             let pods = self.index.pods.on_node(&name);
             // Boxed, so that a sleeping task does not hold the memory of a running scrape.
-            let result = Box::pin(self.kubelets.scrape(&node, pods, &mut connection)).await;
+            let scrape = Box::pin(self.kubelets.scrape(&node, pods, &mut connection));
+            let result = std::mem::take(&mut turn).spend_on(scrape).await;
             let has_usage = || self.store.node_usage(&name, began.into_std()).is_some();
             let was_served = has_usage();
             let outcome = self.publish(&node, &writer, result, began.elapsed());
@@ -127,7 +131,8 @@ impl Scraper {
             if outcome != Outcome::AwaitsRates {
                 drop(warming.take());
             }
-            next = pace.next(began, outcome);
+            drop(node);
+            sleep_until(pace.next(began, outcome)).await;
         }
     }
 

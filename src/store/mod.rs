@@ -188,11 +188,9 @@ impl NodeWriter {
                 .map_or(Nanocores(4096 * 1_000_000_000), |all| all + all),
         };
         let previous = self.slot.read().snapshot.clone();
-        let snapshot = previous.advance(readings, now, &rules);
-        drop(previous);
+        let snapshot = Arc::new(previous.advance(readings, now, &rules));
         let mut slot = self.slot.write();
-        snapshot.replace(&mut slot.snapshot);
-        slot.clock_skew = readings.clock_skew;
+        (slot.snapshot, slot.clock_skew) = (snapshot, readings.clock_skew);
         slot.news.send_replace(());
     }
 

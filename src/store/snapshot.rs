@@ -88,19 +88,6 @@ impl Snapshot {
         }
     }
 
-    /// Reuses the memory of `current` if no reader holds it. A new block at each scrape would leave
-    /// a hole in the heap for each node.
-    pub fn replace(mut self, current: &mut Arc<Self>) {
-        match Arc::get_mut(current) {
-            Some(old) if old.containers.len() == self.containers.len() => {
-                old.node = self.node;
-                old.containers.swap_with_slice(&mut self.containers);
-                old.keys.copy_from_slice(&self.keys);
-            }
-            _ => *current = Arc::new(self),
-        }
-    }
-
     pub fn node_usage(&self, now: Instant, max_age: Duration) -> Option<Usage> {
         self.node?.usage(now, max_age)
     }
@@ -234,26 +221,6 @@ mod tests {
     #[expect(clippy::unnecessary_wraps, reason = "the form that a scrape has")]
     fn old_run(at: i64) -> Option<Reading> {
         Some(reading(at, (at - OLD_RUN).unsigned_abs(), OLD_RUN))
-    }
-
-    #[test]
-    fn a_snapshot_is_overwritten_only_while_nobody_reads_it() {
-        let of = |uid| {
-            let pod = pod(uid, OLD_RUN, &[("a", OLD_RUN)]);
-            let snapshot = scraped(&Snapshot::default(), &pod, &[&[old_run(0)], &[old_run(10)]]);
-            (pod, snapshot)
-        };
-        let [(first, a), (second, b), (third, c)] = ["1", "2", "3"].map(of);
-        let served = |it: &Snapshot| [&first, &second, &third].map(|pod| millicores(it, pod));
-        let mut current = Arc::new(a);
-        let block = current.containers.as_ptr();
-
-        b.replace(&mut current);
-        assert_eq!(current.containers.as_ptr(), block);
-        let held = current.clone();
-        c.replace(&mut current);
-        assert_eq!(served(&held), [None, Some(1000), None]);
-        assert_eq!(served(&current), [None, None, Some(1000)]);
     }
 
     #[test]
