@@ -1,16 +1,11 @@
 //! One HTTP request for a page of metrics, read line by line as it arrives.
 
-use std::{
-    io::{self, Write},
-    pin::pin,
-};
+use std::{io, pin::pin};
 
 use bytes::Bytes;
-use flate2::write::MultiGzDecoder;
 use futures::{
-    StreamExt, TryStreamExt,
+    TryStreamExt,
     future::{Either, select},
-    stream,
 };
 use http::{HeaderValue, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Empty};
@@ -18,13 +13,16 @@ use hyper::{body::Incoming, client::conn::http1};
 use hyper_util::rt::TokioIo;
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
 
-use super::{dial::Stream, exposition::Format, lines::Lines};
+use super::{
+    body::{copy, inflate},
+    dial::Stream,
+    exposition::Format,
+    lines::Lines,
+};
 use crate::model::{Cause, ScrapeFault};
 
 /// Also the limit on a reply's headers.
 const READ_BUFFER_BYTES: usize = 64 * 1024;
-/// Enough for the compressed page of a full node.
-const GATHERED_BYTES: usize = 16 * 1024;
 
 pub struct Fetched {
     /// How far the server's clock is ahead of ours, to about a second.
@@ -125,41 +123,10 @@ async fn read_page(
     Ok(Fetched { clock_skew })
 }
 
-/// An inflater is many times the size of most replies. It is made only once the reply is whole or
-/// long, so that scrapes which wait side by side do not each hold one.
-async fn inflate(
-    chunks: impl futures::Stream<Item = io::Result<Bytes>> + Unpin,
-    sink: &mut impl Write,
-    allowance: usize,
-) -> io::Result<()> {
-    let (mut chunks, mut start) = (chunks.fuse(), Vec::new());
-    while start.len() < GATHERED_BYTES
-        && let Some(chunk) = chunks.try_next().await?
-    {
-        start.extend_from_slice(&chunk);
-    }
-    let chunks = stream::iter([Ok(start.into())]).chain(chunks);
-    let mut inflater = MultiGzDecoder::new(sink);
-    copy(chunks, &mut inflater, allowance).await?;
-    inflater.try_finish()
-}
-
-async fn copy(
-    mut chunks: impl futures::Stream<Item = io::Result<Bytes>> + Unpin,
-    sink: &mut impl Write,
-    mut allowance: usize,
-) -> io::Result<()> {
-    while let Some(chunk) = chunks.try_next().await? {
-        allowance = allowance
-            .checked_sub(chunk.len())
-            .ok_or(io::ErrorKind::FileTooLarge)?;
-        sink.write_all(&chunk)?;
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use flate2::{Compression, write::GzEncoder};
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -199,20 +166,6 @@ mod tests {
             fetch_from(GZIPPED, &gzip("a 1\nb 2")).await.unwrap(),
             ["a 1", "b 2"]
         );
-    }
-
-    #[tokio::test]
-    async fn a_reply_is_inflated_whole_wherever_the_gathering_ends() {
-        for length in [1, GATHERED_BYTES - 10, GATHERED_BYTES * 3] {
-            let text = b"a".repeat(length);
-            let mut encoder = GzEncoder::new(Vec::new(), Compression::none());
-            encoder.write_all(&text).unwrap();
-            let sent = encoder.finish().unwrap();
-            let chunks = sent.chunks(1024).map(|it| Ok(Bytes::copy_from_slice(it)));
-            let mut inflated = Vec::new();
-            (inflate(stream::iter(chunks), &mut inflated, sent.len()).await).unwrap();
-            assert_eq!(inflated, text);
-        }
     }
 
     #[tokio::test]

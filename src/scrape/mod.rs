@@ -1,5 +1,6 @@
 //! Reads metrics from kubelets and pods into the store.
 
+mod body;
 mod custom;
 mod dial;
 mod exposition;
