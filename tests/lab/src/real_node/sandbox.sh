@@ -20,6 +20,9 @@ make_cgroups() {
     if [[ $controller == cpuset ]]; then
       for file in cpuset.cpus cpuset.mems; do cat "$path/../$file" >"$path/$file"; done
     fi
+    # A node has processors of its own. With the default weight, that of one process, its pods get
+    # less than they request whenever the host is busy.
+    if [[ -e $path/cpu.shares ]]; then echo $((64 * 1024)) >"$path/cpu.shares"; fi
   done <<<"$cgroups"
 }
 
