@@ -12,16 +12,15 @@ use http::{
 };
 use http_body_util::BodyExt;
 use kube::{
-    Api,
+    Client,
     api::{ListParams, VersionMatch},
     client::Body,
     core::Request,
 };
-use prost::{DecodeError, Message};
+use prost::Message;
 use tokio::io::{AsyncRead, AsyncReadExt, Take};
 use tokio_util::io::StreamReader;
 
-use super::follower::Watched;
 use crate::model::protobuf::{MAGIC, MEDIA_TYPE};
 
 /// How many objects are in memory at once.
@@ -35,12 +34,9 @@ const LIST: u8 = 2;
 const LIST_METADATA: u8 = 1;
 const ITEM: u8 = 2;
 
-pub type FromProtobuf<K> = fn(Bytes) -> Result<K, DecodeError>;
-
-pub struct CachedList<K> {
+pub struct CachedList {
     pub version: String,
     items: Take<Reader>,
-    decode: FromProtobuf<K>,
 }
 
 type Reader = Pin<Box<dyn AsyncRead + Send>>;
@@ -52,19 +48,19 @@ struct ListMetadata {
 }
 
 /// Asks for a list that is no older than `version`. For "0", any will do.
-pub async fn ask<K: Watched>(api: Api<K>, version: &str) -> kube::Result<Response<Body>> {
+pub async fn ask(client: &Client, url: &str, version: &str) -> kube::Result<Response<Body>> {
     let params = (ListParams::default().at(version)).matching(VersionMatch::NotOlderThan);
-    let request = Request::new(api.resource_url()).list(&params);
+    let request = Request::new(url).list(&params);
     let mut request = request.map_err(kube::Error::BuildRequest)?;
     let headers = request.headers_mut();
     headers.insert(ACCEPT, HeaderValue::from_static(MEDIA_TYPE));
     // Its read buffer grows to 400 KiB, which a watch on the same connection would keep.
     headers.insert(CONNECTION, HeaderValue::from_static("close"));
-    api.into_client().send(request.map(Into::into)).await
+    client.send(request.map(Into::into)).await
 }
 
-impl<K> CachedList<K> {
-    pub async fn open(reply: Response<Body>, decode: FromProtobuf<K>) -> io::Result<Self> {
+impl CachedList {
+    pub async fn open(reply: Response<Body>) -> io::Result<Self> {
         if !reply.status().is_success() {
             return Err(io::Error::other(reply.status().to_string()));
         }
@@ -80,7 +76,6 @@ impl<K> CachedList<K> {
         Ok(Self {
             version: metadata.resource_version,
             items,
-            decode,
         })
     }
 
@@ -88,10 +83,10 @@ impl<K> CachedList<K> {
         self.items.limit() == 0
     }
 
-    pub async fn next_batch(&mut self) -> io::Result<Vec<K>> {
+    pub async fn next_batch(&mut self) -> io::Result<Vec<Bytes>> {
         let mut batch = Vec::with_capacity(BATCH);
         while batch.len() < BATCH && !self.is_over() {
-            batch.push((self.decode)(field(&mut self.items, ITEM).await?)?);
+            batch.push(field(&mut self.items, ITEM).await?);
         }
         Ok(batch)
     }

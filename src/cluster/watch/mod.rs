@@ -1,8 +1,10 @@
 //! Watches that never give up.
 
 mod cached;
+mod fault;
 mod follower;
 mod freshness;
+mod source;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +15,7 @@ use kube::{Api, Client, Resource, api::ListParams};
 use tracing::{info, warn};
 
 use self::follower::{Change, Follower, Watched};
-pub use self::{cached::FromProtobuf, freshness::Freshness};
+pub use self::{follower::FromProtobuf, freshness::Freshness};
 use super::{
     Mirror,
     decode::{Decode, Partial},

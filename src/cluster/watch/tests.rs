@@ -66,6 +66,35 @@ async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_watch_lists_again_only_if_its_place_is_lost() {
+    let line = |body: Value| format!("{body}\n");
+    let list = || line(json!({"metadata": {"resourceVersion": "5"}, "items": []}));
+    let refusal = |code: u16| (code, line(json!({"code": code})));
+    let ending = |code: u16| {
+        (
+            200,
+            line(json!({"type": "ERROR", "object": {"code": code}})),
+        )
+    };
+    let added = line(json!({"type": "ADDED", "object": {"metadata": {"resourceVersion": "6"}}}));
+    let half_an_event = (200, added[..added.len() - 3].to_owned());
+    let lost = [refusal(410), ending(410), ending(500), ending(504)];
+    let kept = [refusal(500), refusal(403), ending(429), ending(401)];
+    let relist = lost.map(|it| (it, ("limit=", 200, list())));
+    let resume = (kept.into_iter().chain([half_an_event]))
+        .map(|it| (it, ("resourceVersion=5", 200, added.clone())));
+    for ((status, body), then) in resume.chain(relist) {
+        let relists = then.0 == "limit=";
+        let script = [("limit=", 200, list()), ("watch=true", status, body), then];
+        let api = Api::<ConfigMap>::all(scripted(script));
+        let mut follower = Follower::new(api, None, None, Freshness::default());
+        follower.next().await;
+        let change = follower.next().await;
+        assert_eq!(matches!(change, Change::Page { .. }), relists);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_watch_is_behind_from_a_failure_until_it_has_stayed_open() {
     let (_keeps_it_open, silence) = Channel::<Bytes>::new(1);
     let whole = |body: Value| Full::new(Bytes::from(format!("{body}\n"))).boxed();
@@ -242,8 +271,13 @@ async fn a_real_api_servers_protobuf_says_what_its_json_says() -> Result<()> {
     };
     let decode = Pod::FROM_PROTOBUF.context("pods have no decoder")?;
     let from_cache = async || {
-        let reply = cached::ask(api.clone(), "0").await?;
-        anyhow::Ok(CachedList::open(reply, decode).await?.next_batch().await?)
+        let reply = cached::ask(&lab.client(), api.resource_url(), "0").await?;
+        let pods = CachedList::open(reply).await?.next_batch().await?;
+        anyhow::Ok(
+            pods.into_iter()
+                .map(decode)
+                .collect::<Result<Vec<_>, _>>()?,
+        )
     };
     let json = listed(None).await;
     assert_eq!(json.len(), 6);

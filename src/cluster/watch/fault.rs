@@ -1,0 +1,69 @@
+//! What can go wrong with a list or a watch.
+
+use std::io;
+
+use http::StatusCode;
+use tokio::time::error::Elapsed;
+use tracing::{info, warn};
+
+use crate::model::with_causes;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error(transparent)]
+    Call(#[from] kube::Error),
+    /// By an event of the type `ERROR`.
+    #[error(transparent)]
+    Ended(kube::Error),
+    #[error("the API server has gone silent")]
+    Silence(#[from] Elapsed),
+    #[error("the API server answers {0}")]
+    Busy(StatusCode),
+    #[error("the watch broke off")]
+    BrokenWatch(#[source] io::Error),
+    #[error(transparent)]
+    UnreadableCache(io::Error),
+    #[error(transparent)]
+    UnreadableEvent(serde_json::Error),
+}
+
+pub fn is_busy(status: u16) -> bool {
+    matches!(status, 429 | 503)
+}
+
+impl Fault {
+    /// Whether a watch cannot go on from its last version. A server that is busy or starting has
+    /// not lost our place.
+    pub fn loses_place(&self) -> bool {
+        match (self, self.status()) {
+            (Self::Ended(_), Some(status)) => !is_busy(status) && !matches!(status, 401 | 403),
+            (_, status) => status == Some(410),
+        }
+    }
+
+    pub fn report(&self, plural: &str) {
+        let error = match self {
+            Self::Call(error) | Self::Ended(error) => with_causes(error),
+            _ => with_causes(self),
+        };
+        match (self, self.status()) {
+            (Self::UnreadableCache(_), _) => info!(error, "listing {plural} in pages of JSON"),
+            (Self::UnreadableEvent(_), _) => warn!(error, "skipping a change to {plural}"),
+            (_, Some(410)) => info!("the watch of {plural} expired; listing again"),
+            (_, Some(403)) => warn!(
+                error,
+                "cannot watch {plural}: grant Plimsoll list and watch on them"
+            ),
+            _ => warn!(error, "cannot watch {plural}; retrying"),
+        }
+    }
+
+    fn status(&self) -> Option<u16> {
+        match self {
+            Self::Call(kube::Error::Api(status)) | Self::Ended(kube::Error::Api(status)) => {
+                Some(status.code)
+            }
+            _ => None,
+        }
+    }
+}
