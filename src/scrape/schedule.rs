@@ -13,7 +13,7 @@ use tracing::{info, warn};
 use super::{
     KubeletClient, ScrapeMetrics,
     pace::{LONGEST_HURRY, Outcome, Pace, random_fraction},
-    start::Turns,
+    start::{Turn, Turns},
 };
 use crate::{
     cluster::Index,
@@ -21,8 +21,6 @@ use crate::{
     store::{Attempt, NodeReadings, NodeWriter, Store},
 };
 
-/// How long first scrapes take to get their turns, unless many kubelets hang.
-const LONGEST_START: Duration = Duration::from_secs(4);
 /// Changes to nodes come in bursts, and each pass looks at them all.
 const RECONCILE_PAUSE: Duration = Duration::from_millis(250);
 
@@ -46,15 +44,14 @@ impl Scraper {
         let mut changes = scraper.index.nodes.changes();
         let mut tasks = Tasks::new();
         let warming = TaskTracker::new();
-        scraper.reconcile(&mut tasks, &warming);
+        let turns = scraper.reconcile(&mut tasks, &warming);
         warming.close();
         if tasks.is_empty() && scraper.nodes != Selector::default() {
             warn!("--node-selector matches no node");
         }
         let warm_up = async {
-            let complete = timeout(LONGEST_START + LONGEST_HURRY, warming.wait())
-                .await
-                .is_ok();
+            turns.over().await;
+            let complete = timeout(LONGEST_HURRY, warming.wait()).await.is_ok();
             info!(complete, "first scrapes are over");
             warm.send_replace(true);
         };
@@ -67,7 +64,8 @@ impl Scraper {
         tokio::join!(warm_up, follow_nodes);
     }
 
-    fn reconcile(self: &Arc<Self>, tasks: &mut Tasks, warming: &TaskTracker) {
+    /// Returns the turns of the nodes that are new.
+    fn reconcile(self: &Arc<Self>, tasks: &mut Tasks, warming: &TaskTracker) -> Turns {
         let selected = self
             .index
             .nodes
@@ -90,7 +88,7 @@ impl Scraper {
             let task = self.clone().scrape_node(
                 name.clone(),
                 writer,
-                turns.clone(),
+                turns.queue(),
                 pace,
                 warming.token(),
             );
@@ -99,19 +97,20 @@ impl Scraper {
                 (node.uid.clone(), AbortOnDropHandle::new(tokio::spawn(task))),
             );
         }
+        turns
     }
 
     async fn scrape_node(
         self: Arc<Self>,
         name: Name,
         writer: NodeWriter,
-        turns: Turns,
+        turn: impl Future<Output = Turn>,
         mut pace: Pace,
         warming: TaskTrackerToken,
     ) {
         let mut warming = Some(warming);
         let mut connection = None;
-        let mut turn = turns.wait().await;
+        let mut turn = turn.await;
         loop {
             let began = Instant::now();
             let Some(node) = self.index.nodes.get(None, &name) else {
