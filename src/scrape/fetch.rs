@@ -125,12 +125,10 @@ async fn read_page(
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
-    use flate2::{Compression, write::GzEncoder};
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
     use super::*;
+    use crate::scrape::body::gzip;
 
     /// The lines of a reply that is followed by the end of the connection.
     async fn fetch_from(head: &str, body: &[u8]) -> Result<Vec<String>, Cause> {
@@ -146,12 +144,6 @@ mod tests {
         result
             .map(|_| lines)
             .map_err(|error| ScrapeFault::from(error).cause)
-    }
-
-    fn gzip(text: &str) -> Vec<u8> {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-        encoder.write_all(text.as_bytes()).unwrap();
-        encoder.finish().unwrap()
     }
 
     const GZIPPED: &str = "HTTP/1.1 200 OK\r\ncontent-encoding: gzip";
