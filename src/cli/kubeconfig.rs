@@ -5,10 +5,12 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use kube::{
     Config,
+    client::ClientBuilder,
     config::{KubeConfigOptions, Kubeconfig},
 };
+use tower::util::MapResponseLayer;
 
-use crate::model::with_causes;
+use crate::{cluster::replace_invalid_utf8, model::with_causes};
 
 /// The configuration in the file at `path`, or else the pod's own.
 ///
@@ -30,7 +32,7 @@ pub async fn for_server(path: Option<&Path>) -> Result<Config> {
 }
 
 pub fn client(config: Config) -> Result<kube::Client> {
-    kube::Client::try_from(config).map_err(|error| {
+    let builder = ClientBuilder::try_from(config).map_err(|error| {
         if with_causes(&error).contains("UnsupportedCertVersion") {
             anyhow!(
                 "the kubeconfig's client certificate is X.509 v1: use a token, or reissue it as v3"
@@ -38,7 +40,9 @@ pub fn client(config: Config) -> Result<kube::Client> {
         } else {
             anyhow!(error).context("cannot make a client for the API server")
         }
-    })
+    })?;
+    let layer = MapResponseLayer::new(replace_invalid_utf8);
+    Ok(builder.with_layer(&layer).build())
 }
 
 async fn from_file(path: &Path) -> Result<Config> {

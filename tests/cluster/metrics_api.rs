@@ -308,3 +308,37 @@ async fn both_forms_of_discovery_list_the_same_resources() -> Result<()> {
     assert_eq!(client.get("/apis/metrics.k8s.io/v2").await?.status, 404);
     Ok(())
 }
+
+#[tokio::test]
+async fn an_object_that_is_not_utf8_stops_no_watch_and_no_list() -> Result<()> {
+    let lab = Lab::start().await?;
+    lab.grant_custom_metrics().await?;
+    let (fleet, _pods, server) = shop(&lab).await?;
+    let create = async |version: &str, kinds: &str, spec: Value| {
+        let fields = json!({"f:metadata": {"f:annotations": {"f:~": {}}}});
+        let managed = json!({"manager": "tenant", "operation": "Apply", "apiVersion": version, "fieldsType": "FieldsV1", "fieldsV1": fields});
+        let object = json!({"metadata": {"name": "odd", "managedFields": [managed]}, "spec": spec});
+        let spoil = |byte| if byte == b'~' { 0xff } else { byte };
+        let root = if version == "v1" { "api" } else { "apis" };
+        let request = Request::post(format!("/{root}/{version}/namespaces/shop/{kinds}"))
+            .header("content-type", "application/json")
+            .body(object.to_string().bytes().map(spoil).collect())?;
+        let echo = lab.client().request_text(request).await;
+        ensure!(matches!(echo, Err(kube::Error::FromUtf8(_))), "{echo:?}");
+        anyhow::Ok(())
+    };
+    let container = json!({"name": "app", "image": "app"});
+    create("v1", "pods", json!({"containers": [container]})).await?;
+    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
+    let hpa = json!({"scaleTargetRef": target, "maxReplicas": 2});
+    create("autoscaling/v2", "horizontalpodautoscalers", hpa).await?;
+
+    let later = PodSpec::new("shop", "later").container("app", Usage::new(100, 16));
+    let later = fleet.node(0).run(later).await?;
+    await_pod(&admin(&lab, &server), &later).await?;
+    let restarted = lab.server(PLIMSOLL).start().await?;
+    await_pod(&admin(&lab, &restarted), &later).await?;
+    await_log(&restarted, "listed horizontalpodautoscalers").await?;
+    assert!(!server.log().contains("UTF-8"), "{}", server.log());
+    Ok(())
+}
