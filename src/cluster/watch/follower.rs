@@ -104,7 +104,11 @@ impl<K: Watched> Follower<K> {
     }
 
     fn decode_event(&mut self, text: &str) -> Result<Option<Change<K>>, Fault> {
-        let event: WatchEvent<K> = serde_json::from_str(text).map_err(Fault::UnreadableEvent)?;
+        let event: WatchEvent<K> = match serde_json::from_str(text) {
+            // The watch has ended within an event, which the next one repeats.
+            Err(error) if error.is_eof() => return Ok(None),
+            event => event.map_err(Fault::UnreadableEvent)?,
+        };
         let (version, change) = match event {
             WatchEvent::Added(it) | WatchEvent::Modified(it) => {
                 (it.resource_version(), Some(Change::Applied(it)))

@@ -141,7 +141,7 @@ impl Source {
         match fault {
             // One object that cannot be read costs that object.
             Fault::UnreadableEvent(_) => {}
-            // JSON gets a refusal its message, and gets past text that is not UTF-8, which any
+            // JSON gets a refusal its message, and has text that is not UTF-8 replaced, which any
             // tenant can put in a pod.
             Fault::UnreadableCache(_) => self.position = Position::Paging(None),
             _ => {
@@ -211,9 +211,17 @@ impl Source {
                 Some(events) => events,
                 None => self.open(version).await?,
             };
-            if let Some(event) = timeout(SILENCE, self.receive(&mut events)).await? {
-                self.events = Some(events);
-                return event.map(Reply::Event).map_err(Fault::BrokenWatch);
+            match timeout(SILENCE, self.receive(&mut events)).await? {
+                Some(Ok(event)) => {
+                    self.events = Some(events);
+                    return Ok(Reply::Event(event));
+                }
+                Some(Err(error)) if self.opened.elapsed() < CATCH_UP => {
+                    return Err(Fault::BrokenWatch(error));
+                }
+                // Load balancers cut idle connections. Were that a fault, controllers would start
+                // their waits anew each time. An outage shows when the watch is opened again.
+                Some(Err(_)) | None => {}
             }
             // A server that ends each watch at once must not be asked in a tight loop.
             sleep(FIRST_RETRY).await;
@@ -243,6 +251,7 @@ impl Source {
                 return event;
             }
             self.freshness.set(true);
+            self.pause = FIRST_RETRY;
         }
         events.next().await
     }

@@ -1,10 +1,15 @@
-use std::{convert::Infallible, sync::Arc};
+use std::{
+    convert::Infallible,
+    io::{self, ErrorKind},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use futures::StreamExt;
 use http::{Request, Response};
-use http_body_util::{BodyExt, Channel, Full};
+use http_body_util::{BodyExt, Channel, Full, StreamBody};
+use hyper::body::Frame;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{ResourceExt, client::Body};
 use parking_lot::Mutex;
@@ -124,6 +129,33 @@ async fn a_watch_is_behind_from_a_failure_until_it_has_stayed_open() {
     let states = follow_settings(api, "settings", freshness.clone()).count();
     assert!(timeout(Duration::from_secs(30), states).await.is_err());
     assert_eq!((left.lock().len(), freshness.is_fresh()), (0, true));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_watch_that_is_cut_when_idle_stays_fresh_unlike_one_that_breaks_at_once() {
+    for cut in [ErrorKind::UnexpectedEof, ErrorKind::ConnectionReset] {
+        for (lifetime, stays_fresh) in [(Duration::from_secs(20), true), (Duration::ZERO, false)] {
+            let (freshness, seen) = (Freshness::default(), Arc::new(Mutex::new(Vec::new())));
+            let (state, log) = (freshness.clone(), seen.clone());
+            let server = tower::service_fn(move |request: Request<Body>| {
+                log.lock().push(state.is_fresh());
+                let is_watch = request.uri().to_string().contains("watch=true");
+                let body = stream::once(async move {
+                    if is_watch {
+                        sleep(lifetime).await;
+                        return Err(io::Error::from(cut));
+                    }
+                    let list = json!({"metadata": {"resourceVersion": "5"}, "items": []});
+                    Ok(Frame::data(Bytes::from(list.to_string())))
+                });
+                std::future::ready(Ok::<_, Infallible>(Response::new(StreamBody::new(body))))
+            });
+            let api = Api::<ConfigMap>::all(Client::new(server, "default"));
+            let states = follow_settings(api, "settings", freshness).count();
+            assert!(timeout(Duration::from_secs(70), states).await.is_err());
+            assert_eq!(seen.lock()[2..5], [stays_fresh; 3], "{cut} {lifetime:?}");
+        }
+    }
 }
 
 #[tokio::test(start_paused = true)]
