@@ -50,8 +50,7 @@ impl Scraper {
             warn!("--node-selector matches no node");
         }
         let warm_up = async {
-            turns.over().await;
-            let complete = timeout(LONGEST_HURRY, warming.wait()).await.is_ok();
+            let complete = await_first_rates(turns, &warming).await;
             info!(complete, "first scrapes are over");
             warm.send_replace(true);
         };
@@ -175,5 +174,34 @@ impl Scraper {
             fault,
         });
         outcome
+    }
+}
+
+/// Whether they all came in time. The last node to get its turn has as long as the first.
+async fn await_first_rates(turns: Turns, warming: &TaskTracker) -> bool {
+    turns.over().await;
+    timeout(LONGEST_HURRY, warming.wait()).await.is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn slow_first_scrapes_do_not_use_up_the_wait_for_rates() {
+        for (rates_after, is_complete, seconds) in [(20, true, 45), (600, false, 50)] {
+            let (turns, warming, began) = (Turns::among(100), TaskTracker::new(), Instant::now());
+            for _ in 0..100 {
+                let turn = turns.queue();
+                warming.spawn(async move {
+                    let turn = turn.await;
+                    turn.spend_on(Box::pin(sleep(Duration::from_secs(1)))).await;
+                    sleep(Duration::from_secs(rates_after)).await;
+                });
+            }
+            warming.close();
+            assert_eq!(await_first_rates(turns, &warming).await, is_complete);
+            assert_eq!(began.elapsed(), Duration::from_secs(seconds));
+        }
     }
 }
