@@ -14,7 +14,7 @@ static SPARE_INFLATERS: Mutex<Vec<Inflater>> = Mutex::new(Vec::new());
 const MAX_SPARE_INFLATERS: usize = 64;
 
 /// flate2's writer would be simpler to feed, but cannot be reset.
-type Inflater = GzDecoder<Arrived>;
+type Inflater = Box<GzDecoder<Arrived>>;
 
 /// `allowance` limits the body as it is sent.
 pub async fn copy(
@@ -64,7 +64,7 @@ impl<W: Write> Inflating<W> {
         let spare = || SPARE_INFLATERS.lock().pop();
         let mut inflater = match std::mem::replace(&mut self.progress, Progress::WholeMembers) {
             Progress::WithinMember(inflater) => inflater,
-            _ => spare().unwrap_or_else(|| Inflater::new(Arrived::default())),
+            _ => spare().unwrap_or_else(|| Box::new(GzDecoder::new(Arrived::default()))),
         };
         *inflater.get_mut() = Arrived(chunk);
         let copied = io::copy(&mut inflater, &mut self.sink);

@@ -83,10 +83,10 @@ async fn a_watch_lists_again_only_if_its_place_is_lost() {
     };
     let added = line(json!({"type": "ADDED", "object": {"metadata": {"resourceVersion": "6"}}}));
     let half_an_event = (200, added[..added.len() - 3].to_owned());
-    let lost = [refusal(410), ending(410), ending(500), ending(504)];
-    let kept = [refusal(500), refusal(403), ending(429), ending(401)];
-    let relist = lost.map(|it| (it, ("limit=", 200, list())));
-    let resume = (kept.into_iter().chain([half_an_event]))
+    let place_lost = [refusal(410), ending(410), ending(500), ending(504)];
+    let place_kept = [refusal(500), refusal(403), ending(429), ending(401)];
+    let relist = place_lost.map(|it| (it, ("limit=", 200, list())));
+    let resume = (place_kept.into_iter().chain([half_an_event]))
         .map(|it| (it, ("resourceVersion=5", 200, added.clone())));
     for ((status, body), then) in resume.chain(relist) {
         let relists = then.0 == "limit=";
