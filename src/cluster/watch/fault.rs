@@ -21,6 +21,8 @@ pub enum Fault {
     Busy(StatusCode),
     #[error("the watch broke off")]
     BrokenWatch(#[source] io::Error),
+    #[error("the watch ended within a second")]
+    ShortWatch,
     #[error(transparent)]
     UnreadableCache(io::Error),
     #[error(transparent)]

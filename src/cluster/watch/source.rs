@@ -3,7 +3,7 @@
 //! kube's own watcher reads lists only as JSON, and is compiled anew for each kind. This leaves
 //! replies undecoded, and is told what it must know of them.
 
-use std::{io, time::Duration};
+use std::{io, pin::pin, time::Duration};
 
 use bytes::Bytes;
 use futures::{AsyncBufReadExt, StreamExt, stream::BoxStream};
@@ -13,6 +13,7 @@ use kube::{
     core::Request,
 };
 use tokio::time::{Instant, sleep, timeout};
+use tracing::{debug, warn};
 
 use super::{
     Freshness,
@@ -29,6 +30,8 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(70);
 /// The API server ends each watch after this long, so a longer silence is a dead connection.
 const WATCH_SECONDS: u32 = 60;
 const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
+/// A watch that takes longer to open is behind, though it may yet succeed.
+const SLOW_OPENING: Duration = Duration::from_secs(5);
 /// No event marks the end of those that were missed. They begin at once, as does a refusal, and
 /// come without a lull. In a busy cluster there may never be one.
 const CATCH_UP: Duration = Duration::from_secs(1);
@@ -211,20 +214,20 @@ impl Source {
                 Some(events) => events,
                 None => self.open(version).await?,
             };
-            match timeout(SILENCE, self.receive(&mut events)).await? {
+            let received = timeout(SILENCE, self.receive(&mut events)).await?;
+            let is_young = self.opened.elapsed() < CATCH_UP;
+            match received {
                 Some(Ok(event)) => {
                     self.events = Some(events);
                     return Ok(Reply::Event(event));
                 }
-                Some(Err(error)) if self.opened.elapsed() < CATCH_UP => {
-                    return Err(Fault::BrokenWatch(error));
-                }
+                Some(Err(error)) if is_young => return Err(Fault::BrokenWatch(error)),
+                None if is_young => return Err(Fault::ShortWatch),
                 // Load balancers cut idle connections. Were that a fault, controllers would start
                 // their waits anew each time. An outage shows when the watch is opened again.
-                Some(Err(_)) | None => {}
+                Some(Err(error)) => debug!(%error, "the watch of {} was cut", self.subject.plural),
+                None => {}
             }
-            // A server that ends each watch at once must not be asked in a tight loop.
-            sleep(FIRST_RETRY).await;
         }
     }
 
@@ -235,7 +238,14 @@ impl Source {
         };
         let request = Request::new(&self.subject.url).watch(&params, version);
         let request = request.map_err(kube::Error::BuildRequest)?;
-        let body = timeout(SILENCE, self.client.request_stream(request)).await??;
+        let mut opening = pin!(self.client.request_stream(request));
+        let body = if let Ok(body) = timeout(SLOW_OPENING, &mut opening).await {
+            body?
+        } else {
+            warn!("the watch of {} is slow to open", self.subject.plural);
+            self.freshness.set(false);
+            timeout(SILENCE, opening).await??
+        };
         self.opened = Instant::now();
         Ok(body.lines().boxed())
     }

@@ -159,6 +159,37 @@ async fn a_watch_that_is_cut_when_idle_stays_fresh_unlike_one_that_breaks_at_onc
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_watch_is_behind_if_it_is_slow_to_open_again_or_ends_at_once() {
+    for (delay, lifetime, is_fresh) in [(1, 20, true), (60, 20, false), (0, 0, false)] {
+        let [delay, lifetime] = [delay, lifetime].map(Duration::from_secs);
+        let (freshness, seen) = (Freshness::default(), Arc::new(Mutex::new(Vec::new())));
+        let (state, log) = (freshness.clone(), seen.clone());
+        let server = tower::service_fn(move |request: Request<Body>| {
+            let is_watch = request.uri().to_string().contains("watch=true");
+            let (state, log) = (state.clone(), log.clone());
+            async move {
+                let mut text =
+                    json!({"metadata": {"resourceVersion": "5"}, "items": []}).to_string();
+                if is_watch {
+                    text.clear();
+                    sleep(delay).await;
+                    log.lock().push(state.is_fresh());
+                }
+                let body = stream::once(async move {
+                    sleep(lifetime).await;
+                    Ok::<_, Infallible>(Frame::data(Bytes::from(text)))
+                });
+                Ok::<_, Infallible>(Response::new(StreamBody::new(body)))
+            }
+        });
+        let api = Api::<ConfigMap>::all(Client::new(server, "default"));
+        let states = follow_settings(api, "settings", freshness).count();
+        assert!(timeout(Duration::from_mins(5), states).await.is_err());
+        assert_eq!(seen.lock()[1..3], [is_fresh; 2], "{delay:?} {lifetime:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_watch_is_behind_while_missed_events_still_come() {
     for (backlog, expected) in [(300, 300), (2000, 1000)] {
         let (mut sender, events) = Channel::<Bytes>::new(1);
