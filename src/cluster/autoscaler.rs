@@ -7,7 +7,8 @@ use kube::{
     Api,
     api::{Patch, PatchParams},
 };
-use serde_json::{Value, json};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Map, Value, json};
 
 use super::{
     CallError, Record, Writer, call,
@@ -21,6 +22,18 @@ use crate::model::{
 
 #[derive(Clone, Debug)]
 pub struct AutoscalerKind;
+
+/// Two fields are skipped: they are large, and the schema does not limit their depth.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    #[serde(rename = "decision")]
+    _decision: IgnoredAny,
+    #[serde(rename = "currentMetrics")]
+    _current_metrics: IgnoredAny,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
 
 impl Resource for AutoscalerKind {
     const API_VERSION: &str = "plimsoll.dev/v1";
@@ -52,14 +65,11 @@ impl Decode for AutoscalerKind {
     type Kind = Self;
     /// Untyped, so that one odd object cannot fail the list of them all.
     type Spec = Value;
-    type Status = Value;
+    type Status = Status;
     type Record = Autoscaler;
 
-    fn decode(mut object: Partial<Self>, pools: &mut Pools) -> Autoscaler {
+    fn decode(object: Partial<Self>, pools: &mut Pools) -> Autoscaler {
         let namespace = pools.name(object.namespace());
-        if let Some(status) = object.status.as_object_mut() {
-            status.retain(|key, _| !matches!(&**key, "decision" | "currentMetrics"));
-        }
         Autoscaler {
             spec: ScalingSpec::parse(&namespace, &object.spec).map(Arc::new),
             namespace,
@@ -67,7 +77,7 @@ impl Decode for AutoscalerKind {
             uid: object.uid().into(),
             resource_version: object.metadata.resource_version,
             generation: object.metadata.generation,
-            status: object.status,
+            status: object.status.rest.into(),
         }
     }
 }
@@ -97,5 +107,20 @@ pub fn reference_to(autoscaler: &Autoscaler) -> ObjectReference {
         name: Some(autoscaler.name.to_string()),
         uid: Some(autoscaler.uid.to_string()),
         ..ObjectReference::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_of_any_depth_is_read() {
+        let deep = (0..200).fold(json!({}), |inner, _| json!({"a": inner}));
+        let status = json!({"decision": deep, "currentMetrics": [deep], "selector": "app=web"});
+        let text = json!({"metadata": {"name": "web"}, "status": status}).to_string();
+        let object = serde_json::from_str(&text).unwrap();
+        let autoscaler = AutoscalerKind::decode(object, &mut Pools::default());
+        assert_eq!(autoscaler.status, json!({"selector": "app=web"}));
     }
 }

@@ -1,5 +1,5 @@
 //! The part of any object's metadata that Plimsoll reads, in JSON and in protobuf. It leaves out
-//! `managedFields`, which is often half of an object.
+//! `managedFields`, which is often half of an object, and can be nested deeper than the parser goes.
 
 use std::collections::BTreeMap;
 
@@ -50,6 +50,8 @@ struct Owner {
     api_version: String,
     #[prost(bool, optional, tag = "6")]
     controller: Option<bool>,
+    #[prost(bool, optional, tag = "7")]
+    block_owner_deletion: Option<bool>,
 }
 
 /// Any time decodes, since an error would cost the whole list that the object came in. A grace
@@ -88,7 +90,7 @@ impl From<Metadata> for meta::ObjectMeta {
             name: it.name,
             uid: it.uid,
             controller: it.controller,
-            block_owner_deletion: None,
+            block_owner_deletion: it.block_owner_deletion,
         };
         Self {
             namespace: wire.namespace,

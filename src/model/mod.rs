@@ -30,6 +30,7 @@ mod target;
 mod text;
 mod time;
 mod units;
+mod unmanaged;
 mod workload;
 
 pub use controllers::{Controller, Controllers, Mode};
@@ -55,4 +56,5 @@ pub use target::{NodeTargetStatus, PageStatus, TargetState};
 pub use text::{Text, bare};
 pub use time::{GoDuration, WallTime};
 pub use units::{Bytes, CpuTime, Milli, Nanocores};
+pub use unmanaged::Unmanaged;
 pub use workload::Workload;

@@ -3,4 +3,5 @@
 pub mod doctor;
 pub mod install;
 mod kotary;
+mod list;
 pub mod manifests;

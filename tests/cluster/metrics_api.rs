@@ -2,7 +2,9 @@
 
 use anyhow::{Result, ensure};
 use http::Request;
-use plimsoll_lab::{Fleet, Lab, Memory, PATIENCE, Pod, PodSpec, Server, Usage, eventually};
+use plimsoll_lab::{
+    Fleet, Lab, Memory, PATIENCE, Pod, PodSpec, Server, Usage, eventually, objects,
+};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -310,7 +312,7 @@ async fn both_forms_of_discovery_list_the_same_resources() -> Result<()> {
 }
 
 #[tokio::test]
-async fn an_object_that_is_not_utf8_stops_no_watch_and_no_list() -> Result<()> {
+async fn managed_fields_of_any_bytes_or_depth_stop_no_watch_and_no_list() -> Result<()> {
     let lab = Lab::start().await?;
     lab.grant_custom_metrics().await?;
     let (fleet, _pods, server) = shop(&lab).await?;
@@ -332,6 +334,9 @@ async fn an_object_that_is_not_utf8_stops_no_watch_and_no_list() -> Result<()> {
     let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
     let hpa = json!({"scaleTargetRef": target, "maxReplicas": 2});
     create("autoscaling/v2", "horizontalpodautoscalers", hpa).await?;
+    let mut deep = objects::hpa("shop", "deep", &[]);
+    objects::nest_managed_fields(&mut deep);
+    (lab.kubectl_with_input(["create", "-f-"], &deep.to_string())).await?;
 
     let later = PodSpec::new("shop", "later").container("app", Usage::new(100, 16));
     let later = fleet.node(0).run(later).await?;
@@ -339,6 +344,10 @@ async fn an_object_that_is_not_utf8_stops_no_watch_and_no_list() -> Result<()> {
     let restarted = lab.server(PLIMSOLL).start().await?;
     await_pod(&admin(&lab, &restarted), &later).await?;
     await_log(&restarted, "listed horizontalpodautoscalers").await?;
-    assert!(!server.log().contains("UTF-8"), "{}", server.log());
+    let log = server.log();
+    assert!(
+        !log.contains("UTF-8") && !log.contains("recursion"),
+        "{log}"
+    );
     Ok(())
 }

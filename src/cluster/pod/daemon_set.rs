@@ -9,13 +9,13 @@ use crate::{
         decode::{Decode, Partial, Unused},
         pool::Pools,
     },
-    model::{DaemonSet, Pod},
+    model::{DaemonSet, Pod, Unmanaged},
 };
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Spec {
     /// Parsed later, so that one which cannot be does not cost the whole list.
-    template: serde_json::Value,
+    template: Unmanaged,
 }
 
 impl Decode for DaemonSet {
@@ -25,7 +25,7 @@ impl Decode for DaemonSet {
     type Record = Self;
 
     fn decode(set: Partial<Self>, pools: &mut Pools) -> Self {
-        let template = PodTemplateSpec::deserialize(&set.spec.template).unwrap_or_default();
+        let template: PodTemplateSpec = set.spec.template.parse().unwrap_or_default();
         let labels = template.metadata.as_ref().and_then(|it| it.labels.as_ref());
         let (namespace, labels) = (pools.name(set.namespace()), pools.labels(labels));
         let needs = needs(&namespace, &as_admitted(template), &<_>::default(), pools);
@@ -81,5 +81,15 @@ mod tests {
         let (requests, ports) = (&set.pod.needs.requests, &set.pod.needs.host_ports);
         assert_eq!((requests.cpu.0, requests.memory), (100, Bytes(1024)));
         assert_eq!(ports[0].port, 9100);
+    }
+
+    #[test]
+    fn a_template_is_read_whatever_its_managed_fields_hold() {
+        let template = json!({"metadata": {"labels": {"managedFields": "kept"}}});
+        let mut set = json!({"spec": {"template": template}});
+        plimsoll_lab::objects::nest_managed_fields(&mut set);
+        let set = serde_json::from_str(&set.to_string()).unwrap();
+        let set = DaemonSet::decode(set, &mut Pools::default());
+        assert_eq!(set.pod.labels.get("managedFields"), Some("kept"));
     }
 }

@@ -14,6 +14,8 @@ use kube::{
 };
 use serde::de::DeserializeOwned;
 
+use crate::setup::list::list;
+
 const DEADLINE: Duration = Duration::from_secs(10);
 
 pub type Fact<T> = Result<T, Unknown>;
@@ -84,13 +86,20 @@ impl Probe {
     where
         K: Object<Scope = NamespaceResourceScope>,
     {
-        let api = Api::namespaced(self.0.clone(), namespace);
-        let list = in_time(api.list(&ListParams::default().labels(labels))).await?;
-        Ok(list.items)
+        let which = ListParams::default().labels(labels);
+        (self.list_at(&K::url_path(&(), Some(namespace)), &which)).await
     }
 
     pub async fn list_everywhere<K: Object>(&self, which: &ListParams) -> Fact<Vec<K>> {
-        Ok(in_time(Api::all(self.0.clone()).list(which)).await?.items)
+        self.list_at(&K::url_path(&(), None), which).await
+    }
+
+    pub async fn list_at<K: DeserializeOwned>(
+        &self,
+        path: &str,
+        which: &ListParams,
+    ) -> Fact<Vec<K>> {
+        in_time(list(&self.0, path, which)).await
     }
 
     pub async fn path<T: DeserializeOwned>(&self, path: &str) -> Fact<T> {

@@ -16,7 +16,8 @@ mod upgrade;
 use std::time::Duration;
 
 use anyhow::Result;
-use kube::{Api, Client, api::DynamicObject};
+use k8s_openapi::api::apps::v1::Deployment;
+use kube::{Client, Resource, api::DynamicObject};
 
 use self::{
     progress::{Attempt, say},
@@ -30,6 +31,7 @@ pub use self::{
 };
 use super::{
     kotary,
+    list::list,
     manifests::{self, NAME, Options, is_api_service, is_crd},
 };
 use crate::model::Controller;
@@ -81,8 +83,8 @@ pub async fn install(
 }
 
 async fn warn_of_kotary(client: &Client) -> Result<()> {
-    let deployments = Api::all(client.clone());
-    let found = kotary::running(async |which| Ok(deployments.list(&which).await?.items)).await;
+    let deployments = Deployment::url_path(&(), None);
+    let found = kotary::running(async |which| list(client, &deployments, &which).await).await;
     for (namespace, name) in found.or_cannot("look for Kotary")? {
         let stop = format!("kubectl -n {namespace} scale --replicas=0 deployment {name}");
         say(format!("warning: {} Stop it: {stop}", kotary::WARNING));

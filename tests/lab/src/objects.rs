@@ -19,6 +19,23 @@ pub fn deployment(namespace: &str, app: &str, replicas: usize, template: &Value)
     })
 }
 
+/// Gives an object, and its pod template, `managedFields` that are nested deeper than `serde_json`
+/// reads, as any tenant can. They survive a `create`.
+pub fn nest_managed_fields(object: &mut Value) {
+    let fields = (0..200).fold(json!({}), |inner, _| json!({"f:a": inner}));
+    object["metadata"]["managedFields"] = json!([{
+        "manager": "tenant",
+        "operation": "Apply",
+        "apiVersion": object["apiVersion"],
+        "fieldsType": "FieldsV1",
+        "fieldsV1": fields,
+    }]);
+    let managed = object["metadata"]["managedFields"].clone();
+    if let Some(metadata) = object.pointer_mut("/spec/template/metadata") {
+        metadata["managedFields"] = managed;
+    }
+}
+
 /// Its one port is called `web`.
 pub fn service(namespace: &str, app: &str, target_port: u16) -> Value {
     json!({

@@ -3,7 +3,7 @@
 use k8s_openapi::api::apps::v1::Deployment;
 use kube::{
     ResourceExt,
-    api::{DynamicObject, ListParams, ObjectList},
+    api::{DynamicObject, ListParams},
 };
 
 use crate::{
@@ -39,9 +39,9 @@ pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
 async fn check_groups(probe: &Probe, install: &Install, server: &Server) -> Fact<Vec<Finding>> {
     for version in API_VERSIONS {
         let path = format!("/apis/{API_GROUP}/{version}/machinedeployments");
-        match probe.path::<ObjectList<DynamicObject>>(&path).await {
+        match probe.list_at(&path, &ListParams::default()).await {
             Err(Unknown::Status { code: 404, .. }) => {}
-            groups => return Ok(judge(install, &groups?.items)),
+            groups => return Ok(judge(install, &groups?)),
         }
     }
     Ok(vec![without_cluster_api(install, server)])
