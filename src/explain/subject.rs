@@ -1,7 +1,7 @@
 //! Finds the object to explain.
 
 use anyhow::{Result, bail};
-use kube::{Client, api::ObjectMeta};
+use kube::Client;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -23,9 +23,14 @@ pub enum Kind {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Object {
-    pub metadata: ObjectMeta,
+    pub metadata: Metadata,
     pub spec: Value,
     pub status: Value,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Metadata {
+    pub generation: Option<i64>,
 }
 
 impl Subject {
@@ -79,5 +84,20 @@ impl Subject {
             }
         };
         Ok(call(reply).await?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_object_is_read_whatever_its_managed_fields_hold() {
+        let mut object = json!({"metadata": {"generation": 2}});
+        plimsoll_lab::objects::nest_managed_fields(&mut object);
+        let object: Object = serde_json::from_str(&object.to_string()).unwrap();
+        assert_eq!(object.metadata.generation, Some(2));
     }
 }
