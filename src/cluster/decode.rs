@@ -78,7 +78,9 @@ impl<T: Decode> Partial<T> {
     }
 }
 
-fn without_bookkeeping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D::Error> {
+pub fn without_bookkeeping<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<ObjectMeta, D::Error> {
     Metadata::deserialize(deserializer).map(Into::into)
 }
 

@@ -38,6 +38,7 @@ pub use call::{CallError, call, call_within};
 pub use cluster_api::ClusterApi;
 #[cfg(test)]
 pub use decode::from_json;
+pub use decode::without_bookkeeping;
 pub use eviction::{Eviction, PodId};
 pub use index::Index;
 pub use lease::{Candidate, Leadership};

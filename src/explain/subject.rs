@@ -1,11 +1,14 @@
 //! Finds the object to explain.
 
 use anyhow::{Result, bail};
-use kube::Client;
+use kube::{Client, api::ObjectMeta};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{cluster::call, model::Text};
+use crate::{
+    cluster::{call, without_bookkeeping},
+    model::Text,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Subject {
@@ -23,14 +26,10 @@ pub enum Kind {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Object {
-    pub metadata: Metadata,
+    #[serde(deserialize_with = "without_bookkeeping")]
+    pub metadata: ObjectMeta,
     pub spec: Value,
     pub status: Value,
-}
-
-#[derive(Default, Deserialize)]
-pub struct Metadata {
-    pub generation: Option<i64>,
 }
 
 impl Subject {

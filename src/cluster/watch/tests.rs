@@ -135,25 +135,8 @@ async fn a_watch_is_behind_from_a_failure_until_it_has_stayed_open() {
 async fn a_watch_that_is_cut_when_idle_stays_fresh_unlike_one_that_breaks_at_once() {
     for cut in [ErrorKind::UnexpectedEof, ErrorKind::ConnectionReset] {
         for (lifetime, stays_fresh) in [(Duration::from_secs(20), true), (Duration::ZERO, false)] {
-            let (freshness, seen) = (Freshness::default(), Arc::new(Mutex::new(Vec::new())));
-            let (state, log) = (freshness.clone(), seen.clone());
-            let server = tower::service_fn(move |request: Request<Body>| {
-                log.lock().push(state.is_fresh());
-                let is_watch = request.uri().to_string().contains("watch=true");
-                let body = stream::once(async move {
-                    if is_watch {
-                        sleep(lifetime).await;
-                        return Err(io::Error::from(cut));
-                    }
-                    let list = json!({"metadata": {"resourceVersion": "5"}, "items": []});
-                    Ok(Frame::data(Bytes::from(list.to_string())))
-                });
-                std::future::ready(Ok::<_, Infallible>(Response::new(StreamBody::new(body))))
-            });
-            let api = Api::<ConfigMap>::all(Client::new(server, "default"));
-            let states = follow_settings(api, "settings", freshness).count();
-            assert!(timeout(Duration::from_secs(70), states).await.is_err());
-            assert_eq!(seen.lock()[2..5], [stays_fresh; 3], "{cut} {lifetime:?}");
+            let seen = freshness_at_each_opening(Duration::ZERO, lifetime, Err(cut)).await;
+            assert_eq!(seen[1..4], [stays_fresh; 3], "{cut} {lifetime:?}");
         }
     }
 }
@@ -162,31 +145,44 @@ async fn a_watch_that_is_cut_when_idle_stays_fresh_unlike_one_that_breaks_at_onc
 async fn a_watch_is_behind_if_it_is_slow_to_open_again_or_ends_at_once() {
     for (delay, lifetime, is_fresh) in [(1, 20, true), (60, 20, false), (0, 0, false)] {
         let [delay, lifetime] = [delay, lifetime].map(Duration::from_secs);
-        let (freshness, seen) = (Freshness::default(), Arc::new(Mutex::new(Vec::new())));
-        let (state, log) = (freshness.clone(), seen.clone());
-        let server = tower::service_fn(move |request: Request<Body>| {
-            let is_watch = request.uri().to_string().contains("watch=true");
-            let (state, log) = (state.clone(), log.clone());
-            async move {
-                let mut text =
-                    json!({"metadata": {"resourceVersion": "5"}, "items": []}).to_string();
-                if is_watch {
-                    text.clear();
-                    sleep(delay).await;
-                    log.lock().push(state.is_fresh());
-                }
-                let body = stream::once(async move {
-                    sleep(lifetime).await;
-                    Ok::<_, Infallible>(Frame::data(Bytes::from(text)))
-                });
-                Ok::<_, Infallible>(Response::new(StreamBody::new(body)))
-            }
-        });
-        let api = Api::<ConfigMap>::all(Client::new(server, "default"));
-        let states = follow_settings(api, "settings", freshness).count();
-        assert!(timeout(Duration::from_mins(5), states).await.is_err());
-        assert_eq!(seen.lock()[1..3], [is_fresh; 2], "{delay:?} {lifetime:?}");
+        let seen = freshness_at_each_opening(delay, lifetime, Ok(())).await;
+        assert_eq!(seen[1..3], [is_fresh; 2], "{delay:?} {lifetime:?}");
     }
+}
+
+/// Each watch takes `delay` to open, and comes to its `end` after `lifetime`, without an event.
+async fn freshness_at_each_opening(
+    delay: Duration,
+    lifetime: Duration,
+    end: Result<(), ErrorKind>,
+) -> Vec<bool> {
+    let (freshness, seen) = (Freshness::default(), Arc::new(Mutex::new(Vec::new())));
+    let (state, log) = (freshness.clone(), seen.clone());
+    let server = tower::service_fn(move |request: Request<Body>| {
+        let is_watch = request.uri().to_string().contains("watch=true");
+        let (state, log) = (state.clone(), log.clone());
+        async move {
+            if is_watch {
+                sleep(delay).await;
+                log.lock().push(state.is_fresh());
+            }
+            let body = stream::once(async move {
+                let text = if is_watch {
+                    sleep(lifetime).await;
+                    end?;
+                    String::new()
+                } else {
+                    json!({"metadata": {"resourceVersion": "5"}, "items": []}).to_string()
+                };
+                io::Result::Ok(Frame::data(Bytes::from(text)))
+            });
+            Ok::<_, Infallible>(Response::new(StreamBody::new(body)))
+        }
+    });
+    let api = Api::<ConfigMap>::all(Client::new(server, "default"));
+    let states = follow_settings(api, "settings", freshness).count();
+    assert!(timeout(Duration::from_mins(5), states).await.is_err());
+    seen.lock().clone()
 }
 
 #[tokio::test(start_paused = true)]
