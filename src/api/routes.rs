@@ -17,6 +17,7 @@ use super::{
     custom, diagnostics, discovery, metrics, openapi, quota,
     reply::{ApiError, Streams},
     request::{Call, ResourcePath},
+    telemetry::OTHER_GROUP,
 };
 use crate::{cluster::Index, store::Store};
 
@@ -46,6 +47,7 @@ pub struct Api {
 
 impl Api {
     pub fn into_router(self) -> Router {
+        (self.telemetry).start_at_zero(GROUPS.iter().map(|it| it.name));
         // One handler takes every path, so that no second reading of it can differ from RBAC's.
         Router::new().fallback(handle).with_state(Arc::new(self))
     }
@@ -66,7 +68,7 @@ async fn handle(
         Err(error) => (None, error.into_response()),
     };
     api.telemetry.count(
-        group.map_or("other", |group| group.name),
+        group.map_or(OTHER_GROUP, |group| group.name),
         response.status(),
         began.elapsed(),
     );

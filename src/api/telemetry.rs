@@ -18,6 +18,13 @@ use super::reply::ApiError;
 
 type GroupLabel = (&'static str, &'static str);
 
+/// The group of discovery, probes and unknown paths.
+pub(super) const OTHER_GROUP: &str = "other";
+/// Every status that the server answers with.
+const STATUS_CODES: [u16; 13] = [
+    200, 201, 400, 401, 403, 404, 405, 406, 413, 414, 429, 500, 503,
+];
+
 pub struct Telemetry {
     registry: Registry,
     requests: Family<[(&'static str, String); 2], Counter>,
@@ -41,6 +48,17 @@ impl Telemetry {
             registry,
             requests,
             durations,
+        }
+    }
+
+    /// A series that first appears at 1 hides that request from `rate()`.
+    pub(super) fn start_at_zero(&self, groups: impl Iterator<Item = &'static str>) {
+        for group in groups.chain([OTHER_GROUP]) {
+            self.durations.get_or_create_owned(&[("group", group)]);
+            for code in STATUS_CODES {
+                let labels = [("group", group.into()), ("code", code.to_string())];
+                self.requests.get_or_create_owned(&labels);
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::La
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::{CallError, Writer, call};
+use super::{CallError, MetricsApi, Writer};
 use crate::model::Milli;
 
 #[derive(Deserialize)]
@@ -41,10 +41,9 @@ impl Writer {
         let request = http::Request::get(url)
             .body(Vec::new())
             .map_err(|_| failed("the metric's URL is too long"))?;
-        let items = call(self.client().request::<List>(request))
-            .await?
-            .items
-            .unwrap_or_default();
+        let client = self.client();
+        let list = MetricsApi::External.call(&client, client.request::<List>(request));
+        let items = list.await?.items.unwrap_or_default();
         let values = items
             .iter()
             .map(|item| item.value.0.parse().ok().map(Milli::from_quantity));

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use k8s_openapi::api::apps::v1::ReplicaSet;
 use kube::{Api, Client, Resource, api::ListParams};
 
 use super::{
@@ -9,8 +10,9 @@ use super::{
     call::{TIMEOUT, call_within},
     decode::{Decode, Partial},
     pool::Pools,
+    workload::Apps,
 };
-use crate::model::{Pod, Selector};
+use crate::model::{Pod, Selector, Workload};
 
 const PAGE: u32 = 500;
 /// For a page that comes from afar, or for which the API server reads many more objects.
@@ -38,6 +40,13 @@ pub async fn list_pods(
     let api = Api::<Partial<Pod>>::namespaced(client, namespace);
     let params = ListParams::default().labels(&selector.to_string());
     list_current(&api, params, TIMEOUT).await
+}
+
+pub async fn list_replica_sets(
+    client: Client,
+    namespace: &str,
+) -> Result<Vec<Arc<Workload>>, CallError> {
+    list_all::<Apps<ReplicaSet>>(Api::namespaced(client, namespace)).await
 }
 
 /// Whether the pods on a node pass a test, as of a moment that is no earlier than the call.

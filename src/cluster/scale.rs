@@ -4,10 +4,9 @@ use k8s_openapi::api::autoscaling::v1 as autoscaling;
 use kube::{
     Api,
     api::{ApiResource, DynamicObject, GroupVersionKind, ObjectMeta, PostParams},
-    core::GroupVersion,
 };
 
-use super::{CallError, Writer, call};
+use super::{CallError, Writer, call, discover_kind};
 use crate::model::{ObjectRef, Selector, is_subdomain, scaling::Replicas};
 
 /// The `/scale` subresource of one object.
@@ -33,23 +32,22 @@ impl Writer {
         api_version: &str,
         target: &ObjectRef,
     ) -> Result<Scaler, CallError> {
-        let known = target.known_kind();
-        let version: GroupVersion = (known.map_or(api_version, |kind| kind.api_version()).parse())
-            .map_err(|_| CallError::Failed("the target's apiVersion is malformed".into()))?;
-        // These go into a URL, where they must not lead out of the namespace.
-        if !(is_subdomain(&target.name)
-            && is_subdomain(&version.version)
-            && (version.group.is_empty() || is_subdomain(&version.group)))
-        {
-            return Err(CallError::Failed(
-                "the target needs a valid name and apiVersion".into(),
-            ));
+        // The name goes into a URL, where it must not lead out of the namespace.
+        if !is_subdomain(&target.name) {
+            return Err(CallError::Failed("the target needs a valid name".into()));
         }
-        let resource = if let Some(kind) = known {
-            ApiResource::from_gvk(&version.with_kind(kind.name()))
+        let built_in = target.known_kind().filter(|it| it.group() == "apps");
+        let resource = if let Some(kind) = built_in {
+            ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), "v1", kind.name()))
         } else {
-            let kind: GroupVersionKind = version.with_kind(&target.kind);
-            let (resource, _) = call(kube::discovery::pinned_kind(&self.client(), &kind)).await?;
+            let (resource, offered) =
+                discover_kind(&self.client(), api_version, &target.kind).await?;
+            if !(offered.subresources.iter()).any(|(it, _)| it.plural == "scale") {
+                return Err(CallError::Failed(format!(
+                    "a {} cannot be scaled: it has no /scale subresource",
+                    resource.kind
+                )));
+            }
             resource
         };
         let api = Api::namespaced_with(self.client(), namespace, &resource);

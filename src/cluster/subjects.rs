@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Index, Mirror, Record};
+use super::{Index, Mirror, Record, Revision};
 use crate::model::{
-    Labels, Name, Pod, Selector, Workload,
+    Labels, Name, ObjectRef, Pod, PodOwnership, Selector, Workload,
     custom::{
         Kind, Missing, Monitor, MonitorTarget, Pick, PodEndpoint, Scope, Service, endpoints_of,
     },
@@ -63,9 +63,43 @@ impl Index {
                 .map(|service| owner(&service.name, service.selector.as_ref()))
                 .collect(),
             (kind, _) => workloads(kind)
-                .map(|it| owner(&it.name, it.selector.as_ref()))
+                .map(|it| self.workload_subject(kind, &it))
                 .collect(),
         }
+    }
+
+    fn workload_subject(&self, kind: Kind, workload: &Workload) -> Subject {
+        let reference = ObjectRef {
+            group: kind.group().into(),
+            kind: kind.name().into(),
+            name: workload.name.clone(),
+        };
+        let own_pods = |selector| self.pods_of(&workload.namespace, &reference, selector);
+        Subject {
+            name: workload.name.clone(),
+            pods: workload.selector.as_ref().map(own_pods).unwrap_or_default(),
+        }
+    }
+
+    /// The pods that a workload's selector matches, less those that are another's.
+    pub fn pods_of(
+        &self,
+        namespace: &Name,
+        workload: &ObjectRef,
+        selector: &Selector,
+    ) -> Vec<Arc<Pod>> {
+        let replica_sets = self.replica_sets.scan(Some(namespace.clone()), |_| true);
+        let ownership = PodOwnership::of(workload, selector, replica_sets);
+        let is_own = |pod: &Pod| selector.matches(&pod.labels) && ownership.includes(pod);
+        self.pods.scan(Some(namespace.clone()), is_own).collect()
+    }
+
+    /// Changes whenever [`Self::pods_of`] may have another result in the namespace.
+    pub fn ownership_revision(&self, namespace: &Name) -> [Revision; 2] {
+        [
+            self.pods.revision(namespace),
+            self.replica_sets.revision(namespace),
+        ]
     }
 
     pub fn workloads(&self, kind: Kind) -> Option<&Arc<Mirror<Workload>>> {
@@ -77,7 +111,7 @@ impl Index {
         }
     }
 
-    pub fn pods_matching(&self, namespace: Option<&Name>, selector: &Selector) -> Vec<Arc<Pod>> {
+    fn pods_matching(&self, namespace: Option<&Name>, selector: &Selector) -> Vec<Arc<Pod>> {
         self.pods
             .scan(namespace.cloned(), |pod| selector.matches(&pod.labels))
             .collect()

@@ -40,6 +40,7 @@ impl<K: k8s_openapi::Resource + Part> Decode for Apps<K> {
                 .selector
                 .as_ref()
                 .and_then(Selector::from_object),
+            owner: (workload.controller()).map(|it| pools.owner(&it.kind, &it.name)),
             replicas: workload.spec.replicas.unwrap_or(1).try_into().unwrap_or(0),
             resource_version: workload.metadata.resource_version,
         }

@@ -5,20 +5,20 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use k8s_openapi::{
     api::autoscaling::v2::{CrossVersionObjectReference, MetricIdentifier, MetricSpec},
     apimachinery::pkg::apis::meta::v1::APIGroup,
 };
-use kube::{Client, core::GroupVersion};
+use kube::Client;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::workload::Workload;
 use crate::{
-    cluster::{PodMetrics, Writer, call},
+    cluster::{MetricsApi, PodMetrics, Writer, discover_kind},
     model::{
-        Milli, Pod, WallTime, is_subdomain,
+        Milli, Pod, WallTime,
         scaling::{Metric, Resource, Source},
     },
     policy::replicas::{Observed, PodFacts, Sample},
@@ -74,7 +74,7 @@ impl MetricsApis<'_> {
 
     async fn usage(&self, resource: Resource, container: Option<&str>) -> Result<Observed> {
         let list = PodMetrics::list(self.client, Some(self.namespace), &self.workload.selector);
-        let list = call(list).await.context("metrics.k8s.io")?;
+        let list = MetricsApi::Resource.call(self.client, list).await?;
         Ok(self.per_pod(list.into_iter().map(|pod| {
             let sample = |value| Sample {
                 at: pod.timestamp,
@@ -126,12 +126,7 @@ impl MetricsApis<'_> {
             .as_deref()
             .filter(|it| !it.is_empty())
             .unwrap_or("v1");
-        ensure!(
-            version.split('/').all(is_subdomain),
-            "the object's apiVersion is malformed"
-        );
-        let kind = version.parse::<GroupVersion>()?.with_kind(&object.kind);
-        let (resource, _) = call(kube::discovery::pinned_kind(self.client, &kind)).await?;
+        let (resource, _) = discover_kind(self.client, version, &object.kind).await?;
         let qualified = format!("{}.{}", resource.plural, resource.group);
         Ok(format!(
             "{}/{}",
@@ -146,27 +141,28 @@ impl MetricsApis<'_> {
         metric: &MetricIdentifier,
         objects: &str,
     ) -> Result<Vec<MetricValue>> {
-        const GROUP: &str = "custom.metrics.k8s.io";
-        let group: APIGroup = self.get(format!("/apis/{GROUP}")).await.context(GROUP)?;
-        let version = group
+        let group = MetricsApi::Custom.group();
+        let served: APIGroup = self.get_custom(format!("/apis/{group}")).await?;
+        let version = served
             .preferred_version
             .context("no version of it is served")?
             .version;
         let series = kube::core::Selector::try_from(metric.selector.clone().unwrap_or_default())?;
         let url = format!(
-            "/apis/{GROUP}/{version}/namespaces/{}/{path}/{}?labelSelector={}&metricLabelSelector={}",
+            "/apis/{group}/{version}/namespaces/{}/{path}/{}?labelSelector={}&metricLabelSelector={}",
             self.namespace,
             escaped(&metric.name),
             escaped(objects),
             escaped(&series.to_string()),
         );
-        let list: List<MetricValue> = self.get(url).await.context(GROUP)?;
+        let list: List<MetricValue> = self.get_custom(url).await?;
         Ok(list.items.unwrap_or_default())
     }
 
-    async fn get<T: DeserializeOwned>(&self, url: String) -> Result<T> {
+    async fn get_custom<T: DeserializeOwned>(&self, url: String) -> Result<T> {
         let request = http::Request::get(url).body(Vec::new())?;
-        Ok(call(self.client.request(request)).await?)
+        let request = self.client.request(request);
+        Ok(MetricsApi::Custom.call(self.client, request).await?)
     }
 
     fn per_pod(&self, by_name: impl Iterator<Item = (String, PodFacts)>) -> Observed {

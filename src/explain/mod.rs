@@ -54,7 +54,7 @@ pub async fn explain(client: Client, namespace: &str, subject: &Subject) -> Resu
     let (kind, object) = subject.find(&client, namespace).await?;
     let spec = ScalingSpec::parse(&namespace.into(), &object.spec)
         .map_err(|mistake| anyhow!("its spec is not valid: {}", Text::new(mistake)))?;
-    let workload = Workload::read(&client, namespace, &spec).await;
+    let workload = Workload::read(&client, namespace, &spec, kind).await;
     let mut explanation = Explanation {
         kind,
         namespace: namespace.to_owned(),
@@ -66,7 +66,7 @@ pub async fn explain(client: Client, namespace: &str, subject: &Subject) -> Resu
         decision: None,
         conditions: Vec::deserialize(&object.status["conditions"]).unwrap_or_default(),
         notes: Vec::new(),
-        warnings: warnings::about(&spec, workload.as_ref().map_or(&[], |it| &it.pods)),
+        warnings: warnings::about(&spec, workload.as_ref().ok()),
     };
     if let Err(error) = &workload {
         explanation.note(format!("The target's pods could not be looked at: {error}"));

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use k8s_openapi::api::autoscaling::v2::MetricSpec;
 use serde::Serialize;
 
+use super::workload::Workload;
 use crate::model::{
     Pod,
     scaling::{Metric, Resource, ScalingSpec, Source, Target},
@@ -15,12 +17,63 @@ pub struct Warning {
     pub message: String,
 }
 
-pub fn about(spec: &ScalingSpec, pods: &[Arc<Pod>]) -> Vec<Warning> {
+pub fn about(spec: &ScalingSpec, workload: Option<&Workload>) -> Vec<Warning> {
+    let pods = workload.map_or(&[][..], |it| &it.pods);
     let requests = spec.metrics.iter().filter_map(|it| no_requests(it, pods));
     requests
+        .chain(workload.and_then(foreign_pods))
         .chain(memory_target(spec))
+        .chain(spec.metrics.iter().filter_map(latency_target))
         .chain(daemon_set(spec))
         .collect()
+}
+
+fn foreign_pods(workload: &Workload) -> Option<Warning> {
+    Some(Warning {
+        id: "foreign-pods",
+        message: format!(
+            "The target's selector also matches pod {}, which is not the target's, and an HPA \
+             counts its load. Give that pod other labels, or use an Autoscaler.",
+            workload.foreign_pod.as_ref()?.name
+        ),
+    })
+}
+
+fn latency_target(metric: &Metric) -> Option<Warning> {
+    let MetricSpec {
+        pods,
+        object,
+        external,
+        ..
+    } = &metric.written;
+    let identifier = (pods.as_ref().map(|it| &it.metric))
+        .or(object.as_ref().map(|it| &it.metric))
+        .or(external.as_ref().map(|it| &it.metric))?;
+    is_latency(&identifier.name).then(|| Warning {
+        id: "latency-target",
+        message: format!(
+            "{} is a latency, and a latency target tends to oscillate: it stays flat until the \
+             pods are saturated and then rises steeply, so the count falls too far and jumps back. \
+             Scale on a request rate or on requests in flight, and keep the latency as a second \
+             metric.",
+            identifier.name
+        ),
+    })
+}
+
+/// By Prometheus' naming conventions, which is all that a name can tell.
+fn is_latency(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let words: Vec<_> = name.split(|it: char| !it.is_ascii_alphanumeric()).collect();
+    let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
+    let is_percentile = |word: &&str| {
+        word.strip_prefix('p')
+            .is_some_and(|it| it.parse::<u16>().is_ok())
+    };
+    let is_summary = has(&["avg", "mean"]) || words.iter().any(is_percentile);
+    let is_time = has(&["duration", "time", "seconds", "milliseconds", "ms"]);
+    let is_rate = has(&["count", "total", "sum", "bucket", "per"]);
+    !is_rate && (has(&["latency"]) || (is_time && is_summary))
 }
 
 fn no_requests(metric: &Metric, pods: &[Arc<Pod>]) -> Option<Warning> {
@@ -76,4 +129,24 @@ fn daemon_set(spec: &ScalingSpec) -> Option<Warning> {
                 "A DaemonSet runs one pod on each node and cannot be scaled. Use a Deployment."
                     .into(),
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_latency_is_told_from_a_rate_by_its_name() {
+        for (name, expected) in [
+            ("http_request_duration_seconds_p95", true),
+            ("rpc_time_ms_avg", true),
+            ("nginx-Latency", true),
+            ("http_request_duration_seconds_count", false),
+            ("request_latency_seconds_per_second", false),
+            ("response_size_bytes_p99", false),
+            ("queue_length", false),
+        ] {
+            assert_eq!(is_latency(name), expected, "{name}");
+        }
+    }
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use kube::Client;
 
+use super::Kind;
 use crate::{
-    cluster::{Writer, list_pods},
+    cluster::{Writer, list_pods, list_replica_sets},
     model::{
-        Pod, Selector,
+        Pod, PodOwnership, Selector,
         scaling::{Replicas, ScalingSpec},
     },
 };
@@ -16,19 +17,35 @@ use crate::{
 pub struct Workload {
     pub replicas: Replicas,
     pub selector: Selector,
+    /// Those that the autoscaler counts.
     pub pods: Vec<Arc<Pod>>,
+    /// One of them that is another workload's, as only an HPA counts it.
+    pub foreign_pod: Option<Arc<Pod>>,
 }
 
 impl Workload {
-    pub async fn read(client: &Client, namespace: &str, spec: &ScalingSpec) -> Result<Self> {
+    pub async fn read(
+        client: &Client,
+        namespace: &str,
+        spec: &ScalingSpec,
+        kind: Kind,
+    ) -> Result<Self> {
         let scaler = Writer::new(client.clone())
             .scaler(namespace, &spec.target_api_version, &spec.target)
             .await?;
         let scale = scaler.read().await?;
         let selector = scale.selector.context("its /scale has no valid selector")?;
+        let mut pods = list_pods(client.clone(), namespace, &selector).await?;
+        // A user who may not list ReplicaSets still learns of pods that other kinds control.
+        let replica_sets = list_replica_sets(client.clone(), namespace).await;
+        let ownership = PodOwnership::of(&spec.target, &selector, replica_sets.unwrap_or_default());
+        if kind == Kind::Autoscaler {
+            pods.retain(|it| ownership.includes(it) && !it.has_ended() && !it.is_terminating());
+        }
         Ok(Self {
             replicas: scale.replicas,
-            pods: list_pods(client.clone(), namespace, &selector).await?,
+            foreign_pod: pods.iter().find(|it| !ownership.includes(it)).cloned(),
+            pods,
             selector,
         })
     }

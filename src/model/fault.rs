@@ -47,6 +47,27 @@ impl fmt::Display for ScrapeFault {
 }
 
 impl Cause {
+    /// Those that this server reports.
+    pub const ALL: [Self; 17] = [
+        Self::NoAddress,
+        Self::Denied,
+        Self::Unresolvable,
+        Self::Unreachable,
+        Self::Refused,
+        Self::TimedOut,
+        Self::CertificateUntrusted,
+        Self::CertificateWrongName,
+        Self::CertificateExpired,
+        Self::CertificateV1,
+        Self::TlsFailed,
+        Self::Unauthorized,
+        Self::Forbidden,
+        Self::HttpError,
+        Self::BrokenReply,
+        Self::TooLarge,
+        Self::NotMetrics,
+    ];
+
     pub fn because(self, detail: impl fmt::Display) -> ScrapeFault {
         ScrapeFault {
             cause: self,

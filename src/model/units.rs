@@ -49,6 +49,41 @@ impl Milli {
     pub fn quantity(self) -> Quantity {
         Quantity::from_nanos(i128::from(self.0) * 1_000_000)
     }
+
+    /// To three significant digits, or to a whole number if that has more.
+    pub fn rounded(self) -> Self {
+        let step = match self.0.unsigned_abs() {
+            0..1000 => 1,
+            1000..10_000 => 10,
+            10_000..100_000 => 100,
+            _ => 1000,
+        };
+        Self(self.0.saturating_add(self.0.signum() * step / 2) / step * step)
+    }
+
+    /// A fraction as `52.384`, where Kubernetes prints `52384m`. That is a valid quantity too.
+    pub fn decimal(self) -> String {
+        if self.0 % 1000 == 0 {
+            return self.quantity().to_string();
+        }
+        let (sign, size) = (if self.0 < 0 { "-" } else { "" }, self.0.unsigned_abs());
+        let text = format!("{sign}{}.{:03}", size / 1000, size % 1000);
+        text.trim_end_matches('0').to_owned()
+    }
+
+    /// Rounded, in the largest binary unit that it fills: `52.4Mi`.
+    pub fn rounded_bytes(self) -> String {
+        let mut shown = (self, "");
+        for suffix in ["Ki", "Mi", "Gi", "Ti"] {
+            if shown.0.0 >= 1024 * 1000 {
+                shown = (Self(shown.0.0 / 1024), suffix);
+            }
+        }
+        match (shown.0.rounded(), shown.1) {
+            (Self(whole), suffix) if whole % 1000 == 0 => format!("{}{suffix}", whole / 1000),
+            (fraction, suffix) => format!("{}{suffix}", fraction.decimal()),
+        }
+    }
 }
 
 impl From<Nanocores> for Milli {

@@ -1,6 +1,8 @@
 //! What Plimsoll keeps of a Deployment, a StatefulSet or a ReplicaSet.
 
-use super::{Labels, Name, Selector, scaling::Replicas};
+use std::sync::Arc;
+
+use super::{Labels, Name, Owner, Selector, scaling::Replicas};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Workload {
@@ -9,6 +11,8 @@ pub struct Workload {
     pub labels: Labels,
     /// `None` selects no pod.
     pub selector: Option<Selector>,
+    /// The object that controls it.
+    pub owner: Option<Arc<Owner>>,
     pub replicas: Replicas,
     pub resource_version: Option<String>,
 }

@@ -29,12 +29,21 @@ impl ScrapeMetrics {
         registry.register(format!("plimsoll_{source}_scrapes"), help, results.clone());
         let name = format!("plimsoll_{source}_scrape_duration_seconds");
         registry.register(name, "Time that scrapes take", durations.clone());
-        Self { results, durations }
+        let metrics = Self { results, durations };
+        // A series that first appears at 1 hides that scrape from `rate()`.
+        for failure in Cause::ALL.map(Some).into_iter().chain([None]) {
+            metrics.counter(failure);
+        }
+        metrics
     }
 
     pub(super) fn count(&self, failure: Option<Cause>, took: Duration) {
-        let result = failure.map_or("Ok".into(), |cause| format!("{cause:?}"));
-        self.results.get_or_create(&[("result", result)]).inc();
+        self.counter(failure).inc();
         self.durations.observe(took.as_secs_f64());
+    }
+
+    fn counter(&self, failure: Option<Cause>) -> Counter {
+        let result = failure.map_or("Ok".into(), |cause| format!("{cause:?}"));
+        self.results.get_or_create_owned(&[("result", result)])
     }
 }

@@ -14,6 +14,7 @@ mod install;
 mod kubelets;
 mod metrics_api;
 mod nodes;
+mod own_metrics;
 mod planning;
 mod quota;
 mod real_kubelet;

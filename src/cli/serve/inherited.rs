@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 
-use clap::{Arg, ArgMatches, Args, Command, Error, FromArgMatches, error::ErrorKind};
+use clap::{
+    Arg, ArgMatches, Args, Command, Error, FromArgMatches, error::ErrorKind, parser::ValueSource,
+};
 
 use crate::cli::go_flags::Switch;
 
@@ -49,19 +51,51 @@ const IGNORED_VALUES: &[&str] = &[
     "vmodule",
 ];
 
-const NO_AUDIT: &str =
-    "Plimsoll keeps no audit log; the API server's has every request that it passes on";
+/// Accepted, since OpenShift passes them to whatever serves resource metrics, but with a warning:
+/// someone who passes them expects an audit log.
+const AUDIT_VALUES: &[&str] = &[
+    "audit-log-batch-buffer-size",
+    "audit-log-batch-max-size",
+    "audit-log-batch-max-wait",
+    "audit-log-batch-throttle-burst",
+    "audit-log-batch-throttle-qps",
+    "audit-log-format",
+    "audit-log-maxage",
+    "audit-log-maxbackup",
+    "audit-log-maxsize",
+    "audit-log-mode",
+    "audit-log-path",
+    "audit-log-truncate-max-batch-size",
+    "audit-log-truncate-max-event-size",
+    "audit-log-version",
+    "audit-policy-file",
+    "audit-webhook-batch-buffer-size",
+    "audit-webhook-batch-initial-backoff",
+    "audit-webhook-batch-max-size",
+    "audit-webhook-batch-max-wait",
+    "audit-webhook-batch-throttle-burst",
+    "audit-webhook-batch-throttle-qps",
+    "audit-webhook-config-file",
+    "audit-webhook-initial-backoff",
+    "audit-webhook-mode",
+    "audit-webhook-truncate-max-batch-size",
+    "audit-webhook-truncate-max-event-size",
+    "audit-webhook-version",
+];
+
+const AUDIT_SWITCHES: &[&str] = &[
+    "audit-log-batch-throttle-enable",
+    "audit-log-compress",
+    "audit-log-truncate-enabled",
+    "audit-webhook-batch-throttle-enable",
+    "audit-webhook-truncate-enabled",
+];
 
 /// Someone who passes these relies on them. Flags in none of these lists are refused as unknown.
-const REFUSED: &[(&str, &str)] = &[
-    ("audit-log-path", NO_AUDIT),
-    ("audit-policy-file", NO_AUDIT),
-    ("audit-webhook-config-file", NO_AUDIT),
-    (
-        "tls-sni-cert-key",
-        "give one certificate with all the names to --tls-cert-file",
-    ),
-];
+const REFUSED: &[(&str, &str)] = &[(
+    "tls-sni-cert-key",
+    "give one certificate with all the names to --tls-cert-file",
+)];
 
 /// To Go, these are unset when they are empty, which is how charts often pass them.
 const UNSET_WHEN_EMPTY: &[&str] = &[
@@ -100,7 +134,22 @@ pub fn as_go_reads_it(argument: OsString) -> Option<OsString> {
     Some(argument)
 }
 
-pub struct InheritedFlags;
+pub struct InheritedFlags {
+    /// Those of the audit flags that were given.
+    audit: Vec<String>,
+}
+
+impl InheritedFlags {
+    pub fn warning(&self) -> Option<String> {
+        (!self.audit.is_empty()).then(|| {
+            format!(
+                "ignoring {}: Plimsoll writes no audit log and calls no audit webhook. The API \
+                 server audits each request that it passes on; direct requests are not audited",
+                self.audit.join(", ")
+            )
+        })
+    }
+}
 
 impl Args for InheritedFlags {
     fn augment_args(command: Command) -> Command {
@@ -109,13 +158,14 @@ impl Args for InheritedFlags {
             .args(
                 IGNORED_SWITCHES
                     .iter()
+                    .chain(AUDIT_SWITCHES)
                     .map(|name| hidden(name).switch(false)),
             )
             .args(IGNORED_VALUES.iter().map(|name| hidden(name)))
             .args(
-                REFUSED
-                    .iter()
-                    .map(|(name, _)| hidden(name).allow_hyphen_values(true)),
+                (REFUSED.iter().map(|(name, _)| name))
+                    .chain(AUDIT_VALUES)
+                    .map(|name| hidden(name).allow_hyphen_values(true)),
             )
     }
 
@@ -126,16 +176,18 @@ impl Args for InheritedFlags {
 
 impl FromArgMatches for InheritedFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {
-        match REFUSED.iter().find(|(name, _)| matches.contains_id(name)) {
-            Some((name, why)) => Err(Error::raw(
-                ErrorKind::UnknownArgument,
-                format!("--{name} is not supported: {why}"),
-            )),
-            None => Ok(Self),
+        if let Some((name, why)) = REFUSED.iter().find(|(name, _)| matches.contains_id(name)) {
+            let message = format!("--{name} is not supported: {why}");
+            return Err(Error::raw(ErrorKind::UnknownArgument, message));
         }
+        let is_given = |name: &&&str| matches.value_source(name) == Some(ValueSource::CommandLine);
+        let given = AUDIT_VALUES.iter().chain(AUDIT_SWITCHES).filter(is_given);
+        let audit = given.map(|name| format!("--{name}")).collect();
+        Ok(Self { audit })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), Error> {
-        Self::from_arg_matches(matches).map(drop)
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }

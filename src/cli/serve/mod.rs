@@ -21,7 +21,7 @@ use clap::Args;
 use prometheus_client::registry::Registry;
 use tokio::{sync::watch, task::JoinSet};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use tracing::info;
+use tracing::{info, warn};
 
 pub use self::inherited::as_go_reads_it;
 use self::{controllers::Duties, gauges::Gauges, replica::Replica};
@@ -98,7 +98,7 @@ pub struct Flags {
     log: logging::LogFlags,
 
     #[command(flatten)]
-    _inherited: inherited::InheritedFlags,
+    inherited: inherited::InheritedFlags,
 }
 
 fn resolution(text: &str) -> Result<Duration, &'static str> {
@@ -112,6 +112,9 @@ pub async fn run(flags: Flags) -> Result<()> {
     // Each of these runs for ever, so the end of one is the end of the process.
     let mut loops = JoinSet::new();
     loops.spawn(logging::start(&flags.log).summarise());
+    if let Some(warning) = flags.inherited.warning() {
+        warn!("{warning}");
+    }
 
     let proportional = flags.proportional.settings()?;
     let config = kubeconfig::for_server(flags.kubeconfig.as_deref()).await?;

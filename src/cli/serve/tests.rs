@@ -86,7 +86,7 @@ fn the_default_timeout_shrinks_with_the_resolution_but_a_given_one_is_never_chan
 fn what_cannot_be_honoured_is_refused_by_name() {
     for (flags, message) in [
         ("--metric-resolution=1s", "must be 2s or more"),
-        ("--audit-log-path -", "keeps no audit log"),
+        ("--tls-sni-cert-key=a,b", "give one certificate"),
         (
             "--strict-transport-security-directives=preload",
             "unexpected argument",
@@ -98,6 +98,21 @@ fn what_cannot_be_honoured_is_refused_by_name() {
         let error = parse(flags).err().unwrap();
         assert!(error.contains(message), "{flags}: {error}");
     }
+}
+
+#[test]
+fn audit_flags_are_accepted_with_a_warning() {
+    let warning = |flags| parse(flags).unwrap().inherited.warning();
+    let as_openshift_passes_them = "--shutdown-send-retry-after=true --shutdown-delay-duration=150s \
+        --audit-policy-file=/etc/audit/metadata-profile.yaml --audit-log-path - \
+        --audit-log-maxsize=100 --audit-log-maxbackup=5 --audit-log-compress=true";
+    let text = warning(as_openshift_passes_them).unwrap();
+    assert!(
+        text.contains("--audit-log-maxsize, --audit-log-path"),
+        "{text}"
+    );
+    assert!(text.contains("writes no audit log"), "{text}");
+    assert_eq!(warning("--logtostderr"), None);
 }
 
 #[test]
@@ -135,6 +150,13 @@ fn the_manual_names_every_flag() {
         .flat_map(clap::Command::get_arguments)
         .filter_map(clap::Arg::get_long);
     let missing: Vec<_> = flags
+        .map(|flag| {
+            if flag.starts_with("audit-") {
+                "audit-*"
+            } else {
+                flag
+            }
+        })
         .filter(|flag| !manual.contains(&format!("`--{flag}`")))
         .collect();
     assert!(missing.is_empty(), "{missing:?}");

@@ -28,6 +28,10 @@ impl Metrics {
             help,
             metrics.evictions.clone(),
         );
+        // A series that first appears at 1 hides that eviction from `rate()`.
+        for result in ["evicted", "gone", "blocked", "failed"] {
+            metrics.evictions.get_or_create_owned(&[("result", result)]);
+        }
         metrics
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use kube::runtime::events::EventType;
 use tracing::warn;
 
-use super::status::Report;
+use super::status::{Condition, Report};
 use crate::{
     cluster::{CallError, reference_to},
     control::Context,
@@ -88,16 +88,14 @@ impl Publisher {
     }
 
     fn warn_of_new_faults(&self, context: &Context, autoscaler: &Autoscaler, report: &Report) {
-        let is_known = |reason| (self.written.conditions.iter()).any(|it| it.reason == reason);
-        for fault in &report.conditions {
-            if fault.is_fault() && !is_known(&*fault.reason) {
-                let reason = match &*fault.reason {
-                    "FailedUpdateScale" => "FailedRescale",
-                    other => other,
-                };
-                let about = reference_to(autoscaler);
-                (context.writer).event(about, EventType::Warning, reason, &fault.message);
-            }
+        let is_new = |fault: &&Condition| self.written.faults().all(|known| known != *fault);
+        for fault in report.faults().filter(is_new) {
+            let reason = match &*fault.reason {
+                "FailedUpdateScale" => "FailedRescale",
+                other => other,
+            };
+            let about = reference_to(autoscaler);
+            (context.writer).event(about, EventType::Warning, reason, &fault.message);
         }
     }
 }

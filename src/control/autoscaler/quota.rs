@@ -1,12 +1,15 @@
 //! Tells whether an `Autoscaler`'s next pods fit the quota. It never holds the count back.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use super::status::Condition;
 use crate::{
     cluster::Index,
     model::{
-        Name, Selector, WallTime,
+        Name, Pod, WallTime,
         quota::{ClaimSpec, RESOURCES},
         scaling::{Replicas, Resource},
     },
@@ -27,12 +30,12 @@ impl QuotaCheck {
         &mut self,
         index: &Index,
         namespace: &Name,
-        selector: &Selector,
+        own: &[Arc<Pod>],
         desired: Replicas,
     ) -> Option<Condition> {
         (self.0).take_if(|(at, replicas, _)| *replicas != desired || at.elapsed() >= LIFETIME);
         let (.., condition) = self.0.get_or_insert_with(|| {
-            let condition = check(index, namespace, selector, desired);
+            let condition = check(index, namespace, own, desired);
             (Instant::now(), desired, condition)
         });
         condition.clone()
@@ -42,7 +45,7 @@ impl QuotaCheck {
 fn check(
     index: &Index,
     namespace: &Name,
-    selector: &Selector,
+    own: &[Arc<Pod>],
     desired: Replicas,
 ) -> Option<Condition> {
     drop(index.quota.use_quotas());
@@ -52,9 +55,8 @@ fn check(
         return None;
     }
     let all: Vec<_> = index.pods.scan(here(), |_| true).collect();
-    let own = all.iter().filter(|it| selector.matches(&it.labels));
-    let (own, now): (Vec<_>, _) = (own.cloned().collect(), WallTime::now());
-    let Some(short) = shortfall(&quotas, &own, &all, desired, now) else {
+    let now = WallTime::now();
+    let Some(short) = shortfall(&quotas, own, &all, desired, now) else {
         // With no pod to measure, the size of the next is unknown.
         own.iter()
             .find(|it| !it.has_ended() && !it.is_terminating())?;

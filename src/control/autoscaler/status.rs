@@ -44,6 +44,8 @@ pub struct Report {
     pub decision: Option<Decision>,
     pub selector: Option<Selector>,
     pub conditions: Vec<Condition>,
+    /// Each metric that has no value. While another metric decides, no condition shows it.
+    pub failed_metrics: Vec<Condition>,
 }
 
 impl Report {
@@ -65,11 +67,11 @@ impl Report {
                 Condition::new(kind, holds, &format!("{:?}", hold.reason), &*hold.message)
             })
         };
-        let failure = decision
+        let failed_metrics: Vec<_> = decision
             .metrics
             .iter()
             .enumerate()
-            .find_map(|(at, report)| {
+            .filter_map(|(at, report)| {
                 let kind = spec
                     .metrics
                     .get(at)
@@ -81,7 +83,9 @@ impl Report {
                     &format!("FailedGet{kind}Metric"),
                     message,
                 ))
-            });
+            })
+            .collect();
+        let failure = failed_metrics.first().cloned();
         let conditions = vec![
             from_hold(ABLE, true, &[ScaleUpStabilized, ScaleDownStabilized]).unwrap_or_else(|| {
                 Condition::new(
@@ -119,7 +123,14 @@ impl Report {
             decision: Some(decision),
             selector: Some(selector),
             conditions,
+            failed_metrics,
         }
+    }
+
+    /// What deserves a warning Event, each once.
+    pub fn faults(&self) -> impl Iterator<Item = &Condition> {
+        let is_other = |it: &&Condition| it.is_fault() && !self.failed_metrics.contains(it);
+        (self.conditions.iter().filter(is_other)).chain(&self.failed_metrics)
     }
 
     pub fn set(&mut self, condition: Condition) {
@@ -236,7 +247,7 @@ fn current_metric((metric, report): (&Metric, &MetricReport)) -> Value {
     } else {
         "averageValue"
     };
-    let mut current = json!({field: metric.amount(amount)});
+    let mut current = json!({field: metric.quantity(amount)});
     if let Some(percent) = report.utilization {
         current["averageUtilization"] = percent.into();
     }

@@ -9,7 +9,7 @@ use crate::{
     cluster::{CallError, Index, Revision, Scale, Scaler},
     control::Context,
     model::{
-        Controller, Name, Pod, Selector,
+        Controller, Name, ObjectRef, Pod, Selector,
         scaling::{Replicas, ScalingSpec},
     },
 };
@@ -29,18 +29,24 @@ pub struct Target {
 /// Kept because picking pods out of a namespace costs more than all the rest of an evaluation.
 struct Selection {
     selector: Selector,
-    revision: Revision,
+    revision: [Revision; 2],
     pods: Vec<Arc<Pod>>,
 }
 
 impl Target {
-    pub fn pods(&mut self, index: &Index, namespace: &Name, selector: &Selector) -> Vec<Arc<Pod>> {
-        let revision = index.pods.revision(namespace);
+    pub fn pods(
+        &mut self,
+        index: &Index,
+        namespace: &Name,
+        target: &ObjectRef,
+        selector: &Selector,
+    ) -> Vec<Arc<Pod>> {
+        let revision = index.ownership_revision(namespace);
         (self.selection).take_if(|it| it.revision != revision || it.selector != *selector);
         let select = || Selection {
             selector: selector.clone(),
             revision,
-            pods: index.pods_matching(Some(namespace), selector),
+            pods: index.pods_of(namespace, target, selector),
         };
         self.selection.get_or_insert_with(select).pods.clone()
     }

@@ -146,13 +146,13 @@ impl Worker {
             wall: WallTime::now(),
         };
         let (index, store) = (&self.context.index, &self.context.store);
-        let pods = self.target.pods(index, namespace, &selector);
+        let pods = self.target.pods(index, namespace, &spec.target, &selector);
         let tally = store.tally(&pods, gatherer.now);
         let facts = gatherer.facts(spec, scale.replicas, pods);
         let decision = decide(spec, &facts, &mut self.memory);
         self.rest = Rest::after(spec, &decision, tally, store);
         let desired = decision.desired_replicas;
-        let fits_quota = self.quota.condition(index, namespace, &selector, desired);
+        let fits_quota = self.quota.condition(index, namespace, &facts.pods, desired);
         let mut report = Report::of_decision(spec, decision.clone(), selector);
         report.conditions.extend(fits_quota);
         if let Some(rival) = rival {

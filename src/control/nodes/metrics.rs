@@ -44,6 +44,10 @@ impl Metrics {
         registry.register("plimsoll_node_removal_evictions", help, it.evictions);
         let help = "The time to decide which groups grow and which nodes go";
         registry.register("plimsoll_node_plan_duration_seconds", help, it.planning);
+        // A series that first appears at 1 hides that step from `rate()`.
+        for step in ["begun", "finished", "undone", "failed"] {
+            metrics.removals.get_or_create_owned(&[("step", step)]);
+        }
         metrics
     }
 

@@ -144,7 +144,7 @@ impl Kind {
         }
     }
 
-    fn group(self) -> &'static str {
+    pub fn group(self) -> &'static str {
         api_group(self.api_version())
     }
 

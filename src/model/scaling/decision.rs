@@ -93,7 +93,7 @@ impl Decision {
 impl fmt::Display for Omission {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Ended => "being deleted, or failed",
+            Self::Ended => "being deleted, or ended",
             Self::Unready => "not Ready, or not measured since",
             Self::NoSample => "without a value",
             Self::WarmingUp => "warming up",

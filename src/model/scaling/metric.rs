@@ -1,6 +1,6 @@
 //! One metric of a spec: where its values come from, and what they should be.
 
-use std::fmt;
+use std::{cmp::min_by_key, fmt};
 
 use k8s_openapi::{
     api::autoscaling::v2::{MetricSpec, MetricTarget},
@@ -107,8 +107,36 @@ impl Metric {
         )
     }
 
-    /// An amount of this metric, as kubectl would print it.
-    pub fn amount(&self, amount: Milli) -> String {
+    /// An amount of this metric for a person to read, with all its digits.
+    pub fn exact(&self, amount: Milli) -> String {
+        match self.source {
+            Source::Resource {
+                resource: Resource::Memory,
+                ..
+            } => min_by_key(
+                self.quantity(amount),
+                amount.quantity().to_string(),
+                String::len,
+            ),
+            Source::Resource { .. } => self.quantity(amount),
+            _ => amount.decimal(),
+        }
+    }
+
+    /// The same to three digits, for a measured amount.
+    pub fn rounded(&self, amount: Milli) -> String {
+        match self.source {
+            Source::Resource {
+                resource: Resource::Memory,
+                ..
+            } => amount.rounded_bytes(),
+            Source::Resource { .. } => self.quantity(amount),
+            _ => amount.rounded().decimal(),
+        }
+    }
+
+    /// An amount of this metric, as the HPA's status holds it.
+    pub fn quantity(&self, amount: Milli) -> String {
         match self.source {
             Source::Resource {
                 resource: Resource::Memory,

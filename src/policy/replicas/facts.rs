@@ -23,7 +23,7 @@ pub struct Facts {
     pub wall: WallTime,
     /// The `spec.replicas` of the target's `/scale`.
     pub replicas: Replicas,
-    /// All that the target's selector matches.
+    /// The target's own. For an HPA, all that the target's selector matches.
     pub pods: Vec<Arc<Pod>>,
     /// One for each metric of the spec.
     pub metrics: Vec<Observed>,

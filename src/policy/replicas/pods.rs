@@ -26,6 +26,11 @@ pub fn classify(
         |(pod, sample): (&Arc<Pod>, &PodFacts)| as_the_hpa_does(metric, pod, sample, facts.wall);
     let mut standings: Vec<_> = facts.pods.iter().zip(samples).map(by_hpa).collect();
     if facts.is_guarded() {
+        // The HPA takes a Succeeded pod for one that has no sample yet.
+        let pods = facts.pods.iter().zip(&mut standings);
+        for (_, standing) in pods.filter(|(pod, _)| pod.has_ended()) {
+            *standing = Err(Omission::Ended);
+        }
         set_newcomers_aside(spec, &mut standings, facts, memory);
     }
     standings

@@ -1,6 +1,6 @@
 //! From one metric's values to a number of replicas. All arithmetic is exact.
 
-use std::{cmp::Ordering, fmt};
+use std::{cmp::Ordering, fmt, sync::Arc};
 
 use super::{
     Facts, Memory, Observed, PodFacts, Sample,
@@ -32,7 +32,7 @@ pub fn propose(
 ) -> Proposal {
     let target = match metric.target {
         Target::Utilization(percent) => format!("{percent}%"),
-        Target::AverageValue(amount) | Target::Value(amount) => metric.amount(amount),
+        Target::AverageValue(amount) | Target::Value(amount) => metric.exact(amount),
     };
     let report = MetricReport {
         name: metric.to_string(),
@@ -118,12 +118,13 @@ impl Work<'_> {
     fn per_pod(&mut self, samples: &[PodFacts]) -> Result<Replicas, String> {
         let standings = classify(self.spec, self.metric, samples, self.facts, self.memory);
         self.report_standings(&standings);
-        let requests: Vec<i128> = self
-            .facts
-            .pods
-            .iter()
-            .map(|pod| self.request(pod))
-            .collect::<Result<_, _>>()?;
+        let request = |(pod, standing): (&Arc<Pod>, &Standing)| match standing {
+            // The HPA fails on a missing request even in a pod that it does not count.
+            Err(Omission::Ended) if self.facts.is_guarded() => Ok(0),
+            _ => self.request(pod),
+        };
+        let pods = self.facts.pods.iter().zip(&standings);
+        let requests: Vec<i128> = pods.map(request).collect::<Result<_, _>>()?;
         let mut sums = Sums::default();
         for (sample, request) in standings
             .iter()
@@ -298,7 +299,7 @@ impl Work<'_> {
         let mut all = self.facts.pods.iter().zip(samples).zip(standings);
         match all.find(|(_, standing)| matches!(standing, Err(Omission::NoSample))) {
             Some(((pod, Err(reason)), _)) => format!("no pod has a value; {}: {reason}", pod.name),
-            _ if self.facts.pods.is_empty() => "the target's selector matches no pod".into(),
+            _ if self.facts.pods.is_empty() => "the target has no pod".into(),
             _ => "no pod is Ready and measured yet".into(),
         }
     }
@@ -338,7 +339,7 @@ impl Work<'_> {
         if self.is_utilization() {
             format!("{usage}%")
         } else {
-            self.metric.amount(Milli::saturating(usage))
+            self.metric.rounded(Milli::saturating(usage))
         }
     }
 

@@ -15,6 +15,8 @@ enum State {
     Uses(i64),
     Pending,
     Silent,
+    /// It has no requests either.
+    Succeeded,
 }
 
 use State::*;
@@ -68,16 +70,16 @@ impl Case {
             .map(|(_, since)| *since)
             .unwrap_or_default();
         let request = Request {
-            cpu: Some(Milli(100)),
+            cpu: Some(Milli(100)).filter(|_| !matches!(state, Succeeded)),
             memory: None,
         };
         let is_pending = matches!(state, Pending);
         Arc::new(Pod {
             uid: (*n.to_string()).into(),
-            phase: if is_pending {
-                Phase::Pending
-            } else {
-                Phase::Running
+            phase: match state {
+                Pending => Phase::Pending,
+                Succeeded => Phase::Succeeded,
+                Uses(_) | Silent => Phase::Running,
             },
             admitted: Some(since),
             readiness: Some(Readiness {
@@ -106,7 +108,7 @@ impl Case {
                     is_slow: !self.sample_age.is_zero(),
                 })
             }
-            Pending | Silent => Err("silent".to_owned()),
+            Pending | Silent | Succeeded => Err("silent".to_owned()),
         };
         let observe = |metric: &crate::model::scaling::Metric| match sample(&pods[0]) {
             _ if metric.written.external.is_none() => {
@@ -314,4 +316,43 @@ fn neither_noise_nor_a_gap_shrinks_a_loaded_target() {
     }
     case.each_second(30, &[Silent; 4]);
     assert_eq!(case.each_second(15, &[Uses(0); 4])[13..], [4, 1]);
+}
+
+#[test]
+fn a_succeeded_pod_stops_only_the_hpa() {
+    for (cadence, expected) in [(Cadence::Hpa, 2), (Cadence::EverySample, 4)] {
+        let mut case = Case::new(cadence, 2, &[cpu(50)], &Value::Null);
+        let counts = case.each_second(2, &[Uses(99), Uses(99), Succeeded]);
+        assert_eq!(counts[1], expected, "{cadence:?}");
+    }
+}
+
+#[test]
+fn amounts_are_shown_as_people_write_them() {
+    let of_resource = |name: &str, target: &str| {
+        let target = json!({"type": "AverageValue", "averageValue": target});
+        json!({"type": "Resource", "resource": {"name": name, "target": target}})
+    };
+    for (metric, value, expected) in [
+        (per_pod(12.345), 52_384, ["52.4", "12.345"]),
+        (per_pod(0.25), 539, ["0.539", "0.25"]),
+        (per_pod(10.0), 1_234_567, ["1235", "10"]),
+        (per_pod(10.0), -1_996, ["-2", "10"]),
+        (per_pod(1e6), 9_000_000_000, ["9M", "1M"]),
+        (of_resource("cpu", "0.5"), 1250, ["1250m", "500m"]),
+        (
+            of_resource("memory", "500M"),
+            54_945_382_000,
+            ["52.4Mi", "500M"],
+        ),
+        (
+            of_resource("memory", "1.5Gi"),
+            1_048_576_000_000,
+            ["1000Mi", "1536Mi"],
+        ),
+    ] {
+        let mut case = Case::new(Cadence::Hpa, 1, &[metric], &Value::Null);
+        let report = case.after(SECOND, &[Uses(value)]).metrics.remove(0);
+        assert_eq!([report.current.unwrap(), report.target], expected);
+    }
 }

@@ -2,8 +2,9 @@
 
 mod agreement;
 mod autoscaler;
+mod causes;
 mod load_step;
 mod proportional;
 mod schema;
 mod situation;
-mod stage;
+pub mod stage;
