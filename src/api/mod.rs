@@ -20,7 +20,7 @@ mod transport;
 pub use auth::{
     Authenticator, Authorizer, AuthorizerOptions, CertificateTrust, FrontProxyHeaders, TrustFlags,
 };
-pub use custom::{CustomMetrics, Inspect};
+pub use custom::CustomMetrics;
 pub use health::Health;
 pub use reply::Streams;
 pub use routes::{Api, Sources};

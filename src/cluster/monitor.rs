@@ -1,5 +1,7 @@
 //! From the Prometheus Operator's PodMonitor and ServiceMonitor to the slim monitor.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::{
     NamespaceResourceScope, Resource,
     apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
@@ -15,6 +17,22 @@ use crate::model::{
     Name, Selector,
     custom::{Monitor, MonitorTarget, ScrapeHint},
 };
+
+/// Fields of the spec or of an endpoint that can change which series Prometheus gets, or their
+/// labels. Plimsoll reads no Secret, dials only the pod, and does not relabel.
+const IGNORED_FIELDS: [&str; 11] = [
+    "authorization",
+    "basicAuth",
+    "bearerTokenFile",
+    "bearerTokenSecret",
+    "jobLabel",
+    "metricRelabelings",
+    "oauth2",
+    "proxyUrl",
+    "relabelings",
+    "scrapeClass",
+    "targetLabels",
+];
 
 pub type PodMonitor = MonitorOf<true>;
 pub type ServiceMonitor = MonitorOf<false>;
@@ -41,7 +59,7 @@ struct Spec {
     selector: LabelSelector,
     namespace_selector: Namespaces,
     #[serde(alias = "podMetricsEndpoints")]
-    endpoints: Vec<Endpoint>,
+    endpoints: Vec<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,6 +77,7 @@ struct Endpoint {
     target_port: Option<IntOrString>,
     scheme: Option<String>,
     path: Option<String>,
+    params: Option<BTreeMap<String, Vec<String>>>,
 }
 
 impl<const PODS: bool> Decode for MonitorOf<PODS> {
@@ -73,7 +92,12 @@ impl<const PODS: bool> Decode for MonitorOf<PODS> {
         let namespace = pools.name(monitor.namespace());
         let spec = Spec::deserialize(&monitor.spec).unwrap_or_default();
         let selector = Selector::from_object(&spec.selector);
+        let is_used = |field: &&str| {
+            let mut objects = spec.endpoints.iter().chain([&monitor.spec]);
+            objects.any(|object| is_set(&object[field]))
+        };
         Monitor {
+            ignored_fields: IGNORED_FIELDS.into_iter().filter(is_used).collect(),
             name: monitor.name().into(),
             target: if PODS {
                 MonitorTarget::Pods
@@ -90,12 +114,28 @@ impl<const PODS: bool> Decode for MonitorOf<PODS> {
             namespace,
             hints: spec
                 .endpoints
-                .into_iter()
+                .iter()
                 .filter(|_| selector.is_some())
-                .map(Endpoint::into_hint)
+                .map(|endpoint| {
+                    Endpoint::deserialize(endpoint).map_or_else(
+                        |_| ScrapeHint::Malformed("an endpoint's port, scheme, path or params has the wrong type".into()),
+                        Endpoint::into_hint,
+                    )
+                })
                 .collect(),
             selector: selector.unwrap_or_default(),
         }
+    }
+}
+
+/// Clients of the Prometheus Operator write `bearerTokenSecret: {key: ""}` for none.
+fn is_set(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => fields.values().any(is_set),
+        Value::Bool(_) | Value::Number(_) => true,
     }
 }
 
@@ -109,10 +149,13 @@ impl Endpoint {
                 IntOrString::Int(number) => number.to_string(),
                 IntOrString::String(name) => name,
             });
+        let params = (self.params.iter().flatten())
+            .flat_map(|(name, values)| values.iter().map(move |value| (&**name, &**value)));
         ScrapeHint::new(
             port.as_deref(),
             self.scheme.as_deref(),
             self.path.as_deref(),
+            params,
         )
     }
 }

@@ -125,7 +125,7 @@ impl Index {
         let applies = |it: &Monitor| it.covers(namespace) && may_reach(it);
         let all = [&self.pod_monitors, &self.service_monitors];
         let mut monitors: Vec<_> = all.iter().flat_map(|all| all.scan(None, applies)).collect();
-        // A namespace's own monitors come first, so that another's cannot take their ports.
+        // A namespace's own monitors come first, so that another's cannot crowd their pages out.
         monitors.sort_by_key(|monitor| monitor.namespace != *namespace);
         let is_scraped = |service: &Service| {
             service.hint.is_some()

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use super::Name;
 
 /// Pairs sorted by key. Replicas of one workload share one allocation.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Labels(Arc<[(Name, Name)]>);
 
 impl Labels {

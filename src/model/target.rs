@@ -46,23 +46,31 @@ pub enum TargetState {
     Pending,
 }
 
-/// One of a pod's pages. All but the URL is known only after a scrape.
+/// One of a pod's pages. Its fault and its metrics are known only after a scrape.
 #[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct PageStatus {
     pub url: String,
+    /// The object that names the page.
+    pub source: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored_fields: Vec<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metrics: Option<Vec<String>>,
+    /// Those of which the page has only a `# TYPE` line.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub metrics_without_series: Vec<String>,
 }
 
 impl PageStatus {
     pub fn of(
         pod: &Pod,
         PodEndpoint {
-            scheme, port, path, ..
+            scheme, port, path, source, ..
         }: &PodEndpoint,
     ) -> Self {
         let host = pod.ip.map_or(format!(":{port}"), |ip| {
@@ -70,9 +78,12 @@ impl PageStatus {
         });
         Self {
             url: format!("{scheme}://{host}{path}"),
+            source: source.to_string(),
+            ignored_fields: source.ignored_fields().to_vec(),
             cause: None,
             message: None,
             metrics: None,
+            metrics_without_series: Vec::new(),
         }
     }
 }

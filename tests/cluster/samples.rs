@@ -11,7 +11,9 @@ async fn odd_lines_leave_the_other_series_alone() -> Result<()> {
     let lab = Lab::start().await?;
     let fleet = lab.fleet().nodes(2).start().await?;
     let pod = |name, cpu| PodSpec::new("shop", name).container("app", Usage::new(cpu, 64));
-    let pods = fleet.run([pod("here", 100), pod("elsewhere", 300)]).await?;
+    // An idle container's working set can truly be zero.
+    let with_idle_sidecar = pod("elsewhere", 300).sidecar("logs", Usage::new(20, 0));
+    let pods = fleet.run([pod("here", 100), with_idle_sidecar]).await?;
     fleet.node(0).set_rewrite(|page| {
         let own = r#"{container="app",namespace="shop",pod="here"}"#;
         let odd = r#"{pod="here",note="a \"b\", c}",namespace="shop",container="app",}"#;

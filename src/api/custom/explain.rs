@@ -1,6 +1,6 @@
 //! Says why a query has no value.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use super::CustomMetrics;
 use crate::{
@@ -8,11 +8,9 @@ use crate::{
     cluster::Subject,
     model::{
         Name, Pod,
-        custom::{Missing, Pick, Want},
+        custom::{Missing, Pick, Want, name_suggestions},
     },
 };
-
-const MAX_SUGGESTIONS: usize = 3;
 
 impl CustomMetrics {
     /// The error for a query that has no value at all. The HPA shows it in a condition.
@@ -41,48 +39,20 @@ impl CustomMetrics {
             &subject.name
         };
         let advice = match subject.pods.iter().find(|pod| pod.name == *blamed) {
-            Some(pod) if *missing.root() == Missing::NoSuchSeries => {
-                self.suggest(pod, metric).await
-            }
+            Some(pod) if missing.may_be_misspelt() => self.suggest(pod, metric).await,
             _ => String::new(),
         };
         ApiError::missing(format!(
             "{lead} {}: {missing}{advice}{others}",
             subject.name
         ))
+        .with_cause(missing.reason(), &missing.to_string())
     }
 
     async fn suggest(&self, pod: &Arc<Pod>, metric: &str) -> String {
         let sources = self.sources.index.scrape_sources(&pod.namespace);
         let pages = sources.endpoints_of(pod).unwrap_or_default();
         let pages = (self.inspect)(pod.clone(), pages).await.unwrap_or_default();
-        let offered = pages.iter().flat_map(|page| page.metrics.iter().flatten());
-        match &nearest(metric, offered.map(|name| &**name).collect())[..] {
-            [] => String::new(),
-            names => format!("; the nearest names are {}", names.join(", ")),
-        }
-    }
-}
-
-/// The most alike first, and equals in the order of the alphabet.
-fn nearest<'a>(metric: &str, offered: BTreeSet<&'a str>) -> Vec<&'a str> {
-    let with_likeness = |name| (strsim::sorensen_dice(metric, name), name);
-    let mut ranked: Vec<_> = offered.into_iter().map(with_likeness).collect();
-    ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
-    let names = ranked.into_iter().map(|(_, name)| name);
-    names.take(MAX_SUGGESTIONS).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_three_names_that_are_most_alike_are_suggested() {
-        let offered = ["aa", "bb", "http_errors", "http_requests"];
-        assert_eq!(
-            nearest("http_requests_total", offered.into()),
-            ["http_requests", "http_errors", "aa"]
-        );
+        name_suggestions(metric, &pages)
     }
 }

@@ -4,13 +4,9 @@ mod explain;
 mod route;
 mod wire;
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use axum::response::Response;
-use futures::future::BoxFuture;
 use tokio::{
     sync::Semaphore,
     time::{sleep, timeout},
@@ -25,8 +21,8 @@ use super::{
 use crate::{
     cluster::Subject,
     model::{
-        PageStatus, Pod, WallTime,
-        custom::{Kind, Missing, PodEndpoint, Want, cadvisor_metrics},
+        WallTime,
+        custom::{Inspect, Kind, Missing, Want, cadvisor_metrics},
     },
     store::custom::Value,
 };
@@ -45,16 +41,9 @@ const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// Further queries get what there is, without waiting.
 const MAX_WAITING: usize = 64;
 
-/// Scrapes a pod's pages once. `None` means that too many others are being scraped that way.
-pub type Inspect = Box<
-    dyn Fn(Arc<Pod>, Vec<PodEndpoint>) -> BoxFuture<'static, Option<Arc<[PageStatus]>>>
-        + Send
-        + Sync,
->;
-
 pub struct CustomMetrics {
     pub(super) sources: Sources,
-    pub(super) inspect: Inspect,
+    pub inspect: Inspect,
     rate_window: Duration,
     waiting: Semaphore,
 }

@@ -119,9 +119,12 @@ pub fn schema() -> Value {
                 "message": field("string", "Why the pod is not scraped."),
                 "pages": {"type": "array", "items": {"type": "object", "properties": {
                     "url": field("string", "What is scraped."),
+                    "source": field("string", "The object that names the page: the pod, a Service or a monitor."),
+                    "ignoredFields": {"type": "array", "items": {"type": "string"}, "description": "The monitor's fields that Plimsoll does not apply."},
                     "cause": field("string", "The kind of failure, such as Refused."),
                     "message": field("string", "The failure in words."),
                     "metrics": {"type": "array", "items": {"type": "string"}, "description": "The names that an HPA can use."},
+                    "metricsWithoutSeries": {"type": "array", "items": {"type": "string"}, "description": "Names that the page declares, and has no series of yet."},
                 }}},
             },
         }},

@@ -49,6 +49,15 @@ impl ApiError {
         Self::new(StatusCode::NOT_FOUND, "NotFound", message)
     }
 
+    /// Adds a `StatusCause`, whose `reason` is for programs.
+    pub fn with_cause(self, reason: &str, message: &str) -> Self {
+        let details = json!({"causes": [{"reason": reason, "message": message}]});
+        Self {
+            details: Some(Box::new(details)),
+            ..self
+        }
+    }
+
     /// `group` is empty for the core group.
     pub fn not_found(group: &str, kind: &str, name: &str) -> Self {
         let dot = if group.is_empty() { "" } else { "." };

@@ -13,7 +13,7 @@ use crate::{
         drain::{self, Drains},
         nodes, proportional, supervise,
     },
-    model::Controller,
+    model::{Controller, custom::Inspect},
     policy::drain::Rules,
 };
 
@@ -24,7 +24,8 @@ pub struct Duties {
     pub proportional: Option<proportional::Settings>,
     pub drain: Rules,
     pub nodes: Option<nodes::Settings>,
-    pub has_custom_metrics: bool,
+    /// `None` when custom metrics are switched off.
+    pub inspect: Option<Inspect>,
     pub affinity_eviction_interval: Duration,
 }
 
@@ -48,7 +49,7 @@ pub fn start(replica: &Replica, duties: Duties, registry: &mut Registry) {
         });
         let settings = control::autoscaler::Settings {
             taken: taken.collect(),
-            has_custom_metrics: duties.has_custom_metrics,
+            inspect: duties.inspect,
             metrics: control::autoscaler::Metrics::register(registry),
         };
         let (context, settings) = (context.clone(), Arc::new(settings));

@@ -10,10 +10,10 @@ use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
 
 use crate::{
-    api::{CustomMetrics, Inspect, Sources},
+    api::{CustomMetrics, Sources},
     certs,
     cli::go_flags::{Switch, duration, object_name},
-    model::Selector,
+    model::{Selector, custom::Inspect},
     scrape::{CustomScraper, Inspector, KubeletClient, PodClient, ScrapeMetrics, Trust},
 };
 
@@ -102,7 +102,7 @@ impl CustomFlags {
         };
         loops.spawn(scraper.run());
         let inspector = Arc::new(Inspector::new(pods));
-        let inspect: Inspect = Box::new(move |pod, pages| {
+        let inspect: Inspect = Arc::new(move |pod, pages| {
             let inspector = inspector.clone();
             async move { inspector.inspect(&pod, pages).await }.boxed()
         });

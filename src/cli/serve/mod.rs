@@ -182,7 +182,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         proportional,
         drain: flags.drain.rules(namespace),
         nodes: flags.nodes.settings(flags.drain.rules(namespace)).await,
-        has_custom_metrics: custom.is_some(),
+        inspect: custom.as_ref().map(|it| it.inspect.clone()),
         affinity_eviction_interval: flags.affinity_eviction_interval,
     };
     controllers::start(&replica, duties, &mut registry);

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::target::POLL_PERIOD;
+use super::{suggestions::NameSuggestions, target::POLL_PERIOD};
 use crate::{
     control::Context,
     model::{
@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// What the rates of an `Autoscaler`'s custom metrics cover.
-const RATE_WINDOW: Duration = Duration::from_secs(3);
+pub const RATE_WINDOW: Duration = Duration::from_secs(3);
 
 /// The last reading of each external metric, by its place in the spec.
 #[derive(Default)]
@@ -68,6 +68,7 @@ impl Externals {
 pub struct Gatherer<'a> {
     pub context: &'a Context,
     pub externals: &'a Externals,
+    pub suggestions: &'a NameSuggestions,
     pub has_custom_metrics: bool,
     pub now: Instant,
     pub wall: WallTime,
@@ -122,7 +123,7 @@ impl Gatherer<'_> {
                 let sample = |pod| {
                     of_pod(pod)
                         .map(|value| self.sample(value, query.is_cadvisors()))
-                        .map_err(|it| it.to_string())
+                        .map_err(|missing| self.suggestions.explain(query, &missing))
                 };
                 Observed::PerPod(pods.iter().map(sample).collect())
             }
@@ -130,7 +131,7 @@ impl Gatherer<'_> {
                 single(match &self.context.index.subjects(&want.scope)[..] {
                     [it] => (view.value(want.scope.kind, &it.name, &it.pods, &want.query))
                         .map(|value| self.sample(value, want.query.is_cadvisors()))
-                        .map_err(|missing| missing.to_string()),
+                        .map_err(|missing| self.suggestions.explain(&want.query, &missing)),
                     _ => Err(format!("there is no such {}", want.scope.kind.name())),
                 })
             }

@@ -7,6 +7,7 @@ mod quota;
 mod rest;
 mod rival;
 mod status;
+mod suggestions;
 mod target;
 mod worker;
 
@@ -18,14 +19,15 @@ use tokio_util::task::AbortOnDropHandle;
 pub use self::metrics::Metrics;
 use self::worker::Worker;
 use super::Context;
-use crate::model::{Controller, Mode, Name, ObjectRef, Uid};
+use crate::model::{Controller, Mode, Name, ObjectRef, Uid, custom::Inspect};
 
 const TICK: Duration = Duration::from_millis(250);
 
 pub struct Settings {
     /// The targets of proportional scaling, each with its namespace.
     pub taken: Vec<(Name, ObjectRef)>,
-    pub has_custom_metrics: bool,
+    /// `None` when custom metrics are switched off.
+    pub inspect: Option<Inspect>,
     pub metrics: Metrics,
 }
 

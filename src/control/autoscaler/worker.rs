@@ -16,6 +16,7 @@ use super::{
     rest::Rest,
     rival::rival,
     status::{ABLE, ACTIVE, Condition, Report},
+    suggestions::NameSuggestions,
     target::Target,
 };
 use crate::{
@@ -37,6 +38,7 @@ pub struct Worker {
     memory: Memory,
     target: Target,
     externals: Externals,
+    suggestions: NameSuggestions,
     rest: Rest,
     quota: QuotaCheck,
     was_acting: bool,
@@ -53,6 +55,7 @@ impl Worker {
             memory: Memory::default(),
             target: Target::default(),
             externals: Externals::default(),
+            suggestions: NameSuggestions::default(),
             rest: Rest::default(),
             quota: QuotaCheck::default(),
             was_acting: false,
@@ -123,6 +126,14 @@ impl Worker {
             ));
         };
 
+        if let Some(inspect) = &self.settings.inspect {
+            let pods = || {
+                self.target
+                    .pods(&self.context.index, namespace, &spec.target, &selector)
+            };
+            (self.suggestions.refresh(&self.context, inspect, spec, pods)).await;
+        }
+
         let is_dry_run = spec.dry_run || !self.context.is_on(Controller::Autoscaler);
         let rival = rival(
             &self.context.index,
@@ -141,7 +152,8 @@ impl Worker {
         let gatherer = Gatherer {
             context: &self.context,
             externals: &self.externals,
-            has_custom_metrics: self.settings.has_custom_metrics,
+            suggestions: &self.suggestions,
+            has_custom_metrics: self.settings.inspect.is_some(),
             now: Instant::now(),
             wall: WallTime::now(),
         };

@@ -69,7 +69,7 @@ pub fn cadvisor_metrics() -> impl Iterator<Item = String> {
 pub fn cadvisor_recipe(metric: &str) -> Option<Recipe> {
     let mut recipe = recipes(metric)
         .into_iter()
-        .find(|it| SERIES.contains(&&*it.series[0]))?;
+        .find(|it| SERIES.contains(&&*it.series[0]) && !it.needs_gauge_type())?;
     recipe.series[0].insert_str(0, "container_");
     Some(recipe)
 }

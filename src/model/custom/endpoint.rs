@@ -1,6 +1,6 @@
 //! Where a pod's metrics are: by its annotations, its Services', or a monitor.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use super::{Missing, Monitor, MonitorTarget, Port, PortRef, Scheme, ScrapeHint, Service};
 use crate::model::{Name, Pod};
@@ -16,11 +16,76 @@ pub struct PodEndpoint {
     pub path: Name,
     /// No port was named, and this is one of those that the pod has.
     pub is_guess: bool,
+    pub source: EndpointSource,
+}
+
+/// The object that names a page.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum EndpointSource {
+    #[default]
+    Pod,
+    Service(Name),
+    Monitor {
+        target: MonitorTarget,
+        namespace: Name,
+        name: Name,
+        ignored_fields: Vec<&'static str>,
+    },
+}
+
+impl EndpointSource {
+    fn of_monitor(monitor: &Monitor) -> Self {
+        Self::Monitor {
+            target: monitor.target,
+            namespace: monitor.namespace.clone(),
+            name: monitor.name.clone(),
+            ignored_fields: monitor.ignored_fields.clone(),
+        }
+    }
+
+    pub fn ignored_fields(&self) -> &[&'static str] {
+        match self {
+            Self::Monitor { ignored_fields, .. } => ignored_fields,
+            Self::Pod | Self::Service(_) => &[],
+        }
+    }
+}
+
+impl fmt::Display for EndpointSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pod => f.write_str("the pod's annotations"),
+            Self::Service(name) => write!(f, "Service {name}"),
+            Self::Monitor {
+                target,
+                namespace,
+                name,
+                ..
+            } => {
+                let kind = match target {
+                    MonitorTarget::Pods => "PodMonitor",
+                    MonitorTarget::Services => "ServiceMonitor",
+                };
+                write!(f, "{kind} {namespace}/{name}")
+            }
+        }
+    }
+}
+
+impl PodEndpoint {
+    fn has_url_of(&self, other: &Self) -> bool {
+        (self.scheme, self.port, &self.path) == (other.scheme, other.port, &other.path)
+    }
 }
 
 impl ScrapeHint {
     /// The pages meant on `pod`, reached through `service` if the hint is a Service's.
-    fn resolve(&self, pod: &Pod, service: Option<&Service>) -> Result<Vec<PodEndpoint>, String> {
+    fn resolve(
+        &self,
+        pod: &Pod,
+        service: Option<&Service>,
+        source: &EndpointSource,
+    ) -> Result<Vec<PodEndpoint>, String> {
         let (port, scheme, path) = match self {
             Self::At { port, scheme, path } => (port, *scheme, path),
             Self::Malformed(mistake) => return Err(mistake.clone()),
@@ -54,6 +119,7 @@ impl ScrapeHint {
                     scheme,
                     port: number,
                     path: path.clone(),
+                    source: source.clone(),
                 })
                 .collect()),
         }
@@ -76,50 +142,70 @@ impl PortRef {
 
 /// The pages of `pod`, given the Services and monitors of its namespace. Never empty.
 ///
-/// A port belongs to the first source that names it, so that no page is counted twice.
+/// Each URL is listed once, with the first source that names it. Named ports come before guessed
+/// ones, which must not use up the limit.
 pub fn endpoints_of(
     pod: &Pod,
     services: &[Arc<Service>],
     monitors: &[Arc<Monitor>],
 ) -> Result<Vec<PodEndpoint>, Missing> {
     let in_front = || services.iter().filter(|it| it.selects(pod));
-    let mut sources: Vec<(&[ScrapeHint], Option<&Service>)> = Vec::new();
-    sources.extend(
-        pod.hint
-            .as_deref()
-            .map(|hint| (std::slice::from_ref(hint), None)),
-    );
-    sources.extend(in_front().map(|service| (service.hint.as_slice(), Some(&**service))));
-    for monitor in monitors {
-        if monitor.selects(MonitorTarget::Pods, &pod.labels) {
-            sources.push((&monitor.hints, None));
-        }
-        let watched =
-            in_front().filter(|service| monitor.selects(MonitorTarget::Services, &service.labels));
-        sources.extend(watched.map(|service| (&monitor.hints[..], Some(&**service))));
-    }
-
-    let (mut endpoints, mut reason) = (Vec::<PodEndpoint>::new(), None);
-    for (hints, service) in sources {
-        let taken: Vec<_> = endpoints.iter().map(|endpoint| endpoint.port).collect();
+    let (mut named, mut guessed) = (Vec::<PodEndpoint>::new(), Vec::new());
+    let mut reason = None;
+    let mut add = |hints: &[ScrapeHint], service: Option<&Service>, source: EndpointSource| {
         let resolved = hints.iter().filter_map(|hint| {
-            hint.resolve(pod, service)
-                .map_err(|mistake| reason = reason.take().or(Some(mistake)))
+            hint.resolve(pod, service, &source)
+                .map_err(|mistake| {
+                    reason.get_or_insert_with(|| format!("{mistake} (in {source})"));
+                })
                 .ok()
         });
         for endpoint in resolved.flatten() {
-            if endpoints.len() < MAX_ENDPOINTS
-                && !taken.contains(&endpoint.port)
-                && !endpoints.contains(&endpoint)
-            {
-                endpoints.push(endpoint);
-            }
+            add_new(
+                if endpoint.is_guess {
+                    &mut guessed
+                } else {
+                    &mut named
+                },
+                endpoint,
+            );
         }
+    };
+    if let Some(hint) = pod.hint.as_deref() {
+        add(std::slice::from_ref(hint), None, EndpointSource::Pod);
+    }
+    for service in in_front() {
+        let source = EndpointSource::Service(service.name.clone());
+        add(service.hint.as_slice(), Some(service), source);
+    }
+    for monitor in monitors {
+        if monitor.selects(MonitorTarget::Pods, &pod.labels) {
+            add(&monitor.hints, None, EndpointSource::of_monitor(monitor));
+        }
+        for service in in_front().filter(|it| monitor.selects(MonitorTarget::Services, &it.labels))
+        {
+            add(
+                &monitor.hints,
+                Some(service),
+                EndpointSource::of_monitor(monitor),
+            );
+        }
+    }
+
+    let mut endpoints = named;
+    for endpoint in guessed {
+        add_new(&mut endpoints, endpoint);
     }
     if endpoints.is_empty() {
         return Err(reason.map_or(Missing::NoAnnotation, Missing::BadAnnotation));
     }
     Ok(endpoints)
+}
+
+fn add_new(endpoints: &mut Vec<PodEndpoint>, endpoint: PodEndpoint) {
+    if endpoints.len() < MAX_ENDPOINTS && !endpoints.iter().any(|it| it.has_url_of(&endpoint)) {
+        endpoints.push(endpoint);
+    }
 }
 
 #[cfg(test)]
@@ -195,7 +281,7 @@ mod tests {
     }
 
     #[test]
-    fn services_and_monitors_add_pages_but_never_repeat_a_port() {
+    fn services_and_monitors_add_pages_but_never_repeat_a_url() {
         let service = Arc::new(Service {
             selector: Some(Selector::default()),
             ports: vec![Port {
@@ -211,7 +297,8 @@ mod tests {
             target: MonitorTarget::Services,
             namespaces: None,
             selector: Selector::default(),
-            hints: vec![ScrapeHint::new(Some("metrics"), None, Some("/m"))],
+            hints: vec![ScrapeHint::new(Some("metrics"), None, Some("/m"), [])],
+            ignored_fields: Vec::new(),
         });
         let (services, monitors) = ([service], [monitor]);
         assert_eq!(
@@ -221,7 +308,9 @@ mod tests {
         let annotated = pod(&[("scrape", "true"), ("port", "9090")]);
         assert_eq!(
             urls(&annotated, &services, &monitors),
-            "http:9090/metrics http:9153/metrics"
+            "http:9090/metrics http:9153/metrics http:9090/m"
         );
+        let named_twice = pod(&[("scrape", "true"), ("port", "9153")]);
+        assert_eq!(urls(&named_twice, &services, &[]), "http:9153/metrics");
     }
 }

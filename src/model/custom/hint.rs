@@ -61,24 +61,22 @@ impl ScrapeHint {
                 ));
             }
         }
-        let mut path = get("path")
-            .filter(|path| !path.is_empty())
-            .unwrap_or("/metrics")
-            .to_owned();
-        for (name, value) in own
+        let params = own
             .iter()
-            .filter_map(|(key, value)| Some((key.strip_prefix("param_")?, value)))
-        {
-            path.push(if path.contains('?') { '&' } else { '?' });
-            path += &form_urlencoded::Serializer::new(String::new())
-                .append_pair(name, value)
-                .finish();
-        }
-        Some(Self::new(get("port"), get("scheme"), Some(&path)))
+            .filter_map(|(key, value)| Some((key.strip_prefix("param_")?, *value)));
+        Some(Self::new(get("port"), get("scheme"), get("path"), params))
     }
 
     /// An empty value is an absent one.
-    pub fn new(port: Option<&str>, scheme: Option<&str>, path: Option<&str>) -> Self {
+    pub fn new<'a>(
+        port: Option<&str>,
+        scheme: Option<&str>,
+        path: Option<&str>,
+        params: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
+        let query = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(params)
+            .finish();
         let [port, scheme, path] =
             [port, scheme, path].map(|text| text.map(bare).filter(|it| !it.is_empty()));
         let parse = || {
@@ -87,7 +85,11 @@ impl ScrapeHint {
                 "https" => Scheme::Https,
                 _ => return Err("the scheme must be http or https"),
             };
-            let path = format!("/{}", path.unwrap_or("metrics").trim_start_matches('/'));
+            let mut path = format!("/{}", path.unwrap_or("metrics").trim_start_matches('/'));
+            if !query.is_empty() {
+                path.push(if path.contains('?') { '&' } else { '?' });
+                path += &query;
+            }
             if path.len() > MAX_PATH_BYTES || !path.bytes().all(|byte| byte.is_ascii_graphic()) {
                 return Err("the path must be ASCII with no spaces, and at most 2 KiB");
             }

@@ -1,6 +1,6 @@
 //! Why a custom metric has no value.
 
-use crate::model::{Name, ScrapeFault};
+use crate::model::{Name, ScrapeFault, WallTime};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Missing {
@@ -19,18 +19,34 @@ pub enum Missing {
         /// An earlier scrape found the series.
         had_series: bool,
     },
+    #[error("the pages that answer lack it, and another cannot be scraped: {0}")]
+    PartlyScraped(ScrapeFault),
     #[error("no such series")]
     NoSuchSeries,
-    #[error("no series of that name matches the metric's selector")]
+    #[error("its page had that series, and has stopped listing it")]
+    SeriesGone { last_listed: WallTime },
+    /// The page has only a `# TYPE` line for it.
+    #[error(
+        "the name is right, but it has no series yet: a labelled metric gets one with its first \
+         event, such as a request"
+    )]
+    NoSeriesYet,
+    #[error(
+        "the name is right, but no series of that name matches the metric's selector: nothing \
+         with those labels has been counted yet, or the selector is wrong"
+    )]
     NoMatchingSeries,
+    #[error(
+        "its series differ in the label {0}, so their sum means nothing: pick one value of it \
+         with the metric's selector"
+    )]
+    NotAdditive(&'static str),
     #[error("still warming up")]
     WarmingUp,
     #[error("over a limit: {0}")]
     OverLimit(String),
     #[error("a series is NaN or infinite")]
     NotFinite,
-    #[error("nothing was observed in the window")]
-    NoObservations,
     #[error("its last sample is too old")]
     Stale,
     #[error("its pods give series of different types under that name")]
@@ -49,7 +65,10 @@ impl Missing {
             Self::NotRunning
                 | Self::NoAnnotation
                 | Self::BadAnnotation(_)
+                | Self::PartlyScraped(_)
                 | Self::NoSuchSeries
+                | Self::SeriesGone { .. }
+                | Self::NoSeriesYet
                 | Self::NoMatchingSeries
                 | Self::Failed {
                     had_series: false,
@@ -59,7 +78,39 @@ impl Missing {
     }
 
     pub fn is_failure(&self) -> bool {
-        matches!(self, Self::Failed { .. })
+        matches!(self, Self::Failed { .. } | Self::PartlyScraped(_))
+    }
+
+    /// Whether a page that answers knows the name, and has no series for the query.
+    pub fn is_empty_result(&self) -> bool {
+        matches!(self, Self::NoSeriesYet | Self::NoMatchingSeries)
+    }
+
+    pub fn may_be_misspelt(&self) -> bool {
+        matches!(self.root(), Self::NoSuchSeries | Self::PartlyScraped(_))
+    }
+
+    /// For programs, in a `Status`'s `details.causes`. These words do not change.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::NotRunning => "NotRunning",
+            Self::NoAnnotation => "NoAnnotation",
+            Self::BadAnnotation(_) => "BadAnnotation",
+            Self::Failed { .. } => "ScrapeFailed",
+            Self::PartlyScraped(_) => "PartlyScraped",
+            Self::NoSuchSeries => "NoSuchSeries",
+            Self::SeriesGone { .. } => "SeriesGone",
+            Self::NoSeriesYet => "NoSeriesYet",
+            Self::NoMatchingSeries => "NoMatchingSeries",
+            Self::NotAdditive(_) => "NotAdditive",
+            Self::WarmingUp => "WarmingUp",
+            Self::OverLimit(_) => "OverLimit",
+            Self::NotFinite => "NotFinite",
+            Self::Stale => "Stale",
+            Self::Mixed => "MixedTypes",
+            Self::NoPods => "NoPods",
+            Self::OfPod(_, inner) => inner.reason(),
+        }
     }
 
     pub fn root(&self) -> &Self {

@@ -1,5 +1,6 @@
-//! From a metric's name to the series behind it, and back. The rules are prometheus-adapter's
-//! defaults: a series' suffix decides what it is, not its `# TYPE`.
+//! From a metric's name to the series behind it, and back. A name as it stands on the page comes
+//! first. The other rules are prometheus-adapter's defaults, in which a series' suffix decides
+//! what it is.
 
 const PERCENTILES: [u8; 4] = [50, 90, 95, 99];
 
@@ -19,6 +20,14 @@ pub enum Formula {
     Percentile(u8),
 }
 
+impl Recipe {
+    /// Whether it applies only if the page's `# TYPE` says that the series is a gauge. A counter's
+    /// running total is nothing to scale on.
+    pub fn needs_gauge_type(&self) -> bool {
+        self.formula == Formula::Latest && self.series[0].ends_with("_total")
+    }
+}
+
 /// The ways to get `metric` from a pod's page. The first whose series are there is used.
 pub fn recipes(metric: &str) -> Vec<Recipe> {
     let recipe = |formula, stem: &str, suffixes: &[&str]| Recipe {
@@ -30,10 +39,8 @@ pub fn recipes(metric: &str) -> Vec<Recipe> {
     };
     let rates =
         |stem| ["_seconds_total", "_total"].map(|suffix| recipe(Formula::Rate, stem, &[suffix]));
-    let mut recipes = rates(metric).to_vec();
-    if !metric.ends_with("_total") {
-        recipes.push(recipe(Formula::Latest, metric, &[""]));
-    }
+    let mut recipes = vec![recipe(Formula::Latest, metric, &[""])];
+    recipes.extend(rates(metric));
     if let Some(stem) = metric.strip_suffix("_per_second") {
         // Where both are there, the plain name leads to the seconds, and this one to the count.
         recipes.extend(rates(stem).into_iter().rev());
@@ -72,6 +79,20 @@ pub fn metrics_from(series: &str) -> Vec<String> {
     }
 }
 
+/// Like [`metrics_from`], but a counter whose short name leads to another series of the page is
+/// offered as `X_per_second`.
+pub fn metrics_on_page(series: &str, is_on_page: impl Fn(&str) -> bool) -> Vec<String> {
+    let metrics = metrics_from(series);
+    let leads_elsewhere = |metric: &String| {
+        let mut candidates = recipes(metric).into_iter();
+        (candidates.find(|it| is_on_page(&it.series[0]))).is_some_and(|it| it.series[0] != series)
+    };
+    match series.strip_suffix("_total") {
+        Some(stem) if metrics.iter().any(leads_elsewhere) => vec![format!("{stem}_per_second")],
+        _ => metrics,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -79,7 +100,7 @@ mod tests {
     fn formula(metric: &str, series: &str) -> Option<Formula> {
         recipes(metric)
             .iter()
-            .find(|it| it.series[0] == series)
+            .find(|it| it.series[0] == series && !it.needs_gauge_type())
             .map(|it| it.formula)
     }
 

@@ -31,9 +31,11 @@ pub struct Monitor {
     pub namespaces: Option<Vec<Name>>,
     pub selector: Selector,
     pub hints: Vec<ScrapeHint>,
+    /// Those of its fields that change what Prometheus stores, and that Plimsoll does not apply.
+    pub ignored_fields: Vec<&'static str>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MonitorTarget {
     Pods,
     Services,

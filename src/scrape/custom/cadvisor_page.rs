@@ -21,11 +21,18 @@ use crate::{
 /// A pod's namespace and name. Both are empty for the node.
 type Owner<'a> = (&'a str, &'a str);
 
+/// cAdvisor writes these only for a container with a CPU limit. Any other is never throttled.
+const CFS_PREFIX: &str = "container_cpu_cfs_";
+/// Every container that cAdvisor knows has this.
+const CPU_USAGE: &str = "container_cpu_usage_seconds_total";
+
 pub struct CadvisorPage<'a> {
     items: &'a [Item],
     /// For each series' name, the items that use it.
     uses: BTreeMap<Vec<u8>, HashMap<Owner<'a>, Vec<usize>>>,
     found: Vec<Found>,
+    /// For each item of a CFS counter, a zero for each container on the page.
+    unthrottled: HashMap<usize, Found>,
 }
 
 struct Found {
@@ -54,22 +61,24 @@ impl<'a> CadvisorPage<'a> {
             items,
             uses: BTreeMap::new(),
             found: Vec::new(),
+            unthrottled: HashMap::new(),
         };
         for (at, item) in items.iter().enumerate() {
             let recipe = item.query.cadvisor_recipe();
             let formula = recipe
                 .as_ref()
                 .map_or(Formula::Latest, |recipe| recipe.formula);
-            page.found.push(Found {
-                formula,
-                was_seen: false,
-                cgroups: BTreeMap::new(),
-            });
+            page.found.push(Found::new(formula));
             let owner = item
                 .pod
                 .as_ref()
                 .map_or(("", ""), |pod| (&pod.namespace, &pod.name));
-            for series in recipe.into_iter().flat_map(|recipe| recipe.series) {
+            let mut names = recipe.map(|recipe| recipe.series).unwrap_or_default();
+            if item.pod.is_some() && names.iter().any(|it| it.starts_with(CFS_PREFIX)) {
+                page.unthrottled.insert(at, Found::new(formula));
+                names.push(CPU_USAGE.into());
+            }
+            for series in names {
                 page.uses
                     .entry(series.into())
                     .or_default()
@@ -89,6 +98,7 @@ impl<'a> CadvisorPage<'a> {
             return;
         };
         let is_shared = series.name.starts_with(b"container_network_");
+        let is_cpu_usage = series.name == CPU_USAGE.as_bytes();
         let Some(line) = Line::read(series, format) else {
             return;
         };
@@ -110,22 +120,28 @@ impl<'a> CadvisorPage<'a> {
                 None => (label("id") == "/").then(Name::default),
                 Some(pod) => part_of(pod, label("container"), is_shared, at),
             };
-            let (Some(part), found) = (part, &mut self.found[*item]) else {
-                continue;
+            let Some(part) = part else { continue };
+            let mut point = line.point(Slot::Value);
+            let found = match self.unthrottled.get_mut(item) {
+                Some(zeros) if is_cpu_usage => {
+                    point.value = 0.0;
+                    zeros
+                }
+                _ => &mut self.found[*item],
             };
             found.was_seen = true;
             if line.matches(query.selector(), pod.as_deref()) {
-                found.add(
-                    part,
-                    label("id"),
-                    Rank { is_sandbox, at },
-                    line.point(Slot::Value),
-                );
+                found.add(part, label("id"), Rank { is_sandbox, at }, point);
             }
         }
     }
 
-    pub fn finish(self) -> Vec<(Key, Observation)> {
+    pub fn finish(mut self) -> Vec<(Key, Observation)> {
+        for (item, zeros) in self.unthrottled {
+            if self.found[item].cgroups.is_empty() && !zeros.cgroups.is_empty() {
+                self.found[item] = zeros;
+            }
+        }
         self.items
             .iter()
             .map(Item::key)
@@ -149,6 +165,14 @@ fn part_of(pod: &Pod, container: &str, is_shared: bool, at: Option<WallTime>) ->
 }
 
 impl Found {
+    fn new(formula: Formula) -> Self {
+        Self {
+            formula,
+            was_seen: false,
+            cgroups: BTreeMap::new(),
+        }
+    }
+
     fn add(&mut self, part: Name, id: &str, rank: Rank, point: Point) {
         let fresh = || Cgroup {
             id: id.to_owned(),
@@ -178,6 +202,7 @@ impl Found {
             }
             Ok(Part {
                 name,
+                rank: 0,
                 formula: self.formula,
                 at: cgroup.rank.at,
                 points: checked(cgroup.points)?,
@@ -256,6 +281,17 @@ mod tests {
                 true
             ),
             100.0
+        );
+    }
+
+    #[test]
+    #[expect(clippy::float_cmp, reason = "sums of small integers")]
+    fn a_pod_without_a_cpu_limit_is_never_throttled() {
+        let metric = "cpu_cfs_throttled_periods";
+        assert_eq!(sum(metric, "container_cpu_usage_seconds_total", true), 0.0);
+        assert_eq!(
+            sum(metric, "container_cpu_cfs_throttled_periods_total", true),
+            3.0
         );
     }
 }

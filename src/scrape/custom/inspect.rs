@@ -1,6 +1,10 @@
 //! Scrapes a pod once, to list what it offers.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures::future::join_all;
 use moka::future::Cache;
@@ -10,9 +14,9 @@ use super::PodClient;
 use crate::{
     model::{
         Name, PageStatus, Pod, Uid,
-        custom::{PodEndpoint, metrics_from},
+        custom::{PodEndpoint, metrics_on_page},
     },
-    scrape::exposition::Series,
+    scrape::exposition::{Format, Series, TypeLine},
 };
 
 const MAX_NAMES: usize = 5000;
@@ -67,35 +71,73 @@ impl Inspector {
     }
 
     async fn inspect_page(&self, pod: &Pod, page: &PodEndpoint) -> PageStatus {
-        let mut names = BTreeSet::<Vec<u8>>::new();
-        let on_line = |format, line: &[u8]| {
-            let Some(series) = Series::start(line) else {
-                return;
+        let mut names = SeriesNames::default();
+        let on_line = |format, line: &[u8]| names.read_line(format, line);
+        let result = self.client.scrape(pod, page, &mut None, on_line).await;
+        let status = PageStatus::of(pod, page);
+        if let Err(fault) = result {
+            return PageStatus {
+                cause: Some(fault.cause),
+                message: Some(fault.to_string()),
+                metrics: Some(Vec::new()),
+                ..status
             };
+        }
+        let (metrics, declared) = (names.metrics(true), names.metrics(false));
+        PageStatus {
+            metrics_without_series: declared.difference(&metrics).cloned().collect(),
+            metrics: Some(metrics.into_iter().collect()),
+            ..status
+        }
+    }
+}
+
+#[derive(Default)]
+struct SeriesNames(BTreeMap<String, Listing>);
+
+#[derive(Default)]
+struct Listing {
+    has_samples: bool,
+    is_gauge: bool,
+}
+
+impl SeriesNames {
+    fn read_line(&mut self, format: Format, line: &[u8]) {
+        if let Some(series) = Series::start(line) {
             let name = series.name;
-            let has_room = names.len() < MAX_NAMES && name.len() <= MAX_NAME_BYTES;
-            if has_room && !names.contains(name) && series.finish(format, |_, _| ()).is_some() {
-                names.insert(name.to_vec());
+            let known = str::from_utf8(name).ok().and_then(|it| self.0.get(it));
+            if !known.is_some_and(|it| it.has_samples)
+                && series.finish(format, |_, _| ()).is_some()
+                && let Some(listing) = self.listing(name.to_vec())
+            {
+                listing.has_samples = true;
+            }
+        } else if let Some(family) = TypeLine::parse(line) {
+            for suffix in family.suffixes {
+                if let Some(listing) = self.listing([family.name, suffix.as_bytes()].concat()) {
+                    listing.is_gauge = family.is_gauge;
+                }
+            }
+        }
+    }
+
+    /// `None` for a name that is over a limit, or unfit to show.
+    fn listing(&mut self, name: Vec<u8>) -> Option<&mut Listing> {
+        let name = String::from_utf8(name).ok()?;
+        let has_room = self.0.len() < MAX_NAMES || self.0.contains_key(&name);
+        (has_room && name.len() <= MAX_NAME_BYTES && !name.contains(char::is_control))
+            .then(|| self.0.entry(name).or_default())
+    }
+
+    fn metrics(&self, has_samples: bool) -> BTreeSet<String> {
+        let chosen = (self.0.iter()).filter(|(_, it)| it.has_samples == has_samples);
+        let metrics = |(name, listing): (&String, &Listing)| {
+            if listing.is_gauge && name.ends_with("_total") {
+                vec![name.clone()]
+            } else {
+                metrics_on_page(name, |other| self.0.contains_key(other))
             }
         };
-        let fault = self
-            .client
-            .scrape(pod, page, &mut None, on_line)
-            .await
-            .err();
-        let names = names
-            .iter()
-            .filter(|_| fault.is_none())
-            .filter_map(|name| str::from_utf8(name).ok());
-        let metrics: BTreeSet<_> = names
-            .filter(|name| !name.contains(char::is_control))
-            .flat_map(metrics_from)
-            .collect();
-        PageStatus {
-            cause: fault.as_ref().map(|fault| fault.cause),
-            message: fault.map(|fault| fault.to_string()),
-            metrics: Some(metrics.into_iter().collect()),
-            ..PageStatus::of(pod, page)
-        }
+        chosen.flat_map(metrics).collect()
     }
 }

@@ -49,6 +49,16 @@ impl<'a> Line<'a> {
         str::from_utf8(value).ok()
     }
 
+    /// The label that makes this line one quantile of a summary, or one bucket of a histogram.
+    pub fn distribution_label(&self) -> Option<(&'static str, f64)> {
+        let key = if self.name.ends_with(b"_bucket") {
+            "le"
+        } else {
+            "quantile"
+        };
+        Some((key, self.label(key)?.parse().ok()?))
+    }
+
     /// A series has its pod's name, namespace and labels too, as it would in Prometheus.
     pub fn matches(&self, selector: &Selector, pod: Option<&Pod>) -> bool {
         selector.matches_with(|key| match (key, pod) {
@@ -60,7 +70,15 @@ impl<'a> Line<'a> {
 
     pub fn point(&self, slot: Slot) -> Point {
         // A sum, so that the order of the labels does not matter.
-        let labels = self.labels.iter().map(|label| HASHER.hash_one(label));
+        let labels = self.labels.iter().map(|(key, value)| {
+            // One page writes the bound `1`, and another that repeats it `1.0`.
+            let is_number = matches!(*key, b"le" | b"quantile");
+            let number = is_number.then(|| str::from_utf8(value).ok()?.parse::<f64>().ok());
+            match number.flatten() {
+                Some(number) => HASHER.hash_one((key, number.to_bits())),
+                None => HASHER.hash_one((key, value)),
+            }
+        });
         let series = labels.fold(HASHER.hash_one(self.name), u64::wrapping_add);
         Point {
             series,

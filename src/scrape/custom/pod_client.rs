@@ -13,7 +13,7 @@ use crate::{
     },
     scrape::{
         dial::Endpoint,
-        exposition::Format,
+        exposition::{Format, Series, trim_line_start},
         visit::{Connection, Visit},
     },
 };
@@ -27,8 +27,59 @@ pub struct PodClient {
     pub tls: Arc<ClientConfig>,
 }
 
+/// What a reply has held so far. Many web servers answer any path with 200, and that must not be
+/// taken for a page on which nothing has been counted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Content {
+    /// Blank lines and comments at most.
+    Empty,
+    Other,
+    Metrics,
+}
+
+impl Content {
+    fn note(&mut self, format: Format, line: &[u8]) {
+        if *self == Self::Metrics || matches!(trim_line_start(line), [] | [b'#', ..]) {
+            return;
+        }
+        let sample = Series::start(line).and_then(|it| it.finish(format, |_, _| ()));
+        *self = sample.map_or(Self::Other, |_| Self::Metrics);
+    }
+}
+
 impl PodClient {
+    /// A fault names the object that named the page, since that is where a wrong port is corrected.
     pub(super) async fn scrape(
+        &self,
+        pod: &Pod,
+        page: &PodEndpoint,
+        kept: &mut Option<Connection>,
+        mut on_line: impl FnMut(Format, &[u8]),
+    ) -> Result<(), ScrapeFault> {
+        let mut content = Content::Empty;
+        let result = self.fetch(pod, page, kept, |format, line| {
+            content.note(format, line);
+            on_line(format, line);
+        });
+        let fault = match result.await {
+            Err(fault) => fault,
+            Ok(()) if content == Content::Other => Cause::NotMetrics.because(format_args!(
+                "port {} serves something else at {}",
+                page.port, page.path
+            )),
+            Ok(()) => return Ok(()),
+        };
+        let ignored = match page.source.ignored_fields() {
+            [] => String::new(),
+            fields => format!(", of which Plimsoll ignores {}", fields.join(", ")),
+        };
+        Err(fault.cause.because(format_args!(
+            "named by {}{ignored}; {}",
+            page.source, fault.detail
+        )))
+    }
+
+    async fn fetch(
         &self,
         pod: &Pod,
         page: &PodEndpoint,

@@ -1,6 +1,6 @@
 //! Takes the wanted series from a pod's page. They are that pod's, whatever their labels say.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Bound};
 
 use super::{
     page::{Line, MAX_SERIES_PER_PAGE, checked, too_many_series},
@@ -11,7 +11,7 @@ use crate::{
         Name, WallTime,
         custom::{Formula, Missing},
     },
-    scrape::exposition::{Format, Series},
+    scrape::exposition::{Format, Series, TypeLine},
     store::custom::{Key, Observation, Part, Point, Slot},
 };
 
@@ -29,14 +29,86 @@ pub struct PodPage<'a> {
 /// One recipe of one item.
 struct Attempt {
     item: usize,
+    /// The recipe's place among those of the item.
+    rank: usize,
     formula: Formula,
+    needs_gauge_type: bool,
+    /// The quantile or the bucket of the series so far, if they are added up as they stand.
+    distribution_label: Option<(&'static str, f64)>,
+    is_additive: bool,
     state: State,
 }
 
 enum State {
     Unseen,
+    /// The page has had its `# TYPE` line, and no series.
+    Declared,
     Seen(Vec<Point>),
     OverLimit,
+}
+
+impl Attempt {
+    /// Returns whether the line's point was kept.
+    fn read(&mut self, line: &Line, slot: Slot, Item { pod, query }: &Item) -> bool {
+        match self.state {
+            State::Unseen if self.needs_gauge_type => return false,
+            State::Unseen | State::Declared => self.state = State::Seen(Vec::new()),
+            State::Seen(_) | State::OverLimit => {}
+        }
+        let State::Seen(points) = &mut self.state else {
+            return false;
+        };
+        if !line.matches(query.selector(), pod.as_deref()) {
+            return false;
+        }
+        let mut point = line.point(slot);
+        match (self.formula, line.distribution_label()) {
+            (Formula::Percentile(_), Some((_, bound))) if bound > f64::NEG_INFINITY => {
+                point.slot = Slot::Bucket(bound);
+            }
+            (Formula::Percentile(_), _) => return false,
+            (Formula::Latest, Some(label)) => {
+                if *self.distribution_label.get_or_insert(label) != label {
+                    self.is_additive = false;
+                }
+                // A summary's quantile is NaN while its own window holds no observation.
+                if point.value.is_nan() && label.0 == "quantile" {
+                    point.value = 0.0;
+                }
+            }
+            _ => {}
+        }
+        points.push(point);
+        true
+    }
+
+    /// `None` if the page does not have the recipe's series.
+    fn finish(self, arrived: Option<WallTime>) -> Option<Observation> {
+        let points = match (self.state, self.distribution_label) {
+            (State::Unseen, _) => return None,
+            (State::Declared, _) => Err(Missing::NoSeriesYet),
+            (State::OverLimit, _) => Err(too_many_series()),
+            (_, Some((label, _))) if !self.is_additive => Err(Missing::NotAdditive(label)),
+            (State::Seen(points), _) if points.is_empty() => Err(Missing::NoMatchingSeries),
+            (State::Seen(points), _)
+                if self.formula == Formula::Mean
+                    && points.iter().all(|it| it.slot == points[0].slot) =>
+            {
+                return None;
+            }
+            (State::Seen(points), _) => checked(points),
+        };
+        // A pod's own timestamps are ignored: its page is as fresh as the scrape.
+        Some(points.map(|points| {
+            vec![Part {
+                name: Name::default(),
+                rank: self.rank,
+                formula: self.formula,
+                at: arrived,
+                points,
+            }]
+        }))
+    }
 }
 
 impl<'a> PodPage<'a> {
@@ -50,7 +122,8 @@ impl<'a> PodPage<'a> {
             arrived: None,
         };
         for (item, wanted) in items.iter().enumerate() {
-            for recipe in wanted.query.pod_recipes() {
+            for (rank, recipe) in wanted.query.pod_recipes().into_iter().enumerate() {
+                let needs_gauge_type = recipe.needs_gauge_type();
                 for (series, slot) in recipe.series.into_iter().zip([Slot::Value, Slot::Count]) {
                     page.uses
                         .entry(series.into())
@@ -59,7 +132,11 @@ impl<'a> PodPage<'a> {
                 }
                 page.attempts.push(Attempt {
                     item,
+                    rank,
                     formula: recipe.formula,
+                    needs_gauge_type,
+                    distribution_label: None,
+                    is_additive: true,
                     state: State::Unseen,
                 });
             }
@@ -70,7 +147,7 @@ impl<'a> PodPage<'a> {
     pub fn read_line(&mut self, format: Format, line: &[u8]) {
         self.arrived.get_or_insert_with(WallTime::now);
         let Some(series) = Series::start(line) else {
-            return;
+            return self.read_comment(line);
         };
         let Some(uses) = self.uses.get(series.name) else {
             return;
@@ -79,32 +156,28 @@ impl<'a> PodPage<'a> {
             return;
         };
         for (attempt, slot) in uses {
-            let Attempt {
-                item,
-                formula,
-                state,
-            } = &mut self.attempts[*attempt];
-            let slot = match formula {
-                Formula::Percentile(_) => {
-                    let bound = line.label("le").and_then(|it| it.parse().ok());
-                    bound
-                        .filter(|it: &f64| *it > f64::NEG_INFINITY)
-                        .map(Slot::Bucket)
-                }
-                _ => Some(*slot),
-            };
-            if matches!(state, State::Unseen) {
-                *state = State::Seen(Vec::new());
-            }
-            let Item { pod, query } = &self.items[*item];
-            if let (State::Seen(points), Some(slot)) = (state, slot)
-                && line.matches(query.selector(), pod.as_deref())
-            {
-                points.push(line.point(slot));
-                self.kept += 1;
-            }
+            let attempt = &mut self.attempts[*attempt];
+            self.kept += usize::from(attempt.read(&line, *slot, &self.items[attempt.item]));
         }
         self.shed();
+    }
+
+    fn read_comment(&mut self, line: &[u8]) {
+        let Some(family) = TypeLine::parse(line) else {
+            return;
+        };
+        let declared = (self.uses)
+            .range::<[u8], _>((Bound::Included(family.name), Bound::Unbounded))
+            .take_while(|(series, _)| series.starts_with(family.name))
+            .filter(|(series, _)| family.declares(series));
+        for (attempt, _) in declared.flat_map(|(_, uses)| uses) {
+            let attempt = &mut self.attempts[*attempt];
+            if matches!(attempt.state, State::Unseen)
+                && (family.is_gauge || !attempt.needs_gauge_type)
+            {
+                attempt.state = State::Declared;
+            }
+        }
     }
 
     /// Over the limit, the least important metric goes, so that a query cannot starve an HPA.
@@ -123,34 +196,11 @@ impl<'a> PodPage<'a> {
 
     pub fn finish(self) -> Vec<(Key, Observation)> {
         let mut found: Vec<Option<Observation>> = self.items.iter().map(|_| None).collect();
-        for Attempt {
-            item,
-            formula,
-            state,
-        } in self.attempts
-        {
-            let points = match state {
-                State::Unseen => continue,
-                State::OverLimit => Err(too_many_series()),
-                State::Seen(points) if points.is_empty() => Err(Missing::NoMatchingSeries),
-                State::Seen(points)
-                    if formula == Formula::Mean
-                        && points.iter().all(|it| it.slot == points[0].slot) =>
-                {
-                    continue;
-                }
-                State::Seen(points) => checked(points),
-            };
-            // A pod's own timestamps are ignored: its page is as fresh as the scrape.
-            let part = |points| {
-                vec![Part {
-                    name: Name::default(),
-                    formula,
-                    at: self.arrived,
-                    points,
-                }]
-            };
-            found[item].get_or_insert(points.map(part));
+        for attempt in self.attempts {
+            let first = &mut found[attempt.item];
+            if first.is_none() {
+                *first = attempt.finish(self.arrived);
+            }
         }
         let observations = found
             .into_iter()
@@ -196,7 +246,6 @@ mod tests {
     #[test]
     fn series_are_picked_by_name_and_selector_and_counted_once() {
         let text = r#"
-            hits 1000
             hits_total{code="200",pod="other"} 1
             hits_total{pod="other",code="200",empty=""} 1
             hits_total{code="500"} 2
@@ -218,6 +267,39 @@ mod tests {
                 read(text, &[(metric, selector)]),
                 [expected],
                 "{metric} {selector}"
+            );
+        }
+    }
+
+    #[test]
+    fn type_lines_tell_a_metric_without_series_from_an_unknown_name() {
+        let text = "\u{feff}# TYPE text_total counter
+            # TYPE open counter
+            #  TYPE  \"dotted.name\"  GAUGE\r
+            # TYPE wait histogram
+            # TYPE pause summary
+            # HELP other A help line declares nothing.
+            # TYPE heap gauge
+            heap_total 5";
+        for metric in [
+            "text",
+            "open_per_second",
+            "dotted.name",
+            "wait_p95",
+            "pause_avg",
+            "heap",
+        ] {
+            assert_eq!(
+                read(text, &[(metric, "")]),
+                [Err(Missing::NoSeriesYet)],
+                "{metric}"
+            );
+        }
+        for metric in ["text_total", "tex", "wait", "pause_p95", "other"] {
+            assert_eq!(
+                read(text, &[(metric, "")]),
+                [Err(Missing::NoSuchSeries)],
+                "{metric}"
             );
         }
     }

@@ -33,7 +33,7 @@ use crate::{
     },
     store::{
         Store,
-        custom::{Budget, Feed, Feeds, Key, Observation},
+        custom::{Budget, Feed, Feeds, Key, Observation, Timing},
         max_age,
     },
 };
@@ -85,7 +85,7 @@ impl Budgets {
         let known = self.0.entry(pod.namespace.clone()).or_default();
         let budget = known.upgrade().unwrap_or_default();
         *known = Arc::downgrade(&budget);
-        Feed::new(budget, endpoint.is_guess)
+        Feed::new(budget, endpoint.clone())
     }
 }
 
@@ -151,6 +151,8 @@ impl CustomScraper {
 
     fn apply(self: &Arc<Self>, plan: Plan, tasks: &mut HashMap<Page, Task>, budgets: &mut Budgets) {
         budgets.0.retain(|_, budget| budget.strong_count() > 0);
+        let pods = plan.pods.values().filter_map(|it| it.job.pod());
+        self.store.custom.forget_unwanted(pods);
         let mut before = std::mem::take(tasks);
         let newcomers = (plan.pods.len() + plan.cadvisors.len()).saturating_sub(before.len());
         let spread = START_PER_PAGE * u32::try_from(newcomers).unwrap_or(u32::MAX).min(1000);
@@ -290,12 +292,17 @@ impl CustomScraper {
         );
         match result {
             Ok(observations) => {
-                feed.publish(
-                    observations,
-                    Instant::now().into_std(),
+                let timing = Timing {
+                    now: Instant::now().into_std(),
                     max_age,
-                    self.rate_window,
-                );
+                    keep: self.rate_window,
+                };
+                match (page, job.pod()) {
+                    (Page::Pod(..), Some(pod)) => {
+                        (self.store.custom).publish_pod_page(pod, feed, observations, timing);
+                    }
+                    _ => feed.publish(observations, timing, &[]),
+                }
                 if feed.awaits_rates() {
                     Outcome::AwaitsRates
                 } else {

@@ -6,9 +6,11 @@
 mod real_pages;
 #[cfg(test)]
 mod tests;
+mod type_line;
 
 use std::{borrow::Cow, str::FromStr};
 
+pub use self::type_line::TypeLine;
 use crate::model::WallTime;
 
 /// A table, since this test runs on most bytes of every page.
@@ -69,9 +71,7 @@ pub struct Escaped<'a> {
 impl<'a> Series<'a> {
     /// `None` for a comment, a blank line, or one that does not start as a series does.
     pub fn start(line: &'a [u8]) -> Option<Self> {
-        // .NET's writers start a page with a byte order mark.
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        let mut rest = Cursor(line.trim_ascii_start());
+        let mut rest = Cursor(trim_line_start(line));
         let name = if rest.0.starts_with(b"{") {
             rest.clone().labels(&mut |_, _| ())??
         } else {
@@ -128,6 +128,12 @@ impl<'a> Escaped<'a> {
         }
         text
     }
+}
+
+/// .NET's writers start a page with a byte order mark.
+pub fn trim_line_start(line: &[u8]) -> &[u8] {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    line.trim_ascii_start()
 }
 
 fn number<T: FromStr>(token: &[u8]) -> Option<T> {

@@ -115,10 +115,17 @@ impl ResourcePage {
             return Err(Cause::NotMetrics.because("no CPU or memory series"));
         }
         let reading = |fields: &Fields| fields.reading(self.requested);
+        let has_memory = |reading: &Reading| reading.memory.0 > 0;
+        let mut containers: Vec<_> = self.containers.iter().map(reading).collect();
+        // The working set is usage less inactive files, and can be zero for an idle container. If
+        // it is for all of a node's, the runtime does not measure memory.
+        if !containers.iter().flatten().any(has_memory) {
+            containers.fill(None);
+        }
         Ok(NodeReadings {
             clock_skew,
-            node: reading(&self.node),
-            containers: self.containers.iter().map(reading).collect(),
+            node: reading(&self.node).filter(has_memory),
+            containers,
             pods: self.pods,
         })
     }
@@ -137,7 +144,7 @@ fn key(pod: &Pod) -> (&[u8], &[u8]) {
 }
 
 impl Fields {
-    /// A kubelet writes zero where it has no data: nothing that runs has used no CPU or memory.
+    /// A kubelet writes zero where it has no data: nothing that runs has used no CPU.
     fn reading(&self, requested: WallTime) -> Option<Reading> {
         let cpu = self.cpu.sample()?;
         Some(Reading {
@@ -147,7 +154,7 @@ impl Fields {
                 requested
             },
             cpu: CpuTime::from_seconds(cpu.value).filter(|cpu| cpu.0 > 0)?,
-            memory: Bytes::from_sample(self.memory.sample()?.value).filter(|bytes| bytes.0 > 0)?,
+            memory: Bytes::from_sample(self.memory.sample()?.value)?,
             swap: self
                 .swap
                 .sample()
@@ -269,6 +276,7 @@ mod tests {
 
     #[test]
     fn zero_unreal_and_conflicting_values_are_missing() {
+        // This is the only container, so no working set on the node is above zero.
         for value in ["0", "-1", "NaN", "+Inf", "1.8446744073709552e+19"] {
             assert_eq!(
                 main_of(&clean_page().replace("1.5", value)),

@@ -2,6 +2,7 @@
 
 use std::{
     collections::VecDeque,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -19,6 +20,8 @@ use crate::{
 pub struct Part {
     /// The container, if any.
     pub name: Name,
+    /// The place of its recipe among those of the metric. Of a pod's pages, the lowest counts.
+    pub rank: usize,
     pub formula: Formula,
     /// When the sample was taken, which is before the scrape ends. cAdvisor's are by its clock.
     pub at: Option<WallTime>,
@@ -44,13 +47,36 @@ pub enum Slot {
     Bucket(f64),
 }
 
+/// Each series' value in one sample, sorted by the series' hash.
+#[derive(Clone)]
+pub struct SeriesValues(Arc<[(u64, f64)]>);
+
+impl SeriesValues {
+    pub fn get(&self, series: u64) -> Option<f64> {
+        let at = self.0.binary_search_by_key(&series, |(id, _)| *id).ok()?;
+        Some(self.0[at].1)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().map(|(id, _)| *id)
+    }
+}
+
+fn is_among(series: u64, pages: &[SeriesValues]) -> bool {
+    pages.iter().any(|page| page.get(series).is_some())
+}
+
+/// Where a method takes `counted`, that is what the pod's earlier pages have for the same metric.
+/// Those series are left out here.
 pub struct History {
+    pub rank: usize,
     formula: Formula,
     at: Option<WallTime>,
     first_seen: Instant,
     first_seen_wall: WallTime,
-    /// Each series' value in the last sample.
-    latest: Box<[(u64, f64)]>,
+    pub latest: SeriesValues,
+    /// The number of pages whose series `steps` leaves out.
+    earlier_pages: usize,
     /// Oldest first, with no gaps.
     steps: VecDeque<Step>,
 }
@@ -62,35 +88,46 @@ struct Step {
 }
 
 impl History {
-    pub fn advance(previous: Option<Self>, part: Part, now: Instant, keep: Duration) -> Self {
+    pub fn advance(
+        previous: Option<Self>,
+        part: Part,
+        now: Instant,
+        keep: Duration,
+        counted: &[SeriesValues],
+    ) -> Self {
         let mut steps = VecDeque::new();
-        if let Some(previous) = previous.filter(|it| it.formula == part.formula) {
+        if let Some(previous) = previous.filter(|it| it.rank == part.rank) {
             if part.at.is_some() && part.at == previous.at {
                 return previous;
             }
-            if let Some(step) = previous.step_to(&part, now) {
-                steps = previous.steps;
+            if let Some(step) = previous.step_to(&part, now, counted) {
+                if previous.earlier_pages == counted.len() {
+                    steps = previous.steps;
+                }
                 steps.push_back(step);
                 steps.drain(..steps.len() - within(&steps, keep).count());
             }
         }
         Self {
+            rank: part.rank,
             formula: part.formula,
             at: part.at,
             first_seen: now,
             first_seen_wall: WallTime::now(),
-            latest: part
-                .points
-                .into_iter()
-                .map(|point| (point.series, point.value))
-                .collect(),
+            latest: SeriesValues(
+                part.points
+                    .into_iter()
+                    .map(|it| (it.series, it.value))
+                    .collect(),
+            ),
+            earlier_pages: counted.len(),
             steps,
         }
     }
 
     /// Each series is compared with itself, so that a reset of one, or one that comes or goes,
     /// cannot distort the total. `None` when the two samples cannot be compared at all.
-    fn step_to(&self, part: &Part, now: Instant) -> Option<Step> {
+    fn step_to(&self, part: &Part, now: Instant, counted: &[SeriesValues]) -> Option<Step> {
         let length = part
             .at
             .zip(self.at)
@@ -101,20 +138,16 @@ impl History {
             return None;
         }
         let increases = part.points.iter().filter_map(|point| {
-            let at = self
-                .latest
-                .binary_search_by_key(&point.series, |(series, _)| *series)
-                .ok()?;
-            let before = self.latest[at].1;
-            // A counter that fell has started again from zero.
-            Some((
-                point.slot,
-                if point.value >= before {
-                    point.value - before
-                } else {
-                    point.value.max(0.0)
-                },
-            ))
+            let before = self.latest.get(point.series)?;
+            let increase = if is_among(point.series, counted) {
+                0.0
+            } else if point.value >= before {
+                point.value - before
+            } else {
+                // A counter that fell has started again from zero.
+                point.value.max(0.0)
+            };
+            Some((point.slot, increase))
         });
         let increases = by_slot(increases);
         (!increases.is_empty()).then(|| Step {
@@ -129,7 +162,7 @@ impl History {
 
     /// Its size, in series and slots.
     pub fn points(&self) -> usize {
-        self.latest.len()
+        self.latest.0.len()
             + self
                 .steps
                 .iter()
@@ -141,8 +174,8 @@ impl History {
         self.formula != Formula::Latest && self.steps.is_empty()
     }
 
-    pub fn tally(&self, window: Duration) -> Result<Tally, Missing> {
-        if self.awaits_rate() {
+    pub fn tally(&self, window: Duration, counted: &[SeriesValues]) -> Result<Tally, Missing> {
+        if self.awaits_rate() || !self.steps.is_empty() && self.earlier_pages != counted.len() {
             return Err(Missing::WarmingUp);
         }
         let length: Duration = within(&self.steps, window).map(|step| step.length).sum();
@@ -163,7 +196,10 @@ impl History {
             }
         };
         let measure = match self.formula {
-            Formula::Latest => Measure::Sum(self.latest.iter().map(|(_, value)| value).sum()),
+            Formula::Latest => {
+                let own = (self.latest.0.iter()).filter(|(id, _)| !is_among(*id, counted));
+                Measure::Sum(own.map(|(_, value)| value).sum())
+            }
             Formula::Rate => Measure::Sum(rate_of(Slot::Value)),
             Formula::Mean => Measure::Mean {
                 sum: rate_of(Slot::Value),

@@ -27,9 +27,17 @@ pub struct Tally {
 
 /// Counts are per second, so that sources with different windows weigh the same.
 pub enum Measure {
+    /// A counter or a histogram that has no series yet.
+    NoEvents,
     Sum(f64),
-    Mean { sum: f64, count: f64 },
-    Percentile { rank: u8, buckets: Buckets },
+    Mean {
+        sum: f64,
+        count: f64,
+    },
+    Percentile {
+        rank: u8,
+        buckets: Buckets,
+    },
 }
 
 /// Upper bounds in rising order, each with the count of all that is at or below it.
@@ -37,10 +45,11 @@ type Buckets = Vec<(f64, f64)>;
 
 impl Tally {
     pub fn add(total: Option<Self>, next: Self) -> Result<Self, Missing> {
-        use Measure::{Mean, Percentile, Sum};
+        use Measure::{Mean, NoEvents, Percentile, Sum};
 
         let Some(total) = total else { return Ok(next) };
         let measure = match (total.measure, next.measure) {
+            (NoEvents, measure) | (measure, NoEvents) => measure,
             (Sum(a), Sum(b)) if total.window.is_zero() == next.window.is_zero() => Sum(a + b),
             (
                 Mean { sum, count },
@@ -67,33 +76,19 @@ impl Tally {
         })
     }
 
-    /// The total of `parts`. It is missing if any part is, unless it `can_do_without` that one.
-    pub fn total(
-        parts: impl Iterator<Item = Result<Self, Missing>>,
-        can_do_without: impl Fn(&Missing) -> bool,
-    ) -> Result<Self, Missing> {
-        let (mut total, mut excuse) = (None, None);
-        for part in parts {
-            match part {
-                Ok(part) => total = Some(Self::add(total, part)?),
-                Err(missing) if !can_do_without(&missing) => return Err(missing),
-                // A page that answers says more than a port that serves something else.
-                Err(missing @ Missing::Failed { .. }) => excuse = excuse.or(Some(missing)),
-                Err(missing) => excuse = Some(missing),
-            }
-        }
-        total.ok_or_else(|| excuse.unwrap_or(Missing::NoSuchSeries))
-    }
-
+    /// A mean or a percentile of no observations is zero: no request was slow.
     pub fn into_value(self) -> Result<Value, Missing> {
         let number = match self.measure {
-            Measure::Sum(sum) => Some(sum),
-            Measure::Mean { sum, count } => (count > 0.0).then(|| sum / count),
-            Measure::Percentile { rank, buckets } => percentile(rank, &buckets),
+            Measure::Sum(sum) => sum,
+            Measure::Mean { sum, count } if count > 0.0 => sum / count,
+            Measure::NoEvents | Measure::Mean { .. } => 0.0,
+            Measure::Percentile { rank, buckets } => percentile(rank, &buckets).unwrap_or(0.0),
         };
-        let number = Some(number.ok_or(Missing::NoObservations)?).filter(|it| it.is_finite());
+        if !number.is_finite() {
+            return Err(Missing::NotFinite);
+        }
         Ok(Value {
-            number: number.ok_or(Missing::NotFinite)?,
+            number,
             at: self.at,
             seen: self.seen,
             window: self.window,
@@ -131,6 +126,7 @@ fn count_up_to(buckets: &Buckets, limit: f64) -> f64 {
 }
 
 /// As Prometheus's `histogram_quantile`: beyond the last finite bound, the answer is that bound.
+/// `None` without observations.
 fn percentile(rank: u8, buckets: &Buckets) -> Option<f64> {
     let total = buckets.iter().map(|(_, count)| *count).fold(0.0, f64::max);
     let wanted = total * f64::from(rank) / 100.0;

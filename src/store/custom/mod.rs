@@ -4,7 +4,9 @@ mod budget;
 mod demand;
 mod feed;
 mod history;
+mod known;
 mod measure;
+mod pages;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -17,18 +19,20 @@ use std::{
 
 pub use budget::Budget;
 pub use demand::Demand;
-pub use feed::{Feed, Key, Observation};
+pub use feed::{Feed, Key, Observation, Timing};
 pub use history::{Part, Point, Slot};
 pub use measure::Value;
 use parking_lot::RwLock;
 pub use view::View;
 
-use crate::model::{Name, Uid, WallTime, custom::Missing};
+use self::known::KnownSeries;
+use crate::model::{Name, Pod, Uid, WallTime, custom::Missing};
 
 #[derive(Default)]
 pub struct CustomStore {
     pub demand: Demand,
     feeds: RwLock<Arc<Feeds>>,
+    known: Arc<KnownSeries>,
 }
 
 /// The feeds that are being scraped.
@@ -52,9 +56,37 @@ impl CustomStore {
         *self.feeds.write() = Arc::new(feeds);
     }
 
+    /// Publishes a scrape of `feed`, which is one of `pod`'s.
+    pub fn publish_pod_page(
+        &self,
+        pod: &Pod,
+        feed: &Feed,
+        observations: Vec<(Key, Observation)>,
+        timing: Timing,
+    ) {
+        let feeds = self.feeds.read().clone();
+        let pages = feeds.pods.get(&pod.uid).and_then(|it| it.as_deref().ok());
+        let pages = pages.unwrap_or_default();
+        let place = pages
+            .iter()
+            .position(|it| std::ptr::eq(&raw const **it, feed));
+        if let Some(endpoint) = &feed.endpoint {
+            self.known.record(pod, endpoint, &observations);
+        }
+        feed.publish(observations, timing, &pages[..place.unwrap_or(0)]);
+    }
+
+    /// Forgets what was learnt of metrics that are no longer wanted, and of workloads that have
+    /// none of `scraped_pods`.
+    pub fn forget_unwanted<'a>(&self, scraped_pods: impl Iterator<Item = &'a Pod>) {
+        let wanted = (self.demand).distinct(|it| (it.scope.namespace.clone(), it.query.clone()));
+        self.known.retain(&wanted, scraped_pods);
+    }
+
     pub fn view(&self, window: Duration, now: Instant, wall: WallTime) -> View {
         View {
             feeds: self.feeds.read().clone(),
+            known: self.known.clone(),
             window,
             now,
             wall,

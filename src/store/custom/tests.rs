@@ -1,12 +1,23 @@
 use super::*;
 use crate::model::{
-    Cause, Phase, Pod, Readiness, Selector,
-    custom::{Formula, Kind, Query},
+    Cause, Phase, Pod, Readiness, RunningContainer, Selector,
+    custom::{EndpointSource, Formula, Kind, PodEndpoint, Query, Scheme},
 };
 
 const PERIOD: Duration = Duration::from_secs(5);
 const WINDOW: Duration = Duration::from_secs(20);
 const INFINITY: f64 = f64::INFINITY;
+
+fn feed_at(port: u16) -> Arc<Feed> {
+    let endpoint = PodEndpoint {
+        scheme: Scheme::Http,
+        port,
+        path: "/metrics".into(),
+        is_guess: false,
+        source: EndpointSource::Pod,
+    };
+    Arc::new(Feed::new(Arc::default(), endpoint))
+}
 
 /// Pods with one page each, scraped together every 5 s for one metric.
 struct Scene {
@@ -37,7 +48,7 @@ impl Scene {
             })
         };
         let pods: Vec<_> = ready_for.iter().enumerate().map(pod).collect();
-        let feeds: Vec<Arc<Feed>> = pods.iter().map(|_| Arc::default()).collect();
+        let feeds: Vec<Arc<Feed>> = pods.iter().map(|_| feed_at(80)).collect();
         let store = CustomStore::default();
         let by_pod = pods
             .iter()
@@ -64,31 +75,48 @@ impl Scene {
     fn scrape(&mut self, formula: Formula, pages: &[&[(u64, Slot, f64)]]) {
         self.now += PERIOD;
         for ((pod, feed), page) in self.pods.iter().zip(&self.feeds).zip(pages) {
-            let points = page
-                .iter()
-                .map(|&(series, slot, value)| Point {
-                    series,
-                    slot,
-                    value,
-                })
-                .collect();
-            let part = Part {
-                name: Name::default(),
-                formula,
-                at: None,
-                points,
-            };
-            let observation = if page.is_empty() {
-                Err(Missing::NoSuchSeries)
-            } else {
-                Ok(vec![part])
-            };
-            let key = Key {
-                pod: Some(pod.uid.clone()),
-                query: self.query.clone(),
-            };
-            feed.publish(vec![(key, observation)], self.now, PERIOD * 3, WINDOW);
+            self.publish(pod, feed, formula, page);
         }
+    }
+
+    fn publish(&self, pod: &Pod, feed: &Feed, formula: Formula, page: &[(u64, Slot, f64)]) {
+        let point = |&(series, slot, value)| Point {
+            series,
+            slot,
+            value,
+        };
+        let part = Part {
+            name: Name::default(),
+            rank: usize::from(formula != Formula::Latest),
+            formula,
+            at: None,
+            points: page.iter().map(point).collect(),
+        };
+        let observation = if page.is_empty() {
+            Err(Missing::NoSuchSeries)
+        } else {
+            Ok(vec![part])
+        };
+        let key = Key {
+            pod: Some(pod.uid.clone()),
+            query: self.query.clone(),
+        };
+        let timing = Timing {
+            now: self.now,
+            max_age: PERIOD * 3,
+            keep: WINDOW,
+        };
+        (self.store).publish_pod_page(pod, feed, vec![(key, observation)], timing);
+    }
+
+    fn of_one_with_two_pages() -> Self {
+        let mut scene = Self::of_one();
+        scene.feeds.push(feed_at(81));
+        scene.store.set_feeds(Feeds {
+            pods: [(scene.pods[0].uid.clone(), Ok(scene.feeds.clone()))].into(),
+            ..Feeds::default()
+        });
+        scene
     }
 
     fn counters(&mut self, values: &[(u64, f64)]) -> Result<f64, Missing> {
@@ -172,19 +200,63 @@ fn a_pod_that_has_never_answered_holds_a_sum_back() {
 }
 
 #[test]
-fn a_pod_can_do_without_a_failing_page_only_if_its_port_was_guessed() {
-    for (is_guess, expected) in [(true, Some(7.0)), (false, None)] {
-        let mut scene = Scene::of_one();
-        scene.scrape(Formula::Latest, &[&[(1, Slot::Value, 7.0)]]);
-        let failing = Arc::new(Feed::new(Arc::default(), is_guess));
-        failing.fail(Cause::Refused.because(""));
-        let pages = vec![scene.feeds[0].clone(), failing];
-        scene.store.set_feeds(Feeds {
-            pods: [(scene.pods[0].uid.clone(), Ok(pages))].into(),
-            ..Feeds::default()
-        });
-        assert_eq!(scene.read(Kind::Pod).ok(), expected);
+fn a_failing_page_hides_only_the_series_that_it_gave() {
+    let mut scene = Scene::of_one_with_two_pages();
+    let gauge: &[_] = &[(1, Slot::Value, 7.0)];
+    scene.scrape(Formula::Latest, &[gauge]);
+    scene.feeds[1].fail(Cause::Refused.because(""));
+    assert_eq!(scene.read(Kind::Pod), Ok(7.0));
+
+    scene.publish(
+        &scene.pods[0],
+        &scene.feeds[1],
+        Formula::Latest,
+        &[(2, Slot::Value, 1.0)],
+    );
+    assert_eq!(scene.read(Kind::Pod), Ok(8.0));
+    scene.feeds[1].fail(Cause::Refused.because(""));
+    (0..4).for_each(|_| scene.scrape(Formula::Latest, &[gauge]));
+    assert!(scene.read(Kind::Pod).unwrap_err().is_failure());
+}
+
+#[test]
+fn a_rate_is_never_counted_twice_while_a_page_that_repeats_it_comes_and_goes() {
+    let mut scene = Scene::of_one_with_two_pages();
+    let mut rates = Vec::new();
+    for round in 0..14 {
+        scene.now += PERIOD;
+        let count = f64::from(round) * 5.0;
+        let series = [(1, Slot::Value, count * 10.0), (2, Slot::Value, count)];
+        scene.publish(&scene.pods[0], &scene.feeds[1], Formula::Rate, &series);
+        if (3..7).contains(&round) {
+            scene.publish(&scene.pods[0], &scene.feeds[0], Formula::Rate, &series[..1]);
+        } else {
+            scene.feeds[0].fail(Cause::Refused.because(""));
+        }
+        rates.push(scene.read(Kind::Pod).ok());
     }
+    // Each page needs a second sample for its first rate.
+    let expected = (0..14).map(|round| (![0, 3].contains(&round)).then_some(11.0));
+    assert_eq!(rates, expected.collect::<Vec<_>>());
+}
+
+#[test]
+fn a_counter_that_vanishes_is_zero_only_after_a_restart() {
+    let mut scene = Scene::of_one();
+    scene.counters(&[(1, 5.0)]).unwrap_err();
+    assert!(matches!(
+        scene.counters(&[]),
+        Err(Missing::SeriesGone { .. })
+    ));
+
+    Arc::make_mut(&mut scene.pods[0]).running = [RunningContainer {
+        name: "app".into(),
+        started: Some(WallTime::now() + PERIOD),
+    }]
+    .into();
+    assert_eq!(scene.counters(&[]), Ok(0.0));
+    scene.now += PERIOD * 4;
+    assert_eq!(scene.read(Kind::Pod), Err(Missing::Stale));
 }
 
 #[test]
@@ -197,7 +269,7 @@ fn a_sum_skips_unready_and_new_pods_but_never_a_settled_one() {
     scene.scrape(Formula::Latest, &[gauge, &[], gauge, gauge]);
     assert_eq!(
         scene.read(Kind::Deployment).unwrap_err().to_string(),
-        "pod p1: no such series"
+        "pod p1: its page had that series, and has stopped listing it"
     );
     assert_eq!(scene.read(Kind::Namespace), Ok(20.0));
 }
@@ -239,10 +311,7 @@ fn buckets_are_merged_before_the_percentile_is_taken() {
     );
 
     let idle = buckets([(1.0, 0.0), (2.0, 0.0), (INFINITY, 0.0)]);
-    assert_eq!(
-        histograms(Formula::Percentile(50), [&idle, &idle]),
-        Err(Missing::NoObservations)
-    );
+    assert_eq!(histograms(Formula::Percentile(50), [&idle, &idle]), Ok(0.0));
 }
 
 #[test]

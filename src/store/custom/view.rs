@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Feeds, Key, Value, measure::Tally};
+use super::{Feeds, Key, Value, known::KnownSeries, measure::Tally};
 use crate::model::{
     Phase, Pod, Uid, WallTime,
     custom::{Kind, Missing, Query},
@@ -19,6 +19,7 @@ const CADVISOR_START: Duration = Duration::from_mins(1);
 /// The store at one moment, read with one window for rates.
 pub struct View {
     pub(super) feeds: Arc<Feeds>,
+    pub(super) known: Arc<KnownSeries>,
     pub(super) window: Duration,
     pub(super) now: Instant,
     pub(super) wall: WallTime,
@@ -56,34 +57,6 @@ impl View {
         }
     }
 
-    fn of_pages(&self, pod: &Pod, query: &Arc<Query>) -> Result<Tally, Missing> {
-        let feeds = self
-            .feeds
-            .pods
-            .get(&pod.uid)
-            .ok_or(Missing::WarmingUp)?
-            .as_ref()
-            .map_err(Clone::clone)?;
-        let key = Key {
-            pod: Some(pod.uid.clone()),
-            query: query.clone(),
-        };
-        let mut pages = Vec::with_capacity(feeds.len());
-        for feed in feeds {
-            match feed.read(&key, self.window, self.now) {
-                // A port that was only guessed may serve something else. A named one must answer.
-                Err(missing) if missing.is_failure() && !feed.is_guess => return Err(missing),
-                page => pages.push(page),
-            }
-        }
-        match Tally::total(pages.into_iter(), Missing::is_absence) {
-            Err(Missing::WarmingUp) if self.feeds.crowded.contains(&pod.uid) => Err(
-                Missing::OverLimit("too many of this pod's metrics are wanted".into()),
-            ),
-            total => total,
-        }
-    }
-
     fn of_cadvisor(
         &self,
         node: &str,
@@ -98,6 +71,7 @@ impl View {
             },
             self.window,
             self.now,
+            &[],
         )
     }
 
@@ -119,7 +93,9 @@ impl View {
             match self.of_pod(pod, query) {
                 Ok(tally) => total = Some(Tally::add(total, tally)?),
                 Err(Missing::NoAnnotation) if !are_alike => {}
-                Err(missing) if !are_alike && missing.is_absence() && !missing.is_failure() => {
+                // The pod has the metric, and the selector picks none of its series.
+                Err(missing @ Missing::NoMatchingSeries) => excuse = Some(blame(missing)),
+                Err(missing) if !are_alike && self.is_unrelated(pod, query, &missing) => {
                     excuse = excuse.or(Some(blame(missing)));
                 }
                 Err(missing) if self.wall.since(ready_since) < start => {
@@ -129,6 +105,14 @@ impl View {
             }
         }
         total.ok_or_else(|| excuse.unwrap_or(Missing::NoPods))
+    }
+
+    /// Whether nothing suggests that the pod has the metric. If its page fails, that takes knowing
+    /// that no replica of it has given the metric either. Every pod has cAdvisor's.
+    fn is_unrelated(&self, pod: &Pod, query: &Arc<Query>, missing: &Missing) -> bool {
+        let is_expected =
+            || query.is_cadvisors() || !self.known.pages_of_replicas(pod, query).is_empty();
+        missing.is_absence() && !(missing.is_failure() && is_expected())
     }
 
     /// Whether waiting a little could give the object, or any of its pods, a value.

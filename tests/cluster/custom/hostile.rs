@@ -52,8 +52,12 @@ async fn hostile_pods_cost_only_themselves() -> Result<()> {
             &[("honest", 4.0), ("liar", 1000.0)],
         )
         .await?;
+    // The liar is a replica of the honest pod, and its page has counted no request.
     stage
-        .await_values("shop/pods/*/http_requests", &[("honest", 50.0)])
+        .await_values(
+            "shop/pods/*/http_requests",
+            &[("honest", 50.0), ("liar", 0.0)],
+        )
         .await?;
     let posing = "shop/pods/*/queue_length?metricLabelSelector=pod%3Dhonest";
     stage.await_values(posing, &[("honest", 4.0)]).await?;

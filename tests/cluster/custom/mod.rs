@@ -4,7 +4,10 @@
 mod api;
 mod demand;
 mod hostile;
+mod idle;
 mod real_kubelet;
 mod reasons;
+mod recovery;
 mod sources;
 mod stage;
+mod values;

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 
 use anyhow::{Context, Result, ensure};
-use futures::future::try_join_all;
+use futures::{FutureExt, future::try_join_all};
 use plimsoll_lab::{Demand, PATIENCE, PodPage, eventually, objects};
 use serde_json::{Value, json};
 
@@ -13,7 +13,12 @@ use crate::support::*;
 #[tokio::test]
 async fn the_api_and_doctor_say_why_there_is_no_value() -> Result<()> {
     let stage = Stage::start().await?;
-    tokio::try_join!(each_reason_has_its_words(&stage), a_rate_warms_up(&stage))?;
+    all_pass([
+        each_reason_has_its_words(&stage).boxed_local(),
+        a_rate_warms_up(&stage).boxed_local(),
+        an_unused_name_a_wrong_port_and_a_wrong_name_differ(&stage).boxed_local(),
+    ])
+    .await?;
     doctor_asks_as_each_hpa_would(&stage).await
 }
 
@@ -67,10 +72,6 @@ async fn each_reason_has_its_words(stage: &Stage) -> Result<()> {
             "matches the metric's selector",
         ),
         ("idle/queue_length", "NaN or infinite"),
-        (
-            "idle/http_request_duration_seconds_p99",
-            "nothing was observed",
-        ),
         ("absent/queue", "there is no such Pod"),
         (
             "*/queue?labelSelector=app%3Dnone",
@@ -83,6 +84,55 @@ async fn each_reason_has_its_words(stage: &Stage) -> Result<()> {
             .await
     };
     try_join_all(cases.map(ask)).await.map(drop)
+}
+
+async fn an_unused_name_a_wrong_port_and_a_wrong_name_differ(stage: &Stage) -> Result<()> {
+    let page = PodPage::text("# TYPE orders_total counter\nhits_total{code=\"200\"} 1");
+    let _unused = stage.serve("causes", "unused", page).await?;
+    let html = PodPage::text("<!doctype html>\n<title>Shop</title>");
+    let _site = stage.serve("causes", "site", html).await?;
+    stage.run(stage.annotated("causes", "closed")).await?;
+
+    let cases = [
+        (
+            "unused/orders",
+            "NoSeriesYet",
+            "the name is right, but it has no series yet",
+        ),
+        (
+            "unused/hits?metricLabelSelector=code%3D429",
+            "NoMatchingSeries",
+            "has been counted yet",
+        ),
+        (
+            "unused/ordrs",
+            "NoSuchSeries",
+            "the nearest names are orders,",
+        ),
+        (
+            "closed/orders",
+            "ScrapeFailed",
+            "refused (named by the pod's annotations;",
+        ),
+        ("site/orders", "ScrapeFailed", "its reply holds no metrics"),
+    ];
+    let ask = async |(path, reason, words): (&str, &str, &str)| {
+        let path = format!("causes/pods/{path}");
+        stage.await_reason(&path, words).await?;
+        let status = stage.client().get(&in_namespaces(&path)).await?.json()?;
+        ensure!(
+            status["details"]["causes"][0]["reason"] == reason,
+            "{status}"
+        );
+        Ok(())
+    };
+    all_pass(cases.map(|case| ask(case).boxed_local())).await?;
+    let page = &stage.pages("causes", "unused").await?[0];
+    ensure!(
+        page["metrics"] == json!(["hits"]) && page["metricsWithoutSeries"] == json!(["orders"]),
+        "{page}"
+    );
+    Ok(())
 }
 
 async fn a_rate_warms_up(stage: &Stage) -> Result<()> {

@@ -20,6 +20,7 @@ async fn pages_are_found_by_annotations_and_monitors() -> Result<()> {
         annotations_work_as_people_type_them(&stage),
         a_service_speaks_for_its_pods(&stage),
         monitors_name_pages(&stage),
+        a_monitors_params_are_sent_and_its_ignored_fields_named(&stage),
         no_credentials_go_to_a_pod(&stage),
         what_exporters_send_parses(&stage),
         values_keep_their_size(&stage),
@@ -111,14 +112,47 @@ async fn a_service_speaks_for_its_pods(stage: &Stage) -> Result<()> {
         .map(drop)
 }
 
+fn monitor(kind: &str, namespace: &str, mut spec: Value) -> Value {
+    spec["selector"] = json!({"matchLabels": {"app": "web"}});
+    let metadata = json!({"name": "web", "namespace": namespace});
+    json!({"apiVersion": "monitoring.coreos.com/v1", "kind": kind, "metadata": metadata, "spec": spec})
+}
+
+async fn a_monitors_params_are_sent_and_its_ignored_fields_named(stage: &Stage) -> Result<()> {
+    let page = || PodPage::text(PAGE).at("/metrics?format=prometheus&name%5B%5D=a+b&name%5B%5D=c");
+    let _plain = stage
+        .run(pod("params", "plain"))
+        .await?
+        .serve(page())
+        .await?;
+    // Its annotations name the same port, without the parameters.
+    let _annotated = stage.serve("params", "annotated", page()).await?;
+    let endpoint = json!({
+        "port": "web",
+        "params": {"format": ["prometheus"], "name[]": ["a b", "c"]},
+        "bearerTokenSecret": {"key": ""},
+        "metricRelabelings": [{"action": "labeldrop", "regex": "id"}],
+    });
+    let spec = json!({"endpoints": [{"port": "web", "params": "mistyped"}, endpoint]});
+    let service = objects::service("params", "web", stage.fleet.port());
+    let both = json!([service, monitor("ServiceMonitor", "params", spec)]);
+    stage.lab.apply(&both).await?;
+    let expected = [("plain", 7.0), ("annotated", 7.0)];
+    stage
+        .await_values("params/pods/*/queue_length", &expected)
+        .await?;
+
+    let page = &stage.pages("params", "plain").await?[0];
+    ensure!(
+        page["ignoredFields"] == json!(["metricRelabelings"]),
+        "{page}"
+    );
+    let note = "the metricRelabelings of ServiceMonitor params/web are not applied";
+    stage.await_reason("params/pods/plain/renamed", note).await
+}
+
 async fn monitors_name_pages(stage: &Stage) -> Result<()> {
     let port = stage.fleet.port();
-    let monitor = |kind: &str, namespace: &str, mut spec: Value| {
-        spec["selector"] = json!({"matchLabels": {"app": "web"}});
-        let metadata = json!({"name": "web", "namespace": namespace});
-        json!({"apiVersion": "monitoring.coreos.com/v1", "kind": kind, "metadata": metadata, "spec": spec})
-    };
-
     let by_pod = stage.run(pod("by-pod", "a").port("metrics", port)).await?;
     let _server = PodServer::https(by_pod.address()?, PodPage::text(PAGE).at("/stats")).await?;
     let endpoint = json!({"port": "metrics", "path": "/stats", "scheme": "https"});

@@ -41,9 +41,13 @@ impl Stage {
     }
 
     pub async fn on(lab: Lab) -> Result<Self> {
+        Self::with(lab, []).await
+    }
+
+    pub async fn with<const N: usize>(lab: Lab, flags: [String; N]) -> Result<Self> {
         let fleet = lab.fleet().start().await?;
         lab.grant_custom_metrics().await?;
-        let server = scraping_server(&lab).start().await?;
+        let server = scraping_server(&lab).flags(flags).start().await?;
         let apis = [
             "custom.metrics.k8s.io/v1beta1",
             "custom.metrics.k8s.io/v1beta2",
@@ -90,6 +94,14 @@ impl Stage {
             Ok(list)
         })
         .await
+    }
+
+    /// The `status.pages` of a pod's `PodTarget`.
+    pub async fn pages(&self, namespace: &str, name: &str) -> Result<Value> {
+        let path =
+            format!("/apis/diagnostics.plimsoll.dev/v1/namespaces/{namespace}/podtargets/{name}");
+        let read = async || self.client().get(&path).await?.success()?.json();
+        Ok(eventually("the pod is inspected", PATIENCE, read).await?["status"]["pages"].take())
     }
 
     pub async fn await_reason(&self, path: &str, reason: &str) -> Result<()> {

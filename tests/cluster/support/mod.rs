@@ -4,6 +4,7 @@ mod controllers;
 mod kinds;
 
 use anyhow::{Context, Result, ensure};
+use futures::future::{LocalBoxFuture, join_all};
 use plimsoll_lab::{Https, Lab, Node, PATIENCE, Pod, Reply, Server, Usage, eventually};
 use serde_json::Value;
 
@@ -156,4 +157,14 @@ pub async fn await_gauge(lab: &Lab, server: &Server, series: &str, expected: &st
         Ok(())
     })
     .await
+}
+
+/// Runs cases side by side, and reports every one that fails.
+pub async fn all_pass(
+    cases: impl IntoIterator<Item = LocalBoxFuture<'_, Result<()>>>,
+) -> Result<()> {
+    let errors = join_all(cases).await.into_iter().filter_map(Result::err);
+    let errors: Vec<_> = errors.map(|error| format!("{error:#}")).collect();
+    ensure!(errors.is_empty(), "{}", errors.join("\n"));
+    Ok(())
 }

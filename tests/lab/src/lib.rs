@@ -24,6 +24,7 @@
 
 mod access;
 mod agent;
+mod api_proxy;
 mod control_plane;
 mod custom_values;
 mod dice;
@@ -51,13 +52,14 @@ pub use rustix::process::Signal;
 
 pub use self::{
     agent::{Agent, AgentBuilder},
+    api_proxy::ApiProxy,
     custom_values::CustomValues,
     dice::Dice,
     fleet::{
         Boot, ClusterApiVersion, Fault, Fleet, FleetBuilder, Group, GroupSpec, Node, Pod, PodFault,
         PodPage, PodServer, PodSpec, Provider, Refresh, ServingCertificate,
     },
-    host::process::Footprint,
+    host::{port::Port, process::Footprint},
     https::{Connection, Https, Reply},
     kubeconfig::{Credentials, client_config},
     lab::{Lab, LabBuilder},

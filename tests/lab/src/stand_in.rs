@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Lab, host::scratch};
+use crate::{Lab, api_proxy::plain_http_kubeconfig};
 
 pub struct StandIn {
     address: SocketAddr,
@@ -56,16 +56,9 @@ impl StandIn {
                     .spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
             }
         });
-        let cluster = json!({"server": format!("http://{address}"), "certificate-authority": lab.cluster_ca_file()});
-        let config = json!({
-            "current-context": "lab",
-            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab"}}],
-            "clusters": [{"name": "lab", "cluster": cluster}],
-            "users": [{"name": "lab", "user": {"token": "for-the-kubelets"}}],
-        });
         Ok(Self {
             address,
-            kubeconfig: scratch::write(lab.dir().join("stand-in.kubeconfig"), config.to_string())?,
+            kubeconfig: plain_http_kubeconfig(lab, address)?,
             _server: AbortOnDropHandle::new(server),
         })
     }
