@@ -38,6 +38,7 @@ pub async fn follow(
     telemetry: &Telemetry,
 ) {
     let source = feed.source();
+    telemetry.add_source(source);
     let mut pause = Duration::ZERO;
     loop {
         let started = Instant::now();

@@ -9,6 +9,7 @@ mod exporter;
 mod feed;
 mod fields;
 mod gce;
+mod health;
 mod marker;
 mod node;
 mod reboot;
@@ -51,6 +52,7 @@ pub async fn run(listening: &Listening, marker: &Marker, telemetry: &Telemetry) 
         biased;
         listen(listening, &readings, telemetry),
         marker.run(readings.subscribe(), telemetry),
+        health::report(&marker.node, telemetry.faults()),
     );
 }
 

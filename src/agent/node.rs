@@ -117,8 +117,7 @@ impl OwnNode {
         }
     }
 
-    /// An Event that cannot be written is logged. Each is a new object, so the agent needs no right
-    /// to change one.
+    /// An Event that cannot be written is logged.
     pub(super) fn announce(
         &self,
         read: &Snapshot,
@@ -126,6 +125,22 @@ impl OwnNode {
         reason: &str,
         message: &str,
     ) -> impl Future<Output = ()> + use<> {
+        let creation = self.create_event(read, is_warning, reason, message);
+        async move {
+            if let Err(error) = creation.await {
+                warn!(error = error.to_string(), "cannot write an Event");
+            }
+        }
+    }
+
+    /// Each Event is a new object, so the agent needs no right to change one.
+    pub(super) fn create_event(
+        &self,
+        read: &Snapshot,
+        is_warning: bool,
+        reason: &str,
+        message: &str,
+    ) -> impl Future<Output = Result<(), CallError>> + use<> {
         let event = json!({
             "metadata": {"generateName": format!("{AUTHOR}-")},
             "eventTime": format!("{:.6}", Timestamp::now()),
@@ -139,11 +154,7 @@ impl OwnNode {
         });
         let request = Request::new(EVENTS).create(&PostParams::default(), event.to_string().into());
         let node = self.clone();
-        async move {
-            if let Err(error) = node.send::<IgnoredAny>(request).await {
-                warn!(error = error.to_string(), "cannot write an Event");
-            }
-        }
+        async move { node.send::<IgnoredAny>(request).await.map(drop) }
     }
 
     async fn send<T: DeserializeOwned>(

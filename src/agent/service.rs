@@ -141,6 +141,9 @@ impl Fault {
         Self::Body(Text::truncated(what, MAX_QUOTE_CHARS))
     }
 
+    /// Every value of [`Self::cause`].
+    pub const CAUSES: [&str; 4] = ["timeout", "connection", "status", "body"];
+
     /// A metric's label.
     pub fn cause(&self) -> &'static str {
         match self {

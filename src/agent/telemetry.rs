@@ -1,4 +1,6 @@
-//! The agent's own metrics.
+//! The agent's own metrics, and which sources fail now.
+//!
+//! Every counter is exported from 0, or `rate()` would miss its first event.
 
 use std::fmt;
 
@@ -7,11 +9,15 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge},
     registry::Registry,
 };
+use tokio::sync::watch;
 
-use super::service::Fault;
+use super::{health::Faults, service::Fault};
 use crate::model::notice::Source;
 
 type By<const LABELS: usize, Metric> = Family<[(&'static str, &'static str); LABELS], Metric>;
+
+const OK: (&str, &str) = ("result", "ok");
+const ERROR: (&str, &str) = ("result", "error");
 
 #[derive(Default)]
 pub struct Telemetry {
@@ -21,6 +27,7 @@ pub struct Telemetry {
     notices: By<1, Gauge>,
     syncs: By<1, Counter>,
     reboots: By<1, Counter>,
+    faults: watch::Sender<Faults>,
 }
 
 impl Telemetry {
@@ -37,14 +44,33 @@ impl Telemetry {
         registry.register("node_syncs", help, this.syncs.clone());
         let help = "Attempts to ask systemd for a reboot";
         registry.register("reboots", help, this.reboots.clone());
+        for result in [OK, ERROR] {
+            this.syncs.get_or_create_owned(&[result]);
+            this.reboots.get_or_create_owned(&[result]);
+        }
         this
     }
 
-    pub(super) fn read(&self, source: Source, notices: usize, fault: Option<&Fault>) {
+    pub(super) fn add_source(&self, source: Source) {
         let source = ("source", source.name());
-        let reads = self.reads.get_or_create_owned(&[source]);
+        self.reads.get_or_create_owned(&[source]);
+        for cause in Fault::CAUSES {
+            self.errors.get_or_create_owned(&[source, ("cause", cause)]);
+        }
+    }
+
+    pub(super) fn faults(&self) -> watch::Receiver<Faults> {
+        self.faults.subscribe()
+    }
+
+    pub(super) fn read(&self, source: Source, notices: usize, fault: Option<&Fault>) {
+        self.faults.send_if_modified(|faults| match fault {
+            Some(fault) => faults.insert(source, fault.clone()).is_none(),
+            None => faults.remove(&source).is_some(),
+        });
+        let source = ("source", source.name());
         match fault {
-            None => reads.inc(),
+            None => self.reads.get_or_create(&[source]).inc(),
             Some(fault) => {
                 let cause = ("cause", fault.cause());
                 self.errors.get_or_create(&[source, cause]).inc()
@@ -73,6 +99,6 @@ impl Telemetry {
 }
 
 fn count(attempts: &By<1, Counter>, is_ok: bool) {
-    let result = if is_ok { "ok" } else { "error" };
-    attempts.get_or_create(&[("result", result)]).inc();
+    let result = if is_ok { OK } else { ERROR };
+    attempts.get_or_create(&[result]).inc();
 }

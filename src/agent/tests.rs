@@ -199,3 +199,29 @@ async fn a_silent_service_is_given_up_on_and_asked_again() -> Result<()> {
     });
     try_join_all(runs).await.map(drop)
 }
+
+#[tokio::test]
+async fn every_counter_is_exported_before_its_first_event() -> Result<()> {
+    on(lab::Cloud::Azure, async |stage| {
+        let page = stage.telemetry.page()?;
+        let source = r#"source="scheduled-events""#;
+        let mut expected = vec![format!("metadata_reads_total{{{source}}}")];
+        for cause in ["timeout", "connection", "status", "body"] {
+            expected.push(format!(
+                r#"metadata_errors_total{{{source},cause="{cause}"}}"#
+            ));
+        }
+        for result in ["ok", "error"] {
+            expected.push(format!(r#"node_syncs_total{{result="{result}"}}"#));
+            expected.push(format!(r#"reboots_total{{result="{result}"}}"#));
+        }
+        for series in expected {
+            ensure!(
+                page.contains(&format!("plimsoll_agent_{series} 0\n")),
+                "no {series} in {page}"
+            );
+        }
+        Ok(())
+    })
+    .await
+}

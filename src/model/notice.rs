@@ -9,6 +9,11 @@ use super::{
     syntax::{is_label_key, is_label_name},
 };
 
+/// The reason of an agent's Event while its metadata service cannot be read.
+pub const METADATA_UNREADABLE: &str = "MetadataUnreadable";
+/// The reason of the Event that says that this is over.
+pub const METADATA_READABLE: &str = "MetadataReadable";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cloud {
     Gce,

@@ -1,18 +1,30 @@
 //! The facts that most checks need: where Plimsoll is, how it runs, and what is registered.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use k8s_openapi::{
-    api::rbac::v1::ClusterRole, kube_aggregator::pkg::apis::apiregistration::v1::APIService,
+    api::{
+        apps::v1::{DaemonSet, Deployment},
+        core::v1::ConfigMap,
+        rbac::v1::ClusterRole,
+    },
+    kube_aggregator::pkg::apis::apiregistration::v1::APIService,
 };
 use kube::{ResourceExt, api::ListParams};
 
 use super::{
+    helm::Release,
     probe::{Fact, Probe, Unknown},
+    report::Activity,
     server::Server,
     shell::{Command, Kubectl},
 };
 pub use crate::setup::manifests::NAME;
-use crate::setup::manifests::{Namespace, SELECTOR};
+use crate::{
+    model::{Controller, Mode},
+    setup::manifests::{AgentOptions, Namespace, SELECTOR},
+};
 
 pub const METRICS_GROUP: &str = "metrics.k8s.io";
 pub const DIAGNOSTICS: &str = "v1.diagnostics.plimsoll.dev";
@@ -22,7 +34,11 @@ pub struct Install {
     /// By the API server's clock.
     pub now: Timestamp,
     pub kubectl: Kubectl,
+    /// If Helm manages the install.
+    pub release: Option<Release>,
     server: Fact<Server>,
+    agent: Fact<Option<DaemonSet>>,
+    modes: Fact<BTreeMap<String, String>>,
     registrations: Fact<Vec<Registration>>,
     cluster_roles: Fact<Vec<String>>,
 }
@@ -57,11 +73,20 @@ impl Install {
             .or_else(|| registered.map(|it| it.namespace.clone()))
             .unwrap_or_else(|| Namespace::DEFAULT.to_owned());
         let labelled = ListParams::default().labels(SELECTOR);
-        let (deployment, roles) = tokio::join!(
-            probe.get(&namespace, NAME),
+        let (deployment, agent, modes, roles) = tokio::join!(
+            probe.get::<Deployment>(&namespace, NAME),
+            probe.get(&namespace, AgentOptions::NAME),
+            probe.get::<ConfigMap>(&namespace, NAME),
             probe.list_everywhere::<ClusterRole>(&labelled),
         );
+        // The roles still tell of a release whose Deployment was deleted.
+        let release = (deployment.iter().flatten().map(|it| &it.metadata))
+            .chain(roles.iter().flatten().map(|it| &it.metadata))
+            .find_map(|it| Release::of(it, &kubectl));
         Self {
+            release,
+            agent,
+            modes: modes.map(|it| it.and_then(|it| it.data).unwrap_or_default()),
             cluster_roles: roles.map(|all| all.iter().map(ResourceExt::name_any).collect()),
             server: deployment.and_then(|it| it.map(Server::of).ok_or(Unknown::NotInstalled)),
             namespace,
@@ -73,6 +98,40 @@ impl Install {
 
     pub fn server(&self) -> Fact<&Server> {
         self.server.as_ref().map_err(Unknown::clone)
+    }
+
+    pub fn agent(&self) -> Fact<Option<&DaemonSet>> {
+        self.agent
+            .as_ref()
+            .map(Option::as_ref)
+            .map_err(Unknown::clone)
+    }
+
+    /// The data of the ConfigMap `plimsoll`.
+    pub fn modes(&self) -> Fact<&BTreeMap<String, String>> {
+        self.modes.as_ref().map_err(Unknown::clone)
+    }
+
+    pub fn activity(&self, controller: Controller) -> Fact<Activity> {
+        let server = self.server()?;
+        if !server.controllers().contains(controller) {
+            return Ok(Activity::LEFT_OUT);
+        }
+        if controller == Controller::Proportional && server.flag("target").is_none() {
+            return Ok(Activity::Off("there is no --target"));
+        }
+        Ok(
+            match self.mode_entry(controller)?.map(|(_, value)| value.parse()) {
+                None | Some(Ok(Mode::On)) => Activity::On,
+                Some(Ok(Mode::DryRun)) => Activity::DryRun,
+                Some(Ok(Mode::Off) | Err(_)) => Activity::SWITCHED_OFF,
+            },
+        )
+    }
+
+    /// As the server reads it: a key may be spelt in any case, and the last one decides.
+    pub fn mode_entry(&self, controller: Controller) -> Fact<Option<(&String, &String)>> {
+        Ok((self.modes()?.iter()).rfind(|(key, _)| key.parse() == Ok(controller)))
     }
 
     /// Every aggregated API in the cluster, whoever serves it.
@@ -101,12 +160,6 @@ impl Install {
 
     pub fn show_log(&self) -> Command {
         self.here("logs deployment/plimsoll --all-pods --tail=20")
-    }
-
-    /// Gives the server `--name=value`, in place of any value that it has now.
-    pub fn set_flag(&self, server: &Server, name: &str, value: &str) -> Command {
-        self.here("patch deployment plimsoll")
-            .json_patch(&server.patch_setting(name, value))
     }
 }
 
@@ -150,6 +203,9 @@ impl Install {
             now: Timestamp::now(),
             kubectl: Kubectl::default(),
             cluster_roles: Ok(vec!["plimsoll:metrics-api".to_owned()]),
+            release: None,
+            agent: Ok(None),
+            modes: Ok(BTreeMap::new()),
             server: Ok(Server::example(args)),
             registrations: Ok(registered.iter().filter_map(registration).collect()),
         }

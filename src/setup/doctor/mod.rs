@@ -1,7 +1,10 @@
 //! Walks the path from the aggregator to the kubelets, and names each fault with its fix.
 
 mod checks;
+mod events;
 mod finding;
+mod fixes;
+mod helm;
 mod install;
 mod permission;
 mod probe;

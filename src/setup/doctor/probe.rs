@@ -11,6 +11,7 @@ use k8s_openapi::{
 use kube::{
     Api, Client, Resource,
     api::{ListParams, PostParams},
+    core::PartialObjectMeta,
 };
 use serde::de::DeserializeOwned;
 
@@ -92,6 +93,12 @@ impl Probe {
 
     pub async fn list_everywhere<K: Object>(&self, which: &ListParams) -> Fact<Vec<K>> {
         self.list_at(&K::url_path(&(), None), which).await
+    }
+
+    /// For a cluster-wide kind whose objects are large.
+    pub async fn list_metadata<K: Object>(&self) -> Fact<Vec<PartialObjectMeta<K>>> {
+        let api = Api::<PartialObjectMeta<K>>::all(self.0.clone());
+        Ok(in_time(api.list(&ListParams::default())).await?.items)
     }
 
     pub async fn list_at<K: DeserializeOwned>(

@@ -14,6 +14,26 @@ pub struct Outcome {
     pub findings: Fact<Vec<Finding>>,
     /// The earlier checks whose faults can keep this one from getting its facts.
     pub needs: &'static [&'static str],
+    /// Only for a part of Plimsoll that can be off.
+    pub activity: Option<Activity>,
+}
+
+/// Whether a controller, or the agent, is meant to be at work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    On,
+    DryRun,
+    /// With the reason.
+    Off(&'static str),
+}
+
+impl Activity {
+    pub const LEFT_OUT: Self = Self::Off("it is not in --controllers");
+    pub const SWITCHED_OFF: Self = Self::Off("the ConfigMap plimsoll says so");
+
+    pub fn is_off(self) -> bool {
+        matches!(self, Self::Off(_))
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -45,6 +65,10 @@ pub(super) struct CheckReport {
 #[serde(tag = "status", rename_all = "camelCase")]
 pub(super) enum Status {
     Ok,
+    Off {
+        reason: &'static str,
+    },
+    DryRun,
     Warning,
     Fault,
     /// It fails too, as it must while that check has a fault.
@@ -92,12 +116,17 @@ impl CheckReport {
             }
             Ok(mut findings) => {
                 let root = findings.iter().find_map(|it| root_among(it.echo_of));
+                // A controller that cannot run is not ok for having nothing to do.
+                let root = root.or(outcome.activity.and_then(|_| root_among(outcome.needs)));
                 findings.retain(|it| root_among(it.echo_of).is_none());
-                let status = match (findings.iter().map(|it| it.severity).max(), root) {
-                    (Some(Severity::Fault), _) => Status::Fault,
-                    (_, Some(by)) => Status::Blocked { by },
-                    (Some(Severity::Warning), None) => Status::Warning,
-                    (None, None) => Status::Ok,
+                let worst = findings.iter().map(|it| it.severity).max();
+                let status = match (worst, outcome.activity, root) {
+                    (Some(Severity::Fault), ..) => Status::Fault,
+                    (_, Some(Activity::Off(reason)), _) => Status::Off { reason },
+                    (.., Some(by)) => Status::Blocked { by },
+                    (_, Some(Activity::DryRun), None) => Status::DryRun,
+                    (Some(Severity::Warning), ..) => Status::Warning,
+                    (None, ..) => Status::Ok,
                 };
                 (status, findings)
             }
@@ -113,7 +142,7 @@ impl CheckReport {
         match self.status {
             Status::Fault => Some(self.name),
             Status::Blocked { by } => Some(by),
-            Status::Ok | Status::Warning | Status::NotChecked { .. } => None,
+            _ => None,
         }
     }
 }
@@ -127,6 +156,7 @@ mod tests {
             check,
             findings,
             needs: &["second"],
+            activity: None,
         }
     }
 
@@ -146,6 +176,31 @@ mod tests {
         for check in &report.checks[1..] {
             assert_eq!(check.status, Status::Blocked { by: "first" });
             assert!(check.findings.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_controller_is_ok_only_if_it_is_on_and_can_run() {
+        for (activity, needs, expected) in [
+            (Activity::On, &[][..], Status::Ok),
+            (Activity::DryRun, &[], Status::DryRun),
+            (Activity::On, &["leader"], Status::Blocked { by: "leader" }),
+            (
+                Activity::Off("why"),
+                &["leader"],
+                Status::Off { reason: "why" },
+            ),
+        ] {
+            let controller = Outcome {
+                needs,
+                activity: Some(activity),
+                ..outcome("controller", Ok(Vec::new()))
+            };
+            let leader = outcome("leader", Ok(vec![Finding::fault("no-leader", "")]));
+            assert_eq!(
+                Report::new("a", vec![leader, controller]).checks[1].status,
+                expected
+            );
         }
     }
 

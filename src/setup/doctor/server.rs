@@ -78,7 +78,12 @@ impl Server {
 
     /// The last value given to `--name`. A bare switch has the empty one.
     pub fn flag(&self, name: &str) -> Option<&str> {
-        self.mentions(name).last().map(|(_, value)| value)
+        self.flags(name).last()
+    }
+
+    /// Each value given to `--name`.
+    pub fn flags(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.mentions(name).map(|(_, value)| value)
     }
 
     /// The Secret, and the key in it, that is mounted at `file`.
@@ -97,18 +102,23 @@ impl Server {
         })
     }
 
-    /// A JSON patch of the Deployment. Old mentions go, since a flag that takes a list adds up.
+    /// A JSON patch of the Deployment.
     pub fn patch_setting(&self, name: &str, value: &str) -> Value {
         let index = self.container_index;
         let path = format!("/spec/template/spec/containers/{index}/args");
-        let setting = format!("--{name}={value}");
-        let old: Vec<_> = self.mentions(name).flat_map(|(words, _)| words).collect();
-        if old.is_empty() && !self.args().is_empty() {
+        if self.flag(name).is_none() && !self.args().is_empty() {
+            let setting = format!("--{name}={value}");
             return json!([{"op": "add", "path": format!("{path}/-"), "value": setting}]);
         }
+        json!([{"op": "add", "path": path, "value": self.args_setting(name, value)}])
+    }
+
+    /// The arguments with `--name=value`. Old mentions go, since a flag that takes a list adds up.
+    pub fn args_setting(&self, name: &str, value: &str) -> Vec<String> {
+        let old: Vec<_> = self.mentions(name).flat_map(|(words, _)| words).collect();
         let kept = (self.args().iter().enumerate()).filter(|(at, _)| !old.contains(at));
-        let args: Vec<_> = kept.map(|(_, arg)| arg).chain([&setting]).collect();
-        json!([{"op": "add", "path": path, "value": args}])
+        let kept = kept.map(|(_, arg)| arg.clone());
+        kept.chain([format!("--{name}={value}")]).collect()
     }
 
     fn args(&self) -> &[String] {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     model::Controller,
-    setup::manifests::{self, Api, Apis, Options, ProportionalOptions, kind},
+    setup::manifests::{self, AgentOptions, Api, Apis, Options, ProportionalOptions, kind},
 };
 
 pub struct Shipped<'a> {
@@ -35,6 +35,17 @@ impl<'a> Shipped<'a> {
         if server.flag("tls-secret").is_none() {
             objects.retain(|it| it.name_any() != format!("{NAME}:certificate"));
         }
+        Ok(Self { install, objects })
+    }
+
+    /// The agent's objects, as they are before its flags are set in them.
+    pub fn agent(install: &'a Install) -> Fact<Self> {
+        let all = (install.namespace.parse()).and_then(|it| manifests::catalog(&it));
+        let mut objects = all.map_err(|error| failed(&error))?;
+        objects.retain(|it| {
+            let name = it.labels().get("app.kubernetes.io/name");
+            name.is_some_and(|it| it == AgentOptions::NAME)
+        });
         Ok(Self { install, objects })
     }
 

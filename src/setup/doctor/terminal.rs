@@ -67,6 +67,8 @@ impl Report {
 fn write_check(f: &mut Formatter<'_>, check: &CheckReport, palette: Palette) -> fmt::Result {
     let (ink, status) = match &check.status {
         Status::Ok => (Ink::Green, "ok".to_owned()),
+        Status::Off { reason } => (Ink::Faint, format!("off: {reason}")),
+        Status::DryRun => (Ink::Yellow, "dry-run".to_owned()),
         Status::Warning => (Ink::Yellow, "warning".to_owned()),
         Status::Fault => (Ink::Red, "FAULT".to_owned()),
         Status::Blocked { by } => (Ink::Faint, format!("blocked by {by}")),

@@ -3,14 +3,21 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use k8s_openapi::api::apps::v1::DaemonSet;
-use kube::{Api, Client, api::DynamicObject};
+use k8s_openapi::api::{apps::v1::DaemonSet, core::v1::Pod};
+use kube::{
+    Api, Client,
+    api::{DynamicObject, ListParams},
+};
 
 use super::{
-    progress::{Attempt, wait_for},
+    progress::{Attempt, say, wait_for},
     upgrade::{OldSettings, permit},
 };
-use crate::setup::manifests::{AgentOptions, Namespace, flag_name, kind};
+use crate::setup::{
+    agent_events,
+    list::list,
+    manifests::{AgentOptions, Namespace, flag_name, kind},
+};
 
 /// Keeps a forgotten flag from silently taking the agent, or one of its settings, off every node.
 pub async fn ensure_kept(
@@ -52,7 +59,28 @@ pub async fn wait(client: &Client, namespace: &Namespace, timeout: Duration) -> 
         );
         Ok(())
     })
-    .await
+    .await?;
+    if let Err(error) = warn_of_metadata_failures(client, namespace).await {
+        say(format!("warning: {error}"));
+    }
+    Ok(())
+}
+
+/// A pod runs whether or not its node has a metadata service.
+async fn warn_of_metadata_failures(client: &Client, namespace: &Namespace) -> Result<()> {
+    let api = Api::<Pod>::namespaced(client.clone(), namespace.as_str());
+    let pods = api
+        .list(&ListParams::default().labels(AgentOptions::SELECTOR))
+        .await;
+    let pods = pods.or_cannot("list the agent's pods")?.items;
+    let events = list(client, agent_events::PATH, &agent_events::selector()).await;
+    let events = events.or_cannot("read the agent's Events")?;
+    if let Some((node, words)) = agent_events::metadata_failures(&pods, &events).pop_first() {
+        say(format!(
+            "warning: the agent on {node} would miss a notice. {words}. `plimsoll doctor` names every such node."
+        ));
+    }
+    Ok(())
 }
 
 fn daemon_sets(client: &Client, namespace: &Namespace) -> Api<DaemonSet> {

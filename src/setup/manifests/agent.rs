@@ -19,6 +19,9 @@ pub struct AgentOptions {
 impl AgentOptions {
     /// Of the DaemonSet and its ServiceAccount.
     pub const NAME: &str = "plimsoll-agent";
+    /// Selects its pods.
+    pub const SELECTOR: &str = "app.kubernetes.io/name=plimsoll-agent";
+    pub const CONTAINER: &str = "agent";
     /// As in `deploy/agent/daemonset.yaml`.
     pub const METRICS_PORT: u16 = 10281;
 

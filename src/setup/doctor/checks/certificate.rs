@@ -29,6 +29,9 @@ pub const NEEDS: &[&str] = &[secret::NAME, workload::NAME];
 /// A server that is down, or lacks its permissions, cannot keep its certificate in order.
 const UPKEEP: &[&str] = &[permissions::NAME, secret::NAME, workload::NAME];
 
+/// As in the alert `PlimsollCertificateExpiring`.
+const EXPIRY_WARNING: Duration = Duration::from_hours(7 * 24);
+
 struct Stored<'a> {
     source: Source<'a>,
     chain: Vec<u8>,
@@ -79,12 +82,13 @@ fn judge(install: &Install, stored: &Stored<'_>, verifying: &[&Registration]) ->
     let algorithms = CryptoProvider::get_default()?.signature_verification_algorithms;
     // The API server's time comes in whole seconds, so a certificate of this second is valid.
     let now = Duration::from_secs(install.now.as_second().unsigned_abs() + 1);
-    let verify = |bundle: &[u8]| {
+    let verify_at = |bundle: &[u8], now| {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates(bundle));
         let (rest, now) = (&chain[1..], UnixTime::since_unix_epoch(now));
         verify_server_cert_signed_by_trust_anchor(&leaf, &roots, rest, now, algorithms.all)
     };
+    let verify = |bundle: &[u8]| verify_at(bundle, now);
     let mut distrusting = Vec::new();
     for registration in verifying {
         match verify(&registration.ca_bundle) {
@@ -98,7 +102,11 @@ fn judge(install: &Install, stored: &Stored<'_>, verifying: &[&Registration]) ->
         }
     }
     if distrusting.is_empty() {
-        return None;
+        let later = |it: &&Registration| verify_at(&it.ca_bundle, now + EXPIRY_WARNING).err();
+        let error = verifying.iter().find_map(later)?;
+        let cause = "The serving certificate expires within a week.";
+        let finding = Finding::warning("certificate-expiring", cause);
+        return Some(reissue(finding.evidence(Some(error))));
     }
 
     let cause = "An APIService's caBundle lacks the CA of the serving certificate.";
@@ -182,6 +190,13 @@ mod tests {
             };
             let finding = judge(&install, &stored, &[&registration]);
             assert_eq!(ids(&finding), Vec::from_iter(expected));
+            if expected.is_none() {
+                // The lab's certificates last for 30 days.
+                let mut later = Install::example(&[], &[]);
+                later.now += Duration::from_hours(24 * 24);
+                let finding = judge(&later, &stored, &[&registration]);
+                assert_eq!(ids(&finding), ["certificate-expiring"]);
+            }
         }
     }
 }

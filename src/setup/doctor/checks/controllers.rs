@@ -1,13 +1,12 @@
 //! Does the `plimsoll` ConfigMap say what its author meant?
 
-use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::{Value, json};
 
 use crate::{
     model::{Controller, Mode},
     setup::doctor::{
         finding::Finding,
-        install::{self, Install},
+        install::Install,
         probe::{Fact, Probe},
     },
 };
@@ -15,11 +14,11 @@ use crate::{
 pub const NAME: &str = "controllers";
 pub const NEEDS: &[&str] = &[];
 
-pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
-    let modes: Option<ConfigMap> = probe.get(&install.namespace, install::NAME).await?;
-    let modes = modes.and_then(|it| it.data).unwrap_or_default();
-    let findings = (modes.iter()).filter_map(|(key, value)| judge(install, key, value));
-    Ok(findings.collect())
+pub fn check(_: &Probe, install: &Install) -> impl Future<Output = Fact<Vec<Finding>>> {
+    std::future::ready(install.modes().map(|modes| {
+        let findings = (modes.iter()).filter_map(|(key, value)| judge(install, key, value));
+        findings.collect()
+    }))
 }
 
 fn judge(install: &Install, key: &str, value: &str) -> Option<Finding> {

@@ -7,13 +7,25 @@ use crate::setup::doctor::{
     finding::Finding,
     install::{self, Install},
     probe::{Fact, Probe},
+    report::Activity,
 };
 
 pub const NAME: &str = "leader";
 pub const NEEDS: &[&str] = &[workload::NAME];
 
+/// No controller works while one of these has a fault.
+pub const CONTROLLERS_NEED: &[&str] = &[permissions::NAME, workload::NAME, NAME];
+
+pub fn activity(install: &Install) -> Fact<Activity> {
+    Ok(if install.server()?.controllers().is_empty() {
+        Activity::Off("no controller is in --controllers")
+    } else {
+        Activity::On
+    })
+}
+
 pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
-    if install.server()?.controllers().is_empty() {
+    if activity(install)?.is_off() {
         return Ok(Vec::new());
     }
     let lease: Option<Lease> = probe.get(&install.namespace, install::NAME).await?;

@@ -6,12 +6,14 @@ use kube::{
     api::{DynamicObject, ListParams},
 };
 
+use super::leader;
 use crate::{
     model::{
         Controller,
         node_group::{API_GROUP, API_VERSIONS, Terms},
     },
     setup::doctor::{
+        events,
         finding::Finding,
         install::Install,
         probe::{Fact, Probe, Unknown},
@@ -20,18 +22,37 @@ use crate::{
 };
 
 pub const NAME: &str = "node-groups";
-pub const NEEDS: &[&str] = &[];
+pub const NEEDS: &[&str] = leader::CONTROLLERS_NEED;
 
 /// A management cluster is out of `doctor`'s reach.
 pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
     let server = install.server()?;
-    if !server.controllers().contains(Controller::Nodes) {
+    if install.activity(Controller::Nodes)?.is_off() {
         return Ok(Vec::new());
     }
     let deployments = probe.list_everywhere(&ListParams::default()).await?;
     let mut findings: Vec<_> = (deployments.iter().filter_map(|it| rival(install, it))).collect();
     if server.flag("cloud-config").is_none() {
         findings.extend(check_groups(probe, install, server).await?);
+    }
+    for (reason, id, cause) in [
+        (
+            "GroupUnavailable",
+            "node-group-unavailable",
+            "A node group could not be used.",
+        ),
+        (
+            "FailedToScaleUpGroup",
+            "node-group-scale-up-failed",
+            "A node group could not be grown.",
+        ),
+        (
+            "ScaleDownFailed",
+            "node-removal-failed",
+            "A node could not be removed.",
+        ),
+    ] {
+        findings.extend(events::warning(probe, install, reason, id, cause).await?);
     }
     Ok(findings)
 }

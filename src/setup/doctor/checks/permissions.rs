@@ -22,13 +22,22 @@ pub const NEEDS: &[&str] = &[];
 const REVIEWS_AT_ONCE: usize = 16;
 
 pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
-    let (namespace, account) = (&install.namespace, install.server()?.account());
-    let shipped = Shipped::like(install)?;
+    let account = install.server()?.account();
+    check_account(probe, install, account, &Shipped::like(install)?).await
+}
+
+pub async fn check_account(
+    probe: &Probe,
+    install: &Install,
+    account: &str,
+    shipped: &Shipped<'_>,
+) -> Fact<Vec<Finding>> {
+    let namespace = &install.namespace;
     if (probe.get::<ServiceAccount>(namespace, account).await?).is_none() {
         let cause = format!("The ServiceAccount {account}, which the pods run as, is missing.");
         let create = install.here("create serviceaccount").arg(account);
         let finding = Finding::fault("service-account-missing", cause);
-        return Ok(vec![finding.fix("create it", create)]);
+        return Ok(vec![install.with_restore(finding, "create it", create)]);
     }
     let grants = shipped.grants(probe).await?;
     let needed: BTreeSet<_> = grants.iter().flat_map(|it| &it.permissions).collect();
@@ -68,7 +77,8 @@ fn judge(
     let objects = grants.iter().filter(is_broken).flat_map(|it| &it.objects);
     let number = count(denied.len(), "permission");
     let cause = format!("The ServiceAccount {account} lacks {number} that Plimsoll needs.");
-    Some(Finding::fault("rbac-missing", cause).objects(denied).fix(
+    Some(install.with_restore(
+        Finding::fault("rbac-missing", cause).objects(denied),
         "restore the shipped roles and bindings concerned; this only adds what they lack",
         Command::printing(objects).pipe(install.kubectl.run("auth reconcile -f -")),
     ))

@@ -45,7 +45,7 @@ fn nobody(install: &Install) -> Finding {
     let finding = Finding::warning("no-provider", cause);
     let finding = finding.fix(
         "give it to Plimsoll; add your other install flags",
-        take_over(install),
+        take_over(install, Api::Metrics),
     );
     finding.echo_of(&[workload::NAME, registration::NAME])
 }
@@ -78,25 +78,25 @@ fn judge_other(
     let finding = finding.objects(others.iter().map(|it| &it.name));
     Some(finding.fix(
         "give the whole group to Plimsoll; add your other install flags",
-        take_over(install),
+        take_over(install, Api::Metrics),
     ))
 }
 
-fn take_over(install: &Install) -> Command {
+/// Adds `api` to those that Plimsoll serves, whoever has it now.
+pub fn take_over(install: &Install, api: Api) -> Command {
+    // No others, which would be taken from their providers too.
+    let apis = chosen_apis(install).map(|it| it.into_iter().chain([api]).collect::<Apis>());
+    if let Some(release) = &install.release {
+        let apis = apis.unwrap_or_default().to_string();
+        let set = release.set("apis", apis.split(',').collect::<Vec<_>>());
+        return set.arg("--take-ownership");
+    }
     let command = install.kubectl.plimsoll("install");
     let command = command.args(["--take-over", "--namespace", &install.namespace, "--image"]);
     let Ok(server) = install.server() else {
         return command.followed_by(r#" "${IMAGE:?}""#);
     };
-    let command = command.arg(server.image());
-    // No others, which `--take-over` would take from their providers too.
-    match chosen_apis(install) {
-        Ok(chosen) => {
-            let apis: Apis = chosen.into_iter().chain([Api::Metrics]).collect();
-            command.arg(format!("--apis={apis}"))
-        }
-        Err(_) => command,
-    }
+    (command.arg(server.image())).args(apis.map(|it| format!("--apis={it}")))
 }
 
 fn judge_rival(install: &Install, rival: &Deployment) -> Option<Finding> {
@@ -124,7 +124,7 @@ mod tests {
             (install::DIAGNOSTICS, "plimsoll"),
             ("v1beta1.metrics.k8s.io", "other"),
         ];
-        let command = String::from(take_over(&Install::example(&[], &registered)));
+        let command = String::from(take_over(&Install::example(&[], &registered), Api::Metrics));
         assert!(
             command.ends_with(" --apis=metrics,diagnostics"),
             "{command}"

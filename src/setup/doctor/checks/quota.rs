@@ -1,28 +1,40 @@
-//! Is the quota controller alone in deciding claims, and can it read its configuration?
+//! Is the quota controller alone in deciding claims, can it read its configuration, and does it
+//! decide them?
 
+use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{
+    ResourceExt,
+    api::{DynamicObject, ListParams},
+};
 
+use super::leader;
 use crate::{
     model::{
         Controller,
-        quota::{Config, ConfigRef},
+        quota::{Claim, Config, ConfigRef},
     },
     setup::{
         doctor::{
             finding::Finding,
             install::Install,
-            probe::{Fact, Probe},
+            probe::{Fact, Probe, Unknown},
+            report::Activity,
+            shipped::Shipped,
         },
         kotary,
     },
 };
 
 pub const NAME: &str = "quota";
-pub const NEEDS: &[&str] = &[];
+pub const NEEDS: &[&str] = leader::CONTROLLERS_NEED;
+
+/// A new leader may take this long to decide a claim.
+const DECIDED_WITHIN: SignedDuration = SignedDuration::from_secs(30);
 
 pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
     let server = install.server()?;
-    if !server.controllers().contains(Controller::Quota) {
+    if install.activity(Controller::Quota)?.is_off() {
         return Ok(Vec::new());
     }
     let rivals = kotary::running(async |which| probe.list_everywhere(&which).await).await?;
@@ -34,7 +46,44 @@ pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
         let config_map = probe.get(&at.namespace, &at.name).await?;
         findings.extend(judge(install, &at, config_map));
     }
+    let path = format!("/apis/{}/resourcequotaclaims", Claim::API_VERSION);
+    match probe.list_at(&path, &ListParams::default()).await {
+        Err(Unknown::Status { code: 404, .. }) => findings.push(without_crd(install)?),
+        claims if install.activity(Controller::Quota)? == Activity::On => {
+            findings.extend(judge_claims(install, &claims?));
+        }
+        _ => {}
+    }
     Ok(findings)
+}
+
+fn without_crd(install: &Install) -> Fact<Finding> {
+    let cause = "The quota controller is idle, since the CRD of claims is missing.";
+    let names = ["resourcequotaclaims.cagip.github.com"];
+    let apply = Shipped::like(install)?.restore("CustomResourceDefinition", &names);
+    let finding = Finding::fault("quota-crd-missing", cause);
+    Ok(install.with_restore(finding, "apply it", apply))
+}
+
+/// A claim that is pending or rejected has had its answer.
+fn judge_claims(install: &Install, claims: &[DynamicObject]) -> Option<Finding> {
+    let is_overdue = |claim: &&DynamicObject| {
+        let age = claim
+            .creation_timestamp()
+            .map(|it| install.now.duration_since(it.0));
+        claim.data["status"]["phase"]
+            .as_str()
+            .is_none_or(str::is_empty)
+            && claim.metadata.deletion_timestamp.is_none()
+            && age.is_some_and(|it| it > DECIDED_WITHIN)
+    };
+    let title =
+        |it: &DynamicObject| format!("{}/{}", it.namespace().unwrap_or_default(), it.name_any());
+    let titles: Vec<_> = claims.iter().filter(is_overdue).map(title).collect();
+    let finding = Finding::fault("claims-undecided", "A claim has not been decided.")
+        .objects(&titles)
+        .fix("read why in the log", install.show_log());
+    (!titles.is_empty()).then(|| finding.echo_of(NEEDS))
 }
 
 fn rival(install: &Install, namespace: &str, name: &str) -> Finding {
@@ -56,4 +105,30 @@ fn judge(install: &Install, at: &ConfigRef, config_map: Option<ConfigMap>) -> Op
     let cause = format!("The ConfigMap {at} has a mistake, and is not in force.");
     let finding = Finding::fault("quota-config-invalid", cause).evidence(Some(error));
     Some(finding.fix("mend it", command("edit configmap")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{super::object, *};
+
+    #[test]
+    fn only_an_old_claim_without_a_phase_is_undecided() {
+        let install = Install::example(&[], &[]);
+        let long_ago = install.now - DECIDED_WITHIN * 2;
+        let claims = [
+            ("old", long_ago, ""),
+            ("new", install.now, ""),
+            ("pending", long_ago, "PENDING"),
+        ]
+        .map(|(name, created, phase)| {
+            let metadata = json!({"namespace": "a", "name": name, "creationTimestamp": created});
+            object(json!({"metadata": metadata, "status": {"phase": phase}}))
+        });
+        assert_eq!(
+            judge_claims(&install, &claims).unwrap().some_objects(),
+            "a/old"
+        );
+    }
 }

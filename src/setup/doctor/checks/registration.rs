@@ -31,14 +31,21 @@ fn judge(install: &Install, service_ports: &[i32]) -> Fact<Vec<Finding>> {
     if !missing.is_empty() {
         let cause = "An API that Plimsoll serves is not registered with the API server.";
         let finding = Finding::fault("apiservice-missing", cause).objects(&missing);
-        findings.push(finding.fix("register it", shipped.restore("APIService", &missing)));
+        findings.push(install.with_restore(
+            finding,
+            "register it",
+            shipped.restore("APIService", &missing),
+        ));
     }
 
     let mut report = |finding: Finding, advice, wrong: Vec<&Registration>, spec| {
         let names = || wrong.iter().map(|it| &it.name);
         let patch = install.kubectl.run("patch apiservice").args(names());
         let patch = patch.merge_patch(&json!({"spec": spec}));
-        findings.extend((!wrong.is_empty()).then(|| finding.objects(names()).fix(advice, patch)));
+        findings.extend(
+            (!wrong.is_empty())
+                .then(|| install.with_repair(finding.objects(names()), advice, patch)),
+        );
     };
     let own_where = |holds: &dyn Fn(&Registration) -> bool| {
         own.iter().copied().filter(|it| holds(it)).collect()

@@ -77,7 +77,8 @@ fn missing(install: &Install, source: Source<'_>) -> Fact<Finding> {
     let cause = format!("The Secret {name}, which holds the serving certificate, is missing.");
     let finding = Finding::fault("tls-secret-missing", cause);
     Ok(match source.issuer {
-        Issuer::Plimsoll => finding.fix(
+        Issuer::Plimsoll => install.with_restore(
+            finding,
             "apply it from the manifests again; Plimsoll fills it, but may not create it",
             Shipped::like(install)?.restore_secret(name),
         ),

@@ -26,7 +26,11 @@ pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
     let Some(service) = probe.get(&install.namespace, install::NAME).await? else {
         let restore = Shipped::like(install)?.restore("Service", &[install::NAME]);
         let finding = Finding::fault("service-missing", "The Service plimsoll is missing.");
-        return Ok(vec![finding.fix("apply it again", restore)]);
+        return Ok(vec![install.with_restore(
+            finding,
+            "apply it again",
+            restore,
+        )]);
     };
     let owned = "kubernetes.io/service-name=plimsoll";
     let slices = probe.list(&install.namespace, owned).await?;
@@ -52,7 +56,7 @@ fn judge(
         let finding = Finding::fault("service-selector-wrong", cause);
         let fix = replace("/spec/selector", json!(server.selector));
         let finding = finding.evidence(Some(json!(selector)));
-        return Some(finding.fix("select the Deployment's pods", fix));
+        return Some(install.with_repair(finding, "select the Deployment's pods", fix));
     }
 
     let (ports, listening) = (spec.ports.unwrap_or_default(), server.port());
@@ -60,7 +64,8 @@ fn judge(
         let cause =
             format!("The Service does not lead to port {listening}, where the pods listen.");
         let fix = replace("/spec/ports/0/targetPort", json!(listening));
-        return Some(Finding::fault("service-port-wrong", cause).fix("point it there", fix));
+        let finding = Finding::fault("service-port-wrong", cause);
+        return Some(install.with_repair(finding, "point it there", fix));
     }
 
     let endpoints = slices.iter().flat_map(|it| &it.endpoints);

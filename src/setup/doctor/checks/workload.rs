@@ -19,7 +19,7 @@ pub const NEEDS: &[&str] = &[];
 const PREREQUISITES: &[&str] = &[permissions::NAME, secret::NAME];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Trouble {
+pub enum Trouble {
     Unschedulable,
     ImagePull,
     OutOfMemory,
@@ -27,10 +27,10 @@ enum Trouble {
     NotReady,
 }
 
-struct SickPod {
-    name: String,
-    trouble: Trouble,
-    evidence: Option<String>,
+pub struct SickPod {
+    pub name: String,
+    pub trouble: Trouble,
+    pub evidence: Option<String>,
 }
 
 pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
@@ -49,7 +49,7 @@ pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
 }
 
 /// Evicted pods linger, although their replacements run.
-fn is_current(pod: &Pod) -> bool {
+pub fn is_current(pod: &Pod) -> bool {
     let phase = pod.status.as_ref().and_then(|it| it.phase.as_deref());
     pod.metadata.deletion_timestamp.is_none() && !matches!(phase, Some("Failed" | "Succeeded"))
 }
@@ -74,7 +74,8 @@ fn absent(install: &Install) -> Finding {
     // Not `manifests`, which would take an API from another provider before Plimsoll can answer.
     let command = install.kubectl.plimsoll("install");
     let command = command.args(["--namespace", &install.namespace, "--image"]);
-    let finding = finding.fix(
+    let finding = install.with_restore(
+        finding,
         "set IMAGE to your image of Plimsoll, and install it",
         command.followed_by(r#" "${IMAGE:?}""#),
     );
@@ -92,7 +93,10 @@ fn absent(install: &Install) -> Finding {
 fn judge(install: &Install, server: &Server, ready: usize, sick: &[SickPod]) -> Vec<Finding> {
     if server.replicas == 0 {
         let cause = "The Deployment is scaled to zero, so no HPA gets metrics from it.";
-        let scale = install.here("scale deployment plimsoll --replicas=2");
+        let scale = match &install.release {
+            Some(release) => release.set("replicas", 2),
+            None => install.here("scale deployment plimsoll --replicas=2"),
+        };
         return vec![Finding::fault("scaled-to-zero", cause).fix("scale it up", scale)];
     }
     let severity = match ready {
@@ -118,8 +122,51 @@ fn judge(install: &Install, server: &Server, ready: usize, sick: &[SickPod]) -> 
     findings
 }
 
+pub fn with_image_fix(
+    finding: Finding,
+    install: &Install,
+    workload: &str,
+    container: &str,
+) -> Finding {
+    if let Some(release) = &install.release {
+        // A digest would take the place of the tag.
+        let set = (release.upgrade()).args(["--set-string", "image.digest=,image.repository="]);
+        return finding.fix(
+            "push it, add imagePullSecrets, or set REPOSITORY and TAG to what the nodes can pull",
+            set.followed_by(r#""${REPOSITORY:?}",image.tag="${TAG:?}""#),
+        );
+    }
+    let set = (install.here("set image")).args([workload, &format!("{container}=")]);
+    finding.fix(
+        "push it, add an imagePullSecret, or set IMAGE to one that the nodes can pull",
+        set.followed_by(r#""${IMAGE:?}""#),
+    )
+}
+
+/// `chart_value` is the chart's name for the container's resources.
+pub fn with_memory_fix(
+    finding: Finding,
+    install: &Install,
+    workload: &str,
+    container: &str,
+    chart_value: &str,
+) -> Finding {
+    if let Some(release) = &install.release {
+        let set =
+            (release.upgrade()).args(["--set-string", &format!("{chart_value}.limits.memory=")]);
+        return finding.fix(
+            "set MEMORY to a higher limit, such as 1Gi",
+            set.followed_by(r#""${MEMORY:?}""#),
+        );
+    }
+    finding.fix(
+        "lift the memory limit, then set it by what they use",
+        (install.here("set resources")).args([workload, "--limits=memory=0", "-c", container]),
+    )
+}
+
 impl SickPod {
-    fn of(pod: &Pod, container: &str) -> Option<Self> {
+    pub fn of(pod: &Pod, container: &str) -> Option<Self> {
         let status = pod.status.clone().unwrap_or_default();
         let condition = |name| {
             status
@@ -163,28 +210,27 @@ impl SickPod {
 
     fn explain(&self, install: &Install, server: &Server, severity: Severity) -> Finding {
         let finding = |id, cause: &str| Finding::new(severity, id, cause);
+        let (workload, container) = ("deployment/plimsoll", &server.container.name);
         let describe = install.here("describe pod").arg(&self.name);
         let log = install.here("logs --tail=50").arg(&self.name);
         let finding = match self.trouble {
             Trouble::Unschedulable => finding("pod-unschedulable", "No node takes the pods.").fix(
                 "make room, or change the selector, tolerations or requests that rule nodes out",
-                install.here("edit deployment plimsoll"),
+                install.edit("deployment plimsoll"),
             ),
             Trouble::ImagePull => {
                 let cause = format!("The image {} cannot be pulled.", server.image());
-                let set = install.here("set image deployment/plimsoll");
-                let set = set.arg(format!("{}=", server.container.name));
-                finding("image-pull-failed", &cause).fix(
-                    "push it, add an imagePullSecret, or set IMAGE to one that the nodes can pull",
-                    set.followed_by(r#""${IMAGE:?}""#),
+                with_image_fix(
+                    finding("image-pull-failed", &cause),
+                    install,
+                    workload,
+                    container,
                 )
             }
-            Trouble::OutOfMemory => finding("pod-out-of-memory", "The pods run out of memory.")
-                .fix(
-                    "lift the memory limit, then set it by what they use",
-                    (install.here("set resources deployment plimsoll --limits=memory=0 -c"))
-                        .arg(&server.container.name),
-                ),
+            Trouble::OutOfMemory => {
+                let finding = finding("pod-out-of-memory", "The pods run out of memory.");
+                with_memory_fix(finding, install, workload, container, "resources")
+            }
             Trouble::Crashing => finding("pod-crashing", "The server keeps exiting.")
                 .fix("correct what its log names", log),
             Trouble::NotReady => finding("pod-not-ready", "The pods are not ready.")
@@ -194,7 +240,10 @@ impl SickPod {
         };
         let finding = finding.evidence(self.evidence.as_ref());
         if server.has_earlier_revision && self.trouble != Trouble::NotReady {
-            let undo = install.here("rollout undo deployment plimsoll");
+            let undo = match &install.release {
+                Some(release) => release.rollback(),
+                None => install.here("rollout undo deployment plimsoll"),
+            };
             return finding.fix("if the last change caused it, go back", undo);
         }
         finding

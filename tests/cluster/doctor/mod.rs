@@ -1,5 +1,9 @@
 //! `plimsoll doctor` against staged faults, with Plimsoll installed from its own manifests.
 
+mod agent;
+mod helm;
+mod scalers;
+
 use std::{process::Stdio, time::Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -219,15 +223,24 @@ struct Clinic {
 }
 
 impl Clinic {
-    async fn install(lab: LabBuilder) -> Result<Self> {
+    /// With the image loaded, and nothing installed.
+    async fn empty(lab: LabBuilder) -> Result<Self> {
         let opened = Instant::now();
         let lab = lab.real_node().start().await?;
         let image = Image::new(IMAGE, PLIMSOLL, "/plimsoll");
         lab.real_node().load(&image).await?;
-        let clinic = Self { lab, opened };
+        Ok(Self { lab, opened })
+    }
+
+    async fn install(lab: LabBuilder) -> Result<Self> {
+        Self::install_with(lab, "").await
+    }
+
+    async fn install_with(lab: LabBuilder, flags: &str) -> Result<Self> {
+        let clinic = Self::empty(lab).await?;
         let install = format!(
             "kubectl create namespace {NAMESPACE} --save-config
-             plimsoll manifests --image {IMAGE} --namespace {NAMESPACE} \
+             plimsoll manifests --image {IMAGE} --namespace {NAMESPACE} {flags} \
                  --arg=--metric-resolution=2s | kubectl apply -f -
              kubectl -n {NAMESPACE} scale deployment plimsoll --replicas=1"
         );
@@ -302,11 +315,39 @@ impl Clinic {
     async fn await_no_findings(&self) -> Result<()> {
         eventually("doctor is content", PATIENCE, async || {
             let (code, report) = doctor(&self.lab, &[]).await?;
-            let is_all_ok = checks(&report).all(|it| it["status"] == "ok");
-            ensure!(code == 0 && is_all_ok, "{report:#}");
+            let is_all_ok = checks(&report).all(|it| it["status"] == "ok" || it["status"] == "off");
+            ensure!(
+                code == 0 && is_all_ok && findings(&report).count() == 0,
+                "{report:#}"
+            );
             Ok(())
         })
         .await
+    }
+
+    async fn await_finding(&self, id: &str) -> Result<Value> {
+        eventually(&format!("doctor names {id}"), PATIENCE, async || {
+            let (_, report) = doctor(&self.lab, &[]).await?;
+            let found = findings(&report).find(|it| it["id"] == id).cloned();
+            found.with_context(|| format!("{report:#}"))
+        })
+        .await
+    }
+
+    async fn await_absence(&self, id: &str) -> Result<()> {
+        eventually(&format!("{id} is cured"), PATIENCE, async || {
+            let (_, report) = doctor(&self.lab, &[]).await?;
+            ensure!(findings(&report).all(|it| it["id"] != id), "{report:#}");
+            Ok(())
+        })
+        .await
+    }
+
+    /// Cures one finding among others.
+    async fn paste_fix_for(&self, id: &str) -> Result<()> {
+        self.paste(&self.await_finding(id).await?["fixes"][0])
+            .await?;
+        self.await_absence(id).await
     }
 
     /// Waits until this is the one fault that doctor names.
