@@ -29,6 +29,14 @@ spec:
       dnsPolicy: Default
       nodeSelector:
         kubernetes.io/os: linux
+      # These nodes run no DaemonSet's pods, or have no metadata service.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - {key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate, hybrid]}
+                  - {key: type, operator: NotIn, values: [virtual-kubelet]}
       # Its own taint too, which it has to be there to remove.
       tolerations:
         - operator: Exists

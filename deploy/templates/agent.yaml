@@ -54,7 +54,8 @@
 {{- $_ = merge $template.metadata.labels (default dict $agent.podLabels) -}}
 {{- with $agent.podAnnotations }}{{ $_ = set $template.metadata "annotations" . }}{{ end -}}
 {{- with .Values.imagePullSecrets }}{{ $_ = set $pod "imagePullSecrets" . }}{{ end -}}
-{{- range list "affinity" "nodeSelector" "priorityClassName" -}}
+{{- range $kind, $rules := $agent.affinity }}{{ $_ = set $pod.affinity $kind $rules }}{{ end -}}
+{{- range list "nodeSelector" "priorityClassName" -}}
   {{- $_ = unset $pod . -}}
   {{- if get $agent . }}{{ $_ = set $pod . (get $agent .) }}{{ end -}}
 {{- end -}}

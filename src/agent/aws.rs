@@ -182,17 +182,21 @@ fn event(event: &Event) -> Result<Option<Notice>, Fault> {
         return Ok(None);
     }
     let deadline = time(&event.not_before)?;
+    let code = word(&event.code, EVENT_CODES)?;
     Ok(Some(Notice {
+        // An event stays active for a while after the machine is back.
+        may_be_over: deadline <= WallTime::now() && !matches!(code, "instance-stop" | "instance-retirement"),
         // Its owner can put an event off. That ends this notice, and gives a new one.
         id: id(&format!("{deadline}/{}", event.id)),
-        ..Notice::new(word(&event.code, EVENT_CODES)?, Some(deadline))
+        ..Notice::new(code, Some(deadline))
     }))
 }
 
 fn lifecycle(state: &str, hook: Duration) -> Result<Option<Notice>, Fault> {
     let state = word(state, LIFECYCLE_STATES)?;
     let notice = Notice::new(state, Some(WallTime::now() + hook));
-    Ok(state.ends_with("Terminated").then_some(notice))
+    let keeps_running = matches!(state, "InService" | "Detached" | "Standby" | "Warmed:Running");
+    Ok((!keeps_running).then_some(notice))
 }
 
 fn advice(advice: &Advice) -> Result<Notice, Fault> {
@@ -238,9 +242,9 @@ mod tests {
     }
 
     #[test]
-    fn only_termination_is_a_notice_from_auto_scaling() {
+    fn only_a_state_in_which_the_machine_does_not_run_is_a_notice() {
         let is_notice = |state: &&str| lifecycle(state, Duration::ZERO).unwrap().is_some();
         let notices: Vec<_> = LIFECYCLE_STATES.iter().copied().filter(is_notice).collect();
-        assert_eq!(notices, ["Terminated", "Warmed:Terminated"]);
+        assert_eq!(notices, ["Terminated", "Warmed:Hibernated", "Warmed:Stopped", "Warmed:Terminated"]);
     }
 }

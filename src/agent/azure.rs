@@ -112,12 +112,15 @@ fn notice(event: &Event, machine: &str, now: WallTime) -> Result<Option<Notice>,
     if kind == "Freeze" {
         return Ok(None);
     }
-    let deadline = match word(&event.status, &["Scheduled", "Started"])? {
-        "Started" => now,
-        _ => time(event.not_before.as_deref().unwrap_or_default())?,
+    let has_started = word(&event.status, &["Scheduled", "Started"])? == "Started";
+    let deadline = if has_started {
+        now
+    } else {
+        time(event.not_before.as_deref().unwrap_or_default())?
     };
     Ok(Some(Notice {
         id: id(&event.id),
+        may_be_over: has_started && matches!(kind, "Reboot" | "Redeploy"),
         ..Notice::new(kind, Some(deadline))
     }))
 }

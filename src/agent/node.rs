@@ -1,6 +1,6 @@
 //! The agent's own Node: all that it reads from the API server, and all that it writes.
 
-use std::{collections::BTreeMap, pin::pin};
+use std::{collections::BTreeMap, pin::pin, time::Duration};
 
 use futures::TryStreamExt;
 use jiff::Timestamp;
@@ -14,6 +14,7 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 use serde_json::{Map, Value, json};
+use tokio::time::timeout;
 use tracing::warn;
 
 use crate::{
@@ -25,6 +26,8 @@ use crate::{
 const NODES: &str = "/api/v1/nodes";
 /// Where Kubernetes keeps the Events of what has no namespace.
 const EVENTS: &str = "/apis/events.k8s.io/v1/namespaces/default/events";
+/// A connection can die in silence, as it does when the machine hibernates.
+const LONGEST_WATCH: Duration = Duration::from_mins(1);
 const AUTHOR: &str = "plimsoll-agent";
 
 #[derive(Clone)]
@@ -98,6 +101,10 @@ impl OwnNode {
 
     /// Returns once the Node may differ from `read`.
     pub(super) async fn changed(&self, read: &Snapshot) -> kube::Result<()> {
+        (timeout(LONGEST_WATCH, self.watch(read)).await).unwrap_or(Ok(()))
+    }
+
+    async fn watch(&self, read: &Snapshot) -> kube::Result<()> {
         let only = WatchParams::default()
             .fields(&format!("metadata.name={}", self.name))
             .disable_bookmarks();
@@ -206,4 +213,19 @@ fn taint(raw: &Value) -> Option<Taint> {
         value: raw["value"].as_str().unwrap_or_default().into(),
         effect: raw["effect"].as_str()?.parse().ok()?,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::mock_client;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_watch_whose_connection_has_died_in_silence_ends() {
+        let node = OwnNode::new(mock_client(|_| None), "n".into());
+        let read = json!({"metadata": {"uid": "u", "resourceVersion": "1"}});
+        let read = serde_json::from_value(read).unwrap();
+        let ended = tokio::time::timeout(Duration::from_mins(2), node.changed(&read)).await;
+        assert!(ended.is_ok());
+    }
 }

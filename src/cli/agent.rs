@@ -27,6 +27,8 @@ use crate::{
     setup::manifests::{AgentOptions, name_of_one_flag},
 };
 
+const BIND_RETRY: Duration = Duration::from_secs(10);
+
 #[derive(Args)]
 pub struct Flags {
     /// The cloud that this machine is in: gce, aws or azure
@@ -162,13 +164,16 @@ pub async fn run(flags: Flags) -> Result<()> {
 
 /// A port that is taken must not cost the node its notices.
 async fn serve_metrics(telemetry: &Telemetry, address: SocketAddr) {
-    if address.port() != 0 {
+    if address.port() == 0 {
+        return pending().await;
+    }
+    loop {
         match TcpListener::bind(address).await {
             Ok(listener) => telemetry.serve(listener).await,
             Err(error) => warn!(%address, %error, "cannot serve metrics; see --metrics-port"),
         }
+        tokio::time::sleep(BIND_RETRY).await;
     }
-    pending::<()>().await;
 }
 
 /// Reads `--agent-arg`s as the agent will, so that the rights in an install follow them.
@@ -261,5 +266,17 @@ mod tests {
         for flag in command.get_arguments().filter_map(|it| it.get_long()) {
             assert!(manual.contains(&format!("`--{flag}`")), "{flag}");
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn metrics_are_served_once_their_port_is_free() {
+        let holder = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (address, telemetry) = (holder.local_addr().unwrap(), Telemetry::new());
+        let mut serving = std::pin::pin!(serve_metrics(&telemetry, address));
+        let mut serve = async || tokio::time::timeout(Duration::from_mins(1), &mut serving).await;
+        assert!(serve().await.is_err());
+        drop(holder);
+        assert!(serve().await.is_err());
+        std::net::TcpStream::connect(address).unwrap();
     }
 }

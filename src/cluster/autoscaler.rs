@@ -62,6 +62,7 @@ impl Record for Autoscaler {
 
 impl Decode for AutoscalerKind {
     const IS_OPTIONAL: bool = true;
+    const IS_INDEPENDENT: bool = true;
     type Kind = Self;
     /// Untyped, so that one odd object cannot fail the list of them all.
     type Spec = Value;

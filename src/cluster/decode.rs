@@ -14,6 +14,9 @@ pub trait Decode: Clone + fmt::Debug + 'static {
     /// Whether the kind's CRD may be absent, which is then the same as having no objects.
     const IS_OPTIONAL: bool = false;
 
+    /// Whether a list is of use without one of its objects. A sum over pods, for one, is not.
+    const IS_INDEPENDENT: bool = false;
+
     /// For a kind that is numerous enough to be worth listing in protobuf.
     const FROM_PROTOBUF: Option<FromProtobuf<Partial<Self>>> = None;
 

@@ -3,12 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::api::apps::v1::ReplicaSet;
-use kube::{Api, Client, Resource, api::ListParams};
+use kube::{Api, Client, Resource, api::ListParams, core::Request};
+use tracing::warn;
 
 use super::{
     CallError,
     call::{TIMEOUT, call_within},
     decode::{Decode, Partial},
+    item::RawList,
     pool::Pools,
     workload::Apps,
 };
@@ -90,9 +92,19 @@ async fn list<T: Decode>(
 ) -> Result<Records<T>, CallError> {
     let (mut records, mut pools) = (Vec::new(), Pools::default());
     loop {
-        let page = call_within(patience, api.list(&params)).await?;
-        let decode = |object| Arc::new(T::decode(object, &mut pools));
-        records.extend(page.items.into_iter().map(decode));
+        let request = Request::new(api.resource_url()).list(&params);
+        let request = request.map_err(kube::Error::BuildRequest)?;
+        let text = call_within(patience, api.clone().into_client().request_text(request)).await?;
+        let page: RawList = serde_json::from_str(&text).map_err(kube::Error::SerdeError)?;
+        for item in page.items() {
+            match item {
+                Ok(object) => records.push(Arc::new(T::decode(object, &mut pools))),
+                Err(error) if T::IS_INDEPENDENT => {
+                    warn!(%error, "leaving out one of the {}", Partial::<T>::plural(&()));
+                }
+                Err(error) => return Err(CallError::Failed(error.to_string())),
+            }
+        }
         params.continue_token = page.metadata.continue_.filter(|it| !it.is_empty());
         if params.continue_token.is_none() {
             return Ok(records);

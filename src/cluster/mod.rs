@@ -11,6 +11,7 @@ mod disruption_budget;
 mod eviction;
 mod external_metrics;
 mod index;
+mod item;
 mod lease;
 mod list;
 mod metadata;

@@ -42,6 +42,9 @@ pub struct Notice {
     /// `None` for advice, which only taints.
     pub deadline: Option<WallTime>,
     pub allows_reboot: bool,
+    /// It is for a restart that has begun. If it was listed before the agent started, the machine
+    /// that the agent runs on may be the restarted one.
+    pub may_be_over: bool,
 }
 
 /// What a source is known to say. The default is that nothing is known.
@@ -50,6 +53,8 @@ pub struct Reading {
     pub notices: Vec<Notice>,
     /// Whether all of the last answer was understood, so that a notice that it lacks is withdrawn.
     pub is_whole: bool,
+    /// Whether that has held for any answer since the agent started.
+    pub was_ever_whole: bool,
 }
 
 /// Of every source that is followed.
@@ -110,6 +115,7 @@ impl Notice {
             action,
             deadline,
             allows_reboot: false,
+            may_be_over: false,
         }
     }
 }
@@ -121,6 +127,10 @@ impl Reading {
     /// Takes in a newer answer. A notice keeps its earliest deadline, and outlasts a failed read.
     #[must_use]
     pub fn updated(&self, mut notices: Vec<Notice>, is_whole: bool) -> Self {
+        for notice in &mut notices {
+            let known = self.notices.iter().find(|it| it.id == notice.id);
+            notice.may_be_over &= known.map_or(!self.was_ever_whole, |it| it.may_be_over);
+        }
         for known in &self.notices {
             match notices.iter_mut().find(|it| it.id == known.id) {
                 Some(notice) => notice.deadline = notice.deadline.min(known.deadline),
@@ -132,7 +142,7 @@ impl Reading {
         notices.dedup_by(|a, b| a.id == b.id);
         notices.sort_by_key(|it| it.deadline);
         notices.truncate(Self::MAX_NOTICES);
-        Self { notices, is_whole }
+        Self { notices, is_whole, was_ever_whole: self.was_ever_whole || is_whole }
     }
 }
 

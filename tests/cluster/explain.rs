@@ -25,7 +25,7 @@ async fn explain(lab: &Lab, arguments: &str) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-async fn await_text(lab: &Lab, arguments: &str, parts: &[&str]) -> Result<String> {
+pub async fn await_text(lab: &Lab, arguments: &str, parts: &[&str]) -> Result<String> {
     eventually(&format!("{arguments} is explained"), PATIENCE, async || {
         let text = explain(lab, arguments).await?;
         ensure!(parts.iter().all(|part| text.contains(part)), "{text}");

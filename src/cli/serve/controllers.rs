@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures::future::BoxFuture;
 use prometheus_client::registry::Registry;
 
 use super::{gauges::QuotaGauges, replica::Replica};
@@ -23,7 +24,7 @@ pub struct Duties {
     pub sources: Sources,
     pub proportional: Option<proportional::Settings>,
     pub drain: Rules,
-    pub nodes: Option<nodes::Settings>,
+    pub nodes: BoxFuture<'static, nodes::Settings>,
     /// `None` when custom metrics are switched off.
     pub inspect: Option<Inspect>,
     pub affinity_eviction_interval: Duration,
@@ -87,13 +88,13 @@ pub fn start(replica: &Replica, duties: Duties, registry: &mut Registry) {
             control::quota::run(context.clone(), settings.clone())
         });
     }
-    if let Some(settings) =
-        (duties.nodes).filter(|_| replica.controllers.contains(Controller::Nodes))
-    {
-        let (context, settings) = (context.clone(), Arc::new(settings));
-        let metrics = nodes::Metrics::register(registry);
-        supervise(Controller::Nodes, move || {
-            nodes::run(context.clone(), settings.clone(), metrics.clone())
+    if replica.controllers.contains(Controller::Nodes) {
+        let (context, metrics) = (context.clone(), nodes::Metrics::register(registry));
+        tokio::spawn(async move {
+            let settings = Arc::new(duties.nodes.await);
+            supervise(Controller::Nodes, move || {
+                nodes::run(context.clone(), settings.clone(), metrics.clone())
+            });
         });
     }
     if let Some(settings) = proportional {

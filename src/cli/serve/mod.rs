@@ -119,11 +119,8 @@ pub async fn run(flags: Flags) -> Result<()> {
     let proportional = flags.proportional.settings()?;
     let config = kubeconfig::for_server(flags.kubeconfig.as_deref()).await?;
     let client = kubeconfig::client(config.clone())?;
-    let kubelets = flags
-        .kubelet
-        .client(&config, flags.metric_resolution)
-        .await?;
-    let kubelets = Arc::new(kubelets);
+    let kubelets = flags.kubelet.client(&config, flags.metric_resolution);
+    let kubelets = Arc::new(kubelets.await?);
     let guards = flags.auth.start(&client, &mut loops).await?;
     let namespace = home(flags.kubeconfig.is_none(), &config);
     let (identity, has_certificate) = flags
@@ -145,9 +142,10 @@ pub async fn run(flags: Flags) -> Result<()> {
     );
     let mut registry = Registry::default();
 
-    let monitor_namespaces = flags.custom.monitor_namespaces.iter();
-    let monitor_namespaces = monitor_namespaces.map(|it| it.as_str().into());
-    let index = Arc::new(Index::new(monitor_namespaces.collect()));
+    let namespaces = flags.custom.monitor_namespaces.iter();
+    let index = Arc::new(Index::new(
+        namespaces.map(|it| it.as_str().into()).collect(),
+    ));
     let store = Arc::new(Store::new(flags.metric_resolution));
     loops.spawn(index.clone().follow(client.clone(), flags.quota_config));
     let (warm, is_warm) = watch::channel(false);
@@ -181,7 +179,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         sources: sources.clone(),
         proportional,
         drain: flags.drain.rules(namespace),
-        nodes: flags.nodes.settings(flags.drain.rules(namespace)).await,
+        nodes: Box::pin(flags.nodes.settings(flags.drain.rules(namespace))),
         inspect: custom.as_ref().map(|it| it.inspect.clone()),
         affinity_eviction_interval: flags.affinity_eviction_interval,
     };

@@ -1,6 +1,6 @@
 //! The nodes controller's flags, which are cluster-autoscaler's.
 
-use std::{num::NonZero, path::PathBuf, time::Duration};
+use std::{num::NonZero, path::{Path, PathBuf}, time::Duration};
 
 use clap::Args;
 use tracing::error;
@@ -14,6 +14,8 @@ use crate::{
     model::node_group::{GroupFilter, GroupFilters, Share},
     policy::{drain, nodes::Rules},
 };
+
+const CLOUD_CONFIG_RETRY: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 #[command(next_help_heading = "Scaling nodes")]
@@ -87,19 +89,13 @@ pub struct NodeFlags {
 }
 
 impl NodeFlags {
-    /// `None` when the management cluster's kubeconfig is of no use. That is no reason to leave
-    /// the cluster without its metrics APIs.
-    pub async fn settings(self, drain: drain::Rules) -> Option<Settings> {
-        let mut management = None;
-        if let Some(path) = &self.cloud_config {
-            let config = kubeconfig::for_server(Some(path)).await;
-            let client = config.and_then(kubeconfig::client).inspect_err(|error| {
-                let error = format!("{error:#}");
-                error!(error, "the nodes controller is off: mend --cloud-config");
-            });
-            management = Some(client.ok()?);
-        }
-        Some(Settings {
+    /// Ends once the management cluster's kubeconfig, if there is one, can be used.
+    pub async fn settings(self, drain: drain::Rules) -> Settings {
+        let management = match &self.cloud_config {
+            Some(path) => Some(await_client(path).await),
+            None => None,
+        };
+        Settings {
             management,
             filters: GroupFilters(self.node_group_auto_discovery),
             scan_interval: self.scan_interval,
@@ -118,6 +114,20 @@ impl NodeFlags {
                 spares_local_data: self.skip_nodes_with_local_storage,
                 drain,
             },
-        })
+        }
+    }
+}
+
+/// The file may come from a Secret that does not exist yet.
+async fn await_client(path: &Path) -> kube::Client {
+    loop {
+        match (kubeconfig::for_server(Some(path)).await).and_then(kubeconfig::client) {
+            Ok(client) => return client,
+            Err(error) => {
+                let error = format!("{error:#}");
+                error!(error, "the nodes controller is off: mend --cloud-config");
+            }
+        }
+        tokio::time::sleep(CLOUD_CONFIG_RETRY).await;
     }
 }

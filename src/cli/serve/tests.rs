@@ -161,3 +161,22 @@ fn the_manual_names_every_flag() {
         .collect();
     assert!(missing.is_empty(), "{missing:?}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_cloud_config_that_is_missing_at_start_is_read_once_it_is_there() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("kubeconfig");
+    let filter = "--node-group-auto-discovery=clusterapi:clusterName=a";
+    let flags = parse(&format!("{filter} --cloud-config={}", path.display())).unwrap();
+    let mut settings = std::pin::pin!(flags.nodes.settings(flags.drain.rules("home")));
+    let mut is_read = async || {
+        let waited = tokio::time::timeout(Duration::from_secs(30), &mut settings);
+        waited.await.is_ok()
+    };
+    assert!(!is_read().await);
+
+    let kubeconfig = "{current-context: a, contexts: [{name: a, context: {cluster: a}}], \
+        clusters: [{name: a, cluster: {server: 'http://127.0.0.1:1'}}]}";
+    std::fs::write(&path, kubeconfig).unwrap();
+    assert!(is_read().await);
+}

@@ -96,7 +96,11 @@ impl ClusterApi {
                 match self.serves(version).await {
                     Ok(true) => return version,
                     Ok(false) => {}
-                    Err(error) => complaint = format!("cannot look for Cluster API: {error}"),
+                    // The newer version may be served all the same.
+                    Err(error) => {
+                        complaint = format!("cannot look for Cluster API: {error}");
+                        break;
+                    }
                 }
             }
             if complaint != last_complaint {
@@ -135,5 +139,25 @@ impl ClusterApi {
             Some(namespace) => Api::namespaced(self.writer.client(), namespace),
             None => Api::all(self.writer.client()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::mock_client;
+
+    #[tokio::test(start_paused = true)]
+    async fn one_failed_discovery_does_not_settle_on_the_older_version() {
+        let resource = json!({
+            "name": "machinedeployments", "singularName": "", "kind": "", "namespaced": true, "verbs": [],
+        });
+        let served = (200, json!({"groupVersion": "", "resources": [resource]}));
+        let mut failure = Some((500, json!({"code": 500})));
+        let client = mock_client(move |_| failure.take().or(Some(served.clone())));
+        let version = ClusterApi::new(client, None).await_version().await;
+        assert_eq!(version, "v1beta2");
     }
 }

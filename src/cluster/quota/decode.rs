@@ -111,6 +111,7 @@ impl Resource for ClaimKind {
 
 impl Decode for Claim {
     const IS_OPTIONAL: bool = true;
+    const IS_INDEPENDENT: bool = true;
     type Kind = ClaimKind;
     /// Untyped, so that one odd claim cannot fail the list of them all.
     type Spec = Value;

@@ -6,7 +6,7 @@ use http::StatusCode;
 use tokio::time::error::Elapsed;
 use tracing::{info, warn};
 
-use crate::model::with_causes;
+use crate::{cluster::item::Undecodable, model::with_causes};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
@@ -26,7 +26,7 @@ pub enum Fault {
     #[error(transparent)]
     UnreadableCache(io::Error),
     #[error(transparent)]
-    UnreadableEvent(serde_json::Error),
+    Undecodable(Undecodable),
 }
 
 pub fn is_busy(status: u16) -> bool {
@@ -39,6 +39,7 @@ impl Fault {
     pub fn loses_place(&self) -> bool {
         match (self, self.status()) {
             (Self::Ended(_), Some(status)) => !is_busy(status) && !matches!(status, 401 | 403),
+            (Self::Undecodable(_), _) => true,
             (_, status) => status == Some(410),
         }
     }
@@ -50,7 +51,6 @@ impl Fault {
         };
         match (self, self.status()) {
             (Self::UnreadableCache(_), _) => info!(error, "listing {plural} in pages of JSON"),
-            (Self::UnreadableEvent(_), _) => warn!(error, "skipping a change to {plural}"),
             (_, Some(410)) => info!("the watch of {plural} expired; listing again"),
             (_, Some(403)) => warn!(
                 error,
@@ -60,7 +60,7 @@ impl Fault {
         }
     }
 
-    fn status(&self) -> Option<u16> {
+    pub fn status(&self) -> Option<u16> {
         match self {
             Self::Call(kube::Error::Api(status)) | Self::Ended(kube::Error::Api(status)) => {
                 Some(status.code)

@@ -5,16 +5,18 @@ use std::fmt::Debug;
 use bytes::Bytes;
 use kube::{
     Api, Resource, ResourceExt,
-    api::{ObjectList, WatchEvent},
+    api::WatchEvent,
 };
 use prost::DecodeError;
 use serde::de::DeserializeOwned;
+use tracing::warn;
 
 use super::{
     Freshness,
     fault::Fault,
     source::{Listing, Reply, Source, Subject},
 };
+use crate::cluster::item::{Identified, RawList, Undecodable};
 
 pub type FromProtobuf<K> = fn(Bytes) -> Result<K, DecodeError>;
 
@@ -35,12 +37,20 @@ pub enum Change<K> {
         is_last: bool,
     },
     Applied(K),
-    Deleted(K),
+    /// Also for an object that has become undecodable, whose last copy would be out of date.
+    Deleted { namespace: String, name: String },
+    /// The kind is optional, and is not served.
+    KindAbsent,
 }
 
 pub struct Follower<K> {
     source: Source,
     from_protobuf: Option<FromProtobuf<K>>,
+    /// If the one object that is followed is undecodable, it must not pass for an absent one.
+    is_single: bool,
+    is_optional: bool,
+    /// Whether the kind has been listed since it was last absent.
+    is_served: bool,
 }
 
 impl<K: Watched> Follower<K> {
@@ -51,6 +61,7 @@ impl<K: Watched> Follower<K> {
         from_protobuf: Option<FromProtobuf<K>>,
         freshness: Freshness,
     ) -> Self {
+        let is_single = fields.is_some();
         let subject = Subject {
             url: api.resource_url().to_owned(),
             plural: K::plural(&()).into_owned(),
@@ -60,7 +71,15 @@ impl<K: Watched> Follower<K> {
         Self {
             source: Source::new(api.into_client(), subject, freshness),
             from_protobuf,
+            is_single,
+            is_optional: false,
+            is_served: false,
         }
+    }
+
+    /// Whether the kind's CRD may be absent.
+    pub fn optional(self, is_optional: bool) -> Self {
+        Self { is_optional, ..self }
     }
 
     /// Logs errors, and waits them out.
@@ -71,8 +90,35 @@ impl<K: Watched> Follower<K> {
                 Ok(None) => continue,
                 Err(fault) => fault,
             };
+            if self.is_absence(&fault) {
+                self.is_served = false;
+                self.source.wait_for_kind();
+                return Change::KindAbsent;
+            }
             self.source.recover(fault).await;
         }
+    }
+
+    /// A right that was never granted is a choice to do without the kind. One that is withdrawn
+    /// says nothing about the objects.
+    fn is_absence(&self, fault: &Fault) -> bool {
+        match fault.status().filter(|_| self.is_optional) {
+            Some(404) => true,
+            Some(403) if !self.is_served => {
+                let plural = K::plural(&());
+                warn!("doing without {plural}: grant Plimsoll list and watch on them");
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn skip(&self, error: Undecodable) -> Result<(), Fault> {
+        if self.is_single {
+            return Err(Fault::Undecodable(error));
+        }
+        warn!(%error, "leaving out one of the {}", K::plural(&()));
+        Ok(())
     }
 
     fn decode(&mut self, reply: Reply) -> Result<Option<Change<K>>, Fault> {
@@ -91,10 +137,17 @@ impl<K: Watched> Follower<K> {
                 }))
             }
             Reply::Page { text, is_first } => {
-                let page: ObjectList<K> =
-                    serde_json::from_str(&text).map_err(kube::Error::SerdeError)?;
+                let page: RawList = serde_json::from_str(&text).map_err(kube::Error::SerdeError)?;
+                let mut objects = Vec::new();
+                for item in page.items() {
+                    match item {
+                        Ok(object) => objects.push(object),
+                        Err(error) => self.skip(error)?,
+                    }
+                }
+                self.is_served = true;
                 Ok(Some(Change::Page {
-                    objects: page.items,
+                    objects,
                     is_first,
                     is_last: self.source.turn_page(page.metadata),
                 }))
@@ -107,17 +160,34 @@ impl<K: Watched> Follower<K> {
         let event: WatchEvent<K> = match serde_json::from_str(text) {
             // The watch has ended within an event, which the next one repeats.
             Err(error) if error.is_eof() => return Ok(None),
-            event => event.map_err(Fault::UnreadableEvent)?,
+            Err(error) => return self.skip_event(text, error).map(Some),
+            Ok(event) => event,
         };
         let (version, change) = match event {
             WatchEvent::Added(it) | WatchEvent::Modified(it) => {
                 (it.resource_version(), Some(Change::Applied(it)))
             }
-            WatchEvent::Deleted(it) => (it.resource_version(), Some(Change::Deleted(it))),
+            WatchEvent::Deleted(it) => {
+                let (namespace, name) = (it.namespace().unwrap_or_default(), it.name_any());
+                (it.resource_version(), Some(Change::Deleted { namespace, name }))
+            }
             WatchEvent::Bookmark(it) => (Some(it.metadata.resource_version), None),
             WatchEvent::Error(status) => return Err(Fault::Ended(kube::Error::Api(status))),
         };
         self.source.advance(version);
         Ok(change)
+    }
+
+    /// An event that does not even name its object is made up for by a list.
+    fn skip_event(&mut self, text: &str, cause: serde_json::Error) -> Result<Change<K>, Fault> {
+        let Ok(WatchEvent::Added(object) | WatchEvent::Modified(object) | WatchEvent::Deleted(object)) =
+            serde_json::from_str::<WatchEvent<Identified>>(text)
+        else {
+            return Err(Fault::Undecodable(Undecodable::new(None, cause)));
+        };
+        self.skip(Undecodable::new(Some(&object), cause))?;
+        let key = object.metadata;
+        self.source.advance(key.resource_version);
+        Ok(Change::Deleted { namespace: key.namespace, name: key.name })
     }
 }

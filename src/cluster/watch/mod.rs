@@ -8,11 +8,9 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-use std::time::Duration;
-
 use futures::{Stream, stream};
-use kube::{Api, Client, Resource, api::ListParams};
-use tracing::{info, warn};
+use kube::{Api, Client, Resource};
+use tracing::info;
 
 use self::follower::{Change, Follower, Watched};
 pub use self::{follower::FromProtobuf, freshness::Freshness};
@@ -22,21 +20,15 @@ use super::{
     pool::Pools,
 };
 
-const ABSENT_KIND_RETRY: Duration = Duration::from_secs(15);
-
 /// Folds the objects of one kind into `mirror`, for ever.
 pub async fn mirror<T: Decode>(client: Client, mirror: &Mirror<T::Record>) {
-    let api = Api::<Partial<T>>::all(client);
-    if T::IS_OPTIONAL {
-        await_kind(&api, mirror).await;
-    }
-    fold(api, mirror).await;
+    fold(Api::<Partial<T>>::all(client), mirror).await;
 }
 
 /// The same, for the objects that `api` reaches.
 pub(super) async fn fold<T: Decode>(api: Api<Partial<T>>, mirror: &Mirror<T::Record>) {
     let mut pools = Pools::default();
-    let mut follower = Follower::new(api, None, T::FROM_PROTOBUF, mirror.freshness.clone());
+    let mut follower = Follower::new(api, None, T::FROM_PROTOBUF, mirror.freshness.clone()).optional(T::IS_OPTIONAL);
     loop {
         match follower.next().await {
             Change::Page {
@@ -56,22 +48,12 @@ pub(super) async fn fold<T: Decode>(api: Api<Partial<T>>, mirror: &Mirror<T::Rec
                 }
             }
             Change::Applied(object) => mirror.upsert(T::decode(object, &mut pools)),
-            Change::Deleted(object) => mirror.remove(object.namespace(), object.name()),
+            Change::Deleted { namespace, name } => mirror.remove(&namespace, &name),
+            Change::KindAbsent => {
+                mirror.begin_list();
+                mirror.finish_list();
+            }
         }
-    }
-}
-
-/// Waits until the kind is served, with `mirror` synced and empty meanwhile.
-async fn await_kind<T: Decode>(api: &Api<Partial<T>>, mirror: &Mirror<T::Record>) {
-    while let Err(kube::Error::Api(status)) = api.list(&ListParams::default().limit(1)).await {
-        let plural = Partial::<T>::plural(&());
-        match status.code {
-            404 => {}
-            403 => warn!("doing without {plural}: grant Plimsoll list and watch on them"),
-            _ => return,
-        }
-        mirror.finish_list();
-        tokio::time::sleep(ABSENT_KIND_RETRY).await;
     }
 }
 
@@ -102,7 +84,7 @@ pub fn follow_settings<K: Watched>(
                     }
                 }
                 Change::Applied(object) => break Some(object),
-                Change::Deleted(_) => break None,
+                Change::Deleted { .. } | Change::KindAbsent => break None,
             }
         };
         Some((state, follower))

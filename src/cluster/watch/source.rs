@@ -24,6 +24,7 @@ use super::{
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 /// Short, so that service is whole soon after the API server is back.
 const SLOWEST_RETRY: Duration = Duration::from_secs(3);
+const ABSENT_KIND_RETRY: Duration = Duration::from_secs(15);
 const PAGE_SIZE: u32 = 250;
 /// The API server gives up on a list after a minute.
 const LIST_TIMEOUT: Duration = Duration::from_secs(70);
@@ -87,6 +88,7 @@ enum Position {
     Paging(Option<String>),
     /// With the last version seen.
     Watching(String),
+    KindAbsent,
 }
 
 impl Listing {
@@ -118,6 +120,10 @@ impl Source {
             Position::ReadingCache(list) => self.read_cache(list, false).await,
             Position::Paging(token) => self.read_page(token).await,
             Position::Watching(version) => self.watch(&version).await,
+            Position::KindAbsent => {
+                sleep(ABSENT_KIND_RETRY).await;
+                self.read_page(None).await
+            }
         }
     }
 
@@ -141,24 +147,27 @@ impl Source {
     /// Logs `fault`, and waits until it is time to go on.
     pub async fn recover(&mut self, fault: Fault) {
         fault.report(&self.subject.plural);
-        match fault {
-            // One object that cannot be read costs that object.
-            Fault::UnreadableEvent(_) => {}
+        if let Fault::UnreadableCache(_) = fault {
             // JSON gets a refusal its message, and has text that is not UTF-8 replaced, which any
             // tenant can put in a pod.
-            Fault::UnreadableCache(_) => self.position = Position::Paging(None),
-            _ => {
-                if let Position::Watching(version) = &self.position
-                    && fault.loses_place()
-                {
-                    self.position = self.subject.listing.start(version);
-                }
-                self.events = None;
-                self.freshness.set(false);
-                sleep(self.pause).await;
-                self.pause = (self.pause * 2).min(SLOWEST_RETRY);
-            }
+            self.position = Position::Paging(None);
+            return;
         }
+        if let Position::Watching(version) = &self.position
+            && fault.loses_place()
+        {
+            self.position = self.subject.listing.start(version);
+        }
+        self.events = None;
+        self.freshness.set(false);
+        sleep(self.pause).await;
+        self.pause = (self.pause * 2).min(SLOWEST_RETRY);
+    }
+
+    /// That the kind is absent is current knowledge. The next step looks for it again.
+    pub fn wait_for_kind(&mut self) {
+        (self.position, self.events) = (Position::KindAbsent, None);
+        self.freshness.set(true);
     }
 
     async fn ask_cache(&mut self, version: &str) -> Result<Reply, Fault> {

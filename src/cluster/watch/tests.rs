@@ -1,7 +1,10 @@
+mod failures;
+
 use std::{
     convert::Infallible,
     io::{self, ErrorKind},
     sync::Arc,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -29,7 +32,6 @@ async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
     let object = |name, version| json!({"metadata": {"name": name, "resourceVersion": version}});
     let event = |kind, object: Value| format!("{}\n", json!({"type": kind, "object": object}));
     let list = |name, next| json!({"metadata": {"resourceVersion": "5", "continue": next}, "items": [object(name, "1")]});
-    let unreadable = event("ADDED", json!({"metadata": {"labels": 7}}));
     let script = [
         ("limit=", 200, list("a", "more").to_string()),
         ("continue=more", 410, json!({"code": 410}).to_string()),
@@ -38,7 +40,7 @@ async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
         (
             "resourceVersion=5",
             200,
-            unreadable + &event("DELETED", object("b", "6")),
+            event("DELETED", object("b", "6")),
         ),
         ("resourceVersion=6", 503, json!({"code": 503}).to_string()),
         (
@@ -64,7 +66,8 @@ async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
                 is_last,
             } => format!("{} {is_first} {is_last}", objects[0].name_any()),
             Change::Applied(it) => format!("{} applied", it.name_any()),
-            Change::Deleted(it) => format!("{} deleted", it.name_any()),
+            Change::Deleted { name, .. } => format!("{name} deleted"),
+ Change::KindAbsent => "absent".into(),
         };
         assert_eq!(told, expected);
     }

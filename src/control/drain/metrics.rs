@@ -10,6 +10,9 @@ use crate::policy::drain::Stage;
 
 type Label = [(&'static str, &'static str); 1];
 
+const DRAIN_RESULTS: [&str; 4] = ["started", "drained", "stopped", "failed"];
+const POD_RESULTS: [&str; 7] = ["evicted", "blocked", "deleted", "shortened", "detached", "reattached", "failed"];
+
 #[derive(Clone, Default)]
 pub struct Metrics {
     nodes: Family<Label, Gauge>,
@@ -26,6 +29,13 @@ impl Metrics {
         registry.register("plimsoll_drains", help, metrics.drains.clone());
         let help = "Requests that drains made for pods, by result";
         registry.register("plimsoll_drain_pods", help, metrics.pods.clone());
+        // `rate()` would miss the first event of a series that appears with it.
+        for result in DRAIN_RESULTS {
+            metrics.drains.get_or_create_owned(&[("result", result)]);
+        }
+        for result in POD_RESULTS {
+            metrics.pods.get_or_create_owned(&[("result", result)]);
+        }
         metrics
     }
 
@@ -43,5 +53,29 @@ impl Metrics {
 
     pub(super) fn count_pod(&self, result: &'static str) {
         self.pods.get_or_create(&[("result", result)]).inc();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use prometheus_client::encoding::text::encode;
+
+    use super::*;
+
+    #[test]
+    fn every_counter_starts_at_zero() {
+        let (mut registry, mut page) = (Registry::default(), String::new());
+        Metrics::register(&mut registry);
+        encode(&mut page, &registry).unwrap();
+        let pods = "evicted blocked deleted shortened detached reattached failed";
+        for (name, results) in [
+            ("drains", "started drained stopped failed"),
+            ("drain_pods", pods),
+        ] {
+            for result in results.split(' ') {
+                let series = format!("plimsoll_{name}_total{{result=\"{result}\"}} 0");
+                assert!(page.contains(&series), "no {series} in {page}");
+            }
+        }
     }
 }

@@ -68,7 +68,9 @@ pub async fn reattach_strays(drains: &Drains) {
     loop {
         drains.strays.notified().await;
         let mut pause = FIRST_SWEEP;
-        while drains.context.leadership.is_held() {
+        loop {
+            // A Lease that lapses and is renewed asks for no new sweep.
+            drains.context.until(|| drains.context.leadership.is_held()).await;
             if sweep(drains).await && pause == SLOWEST_SWEEP {
                 break;
             }
@@ -105,4 +107,60 @@ async fn sweep(drains: &Drains) -> bool {
         .for_each_concurrent(REATTACHED_AT_ONCE, reattach)
         .await;
     is_settled
+}
+
+#[cfg(test)]
+mod tests {
+    use prometheus_client::registry::Registry;
+    use serde_json::json;
+    use tokio_util::sync::CancellationToken;
+
+    use super::*;
+    use crate::{
+        cluster::{Candidate, Index, Switches, Writer, mirror},
+        control::{Context, Rescales, drain::Metrics},
+        policy::drain::Rules,
+        testing::mock_client,
+    };
+
+    /// A Lease that lapses and is renewed wakes nobody in between, so no new sweep is asked for.
+    #[tokio::test(start_paused = true)]
+    async fn a_sweep_that_finds_the_lease_lapsed_goes_on_once_it_is_renewed() {
+        let pod_read = CancellationToken::new();
+        let on_read = pod_read.clone();
+        let client = mock_client(move |url| {
+            if url.contains("/pods/web") {
+                on_read.cancel();
+            }
+            let pod = json!({"namespace": "a", "name": "web", "labels": {marks::DETACHED: "1"}});
+            let list = json!({"metadata": {"resourceVersion": "1"}, "items": [{"metadata": pod}]});
+            (!url.contains("watch=true")).then_some((200, list))
+        });
+        let (candidate, leadership) = Candidate::new(client.clone(), "ops", "me".into());
+        let context = Context {
+            index: Arc::new(Index::default()),
+            store: Arc::new(crate::store::Store::new(SLOWEST_SWEEP)),
+            writer: Writer::new(client.clone()),
+            leadership,
+            switches: Switches::new(client.clone(), "ops", "*".parse().unwrap()).0,
+            rescales: Rescales::register(&mut Registry::default()),
+        };
+        let rules = Rules {
+            lead: Duration::ZERO,
+            turns: 1,
+            system_grace: Duration::ZERO,
+            excluded: Vec::new(),
+            home: "ops".into(),
+        };
+        let drains = Drains::new(context, rules, None, Metrics::default());
+        drains.strays.notify_one();
+        let renew_late = async {
+            sleep(SLOWEST_SWEEP).await;
+            candidate.campaign(CancellationToken::new()).await;
+        };
+        let pods = mirror::<Pod>(client, &drains.context.index.pods);
+        let all = async { tokio::join!(pods, reattach_strays(&drains), renew_late) };
+        let ended = timeout(Duration::from_mins(1), pod_read.run_until_cancelled(all)).await;
+        assert!(ended.is_ok(), "the pod stays detached");
+    }
 }

@@ -15,6 +15,7 @@ use crate::{
     model::{
         Node, WallTime,
         node_group::{GroupFilters, MachineShape, TemplateRef},
+        scaling::Replicas,
     },
     policy::nodes::{Facts, Host, Load},
 };
@@ -72,6 +73,12 @@ struct Lookup {
     shape: Option<MachineShape>,
 }
 
+impl Lookup {
+    fn is_stale(&self, replicas: Replicas, now: Instant) -> bool {
+        (replicas == 0 || self.shape.is_none()) && now >= self.at + SHAPE_REFRESH
+    }
+}
+
 impl Shapes {
     pub async fn refresh(
         &mut self,
@@ -84,7 +91,7 @@ impl Shapes {
                 continue;
             };
             self.0.extend(known.remove_entry(template));
-            let is_stale = |it: &Lookup| group.replicas == 0 && it.at.elapsed() >= SHAPE_REFRESH;
+            let is_stale = |it: &Lookup| it.is_stale(group.replicas, Instant::now());
             if self.0.get(template).is_none_or(is_stale) {
                 due.insert(template.clone());
             }
@@ -105,5 +112,18 @@ impl Shapes {
         }
         let shapes = self.0.iter();
         (shapes.filter_map(|(template, it)| Some((template.clone(), it.shape.clone()?)))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_template_that_could_not_be_read_is_read_again_at_any_size() {
+        let (at, shape) = (Instant::now(), None);
+        let failed = Lookup { at, shape };
+        assert!(!failed.is_stale(3, at));
+        assert!(failed.is_stale(3, at + SHAPE_REFRESH));
     }
 }

@@ -98,6 +98,8 @@ fn listed<'a>(entry: &Entry, facts: &Facts<'a>) -> Option<&'a Notice> {
 fn enter(ledger: &mut Ledger, source: Source, notice: &Notice, facts: &Facts) -> Option<News> {
     let mut entries = ledger.notices.iter_mut();
     match entries.find(|it| it.source == source && it.id == notice.id) {
+        // A drain would give the pods of a healthy node no time at all.
+        None if notice.may_be_over => return None,
         None => ledger.notices.push(Entry {
             source,
             id: notice.id.clone(),

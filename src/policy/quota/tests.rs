@@ -158,7 +158,7 @@ fn requests_hold_back_only_a_new_or_lowered_resource() {
 fn a_namespace_reserves_its_smallest_unscoped_limit_in_either_spelling() {
     let by_class = json!([{"scopeName": "PriorityClass", "operator": "Exists"}]);
     let book = book(&[
-        managed("a", "3", "8Gi"),
+        quota("a", "w", &json!({"hard": list("3", "8Gi")})),
         quota(
             "a",
             "x",
@@ -178,6 +178,25 @@ fn a_namespace_reserves_its_smallest_unscoped_limit_in_either_spelling() {
         ),
     ]);
     assert_eq!(book.reserved(), amounts("2", "9Gi"));
+}
+
+#[test]
+fn a_grant_stays_reserved_beside_a_tighter_quota_that_could_be_deleted() {
+    let tighter = quota("b", "by-hand", &json!({"hard": list("1", "1Gi")}));
+    let book = book(&[managed("b", "8", "8Gi"), tighter]);
+    assert_eq!(book.reserved(), amounts("8", "8Gi"));
+    assert_eq!(book.limit("b"), amounts("1", "1Gi").some());
+    assert!(idle_answer(&book, &list("3", "1Gi")).starts_with("REJECTED Not enough"));
+}
+
+#[test]
+fn memory_is_never_told_as_a_count_of_bytes() {
+    let book = book_with(&[("ratioMaxAllocationMemory", "0.1")], &[]);
+    let told = |memory| idle_answer(&book, &list("1", memory));
+    assert!(told("2.4Gi").ends_with("and 2.4Gi of Memory"));
+    assert!(told("7.1Gi").ends_with("claiming 7.1Gi but limited to 6Gi"));
+    // Unless the two would read the same.
+    assert!(told("6442450945").ends_with("claiming 6442450945 but limited to 6Gi"));
 }
 
 #[test]

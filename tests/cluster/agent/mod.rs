@@ -1,7 +1,9 @@
 //! The agent against mocks of the clouds and a real API server, with a token bound to its pod.
 
 mod confinement;
+mod placement;
 mod reboot;
+mod restart;
 
 use std::time::Duration;
 
@@ -77,12 +79,7 @@ async fn advice_only_taints(machine: &Machine<'_>) -> Result<()> {
 async fn a_machine_that_is_back_loses_its_marks(machine: &Machine<'_>) -> Result<()> {
     machine.metadata.give(Notice::Maintenance(Duration::ZERO));
     machine.is_tainted(true).await?;
-    let restart = r#"{"status":{"nodeInfo":{"bootID":"second"}}}"#;
-    let patch = format!(
-        "patch node {} --subresource=status -p {restart}",
-        machine.name
-    );
-    kubectl(machine.lab, &patch).await?;
+    machine.boot("second").await?;
     assert_eq!(machine.is_tainted(false).await?[DEADLINE], Value::Null);
     machine.has_event("TerminationOver").await
 }
@@ -152,6 +149,13 @@ impl<'a> Machine<'a> {
 
     async fn node(&self) -> Result<Value> {
         self.lab.get(&format!("/api/v1/nodes/{}", self.name)).await
+    }
+
+    /// Reports a new boot ID, as the kubelet does after a restart of the machine.
+    async fn boot(&self, id: &str) -> Result<()> {
+        let status = json!({"status": {"nodeInfo": {"bootID": id}}});
+        let patch = format!("patch node {} --subresource=status -p {status}", self.name);
+        kubectl(self.lab, &patch).await.map(drop)
     }
 
     /// Waits for the taint to come or go, and returns the annotations of that moment.

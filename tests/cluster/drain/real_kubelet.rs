@@ -82,3 +82,32 @@ async fn a_pod_finishes_its_shutdown_before_a_system_pod_is_touched() -> Result<
     );
     await_marks(&lab, RealNode::NAME, OVER).await.map(drop)
 }
+
+/// A kubelet that is already stopping a pod keeps to the first grace period: kubernetes#83916.
+#[tokio::test]
+#[ignore = "needs root, cgroup v1 and containerd"]
+async fn a_pod_that_outlasts_its_shortened_grace_period_holds_up_nothing() -> Result<()> {
+    let lab = Lab::builder().real_node().start().await?;
+    install_rights(&lab, &[]).await?;
+    let mut stubborn = graceful("default", "stubborn");
+    stubborn["spec"]["terminationGracePeriodSeconds"] = 600.into();
+    stubborn["spec"]["containers"][0]["args"][1] =
+        "trap '' TERM; echo >/dev/shm/ready; while :; do sleep 1 & wait; done".into();
+    let both = json!([stubborn, graceful("kube-system", "shipper")]);
+    eventually("both have an account", PATIENCE, async || {
+        lab.apply(&both).await
+    })
+    .await?;
+    let _server = lab.server(PLIMSOLL).start().await?;
+    let ready = "wait pods --all --all-namespaces --for=condition=Ready --timeout=2m";
+    kubectl(&lab, ready).await?;
+    kubectl(&lab, "delete pod stubborn --wait=false").await?;
+    await_event(&lab, "stubborn", "Killing", "").await?;
+
+    let deadline = give_notice(&lab, RealNode::NAME, 15).await?;
+    await_event(&lab, "shipper", "DrainEvicted", "").await?;
+    await_marks(&lab, RealNode::NAME, OVER).await?;
+    let shortened = await_terminating(&lab, "default/stubborn").await?;
+    ensure!(shortened.ends < deadline, "{}", shortened.ends);
+    Ok(())
+}

@@ -2,6 +2,7 @@
 
 mod dashboard;
 mod plan;
+mod scalers;
 
 use anyhow::Result;
 use plimsoll_lab::{Fleet, Lab, PodSpec, Usage};

@@ -13,7 +13,7 @@ const REJECTION: &str = "Exceeded Memory allocation limit claiming 24Gi but limi
 const NOT_FEASIBLE: i32 = 3;
 
 /// What it prints, and its notes.
-async fn plan(lab: &Lab, flags: &str, status: i32) -> Result<(String, String)> {
+pub async fn plan(lab: &Lab, flags: &str, status: i32) -> Result<(String, String)> {
     let mut command = lab.command(PLIMSOLL);
     let output = command
         .arg("plan")
@@ -53,9 +53,11 @@ pub async fn needs_nothing_installed(lab: &Lab) -> Result<()> {
 
     let (tables, _) = plan(lab, "view -cpuover=0.5", NOT_FEASIBLE).await?;
     ensure!(tables.contains("Missing 1360m of CPU"), "{tables}");
+    let (_, notes) = plan(lab, "--ratio-namespace-cpu 33 --margin 20", NOT_FEASIBLE).await?;
+    ensure!(notes.contains("write 0.33") && notes.contains("write 1.2"), "{notes}");
     let (json, _) = plan(lab, "-o json", 0).await?;
     let json: Value = serde_json::from_str(&json)?;
-    let spec = json!({"cpu": 3360, "memory": 9_019_431_322_u64});
+    let spec = json!({"cpu": 3360, "memory": 8602_u64 << 20});
     let a = json["namespaces"]
         .as_array()
         .into_iter()
@@ -86,7 +88,7 @@ pub async fn shows_usage_and_agrees_with_the_controller(lab: &Lab) -> Result<()>
             .get("/api/v1/namespaces/a/resourcequotas/managed-quota")
             .await?;
         ensure!(
-            quota["spec"]["hard"] == json!({"cpu": "3360m", "memory": "9019431322"}),
+            quota["spec"]["hard"] == json!({"cpu": "3360m", "memory": "8602Mi"}),
             "{quota}"
         );
         let details = kubectl(lab, "-n b get quotaclaim b -o jsonpath={.status.details}").await?;

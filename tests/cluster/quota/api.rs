@@ -30,6 +30,7 @@ async fn the_quota_api_answers_without_the_controller() -> Result<()> {
     usage_stands_beside_quota_and_requests(&lab).await?;
     a_review_answers_and_stores_nothing(&lab).await?;
     a_viewer_sees_only_its_own_namespace(&lab).await?;
+    nothing_can_be_claimed_in_a_terminating_namespace(&lab).await?;
     odd_requests_are_refused(&lab, &server).await
 }
 
@@ -138,6 +139,25 @@ async fn a_viewer_sees_only_its_own_namespace(lab: &Lab) -> Result<()> {
     ] {
         ensure!(outcome.is_some_and(|it| it.to_string().contains(refusal)));
     }
+    Ok(())
+}
+
+async fn nothing_can_be_claimed_in_a_terminating_namespace(lab: &Lab) -> Result<()> {
+    create(lab, namespace("dying")).await?;
+    kubectl(lab, "delete namespace dying --wait=false").await?;
+    let expected = json!({
+        "phase": "REJECTED",
+        "details": "The namespace is terminating",
+        "largestClaim": {},
+    });
+    eventually("the review is rejected", PATIENCE, async || {
+        let status = review(lab, "-n dying", &json!({"cpu": 1})).await?;
+        ensure!(status == expected, "{status}");
+        Ok(())
+    })
+    .await?;
+    let path = format!("{API}/namespaces/dying/namespaceusages/dying");
+    assert_eq!(lab.get(&path).await?["status"]["largestClaim"], json!({}));
     Ok(())
 }
 

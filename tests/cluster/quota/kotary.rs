@@ -29,7 +29,10 @@ async fn kotary_is_warned_of_and_its_data_is_left_alone() -> Result<()> {
     let schema = "get crd resourcequotaclaims.cagip.github.com -o jsonpath={.spec}";
     let kotarys = kubectl(&lab, schema).await?;
 
-    let installed = said(&lab, "install --controllers=*,quota --timeout=1s").await?;
+    let elsewhere = "install --arg=--quota-config=kotary/kotary-config --timeout=1s";
+    said(&lab, elsewhere).await?;
+    kubectl(&lab, "-n kotary get rolebinding plimsoll:quota-config").await?;
+    let installed = said(&lab, "install --controllers=*,quota --reset --timeout=1s").await?;
     ensure!(
         installed.contains("warning: Kotary still runs"),
         "{installed}"
@@ -45,6 +48,8 @@ async fn kotary_is_warned_of_and_its_data_is_left_alone() -> Result<()> {
 
     let removed = said(&lab, "uninstall --purge").await?;
     ensure!(removed.contains("Nothing of Plimsoll runs"), "{removed}");
+    let rights = kubectl(&lab, "get roles,rolebindings -A -o name").await?;
+    ensure!(!rights.contains("plimsoll"), "{rights}");
     assert_eq!(kubectl(&lab, schema).await?, kotarys);
     assert_eq!(claims_in(&lab, "default").await?.len(), 1);
     kubectl(&lab, "-n kube-system get configmap kotary-config").await?;

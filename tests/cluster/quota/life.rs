@@ -74,12 +74,7 @@ async fn a_pending_shrink_wakes_when_a_pod_completes(lab: &Lab, fleet: &Fleet) -
 }
 
 async fn the_api_server_enforces_the_quota(lab: &Lab) -> Result<()> {
-    let run = async |memory| {
-        let run = "-n shop run new --image=a --dry-run=server --override-type=strategic";
-        let container = json!({"name": "new", "resources": {"requests": amounts("1", memory)}});
-        let overrides = json!({"spec": {"containers": [container]}});
-        kubectl(lab, &format!("{run} --overrides={overrides}")).await
-    };
+    let run = async |memory| try_pod(lab, "shop", &amounts("1", memory)).await;
     eventually("only a pod that fits is admitted", PATIENCE, async || {
         run("512Mi").await?;
         let refusal = run("513Mi").await.err().map(|it| it.to_string());

@@ -2,6 +2,7 @@
 
 mod api;
 mod contention;
+mod defaults;
 mod kotary;
 mod life;
 pub mod stage;

@@ -71,6 +71,14 @@ pub fn pod(namespace: &str, name: &str, requests: &Value) -> Result<PodSpec> {
     Ok(PodSpec::from_object(serde_json::from_value(pod)?).usage("app", Usage::new(250, 64)))
 }
 
+/// Asks the API server whether it would admit a pod.
+pub async fn try_pod(lab: &Lab, namespace: &str, requests: &Value) -> Result<String> {
+    let run = "run new --image=a --dry-run=server --override-type=strategic";
+    let container = json!({"name": "new", "resources": {"requests": requests}});
+    let overrides = json!({"spec": {"containers": [container]}});
+    kubectl(lab, &format!("-n {namespace} {run} --overrides={overrides}")).await
+}
+
 pub async fn get_quota(lab: &Lab, namespace: &str) -> Result<Value> {
     let path = format!("/api/v1/namespaces/{namespace}/resourcequotas/managed-quota");
     lab.get(&path).await

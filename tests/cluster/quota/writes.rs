@@ -2,7 +2,7 @@
 //! wrong. No other controller runs here, so a quota's status stays as the test sets it.
 
 use anyhow::{Result, ensure};
-use plimsoll_lab::{Lab, Server};
+use plimsoll_lab::{Lab, PATIENCE, Server, eventually};
 use serde_json::{Value, json};
 
 use super::stage::*;
@@ -26,6 +26,7 @@ async fn claims_are_carried_out_with_care() -> Result<()> {
         create(&lab, namespace(name)).await?;
     }
 
+    every_counter_starts_at_zero(&lab, &server).await?;
     a_grant_keeps_the_quotas_other_keys_and_marks(&lab).await?;
     a_lagging_status_does_not_skip_the_write(&lab).await?;
     a_claim_is_deleted_only_as_it_was_read(&lab).await?;
@@ -33,9 +34,25 @@ async fn claims_are_carried_out_with_care() -> Result<()> {
     a_malformed_claim_is_rejected_alone(&lab).await?;
     an_old_claim_never_undoes_a_newer_grant(&lab, &server).await?;
     a_kept_claim_stays_and_follows_its_edits(&lab).await?;
+    a_replaced_claim_is_not_decided_again(&lab).await?;
     a_late_label_or_a_deleted_quota_brings_the_default(&lab, &server).await?;
     a_bad_config_leaves_the_last_good_one(&lab, &server).await?;
+    a_percentage_is_warned_of(&lab, &server).await?;
     a_dry_run_only_reports(&lab, &server).await
+}
+
+async fn every_counter_starts_at_zero(lab: &Lab, server: &Server) -> Result<()> {
+    for (name, status) in [
+        ("claims", "success"),
+        ("claims", "rejected"),
+        ("claims", "pending"),
+        ("default_claims", "success"),
+        ("default_claims", "error"),
+    ] {
+        let series = format!(r#"rq_operator_{name}{{status="{status}"}}"#);
+        await_gauge(lab, server, &series, "0").await?;
+    }
+    Ok(())
 }
 
 async fn a_grant_keeps_the_quotas_other_keys_and_marks(lab: &Lab) -> Result<()> {
@@ -177,6 +194,42 @@ async fn a_kept_claim_stays_and_follows_its_edits(lab: &Lab) -> Result<()> {
     await_quota(lab, "git", &amounts("4", "1Gi")).await
 }
 
+/// The rejected claim `order/old` has been edited, and would fit by now.
+async fn a_replaced_claim_is_not_decided_again(lab: &Lab) -> Result<()> {
+    let manifest = claim("order", "old", &amounts("11", "1Gi")).to_string();
+    let rejection = "Exceeded CPU allocation limit claiming 11 but limited to 10";
+    let replace = async |later_cpu| {
+        lab.kubectl_with_input(["replace", "-f-"], &manifest).await?;
+        // Claims are decided in order, so this one's grant shows that the other has had its turn.
+        let later = amounts(later_cpu, "1Gi");
+        create(lab, claim("odd", "later", &later)).await?;
+        await_quota(lab, "odd", &later).await?;
+        await_quota(lab, "order", &amounts("4", "1Gi")).await?;
+        await_claim(lab, "order", "old", &format!("REJECTED {rejection}")).await
+    };
+    replace("2").await?;
+
+    // As release 1f9bfca left it: with the generation in an annotation alone.
+    let uid = kubectl(lab, "-n order get quotaclaim old -o jsonpath={.metadata.uid}").await?;
+    let annotate = "-n order annotate quotaclaim old plimsoll.dev/decided-generation=2/";
+    kubectl(lab, &format!("{annotate}{uid}")).await?;
+    let status = json!({"status": {"details": rejection}}).to_string();
+    let patch = "-n order patch quotaclaim old --subresource status --type merge -p";
+    lab.kubectl(patch.split(' ').chain([&*status])).await?;
+    let migrated = format!("REJECTED {rejection} (generation 2)");
+    await_claim(lab, "order", "old", &migrated).await?;
+    replace("3").await?;
+
+    // That release needs the annotation, after a rollback.
+    eventually("the kept claim is annotated", PATIENCE, async || {
+        let metadata = claims_in(lab, "git").await?[0]["metadata"].take();
+        let stamp = format!("2/{}", metadata["uid"].as_str().unwrap_or_default());
+        ensure!(metadata["annotations"]["plimsoll.dev/decided-generation"] == stamp);
+        Ok(())
+    })
+    .await
+}
+
 async fn a_late_label_or_a_deleted_quota_brings_the_default(
     lab: &Lab,
     server: &Server,
@@ -204,6 +257,12 @@ async fn a_bad_config_leaves_the_last_good_one(lab: &Lab, server: &Server) -> Re
     await_claim(lab, "keys", "large", details).await
 }
 
+async fn a_percentage_is_warned_of(lab: &Lab, server: &Server) -> Result<()> {
+    set_config_map(lab, "kotary-config", config("33")).await?;
+    await_gauge(lab, server, "kotary_ratio_max_allocation_cpu", "33.0").await?;
+    await_event(lab, "kotary-config", "SuspiciousConfig", "write 0.33").await
+}
+
 async fn a_dry_run_only_reports(lab: &Lab, server: &Server) -> Result<()> {
     set_config_map(lab, "plimsoll", json!({"quota": "dry-run"})).await?;
     let mode = r#"plimsoll_controller_mode{controller="quota",mode="dry-run"}"#;
@@ -213,4 +272,11 @@ async fn a_dry_run_only_reports(lab: &Lab, server: &Server) -> Result<()> {
     ensure!(get_quota(lab, "dry").await.is_err());
     set_config_map(lab, "plimsoll", json!({"quota": "on"})).await?;
     await_quota(lab, "dry", &amounts("1", "1Gi")).await
+}
+
+#[tokio::test]
+async fn tmp_percentage() -> Result<()> {
+    let lab = Lab::start().await?;
+    let server = start(&lab, config("0.1")).await?;
+    a_percentage_is_warned_of(&lab, &server).await
 }

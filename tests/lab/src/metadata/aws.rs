@@ -35,15 +35,21 @@ fn body(path: &str, state: &State) -> Option<String> {
             let events = state.notices.iter().filter_map(|(it, at)| event(*it, *at));
             events.collect::<Value>().to_string()
         }
-        "autoscaling/target-lifecycle-state" if state.has(Notice::ScaleIn) => "Terminated".into(),
-        "autoscaling/target-lifecycle-state" => "InService".into(),
+        "autoscaling/target-lifecycle-state" => {
+            let target = state.notices.iter().find_map(|(it, _)| match it {
+                Notice::ScaleIn => Some("Terminated".into()),
+                Notice::WarmPool(pool_state) => Some(format!("Warmed:{pool_state}")),
+                _ => None,
+            });
+            target.unwrap_or_else(|| "InService".into())
+        }
         _ => return None,
     })
 }
 
 fn event(notice: Notice, deadline: Timestamp) -> Option<Value> {
     let state = match notice {
-        Notice::Maintenance(_) => "active",
+        Notice::Maintenance(_) | Notice::PastReboot => "active",
         Notice::Harmless => "canceled",
         _ => return None,
     };

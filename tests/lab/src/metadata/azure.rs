@@ -48,6 +48,11 @@ fn events(notice: Notice, deadline: Timestamp) -> Vec<Value> {
         Notice::Maintenance(_) => vec![event("Redeploy", MACHINE)],
         Notice::ScaleIn => vec![event("Terminate", MACHINE)],
         Notice::Harmless => vec![event("Freeze", MACHINE), event("Preempt", NEIGHBOUR)],
-        Notice::Rebalance => Vec::new(),
+        Notice::PastReboot => {
+            let mut reboot = event("Reboot", MACHINE);
+            (reboot["EventStatus"], reboot["NotBefore"]) = ("Started".into(), "".into());
+            vec![reboot]
+        }
+        Notice::Rebalance | Notice::WarmPool(_) => Vec::new(),
     }
 }

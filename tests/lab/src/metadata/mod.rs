@@ -40,6 +40,10 @@ pub enum Notice {
     Maintenance(Duration),
     /// The machine's group shrinks: Auto Scaling on AWS, and in 5 min on Azure.
     ScaleIn,
+    /// Auto Scaling on AWS returns the machine to a warm pool, in this state, such as `Stopped`.
+    WarmPool(&'static str),
+    /// A reboot that began 5 min ago and is still listed: `active` on AWS, `Started` on Azure.
+    PastReboot,
     /// AWS's advice that an interruption has become likely.
     Rebalance,
     /// No reason to leave: a live migration, a cancelled event, a freeze, a neighbour's preemption.
@@ -133,10 +137,14 @@ impl Metadata {
             (Notice::Preemption, Cloud::Aws) => Duration::from_mins(2),
             (Notice::Preemption, _) => Duration::from_secs(30),
             (Notice::Maintenance(ahead), _) => ahead,
-            (Notice::ScaleIn | Notice::Rebalance | Notice::Harmless, _) => Duration::from_mins(5),
+            _ => Duration::from_mins(5),
         };
-        let deadline = Timestamp::UNIX_EPOCH
-            + Duration::from_secs(Timestamp::now().as_second().unsigned_abs() + warning.as_secs());
+        let now = Timestamp::UNIX_EPOCH
+            + Duration::from_secs(Timestamp::now().as_second().unsigned_abs());
+        let deadline = match notice {
+            Notice::PastReboot => now - warning,
+            _ => now + Duration::from_secs(warning.as_secs()),
+        };
         self.change(|state| state.notices.push((notice, deadline)));
         deadline
     }
