@@ -8,6 +8,7 @@ resources:
   - rbac/affinity.yaml
   - rbac/autoscaler.yaml
   - rbac/drain.yaml
+  - rbac/quota-config.yaml
   - rbac/api-custom.yaml
   - rbac/api-diagnostics.yaml
   - rbac/api-metrics.yaml

@@ -1,12 +1,7 @@
 {{/* One of the plain files, moved to the release's namespace. Takes (list $ PATH). */}}
 {{- define "plimsoll.file" -}}
 {{- $root := first . -}}
-{{- $yaml := $root.Files.Get (last .) | required (printf "the chart has no %s" (last .)) -}}
-{{- $quotaConfig := "kotary-config" -}}
-{{- range $root.Values.extraArgs -}}
-  {{- if regexMatch "^--quota[-_]config=" . }}{{ $quotaConfig = base . | trim }}{{ end -}}
-{{- end -}}
-{{- $yaml = replace "[kotary-config]" (printf "[%q]" $quotaConfig) $yaml }}
+{{- $yaml := $root.Files.Get (last .) | required (printf "the chart has no %s" (last .)) }}
 ---
 {{ $yaml | replace "namespace: kube-system" (printf "namespace: %q" $root.Release.Namespace) }}
 {{- end }}

@@ -185,7 +185,8 @@ fn event(event: &Event) -> Result<Option<Notice>, Fault> {
     let code = word(&event.code, EVENT_CODES)?;
     Ok(Some(Notice {
         // An event stays active for a while after the machine is back.
-        may_be_over: deadline <= WallTime::now() && !matches!(code, "instance-stop" | "instance-retirement"),
+        may_be_over: deadline <= WallTime::now()
+            && !matches!(code, "instance-stop" | "instance-retirement"),
         // Its owner can put an event off. That ends this notice, and gives a new one.
         id: id(&format!("{deadline}/{}", event.id)),
         ..Notice::new(code, Some(deadline))
@@ -195,7 +196,10 @@ fn event(event: &Event) -> Result<Option<Notice>, Fault> {
 fn lifecycle(state: &str, hook: Duration) -> Result<Option<Notice>, Fault> {
     let state = word(state, LIFECYCLE_STATES)?;
     let notice = Notice::new(state, Some(WallTime::now() + hook));
-    let keeps_running = matches!(state, "InService" | "Detached" | "Standby" | "Warmed:Running");
+    let keeps_running = matches!(
+        state,
+        "InService" | "Detached" | "Standby" | "Warmed:Running"
+    );
     Ok((!keeps_running).then_some(notice))
 }
 
@@ -245,6 +249,14 @@ mod tests {
     fn only_a_state_in_which_the_machine_does_not_run_is_a_notice() {
         let is_notice = |state: &&str| lifecycle(state, Duration::ZERO).unwrap().is_some();
         let notices: Vec<_> = LIFECYCLE_STATES.iter().copied().filter(is_notice).collect();
-        assert_eq!(notices, ["Terminated", "Warmed:Hibernated", "Warmed:Stopped", "Warmed:Terminated"]);
+        assert_eq!(
+            notices,
+            [
+                "Terminated",
+                "Warmed:Hibernated",
+                "Warmed:Stopped",
+                "Warmed:Terminated"
+            ]
+        );
     }
 }

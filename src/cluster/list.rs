@@ -14,7 +14,7 @@ use super::{
     pool::Pools,
     workload::Apps,
 };
-use crate::model::{Pod, Selector, Workload};
+use crate::model::{Pod, Selector, Workload, quota::Quota};
 
 const PAGE: u32 = 500;
 /// For a page that comes from afar, or for which the API server reads many more objects.
@@ -30,8 +30,22 @@ pub async fn list_all<T: Decode>(api: Api<Partial<T>>) -> Result<Records<T>, Cal
 /// The same for a command, which may be far from the cluster. An error names the kind.
 pub async fn list_kind<T: Decode>(client: Client) -> Result<Records<T>, CallError> {
     let kind = Partial::<T>::plural(&());
-    let listed = list_current::<T>(&Api::all(client), ListParams::default(), LONG_TIMEOUT).await;
+    let api = Api::<Partial<T>>::all(client);
+    if T::IS_OPTIONAL && is_absent(&api).await {
+        return Ok(Vec::new());
+    }
+    let listed = list_current(&api, ListParams::default(), LONG_TIMEOUT).await;
     listed.map_err(|error| CallError::Failed(format!("cannot list {kind}: {error}")))
+}
+
+async fn is_absent<T: Decode>(api: &Api<Partial<T>>) -> bool {
+    let one = ListParams::default().limit(1);
+    let reply = tokio::time::timeout(LONG_TIMEOUT, api.list(&one)).await;
+    matches!(reply, Ok(Err(kube::Error::Api(status))) if status.code == 404)
+}
+
+pub async fn list_quotas(client: Client, namespace: &str) -> Result<Vec<Arc<Quota>>, CallError> {
+    list_all::<Quota>(Api::namespaced(client, namespace)).await
 }
 
 pub async fn list_pods(

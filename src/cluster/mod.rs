@@ -35,7 +35,7 @@ mod workload;
 mod writer;
 
 pub use api_service::Registration;
-pub use autoscaler::reference_to;
+pub use autoscaler::{AutoscalerKind, reference_to};
 pub use call::{CallError, call, call_within};
 pub use cluster_api::ClusterApi;
 #[cfg(test)]
@@ -45,7 +45,7 @@ pub use discovery::{MetricsApi, discover_kind};
 pub use eviction::{Eviction, PodId};
 pub use index::Index;
 pub use lease::{Candidate, Leadership};
-pub use list::{confirm_pods_on, list_kind, list_pods, list_replica_sets};
+pub use list::{confirm_pods_on, list_kind, list_pods, list_quotas, list_replica_sets};
 pub use mirror::{Mirror, Record, Revision};
 pub use pod_metrics::PodMetrics;
 pub use read::{read_node, read_pod};

@@ -118,7 +118,12 @@ impl<const PODS: bool> Decode for MonitorOf<PODS> {
                 .filter(|_| selector.is_some())
                 .map(|endpoint| {
                     Endpoint::deserialize(endpoint).map_or_else(
-                        |_| ScrapeHint::Malformed("an endpoint's port, scheme, path or params has the wrong type".into()),
+                        |_| {
+                            ScrapeHint::Malformed(
+                                "an endpoint's port, scheme, path or params has the wrong type"
+                                    .into(),
+                            )
+                        },
                         Endpoint::into_hint,
                     )
                 })

@@ -62,6 +62,14 @@ impl Decode for Hpa {
                 .collect(),
             namespace,
             name: hpa.name().into(),
+            target_api_version: pools.name(
+                hpa.spec
+                    .scale_target_ref
+                    .api_version
+                    .as_deref()
+                    .unwrap_or_default(),
+            ),
+            max_replicas: hpa.spec.max_replicas.try_into().unwrap_or(0),
             target: (&hpa.spec.scale_target_ref).into(),
         }
     }

@@ -1,6 +1,7 @@
 //! Why an `Autoscaler` or an HPA wants the count that it does. Only reads, with the user's rights.
 
 mod metrics;
+mod quota;
 mod subject;
 mod terminal;
 mod warnings;
@@ -68,8 +69,14 @@ pub async fn explain(client: Client, namespace: &str, subject: &Subject) -> Resu
         notes: Vec::new(),
         warnings: warnings::about(&spec, workload.as_ref().ok()),
     };
-    if let Err(error) = &workload {
-        explanation.note(format!("The target's pods could not be looked at: {error}"));
+    match &workload {
+        Ok(workload) => match quota::warning(&client, namespace, &spec, workload).await {
+            Ok(warning) => explanation.warnings.extend(warning),
+            Err(error) => explanation.note(format!("The quotas could not be looked at: {error}")),
+        },
+        Err(error) => {
+            explanation.note(format!("The target's pods could not be looked at: {error}"));
+        }
     }
     match (kind, workload) {
         (Kind::Autoscaler, _) => explanation.read_status(&object),

@@ -9,6 +9,7 @@ use k8s_openapi::api::autoscaling::v2::{
 use super::{
     Name, Selector,
     custom::{Kind, Pick, Query, Scope, Want},
+    scaling::Replicas,
     syntax::api_group,
 };
 
@@ -17,6 +18,8 @@ pub struct Hpa {
     pub namespace: Name,
     pub name: Name,
     pub target: ObjectRef,
+    pub target_api_version: Name,
+    pub max_replicas: Replicas,
     pub custom_metrics: Vec<CustomMetric>,
 }
 
@@ -48,12 +51,23 @@ impl From<&CrossVersionObjectReference> for ObjectRef {
 
 impl ObjectRef {
     pub fn is_same(&self, other: &Self) -> bool {
-        let is_same_kind = self.group == other.group && self.kind.eq_ignore_ascii_case(&other.kind);
-        self.name == other.name
-            && (is_same_kind
-                || self
-                    .known_kind()
-                    .is_some_and(|it| other.known_kind() == Some(it)))
+        self.name == other.name && self.canonical() == other.canonical()
+    }
+
+    /// Equal for all the ways to write a reference to one object.
+    pub fn canonical(&self) -> Self {
+        Self {
+            group: self
+                .known_kind()
+                .map_or(self.group.clone(), |it| it.group().into()),
+            kind: self
+                .known_kind()
+                .map_or(&*self.kind, |it| it.name())
+                .to_lowercase()
+                .as_str()
+                .into(),
+            name: self.name.clone(),
+        }
     }
 
     /// The kind, if it is one that Plimsoll watches.

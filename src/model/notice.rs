@@ -142,7 +142,11 @@ impl Reading {
         notices.dedup_by(|a, b| a.id == b.id);
         notices.sort_by_key(|it| it.deadline);
         notices.truncate(Self::MAX_NOTICES);
-        Self { notices, is_whole, was_ever_whole: self.was_ever_whole || is_whole }
+        Self {
+            notices,
+            is_whole,
+            was_ever_whole: self.was_ever_whole || is_whole,
+        }
     }
 }
 

@@ -70,7 +70,11 @@ impl PageStatus {
     pub fn of(
         pod: &Pod,
         PodEndpoint {
-            scheme, port, path, source, ..
+            scheme,
+            port,
+            path,
+            source,
+            ..
         }: &PodEndpoint,
     ) -> Self {
         let host = pod.ip.map_or(format!(":{port}"), |ip| {

@@ -1,5 +1,6 @@
 //! Simulates quotas on a running cluster, with the user's rights and nothing installed.
 
+mod scalers;
 mod survey;
 mod terminal;
 
@@ -14,8 +15,10 @@ use crate::{
         Name, Selector, Text,
         quota::{Amount, Amounts, Claim, ClaimPhase, Config, Ratio},
     },
-    policy::quota::{Book, Proposal, plan},
+    policy::quota::{Book, Proposal, Requests, plan},
 };
+
+const IMPLAUSIBLE_MARGIN: f64 = 5.0;
 
 pub struct Settings {
     pub config: Config,
@@ -46,6 +49,8 @@ struct Row {
     name: Name,
     pods: usize,
     requests: Amounts,
+    /// With each HPA and `Autoscaler` at its `maxReplicas`.
+    peak_requests: Amounts,
     /// `None` unless it is known for every running pod.
     usage: Option<Amounts>,
     fits_default: bool,
@@ -58,7 +63,18 @@ struct Row {
 pub async fn simulate(client: Client, settings: &Settings) -> Result<Report> {
     let survey = Box::pin(Survey::take(client, &settings.namespaces)).await?;
     let book = Book::new(&settings.config, survey.nodes, survey.quotas);
-    let requests = (survey.tenants.iter()).map(|(name, it)| (name.clone(), it.requests));
+    let at_peak = |name: &Name, now: Amounts| {
+        now + survey
+            .headroom
+            .by_namespace
+            .get(name)
+            .copied()
+            .unwrap_or_default()
+    };
+    let requests = survey.tenants.iter().map(|(name, tenant)| {
+        let (now, at_peak) = (tenant.requests, at_peak(name, tenant.requests));
+        (name.clone(), Requests { now, at_peak })
+    });
     let plan = plan(&book, settings.margin, requests.collect());
     let row = |proposal: &Proposal| {
         let tenant = survey.tenants.get(&proposal.namespace);
@@ -67,6 +83,7 @@ pub async fn simulate(client: Client, settings: &Settings) -> Result<Report> {
             name: proposal.namespace.clone(),
             pods: tenant.pods,
             requests: proposal.requests,
+            peak_requests: at_peak(&proposal.namespace, proposal.requests),
             usage: tenant.usage,
             fits_default: proposal.fits_default,
             respects_max: proposal.respects_max,
@@ -87,7 +104,23 @@ pub async fn simulate(client: Client, settings: &Settings) -> Result<Report> {
         notes: Vec::new(),
     };
     report.notes = report.caveats(survey.usage_fault, &settings.namespaces);
+    let warnings = settings.warnings().into_iter().chain(survey.headroom.notes);
+    report.notes.extend(warnings.map(Text::new));
     Ok(report)
+}
+
+impl Settings {
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = self.config.warnings();
+        let margin = self.margin.as_float();
+        if margin >= IMPLAUSIBLE_MARGIN {
+            warnings.push(format!(
+                "--margin multiplies the requests by {margin}; for {margin} % more, write {}",
+                (100.0 + margin) / 100.0
+            ));
+        }
+        warnings
+    }
 }
 
 impl Report {
@@ -98,7 +131,7 @@ impl Report {
                 "apiVersion": Claim::API_VERSION,
                 "kind": Claim::KIND,
                 "metadata": {"namespace": row.name, "name": row.name},
-                "spec": row.spec.exact(),
+                "spec": row.spec.as_written(),
             })
         })
     }

@@ -1,4 +1,4 @@
-//! Reads what a plan rests on. Only usage may be missing.
+//! Reads what a plan rests on. Only usage and scalers may be missing.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -9,6 +9,7 @@ use std::{
 use anyhow::Result;
 use kube::Client;
 
+use super::scalers::{Headroom, headroom};
 use crate::{
     cluster::{CallError, PodMetrics, call_within, list_kind},
     model::{
@@ -27,6 +28,7 @@ pub struct Survey {
     pub tenants: BTreeMap<Name, Tenant>,
     /// Why no usage could be read.
     pub usage_fault: Option<String>,
+    pub headroom: Headroom,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -57,11 +59,15 @@ impl Survey {
             .filter(|it| !it.is_terminating && selector.matches(&it.labels))
             .map(|it| (it.name.clone(), empty))
             .collect();
+        let mut pods_by_tenant: BTreeMap<_, Vec<_>> = (tenants.keys())
+            .map(|it| (it.clone(), Vec::new()))
+            .collect();
         let now = WallTime::now();
         for pod in pods.iter().filter(|pod| pod.is_charged(now)) {
             let Some(tenant) = tenants.get_mut(&pod.namespace) else {
                 continue;
             };
+            (pods_by_tenant.entry(pod.namespace.clone()).or_default()).push(pod.clone());
             tenant.pods += 1;
             tenant.requests = tenant.requests + requests([&**pod], now);
             if pod.phase == Phase::Running {
@@ -71,6 +77,7 @@ impl Survey {
             }
         }
         Ok(Self {
+            headroom: headroom(&client, &pods_by_tenant).await,
             nodes,
             quotas,
             tenants,

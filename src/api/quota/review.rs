@@ -67,16 +67,24 @@ pub async fn respond(
     }
 
     let book = super::book(index).await?;
-    let namespace = super::namespace(index, namespace)?.name.clone();
+    let namespace = super::namespace(index, namespace)?;
     let created = WallTime::now();
-    let requests = requests(index.pods.scan(Some(namespace.clone()), |_| true), created);
+    let requests = requests(
+        index.pods.scan(Some(namespace.name.clone()), |_| true),
+        created,
+    );
+    let verdict = if namespace.is_terminating {
+        Verdict::NamespaceTerminating
+    } else {
+        book.decide(&namespace.name, &ClaimSpec::parse(&question.spec), requests)
+    };
     let mut response = renderer.one(&ClaimReview {
         name: names.name.unwrap_or_default(),
-        verdict: book.decide(&namespace, &ClaimSpec::parse(&question.spec), requests),
+        verdict,
         largest_claim: book.largest_claim(&namespace, requests),
         spec: question.spec,
         labels: Labels::default(),
-        namespace,
+        namespace: namespace.name.clone(),
         created,
     })?;
     *response.status_mut() = StatusCode::CREATED;

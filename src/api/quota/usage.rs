@@ -50,7 +50,7 @@ pub fn respond(
         let requests = requests(pods, created);
         NamespaceUsage {
             quota: book.limit(name),
-            largest_claim: book.largest_claim(name, requests),
+            largest_claim: book.largest_claim(&namespace, requests),
             namespace,
             requests,
             usage,

@@ -1,6 +1,10 @@
 //! The nodes controller's flags, which are cluster-autoscaler's.
 
-use std::{num::NonZero, path::{Path, PathBuf}, time::Duration};
+use std::{
+    num::NonZero,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use clap::Args;
 use tracing::error;

@@ -30,6 +30,11 @@ pub struct Complaint {
     pub note: String,
 }
 
+impl Complaint {
+    /// The reason for a value that is valid and in force, but probably not what was meant.
+    pub const SUSPICIOUS: &str = "SuspiciousConfig";
+}
+
 pub async fn follow(
     client: Client,
     at: &ConfigRef,
@@ -61,7 +66,13 @@ fn next_state(before: Option<&ConfigState>, config_map: Option<ConfigMap>) -> Co
     };
     let about = config_map.object_ref(&());
     let (good, complaint) = match Config::parse(&config_map.data.unwrap_or_default()) {
-        Ok((config, unknown)) if unknown.is_empty() => (Some(config), None),
+        Ok((config, unknown)) if unknown.is_empty() => {
+            let warnings = Some(config.warnings()).filter(|it| !it.is_empty());
+            (
+                Some(config),
+                warnings.map(|it| (Complaint::SUSPICIOUS, it.join("; "))),
+            )
+        }
         Ok((config, unknown)) => {
             let keys: Vec<_> = unknown.iter().map(Text::as_str).collect();
             let note = format!("these keys mean nothing: {}", keys.join(", "));

@@ -37,7 +37,13 @@ impl Decode for Quota {
         });
         let selects = spec.scope_selector.iter();
         let mut selects = selects.flat_map(|it| it.match_expressions.iter().flatten());
+        let provisional = hard
+            .cpu
+            .zip(hard.memory)
+            .map(|(cpu, memory)| Both { cpu, memory });
         Self {
+            is_provisional: (provisional.zip(quota.annotation(Self::PROVISIONAL)))
+                .is_some_and(|(hard, value)| value == Self::provisional_value(hard)),
             namespace: pools.name(quota.namespace()),
             name: pools.name(quota.name()),
             hard,
@@ -121,9 +127,13 @@ impl Decode for Claim {
     fn decode(claim: Partial<Self>, pools: &mut Pools) -> Self {
         let generation = claim.metadata.generation.unwrap_or(1);
         let decided = claim.annotation(Self::DECIDED_GENERATION);
-        let is_decided = generation == 1 || decided == Some(&Self::stamp(generation, claim.uid()));
         let phase = ClaimPhase::deserialize(&claim.status["phase"]).ok();
         let details = claim.status["details"].as_str().unwrap_or_default();
+        let current = Self::details_suffix(generation).and_then(|it| details.strip_suffix(&it));
+        let is_decided = generation == 1
+            || current.is_some()
+            || decided == Some(&Self::stamp(generation, claim.uid()));
+        let details = current.unwrap_or(details);
         let (key, value) = Self::DEFAULT_LABEL;
         let label = claim.metadata.labels.as_ref().and_then(|it| it.get(key));
         Self {

@@ -7,7 +7,7 @@ use k8s_openapi::{
     api::core::v1::{ObjectReference, ResourceQuota},
 };
 use kube::{
-    Api, Client,
+    Api, Client, Resource as _,
     api::{
         ApiResource, DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams, PostParams,
         Preconditions,
@@ -38,6 +38,7 @@ pub struct QuotaClient(pub Client);
 /// A namespace's `managed-quota`, as just read.
 pub struct ManagedQuota {
     pub record: Quota,
+    pub reference: ObjectReference,
     keys: Vec<String>,
 }
 
@@ -75,6 +76,7 @@ impl QuotaClient {
         let quota = found.ok_or(CallError::Conflict)?;
         let keys = quota.spec.hard.iter().flatten().map(|(key, _)| key.clone());
         Ok(ManagedQuota {
+            reference: quota.object_ref(&()),
             keys: keys.collect(),
             record: Quota::decode(quota, &mut Pools::default()),
         })
@@ -82,6 +84,24 @@ impl QuotaClient {
 
     /// Leaves the quota's other keys, labels and annotations as they are.
     pub async fn set_limits(&self, read: &ManagedQuota, amounts: Amounts) -> Result<(), CallError> {
+        self.write_limits(read, amounts, None).await
+    }
+
+    pub async fn set_provisional_limits(
+        &self,
+        read: &ManagedQuota,
+        amounts: Amounts,
+    ) -> Result<(), CallError> {
+        let annotation = Quota::provisional_value(amounts);
+        self.write_limits(read, amounts, Some(annotation)).await
+    }
+
+    async fn write_limits(
+        &self,
+        read: &ManagedQuota,
+        amounts: Amounts,
+        provisional: Option<String>,
+    ) -> Result<(), CallError> {
         let mut hard = Map::new();
         for resource in RESOURCES {
             let amount = amounts[resource].exact(resource);
@@ -96,8 +116,13 @@ impl QuotaClient {
             resource_version,
             ..
         } = &read.record;
-        let change =
-            json!({"metadata": {"labels": {CREATOR.0: CREATOR.1}}, "spec": {"hard": hard}});
+        let change = json!({
+            "metadata": {
+                "labels": {CREATOR.0: CREATOR.1},
+                "annotations": {Quota::PROVISIONAL: provisional},
+            },
+            "spec": {"hard": hard},
+        });
         self.patch_quota(namespace, resource_version, change).await
     }
 
@@ -129,7 +154,7 @@ impl QuotaClient {
         let mut claim = DynamicObject::new(Claim::DEFAULT_NAME, &resource);
         let (key, value) = Claim::DEFAULT_LABEL;
         claim.metadata.labels = Some([(key.into(), value.into())].into());
-        claim.data = json!({"spec": amounts.exact()});
+        claim.data = json!({"spec": amounts.as_written()});
         let api = Api::namespaced_with(self.0.clone(), namespace, &resource);
         call(api.create(&PostParams::default(), &claim)).await?;
         Ok(())
@@ -142,9 +167,10 @@ impl QuotaClient {
         details: &str,
     ) -> Result<(), CallError> {
         let (api, params) = (self.claims_beside(claim), PatchParams::default());
+        let suffix = Claim::details_suffix(claim.generation).unwrap_or_default();
         let status = Patch::Merge(json!({
             "metadata": {"resourceVersion": claim.resource_version},
-            "status": {"phase": phase, "details": details},
+            "status": {"phase": phase, "details": format!("{details}{suffix}")},
         }));
         let written = call(api.patch_status(&claim.name, &params, &status)).await?;
         if claim.generation > 1 && claim.decision.is_none() {

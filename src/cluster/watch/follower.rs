@@ -3,10 +3,7 @@
 use std::fmt::Debug;
 
 use bytes::Bytes;
-use kube::{
-    Api, Resource, ResourceExt,
-    api::WatchEvent,
-};
+use kube::{Api, Resource, ResourceExt, api::WatchEvent};
 use prost::DecodeError;
 use serde::de::DeserializeOwned;
 use tracing::warn;
@@ -38,7 +35,10 @@ pub enum Change<K> {
     },
     Applied(K),
     /// Also for an object that has become undecodable, whose last copy would be out of date.
-    Deleted { namespace: String, name: String },
+    Deleted {
+        namespace: String,
+        name: String,
+    },
     /// The kind is optional, and is not served.
     KindAbsent,
 }
@@ -79,7 +79,10 @@ impl<K: Watched> Follower<K> {
 
     /// Whether the kind's CRD may be absent.
     pub fn optional(self, is_optional: bool) -> Self {
-        Self { is_optional, ..self }
+        Self {
+            is_optional,
+            ..self
+        }
     }
 
     /// Logs errors, and waits them out.
@@ -169,7 +172,10 @@ impl<K: Watched> Follower<K> {
             }
             WatchEvent::Deleted(it) => {
                 let (namespace, name) = (it.namespace().unwrap_or_default(), it.name_any());
-                (it.resource_version(), Some(Change::Deleted { namespace, name }))
+                (
+                    it.resource_version(),
+                    Some(Change::Deleted { namespace, name }),
+                )
             }
             WatchEvent::Bookmark(it) => (Some(it.metadata.resource_version), None),
             WatchEvent::Error(status) => return Err(Fault::Ended(kube::Error::Api(status))),
@@ -180,14 +186,18 @@ impl<K: Watched> Follower<K> {
 
     /// An event that does not even name its object is made up for by a list.
     fn skip_event(&mut self, text: &str, cause: serde_json::Error) -> Result<Change<K>, Fault> {
-        let Ok(WatchEvent::Added(object) | WatchEvent::Modified(object) | WatchEvent::Deleted(object)) =
-            serde_json::from_str::<WatchEvent<Identified>>(text)
+        let Ok(
+            WatchEvent::Added(object) | WatchEvent::Modified(object) | WatchEvent::Deleted(object),
+        ) = serde_json::from_str::<WatchEvent<Identified>>(text)
         else {
             return Err(Fault::Undecodable(Undecodable::new(None, cause)));
         };
         self.skip(Undecodable::new(Some(&object), cause))?;
         let key = object.metadata;
         self.source.advance(key.resource_version);
-        Ok(Change::Deleted { namespace: key.namespace, name: key.name })
+        Ok(Change::Deleted {
+            namespace: key.namespace,
+            name: key.name,
+        })
     }
 }

@@ -28,7 +28,8 @@ pub async fn mirror<T: Decode>(client: Client, mirror: &Mirror<T::Record>) {
 /// The same, for the objects that `api` reaches.
 pub(super) async fn fold<T: Decode>(api: Api<Partial<T>>, mirror: &Mirror<T::Record>) {
     let mut pools = Pools::default();
-    let mut follower = Follower::new(api, None, T::FROM_PROTOBUF, mirror.freshness.clone()).optional(T::IS_OPTIONAL);
+    let mut follower = Follower::new(api, None, T::FROM_PROTOBUF, mirror.freshness.clone())
+        .optional(T::IS_OPTIONAL);
     loop {
         match follower.next().await {
             Change::Page {

@@ -37,11 +37,7 @@ async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
         ("continue=more", 410, json!({"code": 410}).to_string()),
         ("limit=", 200, list("b", "more").to_string()),
         ("continue=more", 200, list("c", "").to_string()),
-        (
-            "resourceVersion=5",
-            200,
-            event("DELETED", object("b", "6")),
-        ),
+        ("resourceVersion=5", 200, event("DELETED", object("b", "6"))),
         ("resourceVersion=6", 503, json!({"code": 503}).to_string()),
         (
             "resourceVersion=6",
@@ -67,7 +63,7 @@ async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
             } => format!("{} {is_first} {is_last}", objects[0].name_any()),
             Change::Applied(it) => format!("{} applied", it.name_any()),
             Change::Deleted { name, .. } => format!("{name} deleted"),
- Change::KindAbsent => "absent".into(),
+            Change::KindAbsent => "absent".into(),
         };
         assert_eq!(told, expected);
     }

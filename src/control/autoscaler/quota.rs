@@ -8,12 +8,8 @@ use std::{
 use super::status::Condition;
 use crate::{
     cluster::Index,
-    model::{
-        Name, Pod, WallTime,
-        quota::{ClaimSpec, RESOURCES},
-        scaling::{Replicas, Resource},
-    },
-    policy::quota::{Book, Verdict, requests, shortfall},
+    model::{Name, Pod, WallTime, quota::ClaimSpec, scaling::Replicas},
+    policy::quota::{Book, Growth, Verdict, requests, shortfall},
 };
 
 const FITS: &str = "FitsQuota";
@@ -58,8 +54,7 @@ fn check(
     let now = WallTime::now();
     let Some(short) = shortfall(&quotas, own, &all, desired, now) else {
         // With no pod to measure, the size of the next is unknown.
-        own.iter()
-            .find(|it| !it.has_ended() && !it.is_terminating())?;
+        Growth::to(desired, own)?;
         let message = "the quota has room for the CPU and memory that the desired pods request";
         return Some(Condition::new(FITS, true, "WithinQuota", message));
     };
@@ -79,13 +74,10 @@ fn check(
 }
 
 fn remedy(claim: ClaimSpec, verdict: Option<Verdict>) -> String {
-    let field = |it: Resource| Some(format!("{}: {}", it.name(), claim.0[it]?.exact(it)));
-    let fields: Vec<_> = RESOURCES.into_iter().rev().filter_map(field).collect();
     let outcome = match verdict {
         Some(Verdict::Accepted(_)) => ", and would be ACCEPTED".into(),
         Some(verdict) => format!(", but would be {}: {verdict}", verdict.phase().name()),
         None => String::new(),
     };
-    let fields = fields.join(", ");
-    format!("a ResourceQuotaClaim of {{{fields}}} would make room{outcome}")
+    format!("a ResourceQuotaClaim of {claim} would make room{outcome}")
 }

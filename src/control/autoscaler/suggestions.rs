@@ -50,10 +50,14 @@ impl NameSuggestions {
             let Some(pod) = pod_lacking(context, &pods, query) else {
                 continue;
             };
-            let endpoints = context.index.scrape_sources(&pod.namespace).endpoints_of(pod);
+            let endpoints = context
+                .index
+                .scrape_sources(&pod.namespace)
+                .endpoints_of(pod);
             if let Some(pages) = inspect(pod.clone(), endpoints.unwrap_or_default()).await {
                 let text = name_suggestions(query.metric(), &pages);
-                self.0.insert(query.metric().clone(), (Instant::now(), text));
+                self.0
+                    .insert(query.metric().clone(), (Instant::now(), text));
             }
         }
     }
@@ -68,7 +72,11 @@ impl NameSuggestions {
 }
 
 /// A pod whose pages lack the name, unless some pod has a value.
-fn pod_lacking<'a>(context: &Context, pods: &'a [Arc<Pod>], query: &Arc<Query>) -> Option<&'a Arc<Pod>> {
+fn pod_lacking<'a>(
+    context: &Context,
+    pods: &'a [Arc<Pod>],
+    query: &Arc<Query>,
+) -> Option<&'a Arc<Pod>> {
     let view = (context.store.custom).view(RATE_WINDOW, Instant::now(), WallTime::now());
     let mut lacking = None;
     for pod in pods {

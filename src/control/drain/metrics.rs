@@ -11,7 +11,15 @@ use crate::policy::drain::Stage;
 type Label = [(&'static str, &'static str); 1];
 
 const DRAIN_RESULTS: [&str; 4] = ["started", "drained", "stopped", "failed"];
-const POD_RESULTS: [&str; 7] = ["evicted", "blocked", "deleted", "shortened", "detached", "reattached", "failed"];
+const POD_RESULTS: [&str; 7] = [
+    "evicted",
+    "blocked",
+    "deleted",
+    "shortened",
+    "detached",
+    "reattached",
+    "failed",
+];
 
 #[derive(Clone, Default)]
 pub struct Metrics {

@@ -70,7 +70,10 @@ pub async fn reattach_strays(drains: &Drains) {
         let mut pause = FIRST_SWEEP;
         loop {
             // A Lease that lapses and is renewed asks for no new sweep.
-            drains.context.until(|| drains.context.leadership.is_held()).await;
+            drains
+                .context
+                .until(|| drains.context.leadership.is_held())
+                .await;
             if sweep(drains).await && pause == SLOWEST_SWEEP {
                 break;
             }
@@ -159,7 +162,7 @@ mod tests {
             candidate.campaign(CancellationToken::new()).await;
         };
         let pods = mirror::<Pod>(client, &drains.context.index.pods);
-        let all = async { tokio::join!(pods, reattach_strays(&drains), renew_late) };
+        let all = Box::pin(async { tokio::join!(pods, reattach_strays(&drains), renew_late) });
         let ended = timeout(Duration::from_mins(1), pod_read.run_until_cancelled(all)).await;
         assert!(ended.is_ok(), "the pod stays detached");
     }

@@ -14,7 +14,7 @@ use crate::{
         Controller, Mode, Name, Uid, WallTime,
         quota::{Amounts, Claim, ClaimPhase, Config},
     },
-    policy::quota::{Book, Step, Verdict, lacking_a_claim, queue, requests},
+    policy::quota::{AwaitingDefault, Book, Step, Verdict, awaiting_default, queue, requests},
 };
 
 pub struct Desk<'a> {
@@ -47,7 +47,7 @@ impl<'a> Desk<'a> {
         let quotas = watched.quotas.scan(None, |_| true);
         let book = Book::new(config, nodes.into_iter().flatten(), quotas);
         let steps = queue(&claims, &book);
-        let lacking = lacking_a_claim(watched.namespaces.scan(None, |_| true), &claims, &book);
+        let lacking = awaiting_default(watched.namespaces.scan(None, |_| true), &claims, &book);
         let has_work = !steps.is_empty() || !lacking.is_empty();
 
         if self.context.mode(Controller::Quota) == Mode::DryRun {
@@ -66,7 +66,15 @@ impl<'a> Desk<'a> {
             })
         };
         let mut steps = (steps.iter()).filter(|it| self.attends_to(&it.claim.namespace));
-        if steps.any(is_due) || lacking.iter().any(|it| self.attends_to(it)) {
+        let is_default_due = |it: &AwaitingDefault| {
+            let name = &it.namespace;
+            let verdict = || book.decide_default(name, cached_requests(index, name));
+            self.attends_to(name)
+                && (!it.has_claim
+                    || !book.is_provisional(name)
+                    || verdict().phase() == ClaimPhase::Accepted)
+        };
+        if steps.any(is_due) || lacking.iter().any(is_default_due) {
             self.last_round = Instant::now();
             if let Err(CallError::Failed(error)) = Box::pin(Round::run(self, config)).await {
                 warn!(error, "cannot decide quota claims");

@@ -22,9 +22,11 @@ use crate::{
     },
     model::{
         Controller, Name, WallTime,
-        quota::{Amounts, Claim, ClaimPhase, Config, Quota},
+        quota::{Amounts, Both, Claim, ClaimPhase, Config, Quota},
     },
-    policy::quota::{Book, Reservations, Step, Verdict, lacking_a_claim, queue, requests},
+    policy::quota::{
+        AwaitingDefault, Book, Reservations, Step, Verdict, awaiting_default, queue, requests,
+    },
 };
 
 /// Each pod that is admitted gives its quota a new version.
@@ -46,6 +48,15 @@ enum Setback {
     Namespace(CallError),
 }
 
+/// Fails with an error that ends the round, and returns one that costs only its namespace.
+fn namespace_error(result: Result<(), Setback>) -> Result<Option<String>, CallError> {
+    match result {
+        Ok(()) => Ok(None),
+        Err(Setback::Round(error) | Setback::Namespace(error @ CallError::Conflict)) => Err(error),
+        Err(Setback::Namespace(CallError::Failed(error))) => Ok(Some(error)),
+    }
+}
+
 impl<'a, 'b> Round<'a, 'b> {
     pub async fn run(desk: &'a mut Desk<'b>, config: &Config) -> Result<(), CallError> {
         let (mut round, claims) = Self::open(desk, config).await?;
@@ -54,20 +65,18 @@ impl<'a, 'b> Round<'a, 'b> {
             if !round.desk.attends_to(namespace) {
                 continue;
             }
-            match round.take(&step).await {
-                Ok(()) => {}
-                Err(Setback::Round(error) | Setback::Namespace(error @ CallError::Conflict)) => {
-                    return Err(error);
-                }
-                Err(Setback::Namespace(CallError::Failed(error))) => {
-                    round.set_aside(&step, &error).await?;
-                }
+            if let Some(error) = namespace_error(round.take(&step).await)? {
+                round.set_aside(&step, &error).await?;
             }
         }
         let namespaces = (round.desk.context.index.quota.namespaces).scan(None, |_| true);
-        for namespace in lacking_a_claim(namespaces, &claims, &round.book) {
-            if round.desk.attends_to(&namespace) {
-                round.claim_default(namespace).await?;
+        for awaiting in awaiting_default(namespaces, &claims, &round.book) {
+            if !round.desk.attends_to(&awaiting.namespace) {
+                continue;
+            }
+            if let Some(error) = namespace_error(round.give_default(&awaiting).await)? {
+                warn!(namespace = %awaiting.namespace, error, "cannot give a namespace its first quota");
+                round.desk.rest(awaiting.namespace);
             }
         }
         Ok(())
@@ -134,7 +143,7 @@ impl<'a, 'b> Round<'a, 'b> {
 
     async fn grant(&mut self, namespace: &Name, amounts: Amounts) -> Result<(), Setback> {
         let before = self.book.managed(namespace);
-        if before == amounts.some() {
+        if self.book.granted(namespace) == amounts.some() {
             return Ok(());
         }
         for _ in 0..QUOTA_WRITE_TRIES {
@@ -211,18 +220,80 @@ impl<'a, 'b> Round<'a, 'b> {
         Ok(())
     }
 
-    async fn claim_default(&mut self, namespace: Name) -> Result<(), CallError> {
-        self.ensure_on()?;
+    /// Leaves the namespace with a default claim to decide, with the default, or else with a
+    /// provisional quota.
+    async fn give_default(&mut self, awaiting: &AwaitingDefault) -> Result<(), Setback> {
+        let namespace = &awaiting.namespace;
+        if !awaiting.has_claim && self.claim_default(namespace).await? {
+            return Ok(());
+        }
+        let cached = cached_requests(&self.desk.context.index, namespace);
+        let may_fit = self.book.decide_default(namespace, cached).phase() == ClaimPhase::Accepted;
+        if self.book.is_provisional(namespace) && !may_fit {
+            return Ok(());
+        }
+        let pods = self.client.pods(namespace).await;
+        let requests = requests(pods.map_err(Setback::Namespace)?, WallTime::now());
+        match self.book.decide_default(namespace, requests) {
+            Verdict::Accepted(amounts) => {
+                self.grant(namespace, amounts).await?;
+                info!(%namespace, "granted the default quota");
+                self.desk
+                    .settings
+                    .counters
+                    .count_claim(ClaimPhase::Accepted);
+                Ok(())
+            }
+            _ if self.book.is_provisional(namespace) => Ok(()),
+            verdict => self.limit_to(namespace, requests, &verdict).await,
+        }
+    }
+
+    /// Whether there is a default claim now.
+    async fn claim_default(&mut self, namespace: &Name) -> Result<bool, Setback> {
+        self.ensure_on().map_err(Setback::Round)?;
         let (amounts, counters) = (self.book.config.default_claim, &self.desk.settings.counters);
-        match self.client.create_default_claim(&namespace, amounts).await {
+        match self.client.create_default_claim(namespace, amounts).await {
             Ok(()) => counters.count_default_claim(true),
             Err(CallError::Conflict) => {}
             Err(CallError::Failed(error)) => {
                 warn!(%namespace, error, "cannot create the default claim");
                 counters.count_default_claim(false);
-                self.desk.rest(namespace);
+                self.desk.rest(namespace.clone());
+                return Ok(false);
             }
         }
+        Ok(true)
+    }
+
+    /// The pods have this room already, so it needs no reservation.
+    async fn limit_to(
+        &mut self,
+        namespace: &Name,
+        requests: Amounts,
+        default: &Verdict,
+    ) -> Result<(), Setback> {
+        self.ensure_on().map_err(Setback::Round)?;
+        let quota = self.client.managed_quota(namespace).await;
+        let quota = quota.map_err(Setback::Namespace)?;
+        if !quota.record.hard.is_empty() {
+            return Err(Setback::Round(CallError::Conflict));
+        }
+        let written = self.client.set_provisional_limits(&quota, requests).await;
+        written.map_err(Setback::Namespace)?;
+        self.book.limit_provisionally(namespace, requests);
+        let Both { cpu, memory } = requests.as_written();
+        let note = format!(
+            "Limited to what the pods request now, {cpu} of CPU and {memory} of memory, until the \
+             default fits or a claim is granted. The default: {default}"
+        );
+        info!(%namespace, note, "wrote a provisional quota");
+        (self.desk.context.writer).event(
+            quota.reference,
+            EventType::Warning,
+            "ProvisionalQuota",
+            &note,
+        );
         Ok(())
     }
 

@@ -57,6 +57,25 @@ impl Amount {
         }
     }
 
+    /// Reads back as the same amount, but is `2.4Gi` where the exact form is `2576980378`.
+    pub fn as_written(self, resource: Resource) -> String {
+        let (exact, readable) = (self.exact(resource), self.readable(resource));
+        let reads_back = (readable.parse()).is_ok_and(|it| Self::saturating(resource, it) == self);
+        if reads_back && exact.ends_with(|it: char| it.is_ascii_digit()) {
+            readable
+        } else {
+            exact
+        }
+    }
+
+    /// Up to a whole number of millicores or MiB.
+    pub fn rounded_up(self, resource: Resource) -> Self {
+        match resource {
+            Resource::Cpu => self,
+            Resource::Memory => Self(self.0.next_multiple_of(1 << 20)),
+        }
+    }
+
     /// For people: memory to four digits, such as `2.64Gi`, and CPU exactly.
     pub fn readable(self, resource: Resource) -> String {
         if resource == Resource::Cpu {
@@ -143,6 +162,10 @@ impl<T> IndexMut<Resource> for Both<T> {
 impl Amounts {
     pub fn exact(self) -> Both<String> {
         Both::from_fn(|it| self[it].exact(it))
+    }
+
+    pub fn as_written(self) -> Both<String> {
+        Both::from_fn(|it| self[it].as_written(it))
     }
 
     pub fn some(self) -> SomeAmounts {

@@ -1,5 +1,7 @@
 //! A `ResourceQuotaClaim`.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -39,8 +41,13 @@ impl Claim {
 
     /// The value of [`Self::DECIDED_GENERATION`]. A copy of a claim has its annotations, but not its
     /// UID.
-    pub fn stamp(generation: i64, uid: impl std::fmt::Display) -> String {
+    pub fn stamp(generation: i64, uid: impl fmt::Display) -> String {
         format!("{generation}/{uid}")
+    }
+
+    /// What `status.details` ends in. Unlike the annotation, the status outlasts `kubectl replace`.
+    pub fn details_suffix(generation: i64) -> Option<String> {
+        (generation > 1).then(|| format!(" (generation {generation})"))
     }
 
     pub fn phase(&self) -> Option<ClaimPhase> {
@@ -69,6 +76,15 @@ impl ClaimPhase {
 /// What a claim asks for: one resource, or both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ClaimSpec(pub SomeAmounts);
+
+/// As it is written in YAML, on one line.
+impl fmt::Display for ClaimSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let field = |it: Resource| Some(format!("{}: {}", it.name(), self.0[it]?.as_written(it)));
+        let fields: Vec<_> = RESOURCES.into_iter().rev().filter_map(field).collect();
+        write!(f, "{{{}}}", fields.join(", "))
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ClaimError {

@@ -4,10 +4,13 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde_json::{Map, Value};
 
-use super::{Amount, Amounts, Both, ClaimError, ClaimSpec, Ratio, SomeAmounts, claim::excerpt};
+use super::{
+    Amount, Amounts, Both, ClaimError, ClaimSpec, RESOURCES, Ratio, SomeAmounts, claim::excerpt,
+};
 use crate::model::{Text, is_subdomain};
 
 const MAX_VALUE_BYTES: usize = 4096;
+const IMPLAUSIBLE_RATIO: f64 = 20.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
@@ -59,6 +62,30 @@ impl Config {
             unknown.extend((!is_known).then(|| Text::new(key)));
         }
         Ok((config, unknown))
+    }
+
+    /// Ratios that are valid, but were probably meant as percentages.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for resource in RESOURCES {
+            let name = resource.name();
+            let [share, over_commit] =
+                [self.max_allocation, self.over_commit].map(|it| it[resource].as_float());
+            // With over-commit, one namespace can hold more than the cluster has.
+            if share >= 2.0 && share > over_commit || share >= IMPLAUSIBLE_RATIO {
+                warnings.push(format!(
+                    "one namespace may have {share} times the cluster's {name}; for {share} %, write {}",
+                    share / 100.0
+                ));
+            }
+            if over_commit >= IMPLAUSIBLE_RATIO {
+                warnings.push(format!(
+                    "quotas may add up to {over_commit} times the cluster's {name}; for {over_commit} %, write {}",
+                    over_commit / 100.0
+                ));
+            }
+        }
+        warnings
     }
 
     /// Whether the key is a known one.

@@ -1,6 +1,6 @@
 //! What Plimsoll keeps of a `ResourceQuota` and of a Namespace.
 
-use super::SomeAmounts;
+use super::{Amounts, Both, SomeAmounts};
 use crate::model::{Labels, Name};
 
 /// The quota that claims write.
@@ -19,9 +19,20 @@ pub struct Quota {
     pub max_pods: Option<u64>,
     /// Whether it covers only some of the pods.
     pub is_scoped: bool,
+    /// It only holds a namespace to its pods' requests, until a claim is granted.
+    pub is_provisional: bool,
 }
 
 impl Quota {
+    /// The annotation of a provisional quota.
+    pub const PROVISIONAL: &str = "plimsoll.dev/provisional-limits";
+
+    /// Its value. It repeats the limits, so that whoever changes those makes the quota a final one.
+    pub fn provisional_value(hard: Amounts) -> String {
+        let Both { cpu, memory } = hard.exact();
+        format!("cpu={cpu},memory={memory}")
+    }
+
     pub fn is_managed(&self) -> bool {
         *self.name == *MANAGED_QUOTA
     }

@@ -60,7 +60,14 @@ impl Machine {
     }
 
     fn hear(&mut self, source: Source, notices: Vec<Notice>, is_whole: bool) -> Vec<&'static str> {
-        self.readings.insert(source, Reading { notices, is_whole });
+        self.readings.insert(
+            source,
+            Reading {
+                notices,
+                is_whole,
+                was_ever_whole: true,
+            },
+        );
         self.look()
     }
 

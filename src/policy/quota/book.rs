@@ -5,7 +5,10 @@ use std::{borrow::Borrow, collections::HashMap};
 use super::verdict::{Obstacle, Verdict};
 use crate::model::{
     Name, Node, Pod, WallTime,
-    quota::{Amount, Amounts, Both, ClaimError, ClaimSpec, Config, Quota, RESOURCES, SomeAmounts},
+    quota::{
+        Amount, Amounts, Both, ClaimError, ClaimSpec, Config, Namespace, Quota, RESOURCES,
+        SomeAmounts,
+    },
     scaling::Resource,
 };
 
@@ -66,6 +69,7 @@ pub struct Book {
 #[derive(Clone, Copy, Debug, Default)]
 struct Holding {
     managed: SomeAmounts,
+    is_provisional: bool,
     /// The tightest of the other unscoped quotas.
     other: SomeAmounts,
     /// What the managed quota may yet become, by a write that is under way.
@@ -77,21 +81,30 @@ impl Holding {
         self.managed.tightest(self.other)
     }
 
+    /// A provisional quota limits the pods, but gives the namespace no right to its room.
+    fn granted(&self) -> SomeAmounts {
+        if self.is_provisional {
+            SomeAmounts::default()
+        } else {
+            self.managed
+        }
+    }
+
+    /// A grant counts in full beside a tighter quota, which can be deleted at any time.
     fn reserved(&self) -> Amounts {
-        let promised = self.promised.tightest(self.other);
         Both::from_fn(|it| {
-            let promised = self.promised[it].and(promised[it]);
-            self.limit()[it].max(promised).unwrap_or_default()
+            let held = self.granted()[it].or(self.other[it].max(self.managed[it]));
+            held.max(self.promised[it]).unwrap_or_default()
         })
     }
 
     fn tightens(&self, resource: Resource, wanted: Amount) -> bool {
-        self.managed[resource].is_none_or(|now| wanted < now)
+        self.granted()[resource].is_none_or(|now| wanted < now)
     }
 
     /// A claim up to this takes nothing more from the cluster.
     fn baseline(&self, resource: Resource) -> Amount {
-        (self.managed[resource].or(self.other[resource])).unwrap_or_default()
+        (self.granted()[resource].or(self.other[resource])).unwrap_or_default()
     }
 }
 
@@ -112,6 +125,7 @@ impl Book {
             book.edit(&quota.namespace, |holding| {
                 if quota.is_managed() {
                     holding.managed = quota.hard;
+                    holding.is_provisional = quota.is_provisional;
                 } else if !quota.is_scoped {
                     holding.other = holding.other.tightest(quota.hard);
                 }
@@ -134,6 +148,21 @@ impl Book {
         self.holding(namespace).managed
     }
 
+    /// The same, unless the quota is provisional.
+    pub fn granted(&self, namespace: &str) -> SomeAmounts {
+        self.holding(namespace).granted()
+    }
+
+    pub fn is_provisional(&self, namespace: &str) -> bool {
+        self.holding(namespace).is_provisional
+    }
+
+    /// What would become of the default claim.
+    pub fn decide_default(&self, namespace: &str, requests: Amounts) -> Verdict {
+        let spec = ClaimSpec(self.config.default_claim.some());
+        self.decide(namespace, &Ok(spec), requests)
+    }
+
     /// The tightest limits that apply to all the namespace's pods.
     pub fn limit(&self, namespace: &str) -> SomeAmounts {
         self.holding(namespace).limit()
@@ -151,13 +180,15 @@ impl Book {
             Ok(spec) => spec.0,
             Err(error) => return Verdict::Invalid(error.clone()),
         };
-        let wanted = named.or(holding
-            .managed
-            .or(holding.other.or(self.config.default_claim)));
+        // A provisional limit can be above the default.
+        let default = Both::from_fn(|it| {
+            self.config.default_claim[it].max(holding.managed[it].unwrap_or_default())
+        });
+        let wanted = named.or(holding.granted().or(holding.other.or(default)));
         let (limit, free) = (self.capacity.namespace_limit, self.free(&holding));
         let exceeds = |it| wanted[it] > holding.baseline(it);
         // A quota that lacks one resource gets the default for it, which must not sink a shrink.
-        let is_shrink = !holding.managed.is_empty()
+        let is_shrink = !holding.granted().is_empty()
             && !RESOURCES
                 .into_iter()
                 .any(|it| named[it].is_some() && exceeds(it));
@@ -190,12 +221,15 @@ impl Book {
     }
 
     /// For each resource, the most that would pass now. `None` where the pods request more.
-    pub fn largest_claim(&self, namespace: &str, requests: Amounts) -> SomeAmounts {
-        let holding = self.holding(namespace);
+    pub fn largest_claim(&self, namespace: &Namespace, requests: Amounts) -> SomeAmounts {
+        if namespace.is_terminating {
+            return SomeAmounts::default();
+        }
+        let holding = self.holding(&namespace.name);
         let (limit, free) = (self.capacity.namespace_limit, self.free(&holding));
         Both::from_fn(|it| {
             let most = limit[it].min(free[it]).max(holding.baseline(it));
-            (holding.managed[it].is_some() || requests[it] <= most).then_some(most)
+            (holding.granted()[it].is_some() || requests[it] <= most).then_some(most)
         })
     }
 
@@ -203,7 +237,16 @@ impl Book {
     pub fn grant(&mut self, namespace: &Name, amounts: Amounts) {
         self.edit(namespace, |holding| {
             holding.managed = amounts.some();
+            holding.is_provisional = false;
             holding.promised = SomeAmounts::default();
+        });
+    }
+
+    /// Records that it has been given provisional limits.
+    pub fn limit_provisionally(&mut self, namespace: &Name, amounts: Amounts) {
+        self.edit(namespace, |holding| {
+            holding.managed = amounts.some();
+            holding.is_provisional = true;
         });
     }
 

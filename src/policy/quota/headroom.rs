@@ -27,8 +27,29 @@ struct Short<'a> {
     is_claimable: bool,
 }
 
-/// `own` are the workload's pods, and `all` those of its namespace. A new pod is taken to be as
-/// large as the largest of its own. Scoped quotas are not judged.
+/// The pods that a workload lacks. A new one is taken to be as large as the largest that it has.
+pub struct Growth {
+    missing: u128,
+    size: Amounts,
+}
+
+impl Growth {
+    /// `None` with no pod to go by.
+    pub fn to(desired: Replicas, own: &[Arc<Pod>]) -> Option<Self> {
+        let serving = || (own.iter()).filter(|it| !it.has_ended() && !it.is_terminating());
+        let sizes = serving().map(|it| Amounts::from(&it.needs.requests));
+        Some(Self {
+            missing: u128::from(desired).saturating_sub(serving().count() as u128),
+            size: sizes.reduce(|a, b| Both::from_fn(|it| a[it].max(b[it])))?,
+        })
+    }
+
+    pub fn requests(&self) -> Amounts {
+        Both::from_fn(|it| Amount(self.size[it].0 * self.missing))
+    }
+}
+
+/// `own` are the workload's pods, and `all` those of its namespace. Scoped quotas are not judged.
 pub fn shortfall(
     quotas: &[Arc<Quota>],
     own: &[Arc<Pod>],
@@ -36,10 +57,10 @@ pub fn shortfall(
     desired: Replicas,
     now: WallTime,
 ) -> Option<Shortfall> {
-    let serving = || (own.iter()).filter(|it| !it.has_ended() && !it.is_terminating());
-    let missing = u128::from(desired).saturating_sub(serving().count() as u128);
-    let sizes = serving().map(|it| Amounts::from(&it.needs.requests));
-    let size = (sizes.reduce(|a, b| Both::from_fn(|it| a[it].max(b[it])))).unwrap_or_default();
+    let Growth { missing, size } = Growth::to(desired, own).unwrap_or(Growth {
+        missing: desired.into(),
+        size: Amounts::default(),
+    });
     let used = requests(all.iter().map(|it| &**it), now);
     let pods = all.iter().filter(|it| it.is_charged(now)).count() as u128;
 

@@ -13,8 +13,8 @@ mod tests;
 mod verdict;
 
 pub use book::{Book, requests};
-pub use headroom::shortfall;
-pub use plan::{Proposal, plan};
-pub use queue::{Step, lacking_a_claim, queue};
+pub use headroom::{Growth, shortfall};
+pub use plan::{Proposal, Requests, plan};
+pub use queue::{AwaitingDefault, Step, awaiting_default, queue};
 pub use reservations::Reservations;
 pub use verdict::Verdict;

@@ -29,13 +29,20 @@ impl Proposal {
     }
 }
 
-/// Takes each namespace with its pods' requests.
-pub fn plan(book: &Book, margin: Ratio, namespaces: Vec<(Name, Amounts)>) -> Plan {
+/// What a namespace's pods request.
+#[derive(Clone, Copy, Default)]
+pub struct Requests {
+    pub now: Amounts,
+    /// With each HPA and `Autoscaler` at its `maxReplicas`.
+    pub at_peak: Amounts,
+}
+
+pub fn plan(book: &Book, margin: Ratio, namespaces: Vec<(Name, Requests)>) -> Plan {
     let (default, limit) = (book.config.default_claim, book.capacity.namespace_limit);
     let spec_for = |requests: Amounts| {
         Both::from_fn(|it| {
             if requests[it] > default[it] {
-                margin.of(requests[it])
+                margin.of(requests[it]).rounded_up(it)
             } else {
                 default[it]
             }
@@ -43,14 +50,20 @@ pub fn plan(book: &Book, margin: Ratio, namespaces: Vec<(Name, Amounts)>) -> Pla
     };
     let is_within =
         |amounts: Amounts, bound: Amounts| RESOURCES.iter().all(|&it| amounts[it] <= bound[it]);
-    let propose = |(namespace, requests): (Name, Amounts)| {
-        let spec = spec_for(requests);
+    let propose = |(
+        namespace,
+        Requests {
+            now: requests,
+            at_peak,
+        },
+    ): (Name, Requests)| {
+        let spec = spec_for(at_peak);
         Proposal {
             verdict: book.decide(&namespace, &Ok(ClaimSpec(spec.some())), requests),
             namespace,
             requests,
             spec,
-            fits_default: is_within(requests, default),
+            fits_default: is_within(at_peak, default),
             respects_max: is_within(spec, limit),
         }
     };
@@ -114,9 +127,10 @@ mod tests {
             ..Quota::default()
         });
         let book = Book::new(&config, Vec::<Node>::new(), quotas);
-        let requested = requested
-            .iter()
-            .map(|&(name, amount)| (name.into(), cores(amount)));
+        let requested = requested.iter().map(|&(name, amount)| {
+            let (now, at_peak) = (cores(amount), cores(amount));
+            (name.into(), Requests { now, at_peak })
+        });
         let plan = plan(&book, Ratio::ONE, requested.collect());
         let outcome = |it: &Proposal| (it.namespace.to_string(), it.is_accepted());
         (plan.proposals.iter().map(outcome).collect(), plan.missing)

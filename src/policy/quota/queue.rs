@@ -24,7 +24,7 @@ impl Step {
         let Claim {
             namespace, spec, ..
         } = &*self.claim;
-        if self.claim.is_default && !book.managed(namespace).is_empty() {
+        if self.claim.is_default && !book.granted(namespace).is_empty() {
             return None;
         }
         let verdict = book.decide(namespace, spec, requests);
@@ -39,8 +39,11 @@ fn is_open(claim: &Claim, book: &Book) -> bool {
     !claim.is_deleting
         && match claim.phase() {
             None | Some(ClaimPhase::Pending) => true,
-            Some(ClaimPhase::Accepted) => book.managed(&claim.namespace).is_empty(),
-            Some(ClaimPhase::Rejected) => false,
+            Some(ClaimPhase::Accepted) => book.granted(&claim.namespace).is_empty(),
+            // A default claim that has been overtaken is yet to be withdrawn.
+            Some(ClaimPhase::Rejected) => {
+                claim.is_default && !book.granted(&claim.namespace).is_empty()
+            }
         }
 }
 
@@ -69,26 +72,28 @@ pub fn queue(claims: &[Arc<Claim>], book: &Book) -> Vec<Step> {
     open.iter().map(step).collect()
 }
 
-/// The namespaces that are to get the default claim.
-pub fn lacking_a_claim(
+/// A labelled namespace that has been granted nothing yet.
+pub struct AwaitingDefault {
+    pub namespace: Name,
+    /// Whether the name of the default claim is in use. The default is then decided without a claim,
+    /// at the size that the configuration has now.
+    pub has_claim: bool,
+}
+
+pub fn awaiting_default(
     namespaces: impl IntoIterator<Item = Arc<Namespace>>,
     claims: &[Arc<Claim>],
     book: &Book,
-) -> Vec<Name> {
-    // One that is pending may stay so for ever, and leave the namespace without a limit.
-    let stands_in = |it: &&Arc<Claim>| {
-        (is_open(it, book) && it.phase() != Some(ClaimPhase::Pending))
-            || *it.name == *Claim::DEFAULT_NAME
-    };
-    let served: HashSet<_> = (claims.iter().filter(stands_in))
+) -> Vec<AwaitingDefault> {
+    let with_claim: HashSet<_> = (claims.iter())
+        .filter(|it| *it.name == *Claim::DEFAULT_NAME)
         .map(|it| &it.namespace)
         .collect();
-    let lacks = |it: &Arc<Namespace>| {
-        it.is_labelled()
-            && !it.is_terminating
-            && book.managed(&it.name).is_empty()
-            && !served.contains(&it.name)
-    };
-    let lacking = namespaces.into_iter().filter(lacks);
-    lacking.map(|it| it.name.clone()).collect()
+    (namespaces.into_iter())
+        .filter(|it| it.is_labelled() && !it.is_terminating && book.granted(&it.name).is_empty())
+        .map(|it| AwaitingDefault {
+            namespace: it.name.clone(),
+            has_claim: with_claim.contains(&it.name),
+        })
+        .collect()
 }

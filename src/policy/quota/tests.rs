@@ -356,33 +356,52 @@ fn a_kept_claim_restores_a_deleted_quota() {
 }
 
 #[test]
-fn only_a_living_labelled_namespace_without_quota_or_claim_is_owed_one() {
+fn only_a_living_labelled_namespace_without_a_grant_awaits_the_default() {
     let labelled = Namespace {
         name: "a".into(),
         labels: [("quota", "managed")].into_iter().collect(),
         is_terminating: false,
     };
-    let is_owed = |namespace: &Namespace, claim: Option<Claim>, quotas: &[Quota]| {
+    let awaiting = |namespace: &Namespace, claim: Option<Claim>, quotas: &[Quota]| {
         let claims = Vec::from_iter(claim.map(Arc::new));
-        !lacking_a_claim([Arc::new(namespace.clone())], &claims, &book(quotas)).is_empty()
+        let mut all = awaiting_default([Arc::new(namespace.clone())], &claims, &book(quotas));
+        all.pop().map(|it| it.has_claim)
     };
-    assert!(is_owed(&labelled, None, &[]));
-    assert!(!is_owed(&labelled, None, &[managed("a", "1", "1")]));
-    for (name, phase, expected) in [
-        ("x", "REJECTED", true),
-        ("x", "", false),
-        ("x", "PENDING", true),
-        ("default", "REJECTED", false),
-    ] {
-        let claim = claim(name, "1", "1", phase);
-        assert_eq!(is_owed(&labelled, Some(claim), &[]), expected);
+    assert_eq!(awaiting(&labelled, None, &[]), Some(false));
+    assert_eq!(awaiting(&labelled, None, &[provisional("1")]), Some(false));
+    assert_eq!(awaiting(&labelled, None, &[managed("a", "1", "1")]), None);
+    for (name, has_claim) in [("x", false), ("default", true)] {
+        let claim = claim(name, "1", "1", "REJECTED");
+        assert_eq!(awaiting(&labelled, Some(claim), &[]), Some(has_claim));
     }
     let terminating = Namespace {
         is_terminating: true,
         ..labelled
     };
-    assert!(!is_owed(&terminating, None, &[]));
-    assert!(!is_owed(&Namespace::default(), None, &[]));
+    assert_eq!(awaiting(&terminating, None, &[]), None);
+    assert_eq!(awaiting(&Namespace::default(), None, &[]), None);
+}
+
+/// Was written with limits of 1 CPU and 1Gi, and has `cpu` now.
+fn provisional(cpu: &str) -> Quota {
+    let annotations = json!({Quota::PROVISIONAL: "cpu=1,memory=1Gi"});
+    let metadata = json!({"namespace": "a", "name": MANAGED_QUOTA, "annotations": annotations});
+    from_json(json!({"metadata": metadata, "spec": {"hard": list(cpu, "1Gi")}}))
+}
+
+#[test]
+fn a_provisional_quota_takes_room_and_is_no_grant_until_its_limits_are_edited() {
+    let full = |own| book(&[own, managed("b", "10", "1Gi")]);
+    assert_eq!(full(provisional("1")).reserved(), amounts("11", "2Gi"));
+    assert!(idle_answer(&full(provisional("1")), &list("1", "1Gi")).starts_with("REJECTED"));
+    assert!(idle_answer(&full(provisional("2")), &list("1", "1Gi")).starts_with("ACCEPTED"));
+}
+
+#[test]
+fn a_resource_that_is_left_out_does_not_lower_a_provisional_limit() {
+    let book = book_with(&[("defaultClaimSpec", "cpu: 500m")], &[provisional("1")]);
+    let told = answer(&book, &json!({"memory": "2Gi"}), amounts("1", "1Gi"));
+    assert_eq!(told, "ACCEPTED Granted 1 of CPU and 2Gi of Memory");
 }
 
 #[test]
@@ -462,7 +481,8 @@ proptest! {
         for (at, spec) in claims {
             let name = Name::from(&*at.to_string());
             let phase = |amounts: Amounts| book.decide(&name, &Ok(ClaimSpec(amounts.some())), idle).phase();
-            let largest = book.largest_claim(&name, idle).or(idle);
+            let namespace = Namespace { name: name.clone(), ..Namespace::default() };
+            let largest = book.largest_claim(&namespace, idle).or(idle);
             prop_assert_eq!(phase(largest), ClaimPhase::Accepted);
             for resource in RESOURCES {
                 let mut more = largest;

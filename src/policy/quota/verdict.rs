@@ -19,6 +19,7 @@ pub enum Verdict {
         bound: Amount,
     },
     Invalid(ClaimError),
+    NamespaceTerminating,
     /// By the claim of this name.
     Superseded(Name),
 }
@@ -52,7 +53,7 @@ impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Accepted(amounts) => {
-                let Both { cpu, memory } = amounts.exact();
+                let Both { cpu, memory } = amounts.as_written();
                 write!(f, "Granted {cpu} of CPU and {memory} of Memory")
             }
             Self::Blocked {
@@ -62,6 +63,7 @@ impl fmt::Display for Verdict {
                 bound,
             } => f.write_str(&obstacle.explain(*resource, *claimed, *bound)),
             Self::Invalid(error) => write!(f, "Invalid claim: {error}"),
+            Self::NamespaceTerminating => f.write_str("The namespace is terminating"),
             Self::Superseded(newer) => write!(f, "Superseded by the newer claim {newer}"),
         }
     }
@@ -73,7 +75,7 @@ impl Obstacle {
             Resource::Cpu => ("CPU", "CPU request"),
             Resource::Memory => ("Memory", "request"),
         };
-        let (exact, bound) = (claimed.exact(resource), bound.readable(resource));
+        let (exact, bound) = (claimed.as_written(resource), bound.readable(resource));
         match self {
             Self::Requests => format!(
                 "Awaiting lower {name} consumption claiming {} but current total of {request} is {bound}",

@@ -13,11 +13,11 @@ mod rollout;
 mod trial;
 mod upgrade;
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 use k8s_openapi::api::apps::v1::Deployment;
-use kube::{Client, Resource, api::DynamicObject};
+use kube::{Client, Resource, ResourceExt, api::DynamicObject};
 
 use self::{
     progress::{Attempt, say},
@@ -61,7 +61,10 @@ pub async fn install(
         warn_of_kotary(client).await?;
     }
 
-    objects::ensure_namespace(client, namespace).await?;
+    let namespaces: BTreeSet<_> = workload.iter().filter_map(ResourceExt::namespace).collect();
+    for namespace in namespaces {
+        objects::ensure_namespace(client, &namespace).await?;
+    }
     for object in &workload {
         objects::apply(client, object).await?;
     }
@@ -75,6 +78,7 @@ pub async fn install(
     for object in unwanted.iter().rev().filter(|it| !is_api_service(it)) {
         objects::delete(client, object).await?;
     }
+    objects::prune_quota_config_rights(client, &workload).await?;
     if options.agent.is_some() {
         agent::wait(client, namespace, timeout).await?;
     }

@@ -1,17 +1,20 @@
 //! Applies and deletes objects of any kind.
 
 use anyhow::{Context, Result};
-use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::api::{
+    core::v1 as core,
+    rbac::v1::{Role, RoleBinding},
+};
 use kube::{
     Api, Client, ResourceExt,
     api::{
-        ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ObjectMeta, Patch, PatchParams,
-        PostParams,
+        ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, ObjectMeta, Patch,
+        PatchParams, PostParams,
     },
 };
 
 use super::progress::{Attempt, say};
-use crate::setup::manifests::{Namespace, is_shared, kind};
+use crate::setup::manifests::{QUOTA_CONFIG_ROLE, is_shared, kind};
 
 const FIELD_MANAGER: &str = "plimsoll-install";
 
@@ -49,10 +52,36 @@ pub async fn delete(client: &Client, object: &DynamicObject) -> Result<()> {
     Ok(())
 }
 
+/// Deletes the rights to a ConfigMap of `--quota-config` that are not among `wanted`. No manifest
+/// says where an earlier install has put them.
+pub async fn prune_quota_config_rights(client: &Client, wanted: &[DynamicObject]) -> Result<()> {
+    let which = ListParams::default().fields(&format!("metadata.name={QUOTA_CONFIG_ROLE}"));
+    for resource in [
+        ApiResource::erase::<RoleBinding>(&()),
+        ApiResource::erase::<Role>(&()),
+    ] {
+        let api = Api::<DynamicObject>::all_with(client.clone(), &resource);
+        for found in api
+            .list(&which)
+            .await
+            .or_cannot("look for Plimsoll's roles")?
+        {
+            let found = DynamicObject::new(QUOTA_CONFIG_ROLE, &resource)
+                .within(&found.namespace().unwrap_or_default());
+            if !(wanted.iter())
+                .any(|it| are_same(it, &found) && it.namespace() == found.namespace())
+            {
+                delete(client, &found).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
 /// The namespace is no part of the install: others may move in, so nothing ever deletes it.
-pub async fn ensure_namespace(client: &Client, namespace: &Namespace) -> Result<()> {
+pub async fn ensure_namespace(client: &Client, namespace: &str) -> Result<()> {
     let api = Api::<core::Namespace>::all(client.clone());
-    let existing = api.get_metadata_opt(namespace.as_str()).await;
+    let existing = api.get_metadata_opt(namespace).await;
     if existing.or_cannot("read the namespace")?.is_none() {
         let object = core::Namespace {
             metadata: ObjectMeta {

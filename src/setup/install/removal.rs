@@ -60,6 +60,7 @@ pub async fn uninstall(client: &Client, namespace: &Namespace, user_data: UserDa
     for object in doomed.iter().rev() {
         objects::delete(client, object).await?;
     }
+    objects::prune_quota_config_rights(client, &[]).await?;
     say(format!("Nothing of Plimsoll runs in {namespace}."));
     Ok(())
 }

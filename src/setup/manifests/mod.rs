@@ -26,6 +26,8 @@ use crate::model::Controller;
 pub const NAME: &str = "plimsoll";
 /// Selects the server's pods and roles, and none of the agent's.
 pub const SELECTOR: &str = "app.kubernetes.io/name=plimsoll";
+/// The Role and the binding that are in the namespace of `--quota-config`, and not the install's.
+pub const QUOTA_CONFIG_ROLE: &str = "plimsoll:quota-config";
 
 /// The objects of an install, in the order in which to apply them.
 pub fn render(options: &Options) -> Result<Vec<DynamicObject>> {

@@ -40,13 +40,13 @@ impl Options {
         self.controllers.enabled.contains(controller)
     }
 
-    /// The last `--quota-config` among the server's flags.
-    pub(super) fn quota_config(&self) -> Result<Option<ConfigRef>> {
+    /// The last `--quota-config` among the server's flags, or its default.
+    pub(super) fn quota_config(&self) -> Result<ConfigRef> {
         let value = self.arguments.iter().rev().find_map(|it| match it {
             Argument::Other(text) if flag_name(text) == "--quota-config" => text.split_once('='),
             _ => None,
         });
-        let parsed = value.map(|(_, value)| value.parse()).transpose();
+        let parsed = value.map_or(ConfigRef::DEFAULT, |(_, value)| value).parse();
         parsed.or_else(|error| bail!("--quota-config: {error}"))
     }
 

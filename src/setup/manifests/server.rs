@@ -1,10 +1,10 @@
 //! The server in an install: its Deployment, and its right to the ConfigMap for quotas.
 
 use anyhow::Result;
-use kube::api::DynamicObject;
+use kube::{ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
 
-use super::{Api, Argument, Options, kind};
+use super::{Api, Argument, Options, QUOTA_CONFIG_ROLE, kind};
 use crate::model::quota::ConfigRef;
 
 pub const POD_NETWORK_PORT: u16 = 10250;
@@ -12,21 +12,22 @@ pub const POD_NETWORK_PORT: u16 = 10250;
 pub const HOST_NETWORK_PORT: u16 = 10280;
 
 pub fn configure(objects: &mut [DynamicObject], options: &Options) -> Result<()> {
-    if let Some(config) = options.quota_config()? {
-        name_quota_config(objects, &config);
-    }
+    grant_quota_config(objects, &options.quota_config()?);
     for deployment in objects.iter_mut().filter(|it| kind(it) == "Deployment") {
         configure_deployment(&mut deployment.data["spec"], options);
     }
     Ok(())
 }
 
-/// Moves the right to read the default ConfigMap to the chosen one.
-fn name_quota_config(objects: &mut [DynamicObject], config: &ConfigRef) {
-    let rules = (objects.iter_mut()).filter_map(|it| it.data.get_mut("rules")?.as_array_mut());
-    for rule in rules.flatten() {
-        if rule["resourceNames"] == json!(["kotary-config"]) {
-            rule["resourceNames"] = json!([config.name]);
+/// Puts the Role and its binding into the ConfigMap's namespace.
+fn grant_quota_config(objects: &mut [DynamicObject], config: &ConfigRef) {
+    for object in objects
+        .iter_mut()
+        .filter(|it| it.name_any() == QUOTA_CONFIG_ROLE)
+    {
+        object.metadata.namespace = Some(config.namespace.clone());
+        if let Some(names) = object.data.pointer_mut("/rules/0/resourceNames") {
+            *names = json!([config.name]);
         }
     }
 }

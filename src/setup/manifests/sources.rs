@@ -36,6 +36,7 @@ pub const SOURCES: &[Source] = &[
     source!("deploy/rbac/nodes.yaml", |it| it.runs(Nodes)),
     source!("deploy/rbac/proportional.yaml", |it| it.proportional.is_some()),
     source!("deploy/rbac/quota.yaml", |it| it.runs(Quota)),
+    source!("deploy/rbac/quota-config.yaml", |it| it.runs(Quota) || it.runs(Autoscaler) || it.apis.contains(Api::Quota)),
     source!("deploy/rbac/api-custom.yaml", |it| it.apis.contains(Api::Custom)),
     source!("deploy/rbac/api-diagnostics.yaml", |it| it.apis.contains(Api::Diagnostics)),
     source!("deploy/rbac/api-metrics.yaml", |it| it.apis.contains(Api::Metrics)),

@@ -81,7 +81,10 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
             "--controllers *,quota -n ops --arg --quota-config=a/123",
             "--set controllers={*,quota},extraArgs={--quota-config=a/123} -n ops",
         ),
-        ("--apis none --controllers drain", "--set apis=none,controllers={drain}"),
+        (
+            "--apis none --controllers drain",
+            "--set apis=none,controllers={drain}",
+        ),
         ("--controllers *,nodes", "--set controllers={*,nodes}"),
         ("--host-network", "--set hostNetwork=true"),
         ("--arg --secure-port=8443", "--set containerPort=8443"),
@@ -137,7 +140,11 @@ async fn the_agent_may_signal_the_host_only_when_asked_to_reboot() -> Result<()>
 async fn the_quota_config_is_readable_only_in_its_own_namespace() -> Result<()> {
     let two_words = "-n ops --set extraArgs={--quota-config,a/b}";
     for (objects, namespace, name) in [
-        (printed("--controllers *,quota,nodes -n ops").await?, "kube-system", "kotary-config"),
+        (
+            printed("--controllers *,quota,nodes -n ops").await?,
+            "kube-system",
+            "kotary-config",
+        ),
         (printed("-n ops --arg --quota-config=a/b").await?, "a", "b"),
         (charted(two_words).await?, "a", "b"),
     ] {
@@ -145,7 +152,8 @@ async fn the_quota_config_is_readable_only_in_its_own_namespace() -> Result<()> 
             let names = json!([name]).to_string();
             ensure!(!role["rules"].to_string().contains(&names), "{role}");
         }
-        let [role, binding] = ["Role", "RoleBinding"].map(|it| &objects[&format!("{it}/plimsoll:quota-config")]);
+        let [role, binding] =
+            ["Role", "RoleBinding"].map(|it| &objects[&format!("{it}/plimsoll:quota-config")]);
         assert_eq!(role["rules"][0]["resourceNames"], json!([name]));
         assert_eq!(role["metadata"]["namespace"], namespace);
         assert_eq!(binding["metadata"]["namespace"], namespace);

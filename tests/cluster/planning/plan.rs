@@ -54,7 +54,10 @@ pub async fn needs_nothing_installed(lab: &Lab) -> Result<()> {
     let (tables, _) = plan(lab, "view -cpuover=0.5", NOT_FEASIBLE).await?;
     ensure!(tables.contains("Missing 1360m of CPU"), "{tables}");
     let (_, notes) = plan(lab, "--ratio-namespace-cpu 33 --margin 20", NOT_FEASIBLE).await?;
-    ensure!(notes.contains("write 0.33") && notes.contains("write 1.2"), "{notes}");
+    ensure!(
+        notes.contains("write 0.33") && notes.contains("write 1.2"),
+        "{notes}"
+    );
     let (json, _) = plan(lab, "-o json", 0).await?;
     let json: Value = serde_json::from_str(&json)?;
     let spec = json!({"cpu": 3360, "memory": 8602_u64 << 20});

@@ -50,10 +50,21 @@ async fn the_plan_leaves_room_for_max_replicas(lab: &Lab) -> Result<()> {
     lab.grant_autoscalers().await?;
     await_served(lab, &AUTOSCALER.collection()).await?;
     let autoscaler = |app| objects::autoscaler("shop", app, &[objects::cpu_metric(50)]);
-    lab.apply(&json!([up_to(7, autoscaler("web")), autoscaler("gone")])).await?;
+    let mut stray = up_to(6, autoscaler("web"));
+    stray["metadata"]["name"] = "stray".into();
+    stray["spec"]["scaleTargetRef"]["apiVersion"] = "extensions/v1beta1".into();
+    lab.apply(&json!([
+        up_to(7, autoscaler("web")),
+        autoscaler("gone"),
+        stray
+    ]))
+    .await?;
     let (spec, notes) = planned(lab).await?;
     assert_eq!(spec, amounts("4200m", "8602Mi"));
-    ensure!(notes.contains("no room for Autoscaler shop/gone"), "{notes}");
+    ensure!(
+        notes.contains("no room for Autoscaler shop/gone"),
+        "{notes}"
+    );
     Ok(())
 }
 
@@ -78,18 +89,4 @@ async fn explain_names_the_quota(lab: &Lab) -> Result<()> {
     limit(json!({"limits.cpu": "1"})).await?;
     let refused = ["warning[quota-exceeded]", "exceeded quota: managed-quota"];
     await_text(lab, hpa, &refused).await.map(drop)
-}
-
-#[tokio::test]
-async fn tmp_explain() -> Result<()> {
-    let lab = Lab::builder().controllers().start().await?;
-    let _fleet = lab.fleet().nodes(1).start().await?;
-    let mut template = objects::template("web");
-    let size = amounts("500m", "1Gi");
-    template["spec"]["containers"][0]["resources"] = json!({"requests": size, "limits": size});
-    let web = objects::deployment("shop", "web", 2, &template);
-    let hpa = up_to(5, objects::hpa("shop", "web", &[objects::cpu_metric(50)]));
-    lab.apply(&json!([namespace("shop"), web, hpa])).await?;
-    kubectl(&lab, "-n shop rollout status deployment web --timeout=60s").await?;
-    explain_names_the_quota(&lab).await
 }

@@ -76,7 +76,11 @@ pub async fn try_pod(lab: &Lab, namespace: &str, requests: &Value) -> Result<Str
     let run = "run new --image=a --dry-run=server --override-type=strategic";
     let container = json!({"name": "new", "resources": {"requests": requests}});
     let overrides = json!({"spec": {"containers": [container]}});
-    kubectl(lab, &format!("-n {namespace} {run} --overrides={overrides}")).await
+    kubectl(
+        lab,
+        &format!("-n {namespace} {run} --overrides={overrides}"),
+    )
+    .await
 }
 
 pub async fn get_quota(lab: &Lab, namespace: &str) -> Result<Value> {

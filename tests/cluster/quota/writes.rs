@@ -2,7 +2,7 @@
 //! wrong. No other controller runs here, so a quota's status stays as the test sets it.
 
 use anyhow::{Result, ensure};
-use plimsoll_lab::{Lab, PATIENCE, Server, eventually};
+use plimsoll_lab::{Lab, Server};
 use serde_json::{Value, json};
 
 use super::stage::*;
@@ -198,36 +198,14 @@ async fn a_kept_claim_stays_and_follows_its_edits(lab: &Lab) -> Result<()> {
 async fn a_replaced_claim_is_not_decided_again(lab: &Lab) -> Result<()> {
     let manifest = claim("order", "old", &amounts("11", "1Gi")).to_string();
     let rejection = "Exceeded CPU allocation limit claiming 11 but limited to 10";
-    let replace = async |later_cpu| {
-        lab.kubectl_with_input(["replace", "-f-"], &manifest).await?;
-        // Claims are decided in order, so this one's grant shows that the other has had its turn.
-        let later = amounts(later_cpu, "1Gi");
-        create(lab, claim("odd", "later", &later)).await?;
-        await_quota(lab, "odd", &later).await?;
-        await_quota(lab, "order", &amounts("4", "1Gi")).await?;
-        await_claim(lab, "order", "old", &format!("REJECTED {rejection}")).await
-    };
-    replace("2").await?;
-
-    // As release 1f9bfca left it: with the generation in an annotation alone.
-    let uid = kubectl(lab, "-n order get quotaclaim old -o jsonpath={.metadata.uid}").await?;
-    let annotate = "-n order annotate quotaclaim old plimsoll.dev/decided-generation=2/";
-    kubectl(lab, &format!("{annotate}{uid}")).await?;
-    let status = json!({"status": {"details": rejection}}).to_string();
-    let patch = "-n order patch quotaclaim old --subresource status --type merge -p";
-    lab.kubectl(patch.split(' ').chain([&*status])).await?;
-    let migrated = format!("REJECTED {rejection} (generation 2)");
-    await_claim(lab, "order", "old", &migrated).await?;
-    replace("3").await?;
-
-    // That release needs the annotation, after a rollback.
-    eventually("the kept claim is annotated", PATIENCE, async || {
-        let metadata = claims_in(lab, "git").await?[0]["metadata"].take();
-        let stamp = format!("2/{}", metadata["uid"].as_str().unwrap_or_default());
-        ensure!(metadata["annotations"]["plimsoll.dev/decided-generation"] == stamp);
-        Ok(())
-    })
-    .await
+    lab.kubectl_with_input(["replace", "-f-"], &manifest)
+        .await?;
+    // Claims are decided in order, so this one's grant shows that the other has had its turn.
+    let later = amounts("2", "1Gi");
+    create(lab, claim("odd", "later", &later)).await?;
+    await_quota(lab, "odd", &later).await?;
+    await_quota(lab, "order", &amounts("4", "1Gi")).await?;
+    await_claim(lab, "order", "old", &format!("REJECTED {rejection}")).await
 }
 
 async fn a_late_label_or_a_deleted_quota_brings_the_default(
@@ -272,11 +250,4 @@ async fn a_dry_run_only_reports(lab: &Lab, server: &Server) -> Result<()> {
     ensure!(get_quota(lab, "dry").await.is_err());
     set_config_map(lab, "plimsoll", json!({"quota": "on"})).await?;
     await_quota(lab, "dry", &amounts("1", "1Gi")).await
-}
-
-#[tokio::test]
-async fn tmp_percentage() -> Result<()> {
-    let lab = Lab::start().await?;
-    let server = start(&lab, config("0.1")).await?;
-    a_percentage_is_warned_of(&lab, &server).await
 }

@@ -36,6 +36,7 @@ impl Lab {
         )
         .await?;
         self.grant_leadership().await?;
+        self.grant_quota_config().await?;
         self.grant(
             include_str!("../../../deploy/rbac/autoscaler.yaml"),
             "clusterrole",
@@ -50,6 +51,7 @@ impl Lab {
         self.kubectl_with_input(["apply", "-f-"], crd).await?;
         let roles = include_str!("../../../deploy/rbac/quota.yaml");
         self.grant(roles, "clusterrole", "plimsoll:quota").await?;
+        self.grant_quota_config().await?;
         self.grant(roles, "role", "plimsoll:quota-ledger").await
     }
 
@@ -58,6 +60,11 @@ impl Lab {
         self.grant_leadership().await?;
         let shipped = include_str!("../../../deploy/rbac/affinity.yaml");
         (self.grant(shipped, "clusterrole", "plimsoll:affinity")).await
+    }
+
+    async fn grant_quota_config(&self) -> Result<()> {
+        let shipped = include_str!("../../../deploy/rbac/quota-config.yaml");
+        self.grant(shipped, "role", "plimsoll:quota-config").await
     }
 
     async fn grant_leadership(&self) -> Result<()> {

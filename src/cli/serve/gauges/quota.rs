@@ -1,15 +1,16 @@
 //! The gauges of quotas.
 
-use std::{fmt, time::Instant};
+use std::{fmt, sync::Arc, time::Instant};
 
 use prometheus_client::{collector::Collector, encoding::DescriptorEncoder};
 
 use super::page::Page;
 use crate::{
     api::Sources,
+    cluster::quota::Complaint,
     model::{
         Name, WallTime,
-        quota::{Amounts, Both, RESOURCES, Ratio, SomeAmounts},
+        quota::{Amounts, Both, Namespace, RESOURCES, Ratio, SomeAmounts},
     },
     policy::quota::{Book, requests},
     store::TotalUsage,
@@ -20,6 +21,7 @@ pub struct QuotaGauges(pub Sources);
 /// One managed namespace.
 struct Row {
     namespace: Name,
+    largest_claim: SomeAmounts,
     requests: Amounts,
     usage: TotalUsage,
 }
@@ -30,7 +32,8 @@ impl Collector for QuotaGauges {
         if !(index.is_synced() && index.quota.is_synced() && index.quota.namespaces.is_synced()) {
             return Ok(());
         }
-        let is_valid = index.quota.complaint().is_none();
+        let is_valid =
+            (index.quota.complaint()).is_none_or(|it| it.reason == Complaint::SUSPICIOUS);
         let help = "0 while the ConfigMap has a mistake.";
         page.single("plimsoll_quota_config_valid", help, f64::from(is_valid))?;
         let Some(config) = index.quota.config() else {
@@ -49,15 +52,19 @@ impl QuotaGauges {
         let managed = (index.quota.namespaces).scan(None, |it| {
             it.is_labelled() || !book.managed(&it.name).is_empty()
         });
-        let row = |namespace: Name| {
-            let pods: Vec<_> = index.pods.scan(Some(namespace.clone()), |_| true).collect();
+        let row = |namespace: Arc<Namespace>| {
+            let name = namespace.name.clone();
+            let pods: Vec<_> = index.pods.scan(Some(name.clone()), |_| true).collect();
+            let usage = store.total_usage(&pods, Instant::now());
+            let requests = requests(pods, WallTime::now());
             Row {
-                namespace,
-                usage: store.total_usage(&pods, Instant::now()),
-                requests: requests(pods, WallTime::now()),
+                namespace: name,
+                largest_claim: book.largest_claim(&namespace, requests),
+                usage,
+                requests,
             }
         };
-        managed.map(|it| row(it.name.clone())).collect()
+        managed.map(row).collect()
     }
 }
 
@@ -106,7 +113,13 @@ fn encode_namespaces(page: &mut Page, book: &Book, rows: &[Row]) -> fmt::Result 
     gauge(
         "namespace_largest_claim",
         "The most it could claim",
-        &|it| book.largest_claim(&it.namespace, it.requests),
+        &|it| it.largest_claim,
+    )?;
+    let provisional = |it: &Row| f64::from(book.is_provisional(&it.namespace));
+    page.family(
+        "plimsoll_quota_namespace_provisional",
+        "1 while it is held to its pods' requests, because the default does not fit.",
+        (rows.iter()).map(|it| ([("namespace", &*it.namespace)], provisional(it))),
     )?;
     page.family(
         "plimsoll_quota_namespace_unmeasured_pods",

@@ -157,7 +157,10 @@ async fn an_event_that_names_no_object_is_made_up_for_by_a_list() {
 async fn settings_are_not_fresh_while_they_cannot_be_decoded() {
     let good = list(&[object("a")]);
     let queued = [good.clone(), event("MODIFIED", &undecodable("a"))];
-    let (server, freshness) = (ApiServer::new(queued, list(&[undecodable("a")])), Freshness::default());
+    let (server, freshness) = (
+        ApiServer::new(queued, list(&[undecodable("a")])),
+        Freshness::default(),
+    );
     let api = Api::<ConfigMap>::all(server.client());
     let mut states = follow_settings(api, "a", freshness.clone()).boxed();
     let mut next = async || timeout(Duration::from_secs(90), states.next()).await;

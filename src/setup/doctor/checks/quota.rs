@@ -2,7 +2,7 @@
 //! decide them?
 
 use jiff::SignedDuration;
-use k8s_openapi::api::core::v1::ConfigMap;
+use k8s_openapi::api::core::v1::{ConfigMap, ResourceQuota};
 use kube::{
     ResourceExt,
     api::{DynamicObject, ListParams},
@@ -12,7 +12,8 @@ use super::leader;
 use crate::{
     model::{
         Controller,
-        quota::{Claim, Config, ConfigRef},
+        quota::{Amount, Both, Claim, Config, ConfigRef, MANAGED_QUOTA, Quota},
+        scaling::Resource,
     },
     setup::{
         doctor::{
@@ -46,6 +47,11 @@ pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
         let config_map = probe.get(&at.namespace, &at.name).await?;
         findings.extend(judge(install, &at, config_map));
     }
+    let managed = ListParams::default().fields(&format!("metadata.name={MANAGED_QUOTA}"));
+    findings.extend(judge_quotas(
+        install,
+        &probe.list_everywhere(&managed).await?,
+    ));
     let path = format!("/apis/{}/resourcequotaclaims", Claim::API_VERSION);
     match probe.list_at(&path, &ListParams::default()).await {
         Err(Unknown::Status { code: 404, .. }) => findings.push(without_crd(install)?),
@@ -55,6 +61,27 @@ pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
         _ => {}
     }
     Ok(findings)
+}
+
+fn judge_quotas(install: &Install, quotas: &[ResourceQuota]) -> Option<Finding> {
+    let provisional = quotas.iter().filter(|it| is_provisional(it) == Some(true));
+    let namespaces: Vec<_> = provisional.filter_map(ResourceExt::namespace).collect();
+    let claims = install
+        .kubectl
+        .run_in(namespaces.first()?, "get resourcequotaclaims");
+    let cause = "A namespace cannot grow or roll out, since its default claim does not fit.";
+    let finding = Finding::warning("quota-provisional", cause).objects(&namespaces);
+    Some(finding.fix("read why; then claim what it needs, or make room", claims))
+}
+
+fn is_provisional(quota: &ResourceQuota) -> Option<bool> {
+    let hard = quota.spec.as_ref()?.hard.as_ref()?;
+    let limit = |it: Resource| Some(Amount::saturating(it, hard.get(it.name())?.0.parse().ok()?));
+    let (cpu, memory) = (limit(Resource::Cpu)?, limit(Resource::Memory)?);
+    Some(
+        *quota.annotations().get(Quota::PROVISIONAL)?
+            == Quota::provisional_value(Both { cpu, memory }),
+    )
 }
 
 fn without_crd(install: &Install) -> Fact<Finding> {
@@ -101,9 +128,20 @@ fn judge(install: &Install, at: &ConfigRef, config_map: Option<ConfigMap>) -> Op
         let finding = Finding::warning("quota-config-missing", cause);
         return Some(finding.fix(advice, command("create configmap")));
     };
-    let error = Config::parse(&config_map.data.unwrap_or_default()).err()?;
-    let cause = format!("The ConfigMap {at} has a mistake, and is not in force.");
-    let finding = Finding::fault("quota-config-invalid", cause).evidence(Some(error));
+    let finding = match Config::parse(&config_map.data.unwrap_or_default()) {
+        Err(error) => {
+            let cause = format!("The ConfigMap {at} has a mistake, and is not in force.");
+            Finding::fault("quota-config-invalid", cause).evidence(Some(error))
+        }
+        Ok((config, unknown)) => {
+            let unknown = unknown
+                .iter()
+                .map(|it| format!("the key {it} means nothing"));
+            let warning = unknown.chain(config.warnings()).next()?;
+            let cause = format!("The ConfigMap {at} probably does not say what was meant.");
+            Finding::warning("quota-config-suspicious", cause).evidence(Some(warning))
+        }
+    };
     Some(finding.fix("mend it", command("edit configmap")))
 }
 
@@ -112,6 +150,21 @@ mod tests {
     use serde_json::json;
 
     use super::{super::object, *};
+
+    #[test]
+    fn a_provisional_quota_is_named_until_its_limits_are_edited() {
+        for (cpu, is_named) in [("3", true), ("5", false)] {
+            let annotations = json!({Quota::PROVISIONAL: "cpu=3,memory=1Gi"});
+            let metadata = json!({"namespace": "a", "annotations": annotations});
+            let quota = object(
+                json!({"metadata": metadata, "spec": {"hard": {"cpu": cpu, "memory": "1Gi"}}}),
+            );
+            assert_eq!(
+                judge_quotas(&Install::example(&[], &[]), &[quota]).is_some(),
+                is_named
+            );
+        }
+    }
 
     #[test]
     fn only_an_old_claim_without_a_phase_is_undecided() {

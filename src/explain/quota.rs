@@ -1,0 +1,71 @@
+//! Whether a ResourceQuota keeps the target from growing.
+
+use anyhow::Result;
+use k8s_openapi::api::core::v1::Event;
+use kube::{Api, Client, api::ListParams};
+
+use super::{warnings::Warning, workload::Workload};
+use crate::{
+    cluster::{call, list_pods, list_quotas},
+    model::{
+        Selector, Text, WallTime,
+        scaling::{Replicas, ScalingSpec},
+    },
+    policy::quota::shortfall,
+};
+
+pub async fn warning(
+    client: &Client,
+    namespace: &str,
+    spec: &ScalingSpec,
+    workload: &Workload,
+) -> Result<Option<Warning>> {
+    let quotas = list_quotas(client.clone(), namespace).await?;
+    if quotas.is_empty() {
+        return Ok(None);
+    }
+    let all = list_pods(client.clone(), namespace, &Selector::default()).await?;
+    let judge = |id, count: Replicas, goal| {
+        let short = shortfall(&quotas, &workload.pods, &all, count, WallTime::now())?;
+        let remedy = match short.claim {
+            Some(claim) => format!("A ResourceQuotaClaim of {claim} would make room."),
+            None => "Raise that quota.".into(),
+        };
+        let message = format!(
+            "The ResourceQuota {} has room for {} of the {} more pods that {goal} of {count} needs. {remedy}",
+            short.quota, short.fitting, short.missing
+        );
+        Some(Warning { id, message })
+    };
+    if let Some(warning) = judge("quota-exceeded", workload.replicas, "the replica count") {
+        return Ok(Some(warning));
+    }
+    let serving = (workload.pods.iter()).filter(|it| !it.has_ended() && !it.is_terminating());
+    if serving.count() < workload.replicas as usize
+        && let Some(refusal) = last_refusal(client, namespace, &spec.target.name).await?
+    {
+        return Ok(Some(Warning {
+            id: "quota-exceeded",
+            message: format!("The API server refuses its pods: {}", Text::new(refusal)),
+        }));
+    }
+    Ok(judge("quota-below-max-replicas", spec.max, "a maxReplicas"))
+}
+
+/// Only the API server judges scoped quotas, and quotas on limits or on other resources.
+async fn last_refusal(client: &Client, namespace: &str, target: &str) -> Result<Option<String>> {
+    let api = Api::<Event>::namespaced(client.clone(), namespace);
+    let events = call(api.list(&ListParams::default().fields("reason=FailedCreate"))).await?;
+    let is_refusal = |event: &Event| {
+        let name = event.involved_object.name.as_deref().unwrap_or_default();
+        // A Deployment's ReplicaSet has its name and a hash.
+        let is_targets = name == target || name.rsplit_once('-').is_some_and(|it| it.0 == target);
+        is_targets
+            && event
+                .message
+                .as_ref()
+                .is_some_and(|it| it.contains(" quota: "))
+    };
+    let refusals = events.into_iter().filter(is_refusal);
+    Ok((refusals.max_by_key(|it| it.last_timestamp.clone())).and_then(|it| it.message))
+}
