@@ -37,7 +37,7 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
         cluster_flags: flags.cluster.as_given(),
     };
     let client = flags.cluster.client().await?;
-    let report = doctor::examine(client, flags.namespace, kubectl).await?;
+    let report = Box::pin(doctor::examine(client, flags.namespace, kubectl)).await?;
     print(&match flags.output {
         Some(output) => output.render(&report)?,
         None => report.display(palette()).to_string(),

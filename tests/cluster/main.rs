@@ -23,3 +23,4 @@ mod samples;
 mod scaling;
 mod serving;
 mod support;
+mod upgrade;

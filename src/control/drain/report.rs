@@ -116,7 +116,10 @@ impl Drains {
                 ("deleted", Warning, "DrainDeleted", what)
             }
             Outcome::Shortened(grace) => {
-                let what = format!("grace period cut to {}s", grace.as_secs());
+                let what = format!(
+                    "grace period cut to {}s; a kubelet that is already stopping the pod may keep to the first one",
+                    grace.as_secs()
+                );
                 ("shortened", Normal, "GraceShortened", what)
             }
             Outcome::Blocked(why) => {

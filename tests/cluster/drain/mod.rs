@@ -2,6 +2,6 @@
 
 mod order;
 mod real_kubelet;
-mod stage;
+pub mod stage;
 mod stages;
 mod surge;

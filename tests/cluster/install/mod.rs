@@ -8,4 +8,4 @@ mod manifests;
 mod methods;
 mod scaling;
 pub mod stage;
-mod traffic;
+pub mod traffic;

@@ -86,7 +86,7 @@ pub async fn await_working(lab: &Lab) -> Result<()> {
 }
 
 /// `kubectl top` works, also with only `view`, over verified TLS, and nothing has restarted.
-async fn await_serving(lab: &Lab) -> Result<()> {
+pub async fn await_serving(lab: &Lab) -> Result<()> {
     let token = lab.token("shop", "viewer").await?;
     let viewer = lab.kubeconfig_for("viewer", Credentials::Token(&token))?;
     let top = format!("--kubeconfig={} top pods", viewer.display());

@@ -1,5 +1,7 @@
 //! What the tests of every controller need: its rights, its ConfigMaps and its Events.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1 as core;
 use kube::{Api, api::PostParams};
@@ -11,7 +13,11 @@ use super::{AUTOSCALER, NAMESPACE, PLIMSOLL, await_served, items};
 /// Applies the CRD and the roles that `plimsoll manifests` prints, bound to the lab's server.
 /// Returns the flags that the Deployment would have.
 pub async fn install_rights(lab: &Lab, flags: &[&str]) -> Result<Vec<String>> {
-    let mut manifests = lab.command(PLIMSOLL);
+    install_rights_of(lab, Path::new(PLIMSOLL), flags).await
+}
+
+pub async fn install_rights_of(lab: &Lab, binary: &Path, flags: &[&str]) -> Result<Vec<String>> {
+    let mut manifests = lab.command(binary);
     let printed = manifests.arg("manifests").args(flags).output().await?;
     ensure!(printed.status.success(), "{printed:?}");
     let mut objects: Vec<Value> =

@@ -156,9 +156,13 @@ impl Agent {
         self.process.footprint()
     }
 
+    pub async fn metrics_page(&self) -> Result<String> {
+        http::get(&self.network, self.port.on_loopback(), "/metrics").await
+    }
+
     /// The sum of the agent's own series that start with `prefix`.
     pub async fn metric(&self, prefix: &str) -> Result<u64> {
-        let page = http::get(&self.network, self.port.on_loopback(), "/metrics").await?;
+        let page = self.metrics_page().await?;
         let value = |line: &str| line.rsplit(' ').next()?.parse::<u64>().ok();
         let series = page.lines().filter(|line| line.starts_with(prefix));
         let sum: Option<u64> = series.map(value).sum();
