@@ -5,6 +5,7 @@
 
 mod aws;
 mod azure;
+mod config;
 mod exporter;
 mod feed;
 mod fields;
@@ -18,31 +19,19 @@ mod telemetry;
 #[cfg(test)]
 mod tests;
 
-use std::time::Duration;
-
 use futures::future::join_all;
 use tokio::sync::watch;
 
-use self::{feed::Feed, service::Service};
 pub use self::{
-    marker::Marker, node::OwnNode, reboot::Systemd, service::MetadataUrl, telemetry::Telemetry,
+    config::{Listening, Timeouts},
+    marker::Marker,
+    node::OwnNode,
+    reboot::Systemd,
+    service::MetadataUrl,
+    telemetry::Telemetry,
 };
+use self::{feed::Feed, service::Service};
 use crate::model::notice::{Cloud, Reading, Readings};
-
-/// What to ask of which metadata service.
-pub struct Listening {
-    pub cloud: Cloud,
-    pub url: MetadataUrl,
-    pub timeouts: Timeouts,
-    pub heeds_rebalance: bool,
-}
-
-/// How long a machine is taken to have, where its notice names no time.
-#[derive(Clone, Copy)]
-pub struct Timeouts {
-    pub regular: Duration,
-    pub preemptible: Duration,
-}
 
 /// Never returns.
 pub async fn run(listening: &Listening, marker: &Marker, telemetry: &Telemetry) {

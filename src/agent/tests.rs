@@ -1,5 +1,7 @@
 //! Each cloud's feeds, against the lab's mock of its metadata service.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use plimsoll_lab::{self as lab, Metadata, MetadataFault, Notice, PATIENCE, eventually};

@@ -1,17 +1,20 @@
-//! What an API group says of itself. Discovery and OpenAPI are both made from this.
-
-use std::collections::BTreeSet;
+//! What an API group serves. Routing, discovery and OpenAPI are all made from this.
 
 use serde_json::{Value, json};
 
-use super::request::ResourcePath;
+use super::{handler::Handler, request::ResourcePath};
 
 pub struct Group {
     pub name: &'static str,
     /// The preferred one first.
     pub versions: &'static [&'static str],
-    /// Empty for the group that has `Metrics` in their place.
-    pub resources: &'static [Resource],
+    pub routes: Routes,
+}
+
+pub enum Routes {
+    Resources(&'static [Resource]),
+    /// For custom metrics, where the path names any resource, and any metric of it.
+    AnyPath(Handler),
 }
 
 pub struct Resource {
@@ -21,6 +24,7 @@ pub struct Resource {
     pub verbs: Verbs,
     /// An OpenAPI schema of the fields beside `kind`, `apiVersion` and `metadata`.
     pub schema: fn() -> Value,
+    pub handler: Handler,
 }
 
 /// Offering `delete` or `watch` would make the namespace controller and the garbage collector
@@ -30,13 +34,6 @@ pub enum Verbs {
     Read,
     /// For a question, whose answer is not stored.
     Create,
-}
-
-/// The custom metrics of one resource. Each is a subresource of it.
-pub struct Metrics {
-    pub resource: String,
-    pub namespaced: bool,
-    pub names: BTreeSet<String>,
 }
 
 /// The schema of a field that has no parts.
@@ -58,24 +55,26 @@ impl Group {
         self.name == group && self.versions.contains(&version)
     }
 
-    pub fn verbs(&self, plural: &str) -> Verbs {
-        let resource = self.resources.iter().find(|it| it.plural == plural);
-        resource.map_or(Verbs::Read, |it| it.verbs)
+    pub fn resources(&self) -> &'static [Resource] {
+        match self.routes {
+            Routes::Resources(resources) => resources,
+            Routes::AnyPath(_) => &[],
+        }
     }
 
-    /// Whether `path` is a collection or an object of one of this group's resources.
-    /// Any path may be a custom metric's.
-    pub fn has(&self, path: &ResourcePath) -> bool {
+    /// `None` unless `path` is a collection or an object of one of this group's resources.
+    pub fn route(&self, path: &ResourcePath) -> Option<(Verbs, Handler)> {
         let fits = |resource: &Resource| match (&path.namespace, &path.name) {
             (Some(_), _) => resource.namespaced,
             (None, Some(_)) => !resource.namespaced,
             (None, None) => true,
         };
-        let is_resource = path.subresource.is_none()
-            && self
-                .resources
-                .iter()
-                .any(|it| it.plural == path.resource && fits(it));
-        self.serves(&path.group, &path.version) && (is_resource || self.resources.is_empty())
+        match self.routes {
+            _ if !self.serves(&path.group, &path.version) => None,
+            Routes::AnyPath(handler) => Some((Verbs::Read, handler)),
+            Routes::Resources(resources) => (resources.iter())
+                .find(|it| it.plural == path.resource && path.subresource.is_none() && fits(it))
+                .map(|it| (it.verbs, it.handler)),
+        }
     }
 }

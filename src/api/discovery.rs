@@ -8,7 +8,8 @@ use http::header;
 use serde_json::{Value, json};
 
 use super::{
-    catalog::{Group, Metrics, Resource},
+    catalog::{Group, Resource},
+    custom::listing::Metrics,
     reply::{Clause, clauses},
 };
 
@@ -84,7 +85,7 @@ fn summary(group: &Group) -> Value {
 }
 
 fn metrics_of<'a>(group: &Group, metrics: &'a [Metrics]) -> &'a [Metrics] {
-    if group.resources.is_empty() {
+    if group.resources().is_empty() {
         metrics
     } else {
         &[]
@@ -116,7 +117,7 @@ fn resource_list(group: &Group, version: &str, metrics: &[Metrics]) -> Value {
         "kind": "APIResourceList",
         "apiVersion": "v1",
         "groupVersion": format!("{}/{version}", group.name),
-        "resources": group.resources.iter().map(entry).chain(metrics).collect::<Vec<_>>(),
+        "resources": group.resources().iter().map(entry).chain(metrics).collect::<Vec<_>>(),
     })
 }
 
@@ -161,6 +162,6 @@ fn aggregated_version(group: &Group, version: &str, metrics: &[Metrics]) -> Valu
             "responseKind": {"group": group.name, "version": version, "kind": resource.kind},
         })
     };
-    let resources: Vec<_> = group.resources.iter().map(entry).chain(parents).collect();
+    let resources: Vec<_> = group.resources().iter().map(entry).chain(parents).collect();
     json!({"version": version, "freshness": "Current", "resources": resources})
 }

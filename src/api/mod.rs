@@ -6,6 +6,7 @@ mod catalog;
 mod custom;
 mod diagnostics;
 mod discovery;
+mod handler;
 mod health;
 mod metrics;
 mod openapi;
@@ -14,15 +15,20 @@ mod reply;
 mod request;
 mod routes;
 mod select;
+mod sources;
 mod telemetry;
 mod transport;
 
-pub use auth::{
-    Authenticator, Authorizer, AuthorizerOptions, CertificateTrust, FrontProxyHeaders, TrustFlags,
+pub use self::{
+    auth::{
+        Authenticator, Authorizer, AuthorizerOptions, CertificateTrust, FrontProxyHeaders,
+        TrustFlags,
+    },
+    custom::CustomMetrics,
+    health::Health,
+    reply::Streams,
+    routes::Api,
+    sources::Sources,
+    telemetry::Telemetry,
+    transport::{Listener, TlsOptions},
 };
-pub use custom::CustomMetrics;
-pub use health::Health;
-pub use reply::Streams;
-pub use routes::{Api, Sources};
-pub use telemetry::Telemetry;
-pub use transport::{Listener, TlsOptions};

@@ -53,7 +53,7 @@ pub fn document(groups: &[&Group], path: &[&str]) -> Option<Value> {
 fn describe<'a>(dialect: Dialect, versions: impl Iterator<Item = (&'a Group, &'a str)>) -> Value {
     let (mut paths, mut schemas) = (Map::new(), Map::new());
     for (group, version) in versions {
-        for resource in group.resources {
+        for resource in group.resources() {
             let kind = Kind {
                 dialect,
                 group: group.name,

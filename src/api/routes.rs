@@ -14,12 +14,14 @@ use super::{
     Authenticator, Authorizer, CustomMetrics, Health, Telemetry,
     auth::Peer,
     catalog::Group,
-    custom, diagnostics, discovery, metrics, openapi, quota,
+    custom, diagnostics, discovery,
+    handler::ResourceRequest,
+    metrics, openapi, quota,
     reply::{ApiError, Streams},
     request::{Call, ResourcePath},
+    sources::Sources,
     telemetry::OTHER_GROUP,
 };
-use crate::{cluster::Index, store::Store};
 
 const GROUPS: &[&Group] = &[
     &metrics::GROUP,
@@ -27,13 +29,6 @@ const GROUPS: &[&Group] = &[
     &quota::GROUP,
     &custom::GROUP,
 ];
-
-/// What the API groups answer from.
-#[derive(Clone)]
-pub struct Sources {
-    pub index: Arc<Index>,
-    pub store: Arc<Store>,
-}
 
 pub struct Api {
     pub authenticator: Authenticator,
@@ -48,7 +43,8 @@ pub struct Api {
 impl Api {
     pub fn into_router(self) -> Router {
         (self.telemetry).start_at_zero(GROUPS.iter().map(|it| it.name));
-        // One handler takes every path, so that no second reading of it can differ from RBAC's.
+        // The groups' tables route by the parsed path. axum would read the path a second time, and
+        // could read it differently from RBAC.
         Router::new().fallback(handle).with_state(Arc::new(self))
     }
 }
@@ -111,11 +107,11 @@ impl Api {
         path: &ResourcePath,
         body: Body,
     ) -> Result<Response, ApiError> {
-        let group = group_of(call)
-            .filter(|group| group.has(path))
+        let (verbs, handler) = group_of(call)
+            .and_then(|group| group.route(path))
             .ok_or_else(ApiError::no_such_path)?;
         let verb = call.verb();
-        if !group.verbs(&path.resource).names().contains(&&*verb) {
+        if !verbs.names().contains(&&*verb) {
             let verb = if verb.is_empty() {
                 call.method.as_str()
             } else {
@@ -131,27 +127,15 @@ impl Api {
                 "Plimsoll has not listed the cluster's nodes and pods yet",
             ));
         }
-        if group.name == metrics::GROUP.name {
-            return metrics::respond(&self.sources, call, path, &self.streams).await;
-        }
-        if group.name == quota::GROUP.name {
-            return quota::respond(&self.sources, call, path, body, &self.streams).await;
-        }
-        let custom = || {
-            let message = "custom metrics are switched off by --custom-metrics=false";
-            self.custom
-                .as_ref()
-                .ok_or_else(|| ApiError::missing(message.into()))
-        };
-        match &*path.resource {
-            _ if group.name == custom::GROUP.name => {
-                custom()?.respond(call, path, &self.streams).await
-            }
-            "podtargets" => {
-                diagnostics::pod_target::respond(custom()?, call, path, &self.streams).await
-            }
-            _ => diagnostics::node_target::respond(&self.sources, call, path, &self.streams),
-        }
+        handler(ResourceRequest {
+            call,
+            path,
+            body,
+            sources: &self.sources,
+            streams: &self.streams,
+            custom: self.custom.as_ref(),
+        })
+        .await
     }
 
     fn serve_path(&self, call: &Call) -> Option<Response> {

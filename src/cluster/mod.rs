@@ -1,57 +1,42 @@
 //! The API server's side: one watch per kind, folded into a shared index of slim records.
 
-mod api_service;
-mod autoscaler;
-mod call;
+mod cache;
+mod client;
 mod cluster_api;
-mod condition;
 mod decode;
-mod discovery;
-mod disruption_budget;
-mod eviction;
-mod external_metrics;
-mod index;
-mod item;
-mod lease;
-mod list;
-mod metadata;
-mod mirror;
-mod monitor;
-mod node;
-mod node_marks;
-mod pod;
-mod pod_metrics;
-mod pool;
+mod election;
+mod kinds;
 pub mod quota;
-mod read;
-mod scale;
-mod service;
-mod subjects;
-mod surge;
-mod switches;
-mod utf8;
 mod watch;
-mod workload;
-mod writer;
 
-pub use api_service::Registration;
-pub use autoscaler::{AutoscalerKind, reference_to};
-pub use call::{CallError, call, call_within};
-pub use cluster_api::ClusterApi;
 #[cfg(test)]
-pub use decode::from_json;
-pub use decode::without_bookkeeping;
-pub use discovery::{MetricsApi, discover_kind};
-pub use eviction::{Eviction, PodId};
-pub use index::Index;
-pub use lease::{Candidate, Leadership};
-pub use list::{confirm_pods_on, list_kind, list_pods, list_quotas, list_replica_sets};
-pub use mirror::{Mirror, Record, Revision};
-pub use pod_metrics::PodMetrics;
-pub use read::{read_node, read_pod};
-pub use scale::{Scale, Scaler};
-pub use subjects::{ScrapeSources, Subject};
-pub use switches::Switches;
-pub use utf8::replace_invalid_utf8;
-pub use watch::{Freshness, follow_one, follow_settings, mirror};
-pub use writer::Writer;
+pub use self::decode::partial::from_json;
+pub use self::{
+    cache::{
+        cluster_cache::Index,
+        described_objects::{ScrapeSources, Subject},
+        object_cache::{Mirror, Record, Revision},
+    },
+    client::{
+        api_client::Writer,
+        discovery::{MetricsApi, discover_kind},
+        error::{CallError, call, call_within},
+        eviction::{Eviction, PodId},
+        list::{confirm_pods_on, list_kind, list_pods, list_quotas, list_replica_sets},
+        pod_metrics::PodMetrics,
+        read::{read_node, read_pod},
+        scale::{Scale, Scaler},
+        utf8::replace_invalid_utf8,
+    },
+    cluster_api::ClusterApi,
+    decode::partial::without_bookkeeping,
+    election::{
+        lease::{Candidate, Leadership},
+        modes::Switches,
+    },
+    kinds::{
+        api_service::Registration,
+        autoscaler::{AutoscalerKind, reference_to},
+    },
+    watch::{Freshness, follow_one, follow_settings, mirror},
+};

@@ -2,61 +2,51 @@
 
 mod controllers;
 pub mod custom;
-mod daemon_set;
-mod disruption_budget;
-mod drain;
-mod error;
-mod fault;
-mod field_selector;
-mod hpa;
-mod labels;
 pub mod marks;
-mod name;
-mod needs;
-mod node;
 pub mod node_group;
-pub mod notice;
-mod ownership;
-mod pod;
-pub mod protobuf;
-mod quantity;
+mod object;
 pub mod quota;
-mod requests;
-mod resources;
 pub mod scaling;
+mod scrape;
 mod selector;
-mod syntax;
-mod taint;
-mod target;
-mod text;
-mod time;
-mod units;
-mod unmanaged;
-mod workload;
+mod termination;
+mod value;
 
-pub use controllers::{Controller, Controllers, Mode};
-pub use daemon_set::DaemonSet;
-pub use disruption_budget::DisruptionBudget;
-pub use drain::{DrainMarks, DrainRecord, Fence, Window, read_deadline};
-pub use error::with_causes;
-pub use fault::{Cause, ScrapeFault};
-pub use field_selector::FieldSelector;
-pub use hpa::{CustomMetric, Hpa, ObjectRef};
-pub use labels::Labels;
-pub use name::{Name, Uid};
-pub use needs::{Enforcement, HostPort, Needs, NodeRules, NodeTerm, PodGroup, Unmodelled};
-pub use node::{AddressType, Node};
-pub use ownership::PodOwnership;
-pub use pod::{Deletion, Mobility, Owner, Phase, Pod, Readiness, RunningContainer, Scheduling};
-pub use quantity::{Quantity, Scaled};
-pub use requests::{Request, Requests};
-pub use resources::Resources;
-pub use selector::{Miss, Selector};
-pub use syntax::{api_group, is_subdomain};
-pub use taint::{Effect, Taint, Tolerated, Toleration};
-pub use target::{NodeTargetStatus, PageStatus, TargetState};
-pub use text::{Text, bare};
-pub use time::{GoDuration, WallTime};
-pub use units::{Bytes, CpuTime, Milli, Nanocores};
-pub use unmanaged::Unmanaged;
-pub use workload::Workload;
+pub use self::{
+    controllers::{Controller, Controllers, Mode},
+    object::{
+        constraints::{Enforcement, HostPort, Needs, NodeRules, NodeTerm, PodGroup, Unmodelled},
+        daemon_set::DaemonSet,
+        disruption_budget::DisruptionBudget,
+        hpa::{CustomMetric, Hpa, ObjectRef},
+        node::{AddressType, Node},
+        ownership::PodOwnership,
+        pod::{Deletion, Mobility, Owner, Phase, Pod, Readiness, RunningContainer, Scheduling},
+        requests::{Request, Requests},
+        resources::Resources,
+        taint::{Effect, Taint, Tolerated, Toleration},
+        unmanaged::Unmanaged,
+        workload::Workload,
+    },
+    scrape::{
+        fault::{Cause, ScrapeFault},
+        status::{NodeTargetStatus, PageStatus, TargetState},
+    },
+    selector::{Miss, Selector},
+    termination::{
+        drain::{DrainMarks, DrainRecord, Fence, Window, read_deadline},
+        notice,
+    },
+    value::{
+        error::with_causes,
+        field_selector::FieldSelector,
+        labels::Labels,
+        name::{Name, Uid},
+        protobuf,
+        quantity::{Quantity, Scaled},
+        syntax::{api_group, is_subdomain},
+        text::{Text, bare},
+        time::{GoDuration, WallTime},
+        units::{Bytes, CpuTime, Milli, Nanocores},
+    },
+};

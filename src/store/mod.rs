@@ -18,13 +18,11 @@ use tokio::sync::watch;
 pub use total::{Tally, TotalUsage};
 pub use track::{Reading, Usage};
 
+pub use self::track::KUBELET_REFRESH;
 use self::{snapshot::Snapshot, track::Rules};
 use crate::model::{
     Name, Nanocores, Node, NodeTargetStatus, Phase, Pod, ScrapeFault, TargetState, WallTime,
 };
-
-/// The longest that a healthy kubelet goes on repeating one sample.
-pub const KUBELET_REFRESH: Duration = Duration::from_secs(30);
 
 pub struct Store {
     pub custom: custom::CustomStore,

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use super::KUBELET_REFRESH;
 use crate::model::{Bytes, CpuTime, Nanocores, WallTime};
 
 /// Start-up is too bursty to average over less.
@@ -146,6 +145,9 @@ fn rate_from_start(reading: &Reading, rules: &Rules) -> Option<Rate> {
         .contains(&window)
         .then_some(Rate { cpu, window })
 }
+
+/// The longest that a healthy kubelet goes on repeating one sample.
+pub const KUBELET_REFRESH: Duration = Duration::from_secs(30);
 
 #[cfg(test)]
 pub(super) mod tests {

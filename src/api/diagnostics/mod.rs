@@ -5,20 +5,25 @@ pub mod pod_target;
 
 use self::{node_target::NodeTarget, pod_target::PodTarget};
 use super::{
-    catalog::{Group, Resource, Verbs},
+    catalog::{Group, Resource, Routes, Verbs},
     reply::Object,
 };
 
 pub const GROUP: Group = Group {
     name: "diagnostics.plimsoll.dev",
     versions: &["v1"],
-    resources: &[
+    routes: Routes::Resources(&[
         Resource {
             plural: "nodetargets",
             kind: NodeTarget::KIND,
             namespaced: false,
             verbs: Verbs::Read,
             schema: node_target::schema,
+            handler: |it| {
+                Box::pin(
+                    async move { node_target::respond(it.sources, it.call, it.path, it.streams) },
+                )
+            },
         },
         Resource {
             plural: "podtargets",
@@ -26,6 +31,11 @@ pub const GROUP: Group = Group {
             namespaced: true,
             verbs: Verbs::Read,
             schema: pod_target::schema,
+            handler: |it| {
+                Box::pin(async move {
+                    pod_target::respond(it.custom_metrics()?, it.call, it.path, it.streams).await
+                })
+            },
         },
-    ],
+    ]),
 };

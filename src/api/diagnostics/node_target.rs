@@ -43,7 +43,7 @@ pub fn respond(
         return renderer.list(select::nodes(&sources.index, call)?.map(target), streams);
     };
     let node = sources.index.nodes.get(None, name);
-    let node = node.ok_or_else(|| ApiError::not_found(super::GROUP.name, "nodetargets", name))?;
+    let node = node.ok_or_else(|| ApiError::not_found(&path.group, "nodetargets", name))?;
     renderer.one(&target(node))
 }
 

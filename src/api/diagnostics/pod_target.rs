@@ -55,7 +55,7 @@ pub async fn respond(
         return renderer.list(targets, streams);
     };
     let pod = index.pods.get(path.namespace.as_deref(), name);
-    let pod = pod.ok_or_else(|| ApiError::not_found(super::GROUP.name, "podtargets", name))?;
+    let pod = pod.ok_or_else(|| ApiError::not_found(&path.group, "podtargets", name))?;
     let pages = match endpoints(&pod, &index.scrape_sources(&pod.namespace)) {
         Ok(endpoints) => Ok((custom.inspect)(pod.clone(), endpoints)
             .await

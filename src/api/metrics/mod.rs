@@ -14,7 +14,7 @@ use self::{
 };
 use super::{
     Sources,
-    catalog::{Group, Resource, Verbs},
+    catalog::{Group, Resource, Routes, Verbs},
     reply::{ApiError, Object, Renderer, Streams, prefers_protobuf},
     request::{Call, ResourcePath},
     select,
@@ -27,13 +27,14 @@ use crate::{
 pub const GROUP: Group = Group {
     name: "metrics.k8s.io",
     versions: &["v1", "v1beta1"],
-    resources: &[
+    routes: Routes::Resources(&[
         Resource {
             plural: "nodes",
             kind: NodeMetrics::KIND,
             namespaced: false,
             verbs: Verbs::Read,
             schema: schema::node,
+            handler: |it| Box::pin(nodes(it.sources, it.call, it.path, it.streams)),
         },
         Resource {
             plural: "pods",
@@ -41,59 +42,57 @@ pub const GROUP: Group = Group {
             namespaced: true,
             verbs: Verbs::Read,
             schema: schema::pod,
+            handler: |it| Box::pin(pods(it.sources, it.call, it.path, it.streams)),
         },
-    ],
+    ]),
 };
 
-pub async fn respond(
+async fn nodes(
     sources: &Sources,
     call: &Call,
     path: &ResourcePath,
     streams: &Streams,
 ) -> Result<Response, ApiError> {
-    let (index, store) = (&sources.index, sources.store.clone());
-    let at = Moment {
-        store: store.clone(),
-        now: Instant::now(),
-        wall: WallTime::now(),
-    };
+    let (Sources { index, store }, at) = (sources.clone(), Moment::now(sources));
     let reply = Reply {
         call,
         path,
         streams,
     };
-    let of_node = {
-        let store = store.clone();
-        move |node: Arc<Node>| Some((store.samples(&node.name)?, node))
+    let with_samples = move |node: Arc<Node>| Some((store.samples(&node.name)?, node));
+    let Some(name) = &path.name else {
+        let nodes = select::nodes(&index, call)?.filter_map(with_samples);
+        return reply.list(nodes, move |node| at.node(node)).await;
     };
-    let of_pod = move |pod: Arc<Pod>| Some((store.samples(pod.node.as_ref()?)?, pod));
-    match (&*path.resource, &path.name) {
-        ("nodes", None) => {
-            let nodes = select::nodes(index, call)?.filter_map(of_node);
-            reply.list(nodes, move |node| at.node(node)).await
-        }
-        ("nodes", Some(name)) => {
-            let node = index.nodes.get(None, name);
-            let node = node.ok_or_else(|| ApiError::not_found("", "node", name))?;
-            let metrics = of_node(node).and_then(|node| at.node(&node));
-            reply.one(&metrics.ok_or_else(|| ApiError::not_found(GROUP.name, "nodemetrics", name))?)
-        }
-        (_, None) => {
-            let pods = select::pods(index, call, path)?.filter_map(of_pod);
-            reply.list(pods, move |pod| at.pod(pod)).await
-        }
-        (_, Some(name)) => {
-            let pod = index.pods.get(path.namespace.as_deref(), name);
-            let pod = pod.filter(|pod| pod.phase == Phase::Running);
-            let pod = pod.ok_or_else(|| ApiError::not_found("", "pods", name))?;
-            let full_name = format!("{}/{name}", pod.namespace);
-            let metrics = of_pod(pod).and_then(|pod| at.pod(&pod));
-            reply.one(
-                &metrics
-                    .ok_or_else(|| ApiError::not_found(GROUP.name, "podmetrics", &full_name))?,
-            )
-        }
-    }
+    let node = index.nodes.get(None, name);
+    let node = node.ok_or_else(|| ApiError::not_found("", "node", name))?;
+    let metrics = with_samples(node).and_then(|node| at.node(&node));
+    reply.one(&metrics.ok_or_else(|| ApiError::not_found(&path.group, "nodemetrics", name))?)
+}
+
+async fn pods(
+    sources: &Sources,
+    call: &Call,
+    path: &ResourcePath,
+    streams: &Streams,
+) -> Result<Response, ApiError> {
+    let (Sources { index, store }, at) = (sources.clone(), Moment::now(sources));
+    let reply = Reply {
+        call,
+        path,
+        streams,
+    };
+    let with_samples = move |pod: Arc<Pod>| Some((store.samples(pod.node.as_ref()?)?, pod));
+    let Some(name) = &path.name else {
+        let pods = select::pods(&index, call, path)?.filter_map(with_samples);
+        return reply.list(pods, move |pod| at.pod(pod)).await;
+    };
+    let pod = index.pods.get(path.namespace.as_deref(), name);
+    let pod = pod.filter(|pod| pod.phase == Phase::Running);
+    let pod = pod.ok_or_else(|| ApiError::not_found("", "pods", name))?;
+    let full_name = format!("{}/{name}", pod.namespace);
+    let metrics = with_samples(pod).and_then(|pod| at.pod(&pod));
+    reply.one(&metrics.ok_or_else(|| ApiError::not_found(&path.group, "podmetrics", &full_name))?)
 }
 
 /// Answers one call, in protobuf or in a form of JSON.
@@ -136,6 +135,14 @@ struct Moment {
 }
 
 impl Moment {
+    fn now(sources: &Sources) -> Self {
+        Self {
+            store: sources.store.clone(),
+            now: Instant::now(),
+            wall: WallTime::now(),
+        }
+    }
+
     fn node(&self, (samples, node): &(Samples, Arc<Node>)) -> Option<NodeMetrics> {
         Some(NodeMetrics {
             usage: self.store.node_usage_in(samples, self.now)?,

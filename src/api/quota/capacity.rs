@@ -4,9 +4,10 @@ use axum::response::Response;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{GROUP, wire::list_schema};
+use super::{lookup, wire::list_schema};
 use crate::{
     api::{
+        Sources,
         reply::{ApiError, Column, Metadata, Object, Renderer, Streams},
         request::{Call, ResourcePath},
     },
@@ -26,12 +27,13 @@ pub struct ClusterCapacity {
     created: WallTime,
 }
 
-pub fn respond(
-    book: Book,
+pub async fn respond(
+    sources: &Sources,
     call: &Call,
     path: &ResourcePath,
     streams: &Streams,
 ) -> Result<Response, ApiError> {
+    let book = lookup::book(&sources.index).await?;
     let renderer = Renderer::negotiate(call, path)?;
     let capacity = ClusterCapacity {
         book,
@@ -40,7 +42,7 @@ pub fn respond(
     };
     match path.name.as_deref() {
         Some(NAME) => renderer.one(&capacity),
-        Some(other) => Err(ApiError::not_found(GROUP.name, &path.resource, other)),
+        Some(other) => Err(ApiError::not_found(&path.group, &path.resource, other)),
         None => {
             let is_selected = call.selector("labelSelector")?.matches(&capacity.labels)
                 && call.field_selector(&["metadata.name"])?.matches(|_| NAME);

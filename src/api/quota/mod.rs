@@ -1,37 +1,35 @@
 //! `quota.plimsoll.dev`: what is left to claim, and what would become of a claim.
 
 mod capacity;
+mod lookup;
 mod review;
 mod usage;
 mod wire;
 
-use std::{sync::Arc, time::Duration};
-
-use axum::{body::Body, response::Response};
-use tokio::time::timeout;
-
 use self::{capacity::ClusterCapacity, review::ClaimReview, usage::NamespaceUsage};
 use super::{
-    Sources,
-    catalog::{Group, Resource, Verbs},
-    reply::{ApiError, Object, Streams},
-    request::{Call, ResourcePath},
+    catalog::{Group, Resource, Routes, Verbs},
+    reply::Object,
 };
-use crate::{cluster::Index, model::quota::Namespace, policy::quota::Book};
-
-/// How long the first request waits for the watches that it starts.
-const SYNC_PATIENCE: Duration = Duration::from_secs(10);
 
 pub const GROUP: Group = Group {
     name: "quota.plimsoll.dev",
     versions: &["v1"],
-    resources: &[
+    routes: Routes::Resources(&[
         Resource {
             plural: "claimreviews",
             kind: ClaimReview::KIND,
             namespaced: true,
             verbs: Verbs::Create,
             schema: review::schema,
+            handler: |it| {
+                Box::pin(review::respond(
+                    &it.sources.index,
+                    it.call,
+                    it.path,
+                    it.body,
+                ))
+            },
         },
         Resource {
             plural: "clustercapacities",
@@ -39,6 +37,7 @@ pub const GROUP: Group = Group {
             namespaced: false,
             verbs: Verbs::Read,
             schema: capacity::schema,
+            handler: |it| Box::pin(capacity::respond(it.sources, it.call, it.path, it.streams)),
         },
         Resource {
             plural: "namespaceusages",
@@ -46,44 +45,7 @@ pub const GROUP: Group = Group {
             namespaced: true,
             verbs: Verbs::Read,
             schema: usage::schema,
+            handler: |it| Box::pin(usage::respond(it.sources, it.call, it.path, it.streams)),
         },
-    ],
+    ]),
 };
-
-pub async fn respond(
-    sources: &Sources,
-    call: &Call,
-    path: &ResourcePath,
-    body: Body,
-    streams: &Streams,
-) -> Result<Response, ApiError> {
-    let index = &sources.index;
-    match &*path.resource {
-        "claimreviews" => review::respond(index, call, path, body).await,
-        "clustercapacities" => capacity::respond(book(index).await?, call, path, streams),
-        _ => usage::respond(sources, book(index).await?, call, path, streams),
-    }
-}
-
-async fn book(index: &Index) -> Result<Book, ApiError> {
-    let watched = &index.quota;
-    let synced = async { tokio::join!(watched.use_quotas(), watched.use_namespaces()) };
-    timeout(SYNC_PATIENCE, synced).await.map_err(|_| {
-        ApiError::unavailable("Plimsoll has not read the quotas, namespaces and --quota-config yet")
-    })?;
-    let config = watched.config().ok_or_else(|| {
-        let mistake = watched.complaint().map(|it| it.note).unwrap_or_default();
-        ApiError::unavailable(format!("--quota-config has a mistake: {mistake}"))
-    })?;
-    let nodes = index.nodes.scan(None, |_| true);
-    Ok(Book::new(
-        &config,
-        nodes,
-        watched.quotas.scan(None, |_| true),
-    ))
-}
-
-fn namespace(index: &Index, name: &str) -> Result<Arc<Namespace>, ApiError> {
-    let found = index.quota.namespaces.get(None, name);
-    found.ok_or_else(|| ApiError::not_found("", "namespaces", name))
-}

@@ -5,7 +5,10 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::wire::{list, list_schema};
+use super::{
+    lookup,
+    wire::{list, list_schema},
+};
 use crate::{
     api::{
         body,
@@ -66,8 +69,8 @@ pub async fn respond(
         return Err(ApiError::bad_request(message));
     }
 
-    let book = super::book(index).await?;
-    let namespace = super::namespace(index, namespace)?;
+    let book = lookup::book(index).await?;
+    let namespace = lookup::namespace(index, namespace)?;
     let created = WallTime::now();
     let requests = requests(
         index.pods.scan(Some(namespace.name.clone()), |_| true),

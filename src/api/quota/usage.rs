@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    GROUP,
+    lookup,
     wire::{cell, list, list_schema},
 };
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
         quota::{Amounts, Namespace, SomeAmounts},
         scaling::Resource::{Cpu, Memory},
     },
-    policy::quota::{Book, requests},
+    policy::quota::requests,
     store::TotalUsage,
 };
 
@@ -34,13 +34,13 @@ pub struct NamespaceUsage {
     created: WallTime,
 }
 
-pub fn respond(
+pub async fn respond(
     sources: &Sources,
-    book: Book,
     call: &Call,
     path: &ResourcePath,
     streams: &Streams,
 ) -> Result<Response, ApiError> {
+    let book = lookup::book(&sources.index).await?;
     let renderer = Renderer::negotiate(call, path)?;
     let (Sources { index, store }, created) = (sources.clone(), WallTime::now());
     let describe = move |namespace: Arc<Namespace>| {
@@ -59,9 +59,9 @@ pub fn respond(
     };
     if let Some(name) = &path.name {
         if path.namespace.as_ref() != Some(name) {
-            return Err(ApiError::not_found(GROUP.name, &path.resource, name));
+            return Err(ApiError::not_found(&path.group, &path.resource, name));
         }
-        return renderer.one(&describe(super::namespace(&sources.index, name)?));
+        return renderer.one(&describe(lookup::namespace(&sources.index, name)?));
     }
     let labels = call.selector("labelSelector")?;
     let fields = call.field_selector(&["metadata.name", "metadata.namespace"])?;

@@ -7,10 +7,12 @@ use serde::Deserialize;
 
 use crate::{
     cluster::{
-        condition::{Condition, has_reason},
-        decode::{Decode, Partial},
-        node::WireTaint,
-        pool::Pools,
+        decode::{
+            condition::{Condition, has_reason},
+            interner::Pools,
+            partial::{Decode, Partial},
+        },
+        kinds::node::WireTaint,
     },
     model::{
         Name,

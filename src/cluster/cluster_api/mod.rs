@@ -13,7 +13,7 @@ use tracing::{info, warn};
 use self::kinds::{GroupKind, MachineKind, SetKind};
 use super::{
     CallError, Mirror, Writer, call,
-    decode::{Decode, Partial},
+    decode::partial::{Decode, Partial},
     watch::fold,
 };
 use crate::model::{

@@ -7,8 +7,10 @@ use serde_json::Value;
 use crate::{
     cluster::{
         Record,
-        decode::{Decode, Partial, Unused},
-        pool::Pools,
+        decode::{
+            interner::Pools,
+            partial::{Decode, Partial, Unused},
+        },
     },
     model::{
         Name, Quantity,

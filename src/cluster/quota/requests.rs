@@ -19,9 +19,11 @@ use super::decode::ClaimKind;
 use crate::{
     cluster::{
         CallError, call,
-        decode::{Decode, Partial},
-        list::list_all,
-        pool::Pools,
+        client::list::list_all,
+        decode::{
+            interner::Pools,
+            partial::{Decode, Partial},
+        },
     },
     model::{
         Pod,

@@ -6,7 +6,7 @@ use http::StatusCode;
 use tokio::time::error::Elapsed;
 use tracing::{info, warn};
 
-use crate::{cluster::item::Undecodable, model::with_causes};
+use crate::{cluster::decode::item::Undecodable, model::with_causes};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {

@@ -13,7 +13,7 @@ use super::{
     fault::Fault,
     source::{Listing, Reply, Source, Subject},
 };
-use crate::cluster::item::{Identified, RawList, Undecodable};
+use crate::cluster::decode::item::{Identified, RawList, Undecodable};
 
 pub type FromProtobuf<K> = fn(Bytes) -> Result<K, DecodeError>;
 

@@ -16,8 +16,10 @@ use self::follower::{Change, Follower, Watched};
 pub use self::{follower::FromProtobuf, freshness::Freshness};
 use super::{
     Mirror,
-    decode::{Decode, Partial},
-    pool::Pools,
+    decode::{
+        interner::Pools,
+        partial::{Decode, Partial},
+    },
 };
 
 /// Folds the objects of one kind into `mirror`, for ever.

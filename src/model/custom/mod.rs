@@ -9,13 +9,16 @@ mod naming;
 mod records;
 mod want;
 
-pub use cadvisor::{cadvisor_metrics, cadvisor_recipe};
 #[cfg(test)]
-pub use endpoint::EndpointSource;
-pub use endpoint::{PodEndpoint, endpoints_of};
-pub use hint::{PortRef, Scheme, ScrapeHint};
-pub use inspect::{Inspect, name_suggestions};
-pub use missing::Missing;
-pub use naming::{Formula, Recipe, metrics_from, metrics_on_page, recipes};
-pub use records::{Monitor, MonitorTarget, Port, Service};
-pub use want::{Kind, Pick, Query, Scope, Want};
+pub use self::endpoint::EndpointSource;
+pub use self::{
+    cadvisor::{cadvisor_metrics, cadvisor_recipe},
+    endpoint::{PodEndpoint, endpoints_of},
+    hint::{PortRef, Scheme, ScrapeHint},
+    inspect::{Inspect, name_suggestions},
+    missing::Missing,
+    naming::{Formula, Recipe, metrics_from, metrics_on_page, recipes},
+    records::{Monitor, MonitorTarget, Service},
+    want::{Kind, Pick, Query, Scope, Want},
+};
+pub use super::object::pod::Port;

@@ -1,14 +1,7 @@
 //! What Plimsoll keeps of a Service and of a monitor.
 
 use super::{PortRef, ScrapeHint};
-use crate::model::{Labels, Name, Pod, Selector};
-
-/// A TCP port of a container or, with a `PortRef`, of a Service.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Port<T = u16> {
-    pub name: Option<Name>,
-    pub target: T,
-}
+use crate::model::{Labels, Name, Pod, Selector, object::pod::Port};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Service {

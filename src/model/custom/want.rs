@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Recipe, cadvisor_recipe, recipes};
-use crate::model::{Name, Selector, syntax::api_group};
+use crate::model::{Name, Selector, value::syntax::api_group};
 
 const MAX_NAME_BYTES: usize = 200;
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::model::{Name, Selector, bare, is_subdomain, syntax::is_label_key};
+use crate::model::{Name, Selector, bare, is_subdomain, value::syntax::is_label_key};
 
 /// Such as `clusterapi:namespace=prod,clusterName=shop,pool=spot`. Every part must hold.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, fmt::Display, str::FromStr, time::Duration};
 
 use super::Share;
 use crate::model::{
-    GoDuration, Name, Quantity, Resources, Taint, bare, scaling::Replicas, syntax::is_label_key,
+    GoDuration, Name, Quantity, Resources, Taint, bare, scaling::Replicas,
+    value::syntax::is_label_key,
 };
 
 const SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-";

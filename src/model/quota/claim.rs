@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Amount, RESOURCES, SomeAmounts};
-use crate::model::{Name, Quantity, Text, Uid, quantity::QuantityError, scaling::Resource};
+use crate::model::{Name, Quantity, Text, Uid, scaling::Resource, value::quantity::QuantityError};
 
 /// How much of a bad value an error repeats.
 const SHOWN_BYTES: usize = 40;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde_json::Value;
 
 use super::Proportional;
-use crate::model::{ObjectRef, is_subdomain, syntax::api_group};
+use crate::model::{ObjectRef, is_subdomain, value::syntax::api_group};
 
 /// Each kind that can be a target: its API version and name.
 const KINDS: [(&str, &str); 4] = [

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::NodeSelectorRequirement;
 
 use super::{Requirement, Selector, Test};
-use crate::model::syntax::{is_label_key, is_label_name};
+use crate::model::value::syntax::{is_label_key, is_label_name};
 
 impl Selector {
     pub fn from_pairs<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {

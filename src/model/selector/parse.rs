@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::{Requirement, Selector, Test};
-use crate::model::syntax::{is_label_key, is_label_name};
+use crate::model::value::syntax::{is_label_key, is_label_name};
 
 /// Bounds the work per object. Value lists need no bound: they are searched by bisection.
 const MAX_REQUIREMENTS: usize = 128;

@@ -2,7 +2,10 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
-use super::{Facts, Host, Rules, ledger::is_doomed, up::needs_room};
+use super::{
+    Facts, Host, Rules,
+    facts::{is_doomed, needs_room},
+};
 use crate::model::{DisruptionBudget, Mobility, Name, Pod, Unmodelled, node_group::Share};
 
 /// A system pod that is younger may still be setting the cluster up.

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use crate::model::{
-    Bytes, DaemonSet, DisruptionBudget, Milli, Node, Pod, WallTime,
+    Bytes, DaemonSet, DisruptionBudget, Milli, Node, Pod, WallTime, marks,
     node_group::{Machine, MachineSet, MachineShape, NodeGroup, TemplateRef},
 };
 
@@ -44,4 +44,17 @@ impl Host {
     pub(super) fn tenants(&self, time: WallTime) -> impl Iterator<Item = &Arc<Pod>> {
         (self.pods.iter()).filter(move |pod| !pod.belongs_to_its_node() && pod.is_charged(time))
     }
+}
+
+/// Pods below this priority get no node, and keep none.
+pub const EXPENDABLE_BELOW: i32 = -10;
+
+/// A pod that is terminating has a replacement that asks for itself.
+pub fn needs_room(pod: &Pod) -> bool {
+    pod.needs.priority >= EXPENDABLE_BELOW && !pod.is_terminating() && !pod.belongs_to_its_node()
+}
+
+/// Whether something other than this controller is ending the node.
+pub fn is_doomed(node: &Node) -> bool {
+    node.is_deleting || node.terminates_at().is_some() || node.has_taint(marks::TERMINATING)
 }

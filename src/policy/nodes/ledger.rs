@@ -5,11 +5,12 @@ use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 use super::{
     Memory,
     census::{Census, State},
+    facts::is_doomed,
     pack::largest_first,
     shelf::Shelf,
 };
 use crate::{
-    model::{Node, Pod, Uid, marks, node_group::TO_BE_DELETED},
+    model::{Node, Pod, Uid, node_group::TO_BE_DELETED},
     policy::placement::Room,
 };
 
@@ -64,9 +65,4 @@ impl Ledger {
         self.counted_on.extend(destinations);
         Ok(())
     }
-}
-
-/// Whether something other than this controller is ending the node.
-pub fn is_doomed(node: &Node) -> bool {
-    node.is_deleting || node.terminates_at().is_some() || node.has_taint(marks::TERMINATING)
 }

@@ -5,6 +5,7 @@
 
 mod blockers;
 mod census;
+mod config;
 mod down;
 mod facts;
 mod ledger;
@@ -17,37 +18,13 @@ mod template;
 mod tests;
 mod up;
 
-use std::time::Duration;
-
 use self::{census::Census, ledger::Ledger};
 pub use self::{
+    config::Rules,
     facts::{Facts, Host, Load},
     memory::Memory,
     plan::{Action, Plan, Remark, Size, Stuck},
 };
-use crate::model::node_group::Share;
-
-/// Pods below this priority get no node, and keep none.
-const EXPENDABLE_BELOW: i32 = -10;
-
-/// A group's annotations override the first four.
-#[derive(Clone, Debug)]
-pub struct Rules {
-    pub threshold: Share,
-    pub gpu_threshold: Share,
-    pub unneeded_time: Duration,
-    pub provision_time: Duration,
-    pub may_shrink: bool,
-    pub delay_after_add: Duration,
-    pub delay_after_failure: Duration,
-    pub delay_after_taint: Duration,
-    pub eviction_time: Duration,
-    pub drains_at_once: usize,
-    pub spares_system_pods: bool,
-    pub spares_local_data: bool,
-    /// Say when a node with a termination notice is drained.
-    pub drain: super::drain::Rules,
-}
 
 pub fn decide(facts: &Facts, rules: &Rules, memory: &mut Memory) -> Plan {
     let mut plan = Plan::default();

@@ -3,8 +3,9 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use super::{
-    Action, EXPENDABLE_BELOW, Host, Memory, Plan, Remark, Stuck,
+    Action, Host, Memory, Plan, Remark, Stuck,
     census::{Census, Member, Pool, State},
+    facts::{EXPENDABLE_BELOW, needs_room},
     ledger::Ledger,
     memory::{Doubt, FORGIVEN_AFTER},
     pack::{Offer, largest_first, pack},
@@ -186,11 +187,6 @@ fn boot_time((pool, member): (&Pool<'_>, &Member<'_>)) -> Option<Duration> {
     let ready = member.host?.node.readiness?.since;
     let time = ready.since(member.machine.created);
     (member.state == State::Up && time <= pool.provision_time).then_some(time)
-}
-
-/// A pod that is terminating has a replacement that asks for itself.
-pub fn needs_room(pod: &Pod) -> bool {
-    pod.needs.priority >= EXPENDABLE_BELOW && !pod.is_terminating() && !pod.belongs_to_its_node()
 }
 
 fn reasons(pools: &[Pool<'_>], pod: &Pod) -> String {

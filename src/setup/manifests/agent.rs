@@ -3,7 +3,7 @@
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
 
-use super::{Options, kind};
+use super::{Image, Namespace, kind};
 use crate::model::notice::{Cloud, ExtraMarks};
 
 pub struct AgentOptions {
@@ -25,21 +25,26 @@ impl AgentOptions {
     /// As in `deploy/agent/daemonset.yaml`.
     pub const METRICS_PORT: u16 = 10281;
 
-    pub(super) fn configure(&self, objects: &mut [DynamicObject], options: &Options) {
+    pub(super) fn configure(
+        &self,
+        objects: &mut [DynamicObject],
+        image: &Image,
+        namespace: &Namespace,
+    ) {
         for object in objects {
             match kind(object) {
                 "DaemonSet" => {
-                    self.configure_pod(&mut object.data["spec"]["template"]["spec"], options);
+                    self.configure_pod(&mut object.data["spec"]["template"]["spec"], image);
                 }
                 "ValidatingAdmissionPolicy" => {
-                    self.configure_policy(&mut object.data["spec"], options);
+                    self.configure_policy(&mut object.data["spec"], namespace);
                 }
                 _ => {}
             }
         }
     }
 
-    fn configure_pod(&self, pod: &mut Value, options: &Options) {
+    fn configure_pod(&self, pod: &mut Value, image: &Image) {
         if self.reboots {
             // Root may signal root's processes without any capability, unless AppArmor confines it.
             pod["hostPID"] = true.into();
@@ -49,7 +54,7 @@ impl AgentOptions {
             security["appArmorProfile"] = json!({"type": "Unconfined"});
         }
         let container = &mut pod["containers"][0];
-        container["image"] = json!(options.image.0);
+        container["image"] = json!(image.0);
         match self.metrics_port {
             0 => container["ports"] = json!([]),
             port => container["ports"][0]["containerPort"] = port.into(),
@@ -61,8 +66,8 @@ impl AgentOptions {
     }
 
     /// A list of strings in JSON is one in CEL too.
-    fn configure_policy(&self, policy: &mut Value, options: &Options) {
-        let user = format!("system:serviceaccount:{}:{}", options.namespace, Self::NAME);
+    fn configure_policy(&self, policy: &mut Value, namespace: &Namespace) {
+        let user = format!("system:serviceaccount:{namespace}:{}", Self::NAME);
         policy["matchConditions"][0]["expression"] =
             format!("request.userInfo.username == '{user}'").into();
         let variables = policy.get_mut("variables").and_then(Value::as_array_mut);

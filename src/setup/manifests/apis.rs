@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use anyhow::{Context, Error, Result};
 
-use super::{NAME, options::items};
+use super::{NAME, values::items};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Api {

@@ -4,30 +4,27 @@
 
 mod agent;
 mod apis;
+mod objects;
 mod options;
 mod proportional;
 mod server;
 mod sources;
+mod values;
 
 use anyhow::{Context, Result, ensure};
-use kube::{ResourceExt, api::DynamicObject};
+use kube::api::DynamicObject;
 use serde_json::Value;
 
 use self::sources::{SOURCES, Source};
 pub use self::{
     agent::AgentOptions,
     apis::{Api, Apis},
-    options::{Argument, ControllerList, Image, Namespace, Options, flag_name, name_of_one_flag},
+    objects::{NAME, QUOTA_CONFIG_ROLE, SELECTOR, is_api_service, is_crd, is_shared, kind},
+    options::Options,
     proportional::ProportionalOptions,
+    values::{Argument, ControllerList, Image, Namespace, flag_name, name_of_one_flag},
 };
 use crate::model::Controller;
-
-/// Of the ServiceAccount, the Deployment, the Service, the Lease and the ConfigMap.
-pub const NAME: &str = "plimsoll";
-/// Selects the server's pods and roles, and none of the agent's.
-pub const SELECTOR: &str = "app.kubernetes.io/name=plimsoll";
-/// The Role and the binding that are in the namespace of `--quota-config`, and not the install's.
-pub const QUOTA_CONFIG_ROLE: &str = "plimsoll:quota-config";
 
 /// The objects of an install, in the order in which to apply them.
 pub fn render(options: &Options) -> Result<Vec<DynamicObject>> {
@@ -35,7 +32,7 @@ pub fn render(options: &Options) -> Result<Vec<DynamicObject>> {
     let mut objects = load(wanted, &options.namespace)?;
     server::configure(&mut objects, options)?;
     if let Some(agent) = &options.agent {
-        agent.configure(&mut objects, options);
+        agent.configure(&mut objects, &options.image, &options.namespace);
     }
     if let Some(proportional) = &options.proportional {
         ensure!(
@@ -50,23 +47,6 @@ pub fn render(options: &Options) -> Result<Vec<DynamicObject>> {
 /// Every object that an install in `namespace` could have, whatever its options.
 pub fn catalog(namespace: &Namespace) -> Result<Vec<DynamicObject>> {
     load(SOURCES, namespace)
-}
-
-pub fn kind(object: &DynamicObject) -> &str {
-    object.types.as_ref().map_or("", |types| &types.kind)
-}
-
-pub fn is_crd(object: &DynamicObject) -> bool {
-    kind(object) == "CustomResourceDefinition"
-}
-
-/// Whether the cluster may have it from elsewhere, so that it is never replaced or deleted.
-pub fn is_shared(object: &DynamicObject) -> bool {
-    object.annotations().contains_key("helm.sh/resource-policy")
-}
-
-pub fn is_api_service(object: &DynamicObject) -> bool {
-    kind(object) == "APIService"
 }
 
 pub fn to_yaml(objects: &[DynamicObject]) -> Result<String> {

@@ -1,14 +1,12 @@
 //! What a user may choose about an install. Each type is checked as it is parsed.
 
-use std::{fmt, num::NonZeroU16, str::FromStr};
-
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::{
     AgentOptions, Apis, ProportionalOptions,
-    server::{HOST_NETWORK_PORT, POD_NETWORK_PORT},
+    values::{Argument, ControllerList, Image, Namespace, flag_name},
 };
-use crate::model::{Controller, Controllers, quota::ConfigRef};
+use crate::model::{Controller, quota::ConfigRef};
 
 pub struct Options {
     pub image: Image,
@@ -67,144 +65,10 @@ impl Options {
     }
 }
 
-/// Without its value, and with hyphens for underscores, as the server reads it.
-pub fn flag_name(flag: &str) -> String {
-    let name = flag.split_once('=').map_or(flag, |(name, _)| name);
-    name.replace('_', "-")
-}
+pub const POD_NETWORK_PORT: u16 = 10250;
 
-/// The same, for what a user has passed as one flag.
-pub fn name_of_one_flag(text: &str) -> Result<String> {
-    let name = flag_name(text);
-    ensure!(
-        name.starts_with('-') && !name.contains(char::is_whitespace),
-        "expected one flag, as --name or --name=value"
-    );
-    Ok(name)
-}
-
-#[derive(Clone)]
-pub struct Image(pub(super) String);
-
-impl Image {
-    pub const DEFAULT: &str = concat!("plimsoll:", env!("CARGO_PKG_VERSION"));
-}
-
-impl FromStr for Image {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim();
-        let is_allowed = |it: char| it.is_ascii_alphanumeric() || "._-/:@[]".contains(it);
-        ensure!(
-            !text.is_empty() && text.chars().all(is_allowed) && !text.contains("://"),
-            "expected REPOSITORY:TAG or REPOSITORY@DIGEST"
-        );
-        Ok(Self(text.to_owned()))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Namespace(String);
-
-impl Namespace {
-    /// Also the one that the YAML files name.
-    pub const DEFAULT: &str = "kube-system";
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromStr for Namespace {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let name = text.trim();
-        let is_allowed = |it: char| matches!(it, 'a'..='z' | '0'..='9' | '-');
-        ensure!(
-            (1..=63).contains(&name.len())
-                && name.chars().all(is_allowed)
-                && name.trim_matches('-') == name,
-            "expected up to 63 lower-case letters and digits, with hyphens only between them"
-        );
-        Ok(Self(name.to_owned()))
-    }
-}
-
-impl fmt::Display for Namespace {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-/// The value of `--controllers`. The server gets it with any `*` left unexpanded.
-#[derive(Clone)]
-pub struct ControllerList {
-    pub(super) text: String,
-    pub(super) enabled: Controllers,
-    is_given: bool,
-}
-
-impl Default for ControllerList {
-    fn default() -> Self {
-        Self {
-            text: "*".into(),
-            enabled: "*".parse().unwrap_or_default(),
-            is_given: false,
-        }
-    }
-}
-
-impl FromStr for ControllerList {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        Ok(Self {
-            enabled: text.parse()?,
-            text: items(text).join(","),
-            is_given: true,
-        })
-    }
-}
-
-/// One more flag for `plimsoll serve`.
-#[derive(Clone)]
-pub enum Argument {
-    /// The pod has to declare the port too.
-    SecurePort(NonZeroU16),
-    Other(String),
-}
-
-impl FromStr for Argument {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim();
-        match name_of_one_flag(text)?.as_str() {
-            "--secure-port" => {
-                let port = text
-                    .split_once('=')
-                    .and_then(|(_, value)| value.trim().parse().ok());
-                Ok(Self::SecurePort(
-                    port.context("expected --secure-port=PORT, from 1 to 65535")?,
-                ))
-            }
-            "--controllers" => bail!("pass --controllers itself, so that the RBAC follows it"),
-            "--tls-secret" | "--tls-cert-file" | "--tls-private-key-file" | "--service-name" => {
-                bail!("this install makes its own certificate; certs/README.md has other ways")
-            }
-            _ => Ok(Self::Other(text.to_owned())),
-        }
-    }
-}
-
-pub(super) fn items(list: &str) -> Vec<String> {
-    list.split(',')
-        .map(|item| item.trim().to_ascii_lowercase())
-        .filter(|item| !item.is_empty())
-        .collect()
-}
+/// On the node's own network, the kubelet holds 10250.
+pub const HOST_NETWORK_PORT: u16 = 10280;
 
 #[cfg(test)]
 mod tests {

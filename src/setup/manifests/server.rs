@@ -4,12 +4,11 @@ use anyhow::Result;
 use kube::{ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
 
-use super::{Api, Argument, Options, QUOTA_CONFIG_ROLE, kind};
+use super::{
+    Api, Argument, Options, QUOTA_CONFIG_ROLE, kind,
+    options::{HOST_NETWORK_PORT, POD_NETWORK_PORT},
+};
 use crate::model::quota::ConfigRef;
-
-pub const POD_NETWORK_PORT: u16 = 10250;
-/// On the node's own network, the kubelet holds 10250.
-pub const HOST_NETWORK_PORT: u16 = 10280;
 
 pub fn configure(objects: &mut [DynamicObject], options: &Options) -> Result<()> {
     grant_quota_config(objects, &options.quota_config()?);

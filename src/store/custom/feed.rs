@@ -1,7 +1,7 @@
 //! What the scrapes of one page have given.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -212,4 +212,14 @@ impl State {
             _ => now,
         }
     }
+}
+
+/// The feeds that are being scraped.
+#[derive(Default)]
+pub struct Feeds {
+    /// One for each of a pod's pages, or why it has none.
+    pub pods: HashMap<Uid, Result<Vec<Arc<Feed>>, Missing>>,
+    pub cadvisors: HashMap<Name, Arc<Feed>>,
+    /// Pods of which more metrics are wanted than are scraped.
+    pub crowded: HashSet<Uid>,
 }

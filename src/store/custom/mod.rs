@@ -12,7 +12,6 @@ mod tests;
 mod view;
 
 use std::{
-    collections::{HashMap, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -25,24 +24,15 @@ pub use measure::Value;
 use parking_lot::RwLock;
 pub use view::View;
 
+pub use self::feed::Feeds;
 use self::known::KnownSeries;
-use crate::model::{Name, Pod, Uid, WallTime, custom::Missing};
+use crate::model::{Pod, WallTime};
 
 #[derive(Default)]
 pub struct CustomStore {
     pub demand: Demand,
     feeds: RwLock<Arc<Feeds>>,
     known: Arc<KnownSeries>,
-}
-
-/// The feeds that are being scraped.
-#[derive(Default)]
-pub struct Feeds {
-    /// One for each of a pod's pages, or why it has none.
-    pub pods: HashMap<Uid, Result<Vec<Arc<Feed>>, Missing>>,
-    pub cadvisors: HashMap<Name, Arc<Feed>>,
-    /// Pods of which more metrics are wanted than are scraped.
-    pub crowded: HashSet<Uid>,
 }
 
 /// How many pages are being scraped.

@@ -1,7 +1,7 @@
 use super::*;
 use crate::model::{
-    Cause, Phase, Pod, Readiness, RunningContainer, Selector,
-    custom::{EndpointSource, Formula, Kind, PodEndpoint, Query, Scheme},
+    Cause, Name, Phase, Pod, Readiness, RunningContainer, Selector,
+    custom::{EndpointSource, Formula, Kind, Missing, PodEndpoint, Query, Scheme},
 };
 
 const PERIOD: Duration = Duration::from_secs(5);

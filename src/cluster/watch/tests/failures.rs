@@ -12,8 +12,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     cluster::{
-        Freshness, Mirror, Record, decode::Decode, follow_settings, mirror, monitor::PodMonitor,
-        quota::QuotaClient,
+        Freshness, Mirror, Record, decode::partial::Decode, follow_settings,
+        kinds::monitor::PodMonitor, mirror, quota::QuotaClient,
     },
     model::Pod,
     testing::mock_client,

@@ -10,7 +10,7 @@ use crate::{
     },
     policy::nodes::{
         Facts, Host, Memory,
-        ledger::is_doomed,
+        facts::is_doomed,
         memory::{Arrival, GroupMemory, Shortage},
         plan::{Failure, Trouble},
         template::{Sample, is_starting, template},

@@ -3,9 +3,10 @@
 use crate::{
     model::{Resources, node_group::Share},
     policy::nodes::{
-        EXPENDABLE_BELOW, Host, Memory, Plan, Remark,
+        Host, Memory, Plan, Remark,
         blockers::Blocker,
         census::{Census, Pool, State},
+        facts::EXPENDABLE_BELOW,
         memory::Idle,
         plan::Idleness,
     },

@@ -10,8 +10,9 @@ use super::{
     Action, Host, Memory, Plan,
     blockers::{Blocker, Hold},
     census::{Census, Pool, State, count},
+    facts::needs_room,
     ledger::Ledger,
-    up::{Growth, needs_room},
+    up::Growth,
 };
 use crate::model::{
     Node, Pod,

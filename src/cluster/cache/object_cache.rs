@@ -1,0 +1,368 @@
+//! All objects of one kind, as slim records, ordered by namespace and name.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Bound::{Excluded, Included, Unbounded},
+    sync::Arc,
+};
+
+use parking_lot::RwLock;
+use tokio::sync::watch;
+
+use crate::{cluster::Freshness, model::Name};
+
+/// How many records a scan looks at before it lets a writer in.
+const SCAN_PAGE: usize = 512;
+
+pub trait Record: PartialEq + Send + Sync + 'static {
+    fn name(&self) -> &Name;
+
+    fn namespace(&self) -> Option<&Name> {
+        None
+    }
+
+    /// The node to index the record under.
+    fn node(&self) -> Option<&Name> {
+        None
+    }
+
+    /// Whether its change from `before` should wake those who follow the kind.
+    fn is_news_after(&self, _before: &Self) -> bool {
+        true
+    }
+}
+
+pub struct Mirror<T> {
+    table: RwLock<Table<T>>,
+    /// Holds whether the first list is complete, and is notified of every change.
+    news: watch::Sender<bool>,
+    pub freshness: Freshness,
+}
+
+/// Cluster-scoped records are under the empty namespace.
+struct Table<T> {
+    namespaces: BTreeMap<Name, Shelf<T>>,
+    by_node: HashMap<Name, Vec<Arc<T>>>,
+    listing: u64,
+    revision: Revision,
+}
+
+/// The records of one namespace. Never empty.
+struct Shelf<T> {
+    names: BTreeMap<Name, Entry<T>>,
+    revision: Revision,
+}
+
+/// Stays the same for as long as a namespace's records do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Revision(u64);
+
+impl Revision {
+    fn advance(&mut self) -> Self {
+        self.0 += 1;
+        *self
+    }
+}
+
+struct Entry<T> {
+    record: Arc<T>,
+    /// The last list that had this record. A relist marks records in place, and so needs no
+    /// second copy of them.
+    listing: u64,
+}
+
+impl<T> Default for Mirror<T> {
+    fn default() -> Self {
+        let table = Table {
+            namespaces: BTreeMap::new(),
+            by_node: HashMap::new(),
+            listing: 0,
+            revision: Revision::default(),
+        };
+        Self {
+            table: RwLock::new(table),
+            news: watch::Sender::new(false),
+            freshness: Freshness::default(),
+        }
+    }
+}
+
+impl<T: Record> Mirror<T> {
+    pub fn get(&self, namespace: Option<&str>, name: &str) -> Option<Arc<T>> {
+        let table = self.table.read();
+        let entry = table
+            .namespaces
+            .get(namespace.unwrap_or_default())?
+            .names
+            .get(name)?;
+        Some(entry.record.clone())
+    }
+
+    pub fn revision(&self, namespace: &str) -> Revision {
+        let table = self.table.read();
+        (table.namespaces.get(namespace)).map_or_else(Revision::default, |shelf| shelf.revision)
+    }
+
+    pub fn on_node(&self, node: &str) -> Vec<Arc<T>> {
+        self.table
+            .read()
+            .by_node
+            .get(node)
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    /// The records that `keep` accepts, in order, from one namespace or from all.
+    ///
+    /// The scan holds no lock between pages, so a slow reader delays nobody.
+    pub fn scan<F: FnMut(&T) -> bool>(
+        self: &Arc<Self>,
+        namespace: Option<Name>,
+        mut keep: F,
+    ) -> impl Iterator<Item = Arc<T>> + use<T, F> {
+        let mirror = self.clone();
+        let mut last = None;
+        let mut finished = false;
+        let pages = std::iter::from_fn(move || {
+            if finished {
+                return None;
+            }
+            let table = mirror.table.read();
+            let mut page = Vec::new();
+            let mut looked_at = (0, None);
+            let previous = last.take();
+            for record in table
+                .after(namespace.as_ref(), previous.as_deref())
+                .take(SCAN_PAGE)
+            {
+                looked_at = (looked_at.0 + 1, Some(record));
+                if keep(record) {
+                    page.push(record.clone());
+                }
+            }
+            finished = looked_at.0 < SCAN_PAGE;
+            last = looked_at.1.cloned();
+            Some(page)
+        });
+        pages.flatten()
+    }
+
+    pub fn is_synced(&self) -> bool {
+        *self.news.borrow()
+    }
+
+    pub fn is_fresh(&self) -> bool {
+        self.freshness.is_fresh()
+    }
+
+    pub async fn synced(&self) {
+        // Cannot fail: `self` holds the sender.
+        let _ = self.news.subscribe().wait_for(|synced| *synced).await;
+    }
+
+    /// Wakes after any record has changed.
+    pub fn changes(&self) -> watch::Receiver<bool> {
+        self.news.subscribe()
+    }
+
+    pub fn upsert(&self, record: T) {
+        if self.table.write().upsert(record) {
+            self.news.send_modify(|_| ());
+        }
+    }
+
+    pub fn remove(&self, namespace: &str, name: &str) {
+        self.table.write().remove(namespace, name);
+        self.news.send_modify(|_| ());
+    }
+
+    pub fn begin_list(&self) {
+        self.table.write().listing += 1;
+    }
+
+    /// Drops what the list did not have: a relist sends no deletions.
+    pub fn finish_list(&self) {
+        let mut table = self.table.write();
+        let entries = table.namespaces.values().flat_map(|it| it.names.values());
+        let unlisted = entries.filter(|entry| entry.listing != table.listing);
+        for record in unlisted
+            .map(|entry| entry.record.clone())
+            .collect::<Vec<_>>()
+        {
+            table.remove(record.namespace().map_or("", |it| it), record.name());
+        }
+        drop(table);
+        self.news.send_replace(true);
+    }
+}
+
+impl<T: Record> Table<T> {
+    /// Whether that is news.
+    fn upsert(&mut self, record: T) -> bool {
+        let listing = self.listing;
+        let entry = self
+            .namespaces
+            .entry(record.namespace().cloned().unwrap_or_default());
+        let Shelf { names, revision } = entry.or_insert_with(|| Shelf {
+            names: BTreeMap::new(),
+            revision: Revision::default(),
+        });
+        if let Some(known) = names
+            .get_mut(record.name())
+            .filter(|known| *known.record == record)
+        {
+            known.listing = listing;
+            return false;
+        }
+        *revision = self.revision.advance();
+        let record = Arc::new(record);
+        // Removing first replaces the key too, which would keep the old name's text alive.
+        let replaced = names.remove(record.name());
+        names.insert(
+            record.name().clone(),
+            Entry {
+                record: record.clone(),
+                listing,
+            },
+        );
+        if let Some(replaced) = &replaced {
+            self.unbind(&replaced.record);
+        }
+        if let Some(node) = record.node() {
+            self.by_node
+                .entry(node.clone())
+                .or_default()
+                .push(record.clone());
+        }
+        replaced.is_none_or(|before| record.is_news_after(&before.record))
+    }
+
+    fn remove(&mut self, namespace: &str, name: &str) {
+        let Some(Shelf { names, revision }) = self.namespaces.get_mut(namespace) else {
+            return;
+        };
+        let Some(entry) = names.remove(name) else {
+            return;
+        };
+        *revision = self.revision.advance();
+        if names.is_empty() {
+            self.namespaces.remove(namespace);
+        }
+        self.unbind(&entry.record);
+    }
+
+    fn unbind(&mut self, record: &Arc<T>) {
+        let Some(node) = record.node() else { return };
+        let Some(bound) = self.by_node.get_mut(node) else {
+            return;
+        };
+        bound.retain(|other| !Arc::ptr_eq(other, record));
+        if bound.is_empty() {
+            self.by_node.remove(node);
+        }
+    }
+
+    fn after<'a>(
+        &'a self,
+        only: Option<&'a Name>,
+        last: Option<&'a T>,
+    ) -> impl Iterator<Item = &'a Arc<T>> {
+        let first: &str = last.and_then(T::namespace).or(only).map_or("", |it| it);
+        let end = only.map_or(Unbounded, |only| Included(&**only));
+        self.namespaces
+            .range::<str, _>((Included(first), end))
+            .flat_map(move |(namespace, Shelf { names, .. })| {
+                let resume = last.filter(|_| **namespace == *first);
+                let start = resume.map_or(Unbounded, |last| Excluded(&**last.name()));
+                names
+                    .range::<str, _>((start, Unbounded))
+                    .map(|(_, entry)| &entry.record)
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Pod;
+
+    fn pod(namespace: &str, name: &str, node: &str) -> Pod {
+        let node = Some(node.into());
+        Pod {
+            namespace: namespace.into(),
+            name: name.into(),
+            node,
+            ..Pod::default()
+        }
+    }
+
+    fn names(pods: impl IntoIterator<Item = Arc<Pod>>) -> Vec<String> {
+        pods.into_iter()
+            .map(|pod| format!("{}/{}", pod.namespace, pod.name))
+            .collect()
+    }
+
+    #[test]
+    fn a_relist_drops_what_vanished_only_once_it_is_complete() {
+        let mirror = Arc::new(Mirror::default());
+        mirror.upsert(pod("a", "gone", "n"));
+        mirror.upsert(pod("a", "kept", "n"));
+        mirror.begin_list();
+        mirror.upsert(pod("a", "kept", "n"));
+        assert_eq!(mirror.scan(None, |_| true).count(), 2);
+        mirror.finish_list();
+        assert_eq!(names(mirror.scan(None, |_| true)), ["a/kept"]);
+        assert_eq!(names(mirror.on_node("n")), ["a/kept"]);
+    }
+
+    #[test]
+    fn a_pod_recreated_elsewhere_leaves_its_old_node() {
+        let mirror = Mirror::default();
+        mirror.upsert(pod("a", "p", "old"));
+        mirror.upsert(pod("a", "p", "new"));
+        assert!(mirror.on_node("old").is_empty());
+        assert_eq!(names(mirror.on_node("new")), ["a/p"]);
+    }
+
+    #[test]
+    fn a_revision_moves_with_its_own_namespace_only() {
+        let mirror = Mirror::default();
+        let mut seen = vec![mirror.revision("a")];
+        let mut has_moved = || {
+            seen.push(mirror.revision("a"));
+            seen.split_last()
+                .is_some_and(|(now, before)| !before.contains(now))
+        };
+        for (record, moves) in [
+            (pod("a", "p", "n"), true),
+            (pod("a", "p", "n"), false),
+            (pod("b", "p", "n"), false),
+            (pod("a", "p", "other"), true),
+            (pod("a", "q", "n"), true),
+        ] {
+            mirror.upsert(record);
+            assert_eq!(has_moved(), moves);
+        }
+        mirror.remove("a", "q");
+        assert!(has_moved());
+    }
+
+    #[test]
+    fn a_scan_resumes_across_pages_even_if_its_place_is_deleted() {
+        let mirror = Arc::new(Mirror::default());
+        let mut all = Vec::new();
+        for namespace in ["a", "b", "c"] {
+            for n in 0..SCAN_PAGE + 7 {
+                mirror.upsert(pod(namespace, &format!("{n:04}"), "n"));
+                all.push(format!("{namespace}/{n:04}"));
+            }
+        }
+        let in_b = &all[SCAN_PAGE + 7..][..SCAN_PAGE + 7];
+        assert_eq!(names(mirror.scan(Some("b".into()), |_| true)), in_b);
+
+        let mut scan = mirror.scan(None, |_| true);
+        let first = scan.next();
+        mirror.remove("a", &format!("{:04}", SCAN_PAGE - 1));
+        assert_eq!(names(first.into_iter().chain(scan)), all);
+    }
+}

@@ -1,0 +1,105 @@
+//! Finds where the cluster serves a kind or a metrics API, and says what to do if it does not.
+//! The API server's own answer to both is "404 page not found".
+
+use kube::{
+    Client,
+    core::GroupVersion,
+    discovery::{self, ApiCapabilities, ApiResource},
+    error::DiscoveryError,
+};
+
+use crate::{
+    cluster::{CallError, call},
+    model::{custom::Kind, is_subdomain},
+};
+
+/// Like the HPA, this takes another version of the group if the named one lacks the kind.
+pub async fn discover_kind(
+    client: &Client,
+    api_version: &str,
+    kind: &str,
+) -> Result<(ApiResource, ApiCapabilities), CallError> {
+    let GroupVersion { group, version } = (api_version.trim().parse().ok())
+        .filter(|it: &GroupVersion| it.group.is_empty() || is_subdomain(&it.group))
+        .ok_or_else(|| CallError::Failed(format!("the apiVersion of the {kind} is malformed")))?;
+    let served = call(async {
+        match discovery::group(client, &group).await {
+            Ok(group) => Ok([
+                group.versioned_resources(&version),
+                group.resources_by_stability(),
+            ]
+            .concat()),
+            Err(kube::Error::Discovery(DiscoveryError::MissingApiGroup(_))) => Ok(Vec::new()),
+            Err(error) => Err(error),
+        }
+    });
+    let mut served = served.await?.into_iter();
+    let found = served.find(|(it, _)| it.kind.eq_ignore_ascii_case(kind));
+    found.ok_or_else(|| {
+        let fix = Kind::of(None, kind).map_or(
+            "correct its apiVersion and kind, or install its CRD".into(),
+            |built_in| format!("set its apiVersion to {}", built_in.api_version()),
+        );
+        CallError::Failed(format!(
+            "the cluster serves no {kind} in apiVersion \"{api_version}\"; {fix}"
+        ))
+    })
+}
+
+/// The aggregated APIs that an HPA reads.
+#[derive(Clone, Copy)]
+pub enum MetricsApi {
+    Resource,
+    Custom,
+    External,
+}
+
+impl MetricsApi {
+    pub fn group(self) -> &'static str {
+        match self {
+            Self::Resource => "metrics.k8s.io",
+            Self::Custom => "custom.metrics.k8s.io",
+            Self::External => "external.metrics.k8s.io",
+        }
+    }
+
+    /// Makes a request to this API. An error tells a missing provider from a provider's refusal.
+    pub async fn call<T>(
+        self,
+        client: &Client,
+        request: impl Future<Output = kube::Result<T>>,
+    ) -> Result<T, CallError> {
+        let group = self.group();
+        let status = match call(async { Ok(request.await) }).await? {
+            Err(kube::Error::Api(status)) => status,
+            other => return Ok(other?),
+        };
+        let message = status.message.trim();
+        Err(CallError::Failed(match status.code {
+            404 if !self.is_registered(client).await? => {
+                format!("no APIService serves {group}; {}", self.how_to_provide())
+            }
+            503 => format!(
+                "{group} is unavailable ({message}); kubectl get apiservices names its provider"
+            ),
+            404 => format!("{group} does not have it: {message}"),
+            _ => format!("{group}: {message}"),
+        }))
+    }
+
+    async fn is_registered(self, client: &Client) -> Result<bool, CallError> {
+        let groups = call(client.list_api_groups()).await?.groups;
+        Ok(groups.iter().any(|it| it.name == self.group()))
+    }
+
+    fn how_to_provide(self) -> &'static str {
+        match self {
+            Self::Resource => "run plimsoll install",
+            Self::Custom => "run plimsoll install, with custom among its --apis",
+            Self::External => {
+                "install a provider, such as KEDA or prometheus-adapter, or use a Pods or Object \
+                 metric"
+            }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The one way in which controllers move a pod.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{self as core, ObjectReference};
+use kube::{
+    Api, Resource,
+    api::{DeleteParams, ListParams, PostParams, Preconditions},
+    core::{Request, Status},
+};
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::list::list_cached;
+use crate::{
+    cluster::{CallError, Writer, call},
+    model::{DisruptionBudget, Name, Pod, Selector, Uid},
+};
+
+/// One pod, and not a later one of the same name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PodId {
+    pub namespace: Name,
+    pub name: Name,
+    pub uid: Uid,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Eviction {
+    /// The pod is terminating.
+    Started,
+    Gone,
+    /// A disruption budget allows no eviction now, for this reason.
+    Blocked(String),
+}
+
+impl From<&Pod> for PodId {
+    fn from(pod: &Pod) -> Self {
+        Self {
+            namespace: pod.namespace.clone(),
+            name: pod.name.clone(),
+            uid: pod.uid.clone(),
+        }
+    }
+}
+
+impl From<&PodId> for ObjectReference {
+    fn from(pod: &PodId) -> Self {
+        Self {
+            api_version: Some("v1".into()),
+            kind: Some("Pod".into()),
+            namespace: Some(pod.namespace.to_string()),
+            name: Some(pod.name.to_string()),
+            uid: Some(pod.uid.to_string()),
+            ..Self::default()
+        }
+    }
+}
+
+impl Writer {
+    /// `grace` replaces the pod's own grace period. After an error the pod may be terminating or
+    /// not, and it is safe to ask again.
+    pub async fn evict(&self, pod: &PodId, grace: Option<Duration>) -> Result<Eviction, CallError> {
+        let eviction = json!({
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"namespace": pod.namespace, "name": pod.name},
+            "deleteOptions": {
+                "preconditions": {"uid": pod.uid.to_string()},
+                // Zero would remove the object while its containers still run.
+                "gracePeriodSeconds": grace.map(|it| it.as_secs().max(1)),
+            },
+        });
+        let (pods, params) = (
+            Api::<core::Pod>::namespaced(self.client(), &pod.namespace),
+            PostParams::default(),
+        );
+        call(async {
+            let reply =
+                pods.create_subresource::<_, IgnoredAny>("eviction", &pod.name, &params, &eviction);
+            outcome(reply.await)
+        })
+        .await
+    }
+
+    /// As [`Writer::evict`], but no budget is asked. It can also shorten a termination.
+    pub async fn delete(&self, pod: &PodId, grace: Duration) -> Result<Eviction, CallError> {
+        let params = DeleteParams::default()
+            .grace_period(grace.as_secs().max(1).try_into().unwrap_or(u32::MAX))
+            .preconditions(Preconditions {
+                uid: Some(pod.uid.to_string()),
+                resource_version: None,
+            });
+        let request = Request::new(core::Pod::url_path(&(), Some(&pod.namespace)));
+        call(async {
+            let request = request
+                .delete(&pod.name, &params)
+                .map_err(kube::Error::BuildRequest)?;
+            outcome(self.client().request(request).await)
+        })
+        .await
+    }
+
+    /// What each disruption budget in a namespace selects.
+    pub async fn budgets(&self, namespace: &str) -> Result<Vec<Selector>, CallError> {
+        let api = Api::namespaced(self.client(), namespace);
+        let budgets = list_cached::<DisruptionBudget>(&api, ListParams::default()).await?;
+        Ok(budgets
+            .iter()
+            .filter_map(|it| it.selector.clone())
+            .collect())
+    }
+}
+
+fn outcome(reply: kube::Result<IgnoredAny>) -> kube::Result<Eviction> {
+    match reply {
+        Ok(_) => Ok(Eviction::Started),
+        Err(kube::Error::Api(status)) => refusal(&status).ok_or(kube::Error::Api(status)),
+        Err(error) => Err(error),
+    }
+}
+
+/// A 429 also means throttling, and a 409 also a busy budget: those stay errors.
+fn refusal(status: &Status) -> Option<Eviction> {
+    let mut causes = status.details.iter().flat_map(|it| &it.causes);
+    match status.code {
+        404 => Some(Eviction::Gone),
+        409 if status.message.contains("UID in") => Some(Eviction::Gone),
+        429 => (causes.find(|it| it.reason == "DisruptionBudget"))
+            .map(|cause| Eviction::Blocked(cause.message.clone())),
+        _ => None,
+    }
+}

@@ -1,0 +1,172 @@
+//! Reads objects once, where there is no watch or it may lag.
+
+use std::{sync::Arc, time::Duration};
+
+use k8s_openapi::api::apps::v1::ReplicaSet;
+use kube::{Api, Client, Resource, api::ListParams, core::Request};
+use tracing::warn;
+
+use super::error::{TIMEOUT, call_within};
+use crate::{
+    cluster::{
+        CallError,
+        decode::{
+            interner::Pools,
+            item::RawList,
+            partial::{Decode, Partial},
+        },
+        kinds::workload::Apps,
+    },
+    model::{Pod, Selector, Workload, quota::Quota},
+};
+
+const PAGE: u32 = 500;
+/// For a page that comes from afar, or for which the API server reads many more objects.
+const LONG_TIMEOUT: Duration = Duration::from_mins(1);
+
+type Records<T> = Vec<Arc<<T as Decode>::Record>>;
+
+/// All the objects, as of one moment that is no earlier than the call.
+pub async fn list_all<T: Decode>(api: Api<Partial<T>>) -> Result<Records<T>, CallError> {
+    list_current(&api, ListParams::default(), TIMEOUT).await
+}
+
+/// The same for a command, which may be far from the cluster. An error names the kind.
+pub async fn list_kind<T: Decode>(client: Client) -> Result<Records<T>, CallError> {
+    let kind = Partial::<T>::plural(&());
+    let api = Api::<Partial<T>>::all(client);
+    if T::IS_OPTIONAL && is_absent(&api).await {
+        return Ok(Vec::new());
+    }
+    let listed = list_current(&api, ListParams::default(), LONG_TIMEOUT).await;
+    listed.map_err(|error| CallError::Failed(format!("cannot list {kind}: {error}")))
+}
+
+async fn is_absent<T: Decode>(api: &Api<Partial<T>>) -> bool {
+    let one = ListParams::default().limit(1);
+    let reply = tokio::time::timeout(LONG_TIMEOUT, api.list(&one)).await;
+    matches!(reply, Ok(Err(kube::Error::Api(status))) if status.code == 404)
+}
+
+pub async fn list_quotas(client: Client, namespace: &str) -> Result<Vec<Arc<Quota>>, CallError> {
+    list_all::<Quota>(Api::namespaced(client, namespace)).await
+}
+
+pub async fn list_pods(
+    client: Client,
+    namespace: &str,
+    selector: &Selector,
+) -> Result<Vec<Arc<Pod>>, CallError> {
+    let api = Api::<Partial<Pod>>::namespaced(client, namespace);
+    let params = ListParams::default().labels(&selector.to_string());
+    list_current(&api, params, TIMEOUT).await
+}
+
+pub async fn list_replica_sets(
+    client: Client,
+    namespace: &str,
+) -> Result<Vec<Arc<Workload>>, CallError> {
+    list_all::<Apps<ReplicaSet>>(Api::namespaced(client, namespace)).await
+}
+
+/// Whether the pods on a node pass a test, as of a moment that is no earlier than the call.
+///
+/// The API server's cache is indexed by node but may lag, and on Kubernetes 1.30 a consistent list
+/// scans every pod in etcd. So the cache is asked first, and only its yes is confirmed.
+pub async fn confirm_pods_on(
+    client: Client,
+    node: &str,
+    passes: impl Fn(&[Arc<Pod>]) -> bool,
+) -> Result<bool, CallError> {
+    let api = Api::<Partial<Pod>>::all(client);
+    let params = ListParams::default().fields(&format!("spec.nodeName={node}"));
+    if !passes(&list_cached(&api, params.clone()).await?) {
+        return Ok(false);
+    }
+    Ok(passes(&list_current(&api, params, LONG_TIMEOUT).await?))
+}
+
+/// From the API server's cache, which may lag. It has no pages: a limit would bypass the cache.
+pub async fn list_cached<T: Decode>(
+    api: &Api<Partial<T>>,
+    params: ListParams,
+) -> Result<Records<T>, CallError> {
+    list(api, params.match_any(), TIMEOUT).await
+}
+
+async fn list_current<T: Decode>(
+    api: &Api<Partial<T>>,
+    params: ListParams,
+    patience: Duration,
+) -> Result<Records<T>, CallError> {
+    list(api, params.limit(PAGE), patience).await
+}
+
+/// `patience` is for each page.
+async fn list<T: Decode>(
+    api: &Api<Partial<T>>,
+    mut params: ListParams,
+    patience: Duration,
+) -> Result<Records<T>, CallError> {
+    let (mut records, mut pools) = (Vec::new(), Pools::default());
+    loop {
+        let request = Request::new(api.resource_url()).list(&params);
+        let request = request.map_err(kube::Error::BuildRequest)?;
+        let text = call_within(patience, api.clone().into_client().request_text(request)).await?;
+        let page: RawList = serde_json::from_str(&text).map_err(kube::Error::SerdeError)?;
+        for item in page.items() {
+            match item {
+                Ok(object) => records.push(Arc::new(T::decode(object, &mut pools))),
+                Err(error) if T::IS_INDEPENDENT => {
+                    warn!(%error, "leaving out one of the {}", Partial::<T>::plural(&()));
+                }
+                Err(error) => return Err(CallError::Failed(error.to_string())),
+            }
+        }
+        params.continue_token = page.metadata.continue_.filter(|it| !it.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(records);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::ready;
+
+    use http::{Request, Response};
+    use kube::client::Body;
+    use parking_lot::Mutex;
+    use serde_json::json;
+
+    use super::*;
+
+    /// Whether a node is confirmed to be empty, and where that was asked.
+    async fn is_empty(cached_pods: usize, stored_pods: usize) -> (bool, Vec<&'static str>) {
+        let asked = Arc::new(Mutex::new(Vec::new()));
+        let log = asked.clone();
+        let server = tower::service_fn(move |request: Request<Body>| {
+            let query = request.uri().query().unwrap();
+            assert!(query.contains("spec.nodeName%3Dn"), "{query}");
+            let (source, count) = if query.contains("resourceVersion") {
+                ("cache", cached_pods)
+            } else {
+                ("store", stored_pods)
+            };
+            log.lock().push(source);
+            let items = vec![json!({"metadata": {"name": "web"}}); count];
+            let list = json!({"metadata": {}, "items": items}).to_string();
+            ready(Response::builder().body(Body::from(list.into_bytes())))
+        });
+        let client = Client::new(server, "default");
+        let is_empty = confirm_pods_on(client, "n", <[_]>::is_empty).await;
+        (is_empty.unwrap(), asked.lock().clone())
+    }
+
+    #[tokio::test]
+    async fn the_cache_may_refute_but_never_confirm() {
+        assert_eq!(is_empty(1, 0).await, (false, vec!["cache"]));
+        assert_eq!(is_empty(0, 1).await, (false, vec!["cache", "store"]));
+        assert_eq!(is_empty(0, 0).await, (true, vec!["cache", "store"]));
+    }
+}

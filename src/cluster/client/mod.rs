@@ -1,0 +1,14 @@
+//! Requests to the API server, other than watches.
+
+pub mod api_client;
+pub mod discovery;
+pub mod error;
+pub mod eviction;
+pub mod external_metrics;
+pub mod list;
+pub mod node_marks;
+pub mod pod_metrics;
+pub mod read;
+pub mod scale;
+pub mod surge;
+pub mod utf8;

@@ -1,0 +1,7 @@
+//! From the API's JSON and protobuf to records that keep only what Plimsoll uses.
+
+pub mod condition;
+pub mod interner;
+pub mod item;
+pub mod metadata;
+pub mod partial;

@@ -1,0 +1,131 @@
+//! The `Autoscaler` custom resource: its record, and its status.
+
+use std::sync::Arc;
+
+use k8s_openapi::{NamespaceResourceScope, Resource, api::core::v1::ObjectReference};
+use kube::{
+    Api,
+    api::{Patch, PatchParams},
+};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Map, Value, json};
+
+use crate::{
+    cluster::{
+        CallError, Record, Writer, call,
+        decode::{
+            interner::Pools,
+            partial::{Decode, Partial},
+        },
+    },
+    model::{
+        Name,
+        scaling::{Autoscaler, ScalingSpec},
+    },
+};
+
+#[derive(Clone, Debug)]
+pub struct AutoscalerKind;
+
+/// Two fields are skipped: they are large, and the schema does not limit their depth.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    #[serde(rename = "decision")]
+    _decision: IgnoredAny,
+    #[serde(rename = "currentMetrics")]
+    _current_metrics: IgnoredAny,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+impl Resource for AutoscalerKind {
+    const API_VERSION: &str = "plimsoll.dev/v1";
+    const GROUP: &str = "plimsoll.dev";
+    const VERSION: &str = "v1";
+    const KIND: &str = "Autoscaler";
+    const URL_PATH_SEGMENT: &str = "autoscalers";
+    type Scope = NamespaceResourceScope;
+}
+
+impl Record for Autoscaler {
+    fn namespace(&self) -> Option<&Name> {
+        Some(&self.namespace)
+    }
+
+    fn name(&self) -> &Name {
+        &self.name
+    }
+
+    /// Most changes are the echo of a status that was written here.
+    fn is_news_after(&self, before: &Self) -> bool {
+        (&self.uid, self.generation) != (&before.uid, before.generation)
+            || self.status["selector"] != before.status["selector"]
+    }
+}
+
+impl Decode for AutoscalerKind {
+    const IS_OPTIONAL: bool = true;
+    const IS_INDEPENDENT: bool = true;
+    type Kind = Self;
+    /// Untyped, so that one odd object cannot fail the list of them all.
+    type Spec = Value;
+    type Status = Status;
+    type Record = Autoscaler;
+
+    fn decode(object: Partial<Self>, pools: &mut Pools) -> Autoscaler {
+        let namespace = pools.name(object.namespace());
+        Autoscaler {
+            spec: ScalingSpec::parse(&namespace, &object.spec).map(Arc::new),
+            namespace,
+            name: object.name().into(),
+            uid: object.uid().into(),
+            resource_version: object.metadata.resource_version,
+            generation: object.metadata.generation,
+            status: object.status.rest.into(),
+        }
+    }
+}
+
+impl Writer {
+    /// Replaces the fields of the status that `status` has.
+    pub async fn set_status(
+        &self,
+        autoscaler: &Autoscaler,
+        status: &Value,
+    ) -> Result<(), CallError> {
+        let api = Api::<Partial<AutoscalerKind>>::namespaced(self.client(), &autoscaler.namespace);
+        let patch = Patch::Merge(
+            json!({"metadata": {"resourceVersion": autoscaler.resource_version}, "status": status}),
+        );
+        call(api.patch_status(&autoscaler.name, &PatchParams::default(), &patch))
+            .await
+            .map(drop)
+    }
+}
+
+pub fn reference_to(autoscaler: &Autoscaler) -> ObjectReference {
+    ObjectReference {
+        api_version: Some(AutoscalerKind::API_VERSION.into()),
+        kind: Some(AutoscalerKind::KIND.into()),
+        namespace: Some(autoscaler.namespace.to_string()),
+        name: Some(autoscaler.name.to_string()),
+        uid: Some(autoscaler.uid.to_string()),
+        ..ObjectReference::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_of_any_depth_is_read() {
+        let deep = (0..200).fold(json!({}), |inner, _| json!({"a": inner}));
+        let status = json!({"decision": deep, "currentMetrics": [deep], "selector": "app=web"});
+        let text = json!({"metadata": {"name": "web"}, "status": status}).to_string();
+        let object = serde_json::from_str(&text).unwrap();
+        let autoscaler = AutoscalerKind::decode(object, &mut Pools::default());
+        assert_eq!(autoscaler.status, json!({"selector": "app=web"}));
+    }
+}

@@ -1,0 +1,10 @@
+//! How each watched kind is decoded.
+
+pub mod api_service;
+pub mod autoscaler;
+pub mod disruption_budget;
+pub mod monitor;
+pub mod node;
+pub mod pod;
+pub mod service;
+pub mod workload;

@@ -1,0 +1,125 @@
+//! A pod's requests, which the HPA counts in one way, and the scheduler and quotas in another.
+
+use super::wire::{Container, ContainerStatus, Requirements, ResourceList, Spec, Status};
+use crate::{
+    cluster::decode::{condition::has_reason, interner::Pools},
+    model::{Milli, Quantity, Request, Requests, Resources},
+};
+
+pub fn by_container(spec: &Spec, pools: &mut Pools) -> Requests {
+    let request = |Requirements { requests }: &Requirements| {
+        let amount = |name| {
+            requests
+                .get(name)?
+                .text
+                .parse()
+                .ok()
+                .map(Milli::from_quantity)
+        };
+        Request {
+            cpu: amount("cpu"),
+            memory: amount("memory"),
+        }
+    };
+    let named = |it: &Container| (pools.name(&it.name), request(&it.resources));
+    Requests {
+        containers: spec.long_lived().map(named).collect(),
+        pod: request(&spec.resources),
+    }
+}
+
+/// While a pod is being resized, it holds the most of what it wants, was given and has.
+pub fn effective(spec: &Spec, status: &Status) -> Resources {
+    let reported = |pick: fn(&ContainerStatus) -> Option<&ResourceList>| {
+        peak(spec, |container| {
+            let reported = status.containers().find(|it| it.name == container.name);
+            resources(
+                reported
+                    .and_then(pick)
+                    .unwrap_or(&container.resources.requests),
+            )
+        })
+    };
+    let mut total = reported(|it| Some(&it.resources.as_ref()?.requests));
+    total.raise_to(&reported(|it| {
+        let actual = || Some(&it.resources.as_ref()?.requests);
+        Some(&it.allocated_resources)
+            .filter(|it| !it.is_empty())
+            .or_else(actual)
+    }));
+    if !has_reason(&status.conditions, "PodResizePending", "Infeasible") {
+        total.raise_to(&peak(spec, |it| resources(&it.resources.requests)));
+    }
+    for (name, amount) in &spec.resources.requests {
+        total.set(name, amount.text.parse().unwrap_or(Quantity::MAX));
+    }
+    total += &resources(&spec.overhead);
+    total.pods = 1;
+    total
+}
+
+/// The most that the containers need at once: while running, or while an init container runs
+/// beside the sidecars that started before it.
+fn peak(spec: &Spec, requests_of: impl Fn(&Container) -> Resources) -> Resources {
+    let (mut running, mut peak) = (Resources::default(), Resources::default());
+    for container in &spec.init_containers {
+        let mut requests = requests_of(container);
+        requests += &running;
+        if container.is_sidecar() {
+            running = requests;
+        } else {
+            peak.raise_to(&requests);
+        }
+    }
+    for container in &spec.containers {
+        running += &requests_of(container);
+    }
+    peak.raise_to(&running);
+    peak
+}
+
+fn resources(list: &ResourceList) -> Resources {
+    Resources::from_list(list.iter().map(|(name, amount)| (&**name, &*amount.text)))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::{cluster::from_json, model::Pod};
+
+    fn millicores(spec: &Value, status: &Value) -> i64 {
+        let pod: Pod = from_json(json!({"metadata": {}, "spec": spec, "status": status}));
+        pod.needs.requests.cpu.0
+    }
+
+    fn container(name: &str, cpu: &str) -> Value {
+        json!({"name": name, "resources": {"requests": {"cpu": cpu}}})
+    }
+
+    #[test]
+    fn an_init_container_counts_beside_the_sidecars_before_it() {
+        let mut sidecar = container("proxy", "100m");
+        sidecar["restartPolicy"] = "Always".into();
+        let mut spec = json!({
+            "containers": [container("app", "500m")],
+            "initContainers": [sidecar, container("setup", "700m")],
+            "overhead": {"cpu": "50m"},
+        });
+        assert_eq!(millicores(&spec, &json!({})), 850);
+        spec["initContainers"].as_array_mut().unwrap().reverse();
+        assert_eq!(millicores(&spec, &json!({})), 750);
+        spec["resources"] = json!({"requests": {"cpu": "2"}});
+        assert_eq!(millicores(&spec, &json!({})), 2050);
+    }
+
+    #[test]
+    fn a_resize_holds_the_larger_size_unless_it_is_infeasible() {
+        let spec = |cpu| json!({"containers": [container("app", cpu)]});
+        let mut status = json!({"containerStatuses": [container("app", "500m")]});
+        assert_eq!(millicores(&spec("100m"), &status), 500);
+        assert_eq!(millicores(&spec("900m"), &status), 900);
+        status["conditions"] = json!([{"type": "PodResizePending", "reason": "Infeasible"}]);
+        assert_eq!(millicores(&spec("900m"), &status), 500);
+    }
+}

@@ -1,0 +1,69 @@
+//! From the API's Service to the slim one.
+
+use k8s_openapi::{
+    api::core::v1 as core,
+    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
+};
+
+use crate::{
+    cluster::decode::{
+        interner::Pools,
+        partial::{Decode, Partial, Unused},
+    },
+    model::{
+        Selector,
+        custom::{Port, PortRef, Service},
+    },
+};
+
+impl Decode for Service {
+    type Kind = core::Service;
+    type Spec = core::ServiceSpec;
+    type Status = Unused;
+    type Record = Self;
+
+    fn decode(mut service: Partial<Self>, pools: &mut Pools) -> Self {
+        let match_labels = service
+            .spec
+            .selector
+            .take()
+            .filter(|labels| !labels.is_empty());
+        let selector = match_labels.map(|it| LabelSelector {
+            match_labels: Some(it),
+            match_expressions: None,
+        });
+        Self {
+            namespace: pools.name(service.namespace()),
+            name: service.name().into(),
+            labels: pools.labels(service.metadata.labels.as_ref()),
+            selector: selector.as_ref().and_then(Selector::from_object),
+            ports: service
+                .spec
+                .ports
+                .iter()
+                .flatten()
+                .filter_map(tcp_port)
+                .collect(),
+            hint: service.scrape_hint(),
+        }
+    }
+}
+
+fn tcp_port(port: &core::ServicePort) -> Option<Port<PortRef>> {
+    let target = match port
+        .target_port
+        .as_ref()
+        .unwrap_or(&IntOrString::Int(port.port))
+    {
+        IntOrString::Int(number) => PortRef::Number((*number).try_into().ok()?),
+        IntOrString::String(name) => PortRef::Named(name.as_str().into()),
+    };
+    let is_tcp = port
+        .protocol
+        .as_deref()
+        .is_none_or(|protocol| protocol == "TCP");
+    is_tcp.then(|| Port {
+        name: port.name.as_deref().map(Into::into),
+        target,
+    })
+}

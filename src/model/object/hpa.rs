@@ -1,0 +1,114 @@
+//! What Plimsoll keeps of an HPA: its target, and the custom metrics that it asks for.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::autoscaling::v2::{
+    CrossVersionObjectReference, MetricIdentifier, MetricSpec,
+};
+
+use crate::model::{
+    Name, Selector,
+    custom::{Kind, Pick, Query, Scope, Want},
+    scaling::Replicas,
+    value::syntax::api_group,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hpa {
+    pub namespace: Name,
+    pub name: Name,
+    pub target: ObjectRef,
+    pub target_api_version: Name,
+    pub max_replicas: Replicas,
+    pub custom_metrics: Vec<CustomMetric>,
+}
+
+/// An object in the referrer's namespace. The API version is dropped, since it does not matter.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ObjectRef {
+    pub group: Name,
+    pub kind: Name,
+    pub name: Name,
+}
+
+/// A Pods or an Object metric.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CustomMetric {
+    OfPods(Arc<Query>),
+    OfObject(Want),
+}
+
+impl From<&CrossVersionObjectReference> for ObjectRef {
+    fn from(reference: &CrossVersionObjectReference) -> Self {
+        let version = reference.api_version.as_deref().unwrap_or_default();
+        Self {
+            group: api_group(version).into(),
+            kind: reference.kind.trim().into(),
+            name: reference.name.trim().into(),
+        }
+    }
+}
+
+impl ObjectRef {
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.name == other.name && self.canonical() == other.canonical()
+    }
+
+    /// Equal for all the ways to write a reference to one object.
+    pub fn canonical(&self) -> Self {
+        Self {
+            group: self
+                .known_kind()
+                .map_or(self.group.clone(), |it| it.group().into()),
+            kind: self
+                .known_kind()
+                .map_or(&*self.kind, |it| it.name())
+                .to_lowercase()
+                .as_str()
+                .into(),
+            name: self.name.clone(),
+        }
+    }
+
+    /// The kind, if it is one that Plimsoll watches.
+    pub fn known_kind(&self) -> Option<Kind> {
+        // A reference may leave its API version out.
+        let group = Some(&*self.group).filter(|it| !it.is_empty());
+        Kind::of(group, &self.kind)
+    }
+}
+
+impl CustomMetric {
+    /// `None` for another type of metric, and for one that could never be served.
+    pub fn of(namespace: &Name, spec: &MetricSpec) -> Option<Self> {
+        if let Some(pods) = &spec.pods {
+            return query(&pods.metric).map(Self::OfPods);
+        }
+        let source = spec.object.as_ref()?;
+        let object = ObjectRef::from(&source.described_object);
+        let kind = object.known_kind().filter(|kind| *kind != Kind::Node)?;
+        // Like the HPA, take any namespace for the referrer's own.
+        let name = if kind == Kind::Namespace {
+            namespace.clone()
+        } else {
+            object.name
+        };
+        let scope = Scope {
+            kind,
+            namespace: Some(namespace.clone()),
+            pick: Pick::Named(name),
+        };
+        Some(Self::OfObject(Want {
+            scope,
+            query: query(&source.metric)?,
+        }))
+    }
+}
+
+fn query(metric: &MetricIdentifier) -> Option<Arc<Query>> {
+    let selector = metric
+        .selector
+        .as_ref()
+        .map_or(Some(Selector::default()), Selector::from_object)?;
+    Query::new(&metric.name, selector).ok()
+}

@@ -1,0 +1,93 @@
+//! What Plimsoll keeps of a Node.
+
+use std::str::FromStr;
+
+use crate::model::{
+    DrainMarks, Labels, Name, Nanocores, Readiness, Resources, Taint, Uid, WallTime,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    pub name: Name,
+    pub uid: Uid,
+    pub labels: Labels,
+    pub addresses: Box<[(AddressType, Name)]>,
+    pub kubelet_port: Option<u16>,
+    /// From the annotation `metrics.k8s.io/resource-metrics-path`.
+    pub metrics_path: Option<Name>,
+    pub cpu_capacity: Option<Nanocores>,
+    pub allocatable: Resources,
+    pub taints: Box<[Taint]>,
+    pub readiness: Option<Readiness>,
+    pub is_cordoned: bool,
+    pub is_deleting: bool,
+    pub drain: Option<Box<DrainMarks>>,
+    pub provider_id: Option<Name>,
+    /// From the annotation `cluster-autoscaler.kubernetes.io/scale-down-disabled`.
+    pub is_kept: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AddressType {
+    Hostname,
+    InternalDns,
+    InternalIp,
+    ExternalDns,
+    ExternalIp,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("expected Hostname, InternalDNS, InternalIP, ExternalDNS or ExternalIP")]
+pub struct UnknownAddressType;
+
+impl FromStr for AddressType {
+    type Err = UnknownAddressType;
+
+    fn from_str(text: &str) -> Result<Self, UnknownAddressType> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "hostname" => Ok(Self::Hostname),
+            "internaldns" => Ok(Self::InternalDns),
+            "internalip" => Ok(Self::InternalIp),
+            "externaldns" => Ok(Self::ExternalDns),
+            "externalip" => Ok(Self::ExternalIp),
+            _ => Err(UnknownAddressType),
+        }
+    }
+}
+
+impl Node {
+    /// Empty where the drain controller has no business with it.
+    pub fn drain_marks(&self) -> &DrainMarks {
+        self.drain.as_deref().unwrap_or(DrainMarks::NONE)
+    }
+
+    /// When its machine ends, if there is a notice that can be read.
+    pub fn terminates_at(&self) -> Option<WallTime> {
+        self.drain.as_ref()?.deadline()
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.readiness.is_some_and(|it| it.is_ready == Some(true))
+    }
+
+    pub fn has_taint(&self, key: &str) -> bool {
+        self.taints.iter().any(|it| *it.key == *key)
+    }
+
+    pub fn is_schedulable(&self) -> bool {
+        self.is_ready() && !self.is_cordoned
+    }
+
+    /// The addresses of the given types, best first, each once.
+    pub fn addresses_by_preference(&self, types: &[AddressType]) -> Vec<&Name> {
+        let mut found = Vec::new();
+        for wanted in types {
+            for (kind, address) in &self.addresses {
+                if kind == wanted && !found.contains(&address) {
+                    found.push(address);
+                }
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,96 @@
+//! Taints, and the tolerations that answer them.
+
+use std::{fmt, str::FromStr};
+
+use crate::model::Name;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Taint {
+    pub key: Name,
+    pub value: Name,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Effect {
+    NoSchedule,
+    PreferNoSchedule,
+    NoExecute,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Toleration {
+    /// `None` stands for every key.
+    pub key: Option<Name>,
+    pub values: Tolerated,
+    /// `None` stands for every effect.
+    pub effect: Option<Effect>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Tolerated {
+    Any,
+    Equal(Name),
+    GreaterThan(i64),
+    LessThan(i64),
+}
+
+impl Taint {
+    /// As `key:effect`. A Node has room for one taint of each.
+    pub fn slot(&self) -> String {
+        format!("{}:{}", self.key, self.effect.name())
+    }
+}
+
+impl Toleration {
+    pub fn tolerates(&self, key: &str, value: &str, effect: Effect) -> bool {
+        let number = || value.parse::<i64>().ok();
+        self.effect.is_none_or(|it| it == effect)
+            && self.key.as_deref().is_none_or(|it| it == key)
+            && match &self.values {
+                Tolerated::Any => true,
+                Tolerated::Equal(wanted) => **wanted == *value,
+                Tolerated::GreaterThan(bound) => number().is_some_and(|it| it > *bound),
+                Tolerated::LessThan(bound) => number().is_some_and(|it| it < *bound),
+            }
+    }
+}
+
+impl Effect {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoSchedule => "NoSchedule",
+            Self::PreferNoSchedule => "PreferNoSchedule",
+            Self::NoExecute => "NoExecute",
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected the effect NoSchedule, PreferNoSchedule or NoExecute")]
+pub struct UnknownEffect;
+
+impl FromStr for Effect {
+    type Err = UnknownEffect;
+
+    fn from_str(text: &str) -> Result<Self, UnknownEffect> {
+        [Self::NoSchedule, Self::PreferNoSchedule, Self::NoExecute]
+            .into_iter()
+            .find(|it| it.name().eq_ignore_ascii_case(text.trim()))
+            .ok_or(UnknownEffect)
+    }
+}
+
+/// As `kubectl taint` takes it.
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let equals = if self.value.is_empty() { "" } else { "=" };
+        write!(
+            f,
+            "{}{equals}{}:{}",
+            self.key,
+            self.value,
+            self.effect.name()
+        )
+    }
+}

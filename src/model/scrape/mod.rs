@@ -1,0 +1,4 @@
+//! How a scrape went.
+
+pub mod fault;
+pub mod status;

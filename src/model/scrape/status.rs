@@ -1,0 +1,93 @@
+//! The `status` of the objects in `diagnostics.plimsoll.dev`.
+
+use std::net::SocketAddr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Cause, Pod, WallTime, custom::PodEndpoint};
+
+/// How scraping one kubelet goes, as seen by the replica that answers.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeTargetStatus {
+    pub state: TargetState,
+    /// When the last attempt ended, by Plimsoll's clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_scrape: Option<WallTime>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_milliseconds: Option<u64>,
+    /// These three are set when the last attempt failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+    /// How far the node's clock is ahead of Plimsoll's, from the `Date` of its last good reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock_skew_seconds: Option<i64>,
+    pub running_pods: usize,
+    /// Those of the running pods that have a current value.
+    pub served_pods: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TargetState {
+    /// The last scrape worked, and gave a value.
+    Healthy,
+    /// The last scrape worked, but its sample is the first, or is no longer renewed.
+    NoValue,
+    Failing,
+    /// Not meant to be scraped.
+    NotSelected,
+    /// Not tried yet.
+    #[default]
+    #[serde(other)]
+    Pending,
+}
+
+/// One of a pod's pages. Its fault and its metrics are known only after a scrape.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PageStatus {
+    pub url: String,
+    /// The object that names the page.
+    pub source: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored_fields: Vec<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metrics: Option<Vec<String>>,
+    /// Those of which the page has only a `# TYPE` line.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub metrics_without_series: Vec<String>,
+}
+
+impl PageStatus {
+    pub fn of(
+        pod: &Pod,
+        PodEndpoint {
+            scheme,
+            port,
+            path,
+            source,
+            ..
+        }: &PodEndpoint,
+    ) -> Self {
+        let host = pod.ip.map_or(format!(":{port}"), |ip| {
+            SocketAddr::new(ip, *port).to_string()
+        });
+        Self {
+            url: format!("{scheme}://{host}{path}"),
+            source: source.to_string(),
+            ignored_fields: source.ignored_fields().to_vec(),
+            cause: None,
+            message: None,
+            metrics: None,
+            metrics_without_series: Vec::new(),
+        }
+    }
+}

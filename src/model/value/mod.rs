@@ -1,0 +1,12 @@
+//! Kubernetes' value types: names, labels, quantities and times.
+
+pub mod error;
+pub mod field_selector;
+pub mod labels;
+pub mod name;
+pub mod protobuf;
+pub mod quantity;
+pub mod syntax;
+pub mod text;
+pub mod time;
+pub mod units;
