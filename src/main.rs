@@ -8,12 +8,15 @@ mod certs;
 mod cli;
 mod cluster;
 mod control;
+mod engine;
 mod explain;
 mod model;
 mod plan;
 mod policy;
+mod runner;
 mod scrape;
 mod setup;
+mod sources;
 mod store;
 #[cfg(test)]
 mod testing;

@@ -168,7 +168,7 @@ impl OwnNode {
         &self,
         request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
     ) -> Result<T, CallError> {
-        let request = request.map_err(|error| CallError::Failed(error.to_string()))?;
+        let request = request.map_err(CallError::other)?;
         call(self.client.request(request)).await
     }
 }

@@ -1,4 +1,4 @@
-//! The API server's side: one watch per kind, folded into a shared index of slim records.
+//! The API server's side: watches and their caches, writes, and the leader election.
 
 mod cache;
 mod client;
@@ -9,28 +9,37 @@ mod kinds;
 pub mod quota;
 mod watch;
 
-#[cfg(test)]
-pub use self::decode::partial::from_json;
 pub use self::{
     cache::{
+        changes::Changes,
         cluster_cache::Index,
-        described_objects::{ScrapeSources, Subject},
+        described_objects::Subject,
         object_cache::{Mirror, Record, Revision},
+        scrape_sources::ScrapeSources,
+        workloads::WorkloadCache,
     },
     client::{
         api_client::Writer,
+        autoscaler_status::AutoscalerStatusClient,
+        config_map::ConfigMapClient,
         discovery::{MetricsApi, discover_kind},
         error::{CallError, call, call_within},
-        eviction::{Eviction, PodId},
-        list::{confirm_pods_on, list_kind, list_pods, list_quotas, list_replica_sets},
+        events::EventRecorder,
+        eviction::{Eviction, EvictionClient, PodId},
+        external_metrics::read_external_metric,
+        list::{list_kind, list_pods, list_quotas, list_replica_sets},
+        node_marks::NodeClient,
         pod_metrics::PodMetrics,
-        read::{read_node, read_pod},
-        scale::{Scale, Scaler},
+        read::UncachedReader,
+        scale::{Scale, ScaleClient, ScalePath},
+        surge::SurgeClient,
         utf8::replace_invalid_utf8,
+        write_queue::Priority,
     },
-    cluster_api::ClusterApi,
+    cluster_api::{ClusterApi, NodeGroupCache, NodeGroupClient},
     decode::partial::without_bookkeeping,
     election::{
+        gate::{ControllerGate, Suspension},
         lease::{Candidate, Leadership},
         modes::Switches,
     },
@@ -38,5 +47,7 @@ pub use self::{
         api_service::Registration,
         autoscaler::{AutoscalerKind, reference_to},
     },
-    watch::{Freshness, follow_one, follow_settings, mirror},
+    watch::{Freshness, StaleWatch, follow_one, follow_settings, mirror, publish_object},
 };
+#[cfg(test)]
+pub use self::{client::read::PodsPredicate, decode::partial::from_json};

@@ -16,7 +16,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use super::workload::Workload;
 use crate::{
-    cluster::{MetricsApi, PodMetrics, Writer, discover_kind},
+    cluster::{MetricsApi, PodMetrics, discover_kind, read_external_metric},
     model::{
         Milli, Pod, WallTime,
         scaling::{Metric, Resource, Source},
@@ -60,11 +60,12 @@ impl MetricsApis<'_> {
                 },
                 ..,
             ) => self.usage(*resource, container.as_deref()).await,
-            (Source::External { name, selector }, ..) => Writer::new(self.client.clone())
-                .external_metric(self.namespace, name, selector.as_ref())
-                .await
-                .map(|value| Observed::Single(gauge(value)))
-                .map_err(Into::into),
+            (Source::External { name, selector }, ..) => {
+                read_external_metric(self.client, self.namespace, name, selector.as_ref())
+                    .await
+                    .map(|value| Observed::Single(gauge(value)))
+                    .map_err(Into::into)
+            }
             (_, Some(it), _) => self.of_pods(&it.metric).await,
             (.., Some(it)) => self.of_object(&it.described_object, &it.metric).await,
             _ => Err(anyhow!("only cpu and memory are measured")),

@@ -109,6 +109,7 @@ async fn work_out(
     let facts = Facts {
         cadence: Cadence::Hpa,
         now: Instant::now(),
+        unchanged_until: None,
         wall: WallTime::now(),
         replicas: workload.replicas,
         pods: workload.pods,

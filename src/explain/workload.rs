@@ -7,7 +7,7 @@ use kube::Client;
 
 use super::Kind;
 use crate::{
-    cluster::{Writer, list_pods, list_replica_sets},
+    cluster::{ScalePath, list_pods, list_replica_sets},
     model::{
         Pod, PodOwnership, Selector,
         scaling::{Replicas, ScalingSpec},
@@ -30,10 +30,8 @@ impl Workload {
         spec: &ScalingSpec,
         kind: Kind,
     ) -> Result<Self> {
-        let scaler = Writer::new(client.clone())
-            .scaler(namespace, &spec.target_api_version, &spec.target)
-            .await?;
-        let scale = scaler.read().await?;
+        let path = ScalePath::find(client, namespace, &spec.target_api_version, &spec.target);
+        let scale = path.await?.get(client.clone()).await?;
         let selector = scale.selector.context("its /scale has no valid selector")?;
         let mut pods = list_pods(client.clone(), namespace, &selector).await?;
         // A user who may not list ReplicaSets still learns of pods that other kinds control.

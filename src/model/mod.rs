@@ -38,6 +38,7 @@ pub use self::{
         notice,
     },
     value::{
+        backoff::{Backoff, with_jitter},
         error::with_causes,
         field_selector::FieldSelector,
         labels::Labels,

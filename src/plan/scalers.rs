@@ -11,7 +11,7 @@ use futures::{StreamExt, stream};
 use kube::Client;
 
 use crate::{
-    cluster::{AutoscalerKind, Writer, list_kind},
+    cluster::{AutoscalerKind, ScalePath, list_kind},
     model::{Hpa, Name, ObjectRef, Pod, PodOwnership, quota::Amounts, scaling::Replicas},
     policy::quota::Growth,
 };
@@ -95,9 +95,13 @@ async fn list_scalers(client: &Client, notes: &mut Vec<String>) -> Vec<Scaler> {
 
 impl Scaler {
     async fn growth(&self, client: &Client, pods: &[Arc<Pod>]) -> Result<Growth> {
-        let writer = Writer::new(client.clone());
-        let scaler = writer.scaler(&self.namespace, &self.target_api_version, &self.target);
-        let scale = scaler.await?.read().await?;
+        let path = ScalePath::find(
+            client,
+            &self.namespace,
+            &self.target_api_version,
+            &self.target,
+        );
+        let scale = path.await?.get(client.clone()).await?;
         let selector = scale
             .selector
             .context("its target's /scale has no selector")?;

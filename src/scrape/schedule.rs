@@ -1,13 +1,14 @@
 //! Decides when each node is scraped. Every node has a task of its own, so that after
 //! the start none waits for another.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashSet, fmt, sync::Arc, time::Duration};
 
+use futures::future::OptionFuture;
 use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until, timeout},
 };
-use tokio_util::task::{AbortOnDropHandle, TaskTracker, task_tracker::TaskTrackerToken};
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 use tracing::{info, warn};
 
 use super::{
@@ -18,6 +19,7 @@ use super::{
 use crate::{
     cluster::Index,
     model::{Name, Node, ScrapeFault, Selector, Uid, WallTime},
+    runner::{KeyedTasks, Runner},
     store::{Attempt, NodeReadings, NodeWriter, Store},
 };
 
@@ -31,9 +33,18 @@ pub struct Scraper {
     pub nodes: Selector,
     pub resolution: Duration,
     pub metrics: ScrapeMetrics,
+    pub runner: Runner,
 }
 
-type Tasks = HashMap<Name, (Uid, AbortOnDropHandle<()>)>;
+/// A Node that is made again under the same name is scraped afresh.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct NodeId(Name, Uid);
+
+impl fmt::Display for NodeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
 
 impl Scraper {
     /// Scrapes the selected nodes for ever. Sets `warm` once each has given its first rates or
@@ -42,11 +53,11 @@ impl Scraper {
         self.index.synced().await;
         let scraper = Arc::new(self);
         let mut changes = scraper.index.nodes.changes();
-        let mut tasks = Tasks::new();
+        let mut tasks = KeyedTasks::new(&scraper.runner, "kubelet-scrape");
         let warming = TaskTracker::new();
         let turns = scraper.reconcile(&mut tasks, &warming);
         warming.close();
-        if tasks.is_empty() && scraper.nodes != Selector::default() {
+        if warming.is_empty() && scraper.nodes != Selector::default() {
             warn!("--node-selector matches no node");
         }
         let warm_up = async {
@@ -64,37 +75,35 @@ impl Scraper {
     }
 
     /// Returns the turns of the nodes that are new.
-    fn reconcile(self: &Arc<Self>, tasks: &mut Tasks, warming: &TaskTracker) -> Turns {
+    fn reconcile(
+        self: &Arc<Self>,
+        tasks: &mut KeyedTasks<NodeId, ()>,
+        warming: &TaskTracker,
+    ) -> Turns {
         let selected = self
             .index
             .nodes
             .scan(None, |node| self.nodes.matches(&node.labels));
-        let mut new: HashMap<Name, Arc<Node>> =
-            selected.map(|node| (node.name.clone(), node)).collect();
-        tasks.retain(|name, (uid, task)| {
-            let goes_on = new.get(name).is_some_and(|node| node.uid == *uid) && !task.is_finished();
-            if goes_on {
-                new.remove(name);
-            } else {
-                self.store.remove_node(name);
+        let mut new: HashSet<_> = selected
+            .map(|it| NodeId(it.name.clone(), it.uid.clone()))
+            .collect();
+        tasks.retain(|node| {
+            let is_selected = new.contains(node);
+            if !is_selected {
+                self.store.remove_node(&node.0);
             }
-            goes_on
+            is_selected
         });
+        new.retain(|node| tasks.input(node).is_none());
         let turns = Turns::among(new.len());
-        for (name, node) in new {
-            let pace = Pace::new(Instant::now(), self.resolution, random_fraction());
-            let writer = self.store.add_node(name.clone());
-            let task = self.clone().scrape_node(
-                name.clone(),
-                writer,
-                turns.queue(),
-                pace,
-                warming.token(),
-            );
-            tasks.insert(
-                name,
-                (node.uid.clone(), AbortOnDropHandle::new(tokio::spawn(task))),
-            );
+        for node in new {
+            let (scraper, name) = (self.clone(), node.0.clone());
+            let writer = Arc::new(self.store.add_node(name.clone()));
+            let mut first_run = Some((turns.queue(), warming.token()));
+            tasks.upsert(node, (), move |_| {
+                let (turn, warming) = first_run.take().unzip();
+                (scraper.clone()).scrape_node(name.clone(), writer.clone(), turn, warming)
+            });
         }
         turns
     }
@@ -102,14 +111,13 @@ impl Scraper {
     async fn scrape_node(
         self: Arc<Self>,
         name: Name,
-        writer: NodeWriter,
-        turn: impl Future<Output = Turn>,
-        mut pace: Pace,
-        warming: TaskTrackerToken,
+        writer: Arc<NodeWriter>,
+        turn: Option<impl Future<Output = Turn>>,
+        mut warming: Option<TaskTrackerToken>,
     ) {
-        let mut warming = Some(warming);
+        let mut pace = Pace::new(Instant::now(), self.resolution, random_fraction());
         let mut connection = None;
-        let mut turn = turn.await;
+        let mut turn = OptionFuture::from(turn).await.unwrap_or_default();
         loop {
             let began = Instant::now();
             let Some(node) = self.index.nodes.get(None, &name) else {
@@ -123,7 +131,7 @@ impl Scraper {
             let was_served = has_usage();
             let outcome = self.publish(&node, &writer, result, began.elapsed());
             // The node's clock has jumped, or pods are about to come to light.
-            if was_served && !has_usage() || !self.index.pods.is_fresh() {
+            if was_served && !has_usage() || !self.index.pods.status.is_fresh() {
                 pace.interrupt();
             }
             if outcome != Outcome::AwaitsRates {

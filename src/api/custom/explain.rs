@@ -50,7 +50,11 @@ impl CustomMetrics {
     }
 
     async fn suggest(&self, pod: &Arc<Pod>, metric: &str) -> String {
-        let sources = self.sources.index.scrape_sources(&pod.namespace);
+        let sources = self
+            .sources
+            .index
+            .scrape_sources
+            .in_namespace(&pod.namespace);
         let pages = sources.endpoints_of(pod).unwrap_or_default();
         let pages = (self.inspect)(pod.clone(), pages).await.unwrap_or_default();
         name_suggestions(metric, &pages)

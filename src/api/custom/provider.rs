@@ -105,7 +105,8 @@ impl CustomMetrics {
     /// Waits for the watches that only custom metrics need.
     pub async fn listed(&self) -> Result<(), ApiError> {
         let index = &self.sources.index;
-        let listed = async { tokio::join!(index.use_workloads(), index.use_scrape_sources()) };
+        let listed =
+            async { tokio::join!(index.workloads.synced(), index.scrape_sources.synced()) };
         timeout(FIRST_WAIT, listed).await.map(drop).map_err(|_| {
             ApiError::unavailable("Plimsoll has not listed the cluster's Services and workloads yet; its log says why")
         })

@@ -42,7 +42,10 @@ pub async fn respond(
         let targets = select::pods(&index, call, path)?.map(move |pod| {
             last.take_if(|(namespace, _)| *namespace != pod.namespace);
             let (_, sources) = last.get_or_insert_with(|| {
-                (pod.namespace.clone(), index.scrape_sources(&pod.namespace))
+                (
+                    pod.namespace.clone(),
+                    index.scrape_sources.in_namespace(&pod.namespace),
+                )
             });
             let pages = endpoints(&pod, sources)
                 .map(|all| all.iter().map(|it| PageStatus::of(&pod, it)).collect());
@@ -56,7 +59,7 @@ pub async fn respond(
     };
     let pod = index.pods.get(path.namespace.as_deref(), name);
     let pod = pod.ok_or_else(|| ApiError::not_found(&path.group, "podtargets", name))?;
-    let pages = match endpoints(&pod, &index.scrape_sources(&pod.namespace)) {
+    let pages = match endpoints(&pod, &index.scrape_sources.in_namespace(&pod.namespace)) {
         Ok(endpoints) => Ok((custom.inspect)(pod.clone(), endpoints)
             .await
             .ok_or_else(ApiError::too_many_requests)?

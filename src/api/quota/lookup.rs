@@ -11,7 +11,7 @@ const SYNC_PATIENCE: Duration = Duration::from_secs(10);
 
 pub async fn book(index: &Index) -> Result<Book, ApiError> {
     let watched = &index.quota;
-    let synced = async { tokio::join!(watched.use_quotas(), watched.use_namespaces()) };
+    let synced = async { tokio::join!(watched.quotas_synced(), watched.namespaces.synced()) };
     timeout(SYNC_PATIENCE, synced).await.map_err(|_| {
         ApiError::unavailable("Plimsoll has not read the quotas, namespaces and --quota-config yet")
     })?;

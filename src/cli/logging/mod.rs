@@ -44,7 +44,11 @@ pub fn start(flags: &LogFlags) -> Repeats {
     let output = fmt::layer().with_writer(std::io::stderr).with_target(false);
     let output = match flags.logging_format {
         Format::Text => output.boxed(),
-        Format::Json => output.json().flatten_event(true).boxed(),
+        Format::Json => output
+            .json()
+            .flatten_event(true)
+            .with_span_list(false)
+            .boxed(),
     };
     let repeats = Repeats::default();
     // Libraries stay silent: kube logs whole objects that it cannot decode, Secrets included.

@@ -1,106 +1,223 @@
-//! Starts the controllers that `--controllers` names.
+//! Starts the controllers that `--controllers` names, each with the caches that it reads.
 
 use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
+use kube::Api;
 use prometheus_client::registry::Registry;
+use tokio::{sync::watch, task::JoinSet};
 
 use super::{gauges::QuotaGauges, replica::Replica};
 use crate::{
     api::Sources,
-    cluster::Writer,
+    cluster::{ClusterApi, ControllerGate, Freshness, Writer, publish_object},
     control::{
-        self, Context, Rescales, affinity,
-        drain::{self, Drains},
-        nodes, proportional, supervise,
+        Rescales,
+        affinity::{self, AffinityController},
+        autoscaler::{self, AutoscalerOwner, QuotaCheck},
+        drain::{self, DrainController},
+        nodes::{self, NodeScalingController, NodeScalingSettings},
+        proportional::{ProportionalController, ProportionalSettings},
+        quota::{Counters, QuotaController},
     },
+    engine::ScalingEngine,
     model::{Controller, custom::Inspect},
     policy::drain::Rules,
+    runner::Runner,
+    sources,
 };
 
-/// What the controllers need beside the replica.
-pub struct Duties {
-    pub client: kube::Client,
-    pub sources: Sources,
-    pub proportional: Option<proportional::Settings>,
+pub struct ControllerSettings {
+    pub proportional: Option<ProportionalSettings>,
     pub drain: Rules,
-    pub nodes: BoxFuture<'static, nodes::Settings>,
+    /// With the management cluster's client, if that is another cluster than this one.
+    pub nodes: BoxFuture<'static, (NodeScalingSettings, Option<kube::Client>)>,
     /// `None` when custom metrics are switched off.
     pub inspect: Option<Inspect>,
     pub affinity_eviction_interval: Duration,
 }
 
-pub fn start(replica: &Replica, duties: Duties, registry: &mut Registry) {
-    let context = Context {
-        index: duties.sources.index.clone(),
-        store: duties.sources.store.clone(),
-        writer: Writer::new(duties.client),
-        leadership: replica.leadership.clone(),
-        switches: replica.switches.clone(),
-        rescales: Rescales::register(registry),
-    };
-    let proportional = duties
-        .proportional
-        .filter(|_| replica.controllers.contains(Controller::Proportional));
-    if replica.controllers.contains(Controller::Autoscaler) {
-        let taken = proportional.iter().flat_map(|it| {
-            it.targets
-                .iter()
-                .map(|target| (it.namespace.as_str().into(), target.object.clone()))
+pub struct ControllerStarter<'a> {
+    pub replica: &'a Replica,
+    pub state: &'a Sources,
+    pub client: Arc<Writer>,
+    pub runner: &'a Runner,
+    pub registry: &'a mut Registry,
+    pub loops: &'a mut JoinSet<()>,
+}
+
+impl ControllerStarter<'_> {
+    pub fn start_all(mut self, settings: ControllerSettings) {
+        let rescales = Rescales::register(self.registry);
+        let proportional = settings
+            .proportional
+            .zip(self.gate(Controller::Proportional));
+        if let Some(gate) = self.gate(Controller::Autoscaler) {
+            let proportional = proportional.as_ref().map(|(settings, _)| settings);
+            self.start_autoscaler(gate, proportional, settings.inspect, rescales.clone());
+        }
+        if let Some(gate) = self.gate(Controller::Affinity) {
+            self.start_affinity(gate, settings.affinity_eviction_interval);
+        }
+        if let Some(gate) = self.gate(Controller::Drain) {
+            self.start_drain(gate, settings.drain);
+        }
+        if let Some(gate) = self.gate(Controller::Quota) {
+            self.start_quota(gate);
+        }
+        if let Some(gate) = self.gate(Controller::Nodes) {
+            self.start_nodes(gate, settings.nodes, rescales.clone());
+        }
+        if let Some((settings, gate)) = proportional {
+            self.start_proportional(gate, settings, rescales);
+        }
+    }
+
+    /// `None` for a controller that `--controllers` leaves out.
+    fn gate(&self, controller: Controller) -> Option<ControllerGate> {
+        let Replica {
+            controllers,
+            leadership,
+            switches,
+            ..
+        } = self.replica;
+        (controllers.contains(controller))
+            .then(|| ControllerGate::new(controller, leadership.clone(), switches.clone()))
+    }
+
+    fn start_autoscaler(
+        &mut self,
+        gate: ControllerGate,
+        proportional: Option<&ProportionalSettings>,
+        inspect: Option<Inspect>,
+        rescales: Rescales,
+    ) {
+        let Sources { index, store } = self.state;
+        // On every replica, so that each has the custom metrics' samples when it comes to lead.
+        index.autoscalers.status.start();
+        let gate = gate.requiring([
+            &index.nodes.status,
+            &index.pods.status,
+            &index.autoscalers.status,
+        ]);
+        let proportional_targets = proportional.iter().flat_map(|it| {
+            (it.targets.iter()).map(|target| (it.namespace.as_str().into(), target.object.clone()))
         });
-        let settings = control::autoscaler::Settings {
-            taken: taken.collect(),
-            inspect: duties.inspect,
-            metrics: control::autoscaler::Metrics::register(registry),
+        let owner = AutoscalerOwner {
+            autoscalers: index.autoscalers.clone(),
+            hpas: index.hpas.clone(),
+            proportional_targets: proportional_targets.collect(),
+            quota_check: QuotaCheck::new(index),
+            client: self.client.clone(),
+            gate: gate.clone(),
+            metrics: autoscaler::Metrics::register(self.registry),
+            rescales,
         };
-        let (context, settings) = (context.clone(), Arc::new(settings));
-        supervise(Controller::Autoscaler, move || {
-            control::autoscaler::run(context.clone(), settings.clone())
-        });
+        let engine = ScalingEngine {
+            owner: Arc::new(owner),
+            sources: sources::all(index, store, &self.client.client(), self.runner, inspect),
+            nodes: index.nodes.clone(),
+            workloads: index.workloads.clone(),
+            client: self.client.clone(),
+            gate,
+        };
+        self.loops.spawn(engine.run(self.runner.clone()));
     }
-    if replica.controllers.contains(Controller::Affinity) {
-        let (context, metrics) = (context.clone(), affinity::Metrics::register(registry));
-        let interval = duties.affinity_eviction_interval;
-        supervise(Controller::Affinity, move || {
-            affinity::run(context.clone(), interval, metrics.clone())
-        });
+
+    fn start_affinity(&mut self, gate: ControllerGate, eviction_interval: Duration) {
+        let controller = AffinityController {
+            nodes: self.state.index.nodes.clone(),
+            pods: self.state.index.pods.clone(),
+            client: self.client.clone(),
+            gate,
+            eviction_interval,
+            metrics: affinity::Metrics::register(self.registry),
+        };
+        self.loops.spawn(controller.run(self.runner.clone()));
     }
-    if replica.controllers.contains(Controller::Drain) {
+
+    fn start_drain(&mut self, gate: ControllerGate, rules: Rules) {
         let own_pod = std::env::var("POD_NAME").ok().map(|it| it.as_str().into());
-        let metrics = drain::Metrics::register(registry);
-        let drains = Arc::new(Drains::new(
-            context.clone(),
-            duties.drain.clone(),
-            own_pod,
-            metrics,
-        ));
-        supervise(Controller::Drain, move || drains.clone().run());
+        let (client, metrics) = (self.client.clone(), drain::Metrics::register(self.registry));
+        let controller =
+            DrainController::new(&self.state.index, client, gate, rules, own_pod, metrics);
+        self.loops.spawn(controller.run(self.runner.clone()));
     }
-    if replica.controllers.contains(Controller::Quota) {
-        let settings = control::quota::Settings {
-            home: replica.home.clone(),
-            counters: Arc::default(),
+
+    fn start_quota(&mut self, gate: ControllerGate) {
+        let (index, counters) = (&self.state.index, Arc::<Counters>::default());
+        self.registry.register_collector(Box::new(counters.clone()));
+        self.registry
+            .register_collector(Box::new(QuotaGauges(self.state.clone())));
+        let controller = QuotaController {
+            quota: index.quota.clone(),
+            nodes: index.nodes.clone(),
+            pods: index.pods.clone(),
+            client: self.client.clone(),
+            gate,
+            lease_namespace: self.replica.home.clone(),
+            counters,
         };
-        registry.register_collector(Box::new(settings.counters.clone()));
-        registry.register_collector(Box::new(QuotaGauges(duties.sources)));
-        let context = context.clone();
-        supervise(Controller::Quota, move || {
-            control::quota::run(context.clone(), settings.clone())
+        self.loops.spawn(controller.run(self.runner.clone()));
+    }
+
+    fn start_nodes(
+        &mut self,
+        gate: ControllerGate,
+        settings: BoxFuture<'static, (NodeScalingSettings, Option<kube::Client>)>,
+        rescales: Rescales,
+    ) {
+        let (Sources { index, store }, metrics) =
+            (self.state.clone(), nodes::Metrics::register(self.registry));
+        let (client, runner) = (self.client.clone(), self.runner.clone());
+        self.loops.spawn(async move {
+            let (settings, management) = settings.await;
+            let management = management.map(|it| Writer::new(it, gate.leadership.clone()));
+            let management = management.unwrap_or_else(|| Writer::clone(&client));
+            let cluster_api = Arc::new(ClusterApi::new(
+                management,
+                settings.filters.namespace().cloned(),
+            ));
+            let controller = NodeScalingController {
+                nodes: index.nodes.clone(),
+                pods: index.pods.clone(),
+                daemon_sets: index.daemon_sets.clone(),
+                budgets: index.budgets.clone(),
+                node_groups: cluster_api.cache.clone(),
+                store,
+                client,
+                group_client: cluster_api.clone(),
+                gate,
+                settings,
+                metrics,
+                rescales,
+            };
+            tokio::join!(cluster_api.run_watches(), controller.run(runner));
         });
     }
-    if replica.controllers.contains(Controller::Nodes) {
-        let (context, metrics) = (context.clone(), nodes::Metrics::register(registry));
-        tokio::spawn(async move {
-            let settings = Arc::new(duties.nodes.await);
-            supervise(Controller::Nodes, move || {
-                nodes::run(context.clone(), settings.clone(), metrics.clone())
-            });
-        });
-    }
-    if let Some(settings) = proportional {
-        let context = context.clone();
-        supervise(Controller::Proportional, move || {
-            proportional::run(context.clone(), settings.clone())
-        });
+
+    fn start_proportional(
+        &mut self,
+        gate: ControllerGate,
+        settings: ProportionalSettings,
+        rescales: Rescales,
+    ) {
+        let ((states, config_map), status) = (watch::channel(None), Freshness::default());
+        let (api, name) = (
+            Api::namespaced(self.client.client(), &settings.namespace),
+            settings.config_map.clone(),
+        );
+        let controller = ProportionalController {
+            nodes: self.state.index.nodes.clone(),
+            config_map,
+            config_map_status: status.clone(),
+            client: self.client.clone(),
+            gate,
+            settings,
+            rescales,
+        };
+        self.loops
+            .spawn(async move { publish_object(api, &name, &status, &states).await });
+        self.loops.spawn(controller.run(self.runner.clone()));
     }
 }

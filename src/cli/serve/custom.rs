@@ -14,6 +14,7 @@ use crate::{
     certs,
     cli::go_flags::{Switch, duration, object_name},
     model::{Selector, custom::Inspect},
+    runner::Runner,
     scrape::{CustomScraper, Inspector, KubeletClient, PodClient, ScrapeMetrics, Trust},
 };
 
@@ -75,6 +76,7 @@ impl CustomFlags {
         sources: &Sources,
         kubelets: Arc<KubeletClient>,
         nodes: Selector,
+        runner: &Runner,
         registry: &mut Registry,
         loops: &mut JoinSet<()>,
     ) -> Result<Option<CustomMetrics>> {
@@ -95,6 +97,7 @@ impl CustomFlags {
             kubelets,
             pods: pods.clone(),
             nodes,
+            runner: runner.clone(),
             period: self.pod_scrape_interval,
             rate_window: self.rate_window,
             pod_metrics: ScrapeMetrics::register(registry, "pod"),

@@ -24,12 +24,17 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::{info, warn};
 
 pub use self::inherited::as_go_reads_it;
-use self::{controllers::Duties, gauges::Gauges, replica::Replica};
+use self::{
+    controllers::{ControllerSettings, ControllerStarter},
+    gauges::Gauges,
+    replica::Replica,
+};
 use super::{go_flags::duration, kubeconfig, logging, stop::stop_signal};
 use crate::{
     api::{Api, Health, Sources, Telemetry},
-    cluster::Index,
+    cluster::{Index, Writer},
     model::{Controllers, Selector, quota::ConfigRef},
+    runner::Runner,
     scrape::{ScrapeMetrics, Scraper},
     store::Store,
 };
@@ -141,13 +146,18 @@ pub async fn run(flags: Flags) -> Result<()> {
         &finishing,
     );
     let mut registry = Registry::default();
+    let runner = Runner::register(&mut registry);
 
     let namespaces = flags.custom.monitor_namespaces.iter();
     let index = Arc::new(Index::new(
         namespaces.map(|it| it.as_str().into()).collect(),
     ));
     let store = Arc::new(Store::new(flags.metric_resolution));
-    loops.spawn(index.clone().follow(client.clone(), flags.quota_config));
+    loops.spawn(
+        index
+            .clone()
+            .run_watches(client.clone(), flags.quota_config),
+    );
     let (warm, is_warm) = watch::channel(false);
     let scraper = Scraper {
         index: index.clone(),
@@ -155,6 +165,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         kubelets: kubelets.clone(),
         nodes: flags.node_selector.clone(),
         resolution: flags.metric_resolution,
+        runner: runner.clone(),
         metrics: ScrapeMetrics::register(&mut registry, "kubelet"),
     };
     loops.spawn(scraper.run(warm));
@@ -171,19 +182,26 @@ pub async fn run(flags: Flags) -> Result<()> {
         &sources,
         kubelets,
         flags.node_selector,
+        &runner,
         &mut registry,
         &mut loops,
     )?;
-    let duties = Duties {
-        client,
-        sources: sources.clone(),
+    let settings = ControllerSettings {
         proportional,
         drain: flags.drain.rules(namespace),
         nodes: Box::pin(flags.nodes.settings(flags.drain.rules(namespace))),
         inspect: custom.as_ref().map(|it| it.inspect.clone()),
         affinity_eviction_interval: flags.affinity_eviction_interval,
     };
-    controllers::start(&replica, duties, &mut registry);
+    let starter = ControllerStarter {
+        replica: &replica,
+        state: &sources,
+        client: Arc::new(Writer::new(client, replica.leadership.clone())),
+        runner: &runner,
+        registry: &mut registry,
+        loops: &mut loops,
+    };
+    starter.start_all(settings);
     registry.register_collector(Box::new(Gauges {
         sources: sources.clone(),
         identity,

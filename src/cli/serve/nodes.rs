@@ -14,7 +14,7 @@ use crate::{
         go_flags::{Switch, duration, positive_duration},
         kubeconfig,
     },
-    control::nodes::Settings,
+    control::nodes::NodeScalingSettings,
     model::node_group::{GroupFilter, GroupFilters, Share},
     policy::{drain, nodes::Rules},
 };
@@ -94,13 +94,15 @@ pub struct NodeFlags {
 
 impl NodeFlags {
     /// Ends once the management cluster's kubeconfig, if there is one, can be used.
-    pub async fn settings(self, drain: drain::Rules) -> Settings {
+    pub async fn settings(
+        self,
+        drain: drain::Rules,
+    ) -> (NodeScalingSettings, Option<kube::Client>) {
         let management = match &self.cloud_config {
             Some(path) => Some(await_client(path).await),
             None => None,
         };
-        Settings {
-            management,
+        let settings = NodeScalingSettings {
             filters: GroupFilters(self.node_group_auto_discovery),
             scan_interval: self.scan_interval,
             rules: Rules {
@@ -118,7 +120,8 @@ impl NodeFlags {
                 spares_local_data: self.skip_nodes_with_local_storage,
                 drain,
             },
-        }
+        };
+        (settings, management)
     }
 }
 

@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::{
     cli::go_flags::object_name,
-    control::proportional::Settings,
+    control::proportional::ProportionalSettings,
     model::{
         Selector,
         scaling::{DefaultParams, FixedTarget},
@@ -54,11 +54,11 @@ pub struct ProportionalFlags {
 
 impl ProportionalFlags {
     /// `None` without a target.
-    pub fn settings(self) -> Result<Option<Settings>> {
+    pub fn settings(self) -> Result<Option<ProportionalSettings>> {
         let Some(config_map) = self.configmap else {
             return Ok(None);
         };
-        Ok(Some(Settings {
+        Ok(Some(ProportionalSettings {
             namespace: self.namespace.context("--target needs --namespace")?,
             config_map,
             targets: self.target,

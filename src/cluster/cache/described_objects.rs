@@ -1,14 +1,12 @@
-//! From a scope to its objects and their pods, and from a pod to its pages.
+//! The objects that a custom metric describes, and their pods.
 
 use std::sync::Arc;
 
 use crate::{
-    cluster::{Index, Mirror, Record, Revision},
+    cluster::{Index, Mirror, Record},
     model::{
-        Labels, Name, ObjectRef, Pod, PodOwnership, Selector, Workload,
-        custom::{
-            Kind, Missing, Monitor, MonitorTarget, Pick, PodEndpoint, Scope, Service, endpoints_of,
-        },
+        Labels, Name, ObjectRef, Pod, Selector, Workload,
+        custom::{Kind, Pick, Scope},
     },
 };
 
@@ -16,18 +14,6 @@ use crate::{
 pub struct Subject {
     pub name: Name,
     pub pods: Vec<Arc<Pod>>,
-}
-
-/// What can name a page on the pods of one namespace.
-pub struct ScrapeSources {
-    services: Vec<Arc<Service>>,
-    monitors: Vec<Arc<Monitor>>,
-}
-
-impl ScrapeSources {
-    pub fn endpoints_of(&self, pod: &Pod) -> Result<Vec<PodEndpoint>, Missing> {
-        endpoints_of(pod, &self.services, &self.monitors)
-    }
 }
 
 impl Index {
@@ -40,7 +26,8 @@ impl Index {
                 .unwrap_or_default(),
         };
         let workloads = |kind| {
-            self.workloads(kind)
+            self.workloads
+                .of_kind(kind)
                 .into_iter()
                 .flat_map(|all| picked(all, scope, |it| &it.labels))
         };
@@ -60,10 +47,12 @@ impl Index {
                 })
                 .collect(),
             (Kind::Namespace, Some(name)) => vec![owner(name, Some(&Selector::default()))],
-            (Kind::Service, _) => picked(&self.services, scope, |service| &service.labels)
-                .iter()
-                .map(|service| owner(&service.name, service.selector.as_ref()))
-                .collect(),
+            (Kind::Service, _) => picked(&self.scrape_sources.services, scope, |service| {
+                &service.labels
+            })
+            .iter()
+            .map(|service| owner(&service.name, service.selector.as_ref()))
+            .collect(),
             (kind, _) => workloads(kind)
                 .map(|it| self.workload_subject(kind, &it))
                 .collect(),
@@ -76,40 +65,13 @@ impl Index {
             kind: kind.name().into(),
             name: workload.name.clone(),
         };
-        let own_pods = |selector| self.pods_of(&workload.namespace, &reference, selector);
+        let own_pods = |selector| {
+            self.workloads
+                .pods_of(&workload.namespace, &reference, selector)
+        };
         Subject {
             name: workload.name.clone(),
             pods: workload.selector.as_ref().map(own_pods).unwrap_or_default(),
-        }
-    }
-
-    /// The pods that a workload's selector matches, less those that are another's.
-    pub fn pods_of(
-        &self,
-        namespace: &Name,
-        workload: &ObjectRef,
-        selector: &Selector,
-    ) -> Vec<Arc<Pod>> {
-        let replica_sets = self.replica_sets.scan(Some(namespace.clone()), |_| true);
-        let ownership = PodOwnership::of(workload, selector, replica_sets);
-        let is_own = |pod: &Pod| selector.matches(&pod.labels) && ownership.includes(pod);
-        self.pods.scan(Some(namespace.clone()), is_own).collect()
-    }
-
-    /// Changes whenever [`Self::pods_of`] may have another result in the namespace.
-    pub fn ownership_revision(&self, namespace: &Name) -> [Revision; 2] {
-        [
-            self.pods.revision(namespace),
-            self.replica_sets.revision(namespace),
-        ]
-    }
-
-    pub fn workloads(&self, kind: Kind) -> Option<&Arc<Mirror<Workload>>> {
-        match kind {
-            Kind::Deployment => Some(&self.deployments),
-            Kind::StatefulSet => Some(&self.stateful_sets),
-            Kind::ReplicaSet => Some(&self.replica_sets),
-            Kind::Pod | Kind::Service | Kind::Namespace | Kind::Node => None,
         }
     }
 
@@ -117,29 +79,6 @@ impl Index {
         self.pods
             .scan(namespace.cloned(), |pod| selector.matches(&pod.labels))
             .collect()
-    }
-
-    pub fn scrape_sources(&self, namespace: &Name) -> ScrapeSources {
-        // A monitor changes the values of the pods that it names, so a tenant's must stay at home.
-        let may_reach = |it: &Monitor| {
-            it.namespace == *namespace || self.monitor_namespaces.contains(&it.namespace)
-        };
-        let applies = |it: &Monitor| it.covers(namespace) && may_reach(it);
-        let all = [&self.pod_monitors, &self.service_monitors];
-        let mut monitors: Vec<_> = all.iter().flat_map(|all| all.scan(None, applies)).collect();
-        // A namespace's own monitors come first, so that another's cannot crowd their pages out.
-        monitors.sort_by_key(|monitor| monitor.namespace != *namespace);
-        let is_scraped = |service: &Service| {
-            service.hint.is_some()
-                || monitors
-                    .iter()
-                    .any(|it| it.selects(MonitorTarget::Services, &service.labels))
-        };
-        let services = self
-            .services
-            .scan(Some(namespace.clone()), is_scraped)
-            .collect();
-        ScrapeSources { services, monitors }
     }
 }
 

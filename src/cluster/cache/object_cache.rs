@@ -34,9 +34,8 @@ pub trait Record: PartialEq + Send + Sync + 'static {
 
 pub struct Mirror<T> {
     table: RwLock<Table<T>>,
-    /// Holds whether the first list is complete, and is notified of every change.
-    news: watch::Sender<bool>,
-    pub freshness: Freshness,
+    changes: watch::Sender<()>,
+    pub status: Freshness,
 }
 
 /// Cluster-scoped records are under the empty namespace.
@@ -81,8 +80,8 @@ impl<T> Default for Mirror<T> {
         };
         Self {
             table: RwLock::new(table),
-            news: watch::Sender::new(false),
-            freshness: Freshness::default(),
+            changes: watch::Sender::default(),
+            status: Freshness::default(),
         }
     }
 }
@@ -147,33 +146,33 @@ impl<T: Record> Mirror<T> {
         pages.flatten()
     }
 
+    pub fn list(self: &Arc<Self>) -> Vec<Arc<T>> {
+        self.scan(None, |_| true).collect()
+    }
+
     pub fn is_synced(&self) -> bool {
-        *self.news.borrow()
+        self.status.is_listed()
     }
 
-    pub fn is_fresh(&self) -> bool {
-        self.freshness.is_fresh()
-    }
-
-    pub async fn synced(&self) {
-        // Cannot fail: `self` holds the sender.
-        let _ = self.news.subscribe().wait_for(|synced| *synced).await;
+    /// Starts the watch. The result ends once the first list is complete, and need not be awaited.
+    pub fn synced(&self) -> impl Future<Output = ()> {
+        self.status.listed()
     }
 
     /// Wakes after any record has changed.
-    pub fn changes(&self) -> watch::Receiver<bool> {
-        self.news.subscribe()
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
     }
 
     pub fn upsert(&self, record: T) {
         if self.table.write().upsert(record) {
-            self.news.send_modify(|_| ());
+            self.changes.send_replace(());
         }
     }
 
     pub fn remove(&self, namespace: &str, name: &str) {
         self.table.write().remove(namespace, name);
-        self.news.send_modify(|_| ());
+        self.changes.send_replace(());
     }
 
     pub fn begin_list(&self) {
@@ -192,7 +191,8 @@ impl<T: Record> Mirror<T> {
             table.remove(record.namespace().map_or("", |it| it), record.name());
         }
         drop(table);
-        self.news.send_replace(true);
+        self.status.mark_listed();
+        self.changes.send_replace(());
     }
 }
 

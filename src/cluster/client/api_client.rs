@@ -1,39 +1,28 @@
-//! The handle through which controllers write, and their Events.
-//!
-//! Each kind's module adds its own requests. Every change is conditional on what was read.
+//! The client through which controllers write. Each sees only the traits of it that it needs.
 
-use std::{sync::Arc, time::Duration};
+use kube::{Client, runtime::events::Recorder};
 
-use k8s_openapi::api::core::v1::ObjectReference;
-use kube::{
-    Client,
-    runtime::events::{Event, EventType, Recorder},
+use super::{
+    error::CallError,
+    write_queue::{Priority, WriteQueue},
 };
-use tokio::{sync::Semaphore, time::timeout};
-use tracing::warn;
-
-use crate::cluster::call;
-
-/// The API server takes 1,024 bytes.
-const MAX_NOTE_BYTES: usize = 1000;
-/// A burst of Events must not slow down the writes that they tell of.
-const EVENTS_AT_ONCE: usize = 2;
-/// An Event that has queued for so long is dropped, which bounds the queue.
-const EVENT_PATIENCE: Duration = Duration::from_mins(1);
+use crate::cluster::election::lease::Leadership;
 
 #[derive(Clone)]
 pub struct Writer {
+    pub(super) recorder: Recorder,
+    pub(super) queue: WriteQueue,
     client: Client,
-    events: Recorder,
-    event_turns: Arc<Semaphore>,
+    leadership: Leadership,
 }
 
 impl Writer {
-    pub fn new(client: Client) -> Self {
+    pub fn new(client: Client, leadership: Leadership) -> Self {
         Self {
-            events: Recorder::new(client.clone(), "plimsoll".into()),
-            event_turns: Arc::new(Semaphore::new(EVENTS_AT_ONCE)),
+            recorder: Recorder::new(client.clone(), "plimsoll".into()),
+            queue: WriteQueue::default(),
             client,
+            leadership,
         }
     }
 
@@ -41,30 +30,21 @@ impl Writer {
         self.client.clone()
     }
 
-    /// An Event that cannot be written is logged, and holds nothing up.
-    pub fn event(&self, about: ObjectReference, kind: EventType, reason: &str, note: &str) {
-        let note = note[..note.floor_char_boundary(MAX_NOTE_BYTES)].to_owned();
-        // The recorder merges Events with the same reason and action, and would keep the first note.
-        let action = format!("{reason}-{:08x}", fingerprint(&note));
-        let event = Event {
-            type_: kind,
-            reason: reason.to_owned(),
-            note: Some(note),
-            action,
-            secondary: None,
-        };
-        let (events, turns) = (self.events.clone(), self.event_turns.clone());
-        tokio::spawn(async move {
-            let Ok(_turn) = timeout(EVENT_PATIENCE, turns.acquire()).await else {
-                return warn!("dropping an Event: they come faster than the API server takes them");
-            };
-            if let Err(error) = call(events.publish(&event, &about)).await {
-                warn!(error = error.to_string(), "cannot write an Event");
+    /// Sends a write when its turn comes, unless the Lease was lost in the meantime. A Lease does
+    /// not stop a frozen leader, so the write must also be conditional on what was read.
+    pub(in crate::cluster) async fn write<T>(
+        &self,
+        priority: Priority,
+        write: impl Future<Output = Result<T, CallError>>,
+    ) -> Result<T, CallError> {
+        let _permit = self.queue.acquire(priority).await;
+        if !self.leadership.is_held() {
+            return Err(CallError::Conflict);
+        }
+        write.await.inspect_err(|error| {
+            if let Some(delay) = error.retry_after() {
+                self.queue.throttle(priority, delay);
             }
-        });
+        })
     }
-}
-
-fn fingerprint(text: &str) -> u64 {
-    std::hash::BuildHasher::hash_one(&foldhash::fast::FixedState::default(), text) >> 32
 }

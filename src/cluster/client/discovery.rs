@@ -21,7 +21,7 @@ pub async fn discover_kind(
 ) -> Result<(ApiResource, ApiCapabilities), CallError> {
     let GroupVersion { group, version } = (api_version.trim().parse().ok())
         .filter(|it: &GroupVersion| it.group.is_empty() || is_subdomain(&it.group))
-        .ok_or_else(|| CallError::Failed(format!("the apiVersion of the {kind} is malformed")))?;
+        .ok_or_else(|| CallError::other(KindError::MalformedApiVersion(kind.into())))?;
     let served = call(async {
         match discovery::group(client, &group).await {
             Ok(group) => Ok([
@@ -36,18 +36,43 @@ pub async fn discover_kind(
     let mut served = served.await?.into_iter();
     let found = served.find(|(it, _)| it.kind.eq_ignore_ascii_case(kind));
     found.ok_or_else(|| {
-        let fix = Kind::of(None, kind).map_or(
-            "correct its apiVersion and kind, or install its CRD".into(),
-            |built_in| format!("set its apiVersion to {}", built_in.api_version()),
-        );
-        CallError::Failed(format!(
-            "the cluster serves no {kind} in apiVersion \"{api_version}\"; {fix}"
-        ))
+        let (api_version, kind) = (api_version.into(), kind.into());
+        CallError::other(KindError::NotServed { api_version, kind })
     })
 }
 
+#[derive(Debug, thiserror::Error)]
+enum KindError {
+    #[error("the apiVersion of the {0} is malformed")]
+    MalformedApiVersion(String),
+    #[error(
+        "the cluster serves no {kind} in apiVersion \"{api_version}\"; {}",
+        how_to_name(kind)
+    )]
+    NotServed { api_version: String, kind: String },
+}
+
+fn how_to_name(kind: &str) -> String {
+    Kind::of(None, kind).map_or(
+        "correct its apiVersion and kind, or install its CRD".into(),
+        |built_in| format!("set its apiVersion to {}", built_in.api_version()),
+    )
+}
+
+#[derive(Debug, thiserror::Error)]
+enum MetricsApiError {
+    #[error("no APIService serves {}; {}", .0.group(), .0.how_to_provide())]
+    NotRegistered(MetricsApi),
+    #[error("{} is unavailable ({}); kubectl get apiservices names its provider", .0.group(), .1)]
+    Unavailable(MetricsApi, String),
+    #[error("{} does not have it: {}", .0.group(), .1)]
+    NotFound(MetricsApi, String),
+    #[error("{}: {}", .0.group(), .1)]
+    Refused(MetricsApi, String),
+}
+
 /// The aggregated APIs that an HPA reads.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum MetricsApi {
     Resource,
     Custom,
@@ -69,21 +94,16 @@ impl MetricsApi {
         client: &Client,
         request: impl Future<Output = kube::Result<T>>,
     ) -> Result<T, CallError> {
-        let group = self.group();
         let status = match call(async { Ok(request.await) }).await? {
             Err(kube::Error::Api(status)) => status,
             other => return Ok(other?),
         };
-        let message = status.message.trim();
-        Err(CallError::Failed(match status.code {
-            404 if !self.is_registered(client).await? => {
-                format!("no APIService serves {group}; {}", self.how_to_provide())
-            }
-            503 => format!(
-                "{group} is unavailable ({message}); kubectl get apiservices names its provider"
-            ),
-            404 => format!("{group} does not have it: {message}"),
-            _ => format!("{group}: {message}"),
+        let message = status.message.trim().to_owned();
+        Err(CallError::other(match status.code {
+            404 if !self.is_registered(client).await? => MetricsApiError::NotRegistered(self),
+            404 => MetricsApiError::NotFound(self, message),
+            503 => MetricsApiError::Unavailable(self, message),
+            _ => MetricsApiError::Refused(self, message),
         }))
     }
 

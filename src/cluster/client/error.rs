@@ -1,26 +1,55 @@
 //! A request to the API server, with a deadline.
 
-use std::time::Duration;
+use std::{error::Error, sync::Arc, time::Duration};
+
+use kube::core::Status;
 
 use crate::model::with_causes;
 
 /// Well within the time that a leader has left after its last renewal.
 pub const TIMEOUT: Duration = Duration::from_secs(4);
+/// A drain has no more time to give.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10);
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum CallError {
+    /// Callers start again from what is current, and report nothing.
     #[error("the object has changed since it was read")]
     Conflict,
-    #[error("{0}")]
-    Failed(String),
+    #[error("{}", .0.message)]
+    Refused(Box<Status>),
+    #[error("the API server did not answer in time")]
+    TimedOut,
+    /// From the transport, or particular to one kind of request.
+    #[error("{}", with_causes(&**.0))]
+    Other(Arc<dyn Error + Send + Sync>),
+}
+
+impl CallError {
+    pub fn other(error: impl Error + Send + Sync + 'static) -> Self {
+        Self::Other(Arc::new(error))
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Refused(status) => retry_after(status),
+            _ => None,
+        }
+    }
+}
+
+/// The API server repeats its `Retry-After` header in the body.
+pub fn retry_after(status: &Status) -> Option<Duration> {
+    let seconds = status.details.as_ref()?.retry_after_seconds;
+    (seconds > 0).then(|| Duration::from_secs(seconds.into()).min(LONGEST_RETRY_AFTER))
 }
 
 impl From<kube::Error> for CallError {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) if status.code == 409 => Self::Conflict,
-            kube::Error::Api(status) => Self::Failed(status.message),
-            error => Self::Failed(with_causes(&error)),
+            kube::Error::Api(status) => Self::Refused(status),
+            error => Self::other(error),
         }
     }
 }
@@ -30,11 +59,9 @@ pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
 }
 
 pub async fn call_within<T>(
-    patience: Duration,
+    limit: Duration,
     request: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, CallError> {
-    let late = |_| CallError::Failed("the API server did not answer in time".into());
-    Ok(tokio::time::timeout(patience, request)
-        .await
-        .map_err(late)??)
+    let reply = tokio::time::timeout(limit, request).await;
+    Ok(reply.map_err(|_| CallError::TimedOut)??)
 }

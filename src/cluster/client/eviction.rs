@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
+use futures::FutureExt;
 use k8s_openapi::api::core::v1::{self as core, ObjectReference};
 use kube::{
     Api, Resource,
@@ -13,7 +15,7 @@ use serde_json::json;
 
 use super::list::list_cached;
 use crate::{
-    cluster::{CallError, Writer, call},
+    cluster::{CallError, Priority, Writer, call},
     model::{DisruptionBudget, Name, Pod, Selector, Uid},
 };
 
@@ -57,10 +59,21 @@ impl From<&PodId> for ObjectReference {
     }
 }
 
-impl Writer {
+#[async_trait]
+pub trait EvictionClient: Send + Sync {
     /// `grace` replaces the pod's own grace period. After an error the pod may be terminating or
     /// not, and it is safe to ask again.
-    pub async fn evict(&self, pod: &PodId, grace: Option<Duration>) -> Result<Eviction, CallError> {
+    async fn evict(&self, pod: &PodId, grace: Option<Duration>) -> Result<Eviction, CallError>;
+
+    /// As [`Self::evict`], but no budget is asked. It can also shorten a termination.
+    async fn delete_pod(&self, pod: &PodId, grace: Duration) -> Result<Eviction, CallError>;
+
+    async fn budget_selectors(&self, namespace: &str) -> Result<Vec<Selector>, CallError>;
+}
+
+#[async_trait]
+impl EvictionClient for Writer {
+    async fn evict(&self, pod: &PodId, grace: Option<Duration>) -> Result<Eviction, CallError> {
         let eviction = json!({
             "apiVersion": "policy/v1",
             "kind": "Eviction",
@@ -75,16 +88,12 @@ impl Writer {
             Api::<core::Pod>::namespaced(self.client(), &pod.namespace),
             PostParams::default(),
         );
-        call(async {
-            let reply =
-                pods.create_subresource::<_, IgnoredAny>("eviction", &pod.name, &params, &eviction);
-            outcome(reply.await)
-        })
-        .await
+        let reply =
+            pods.create_subresource::<_, IgnoredAny>("eviction", &pod.name, &params, &eviction);
+        (self.write(Priority::Action, call(reply.map(interpret_reply)))).await
     }
 
-    /// As [`Writer::evict`], but no budget is asked. It can also shorten a termination.
-    pub async fn delete(&self, pod: &PodId, grace: Duration) -> Result<Eviction, CallError> {
+    async fn delete_pod(&self, pod: &PodId, grace: Duration) -> Result<Eviction, CallError> {
         let params = DeleteParams::default()
             .grace_period(grace.as_secs().max(1).try_into().unwrap_or(u32::MAX))
             .preconditions(Preconditions {
@@ -92,17 +101,18 @@ impl Writer {
                 resource_version: None,
             });
         let request = Request::new(core::Pod::url_path(&(), Some(&pod.namespace)));
-        call(async {
-            let request = request
-                .delete(&pod.name, &params)
-                .map_err(kube::Error::BuildRequest)?;
-            outcome(self.client().request(request).await)
-        })
+        let request = request
+            .delete(&pod.name, &params)
+            .map_err(CallError::other)?;
+        let client = self.client();
+        (self.write(
+            Priority::Action,
+            call(client.request(request).map(interpret_reply)),
+        ))
         .await
     }
 
-    /// What each disruption budget in a namespace selects.
-    pub async fn budgets(&self, namespace: &str) -> Result<Vec<Selector>, CallError> {
+    async fn budget_selectors(&self, namespace: &str) -> Result<Vec<Selector>, CallError> {
         let api = Api::namespaced(self.client(), namespace);
         let budgets = list_cached::<DisruptionBudget>(&api, ListParams::default()).await?;
         Ok(budgets
@@ -112,16 +122,16 @@ impl Writer {
     }
 }
 
-fn outcome(reply: kube::Result<IgnoredAny>) -> kube::Result<Eviction> {
+fn interpret_reply(reply: kube::Result<IgnoredAny>) -> kube::Result<Eviction> {
     match reply {
         Ok(_) => Ok(Eviction::Started),
-        Err(kube::Error::Api(status)) => refusal(&status).ok_or(kube::Error::Api(status)),
+        Err(kube::Error::Api(status)) => interpret_refusal(&status).ok_or(kube::Error::Api(status)),
         Err(error) => Err(error),
     }
 }
 
 /// A 429 also means throttling, and a 409 also a busy budget: those stay errors.
-fn refusal(status: &Status) -> Option<Eviction> {
+fn interpret_refusal(status: &Status) -> Option<Eviction> {
     let mut causes = status.details.iter().flat_map(|it| &it.causes);
     match status.code {
         404 => Some(Eviction::Gone),

@@ -26,6 +26,10 @@ const LONG_TIMEOUT: Duration = Duration::from_mins(1);
 
 type Records<T> = Vec<Arc<<T as Decode>::Record>>;
 
+#[derive(Debug, thiserror::Error)]
+#[error("cannot list {0}: {1}")]
+struct ListError(String, CallError);
+
 /// All the objects, as of one moment that is no earlier than the call.
 pub async fn list_all<T: Decode>(api: Api<Partial<T>>) -> Result<Records<T>, CallError> {
     list_current(&api, ListParams::default(), TIMEOUT).await
@@ -39,7 +43,7 @@ pub async fn list_kind<T: Decode>(client: Client) -> Result<Records<T>, CallErro
         return Ok(Vec::new());
     }
     let listed = list_current(&api, ListParams::default(), LONG_TIMEOUT).await;
-    listed.map_err(|error| CallError::Failed(format!("cannot list {kind}: {error}")))
+    listed.map_err(|error| CallError::other(ListError(kind.into_owned(), error)))
 }
 
 async fn is_absent<T: Decode>(api: &Api<Partial<T>>) -> bool {
@@ -97,22 +101,25 @@ pub async fn list_cached<T: Decode>(
 async fn list_current<T: Decode>(
     api: &Api<Partial<T>>,
     params: ListParams,
-    patience: Duration,
+    page_timeout: Duration,
 ) -> Result<Records<T>, CallError> {
-    list(api, params.limit(PAGE), patience).await
+    list(api, params.limit(PAGE), page_timeout).await
 }
 
-/// `patience` is for each page.
 async fn list<T: Decode>(
     api: &Api<Partial<T>>,
     mut params: ListParams,
-    patience: Duration,
+    page_timeout: Duration,
 ) -> Result<Records<T>, CallError> {
     let (mut records, mut pools) = (Vec::new(), Pools::default());
     loop {
         let request = Request::new(api.resource_url()).list(&params);
         let request = request.map_err(kube::Error::BuildRequest)?;
-        let text = call_within(patience, api.clone().into_client().request_text(request)).await?;
+        let text = call_within(
+            page_timeout,
+            api.clone().into_client().request_text(request),
+        )
+        .await?;
         let page: RawList = serde_json::from_str(&text).map_err(kube::Error::SerdeError)?;
         for item in page.items() {
             match item {
@@ -120,7 +127,7 @@ async fn list<T: Decode>(
                 Err(error) if T::IS_INDEPENDENT => {
                     warn!(%error, "leaving out one of the {}", Partial::<T>::plural(&()));
                 }
-                Err(error) => return Err(CallError::Failed(error.to_string())),
+                Err(error) => return Err(CallError::other(error)),
             }
         }
         params.continue_token = page.metadata.continue_.filter(|it| !it.is_empty());

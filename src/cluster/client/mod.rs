@@ -1,8 +1,11 @@
 //! Requests to the API server, other than watches.
 
 pub mod api_client;
+pub mod autoscaler_status;
+pub mod config_map;
 pub mod discovery;
 pub mod error;
+pub mod events;
 pub mod eviction;
 pub mod external_metrics;
 pub mod list;
@@ -12,3 +15,4 @@ pub mod read;
 pub mod scale;
 pub mod surge;
 pub mod utf8;
+pub mod write_queue;

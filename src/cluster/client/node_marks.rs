@@ -1,5 +1,6 @@
 //! The marks that controllers write on a Node: a drain's, and the taint of a removal.
 
+use async_trait::async_trait;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{
@@ -9,7 +10,9 @@ use kube::{
 use serde_json::{Value, json};
 
 use crate::{
-    cluster::{CallError, Writer, call, decode::partial::Partial, kinds::node::WireTaint},
+    cluster::{
+        CallError, Priority, Writer, call, decode::partial::Partial, kinds::node::WireTaint,
+    },
     model::{DrainMarks, DrainRecord, Fence, Node, Uid, marks, node_group::TO_BE_DELETED},
 };
 
@@ -25,31 +28,46 @@ impl From<&Node> for ObjectReference {
     }
 }
 
-impl Writer {
+#[async_trait]
+pub trait NodeClient: Send + Sync {
     /// Fails with a conflict unless the Node's marks are still those of `node`.
-    pub async fn set_drain_marks(&self, node: &Node, wanted: &DrainMarks) -> Result<(), CallError> {
-        let read = self.read_again(node).await?;
-        if read.drain_marks().as_ref() != node.drain.as_deref() {
-            return Err(CallError::Conflict);
-        }
-        self.patch_node(&read, drain_patch(&read, wanted)).await
-    }
+    async fn set_drain_marks(&self, node: &Node, wanted: &DrainMarks) -> Result<(), CallError>;
 
     /// Adds or removes the taint of a node that is to be removed. Says whether that changed anything.
-    pub async fn set_removal_taint(&self, node: &Node, is_set: bool) -> Result<bool, CallError> {
-        let read = self.read_again(node).await?;
-        let mut taints = read.spec.taints.clone();
-        if taints.iter().any(|it| it.key == TO_BE_DELETED) == is_set {
-            return Ok(false);
-        }
-        let now = Timestamp::now().as_second().to_string();
-        taints.retain(|it| it.key != TO_BE_DELETED);
-        taints.extend(is_set.then(|| WireTaint::no_schedule(TO_BE_DELETED, &now)));
-        let patch = json!({"spec": {"taints": taints}});
-        self.patch_node(&read, patch).await?;
-        Ok(true)
+    async fn set_removal_taint(&self, node: &Node, is_set: bool) -> Result<bool, CallError>;
+}
+
+#[async_trait]
+impl NodeClient for Writer {
+    async fn set_drain_marks(&self, node: &Node, wanted: &DrainMarks) -> Result<(), CallError> {
+        self.write(Priority::Action, async {
+            let read = self.read_again(node).await?;
+            if read.drain_marks().as_ref() != node.drain.as_deref() {
+                return Err(CallError::Conflict);
+            }
+            self.patch_node(&read, drain_patch(&read, wanted)).await
+        })
+        .await
     }
 
+    async fn set_removal_taint(&self, node: &Node, is_set: bool) -> Result<bool, CallError> {
+        self.write(Priority::Action, async {
+            let read = self.read_again(node).await?;
+            let mut taints = read.spec.taints.clone();
+            if taints.iter().any(|it| it.key == TO_BE_DELETED) == is_set {
+                return Ok(false);
+            }
+            let now = Timestamp::now().as_second().to_string();
+            taints.retain(|it| it.key != TO_BE_DELETED);
+            taints.extend(is_set.then(|| WireTaint::no_schedule(TO_BE_DELETED, &now)));
+            let patch = json!({"spec": {"taints": taints}});
+            self.patch_node(&read, patch).await.map(|()| true)
+        })
+        .await
+    }
+}
+
+impl Writer {
     /// Fails with a conflict if the Node has gone, or another has its name.
     async fn read_again(&self, node: &Node) -> Result<Partial<Node>, CallError> {
         let nodes = Api::<Partial<Node>>::all(self.client());

@@ -1,28 +1,65 @@
-//! Reads one object as it is now, for a decision that must not rest on a watch that is behind.
+//! Reads that bypass the caches, for decisions that must not rest on a stale watch.
 
-use kube::{Api, Client};
+use std::sync::Arc;
 
+use async_trait::async_trait;
+use kube::Api;
+
+use super::{
+    api_client::Writer,
+    error::{CallError, call},
+    eviction::PodId,
+    list::confirm_pods_on,
+};
 use crate::{
-    cluster::{
-        CallError, PodId, call,
-        decode::{
-            interner::Pools,
-            partial::{Decode, Partial},
-        },
+    cluster::decode::{
+        interner::Pools,
+        partial::{Decode, Partial},
     },
     model::{Node, Pod},
 };
 
-pub async fn read_node(client: Client, name: &str) -> Result<Option<Node>, CallError> {
-    read::<Node>(Api::all(client), name).await
+pub type PodsPredicate<'a> = dyn Fn(&[Arc<Pod>]) -> bool + Sync + 'a;
+
+#[async_trait]
+pub trait UncachedReader: Send + Sync {
+    async fn get_node(&self, name: &str) -> Result<Option<Node>, CallError>;
+
+    async fn get_pod(&self, id: &PodId) -> Result<Option<Pod>, CallError>;
+
+    /// Whether the pods on a node pass a test, as of a moment that is no earlier than the call.
+    async fn confirm_pods_on(
+        &self,
+        node: &str,
+        passes: &PodsPredicate<'_>,
+    ) -> Result<bool, CallError>;
 }
 
-pub async fn read_pod(client: Client, id: &PodId) -> Result<Option<Pod>, CallError> {
-    let pod = read::<Pod>(Api::namespaced(client, &id.namespace), &id.name).await?;
-    Ok(pod.filter(|pod| pod.uid == id.uid))
+#[async_trait]
+impl UncachedReader for Writer {
+    async fn get_node(&self, name: &str) -> Result<Option<Node>, CallError> {
+        get_record::<Node>(Api::all(self.client()), name).await
+    }
+
+    async fn get_pod(&self, id: &PodId) -> Result<Option<Pod>, CallError> {
+        let pod =
+            get_record::<Pod>(Api::namespaced(self.client(), &id.namespace), &id.name).await?;
+        Ok(pod.filter(|pod| pod.uid == id.uid))
+    }
+
+    async fn confirm_pods_on(
+        &self,
+        node: &str,
+        passes: &PodsPredicate<'_>,
+    ) -> Result<bool, CallError> {
+        confirm_pods_on(self.client(), node, passes).await
+    }
 }
 
-async fn read<T: Decode>(api: Api<Partial<T>>, name: &str) -> Result<Option<T::Record>, CallError> {
+async fn get_record<T: Decode>(
+    api: Api<Partial<T>>,
+    name: &str,
+) -> Result<Option<T::Record>, CallError> {
     let object = call(api.get_opt(name)).await?;
     Ok(object.map(|it| T::decode(it, &mut Pools::default())))
 }

@@ -1,23 +1,19 @@
 //! Reads and sets the number of replicas of any kind that has a `/scale`.
 
+use async_trait::async_trait;
 use k8s_openapi::api::autoscaling::v1 as autoscaling;
 use kube::{
-    Api,
+    Api, Client,
     api::{ApiResource, DynamicObject, GroupVersionKind, ObjectMeta, PostParams},
 };
 
-use crate::{
-    cluster::{CallError, Writer, call, discover_kind},
-    model::{ObjectRef, Selector, is_subdomain, scaling::Replicas},
+use super::{
+    api_client::Writer,
+    discovery::discover_kind,
+    error::{CallError, call},
+    write_queue::Priority,
 };
-
-/// The `/scale` subresource of one object.
-#[derive(Clone)]
-pub struct Scaler {
-    api: Api<DynamicObject>,
-    namespace: String,
-    name: String,
-}
+use crate::model::{ObjectRef, Selector, is_subdomain, scaling::Replicas};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scale {
@@ -26,52 +22,69 @@ pub struct Scale {
     pub resource_version: Option<String>,
 }
 
-impl Writer {
-    /// Asks discovery where a kind is served, unless it is a built-in one.
-    pub async fn scaler(
+/// Where one object's `/scale` is served.
+#[derive(Clone)]
+pub struct ScalePath {
+    resource: ApiResource,
+    pub namespace: String,
+    pub name: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum ScaleTargetError {
+    #[error("the target needs a valid name")]
+    InvalidName,
+    #[error("a {0} cannot be scaled: it has no /scale subresource")]
+    NotScalable(String),
+}
+
+#[async_trait]
+pub trait ScaleClient: Send + Sync {
+    async fn find_scale(
         &self,
         namespace: &str,
         api_version: &str,
         target: &ObjectRef,
-    ) -> Result<Scaler, CallError> {
-        // The name goes into a URL, where it must not lead out of the namespace.
-        if !is_subdomain(&target.name) {
-            return Err(CallError::Failed("the target needs a valid name".into()));
-        }
-        let built_in = target.known_kind().filter(|it| it.group() == "apps");
-        let resource = if let Some(kind) = built_in {
-            ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), "v1", kind.name()))
-        } else {
-            let (resource, offered) =
-                discover_kind(&self.client(), api_version, &target.kind).await?;
-            if !(offered.subresources.iter()).any(|(it, _)| it.plural == "scale") {
-                return Err(CallError::Failed(format!(
-                    "a {} cannot be scaled: it has no /scale subresource",
-                    resource.kind
-                )));
-            }
-            resource
-        };
-        let api = Api::namespaced_with(self.client(), namespace, &resource);
-        Ok(Scaler {
-            api,
-            namespace: namespace.to_owned(),
-            name: target.name.to_string(),
-        })
-    }
-}
+    ) -> Result<ScalePath, CallError>;
 
-impl Scaler {
-    pub async fn read(&self) -> Result<Scale, CallError> {
-        call(self.api.get_scale(&self.name)).await.map(Scale::from)
-    }
+    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, CallError>;
 
     /// Fails with a conflict unless the object is still as in `read`.
-    pub async fn write(&self, read: &Scale, replicas: Replicas) -> Result<Scale, CallError> {
+    async fn set_replicas(
+        &self,
+        path: &ScalePath,
+        read: &Scale,
+        replicas: Replicas,
+    ) -> Result<Scale, CallError>;
+}
+
+#[async_trait]
+impl ScaleClient for Writer {
+    async fn find_scale(
+        &self,
+        namespace: &str,
+        api_version: &str,
+        target: &ObjectRef,
+    ) -> Result<ScalePath, CallError> {
+        ScalePath::find(&self.client(), namespace, api_version, target).await
+    }
+
+    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, CallError> {
+        // It comes before each write to a custom resource, and so in the same bursts.
+        let _permit = self.queue.acquire(Priority::Scale).await;
+        path.get(self.client()).await
+    }
+
+    async fn set_replicas(
+        &self,
+        path: &ScalePath,
+        read: &Scale,
+        replicas: Replicas,
+    ) -> Result<Scale, CallError> {
         let scale = autoscaling::Scale {
             metadata: ObjectMeta {
-                namespace: Some(self.namespace.clone()),
-                name: Some(self.name.clone()),
+                namespace: Some(path.namespace.clone()),
+                name: Some(path.name.clone()),
                 resource_version: read.resource_version.clone(),
                 ..ObjectMeta::default()
             },
@@ -80,12 +93,51 @@ impl Scaler {
             }),
             status: None,
         };
-        call(
-            self.api
-                .replace_scale(&self.name, &PostParams::default(), &scale),
-        )
-        .await
-        .map(Scale::from)
+        let (api, params) = (path.api(self.client()), PostParams::default());
+        let replace = call(api.replace_scale(&path.name, &params, &scale));
+        self.write(Priority::Scale, replace).await.map(Scale::from)
+    }
+}
+
+impl ScalePath {
+    /// Asks discovery where the kind is served, unless it is a built-in one.
+    pub async fn find(
+        client: &Client,
+        namespace: &str,
+        api_version: &str,
+        target: &ObjectRef,
+    ) -> Result<Self, CallError> {
+        // The name goes into a URL, where it must not lead out of the namespace.
+        if !is_subdomain(&target.name) {
+            return Err(CallError::other(ScaleTargetError::InvalidName));
+        }
+        let resource = if let Some(kind) = target.known_kind().filter(|it| it.group() == "apps") {
+            ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), "v1", kind.name()))
+        } else {
+            let (resource, offered) = discover_kind(client, api_version, &target.kind).await?;
+            if !(offered.subresources.iter()).any(|(it, _)| it.plural == "scale") {
+                return Err(CallError::other(ScaleTargetError::NotScalable(
+                    resource.kind,
+                )));
+            }
+            resource
+        };
+        let (namespace, name) = (namespace.to_owned(), target.name.to_string());
+        Ok(Self {
+            resource,
+            namespace,
+            name,
+        })
+    }
+
+    pub async fn get(&self, client: Client) -> Result<Scale, CallError> {
+        call(self.api(client).get_scale(&self.name))
+            .await
+            .map(Scale::from)
+    }
+
+    fn api(&self, client: Client) -> Api<DynamicObject> {
+        Api::namespaced_with(client, &self.namespace, &self.resource)
     }
 }
 

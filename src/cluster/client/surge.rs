@@ -1,5 +1,6 @@
 //! Takes a pod out of its ReplicaSet, and puts it back.
 
+use async_trait::async_trait;
 use k8s_openapi::api::apps::v1::ReplicaSet;
 use kube::{
     Api, ResourceExt,
@@ -9,27 +10,55 @@ use serde_json::json;
 
 use super::list::list_cached;
 use crate::{
-    cluster::{CallError, PodId, Writer, call, decode::partial::Partial, kinds::workload::Apps},
+    cluster::{
+        CallError, PodId, Priority, Writer, call, decode::partial::Partial, kinds::workload::Apps,
+    },
     model::{Pod, marks, scaling::Replicas},
 };
 
-impl Writer {
+#[async_trait]
+pub trait SurgeClient: Send + Sync {
     /// The ReplicaSet stays an owner, though not the controller, so that the garbage collector
     /// still ends the pod with its Deployment.
-    pub async fn detach(&self, pod: &PodId) -> Result<(), CallError> {
-        self.release_as(pod, marks::TEMPLATE_HASH, marks::DETACHED)
-            .await
-    }
+    async fn detach(&self, pod: &PodId) -> Result<(), CallError>;
 
     /// The ReplicaSet adopts the pod, and then deletes whichever it has too many.
-    pub async fn reattach(&self, pod: &PodId) -> Result<(), CallError> {
-        self.release_as(pod, marks::DETACHED, marks::TEMPLATE_HASH)
-            .await
+    async fn reattach(&self, pod: &PodId) -> Result<(), CallError>;
+
+    /// How many pods the ReplicaSet with this template hash is to have: none, if it is gone.
+    async fn replica_set_size(&self, namespace: &str, hash: &str) -> Result<Replicas, CallError>;
+}
+
+#[async_trait]
+impl SurgeClient for Writer {
+    async fn detach(&self, pod: &PodId) -> Result<(), CallError> {
+        let rename = self.rename_label_and_disown(pod, marks::TEMPLATE_HASH, marks::DETACHED);
+        self.write(Priority::Action, rename).await
     }
 
+    async fn reattach(&self, pod: &PodId) -> Result<(), CallError> {
+        let rename = self.rename_label_and_disown(pod, marks::DETACHED, marks::TEMPLATE_HASH);
+        self.write(Priority::Action, rename).await
+    }
+
+    async fn replica_set_size(&self, namespace: &str, hash: &str) -> Result<Replicas, CallError> {
+        let sets = Api::namespaced(self.client(), namespace);
+        let params = ListParams::default().labels(&format!("{}={hash}", marks::TEMPLATE_HASH));
+        let sets = list_cached::<Apps<ReplicaSet>>(&sets, params).await?;
+        let counts = sets.iter().map(|it| it.replicas);
+        Ok(counts.fold(0, Replicas::saturating_add))
+    }
+}
+
+impl Writer {
     /// Renames a label, and leaves the pod to whichever controller then selects it. It is one write,
     /// so that no crash can leave a pod with neither label.
-    async fn release_as(&self, pod: &PodId, from: &str, to: &str) -> Result<(), CallError> {
+    async fn rename_label_and_disown(
+        &self,
+        pod: &PodId,
+        from: &str,
+        to: &str,
+    ) -> Result<(), CallError> {
         let pods = Api::<Partial<Pod>>::namespaced(self.client(), &pod.namespace);
         let mut read = call(pods.get_opt(&pod.name))
             .await?
@@ -48,15 +77,6 @@ impl Writer {
         call(pods.patch(&pod.name, &PatchParams::default(), &patch))
             .await
             .map(drop)
-    }
-
-    /// How many pods the ReplicaSet with this template hash is to have: none, if it is gone.
-    pub async fn replicas_of(&self, namespace: &str, hash: &str) -> Result<Replicas, CallError> {
-        let sets = Api::namespaced(self.client(), namespace);
-        let params = ListParams::default().labels(&format!("{}={hash}", marks::TEMPLATE_HASH));
-        let sets = list_cached::<Apps<ReplicaSet>>(&sets, params).await?;
-        let counts = sets.iter().map(|it| it.replicas);
-        Ok(counts.fold(0, Replicas::saturating_add))
     }
 }
 
@@ -91,14 +111,14 @@ mod tests {
             name: "web".into(),
             uid: uid.as_str().into(),
         };
-        let writer = Writer::new(lab.client());
+        let writer = Writer::new(lab.client(), crate::cluster::Leadership::fixed(true).1);
         let metadata = async || {
             let text = lab.kubectl(["get", "pod", "web", "-ojson"]).await?;
             anyhow::Ok(serde_json::from_str::<Value>(&text)?["metadata"].take())
         };
 
         eventually("the ReplicaSet is read", PATIENCE, async || {
-            ensure!(writer.replicas_of("default", "abc").await? == 3);
+            ensure!(writer.replica_set_size("default", "abc").await? == 3);
             Ok(())
         })
         .await?;

@@ -1,24 +1,26 @@
 //! Cluster API's objects, in this cluster or in a management cluster.
 
+mod cache;
 mod kinds;
 mod writes;
 
 use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::NamespaceResourceScope;
-use kube::{Api, Client};
+use kube::Api;
 use tokio::{sync::watch, time::sleep};
 use tracing::{info, warn};
 
 use self::kinds::{GroupKind, MachineKind, SetKind};
+pub use self::{cache::NodeGroupCache, writes::NodeGroupClient};
 use super::{
-    CallError, Mirror, Writer, call,
+    CallError, Writer, call,
     decode::partial::{Decode, Partial},
     watch::fold,
 };
 use crate::model::{
     Name,
-    node_group::{API_GROUP, API_VERSIONS, Machine, MachineSet, NodeGroup},
+    node_group::{API_GROUP, API_VERSIONS},
 };
 
 const ABSENT_RETRY: Duration = Duration::from_secs(5);
@@ -26,9 +28,7 @@ const ABSENT_RETRY: Duration = Duration::from_secs(5);
 const VERSION_CHECK: Duration = Duration::from_mins(1);
 
 pub struct ClusterApi {
-    pub groups: Arc<Mirror<NodeGroup>>,
-    pub sets: Arc<Mirror<MachineSet>>,
-    pub machines: Arc<Mirror<Machine>>,
+    pub cache: NodeGroupCache,
     /// Writes to the cluster that holds the objects.
     writer: Writer,
     namespace: Option<Name>,
@@ -36,45 +36,32 @@ pub struct ClusterApi {
 }
 
 impl ClusterApi {
-    pub fn new(client: Client, namespace: Option<Name>) -> Self {
+    pub fn new(writer: Writer, namespace: Option<Name>) -> Self {
         Self {
-            groups: Arc::default(),
-            sets: Arc::default(),
-            machines: Arc::default(),
-            writer: Writer::new(client),
+            cache: NodeGroupCache::default(),
+            writer,
             namespace,
             version: watch::Sender::new(API_VERSIONS[0]),
         }
     }
 
-    pub async fn synced(&self) {
-        tokio::join!(
-            self.groups.synced(),
-            self.sets.synced(),
-            self.machines.synced()
-        );
-    }
-
-    pub fn is_fresh(&self) -> bool {
-        self.groups.is_fresh() && self.sets.is_fresh() && self.machines.is_fresh()
-    }
-
-    /// Keeps the mirrors current, for ever.
-    pub async fn follow(self: Arc<Self>) {
+    /// Keeps the cache current for ever, from when it is first needed.
+    pub async fn run_watches(self: Arc<Self>) {
+        self.cache.groups.status.started().await;
         loop {
-            let version = self.await_version().await;
+            let version = self.discover_version().await;
             info!("node groups are read from {API_GROUP}/{version}");
             self.version.send_replace(version);
             let watches = async {
                 if version == API_VERSIONS[0] {
-                    self.watch::<0>().await;
+                    self.watch_version::<0>().await;
                 } else {
-                    self.watch::<1>().await;
+                    self.watch_version::<1>().await;
                 }
             };
             let retired = async {
                 sleep(VERSION_CHECK).await;
-                while !matches!(self.serves(version).await, Ok(false)) {
+                while !matches!(self.is_served(version).await, Ok(false)) {
                     sleep(VERSION_CHECK).await;
                 }
             };
@@ -85,33 +72,33 @@ impl ClusterApi {
         }
     }
 
-    async fn await_version(&self) -> &'static str {
-        let mut last_complaint = String::new();
+    async fn discover_version(&self) -> &'static str {
+        let mut last_warning = String::new();
         loop {
-            let mut complaint = format!(
+            let mut warning = format!(
                 "Cluster API is not installed: {API_GROUP} has no MachineDeployments in v1beta2 or \
                  v1beta1. Install it, or name the management cluster with --cloud-config"
             );
             for version in API_VERSIONS {
-                match self.serves(version).await {
+                match self.is_served(version).await {
                     Ok(true) => return version,
                     Ok(false) => {}
                     // The newer version may be served all the same.
                     Err(error) => {
-                        complaint = format!("cannot look for Cluster API: {error}");
+                        warning = format!("cannot look for Cluster API: {error}");
                         break;
                     }
                 }
             }
-            if complaint != last_complaint {
-                warn!("the nodes controller is idle. {complaint}");
-                last_complaint = complaint;
+            if warning != last_warning {
+                warn!("the nodes controller is idle. {warning}");
+                last_warning = warning;
             }
             sleep(ABSENT_RETRY).await;
         }
     }
 
-    async fn serves(&self, version: &str) -> Result<bool, CallError> {
+    async fn is_served(&self, version: &str) -> Result<bool, CallError> {
         let (client, version) = (self.writer.client(), format!("{API_GROUP}/{version}"));
         call(async {
             match client.list_api_group_resources(&version).await {
@@ -123,15 +110,15 @@ impl ClusterApi {
         .await
     }
 
-    async fn watch<const V: usize>(&self) {
+    async fn watch_version<const V: usize>(&self) {
         tokio::join!(
-            fold(self.api::<GroupKind<V>>(), &self.groups),
-            fold(self.api::<SetKind<V>>(), &self.sets),
-            fold(self.api::<MachineKind<V>>(), &self.machines),
+            fold(self.typed_api::<GroupKind<V>>(), &self.cache.groups),
+            fold(self.typed_api::<SetKind<V>>(), &self.cache.sets),
+            fold(self.typed_api::<MachineKind<V>>(), &self.cache.machines),
         );
     }
 
-    fn api<T>(&self) -> Api<Partial<T>>
+    fn typed_api<T>(&self) -> Api<Partial<T>>
     where
         T: Decode<Kind: k8s_openapi::Resource<Scope = NamespaceResourceScope>>,
     {
@@ -157,7 +144,12 @@ mod tests {
         let served = (200, json!({"groupVersion": "", "resources": [resource]}));
         let mut failure = Some((500, json!({"code": 500})));
         let client = mock_client(move |_| failure.take().or(Some(served.clone())));
-        let version = ClusterApi::new(client, None).await_version().await;
+        let version = ClusterApi::new(
+            Writer::new(client, crate::cluster::Leadership::fixed(true).1),
+            None,
+        )
+        .discover_version()
+        .await;
         assert_eq!(version, "v1beta2");
     }
 }

@@ -13,7 +13,7 @@ use k8s_openapi::{
 use kube::{Api, api::PostParams};
 use tokio::{
     sync::{Notify, watch},
-    time::{Instant, sleep, timeout},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
@@ -38,11 +38,23 @@ pub struct Leadership {
 }
 
 impl Leadership {
-    /// Wakes when the Lease is taken, renewed or given up, but not when it lapses.
+    /// Ends when the Lease is taken, renewed, given up or lapses.
     pub async fn changed(&mut self) {
-        if self.until.changed().await.is_err() {
-            std::future::pending::<()>().await;
+        let lapse = self.until.borrow().filter(|it| *it > Instant::now());
+        tokio::select! {
+            Ok(()) = self.until.changed() => {}
+            () = sleep_until(lapse.unwrap_or_else(Instant::now)), if lapse.is_some() => {}
+            else => std::future::pending().await,
         }
+    }
+
+    /// It lasts for a day, or until the test sends another end.
+    #[cfg(test)]
+    pub fn fixed(is_held: bool) -> (watch::Sender<Option<Instant>>, Self) {
+        let (sender, until) =
+            watch::channel(is_held.then(|| Instant::now() + Duration::from_hours(24)));
+        let resignation = Arc::default();
+        (sender, Self { until, resignation })
     }
 
     pub fn is_held(&self) -> bool {

@@ -21,7 +21,7 @@ type Modes = BTreeMap<Controller, Mode>;
 #[derive(Clone)]
 pub struct Switches {
     modes: watch::Receiver<Modes>,
-    freshness: Freshness,
+    pub status: Freshness,
 }
 
 impl Switches {
@@ -37,6 +37,7 @@ impl Switches {
             Freshness::default(),
         );
         let states = follow_settings(api, NAME, freshness.clone());
+        let status = freshness.clone();
         let follow = async move {
             let mut states = pin!(states);
             while let Some(config_map) = states.next().await {
@@ -45,6 +46,7 @@ impl Switches {
                     &config_map.and_then(|it| it.data).unwrap_or_default(),
                 );
                 let before = current.send_replace(modes.clone());
+                freshness.mark_listed();
                 for (controller, mode) in modes
                     .iter()
                     .filter(|(it, mode)| before.get(it) != Some(mode))
@@ -56,22 +58,18 @@ impl Switches {
         (
             Self {
                 modes: switches,
-                freshness,
+                status,
             },
             follow,
         )
     }
 
-    pub fn is_fresh(&self) -> bool {
-        self.freshness.is_fresh()
-    }
-
-    /// Ends once the ConfigMap has been read, and off no longer means unknown.
-    pub async fn until_read(&self) {
-        let mut switches = self.clone();
-        while switches.modes.borrow().is_empty() {
-            switches.changed().await;
-        }
+    /// The modes are what the test sends.
+    #[cfg(test)]
+    pub fn fixed(modes: Modes) -> (watch::Sender<Modes>, Self) {
+        let ((sender, modes), status) = (watch::channel(modes), Freshness::default());
+        status.mark_listed();
+        (sender, Self { modes, status })
     }
 
     pub async fn changed(&mut self) {

@@ -3,23 +3,19 @@
 use std::sync::Arc;
 
 use k8s_openapi::{NamespaceResourceScope, Resource, api::core::v1::ObjectReference};
-use kube::{
-    Api,
-    api::{Patch, PatchParams},
-};
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::{
     cluster::{
-        CallError, Record, Writer, call,
+        Record,
         decode::{
             interner::Pools,
             partial::{Decode, Partial},
         },
     },
     model::{
-        Name,
+        Name, WallTime,
         scaling::{Autoscaler, ScalingSpec},
     },
 };
@@ -27,16 +23,20 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct AutoscalerKind;
 
-/// Two fields are skipped: they are large, and the schema does not limit their depth.
+/// The decision and the metrics are skipped: they are large, and the schema does not limit their depth.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Status {
-    #[serde(rename = "decision")]
-    _decision: IgnoredAny,
+    decision: Option<DecisionTime>,
     #[serde(rename = "currentMetrics")]
     _current_metrics: IgnoredAny,
     #[serde(flatten)]
     rest: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct DecisionTime {
+    time: Option<WallTime>,
 }
 
 impl Resource for AutoscalerKind {
@@ -82,25 +82,9 @@ impl Decode for AutoscalerKind {
             uid: object.uid().into(),
             resource_version: object.metadata.resource_version,
             generation: object.metadata.generation,
+            decision_time: object.status.decision.and_then(|it| it.time),
             status: object.status.rest.into(),
         }
-    }
-}
-
-impl Writer {
-    /// Replaces the fields of the status that `status` has.
-    pub async fn set_status(
-        &self,
-        autoscaler: &Autoscaler,
-        status: &Value,
-    ) -> Result<(), CallError> {
-        let api = Api::<Partial<AutoscalerKind>>::namespaced(self.client(), &autoscaler.namespace);
-        let patch = Patch::Merge(
-            json!({"metadata": {"resourceVersion": autoscaler.resource_version}, "status": status}),
-        );
-        call(api.patch_status(&autoscaler.name, &PatchParams::default(), &patch))
-            .await
-            .map(drop)
     }
 }
 
@@ -117,6 +101,8 @@ pub fn reference_to(autoscaler: &Autoscaler) -> ObjectReference {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

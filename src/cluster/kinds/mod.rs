@@ -6,5 +6,6 @@ pub mod disruption_budget;
 pub mod monitor;
 pub mod node;
 pub mod pod;
+mod records;
 pub mod service;
 pub mod workload;

@@ -39,10 +39,11 @@ pub async fn follow(
     client: Client,
     at: &ConfigRef,
     state: &watch::Sender<Option<ConfigState>>,
-    freshness: Freshness,
+    status: &Freshness,
 ) {
+    status.started().await;
     let api = Api::<ConfigMap>::namespaced(client, &at.namespace);
-    let mut updates = pin!(follow_settings(api, &at.name, freshness));
+    let mut updates = pin!(follow_settings(api, &at.name, status.clone()));
     while let Some(config_map) = updates.next().await {
         if config_map.is_none() && state.borrow().is_none() {
             info!("there is no ConfigMap {at}, so quotas have their default settings");
@@ -52,6 +53,7 @@ pub async fn follow(
             warn!(note = complaint.note, "the ConfigMap {at} has a mistake");
         }
         state.send_replace(Some(next));
+        status.mark_listed();
     }
 }
 

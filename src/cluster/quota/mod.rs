@@ -7,16 +7,18 @@ mod requests;
 
 use std::sync::Arc;
 
+use futures::{FutureExt, future::join};
 use kube::Client;
 use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
 
+#[cfg(test)]
+pub use self::requests::ManagedQuota;
 pub use self::{
     config::{Complaint, ConfigState},
-    ledger::Ledger,
+    ledger::ReservationLease,
     requests::{QuotaClient, claim_reference},
 };
-use super::{Freshness, Mirror, mirror};
+use super::{Freshness, Mirror, watch::watch_on_demand};
 use crate::model::quota::{Claim, Config, ConfigRef, Namespace, Quota};
 
 #[derive(Default)]
@@ -26,59 +28,32 @@ pub struct QuotaIndex {
     pub claims: Arc<Mirror<Claim>>,
     /// `None` until the ConfigMap has been looked for.
     config: watch::Sender<Option<ConfigState>>,
-    pub(super) config_freshness: Freshness,
-    uses_quotas: CancellationToken,
-    uses_namespaces: CancellationToken,
-    uses_claims: CancellationToken,
+    pub config_status: Freshness,
 }
 
 impl QuotaIndex {
-    /// Keeps the index current, for ever.
-    pub(super) async fn follow(&self, client: Client, config: ConfigRef) {
-        let quotas = async {
-            self.uses_quotas.cancelled().await;
-            tokio::join!(
-                mirror::<decode::WatchedQuota>(client.clone(), &self.quotas),
-                config::follow(
-                    client.clone(),
-                    &config,
-                    &self.config,
-                    self.config_freshness.clone()
-                ),
-            );
-        };
-        let namespaces = async {
-            self.uses_namespaces.cancelled().await;
-            mirror::<Namespace>(client.clone(), &self.namespaces).await;
-        };
-        let claims = async {
-            self.uses_claims.cancelled().await;
-            mirror::<Claim>(client.clone(), &self.claims).await;
-        };
-        tokio::join!(quotas, namespaces, claims);
+    /// Keeps the caches current, for ever.
+    pub(super) async fn run_watches(&self, client: Client, config: ConfigRef) {
+        tokio::join!(
+            watch_on_demand::<decode::WatchedQuota>(client.clone(), &self.quotas),
+            watch_on_demand::<Namespace>(client.clone(), &self.namespaces),
+            watch_on_demand::<Claim>(client.clone(), &self.claims),
+            config::follow(client.clone(), &config, &self.config, &self.config_status),
+        );
     }
 
     /// Starts to watch quotas and the configuration. The result ends once both have been read, and
     /// need not be awaited.
-    pub fn use_quotas(&self) -> impl Future<Output = ()> {
-        self.uses_quotas.cancel();
-        async {
-            self.quotas.synced().await;
-            // Cannot fail: `self` holds the sender.
-            let _ = self.config_changes().wait_for(Option::is_some).await;
-        }
+    pub fn quotas_synced(&self) -> impl Future<Output = ()> {
+        join(self.quotas.synced(), self.config_status.listed()).map(drop)
     }
 
-    /// Likewise, for namespaces.
-    pub fn use_namespaces(&self) -> impl Future<Output = ()> {
-        self.uses_namespaces.cancel();
-        self.namespaces.synced()
-    }
-
-    /// Likewise, for claims.
-    pub fn use_claims(&self) -> impl Future<Output = ()> {
-        self.uses_claims.cancel();
-        self.claims.synced()
+    #[cfg(test)]
+    pub fn set_config(&self, config: Config) {
+        let (good, complaint) = (Some(config), None);
+        self.config
+            .send_replace(Some(ConfigState { good, complaint }));
+        self.config_status.mark_listed();
     }
 
     pub fn config_changes(&self) -> watch::Receiver<Option<ConfigState>> {

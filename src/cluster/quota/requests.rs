@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use k8s_openapi::{
     Resource as _,
     api::core::v1::{ObjectReference, ResourceQuota},
 };
 use kube::{
-    Api, Client, Resource as _,
+    Api, Resource as _,
     api::{
         ApiResource, DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams, PostParams,
         Preconditions,
@@ -15,10 +16,10 @@ use kube::{
 };
 use serde_json::{Map, Value, json};
 
-use super::decode::ClaimKind;
+use super::{decode::ClaimKind, ledger::ReservationLease};
 use crate::{
     cluster::{
-        CallError, call,
+        CallError, Priority, Writer, call,
         client::list::list_all,
         decode::{
             interner::Pools,
@@ -27,7 +28,7 @@ use crate::{
     },
     model::{
         Pod,
-        quota::{Amounts, Claim, ClaimPhase, MANAGED_QUOTA, Quota, RESOURCES},
+        quota::{Amounts, Claim, ClaimPhase, LEDGER, MANAGED_QUOTA, Quota, RESOURCES},
     },
 };
 
@@ -35,32 +36,105 @@ use crate::{
 const CREATOR: (&str, &str) = ("creator", "kotary-controller");
 const FENCED: &str = "plimsoll.dev/fenced-version";
 
-pub struct QuotaClient(pub Client);
-
 /// A namespace's `managed-quota`, as just read.
 pub struct ManagedQuota {
     pub record: Quota,
     pub reference: ObjectReference,
-    keys: Vec<String>,
+    pub keys: Vec<String>,
 }
 
-impl QuotaClient {
-    pub async fn claims(&self) -> Result<Vec<Arc<Claim>>, CallError> {
-        list_all::<Claim>(Api::all(self.0.clone())).await
-    }
+#[async_trait]
+pub trait QuotaClient: Send + Sync {
+    async fn get_reservation_lease(&self, namespace: &str) -> Result<ReservationLease, CallError>;
 
-    pub async fn quotas(&self) -> Result<Vec<Arc<Quota>>, CallError> {
-        list_all::<Quota>(Api::all(self.0.clone())).await
-    }
+    /// Fails if anyone else has written since `lease` was read.
+    async fn replace_reservation_lease(
+        &self,
+        namespace: &str,
+        lease: &ReservationLease,
+    ) -> Result<ReservationLease, CallError>;
 
-    pub async fn pods(&self, namespace: &str) -> Result<Vec<Arc<Pod>>, CallError> {
-        list_all::<Pod>(Api::namespaced(self.0.clone(), namespace)).await
-    }
+    async fn list_claims(&self) -> Result<Vec<Arc<Claim>>, CallError>;
+
+    async fn list_quotas(&self) -> Result<Vec<Arc<Quota>>, CallError>;
+
+    async fn list_pods(&self, namespace: &str) -> Result<Vec<Arc<Pod>>, CallError>;
 
     /// A missing quota is made without limits, because a creation cannot be conditional: one that
     /// arrived late could grant room that has since gone to another namespace.
-    pub async fn managed_quota(&self, namespace: &str) -> Result<ManagedQuota, CallError> {
-        let api = Api::<Partial<Quota>>::namespaced(self.0.clone(), namespace);
+    async fn get_or_create_managed_quota(&self, namespace: &str)
+    -> Result<ManagedQuota, CallError>;
+
+    /// Leaves the quota's other keys, labels and annotations as they are.
+    async fn set_limits(&self, read: &ManagedQuota, amounts: Amounts) -> Result<(), CallError>;
+
+    async fn set_provisional_limits(
+        &self,
+        read: &ManagedQuota,
+        amounts: Amounts,
+    ) -> Result<(), CallError>;
+
+    /// Moves the quota on from `version`, so that no write that is conditional on it can land.
+    async fn fence_quota(&self, namespace: &str, version: &str) -> Result<(), CallError>;
+
+    async fn create_default_claim(
+        &self,
+        namespace: &str,
+        amounts: Amounts,
+    ) -> Result<(), CallError>;
+
+    async fn set_claim_status(
+        &self,
+        claim: &Claim,
+        phase: ClaimPhase,
+        details: &str,
+    ) -> Result<(), CallError>;
+
+    async fn delete_claim(&self, claim: &Claim) -> Result<(), CallError>;
+}
+
+#[async_trait]
+impl QuotaClient for Writer {
+    async fn get_reservation_lease(&self, namespace: &str) -> Result<ReservationLease, CallError> {
+        let api = Api::namespaced(self.client(), namespace);
+        Ok(ReservationLease(
+            call(api.get_opt(LEDGER)).await?.unwrap_or_default(),
+        ))
+    }
+
+    async fn replace_reservation_lease(
+        &self,
+        namespace: &str,
+        lease: &ReservationLease,
+    ) -> Result<ReservationLease, CallError> {
+        let (api, params) = (
+            Api::namespaced(self.client(), namespace),
+            PostParams::default(),
+        );
+        // Without a resourceVersion, this can only create.
+        let replace = call(api.replace(LEDGER, &params, &lease.0));
+        self.write(Priority::Action, replace)
+            .await
+            .map(ReservationLease)
+    }
+
+    async fn list_claims(&self) -> Result<Vec<Arc<Claim>>, CallError> {
+        list_all::<Claim>(Api::all(self.client())).await
+    }
+
+    async fn list_quotas(&self) -> Result<Vec<Arc<Quota>>, CallError> {
+        list_all::<Quota>(Api::all(self.client())).await
+    }
+
+    async fn list_pods(&self, namespace: &str) -> Result<Vec<Arc<Pod>>, CallError> {
+        list_all::<Pod>(Api::namespaced(self.client(), namespace)).await
+    }
+
+    async fn get_or_create_managed_quota(
+        &self,
+        namespace: &str,
+    ) -> Result<ManagedQuota, CallError> {
+        let api = Api::<Partial<Quota>>::namespaced(self.client(), namespace);
         let mut found = call(api.get_opt(MANAGED_QUOTA)).await?;
         if found.is_none() {
             let metadata = ObjectMeta {
@@ -71,8 +145,12 @@ impl QuotaClient {
                 metadata,
                 ..ResourceQuota::default()
             };
-            let quotas = Api::namespaced(self.0.clone(), namespace);
-            call(quotas.create(&PostParams::default(), &empty)).await?;
+            let quotas = Api::namespaced(self.client(), namespace);
+            self.write(
+                Priority::Action,
+                call(quotas.create(&PostParams::default(), &empty)),
+            )
+            .await?;
             found = call(api.get_opt(MANAGED_QUOTA)).await?;
         }
         let quota = found.ok_or(CallError::Conflict)?;
@@ -84,12 +162,11 @@ impl QuotaClient {
         })
     }
 
-    /// Leaves the quota's other keys, labels and annotations as they are.
-    pub async fn set_limits(&self, read: &ManagedQuota, amounts: Amounts) -> Result<(), CallError> {
+    async fn set_limits(&self, read: &ManagedQuota, amounts: Amounts) -> Result<(), CallError> {
         self.write_limits(read, amounts, None).await
     }
 
-    pub async fn set_provisional_limits(
+    async fn set_provisional_limits(
         &self,
         read: &ManagedQuota,
         amounts: Amounts,
@@ -98,6 +175,77 @@ impl QuotaClient {
         self.write_limits(read, amounts, Some(annotation)).await
     }
 
+    async fn fence_quota(&self, namespace: &str, version: &str) -> Result<(), CallError> {
+        let change = json!({"metadata": {"annotations": {FENCED: version}}});
+        self.patch_quota(namespace, version, change).await
+    }
+
+    async fn create_default_claim(
+        &self,
+        namespace: &str,
+        amounts: Amounts,
+    ) -> Result<(), CallError> {
+        let resource = ApiResource::erase::<Partial<Claim>>(&());
+        let mut claim = DynamicObject::new(Claim::DEFAULT_NAME, &resource);
+        let (key, value) = Claim::DEFAULT_LABEL;
+        claim.metadata.labels = Some([(key.into(), value.into())].into());
+        claim.data = json!({"spec": amounts.as_written()});
+        let api = Api::namespaced_with(self.client(), namespace, &resource);
+        self.write(
+            Priority::Action,
+            call(api.create(&PostParams::default(), &claim)),
+        )
+        .await?;
+        Ok(())
+    }
+
+    async fn set_claim_status(
+        &self,
+        claim: &Claim,
+        phase: ClaimPhase,
+        details: &str,
+    ) -> Result<(), CallError> {
+        let (api, params) = (self.claims_api(claim), PatchParams::default());
+        let suffix = Claim::details_suffix(claim.generation).unwrap_or_default();
+        let status = Patch::Merge(json!({
+            "metadata": {"resourceVersion": claim.resource_version},
+            "status": {"phase": phase, "details": format!("{details}{suffix}")},
+        }));
+        let written = self
+            .write(
+                Priority::Action,
+                call(api.patch_status(&claim.name, &params, &status)),
+            )
+            .await?;
+        if claim.generation > 1 && claim.decision.is_none() {
+            let stamp = Patch::Merge(json!({"metadata": {
+                "resourceVersion": written.metadata.resource_version,
+                "annotations": {Claim::DECIDED_GENERATION: Claim::stamp(claim.generation, &claim.uid)},
+            }}));
+            self.write(
+                Priority::Action,
+                call(api.patch(&claim.name, &params, &stamp)),
+            )
+            .await?;
+        }
+        Ok(())
+    }
+
+    async fn delete_claim(&self, claim: &Claim) -> Result<(), CallError> {
+        let params = DeleteParams::default().preconditions(Preconditions {
+            resource_version: Some(claim.resource_version.clone()),
+            uid: Some(claim.uid.to_string()),
+        });
+        self.write(
+            Priority::Action,
+            call(self.claims_api(claim).delete_opt(&claim.name, &params)),
+        )
+        .await?;
+        Ok(())
+    }
+}
+
+impl Writer {
     async fn write_limits(
         &self,
         read: &ManagedQuota,
@@ -128,12 +276,6 @@ impl QuotaClient {
         self.patch_quota(namespace, resource_version, change).await
     }
 
-    /// Moves the quota on from `version`, so that no write that is conditional on it can land.
-    pub async fn fence(&self, namespace: &str, version: &str) -> Result<(), CallError> {
-        let change = json!({"metadata": {"annotations": {FENCED: version}}});
-        self.patch_quota(namespace, version, change).await
-    }
-
     async fn patch_quota(
         &self,
         namespace: &str,
@@ -141,61 +283,18 @@ impl QuotaClient {
         mut change: Value,
     ) -> Result<(), CallError> {
         change["metadata"]["resourceVersion"] = version.into();
-        let api = Api::<Partial<Quota>>::namespaced(self.0.clone(), namespace);
+        let api = Api::<Partial<Quota>>::namespaced(self.client(), namespace);
         let (params, patch) = (PatchParams::default(), Patch::Merge(change));
-        call(api.patch(MANAGED_QUOTA, &params, &patch)).await?;
+        self.write(
+            Priority::Action,
+            call(api.patch(MANAGED_QUOTA, &params, &patch)),
+        )
+        .await?;
         Ok(())
     }
 
-    pub async fn create_default_claim(
-        &self,
-        namespace: &str,
-        amounts: Amounts,
-    ) -> Result<(), CallError> {
-        let resource = ApiResource::erase::<Partial<Claim>>(&());
-        let mut claim = DynamicObject::new(Claim::DEFAULT_NAME, &resource);
-        let (key, value) = Claim::DEFAULT_LABEL;
-        claim.metadata.labels = Some([(key.into(), value.into())].into());
-        claim.data = json!({"spec": amounts.as_written()});
-        let api = Api::namespaced_with(self.0.clone(), namespace, &resource);
-        call(api.create(&PostParams::default(), &claim)).await?;
-        Ok(())
-    }
-
-    pub async fn set_status(
-        &self,
-        claim: &Claim,
-        phase: ClaimPhase,
-        details: &str,
-    ) -> Result<(), CallError> {
-        let (api, params) = (self.claims_beside(claim), PatchParams::default());
-        let suffix = Claim::details_suffix(claim.generation).unwrap_or_default();
-        let status = Patch::Merge(json!({
-            "metadata": {"resourceVersion": claim.resource_version},
-            "status": {"phase": phase, "details": format!("{details}{suffix}")},
-        }));
-        let written = call(api.patch_status(&claim.name, &params, &status)).await?;
-        if claim.generation > 1 && claim.decision.is_none() {
-            let stamp = Patch::Merge(json!({"metadata": {
-                "resourceVersion": written.metadata.resource_version,
-                "annotations": {Claim::DECIDED_GENERATION: Claim::stamp(claim.generation, &claim.uid)},
-            }}));
-            call(api.patch(&claim.name, &params, &stamp)).await?;
-        }
-        Ok(())
-    }
-
-    pub async fn delete_claim(&self, claim: &Claim) -> Result<(), CallError> {
-        let params = DeleteParams::default().preconditions(Preconditions {
-            resource_version: Some(claim.resource_version.clone()),
-            uid: Some(claim.uid.to_string()),
-        });
-        call(self.claims_beside(claim).delete_opt(&claim.name, &params)).await?;
-        Ok(())
-    }
-
-    fn claims_beside(&self, claim: &Claim) -> Api<Partial<Claim>> {
-        Api::namespaced(self.0.clone(), &claim.namespace)
+    fn claims_api(&self, claim: &Claim) -> Api<Partial<Claim>> {
+        Api::namespaced(self.client(), &claim.namespace)
     }
 }
 

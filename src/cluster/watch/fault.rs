@@ -1,12 +1,15 @@
 //! What can go wrong with a list or a watch.
 
-use std::io;
+use std::{io, time::Duration};
 
 use http::StatusCode;
 use tokio::time::error::Elapsed;
 use tracing::{info, warn};
 
-use crate::{cluster::decode::item::Undecodable, model::with_causes};
+use crate::{
+    cluster::{client::error::retry_after, decode::item::Undecodable},
+    model::with_causes,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
@@ -44,11 +47,24 @@ impl Fault {
         }
     }
 
-    pub fn report(&self, plural: &str) {
-        let error = match self {
+    pub fn describe(&self) -> String {
+        match self {
             Self::Call(error) | Self::Ended(error) => with_causes(error),
             _ => with_causes(self),
-        };
+        }
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Call(kube::Error::Api(status)) | Self::Ended(kube::Error::Api(status)) => {
+                retry_after(status)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn report(&self, plural: &str) {
+        let error = self.describe();
         match (self, self.status()) {
             (Self::UnreadableCache(_), _) => info!(error, "listing {plural} in pages of JSON"),
             (_, Some(410)) => info!("the watch of {plural} expired; listing again"),

@@ -8,12 +8,18 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-use futures::{Stream, stream};
+use std::pin::pin;
+
+use futures::{Stream, StreamExt, stream};
 use kube::{Api, Client, Resource};
+use tokio::sync::watch;
 use tracing::info;
 
 use self::follower::{Change, Follower, Watched};
-pub use self::{follower::FromProtobuf, freshness::Freshness};
+pub use self::{
+    follower::FromProtobuf,
+    freshness::{Freshness, StaleWatch},
+};
 use super::{
     Mirror,
     decode::{
@@ -27,11 +33,17 @@ pub async fn mirror<T: Decode>(client: Client, mirror: &Mirror<T::Record>) {
     fold(Api::<Partial<T>>::all(client), mirror).await;
 }
 
+/// The same, from when the cache is first needed. So a feature that nobody uses needs no RBAC.
+pub async fn watch_on_demand<T: Decode>(client: Client, cache: &Mirror<T::Record>) {
+    cache.status.started().await;
+    mirror::<T>(client, cache).await;
+}
+
 /// The same, for the objects that `api` reaches.
 pub(super) async fn fold<T: Decode>(api: Api<Partial<T>>, mirror: &Mirror<T::Record>) {
     let mut pools = Pools::default();
-    let mut follower = Follower::new(api, None, T::FROM_PROTOBUF, mirror.freshness.clone())
-        .optional(T::IS_OPTIONAL);
+    let mut follower =
+        Follower::new(api, None, T::FROM_PROTOBUF, mirror.status.clone()).optional(T::IS_OPTIONAL);
     loop {
         match follower.next().await {
             Change::Page {
@@ -63,6 +75,20 @@ pub(super) async fn fold<T: Decode>(api: Api<Partial<T>>, mirror: &Mirror<T::Rec
 /// Every state of one object, starting with the present one. `None` means it does not exist.
 pub fn follow_one<K: Watched>(api: Api<K>, name: &str) -> impl Stream<Item = Option<K>> + use<K> {
     follow_settings(api, name, Freshness::default())
+}
+
+/// Sends each of those states, for ever.
+pub async fn publish_object<K: Watched>(
+    api: Api<K>,
+    name: &str,
+    status: &Freshness,
+    states: &watch::Sender<Option<K>>,
+) {
+    let mut updates = pin!(follow_settings(api, name, status.clone()));
+    while let Some(state) = updates.next().await {
+        states.send_replace(state);
+        status.mark_listed();
+    }
 }
 
 /// The same, for an object that a controller must not obey while its watch is behind.

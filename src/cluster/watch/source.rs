@@ -20,6 +20,7 @@ use super::{
     cached::{self, CachedList},
     fault::{Fault, is_busy},
 };
+use crate::model::Backoff;
 
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 /// Short, so that service is whole soon after the API server is back.
@@ -74,7 +75,7 @@ pub struct Source {
     events: Option<Events>,
     /// When `events` began.
     opened: Instant,
-    pause: Duration,
+    backoff: Backoff,
     freshness: Freshness,
 }
 
@@ -108,7 +109,7 @@ impl Source {
             subject,
             events: None,
             opened: Instant::now(),
-            pause: FIRST_RETRY,
+            backoff: Backoff::new(FIRST_RETRY, SLOWEST_RETRY),
             freshness,
         }
     }
@@ -138,7 +139,7 @@ impl Source {
 
     /// Goes on after the event with this version.
     pub fn advance(&mut self, version: Option<String>) {
-        self.pause = FIRST_RETRY;
+        self.backoff.reset();
         if let Some(version) = version {
             self.position = Position::Watching(version);
         }
@@ -159,20 +160,20 @@ impl Source {
             self.position = self.subject.listing.start(version);
         }
         self.events = None;
-        self.freshness.set(false);
-        sleep(self.pause).await;
-        self.pause = (self.pause * 2).min(SLOWEST_RETRY);
+        let delay = self.backoff.next_delay() + fault.retry_after().unwrap_or_default();
+        self.freshness.fail(self.subject.plural.clone(), fault);
+        sleep(delay).await;
     }
 
     /// That the kind is absent is current knowledge. The next step looks for it again.
     pub fn wait_for_kind(&mut self) {
         (self.position, self.events) = (Position::KindAbsent, None);
-        self.freshness.set(true);
+        self.freshness.set_fresh(true);
     }
 
     async fn ask_cache(&mut self, version: &str) -> Result<Reply, Fault> {
         // A cache can lag, and the watch makes up for that.
-        self.freshness.set(false);
+        self.freshness.set_fresh(false);
         self.position = Position::AskingCache(version.to_owned());
         let asking = cached::ask(&self.client, &self.subject.url, version);
         let reply = timeout(LIST_TIMEOUT, asking).await??;
@@ -252,7 +253,7 @@ impl Source {
             body?
         } else {
             warn!("the watch of {} is slow to open", self.subject.plural);
-            self.freshness.set(false);
+            self.freshness.set_fresh(false);
             timeout(SILENCE, opening).await??
         };
         self.opened = Instant::now();
@@ -269,8 +270,8 @@ impl Source {
             {
                 return event;
             }
-            self.freshness.set(true);
-            self.pause = FIRST_RETRY;
+            self.freshness.set_fresh(true);
+            self.backoff.reset();
         }
         events.next().await
     }

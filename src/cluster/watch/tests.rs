@@ -203,7 +203,7 @@ async fn a_watch_is_behind_while_missed_events_still_come() {
         let api = Api::<ConfigMap>::all(Client::new(server, "default"));
         let freshness = Freshness::default();
         let mut follower = Follower::new(api, None, None, freshness.clone());
-        freshness.set(false);
+        freshness.set_fresh(false);
         follower.next().await;
         let mut read_while_behind = 0;
         while !freshness.is_fresh() {

@@ -1,4 +1,4 @@
-//! Acts on one case at a time.
+//! Evicts one pod at a time, or reports why it stays.
 
 use std::{
     sync::Arc,
@@ -9,76 +9,75 @@ use kube::runtime::events::EventType;
 use tracing::{info, warn};
 
 use super::{
-    Metrics,
-    cases::{Case, Cases},
+    context::AffinityController,
+    queue::{PodQueue, QueuedPod},
 };
 use crate::{
-    cluster::{CallError, Eviction, PodId, read_node, read_pod},
-    control::Context,
-    model::{Controller, Mode, Name, Node, Pod},
+    cluster::{CallError, Eviction, PodId},
+    model::{Mode, Name, Node, Pod},
     policy::{
         affinity::{Allowance, Standing, destination, judge},
         placement::{Room, admits},
     },
+    runner::now,
 };
 
 const RETRY_PERIOD: Duration = Duration::from_secs(10);
 /// How long room is kept for an evicted pod's replacement, beyond which that pod counts for itself.
-const PROMISE_TIME: Duration = Duration::from_mins(1);
+const RESERVATION_LIFETIME: Duration = Duration::from_mins(1);
 
-pub struct Enforcer {
-    context: Context,
-    metrics: Metrics,
-    allowance: Allowance,
-    promises: Vec<Promise>,
+pub struct AffinityEnforcer<'a> {
+    controller: &'a AffinityController,
+    rate_limit: Allowance,
+    reservations: Vec<RoomReservation>,
 }
 
-struct Promise {
+struct RoomReservation {
     node: Name,
     pod: Arc<Pod>,
     evicted: Instant,
 }
 
-enum Outcome {
-    Closed,
+enum EnforcementOutcome {
+    Done,
     /// The controller has paused, and may go on before its loop notices.
     Postponed,
     /// With the reason.
-    Stays(String),
+    NotEvicted(String),
     /// By a budget, or for lack of room.
-    Held(String),
+    Blocked(String),
 }
 
-impl Enforcer {
-    pub fn new(context: Context, interval: Duration, metrics: Metrics) -> Self {
+impl<'a> AffinityEnforcer<'a> {
+    pub fn new(controller: &'a AffinityController) -> Self {
+        let rate_limit = Allowance::new(controller.eviction_interval, now());
         Self {
-            context,
-            metrics,
-            allowance: Allowance::new(interval, Instant::now()),
-            promises: Vec::new(),
+            controller,
+            rate_limit,
+            reservations: Vec::new(),
         }
     }
 
-    /// Handles the case that is due first, if it is. Returns how long there is nothing to do.
-    pub async fn step(&mut self, cases: &mut Cases) -> Duration {
-        let now = Instant::now();
-        let Some(case) = cases.next() else {
+    /// Processes the pod that is due first, if it is. Returns how long there is nothing to do.
+    pub async fn process_next(&mut self, queue: &mut PodQueue) -> Duration {
+        let now = now();
+        let Some(queued) = queue.earliest() else {
             return Duration::MAX;
         };
-        let wait = case.due.unwrap_or(now).duration_since(now);
-        let wait = wait.max(self.allowance.wait(now));
+        let wait = queued.due.unwrap_or(now).duration_since(now);
+        let wait = wait.max(self.rate_limit.wait(now));
         if !wait.is_zero() {
             return wait;
         }
-        let pod = case.pod.clone();
-        (case.due, case.tries) = (Some(now + RETRY_PERIOD), case.tries.saturating_add(1));
-        match self.handle(&pod, case.is_astray).await {
-            Ok(Outcome::Closed) => cases.close(&pod.uid),
-            Ok(Outcome::Postponed) => {}
-            Ok(Outcome::Stays(reason)) => self.report(case, reason),
-            Ok(Outcome::Held(reason)) => {
-                self.report(case, reason);
-                cases.postpone_replicas_of(&pod, now + RETRY_PERIOD);
+        let pod = queued.pod.clone();
+        (queued.due, queued.tries) = (Some(now + RETRY_PERIOD), queued.tries.saturating_add(1));
+        match self.try_evict(&pod, queued.is_mismatched).await {
+            Ok(EnforcementOutcome::Done) => queue.remove(&pod.uid),
+            Ok(EnforcementOutcome::Postponed) => {}
+            Ok(EnforcementOutcome::NotEvicted(reason)) => self.report_not_evicted(queued, reason),
+            Ok(EnforcementOutcome::Blocked(reason)) => {
+                self.report_not_evicted(queued, reason);
+                queue.postpone_replicas_of(&pod, now + RETRY_PERIOD);
             }
             Err(error) => {
                 let (namespace, pod, error) = (&*pod.namespace, &*pod.name, error.to_string());
@@ -86,49 +85,58 @@ impl Enforcer {
                     namespace,
                     pod, error, "cannot evict a pod for its node affinity"
                 );
-                self.report(case, error);
+                self.report_not_evicted(queued, error);
             }
         }
         Duration::ZERO
     }
 
-    /// Judges what the API server says now, since a watch can be behind.
-    async fn handle(&mut self, known: &Pod, has_settled: bool) -> Result<Outcome, CallError> {
-        let (id, writer) = (PodId::from(known), self.context.writer.clone());
+    /// Goes by what the API server says now, since a watch can be behind.
+    async fn try_evict(
+        &mut self,
+        known: &Pod,
+        has_lasted: bool,
+    ) -> Result<EnforcementOutcome, CallError> {
+        let (id, client) = (PodId::from(known), &self.controller.client);
         let node = known.node.as_deref().unwrap_or_default();
-        let (pod, node) = tokio::try_join!(
-            read_pod(writer.client(), &id),
-            read_node(writer.client(), node)
-        )?;
+        let (pod, node) = tokio::try_join!(client.get_pod(&id), client.get_node(node))?;
         let Some((pod, node)) = pod.map(Arc::new).zip(node) else {
-            return Ok(Outcome::Closed);
+            return Ok(EnforcementOutcome::Done);
         };
         let cause = match judge(&pod, &node) {
-            Standing::Astray(it) if has_settled => format!("{} no longer matches: {it}", node.name),
-            Standing::Unclear(stay) => return Ok(Outcome::Stays(stay.to_string())),
-            Standing::Astray(_) | Standing::Fine => return Ok(Outcome::Closed),
+            Standing::Astray(it) if has_lasted => format!("{} no longer matches: {it}", node.name),
+            Standing::Unclear(reason) => {
+                return Ok(EnforcementOutcome::NotEvicted(reason.to_string()));
+            }
+            Standing::Astray(_) | Standing::Fine => return Ok(EnforcementOutcome::Done),
         };
-        let held = |reason: &dyn std::fmt::Display| Ok(Outcome::Held(format!("{reason}; {cause}")));
-        self.promises
-            .retain(|it| it.evicted.elapsed() < PROMISE_TIME);
-        let promised = match destination(&pod, self.rooms_for(&pod)) {
+        let blocked = |reason: &dyn std::fmt::Display| {
+            Ok(EnforcementOutcome::Blocked(format!("{reason}; {cause}")))
+        };
+        self.reservations
+            .retain(|it| now() - it.evicted < RESERVATION_LIFETIME);
+        let reserved = match destination(&pod, self.candidate_nodes(&pod)) {
             Ok(node) => node,
-            Err(stay) => return held(&stay),
+            Err(reason) => return blocked(&reason),
         };
-        match self.context.mode(Controller::Affinity) {
-            Mode::On => {}
-            Mode::DryRun => return Ok(Outcome::Stays(format!("this is a dry run; {cause}"))),
-            Mode::Off => return Ok(Outcome::Postponed),
+        match self.controller.gate.mode() {
+            Ok(Mode::On) => {}
+            Ok(Mode::DryRun) => {
+                return Ok(EnforcementOutcome::NotEvicted(format!(
+                    "this is a dry run; {cause}"
+                )));
+            }
+            Ok(Mode::Off) | Err(_) => return Ok(EnforcementOutcome::Postponed),
         }
-        let eviction = writer.evict(&id, None).await;
-        self.metrics.count(&eviction);
+        let eviction = client.evict(&id, None).await;
+        self.controller.metrics.count(&eviction);
         match eviction? {
-            Eviction::Blocked(reason) => return held(&reason),
-            Eviction::Gone => return Ok(Outcome::Closed),
+            Eviction::Blocked(reason) => return blocked(&reason),
+            Eviction::Gone => return Ok(EnforcementOutcome::Done),
             Eviction::Started => {}
         }
-        let evicted = Instant::now();
-        self.allowance.spend(evicted);
+        let evicted = now();
+        self.rate_limit.spend(evicted);
         info!(
             namespace = &*id.namespace,
             pod = &*id.name,
@@ -136,42 +144,39 @@ impl Enforcer {
             "evicted"
         );
         let message = format!("Evicted: {cause}");
-        writer.event(
+        client.publish_event(
             (&id).into(),
             EventType::Warning,
             "NodeAffinityEviction",
             &message,
         );
-        self.promises
-            .extend(promised.map(|node| Promise { node, pod, evicted }));
-        Ok(Outcome::Closed)
+        self.reservations
+            .extend(reserved.map(|node| RoomReservation { node, pod, evicted }));
+        Ok(EnforcementOutcome::Done)
     }
 
-    fn rooms_for(&self, pod: &Pod) -> impl Iterator<Item = Room> {
-        let index = &self.context.index;
+    fn candidate_nodes(&self, pod: &Pod) -> impl Iterator<Item = Room> {
+        let AffinityController { nodes, pods, .. } = self.controller;
         let room = |node: Arc<Node>| {
-            let promised = self.promises.iter().filter(|it| it.node == node.name);
-            let mut pods = index.pods.on_node(&node.name);
-            pods.extend(promised.map(|it| it.pod.clone()));
+            let reserved = self.reservations.iter().filter(|it| it.node == node.name);
+            let mut pods = pods.on_node(&node.name);
+            pods.extend(reserved.map(|it| it.pod.clone()));
             Room::new(node, pods)
         };
-        (index
-            .nodes
-            .scan(None, |node| admits(node, &pod.needs).is_ok()))
-        .map(room)
+        (nodes.scan(None, |node| admits(node, &pod.needs).is_ok())).map(room)
     }
 
-    fn report(&self, case: &mut Case, reason: String) {
-        case.due = case.due.filter(|_| case.is_astray);
-        if case.reported.as_ref() != Some(&reason) {
-            let (about, note) = (PodId::from(&*case.pod), format!("Not evicted: {reason}"));
-            (self.context.writer).event(
+    fn report_not_evicted(&self, queued: &mut QueuedPod, reason: String) {
+        queued.due = queued.due.filter(|_| queued.is_mismatched);
+        if queued.reported.as_ref() != Some(&reason) {
+            let (about, note) = (PodId::from(&*queued.pod), format!("Not evicted: {reason}"));
+            self.controller.client.publish_event(
                 (&about).into(),
                 EventType::Warning,
                 "NodeAffinityNotEnforced",
                 &note,
             );
-            case.reported = Some(reason);
+            queued.reported = Some(reason);
         }
     }
 }

@@ -35,7 +35,7 @@ impl Metrics {
         metrics
     }
 
-    pub(super) fn set_astray(&self, pods: usize) {
+    pub(super) fn set_mismatched_pods(&self, pods: usize) {
         self.astray.set(pods.try_into().unwrap_or(i64::MAX));
     }
 

@@ -6,7 +6,7 @@ use prometheus_client::{
 };
 
 use super::status::{Condition, Report};
-use crate::model::scaling::Autoscaler;
+use crate::runner::ObjectKey;
 
 type Labels = [(&'static str, String); 2];
 
@@ -16,7 +16,7 @@ pub struct Metrics {
     faulty: Family<Labels, Gauge>,
 }
 
-pub(super) struct Series {
+pub(super) struct AutoscalerSeries {
     metrics: Metrics,
     labels: Labels,
 }
@@ -35,8 +35,8 @@ impl Metrics {
         metrics
     }
 
-    pub(super) fn of(&self, autoscaler: &Autoscaler) -> Series {
-        Series {
+    pub(super) fn series_for(&self, autoscaler: &ObjectKey) -> AutoscalerSeries {
+        AutoscalerSeries {
             metrics: self.clone(),
             labels: [
                 ("namespace", autoscaler.namespace.to_string()),
@@ -46,10 +46,10 @@ impl Metrics {
     }
 }
 
-impl Series {
-    pub fn show(&self, report: &Report) {
+impl AutoscalerSeries {
+    pub fn update(&self, report: &Report) {
         let (Metrics { desired, faulty }, labels) = (&self.metrics, &self.labels);
-        let is_faulty = report.conditions.iter().any(Condition::is_fault);
+        let is_faulty = report.conditions.iter().any(Condition::is_failure);
         faulty.get_or_create(labels).set(is_faulty.into());
         if let Some(decision) = &report.decision {
             desired
@@ -61,7 +61,7 @@ impl Series {
     }
 }
 
-impl Drop for Series {
+impl Drop for AutoscalerSeries {
     fn drop(&mut self) {
         self.metrics.desired.remove(&self.labels);
         self.metrics.faulty.remove(&self.labels);

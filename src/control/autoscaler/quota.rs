@@ -1,79 +1,92 @@
 //! Tells whether an `Autoscaler`'s next pods fit the quota. It never holds the count back.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::Instant;
 
 use super::status::Condition;
 use crate::{
-    cluster::Index,
-    model::{Name, Pod, WallTime, quota::ClaimSpec, scaling::Replicas},
+    cluster::{Index, Mirror, quota::QuotaIndex},
+    engine::Evaluation,
+    model::{Name, Node, Pod, WallTime, quota::ClaimSpec, scaling::Replicas},
     policy::quota::{Book, Growth, Verdict, requests, shortfall},
 };
 
-const FITS: &str = "FitsQuota";
+const FITS_QUOTA: &str = "FitsQuota";
 /// An answer can cost a scan of all nodes and quotas.
-const LIFETIME: Duration = Duration::from_secs(2);
+const ANSWER_LIFETIME: Duration = Duration::from_secs(2);
 
-/// The last answer, with when it was given and for how many replicas.
-#[derive(Default)]
-pub struct QuotaCheck(Option<(Instant, Replicas, Option<Condition>)>);
+/// Each `Autoscaler` has a clone.
+#[derive(Clone)]
+pub struct QuotaCheck {
+    quota: Arc<QuotaIndex>,
+    nodes: Arc<Mirror<Node>>,
+    pods: Arc<Mirror<Pod>>,
+    /// With when it was given, and for how many replicas.
+    last_answer: Option<(Instant, Replicas, Option<Condition>)>,
+}
 
 impl QuotaCheck {
+    pub fn new(cache: &Index) -> Self {
+        Self {
+            quota: cache.quota.clone(),
+            nodes: cache.nodes.clone(),
+            pods: cache.pods.clone(),
+            last_answer: None,
+        }
+    }
+
     /// `None` in a namespace without quotas, until they have been read, and when there is no telling.
-    pub fn condition(
+    pub(super) fn condition(
         &mut self,
-        index: &Index,
         namespace: &Name,
-        own: &[Arc<Pod>],
-        desired: Replicas,
+        evaluation: &Evaluation,
     ) -> Option<Condition> {
-        (self.0).take_if(|(at, replicas, _)| *replicas != desired || at.elapsed() >= LIFETIME);
-        let (.., condition) = self.0.get_or_insert_with(|| {
-            let condition = check(index, namespace, own, desired);
-            (Instant::now(), desired, condition)
+        let desired = evaluation.decision.desired_replicas;
+        (self.last_answer)
+            .take_if(|(at, replicas, _)| *replicas != desired || at.elapsed() >= ANSWER_LIFETIME);
+        if self.last_answer.is_none() {
+            self.last_answer = Some((
+                Instant::now(),
+                desired,
+                self.check(namespace, &evaluation.pods, desired),
+            ));
+        }
+        self.last_answer.as_ref()?.2.clone()
+    }
+
+    fn check(&self, namespace: &Name, own: &[Arc<Pod>], desired: Replicas) -> Option<Condition> {
+        drop(self.quota.quotas_synced());
+        let here = || Some(namespace.clone());
+        let quotas: Vec<_> = (self.quota.quotas.scan(here(), |it| !it.is_scoped)).collect();
+        if quotas.is_empty() || !self.quota.is_synced() {
+            return None;
+        }
+        let all: Vec<_> = self.pods.scan(here(), |_| true).collect();
+        let now = WallTime::now();
+        let Some(short) = shortfall(&quotas, own, &all, desired, now) else {
+            // With no pod to measure, the size of the next is unknown.
+            Growth::to(desired, own)?;
+            let message = "the quota has room for the CPU and memory that the desired pods request";
+            return Some(Condition::new(FITS_QUOTA, true, "WithinQuota", message));
+        };
+        let remedy = short.claim.map_or("no claim changes that".into(), |claim| {
+            let verdict = self.quota.config().map(|config| {
+                let quotas = self.quota.quotas.scan(None, |_| true);
+                let book = Book::new(&config, self.nodes.scan(None, |_| true), quotas);
+                book.decide(namespace, &Ok(claim), requests(all, now))
+            });
+            describe_claim(claim, verdict)
         });
-        condition.clone()
+        let message = format!(
+            "{} of {} more pods fit the quota {}; {remedy}",
+            short.fitting, short.missing, short.quota
+        );
+        Some(Condition::new(FITS_QUOTA, false, "QuotaExceeded", message))
     }
 }
 
-fn check(
-    index: &Index,
-    namespace: &Name,
-    own: &[Arc<Pod>],
-    desired: Replicas,
-) -> Option<Condition> {
-    drop(index.quota.use_quotas());
-    let here = || Some(namespace.clone());
-    let quotas: Vec<_> = (index.quota.quotas.scan(here(), |it| !it.is_scoped)).collect();
-    if quotas.is_empty() || !index.quota.is_synced() {
-        return None;
-    }
-    let all: Vec<_> = index.pods.scan(here(), |_| true).collect();
-    let now = WallTime::now();
-    let Some(short) = shortfall(&quotas, own, &all, desired, now) else {
-        // With no pod to measure, the size of the next is unknown.
-        Growth::to(desired, own)?;
-        let message = "the quota has room for the CPU and memory that the desired pods request";
-        return Some(Condition::new(FITS, true, "WithinQuota", message));
-    };
-    let remedy = short.claim.map_or("no claim changes that".into(), |claim| {
-        let verdict = index.quota.config().map(|config| {
-            let quotas = index.quota.quotas.scan(None, |_| true);
-            let book = Book::new(&config, index.nodes.scan(None, |_| true), quotas);
-            book.decide(namespace, &Ok(claim), requests(all, now))
-        });
-        remedy(claim, verdict)
-    });
-    let message = format!(
-        "{} of {} more pods fit the quota {}; {remedy}",
-        short.fitting, short.missing, short.quota
-    );
-    Some(Condition::new(FITS, false, "QuotaExceeded", message))
-}
-
-fn remedy(claim: ClaimSpec, verdict: Option<Verdict>) -> String {
+fn describe_claim(claim: ClaimSpec, verdict: Option<Verdict>) -> String {
     let outcome = match verdict {
         Some(Verdict::Accepted(_)) => ", and would be ACCEPTED".into(),
         Some(verdict) => format!(", but would be {}: {verdict}", verdict.phase().name()),

@@ -1,8 +1,11 @@
 //! From an evaluation to an `Autoscaler`'s status, with the HPA's fields and conditions.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use crate::{
+    engine::{Evaluation, EvaluationError, EvaluationReport, ScaleAction},
     model::{
         Selector, WallTime,
         scaling::{Autoscaler, Decision, HoldReason, Metric, MetricReport, ScalingSpec, Target},
@@ -13,58 +16,112 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Condition {
     pub kind: &'static str,
-    pub holds: bool,
+    pub is_true: bool,
     pub reason: String,
     pub message: String,
 }
 
-pub const ABLE: &str = "AbleToScale";
-pub const ACTIVE: &str = "ScalingActive";
-const LIMITED: &str = "ScalingLimited";
+const ABLE_TO_SCALE: &str = "AbleToScale";
+const SCALING_ACTIVE: &str = "ScalingActive";
+const SCALING_LIMITED: &str = "ScalingLimited";
 
 impl Condition {
-    pub fn new(kind: &'static str, holds: bool, reason: &str, message: impl Into<String>) -> Self {
+    pub fn new(
+        kind: &'static str,
+        is_true: bool,
+        reason: &str,
+        message: impl Into<String>,
+    ) -> Self {
         Self {
             kind,
-            holds,
+            is_true,
             reason: reason.to_owned(),
             message: message.into(),
         }
     }
 
     /// Whether it deserves a warning Event.
-    pub fn is_fault(&self) -> bool {
-        !self.holds && self.kind != LIMITED && self.reason != "ScalingDisabled"
+    pub fn is_failure(&self) -> bool {
+        !self.is_true && self.kind != SCALING_LIMITED && self.reason != "ScalingDisabled"
     }
 }
 
-/// The outcome of one evaluation.
+/// An evaluation, in the terms of the status.
 #[derive(Default)]
 pub struct Report {
+    generation: Option<i64>,
+    last_scale_time: Option<WallTime>,
+    spec: Option<Arc<ScalingSpec>>,
     pub decision: Option<Decision>,
-    pub selector: Option<Selector>,
+    selector: Option<Selector>,
     pub conditions: Vec<Condition>,
     /// Each metric that has no value. While another metric decides, no condition shows it.
-    pub failed_metrics: Vec<Condition>,
+    failed_metrics: Vec<Condition>,
+}
+
+impl From<&EvaluationReport> for Report {
+    fn from(report: &EvaluationReport) -> Self {
+        Self {
+            generation: report.generation,
+            last_scale_time: report.last_scale_time,
+            ..(report.result.as_ref()).map_or_else(Self::from_error, Self::from_evaluation)
+        }
+    }
 }
 
 impl Report {
-    pub fn of_fault(kind: &'static str, reason: &str, message: impl Into<String>) -> Self {
+    fn from_error(error: &EvaluationError) -> Self {
+        let (kind, reason) = match error {
+            EvaluationError::InvalidSpec(_) => (SCALING_ACTIVE, "InvalidSpec"),
+            EvaluationError::InvalidSelector => (SCALING_ACTIVE, "InvalidSelector"),
+            EvaluationError::StaleWatch(_) => (ABLE_TO_SCALE, "FailedWatch"),
+            EvaluationError::TargetNotFound(_) | EvaluationError::GetScale(_) => {
+                (ABLE_TO_SCALE, "FailedGetScale")
+            }
+        };
         Self {
-            conditions: vec![Condition::new(kind, false, reason, message)],
+            conditions: vec![Condition::new(kind, false, reason, error.to_string())],
             ..Self::default()
         }
     }
 
-    pub fn of_decision(spec: &ScalingSpec, decision: Decision, selector: Selector) -> Self {
+    fn from_evaluation(evaluation: &Evaluation) -> Self {
+        let Evaluation { spec, decision, .. } = evaluation;
+        let mut report = Self::from_decision(spec, decision.clone(), evaluation.selector.clone());
+        report.set_condition(match &evaluation.action {
+            ScaleAction::NotNeeded => return report,
+            ScaleAction::DryRun => Condition::new(
+                ABLE_TO_SCALE,
+                true,
+                "DryRun",
+                "the count is worked out, but not written",
+            ),
+            ScaleAction::LeftToCompetitor(competitor) => {
+                let message = format!("standing back: {competitor} has the same target");
+                Condition::new(SCALING_ACTIVE, false, "AmbiguousSelector", message)
+            }
+            ScaleAction::Written => Condition::new(
+                ABLE_TO_SCALE,
+                true,
+                "SucceededRescale",
+                rescale_message(decision),
+            ),
+            ScaleAction::WriteFailed(error) => {
+                Condition::new(ABLE_TO_SCALE, false, "FailedUpdateScale", error.to_string())
+            }
+        });
+        report
+    }
+
+    fn from_decision(spec: &Arc<ScalingSpec>, decision: Decision, selector: Selector) -> Self {
         use HoldReason::{
             MetricFailed, ScaleDownLimit, ScaleDownStabilized, ScaleUpLimit, ScaleUpStabilized,
             ScalingDisabled, TooFewReplicas, TooManyReplicas,
         };
 
-        let from_hold = |kind, holds, among: &[HoldReason]| {
+        let from_hold = |kind, is_true, among: &[HoldReason]| {
             decision.hold(among).map(|hold| {
-                Condition::new(kind, holds, &format!("{:?}", hold.reason), &*hold.message)
+                Condition::new(kind, is_true, &format!("{:?}", hold.reason), &*hold.message)
             })
         };
         let failed_metrics: Vec<_> = decision
@@ -78,7 +135,7 @@ impl Report {
                     .map_or("Proportional", |metric| &metric.written.type_);
                 let message = format!("{}: {}", report.name, report.failure.as_ref()?);
                 Some(Condition::new(
-                    ACTIVE,
+                    SCALING_ACTIVE,
                     false,
                     &format!("FailedGet{kind}Metric"),
                     message,
@@ -87,21 +144,31 @@ impl Report {
             .collect();
         let failure = failed_metrics.first().cloned();
         let conditions = vec![
-            from_hold(ABLE, true, &[ScaleUpStabilized, ScaleDownStabilized]).unwrap_or_else(|| {
+            from_hold(
+                ABLE_TO_SCALE,
+                true,
+                &[ScaleUpStabilized, ScaleDownStabilized],
+            )
+            .unwrap_or_else(|| {
                 Condition::new(
-                    ABLE,
+                    ABLE_TO_SCALE,
                     true,
                     "ReadyForNewScale",
                     "no stabilization window holds the count",
                 )
             }),
-            from_hold(ACTIVE, false, &[ScalingDisabled])
+            from_hold(SCALING_ACTIVE, false, &[ScalingDisabled])
                 .or(failure.filter(|_| decision.hold(&[MetricFailed]).is_some()))
                 .unwrap_or_else(|| {
-                    Condition::new(ACTIVE, true, "ValidMetricFound", "a count was worked out")
+                    Condition::new(
+                        SCALING_ACTIVE,
+                        true,
+                        "ValidMetricFound",
+                        "a count was worked out",
+                    )
                 }),
             from_hold(
-                LIMITED,
+                SCALING_LIMITED,
                 true,
                 &[
                     ScaleUpLimit,
@@ -112,7 +179,7 @@ impl Report {
             )
             .unwrap_or_else(|| {
                 Condition::new(
-                    LIMITED,
+                    SCALING_LIMITED,
                     false,
                     "DesiredWithinRange",
                     "no policy or bound holds the count",
@@ -124,16 +191,18 @@ impl Report {
             selector: Some(selector),
             conditions,
             failed_metrics,
+            spec: Some(spec.clone()),
+            ..Self::default()
         }
     }
 
     /// What deserves a warning Event, each once.
-    pub fn faults(&self) -> impl Iterator<Item = &Condition> {
-        let is_other = |it: &&Condition| it.is_fault() && !self.failed_metrics.contains(it);
+    pub fn failures(&self) -> impl Iterator<Item = &Condition> {
+        let is_other = |it: &&Condition| it.is_failure() && !self.failed_metrics.contains(it);
         (self.conditions.iter().filter(is_other)).chain(&self.failed_metrics)
     }
 
-    pub fn set(&mut self, condition: Condition) {
+    fn set_condition(&mut self, condition: Condition) {
         if let Some(own) = self
             .conditions
             .iter_mut()
@@ -143,8 +212,12 @@ impl Report {
         }
     }
 
-    /// Whether the two differ in more than their numbers and words.
-    pub fn is_news_after(&self, other: &Self) -> bool {
+    pub fn lacks_samples(&self) -> bool {
+        !self.failed_metrics.is_empty()
+    }
+
+    /// Whether the two differ only in their metrics' values and their messages.
+    pub fn has_same_state_as(&self, other: &Self) -> bool {
         let counts = |report: &Self| {
             report
                 .decision
@@ -155,16 +228,60 @@ impl Report {
             report
                 .conditions
                 .iter()
-                .map(|it| (it.kind, it.holds, (!it.holds).then(|| it.reason.clone())))
+                .map(|it| {
+                    (
+                        it.kind,
+                        it.is_true,
+                        (!it.is_true).then(|| it.reason.clone()),
+                    )
+                })
                 .collect()
         };
-        counts(self) != counts(other)
-            || states(self) != states(other)
-            || self.selector != other.selector
+        counts(self) == counts(other)
+            && states(self) == states(other)
+            && (&self.selector, self.generation) == (&other.selector, other.generation)
+            && self.last_scale_time == other.last_scale_time
+    }
+
+    /// The same, for the status that is stored.
+    pub fn state_is_shown_by(&self, autoscaler: &Autoscaler) -> bool {
+        let fields = [
+            "observedGeneration",
+            "selector",
+            "currentReplicas",
+            "desiredReplicas",
+            "lastScaleTime",
+        ];
+        self.matches_stored(autoscaler, &fields, &["type", "status"])
+    }
+
+    /// Whether the stored status has the values and messages too.
+    pub fn is_shown_by(&self, autoscaler: &Autoscaler) -> bool {
+        self.state_is_shown_by(autoscaler)
+            && self.matches_stored(autoscaler, &["targets"], &["reason", "message"])
+    }
+
+    fn matches_stored(
+        &self,
+        autoscaler: &Autoscaler,
+        fields: &[&str],
+        condition_fields: &[&str],
+    ) -> bool {
+        let (patch, stored) = (
+            self.to_status_patch(autoscaler, WallTime::now()),
+            &autoscaler.status,
+        );
+        let conditions = |status: &Value| -> Vec<Value> {
+            let conditions = status["conditions"].as_array().into_iter().flatten();
+            (conditions.flat_map(|it| condition_fields.iter().map(|field| it[field].clone())))
+                .collect()
+        };
+        (fields.iter()).all(|field| patch.get(field).is_none_or(|it| *it == stored[field]))
+            && conditions(&patch) == conditions(stored)
     }
 
     /// Whether they differ at most by noise in their values.
-    pub fn is_like(&self, before: &Self) -> bool {
+    pub fn is_similar_to(&self, before: &Self) -> bool {
         self.conditions == before.conditions
             && match (&before.decision, &self.decision) {
                 (Some(before), Some(now)) => is_alike(before, now),
@@ -173,17 +290,12 @@ impl Report {
     }
 
     /// A merge patch: a null removes what an earlier status had.
-    pub fn status(
-        &self,
-        autoscaler: &Autoscaler,
-        last_scale: Option<WallTime>,
-        now: WallTime,
-    ) -> Value {
+    pub fn to_status_patch(&self, autoscaler: &Autoscaler, now: WallTime) -> Value {
         let before = autoscaler.status["conditions"]
             .as_array()
             .map_or(&[][..], Vec::as_slice);
         let condition = |it: &Condition| {
-            let status = if it.holds { "True" } else { "False" };
+            let status = if it.is_true { "True" } else { "False" };
             let unchanged = before
                 .iter()
                 .find(|old| old["type"] == it.kind && old["status"] == status);
@@ -191,20 +303,20 @@ impl Report {
             json!({"type": it.kind, "status": status, "reason": it.reason, "message": it.message, "lastTransitionTime": since})
         };
         let mut status = json!({
-            "observedGeneration": autoscaler.generation,
+            "observedGeneration": self.generation,
             "conditions": self.conditions.iter().map(condition).collect::<Vec<_>>(),
             "selector": self.selector.as_ref().map(ToString::to_string),
             "decision": self.decision,
             "currentMetrics": null,
             "targets": "<unknown>",
         });
-        if let Some(time) = last_scale {
+        if let Some(time) = self.last_scale_time {
             status["lastScaleTime"] = json!(time);
         }
         if let Ok(spec) = &autoscaler.spec {
             status["reference"] = format!("{}/{}", spec.target.kind, spec.target.name).into();
         }
-        if let (Some(decision), Ok(spec)) = (&self.decision, &autoscaler.spec) {
+        if let (Some(decision), Some(spec)) = (&self.decision, &self.spec) {
             status["decision"]["time"] = json!(now);
             status["currentReplicas"] = decision.current_replicas.into();
             status["desiredReplicas"] = decision.desired_replicas.into();
@@ -212,13 +324,13 @@ impl Report {
                 .metrics
                 .iter()
                 .zip(&decision.metrics)
-                .map(current_metric)
+                .map(metric_status)
                 .collect();
             if !decision.metrics.is_empty() {
                 status["targets"] = decision
                     .metrics
                     .iter()
-                    .map(column)
+                    .map(format_target)
                     .collect::<Vec<_>>()
                     .join(", ")
                     .into();
@@ -228,7 +340,21 @@ impl Report {
     }
 }
 
-fn column(report: &MetricReport) -> String {
+/// Names the metric that asked for most, or else the bound that the count was outside.
+pub fn rescale_message(decision: &Decision) -> String {
+    let mut metrics = decision.metrics.iter();
+    let reason = match metrics.find(|it| it.proposal.is_some() && it.proposal == decision.proposal)
+    {
+        Some(it) => {
+            let current = it.current.as_deref().unwrap_or_default();
+            format!("{} is {current}, with a target of {}", it.name, it.target)
+        }
+        None => decision.holds.iter().map(|hold| &*hold.message).collect(),
+    };
+    format!("New size: {}; reason: {reason}", decision.desired_replicas)
+}
+
+fn format_target(report: &MetricReport) -> String {
     format!(
         "{}: {}/{}",
         report.name,
@@ -238,7 +364,7 @@ fn column(report: &MetricReport) -> String {
 }
 
 /// The metric as it was written, with `current` in place of `target`.
-fn current_metric((metric, report): (&Metric, &MetricReport)) -> Value {
+fn metric_status((metric, report): (&Metric, &MetricReport)) -> Value {
     let Some(amount) = report.amount else {
         return json!({"type": ""});
     };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tracing::info;
 
-use super::{Drains, Order};
+use super::{context::DrainController, task_input::NodeTaskInput};
 use crate::{
     model::{Mode, Pod, WallTime},
     policy::drain::is_server,
@@ -16,28 +16,29 @@ const SEARCH_PERIOD: Duration = Duration::from_secs(1);
 const OFFER_PERIOD: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
-pub struct Handover {
+pub struct LeaseHandover {
     offered: Option<WallTime>,
-    is_doomed: bool,
+    own_node_drains: bool,
 }
 
-impl Handover {
+impl LeaseHandover {
     /// Whether to give up the Lease now. With nobody to take it, this replica drains its own node.
-    pub fn is_due(&mut self, drains: &Drains, orders: &[Order]) -> bool {
-        let (pods, rules, now) = (&drains.context.index.pods, &drains.rules, WallTime::now());
-        let is_doomed = |pod: &Pod| {
-            let mut due = orders
+    pub fn is_due(&mut self, controller: &DrainController, inputs: &[NodeTaskInput]) -> bool {
+        let (pods, rules, now) = (&controller.pods, &controller.rules, WallTime::now());
+        let is_on_draining_node = |pod: &Pod| {
+            let mut due = inputs
                 .iter()
                 .filter(|it| it.mode == Mode::On && it.stage.is_due());
             due.any(|it| pod.node.as_ref() == Some(&it.node.name))
         };
-        let own = (drains.own_pod.as_ref()).and_then(|name| pods.get(Some(&rules.home), name));
-        self.is_doomed = own.is_some_and(|it| is_doomed(&it));
-        if !self.is_doomed || self.offered.is_some_and(|at| now < at + OFFER_PERIOD) {
+        let own = (controller.own_pod.as_ref()).and_then(|name| pods.get(Some(&rules.home), name));
+        self.own_node_drains = own.is_some_and(|it| is_on_draining_node(&it));
+        if !self.own_node_drains || self.offered.is_some_and(|at| now < at + OFFER_PERIOD) {
             return false;
         }
-        let can_lead =
-            |pod: &Pod| is_server(pod, rules) && pod.ready_since().is_some() && !is_doomed(pod);
+        let can_lead = |pod: &Pod| {
+            is_server(pod, rules) && pod.ready_since().is_some() && !is_on_draining_node(pod)
+        };
         let Some(successor) = pods.scan(Some(rules.home.clone()), can_lead).next() else {
             return false;
         };
@@ -46,7 +47,8 @@ impl Handover {
         true
     }
 
-    pub fn review(&self) -> Option<WallTime> {
-        self.is_doomed.then(|| WallTime::now() + SEARCH_PERIOD)
+    pub fn next_check(&self) -> Option<WallTime> {
+        self.own_node_drains
+            .then(|| WallTime::now() + SEARCH_PERIOD)
     }
 }

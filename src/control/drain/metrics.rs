@@ -5,7 +5,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::Order;
+use super::task_input::NodeTaskInput;
 use crate::policy::drain::Stage;
 
 type Label = [(&'static str, &'static str); 1];
@@ -47,9 +47,9 @@ impl Metrics {
         metrics
     }
 
-    pub(super) fn set_stages(&self, orders: &[Order]) {
+    pub(super) fn set_stages(&self, inputs: &[NodeTaskInput]) {
         for name in Stage::NAMES {
-            let count = orders.iter().filter(|it| it.stage.name() == name).count();
+            let count = inputs.iter().filter(|it| it.stage.name() == name).count();
             let gauge = self.nodes.get_or_create(&[("stage", name)]);
             gauge.set(count.try_into().unwrap_or(i64::MAX));
         }

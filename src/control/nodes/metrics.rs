@@ -51,7 +51,7 @@ impl Metrics {
         metrics
     }
 
-    pub(super) fn show(&self, plan: &Plan) {
+    pub(super) fn update(&self, plan: &Plan) {
         self.nodes.clear();
         self.backed_off.clear();
         for (group, size) in &plan.sizes {
@@ -94,7 +94,7 @@ impl Metrics {
         self.evictions.inc();
     }
 
-    pub(super) fn time(&self, planning: Duration) {
+    pub(super) fn observe_plan_duration(&self, planning: Duration) {
         self.planning.observe(planning.as_secs_f64());
     }
 }

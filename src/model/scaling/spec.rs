@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Behavior, Metric, Proportional, Replicas, Source, behavior::seconds};
-use crate::model::{CustomMetric, Name, ObjectRef, Selector, Uid};
+use crate::model::{CustomMetric, Name, ObjectRef, Selector, Uid, WallTime};
 
 /// It delays the next step of growth, so it is less than the HPA's mean wait for its next turn.
 const DEFAULT_WARM_UP: Duration = Duration::from_secs(5);
@@ -25,6 +25,15 @@ pub struct Autoscaler {
     pub spec: Result<Arc<ScalingSpec>, String>,
     /// As last written, without the decision.
     pub status: Value,
+    /// From `status.decision`.
+    pub decision_time: Option<WallTime>,
+}
+
+impl Autoscaler {
+    /// Whether the status is about the present spec.
+    pub fn has_current_status(&self) -> bool {
+        self.generation.is_some() && self.status["observedGeneration"].as_i64() == self.generation
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,5 +1,6 @@
 //! Kubernetes' value types: names, labels, quantities and times.
 
+pub mod backoff;
 pub mod error;
 pub mod field_selector;
 pub mod labels;

@@ -124,6 +124,14 @@ impl Memory {
         }
     }
 
+    /// Keeps a pause from counting as time for which a node was unneeded: nobody saw it meanwhile.
+    pub fn discount_pause(&mut self, pause: Duration) {
+        for idle in self.idle.values_mut() {
+            idle.by_requests += pause;
+            idle.by_both = idle.by_both.map(|it| it + pause);
+        }
+    }
+
     pub fn end_removal(&mut self, node: &Node) {
         self.removals.remove(&node.uid);
         self.idle.remove(&node.uid);

@@ -15,7 +15,7 @@ mod plan;
 mod shelf;
 mod template;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod up;
 
 use self::{census::Census, ledger::Ledger};

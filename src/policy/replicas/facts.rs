@@ -21,6 +21,8 @@ pub struct Facts {
     pub cadence: Cadence,
     pub now: Instant,
     pub wall: WallTime,
+    /// Evaluations were skipped up to this time, since the samples had not changed.
+    pub unchanged_until: Option<Instant>,
     /// The `spec.replicas` of the target's `/scale`.
     pub replicas: Replicas,
     /// The target's own. For an HPA, all that the target's selector matches.

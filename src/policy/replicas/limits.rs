@@ -47,6 +47,13 @@ pub fn limit_rate(spec: &ScalingSpec, facts: &Facts, memory: &Memory, decision: 
         (&spec.behavior.down, HoldReason::ScaleDownLimit)
     };
     let allowance = |policy: &Policy| {
+        // An earlier leader's write may have used all that the period allows.
+        let inherited_end = (memory.inherited_scale_event).map(|at| at + policy.period);
+        if let Some(end) =
+            inherited_end.filter(|it| facts.now < *it && !matches!(policy.step, Step::UpTo(_)))
+        {
+            return (0, end);
+        }
         let recent = || memory.changes(facts.now, policy.period);
         let base = i64::from(current) - recent().map(|(_, added)| added).sum::<i64>();
         let limit = limit_of(policy.step, base.max(0), is_up);

@@ -27,6 +27,7 @@ pub struct Memory {
     ready_counts: Runs,
     /// This autoscaler's own writes, with how many replicas each added.
     changes: VecDeque<(Instant, i64)>,
+    pub(super) inherited_scale_event: Option<Instant>,
     /// When the count last changed, whoever changed it.
     last_change: Option<Instant>,
     last_count: Option<Replicas>,
@@ -71,11 +72,23 @@ impl Memory {
         (self.last_change, self.last_count) = (Some(now), Some(to));
     }
 
-    /// Notes that the last proposal still stands, so that its window is counted from now.
-    pub fn proposed_again(&mut self, now: Instant) {
-        if let Some((at, _)) = self.proposals.0.back_mut() {
-            *at = now;
-        }
+    /// Notes a write by an earlier leader, of which only the time is known.
+    pub fn inherit_scale_event(&mut self, at: Instant) {
+        self.inherited_scale_event = Some(at);
+    }
+
+    /// Keeps a pause from counting toward the stabilization windows: nobody saw the load meanwhile.
+    pub fn extend_windows(&mut self, pause: Duration) {
+        self.proposals.0.iter_mut().for_each(|(at, _)| *at += pause);
+    }
+
+    /// Forgets all but the writes, which still count toward the policies.
+    pub fn restart_windows(&mut self) {
+        *self = Self {
+            changes: std::mem::take(&mut self.changes),
+            inherited_scale_event: self.inherited_scale_event,
+            ..Self::default()
+        };
     }
 
     /// For when the metrics have been edited, and are no longer where they were in the list.
@@ -90,6 +103,9 @@ impl Memory {
             replicas,
             ..
         } = *facts;
+        if let Some(((at, _), until)) = self.proposals.0.back_mut().zip(facts.unchanged_until) {
+            *at = until.max(*at);
+        }
         let keep = spec
             .behavior
             .up

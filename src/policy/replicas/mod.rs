@@ -1,20 +1,20 @@
 //! How many replicas a workload should have: the HPA's rules, and the guards that make them safe
 //! to apply to every sample.
 
-mod calm;
 mod facts;
 mod limits;
 mod memory;
 mod pods;
 mod proposal;
+mod similarity;
 #[cfg(test)]
 mod simulation;
 #[cfg(test)]
 mod tests;
 
-pub use calm::{is_alike, is_near, stands_for};
 pub use facts::{Cadence, Facts, Observed, PodFacts, Sample};
 pub use memory::Memory;
+pub use similarity::{is_alike, is_near};
 
 use self::proposal::Proposal;
 use crate::model::scaling::{Decision, Hold, HoldReason, MetricReport, Replicas, ScalingSpec};

@@ -120,6 +120,7 @@ impl Case {
         let facts = Facts {
             cadence: self.cadence,
             now: self.now,
+            unchanged_until: None,
             wall: self.wall,
             replicas: self.replicas,
             pods: pods

@@ -112,7 +112,8 @@ impl Plan {
     fn pod(&mut self, index: &Index, pod: &Arc<Pod>, period: Duration) -> &mut PodPlan {
         self.pods.entry(pod.uid.clone()).or_insert_with(|| {
             let sources = self.sources.entry(pod.namespace.clone());
-            let sources = sources.or_insert_with(|| index.scrape_sources(&pod.namespace));
+            let sources =
+                sources.or_insert_with(|| index.scrape_sources.in_namespace(&pod.namespace));
             PodPlan {
                 endpoints: sources.endpoints_of(pod),
                 job: Job {

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    fmt,
     sync::{Arc, Weak},
     time::Duration,
 };
@@ -10,7 +11,6 @@ use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until},
 };
-use tokio_util::task::AbortOnDropHandle;
 use tracing::debug;
 
 use super::{
@@ -26,6 +26,7 @@ use crate::{
         Cause, Name, ScrapeFault, Selector, Uid,
         custom::{PodEndpoint, Want},
     },
+    runner::{KeyedTasks, Runner},
     scrape::{
         KubeletClient, ScrapeMetrics,
         pace::{Outcome, Pace, random_fraction},
@@ -59,6 +60,7 @@ pub struct CustomScraper {
     pub rate_window: Duration,
     pub pod_metrics: ScrapeMetrics,
     pub cadvisor_metrics: ScrapeMetrics,
+    pub runner: Runner,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -67,10 +69,13 @@ enum Page {
     Cadvisor(Name),
 }
 
-struct Task {
-    job: watch::Sender<Arc<Job>>,
-    feed: Arc<Feed>,
-    _running: AbortOnDropHandle<()>,
+impl fmt::Display for Page {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pod(uid, endpoint) => write!(f, "{uid}:{}", endpoint.port),
+            Self::Cadvisor(node) => f.write_str(node),
+        }
+    }
 }
 
 /// One for each namespace that has a feed.
@@ -93,21 +98,22 @@ impl CustomScraper {
     /// Runs for ever.
     pub async fn run(self) {
         let scraper = Arc::new(self);
-        drop(scraper.index.use_hpas());
+        drop(scraper.index.hpas.synced());
         scraper.index.synced().await;
         let (mut demand, mut supply) = (
-            scraper.index.demand_changes(),
-            scraper.index.supply_changes(),
+            scraper.index.scaler_changes(),
+            scraper.index.scrape_target_changes(),
         );
-        let (mut tasks, mut budgets) = (HashMap::new(), Budgets::default());
+        let mut tasks = KeyedTasks::new(&scraper.runner, "custom-metrics-scrape");
+        let (mut feeds, mut budgets) = (HashMap::new(), Budgets::default());
         loop {
             let began = Instant::now();
-            scraper.apply(scraper.plan().await, &mut tasks, &mut budgets);
+            scraper.apply(scraper.plan().await, &mut tasks, &mut feeds, &mut budgets);
             // Under churn, the pause keeps planning to a small share of a core.
             sleep((began.elapsed() * 20).clamp(Duration::from_millis(50), SLOWEST_REPLAN)).await;
             tokio::select! {
                 () = demand.next() => {}
-                () = supply.next(), if scraper.index.has_used_scrape_sources() => {}
+                () = supply.next(), if scraper.index.scrape_sources.is_in_use() => {}
                 () = scraper.store.custom.demand.news() => {}
                 () = sleep(SLOWEST_REPLAN) => {}
             }
@@ -128,7 +134,7 @@ impl CustomScraper {
         });
         let (autoscalers, asked): (Vec<_>, _) = (specs.collect(), demand.asked(now));
         if hpas.len() + autoscalers.len() + asked.len() > 0 {
-            tokio::join!(index.use_workloads(), index.use_scrape_sources());
+            tokio::join!(index.workloads.synced(), index.scrape_sources.synced());
         }
         let fast: Vec<Want> = autoscalers
             .iter()
@@ -149,21 +155,28 @@ impl CustomScraper {
         plan
     }
 
-    fn apply(self: &Arc<Self>, plan: Plan, tasks: &mut HashMap<Page, Task>, budgets: &mut Budgets) {
+    fn apply(
+        self: &Arc<Self>,
+        plan: Plan,
+        tasks: &mut KeyedTasks<Page, Arc<Job>>,
+        running: &mut HashMap<Page, Arc<Feed>>,
+        budgets: &mut Budgets,
+    ) {
         budgets.0.retain(|_, budget| budget.strong_count() > 0);
         let pods = plan.pods.values().filter_map(|it| it.job.pod());
         self.store.custom.forget_unwanted(pods);
-        let mut before = std::mem::take(tasks);
+        let mut before = std::mem::take(running);
         let newcomers = (plan.pods.len() + plan.cadvisors.len()).saturating_sub(before.len());
         let spread = START_PER_PAGE * u32::try_from(newcomers).unwrap_or(u32::MAX).min(1000);
         let mut assign = |page: Page, job: Arc<Job>| {
-            let task = before.remove(&page).unwrap_or_else(|| {
-                self.start(page.clone(), job.clone(), budgets.feed(&page, &job), spread)
+            let feed = (before.remove(&page)).unwrap_or_else(|| budgets.feed(&page, &job).into());
+            let feed = running.entry(page.clone()).or_insert(feed).clone();
+            let (scraper, key, own) = (self.clone(), page.clone(), feed.clone());
+            tasks.upsert(key, job, move |jobs| {
+                let first = Instant::now() + spread.mul_f64(random_fraction());
+                (scraper.clone()).follow(page.clone(), jobs, own.clone(), first)
             });
-            if *task.job.borrow() != job {
-                task.job.send_replace(job);
-            }
-            tasks.entry(page).or_insert(task).feed.clone()
+            feed
         };
         let mut feeds = Feeds {
             crowded: plan.crowded,
@@ -188,17 +201,7 @@ impl CustomScraper {
             feeds.cadvisors.insert(node, feed);
         }
         self.store.custom.set_feeds(feeds);
-    }
-
-    fn start(self: &Arc<Self>, page: Page, job: Arc<Job>, feed: Feed, spread: Duration) -> Task {
-        let ((job, jobs), feed) = (watch::channel(job), Arc::new(feed));
-        let first = Instant::now() + spread.mul_f64(random_fraction());
-        let running = tokio::spawn(self.clone().follow(page, jobs, feed.clone(), first));
-        Task {
-            job,
-            feed,
-            _running: AbortOnDropHandle::new(running),
-        }
+        tasks.retain(|page| running.contains_key(page));
     }
 
     async fn follow(

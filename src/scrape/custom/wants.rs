@@ -34,7 +34,10 @@ fn pods_of(
     target: &ObjectRef,
     unwatched: impl FnOnce() -> Option<Selector>,
 ) -> Option<Selector> {
-    match target.known_kind().and_then(|kind| index.workloads(kind)) {
+    match target
+        .known_kind()
+        .and_then(|kind| index.workloads.of_kind(kind))
+    {
         Some(workloads) => workloads
             .get(Some(namespace), &target.name)?
             .selector

@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     cluster::{
-        Freshness, Mirror, Record, decode::partial::Decode, follow_settings,
+        Freshness, Leadership, Mirror, Record, Writer, decode::partial::Decode, follow_settings,
         kinds::monitor::PodMonitor, mirror, quota::QuotaClient,
     },
     model::Pod,
@@ -94,7 +94,10 @@ async fn an_absent_kind_is_empty_though_its_first_list_failed() {
     for absence in [404, 403] {
         let server = ApiServer::new([refusal(500)], refusal(absence));
         let (monitors, _task) = server.mirror::<PodMonitor>().await;
-        assert!(monitors.is_synced() && monitors.is_fresh(), "{absence}");
+        assert!(
+            monitors.is_synced() && monitors.status.is_fresh(),
+            "{absence}"
+        );
 
         server.set([], list(&[object("a")]));
         next_watch().await;
@@ -108,13 +111,19 @@ async fn a_deleted_crd_empties_the_mirror_but_a_withdrawn_right_does_not() {
     let (monitors, _task) = server.mirror::<PodMonitor>().await;
     server.set([refusal(410)], refusal(403));
     next_watch().await;
-    assert_eq!((names(&monitors).len(), monitors.is_fresh()), (1, false));
+    assert_eq!(
+        (names(&monitors).len(), monitors.status.is_fresh()),
+        (1, false)
+    );
 
     server.set([], list(&[object("a")]));
     next_watch().await;
     server.set([], refusal(404));
     next_watch().await;
-    assert_eq!((names(&monitors).len(), monitors.is_fresh()), (0, true));
+    assert_eq!(
+        (names(&monitors).len(), monitors.status.is_fresh()),
+        (0, true)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -128,10 +137,10 @@ async fn an_undecodable_item_does_not_fail_its_page() {
 #[tokio::test]
 async fn an_undecodable_claim_does_not_hide_the_other_claims() {
     let server = ApiServer::new([], list(&[object("a"), undecodable("b")]));
-    let client = QuotaClient(server.client());
-    assert_eq!(client.claims().await.unwrap().len(), 1);
+    let client = Writer::new(server.client(), Leadership::fixed(true).1);
+    assert_eq!(client.list_claims().await.unwrap().len(), 1);
     // A sum over the remaining pods would be too small.
-    let error = client.pods("shop").await.unwrap_err().to_string();
+    let error = client.list_pods("shop").await.unwrap_err().to_string();
     assert!(error.contains("shop/b"), "{error}");
 }
 
@@ -142,7 +151,7 @@ async fn an_undecodable_event_leaves_no_stale_copy() {
         let server = ApiServer::new([both.clone(), event(kind, &undecodable("b"))], both);
         let (pods, _task) = server.mirror::<Pod>().await;
         assert_eq!(names(&pods), ["a"], "{kind}");
-        assert!(pods.is_fresh());
+        assert!(pods.status.is_fresh());
     }
 }
 

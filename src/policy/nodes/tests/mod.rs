@@ -1,4 +1,4 @@
 mod down;
 mod packing;
 mod up;
-mod world;
+pub mod world;

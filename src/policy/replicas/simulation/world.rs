@@ -54,6 +54,7 @@ pub fn run(scenario: &Scenario, cadence: Cadence, is_due: impl Fn(u32) -> bool) 
         let facts = Facts {
             cadence,
             now,
+            unchanged_until: None,
             wall: wall(second),
             replicas: state.replicas,
             pods: (pods.iter().enumerate())

@@ -1,0 +1,38 @@
+//! Creates a ConfigMap.
+
+use async_trait::async_trait;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{Api, api::PostParams};
+
+use super::{
+    api_client::Writer,
+    error::{CallError, call},
+    write_queue::Priority,
+};
+
+#[async_trait]
+pub trait ConfigMapClient: Send + Sync {
+    async fn create_config_map(
+        &self,
+        namespace: &str,
+        config_map: &ConfigMap,
+    ) -> Result<(), CallError>;
+}
+
+#[async_trait]
+impl ConfigMapClient for Writer {
+    async fn create_config_map(
+        &self,
+        namespace: &str,
+        config_map: &ConfigMap,
+    ) -> Result<(), CallError> {
+        let (api, params) = (
+            Api::namespaced(self.client(), namespace),
+            PostParams::default(),
+        );
+        (self
+            .write(Priority::Action, call(api.create(&params, config_map)))
+            .await)
+            .map(drop)
+    }
+}

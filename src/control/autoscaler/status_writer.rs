@@ -1,0 +1,139 @@
+//! Writes an `Autoscaler`'s status when it has changed enough, and warns of new failures.
+
+use std::time::Duration;
+
+use kube::runtime::events::EventType;
+use tokio::time::Instant;
+use tracing::warn;
+
+use super::status::{Condition, Report};
+use crate::{
+    cluster::{
+        AutoscalerStatusClient, CallError, ControllerGate, EventRecorder, Suspension, reference_to,
+    },
+    model::{Backoff, WallTime, scaling::Autoscaler, with_jitter},
+};
+
+/// The least time between two writes, when a count or a condition's status has changed.
+const STATE_CHANGE_INTERVAL: Duration = Duration::from_secs(1);
+/// The same, when only values and messages have.
+const DETAIL_CHANGE_INTERVAL: Duration = Duration::from_secs(15);
+/// An unchanged status is written again, which shows that the controller runs.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_mins(5);
+/// A process that has just started has no rates yet, which says nothing about the metrics.
+const FIRST_SAMPLES_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub trait AutoscalerClient: AutoscalerStatusClient + EventRecorder {}
+
+impl<T: AutoscalerStatusClient + EventRecorder> AutoscalerClient for T {}
+
+pub struct StatusWriter<'a> {
+    client: &'a dyn AutoscalerClient,
+    gate: &'a ControllerGate,
+    started: Instant,
+    /// What the status says. `None` while it is another leader's.
+    written: Option<Report>,
+    next_state_write: Instant,
+    next_detail_write: Instant,
+    next_heartbeat: Instant,
+    backoff: Backoff,
+}
+
+impl<'a> StatusWriter<'a> {
+    pub fn new(client: &'a dyn AutoscalerClient, gate: &'a ControllerGate) -> Self {
+        let now = Instant::now();
+        Self {
+            client,
+            gate,
+            started: now,
+            written: None,
+            next_state_write: now,
+            next_detail_write: now + with_jitter(DETAIL_CHANGE_INTERVAL),
+            next_heartbeat: now,
+            backoff: Backoff::new(STATE_CHANGE_INTERVAL, DETAIL_CHANGE_INTERVAL),
+        }
+    }
+
+    /// Returns when to call again, if a change is still to be written.
+    pub async fn write_if_due(
+        &mut self,
+        autoscaler: &Autoscaler,
+        report: Report,
+    ) -> Option<Duration> {
+        let now = Instant::now();
+        let due = match &self.written {
+            Some(written) if !report.has_same_state_as(written) => self.next_state_write,
+            Some(written) if !report.is_similar_to(written) => self.next_detail_write,
+            Some(_) if now < self.next_heartbeat => return None,
+            Some(_) => now,
+            None if report.is_shown_by(autoscaler) => {
+                let age = autoscaler.decision_time.map(|it| WallTime::now().since(it));
+                self.next_heartbeat =
+                    now + with_jitter(HEARTBEAT_INTERVAL).saturating_sub(age.unwrap_or_default());
+                self.written = Some(report);
+                return None;
+            }
+            None if report.state_is_shown_by(autoscaler) => self.next_detail_write,
+            None if report.lacks_samples() && autoscaler.has_current_status() => {
+                self.started + FIRST_SAMPLES_TIMEOUT
+            }
+            None => now,
+        };
+        let due = due.max(self.next_state_write);
+        if now < due {
+            return Some(due - now);
+        }
+        Box::pin(self.write(autoscaler, report)).await
+    }
+
+    async fn write(&mut self, autoscaler: &Autoscaler, report: Report) -> Option<Duration> {
+        if matches!(
+            self.gate.mode(),
+            Err(Suspension::NotLeader | Suspension::SwitchedOff)
+        ) {
+            return None;
+        }
+        let status = report.to_status_patch(autoscaler, WallTime::now());
+        let result = self.client.patch_status(autoscaler, &status).await;
+        let now = Instant::now();
+        if let Err(error) = result {
+            if !matches!(error, CallError::Conflict) {
+                warn!(
+                    error = error.to_string(),
+                    "cannot write an Autoscaler's status"
+                );
+            }
+            let delay = self.backoff.next_delay();
+            self.next_state_write = now + delay;
+            return Some(delay);
+        }
+        self.backoff.reset();
+        self.next_state_write = now + STATE_CHANGE_INTERVAL;
+        self.next_detail_write = now + DETAIL_CHANGE_INTERVAL;
+        self.next_heartbeat = now + with_jitter(HEARTBEAT_INTERVAL);
+        self.warn_of_new_failures(autoscaler, &report);
+        self.written = Some(report);
+        None
+    }
+
+    fn warn_of_new_failures(&self, autoscaler: &Autoscaler, report: &Report) {
+        let is_new = |it: &&Condition| {
+            self.written
+                .iter()
+                .flat_map(Report::failures)
+                .all(|known| known != *it)
+        };
+        for failure in report.failures().filter(is_new) {
+            let reason = match &*failure.reason {
+                "FailedUpdateScale" => "FailedRescale",
+                other => other,
+            };
+            (self.client).publish_event(
+                reference_to(autoscaler),
+                EventType::Warning,
+                reason,
+                &failure.message,
+            );
+        }
+    }
+}

@@ -1,0 +1,110 @@
+use std::{sync::Arc, time::Duration};
+
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::{AutoscalerOwner, Metrics, QuotaCheck};
+use crate::{
+    cluster::from_json,
+    control::rescales::Rescales,
+    engine::ScalingEngine,
+    model::{
+        Controller,
+        custom::Kind,
+        scaling::{Autoscaler, ScalingSpec},
+    },
+    testing::{FakeCluster, InjectedFault},
+};
+
+const SETTLED: &str = "status of web: ReadyForNewScale";
+
+/// With an `Autoscaler` that wants 3 replicas for each node, and one node.
+fn start() -> Arc<FakeCluster> {
+    let cluster = FakeCluster::new();
+    let (cache, gate) = (&cluster.cache, cluster.gate(Controller::Autoscaler));
+    let spec = json!({
+        "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"},
+        "maxReplicas": 9,
+        "proportional": {"ladder": {"nodesToReplicas": [[1, 3]]}},
+    });
+    cache.autoscalers.upsert(Autoscaler {
+        namespace: "shop".into(),
+        name: "web".into(),
+        uid: "1".into(),
+        resource_version: None,
+        generation: Some(1),
+        spec: ScalingSpec::parse(&"shop".into(), &spec).map(Arc::new),
+        status: json!({}),
+        decision_time: None,
+    });
+    let ready = json!({"conditions": [{"type": "Ready", "status": "True"}]});
+    cache.nodes.upsert(from_json(
+        json!({"metadata": {"name": "a"}, "status": ready}),
+    ));
+    cluster.set_deployment("web", 2);
+    let owner = AutoscalerOwner {
+        autoscalers: cache.autoscalers.clone(),
+        hpas: cache.hpas.clone(),
+        proportional_targets: Vec::new(),
+        quota_check: QuotaCheck::new(cache),
+        client: cluster.clone(),
+        gate: gate.clone(),
+        metrics: Metrics::default(),
+        rescales: Rescales::default(),
+    };
+    let engine = ScalingEngine {
+        owner: Arc::new(owner),
+        sources: Vec::new(),
+        nodes: cache.nodes.clone(),
+        workloads: cache.workloads.clone(),
+        client: cluster.clone(),
+        gate,
+    };
+    tokio::spawn(engine.run(cluster.runner.clone()));
+    cluster
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_status_is_written_after_a_panic_and_after_a_failed_write() {
+    for (fault, panics) in [(InjectedFault::Panic, 1), (InjectedFault::Timeout, 0)] {
+        let cluster = start();
+        cluster.inject("status", fault);
+        cluster
+            .wait_for("event SuccessfulRescale: New size: 3")
+            .await;
+        cluster.wait_for(SETTLED).await;
+        assert_eq!(cluster.runner.panic_counter("scaling-worker").get(), panics);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_leader_leaves_a_true_status_alone_until_its_heartbeat() {
+    let cluster = start();
+    cluster.wait_for(SETTLED).await;
+    let written = cluster.writes("status").len();
+    cluster.set_leading(false);
+    sleep(Duration::from_secs(1)).await;
+    cluster.set_leading(true);
+    sleep(Duration::from_mins(2)).await;
+    assert_eq!(cluster.writes("status").len(), written);
+    sleep(Duration::from_secs(182)).await;
+    assert!(cluster.writes("status").len() > written);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_watch_that_stays_behind_shows_in_the_status() {
+    let cluster = start();
+    cluster.wait_for(SETTLED).await;
+    let deployments = cluster.cache.workloads.of_kind(Kind::Deployment).unwrap();
+    deployments.status.set_fresh(false);
+    cluster.wait_for("status of web: FailedWatch").await;
+    deployments.status.set_fresh(true);
+    sleep(Duration::from_secs(3)).await;
+    assert!(
+        cluster
+            .writes("status")
+            .last()
+            .unwrap()
+            .starts_with(SETTLED)
+    );
+}

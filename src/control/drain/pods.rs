@@ -1,0 +1,175 @@
+//! Carries out the plan for one node's pods.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
+use tokio::time::{sleep, timeout};
+use tracing::warn;
+
+use super::{
+    context::{DrainController, delay_until},
+    limiter::EvictionLimiter,
+    outcome::PodRequestOutcome,
+    surge,
+};
+use crate::{
+    cluster::{CallError, Eviction, PodId},
+    model::{Node, Pod, Uid, WallTime, Window},
+    policy::drain::{History, Standing, Step, plan},
+    runner::sleep_if_some,
+};
+
+/// Every pod in the cluster wakes the loop, so changes are taken in batches.
+const BATCH_PERIOD: Duration = Duration::from_millis(50);
+/// What an eviction gets when there is no time to wait for it, before a deletion takes its place.
+const MIN_EVICTION_TIMEOUT: Duration = Duration::from_secs(1);
+/// Before asking again for what this replica could not confirm, or was not allowed to do.
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+
+#[derive(Debug, thiserror::Error)]
+#[error("the eviction was not answered in time")]
+struct EvictionTimedOut;
+
+/// Ends when the node is empty of all that leaves.
+pub async fn remove_pods(controller: &DrainController, node: &Node, window: Window) {
+    let (pods, limiter) = (&controller.pods, EvictionLimiter::default());
+    let mut changes = pods.changes();
+    let mut histories: HashMap<Uid, History> = HashMap::new();
+    let (mut requests, mut busy) = (FuturesUnordered::new(), HashSet::new());
+    let (mut searches, mut reported) = (FuturesUnordered::new(), HashSet::new());
+    loop {
+        changes.mark_unchanged();
+        let history = |pod: &Pod| histories.get(&pod.uid).copied().unwrap_or_default();
+        let plan_for =
+            |pods: &[Arc<Pod>]| plan(pods, history, window, &controller.rules, WallTime::now());
+        let plan = plan_for(&pods.on_node(&node.name));
+        if plan.is_over && requests.is_empty() {
+            // The machine may be rebooted on this word, and the watch may lag or be broken.
+            let is_over = |pods: &[Arc<Pod>]| plan_for(pods).is_over;
+            match controller
+                .client
+                .confirm_pods_on(&node.name, &is_over)
+                .await
+            {
+                Ok(true) => return,
+                Ok(false) => {}
+                Err(error) => {
+                    warn!(node = %node.name, %error, "cannot confirm that a drain is over");
+                }
+            }
+            sleep(RETRY_DELAY).await;
+            continue;
+        }
+        let mut serving = Vec::new();
+        for (pod, step) in plan.steps {
+            if step == Step::AwaitReplacement {
+                serving.push(pod);
+            } else if busy.insert(pod.uid.clone()) {
+                let limiter = &limiter;
+                requests.push(async move {
+                    (
+                        send_when_permitted(controller, limiter, &pod, step).await,
+                        pod,
+                        step,
+                    )
+                });
+            }
+        }
+        if !serving.is_empty() && searches.is_empty() {
+            searches.push(surge::find_replaced_pods(
+                controller, &node.name, serving, window,
+            ));
+        }
+        tokio::select! {
+            Some(first) = requests.next() => {
+                let ready = std::iter::from_fn(|| requests.next().now_or_never().flatten());
+                for (outcome, pod, step) in std::iter::once(first).chain(ready) {
+                    busy.remove(&pod.uid);
+                    record_outcome(histories.entry(pod.uid.clone()).or_default(), step, &outcome);
+                    let is_first = reported.insert((pod.uid.clone(), std::mem::discriminant(&outcome)));
+                    controller.report_pod_request(&pod, window, &outcome, is_first);
+                }
+            }
+            Some(replaced) = searches.next() => {
+                for uid in replaced {
+                    histories.entry(uid).or_default().is_replaced = true;
+                }
+            }
+            () = sleep_if_some(plan.review.map(delay_until)) => {}
+            _ = async { sleep(BATCH_PERIOD).await; changes.changed().await } => {}
+        }
+    }
+}
+
+async fn send_when_permitted(
+    controller: &DrainController,
+    limiter: &EvictionLimiter,
+    pod: &Pod,
+    step: Step,
+) -> PodRequestOutcome {
+    let Step::Evict(allowance) = step else {
+        let _permit = limiter.acquire_for_other_request(pod).await;
+        return send_request(controller, pod, step).await;
+    };
+    let evict = async {
+        let _permit = limiter.acquire_for_eviction(&*controller.client, pod).await;
+        send_request(controller, pod, step).await
+    };
+    let time_left = allowance.gives_way.since(WallTime::now());
+    let answer = timeout(time_left.max(MIN_EVICTION_TIMEOUT), evict).await;
+    answer.unwrap_or_else(|_| PodRequestOutcome::Failed(CallError::other(EvictionTimedOut)))
+}
+
+async fn send_request(controller: &DrainController, pod: &Pod, step: Step) -> PodRequestOutcome {
+    let _permit = controller.request_permits.acquire().await;
+    if !controller.gate.may_write() {
+        sleep(RETRY_DELAY).await;
+        return PodRequestOutcome::Postponed;
+    }
+    let (client, pod, now) = (&controller.client, &PodId::from(pod), WallTime::now());
+    let outcome = |started| {
+        move |eviction| match eviction {
+            Eviction::Started => started,
+            Eviction::Gone => PodRequestOutcome::Gone,
+            Eviction::Blocked(reason) => PodRequestOutcome::Blocked(reason),
+        }
+    };
+    let result = match step {
+        Step::AwaitReplacement => Ok(PodRequestOutcome::Postponed),
+        Step::Detach => match client.detach(pod).await {
+            Err(CallError::Conflict) => Ok(PodRequestOutcome::Postponed),
+            result => result.map(|()| PodRequestOutcome::Detached),
+        },
+        Step::Evict(allowance) => {
+            let grace = allowance.grace(now);
+            (client.evict(pod, Some(grace)).await).map(outcome(PodRequestOutcome::Evicted(grace)))
+        }
+        Step::Delete(allowance) => {
+            let grace = allowance.grace(now);
+            (client.delete_pod(pod, grace).await).map(outcome(PodRequestOutcome::Deleted(grace)))
+        }
+        Step::Shorten(grace) => {
+            (client.delete_pod(pod, grace).await).map(outcome(PodRequestOutcome::Shortened(grace)))
+        }
+    };
+    result.unwrap_or_else(PodRequestOutcome::Failed)
+}
+
+fn record_outcome(history: &mut History, step: Step, outcome: &PodRequestOutcome) {
+    history.tries = history.tries.saturating_add(1);
+    history.tried = WallTime::now();
+    history.standing = match (outcome, step) {
+        (PodRequestOutcome::Detached | PodRequestOutcome::Postponed, _) | (_, Step::Detach) => {
+            history.standing
+        }
+        (PodRequestOutcome::Blocked(_) | PodRequestOutcome::Failed(_), Step::Evict(_)) => {
+            Standing::Refused
+        }
+        (PodRequestOutcome::Blocked(_) | PodRequestOutcome::Failed(_), _) => Standing::Undeletable,
+        _ => Standing::Removed,
+    };
+}

@@ -1,0 +1,118 @@
+//! The nodes controller's loop.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    task::{JoinError, spawn_blocking},
+    time::Instant,
+};
+
+use super::{
+    actions::ActionExecutor,
+    context::NodeScalingController,
+    snapshot::{MachineTemplateCache, take_snapshot},
+    trigger::PlanTrigger,
+};
+use crate::{
+    cluster::Suspension,
+    model::Mode,
+    policy::nodes::{self as policy, Plan},
+    runner::{Reconciler, Requeue, Runner},
+};
+
+impl NodeScalingController {
+    /// Runs for ever. A replica that has never led watches nothing for it.
+    pub async fn run(mut self, runner: Runner) {
+        self.gate = (self.gate.requiring([&self.nodes.status, &self.pods.status]))
+            .requiring(self.node_groups.watch_statuses())
+            .requiring([&self.daemon_sets.status, &self.budgets.status]);
+        let (gate, controller) = (self.gate.clone(), Arc::new(self));
+        runner
+            .run_controller(gate, || NodeScalingReconciler::new(&controller))
+            .await;
+    }
+}
+
+struct NodeScalingReconciler<'a> {
+    controller: &'a Arc<NodeScalingController>,
+    executor: ActionExecutor<'a>,
+    templates: MachineTemplateCache,
+    trigger: PlanTrigger<'a>,
+    /// `None` while there is no group.
+    next_plan_within: Option<Duration>,
+    paused_since: Option<Instant>,
+}
+
+impl Reconciler for NodeScalingReconciler<'_> {
+    async fn reconcile(&mut self, mode: Mode) -> Requeue {
+        if let Some(since) = self.paused_since.take() {
+            self.executor.state.discount_pause(since.elapsed());
+        }
+        if mode != Mode::On {
+            self.executor.cancel_removals().await;
+        }
+        self.trigger.mark_seen();
+        let plan = self.plan().await;
+        self.controller.metrics.update(&plan);
+        let has_acted = self.executor.execute_all(plan.actions).await;
+        let has_events_left = self.executor.events.report_findings(plan.remarks);
+        self.next_plan_within = if has_acted || has_events_left || plan.is_provisional {
+            Some(Duration::ZERO)
+        } else {
+            // Usage and time change without a watch event, but that matters only to a group.
+            (!plan.sizes.is_empty()).then_some(self.controller.settings.scan_interval)
+        };
+        Requeue::OnChange
+    }
+
+    async fn changed(&mut self) {
+        self.trigger.until_due(self.next_plan_within).await;
+    }
+
+    async fn suspend(&mut self, cause: &Suspension) {
+        self.executor.cancel_removals().await;
+        if matches!(cause, Suspension::StaleWatch(_)) {
+            self.paused_since.get_or_insert_with(Instant::now);
+        } else {
+            *self = Self::new(self.controller);
+            self.controller.metrics.update(&Plan::default());
+        }
+    }
+}
+
+impl<'a> NodeScalingReconciler<'a> {
+    fn new(controller: &'a Arc<NodeScalingController>) -> Self {
+        Self {
+            controller,
+            executor: ActionExecutor::new(controller),
+            templates: MachineTemplateCache::default(),
+            trigger: PlanTrigger::new(controller),
+            next_plan_within: None,
+            paused_since: None,
+        }
+    }
+
+    /// On a thread of its own, since the APIs share the runtime's few.
+    async fn plan(&mut self) -> Plan {
+        let templates = self.templates.refresh(self.controller).await;
+        let (controller, mut state) = (
+            self.controller.clone(),
+            std::mem::take(&mut self.executor.state),
+        );
+        let planning = spawn_blocking(move || {
+            let started = Instant::now();
+            let snapshot = take_snapshot(&controller, templates);
+            let plan = policy::decide(&snapshot, &controller.settings.rules, &mut state);
+            controller.metrics.observe_plan_duration(started.elapsed());
+            (plan, state)
+        });
+        let plan;
+        (plan, self.executor.state) = match planning.await.map_err(JoinError::try_into_panic) {
+            Ok(planned) => planned,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The process is ending.
+            Err(Err(_)) => std::future::pending().await,
+        };
+        plan
+    }
+}

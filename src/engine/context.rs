@@ -1,0 +1,20 @@
+//! What all workers of one owner share.
+
+use std::sync::Arc;
+
+use super::{owner::Owner, source::MetricSource};
+use crate::{
+    cluster::{ControllerGate, Mirror, ScaleClient, WorkloadCache},
+    model::Node,
+};
+
+pub struct ScalingEngine {
+    pub owner: Arc<dyn Owner>,
+    /// A metric belongs to the first source that accepts it.
+    pub sources: Vec<Box<dyn MetricSource>>,
+    pub nodes: Arc<Mirror<Node>>,
+    pub workloads: WorkloadCache,
+    pub client: Arc<dyn ScaleClient>,
+    /// Must require the watches of nodes, of pods, and of the owner's objects.
+    pub gate: ControllerGate,
+}

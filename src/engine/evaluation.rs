@@ -1,0 +1,53 @@
+//! What an evaluation tells the owner.
+
+use std::sync::Arc;
+
+use crate::{
+    cluster::{CallError, StaleWatch},
+    model::{
+        ObjectRef, Pod, Selector, WallTime,
+        scaling::{Decision, ScalingSpec},
+    },
+};
+
+pub struct EvaluationReport {
+    /// Of the spec that was evaluated.
+    pub generation: Option<i64>,
+    /// `None` until this worker has scaled the target.
+    pub last_scale_time: Option<WallTime>,
+    pub result: Result<Evaluation, EvaluationError>,
+}
+
+pub struct Evaluation {
+    pub spec: Arc<ScalingSpec>,
+    pub selector: Selector,
+    pub pods: Vec<Arc<Pod>>,
+    pub decision: Decision,
+    pub action: ScaleAction,
+}
+
+/// What was done about a decision.
+#[derive(Debug)]
+pub enum ScaleAction {
+    NotNeeded,
+    DryRun,
+    /// With the competing scaler, in words.
+    LeftToCompetitor(String),
+    Written,
+    WriteFailed(CallError),
+}
+
+/// Why there is no decision.
+#[derive(Debug, thiserror::Error)]
+pub enum EvaluationError {
+    #[error("{0}")]
+    InvalidSpec(String),
+    #[error("scaling is paused: {0}")]
+    StaleWatch(StaleWatch),
+    #[error("there is no {} {}", .0.kind, .0.name)]
+    TargetNotFound(ObjectRef),
+    #[error(transparent)]
+    GetScale(CallError),
+    #[error("the target's /scale has no valid selector")]
+    InvalidSelector,
+}

@@ -1,0 +1,21 @@
+//! The scaling engine: one worker for each scaler, which evaluates it and writes `/scale`.
+//!
+//! It knows neither where a spec comes from (an [`Owner`]) nor where samples do (a [`MetricSource`]).
+
+mod context;
+mod evaluation;
+mod owner;
+mod reconciler;
+mod schedule;
+mod source;
+mod target;
+#[cfg(test)]
+mod tests;
+mod worker;
+
+pub use self::{
+    context::ScalingEngine,
+    evaluation::{Evaluation, EvaluationError, EvaluationReport, ScaleAction},
+    owner::{Owner, Scaler},
+    source::{MetricSource, Subscription, Unavailable},
+};

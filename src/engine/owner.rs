@@ -1,0 +1,53 @@
+//! What the engine needs from a kind of API object that asks for scaling.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio::sync::watch;
+
+use super::evaluation::EvaluationReport;
+use crate::{
+    cluster::{CallError, StaleWatch},
+    model::{
+        ObjectRef, WallTime,
+        scaling::{Decision, ScalingSpec},
+    },
+    runner::ObjectKey,
+};
+
+/// One API object, as the engine sees it.
+#[derive(Clone, PartialEq)]
+pub struct Scaler {
+    pub key: ObjectKey,
+    pub generation: Option<i64>,
+    pub spec: Result<Arc<ScalingSpec>, String>,
+}
+
+#[async_trait]
+pub trait Owner: Send + Sync {
+    fn scalers(&self) -> Vec<Scaler>;
+
+    /// Wakes when [`Self::scalers`] may have another result.
+    fn changes(&self) -> watch::Receiver<()>;
+
+    /// As the object records it, perhaps from another leader.
+    fn last_scale_time(&self, scaler: &ObjectKey) -> Option<WallTime>;
+
+    /// Who else scales the target, in words. While there is one, the engine writes nothing.
+    fn competing_scaler(
+        &self,
+        scaler: &ObjectKey,
+        target: &ObjectRef,
+    ) -> Result<Option<String>, StaleWatch>;
+
+    /// Is called after each write of `/scale`, except one that met a conflict.
+    fn record_scale(&self, scaler: &ObjectKey, decision: &Decision, result: Result<(), &CallError>);
+
+    /// Keeps the object's status in line with the newest report. It runs beside the evaluations, so a
+    /// slow write delays none, and is cancelled with them.
+    async fn write_statuses(
+        &self,
+        scaler: &ObjectKey,
+        reports: watch::Receiver<Option<EvaluationReport>>,
+    );
+}

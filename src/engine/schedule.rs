@@ -1,0 +1,80 @@
+//! When the next evaluation is due. Most scalers have nothing to do most of the time, and asking
+//! their sources whether anything has changed costs a fraction of an evaluation.
+
+use std::time::Duration;
+
+use futures::future::select_all;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::source::Subscription;
+use crate::model::{
+    WallTime,
+    scaling::{Decision, Hold, HoldReason, ScalingSpec},
+};
+
+const MIN_INTERVAL: Duration = Duration::from_millis(200);
+const MAX_INTERVAL: Duration = Duration::from_secs(1);
+/// Bounds the delay for what samples do not show: a new pod, a competing scaler, a count set by hand.
+const MAX_SKIP: Duration = Duration::from_secs(10);
+
+/// Ends when a source may have a new sample, and at the next whole second at the latest.
+pub async fn next_tick(subscriptions: &[Box<dyn Subscription>]) {
+    let earliest = Instant::now() + MIN_INTERVAL;
+    let next_sample = async {
+        if subscriptions.is_empty() {
+            return std::future::pending().await;
+        }
+        select_all(subscriptions.iter().map(|it| it.next_sample())).await;
+        sleep_until(earliest).await;
+    };
+    // All workers wake together, since waking the process costs more than a tick.
+    let now = WallTime::now();
+    let _ = timeout((now.whole_seconds() + MAX_INTERVAL).since(now), next_sample).await;
+}
+
+/// For how long evaluations may be skipped while the samples are unchanged.
+pub fn skippable_for(spec: &ScalingSpec, decision: &Decision, now: WallTime) -> Option<Duration> {
+    let is_steady = spec.proportional.is_none()
+        && decision.desired_replicas == decision.current_replicas
+        && decision.metrics.iter().all(|it| it.left_out.is_empty());
+    let shorten = |limit: Duration, hold: &Hold| match hold.reason {
+        HoldReason::TooFewReplicas | HoldReason::TooManyReplicas => Some(limit),
+        HoldReason::ScaleDownStabilized => Some(limit.min(hold.until?.since(now))),
+        _ => None,
+    };
+    (decision.holds.iter().try_fold(MAX_SKIP, shorten)).filter(|_| is_steady)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn evaluations_are_skipped_until_a_window_ends_and_not_while_data_is_missing() {
+        let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
+        let spec = json!({"scaleTargetRef": target, "maxReplicas": 9});
+        let spec = ScalingSpec::parse(&"shop".into(), &spec).unwrap();
+        let (now, window) = (WallTime::now(), Duration::from_secs(4));
+        let skippable = |reason| {
+            let hold = Hold {
+                reason,
+                message: String::new(),
+                until: Some(now + window),
+            };
+            skippable_for(
+                &spec,
+                &Decision {
+                    holds: vec![hold],
+                    ..Decision::default()
+                },
+                now,
+            )
+        };
+        assert_eq!(skippable(HoldReason::ScaleDownStabilized), Some(window));
+        assert_eq!(skippable(HoldReason::TooFewReplicas), Some(MAX_SKIP));
+        assert_eq!(skippable(HoldReason::ScaleUpStabilized), None);
+        assert_eq!(skippable(HoldReason::MetricFailed), None);
+    }
+}

@@ -1,0 +1,268 @@
+//! The loop of one scaler: observe, decide, write `/scale`, report.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures::future::join_all;
+use tokio::sync::watch;
+
+use super::{
+    context::ScalingEngine,
+    evaluation::{Evaluation, EvaluationError, EvaluationReport, ScaleAction},
+    owner::Scaler,
+    schedule::{next_tick, skippable_for},
+    source::{Subscription, Unavailable},
+    target::ScaleTarget,
+};
+use crate::{
+    cluster::{CallError, Scale, StaleWatch, Suspension},
+    model::{
+        Mode, Pod, WallTime,
+        scaling::{Decision, Metric, Replicas, ScalingSpec},
+        with_jitter,
+    },
+    policy::replicas::{Cadence, Facts, Memory, decide},
+    runner::{ObjectKey, now},
+};
+
+const RETRY_AFTER_FAILED_WRITE: Duration = Duration::from_secs(5);
+/// Most watches are back sooner, and each report costs two writes of the status.
+const REPORT_FAILED_WATCH_AFTER: Duration = Duration::from_secs(5);
+/// A large cluster's first lists take a while.
+const REPORT_SLOW_WATCH_AFTER: Duration = Duration::from_mins(1);
+
+/// Runs until it is cancelled.
+pub async fn run_worker(engine: Arc<ScalingEngine>, mut scalers: watch::Receiver<Scaler>) {
+    let key = scalers.borrow().key.clone();
+    let (reports, receiver) = watch::channel(None);
+    let evaluate_for_ever = async {
+        let mut worker = Worker::new(&engine, &key);
+        loop {
+            let Scaler {
+                generation, spec, ..
+            } = scalers.borrow_and_update().clone();
+            if let Some(result) = worker.run_once(spec).await.transpose() {
+                let last_scale_time = worker.last_scale_time;
+                reports.send_replace(Some(EvaluationReport {
+                    generation,
+                    last_scale_time,
+                    result,
+                }));
+            }
+            tokio::select! {
+                Ok(()) = scalers.changed() => {}
+                () = worker.until_due() => {}
+            }
+        }
+    };
+    tokio::join!(
+        evaluate_for_ever,
+        engine.owner.write_statuses(&key, receiver)
+    );
+}
+
+struct Worker<'a> {
+    engine: &'a ScalingEngine,
+    key: &'a ObjectKey,
+    history: Memory,
+    target: Option<ScaleTarget>,
+    metrics: Vec<Metric>,
+    /// One for each metric.
+    subscriptions: Vec<Box<dyn Subscription>>,
+    may_skip_until: Option<Instant>,
+    last_skip: Option<Instant>,
+    paused_since: Option<Instant>,
+    was_in_control: bool,
+    /// With the time of the next try.
+    failed_write: Option<(Instant, CallError)>,
+    last_scale_time: Option<WallTime>,
+}
+
+/// `None` when there is nothing to report yet.
+type EvaluationResult = Result<Option<Evaluation>, EvaluationError>;
+
+impl<'a> Worker<'a> {
+    fn new(engine: &'a ScalingEngine, key: &'a ObjectKey) -> Self {
+        let mut history = Memory::default();
+        let last_scale = engine.owner.last_scale_time(key);
+        if let Some(at) = last_scale.and_then(|it| now().checked_sub(WallTime::now().since(it))) {
+            history.inherit_scale_event(at);
+        }
+        Self {
+            engine,
+            key,
+            history,
+            target: None,
+            metrics: Vec::new(),
+            subscriptions: Vec::new(),
+            may_skip_until: None,
+            last_skip: None,
+            paused_since: None,
+            was_in_control: false,
+            failed_write: None,
+            last_scale_time: None,
+        }
+    }
+
+    async fn until_due(&mut self) {
+        let mut subscriptions = &mut self.subscriptions[..];
+        if self.paused_since.is_some() {
+            subscriptions = &mut [];
+        }
+        loop {
+            next_tick(subscriptions).await;
+            let now = now();
+            let may_skip = self.may_skip_until.is_some_and(|it| now < it);
+            if !may_skip || !subscriptions.iter_mut().all(|it| it.is_unchanged(now)) {
+                return;
+            }
+            self.last_skip = Some(now);
+        }
+    }
+
+    async fn run_once(&mut self, spec: Result<Arc<ScalingSpec>, String>) -> EvaluationResult {
+        self.may_skip_until = None;
+        let spec = spec.map_err(EvaluationError::InvalidSpec)?;
+        let (engine, mode) = (self.engine, self.engine.gate.mode());
+        let workload_watches = engine.workloads.ensure_current_for(&spec.target);
+        let competitor = engine.owner.competing_scaler(self.key, &spec.target);
+        let (mode, competitor) = match (mode, workload_watches.and(competitor)) {
+            (Err(Suspension::NotLeader | Suspension::SwitchedOff), _) => return Ok(None),
+            (Err(Suspension::StaleWatch(watch)), _) | (_, Err(watch)) => return self.pause(watch),
+            (Ok(mode), Ok(competitor)) => (mode, competitor),
+        };
+        if let Some(since) = self.paused_since.take() {
+            self.history.extend_windows(now() - since);
+        }
+        let no_write = if spec.dry_run || mode == Mode::DryRun {
+            Some(ScaleAction::DryRun)
+        } else {
+            competitor.map(ScaleAction::LeftToCompetitor)
+        };
+        // Whoever had the target until now may have seen more load than this worker has.
+        if !std::mem::replace(&mut self.was_in_control, no_write.is_none()) && no_write.is_none() {
+            self.history.restart_windows();
+        }
+        if self.target.take_if(|it| !it.is_target_of(&spec)).is_some() {
+            self.history = Memory::default();
+        }
+        let new_target = || ScaleTarget::new(self.key.namespace.clone(), &spec);
+        let mut target = self.target.take().unwrap_or_else(new_target);
+        let result = self.evaluate(spec, &mut target, no_write).await;
+        self.target = Some(target);
+        result
+    }
+
+    fn pause(&mut self, watch: StaleWatch) -> EvaluationResult {
+        let paused_for = now() - *self.paused_since.get_or_insert_with(now);
+        let delay = if watch.has_failed() {
+            REPORT_FAILED_WATCH_AFTER
+        } else {
+            REPORT_SLOW_WATCH_AFTER
+        };
+        if paused_for < delay {
+            return Ok(None);
+        }
+        Err(EvaluationError::StaleWatch(watch))
+    }
+
+    /// `no_write` is the reason, if there is one, to leave the target as it is.
+    async fn evaluate(
+        &mut self,
+        spec: Arc<ScalingSpec>,
+        target: &mut ScaleTarget,
+        no_write: Option<ScaleAction>,
+    ) -> EvaluationResult {
+        self.update_subscriptions(&spec);
+        let scale = target.get_scale(self.engine).await;
+        let Some(scale) = scale.inspect_err(|_| self.history.restart_windows())? else {
+            return Ok(None);
+        };
+        let selector = (scale.selector.clone()).ok_or(EvaluationError::InvalidSelector)?;
+        let pods = target.pods(&self.engine.workloads, &selector);
+        let facts = self.observe(&spec, scale.replicas, pods).await;
+        let decision = decide(&spec, &facts, &mut self.history);
+        self.may_skip_until = skippable_for(&spec, &decision, facts.wall).map(|it| facts.now + it);
+        let action = match no_write {
+            Some(reason) => reason,
+            None if decision.desired_replicas == scale.replicas => ScaleAction::NotNeeded,
+            None => match Box::pin(self.write_scale(target, scale, &decision)).await {
+                Ok(()) => ScaleAction::Written,
+                Err(CallError::Conflict) => return Ok(None),
+                Err(error) => ScaleAction::WriteFailed(error),
+            },
+        };
+        Ok(Some(Evaluation {
+            spec,
+            selector,
+            pods: facts.pods,
+            decision,
+            action,
+        }))
+    }
+
+    fn update_subscriptions(&mut self, spec: &ScalingSpec) {
+        if self.metrics == spec.metrics {
+            return;
+        }
+        let subscribe = |metric| {
+            let mut sources = self.engine.sources.iter();
+            let subscription = sources.find_map(|it| it.subscribe(&self.key.namespace, metric));
+            subscription.unwrap_or_else(|| Box::new(Unavailable("no source has this metric")))
+        };
+        self.subscriptions = spec.metrics.iter().map(subscribe).collect();
+        self.metrics.clone_from(&spec.metrics);
+        self.history.forget_metrics();
+    }
+
+    async fn observe(
+        &mut self,
+        spec: &ScalingSpec,
+        replicas: Replicas,
+        pods: Vec<Arc<Pod>>,
+    ) -> Facts {
+        let metrics = join_all(self.subscriptions.iter_mut().map(|it| it.observe(&pods))).await;
+        let cluster_size = spec.proportional.as_ref().map(|(params, selector)| {
+            params.measure((self.engine.nodes).scan(None, |node| selector.matches(&node.labels)))
+        });
+        Facts {
+            cadence: Cadence::EverySample,
+            now: now(),
+            wall: WallTime::now(),
+            unchanged_until: self.last_skip.take(),
+            replicas,
+            pods,
+            metrics,
+            cluster_size,
+        }
+    }
+
+    async fn write_scale(
+        &mut self,
+        target: &mut ScaleTarget,
+        scale: Scale,
+        decision: &Decision,
+    ) -> Result<(), CallError> {
+        self.failed_write.take_if(|(retry, _)| now() >= *retry);
+        if let Some((_, error)) = &self.failed_write {
+            return Err(error.clone());
+        }
+        let (from, to) = (scale.replicas, decision.desired_replicas);
+        let result = target.set_replicas(self.engine, scale, to).await;
+        match &result {
+            Err(CallError::Conflict) => return result,
+            Err(error) => {
+                self.failed_write =
+                    Some((now() + with_jitter(RETRY_AFTER_FAILED_WRITE), error.clone()))
+            }
+            Ok(()) => {
+                self.history.scaled(now(), from, to);
+                self.last_scale_time = Some(WallTime::now());
+            }
+        }
+        (self.engine.owner).record_scale(self.key, decision, result.as_ref().copied());
+        result
+    }
+}

@@ -1,0 +1,16 @@
+//! Runs controllers and keyed tasks, and starts again whichever of them panics.
+
+mod controller;
+mod keyed;
+mod supervisor;
+
+pub use self::{
+    controller::{Reconciler, Requeue, sleep_if_some},
+    keyed::{KeyedTasks, ObjectKey},
+    supervisor::Runner,
+};
+
+/// tokio's time, which a test can pause.
+pub fn now() -> std::time::Instant {
+    tokio::time::Instant::now().into_std()
+}

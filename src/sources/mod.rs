@@ -1,0 +1,31 @@
+//! The scaling engine's metric sources, one in each file.
+
+mod custom;
+mod external;
+mod kubelet_time;
+mod name_suggestions;
+mod polled;
+mod resource;
+mod unsupported;
+
+use std::sync::Arc;
+
+use crate::{
+    cluster::Index, engine::MetricSource, model::custom::Inspect, runner::Runner, store::Store,
+};
+
+/// `inspect` is `None` when custom metrics are switched off.
+pub fn all(
+    cache: &Arc<Index>,
+    store: &Arc<Store>,
+    client: &kube::Client,
+    runner: &Runner,
+    inspect: Option<Inspect>,
+) -> Vec<Box<dyn MetricSource>> {
+    vec![
+        Box::new(resource::ResourceSource::new(store)),
+        Box::new(custom::CustomSource::new(cache, store, inspect)),
+        Box::new(external::ExternalSource::new(client, runner)),
+        Box::new(unsupported::UnsupportedSource),
+    ]
+}

@@ -1,0 +1,128 @@
+//! Pods' CPU and memory, which the kubelet scraper publishes to the store.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use async_trait::async_trait;
+
+use super::kubelet_time::sample_instant;
+use crate::{
+    engine::{MetricSource, Subscription},
+    model::{
+        Milli, Name, Pod, WallTime,
+        scaling::{Metric, Resource, Source},
+    },
+    policy::replicas::{Observed, PodFacts, Sample, is_near},
+    runner::now,
+    store::{Store, Tally, TotalUsage},
+};
+
+/// With more pods, one of their nodes has been scraped at every tick.
+const MAX_PODS_TO_WAKE_ON_SCRAPE: usize = 15;
+
+pub struct ResourceSource(Arc<Store>);
+
+struct ResourceSubscription {
+    store: Arc<Store>,
+    resource: Resource,
+    container: Option<Name>,
+    total: Tally,
+    last_observed: Option<(Instant, TotalUsage)>,
+}
+
+impl ResourceSource {
+    pub fn new(store: &Arc<Store>) -> Self {
+        Self(store.clone())
+    }
+}
+
+impl MetricSource for ResourceSource {
+    fn subscribe(&self, _: &Name, metric: &Metric) -> Option<Box<dyn Subscription>> {
+        let Source::Resource {
+            resource,
+            container,
+        } = metric.source.clone()
+        else {
+            return None;
+        };
+        let (store, total) = (self.0.clone(), Tally::default());
+        Some(Box::new(ResourceSubscription {
+            store,
+            resource,
+            container,
+            total,
+            last_observed: None,
+        }))
+    }
+}
+
+#[async_trait]
+impl Subscription for ResourceSubscription {
+    async fn observe(&mut self, pods: &[Arc<Pod>]) -> Observed {
+        let (now, wall) = (now(), WallTime::now());
+        // First, so that a scrape in between counts as a change.
+        self.total = self.store.tally(pods, now);
+        self.last_observed = Some((now, self.total.total()));
+        Observed::PerPod(
+            pods.iter()
+                .map(|pod| self.pod_sample(pod, now, wall))
+                .collect(),
+        )
+    }
+
+    async fn next_sample(&self) {
+        if self.total.pod_count() > MAX_PODS_TO_WAKE_ON_SCRAPE {
+            return std::future::pending().await;
+        }
+        self.total.news().await;
+    }
+
+    fn is_unchanged(&mut self, now: Instant) -> bool {
+        self.total.refresh(&self.store, now);
+        let (Some((observed, before)), total) = (&self.last_observed, self.total.total()) else {
+            return false;
+        };
+        let amount = |usage: &TotalUsage| {
+            let amounts = usage.amounts?;
+            let amount = if self.resource == Resource::Cpu {
+                amounts.cpu
+            } else {
+                amounts.memory
+            };
+            Some(amount.0.cast_signed())
+        };
+        // The total is of whole pods, and would hide a change in one container.
+        self.container.is_none()
+            && now < *observed + self.store.resolution()
+            && total.unmeasured_pods == before.unmeasured_pods
+            && (amount(before).zip(amount(&total)))
+                .is_some_and(|(before, now)| is_near(before, now))
+    }
+}
+
+impl ResourceSubscription {
+    fn pod_sample(&self, pod: &Pod, now: Instant, wall: WallTime) -> PodFacts {
+        let usage =
+            (self.store.pod_usage(pod, now)).ok_or("its kubelet has given no current sample")?;
+        let (is_cpu, total) = (self.resource == Resource::Cpu, usage.total());
+        let containers = (usage.containers().iter())
+            .filter(|(name, _)| self.container.as_ref().is_none_or(|it| it == name));
+        // Like the HPA, round each container up.
+        let amounts = containers.map(|(_, it)| {
+            if is_cpu {
+                Milli::from(it.cpu)
+            } else {
+                it.memory.into()
+            }
+        });
+        Ok(Sample {
+            value: (amounts.reduce(|sum, next| sum + next)).ok_or("that container does not run")?,
+            at: total.at,
+            taken: sample_instant(total.at, total.seen, (now, wall)),
+            window: if is_cpu { total.window } else { Duration::ZERO },
+            is_slow: true,
+        })
+    }
+}

@@ -1,0 +1,406 @@
+//! A cluster in memory, on which a controller's loop runs with a paused clock.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use k8s_openapi::api::core::v1::{ConfigMap, ObjectReference};
+use kube::runtime::events::EventType;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout},
+};
+
+use crate::{
+    cluster::{
+        AutoscalerStatusClient, CallError, ConfigMapClient, ControllerGate, EventRecorder,
+        Eviction, EvictionClient, Index, Leadership, NodeClient, NodeGroupClient, PodId,
+        PodsPredicate, Scale, ScaleClient, ScalePath, SurgeClient, Switches, UncachedReader,
+        quota::{ManagedQuota, QuotaClient, ReservationLease},
+    },
+    model::{
+        Controller, DrainMarks, Mode, Node, ObjectRef, Pod, Selector, Workload,
+        custom::Kind,
+        node_group::{Machine, MachineShape, NodeGroup, TemplateRef},
+        quota::{Amounts, Claim, ClaimPhase, Quota},
+        scaling::{Autoscaler, Replicas},
+    },
+    runner::Runner,
+};
+
+/// It records each write as a line, and applies to its cache those that the tests rely on.
+pub struct FakeCluster {
+    pub cache: Index,
+    pub runner: Runner,
+    lease: (watch::Sender<Option<Instant>>, Leadership),
+    writes: watch::Sender<Vec<String>>,
+    fault: Mutex<Option<(&'static str, InjectedFault)>>,
+}
+
+pub enum InjectedFault {
+    Panic,
+    Timeout,
+}
+
+impl FakeCluster {
+    /// This replica leads, and every watch is current.
+    pub fn new() -> Arc<Self> {
+        let cache = Index::new(Vec::new());
+        let Index {
+            nodes,
+            pods,
+            hpas,
+            autoscalers,
+            daemon_sets,
+            budgets,
+            quota,
+            workloads,
+            ..
+        } = &cache;
+        let statuses = [
+            &nodes.status,
+            &pods.status,
+            &hpas.status,
+            &autoscalers.status,
+            &daemon_sets.status,
+            &budgets.status,
+            &quota.quotas.status,
+            &quota.namespaces.status,
+            &quota.claims.status,
+        ];
+        for status in statuses
+            .into_iter()
+            .chain(workloads.all().map(|it| &it.status))
+        {
+            status.mark_listed();
+        }
+        let (runner, lease, writes) = (
+            Runner::default(),
+            Leadership::fixed(true),
+            watch::Sender::default(),
+        );
+        Arc::new(Self {
+            cache,
+            runner,
+            lease,
+            writes,
+            fault: Mutex::default(),
+        })
+    }
+
+    pub fn gate(&self, controller: Controller) -> ControllerGate {
+        let modes = [(controller, Mode::On)].into();
+        ControllerGate::new(controller, self.lease.1.clone(), Switches::fixed(modes).1)
+    }
+
+    pub fn set_leading(&self, is_leading: bool) {
+        self.lease
+            .0
+            .send_replace(is_leading.then(|| Instant::now() + Duration::from_hours(24)));
+    }
+
+    /// It hits the next write whose line starts with `prefix`, which is then not recorded.
+    pub fn inject(&self, prefix: &'static str, fault: InjectedFault) {
+        *self.fault.lock() = Some((prefix, fault));
+    }
+
+    pub fn writes(&self, prefix: &str) -> Vec<String> {
+        (self.writes.borrow().iter())
+            .filter(|it| it.starts_with(prefix))
+            .cloned()
+            .collect()
+    }
+
+    /// Waits for a line that starts with `prefix`, and returns how long that took.
+    pub async fn wait_for(&self, prefix: &str) -> Duration {
+        let (began, mut writes) = (Instant::now(), self.writes.subscribe());
+        let written = writes.wait_for(|all| all.iter().any(|it| it.starts_with(prefix)));
+        let is_written = timeout(Duration::from_hours(1), written).await.is_ok();
+        assert!(is_written, "no {prefix:?} in {:#?}", self.writes(""));
+        began.elapsed()
+    }
+
+    /// The Deployment `shop/NAME`, whose pods have the label `app=NAME`.
+    pub fn set_deployment(&self, name: &str, replicas: Replicas) {
+        (self.cache.workloads.of_kind(Kind::Deployment).unwrap()).upsert(Workload {
+            namespace: "shop".into(),
+            name: name.into(),
+            labels: <_>::default(),
+            selector: format!("app={name}").parse().ok(),
+            owner: None,
+            replicas,
+            resource_version: Some(self.writes.borrow().len().to_string()),
+        });
+    }
+
+    fn write(&self, line: String) -> Result<(), CallError> {
+        let fault = self
+            .fault
+            .lock()
+            .take_if(|(prefix, _)| line.starts_with(*prefix));
+        match fault {
+            Some((_, InjectedFault::Panic)) => panic!("a bug"),
+            Some((_, InjectedFault::Timeout)) => return Err(CallError::TimedOut),
+            None => self.writes.send_modify(|all| all.push(line)),
+        }
+        Ok(())
+    }
+}
+
+impl EventRecorder for FakeCluster {
+    fn publish_event(&self, _: ObjectReference, _: EventType, reason: &str, note: &str) {
+        self.write(format!("event {reason}: {note}")).unwrap();
+    }
+}
+
+#[async_trait]
+impl ScaleClient for FakeCluster {
+    async fn find_scale(
+        &self,
+        namespace: &str,
+        version: &str,
+        target: &ObjectRef,
+    ) -> Result<ScalePath, CallError> {
+        ScalePath::find(
+            &super::mock_client::mock_client(|_| None),
+            namespace,
+            version,
+            target,
+        )
+        .await
+    }
+
+    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, CallError> {
+        let deployments = self.cache.workloads.of_kind(Kind::Deployment).unwrap();
+        let Workload {
+            replicas,
+            selector,
+            resource_version,
+            ..
+        } = (*deployments.get(Some(&path.namespace), &path.name).unwrap()).clone();
+        Ok(Scale {
+            replicas,
+            selector,
+            resource_version,
+        })
+    }
+
+    async fn set_replicas(
+        &self,
+        path: &ScalePath,
+        _: &Scale,
+        replicas: Replicas,
+    ) -> Result<Scale, CallError> {
+        self.write(format!("scale {} to {replicas}", path.name))?;
+        self.set_deployment(&path.name, replicas);
+        self.get_scale(path).await
+    }
+}
+
+#[async_trait]
+impl AutoscalerStatusClient for FakeCluster {
+    async fn patch_status(&self, autoscaler: &Autoscaler, patch: &Value) -> Result<(), CallError> {
+        let reasons = patch["conditions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(|it| it["reason"].as_str());
+        self.write(format!(
+            "status of {}: {}",
+            autoscaler.name,
+            reasons.collect::<Vec<_>>().join(" ")
+        ))?;
+        let mut patched = autoscaler.clone();
+        for (field, value) in patch.as_object().unwrap() {
+            patched.status[field] = value.clone();
+        }
+        self.cache.autoscalers.upsert(patched);
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl ConfigMapClient for FakeCluster {
+    async fn create_config_map(&self, _: &str, _: &ConfigMap) -> Result<(), CallError> {
+        self.write("create ConfigMap".into())
+    }
+}
+
+#[async_trait]
+impl UncachedReader for FakeCluster {
+    async fn get_node(&self, name: &str) -> Result<Option<Node>, CallError> {
+        Ok(self.cache.nodes.get(None, name).map(Arc::unwrap_or_clone))
+    }
+
+    async fn get_pod(&self, id: &PodId) -> Result<Option<Pod>, CallError> {
+        Ok((self.cache.pods.get(Some(&id.namespace), &id.name)).map(Arc::unwrap_or_clone))
+    }
+
+    async fn confirm_pods_on(
+        &self,
+        node: &str,
+        passes: &PodsPredicate<'_>,
+    ) -> Result<bool, CallError> {
+        Ok(passes(&self.cache.pods.on_node(node)))
+    }
+}
+
+#[async_trait]
+impl EvictionClient for FakeCluster {
+    async fn evict(&self, pod: &PodId, _: Option<Duration>) -> Result<Eviction, CallError> {
+        self.write(format!("evict {}", pod.name))?;
+        self.cache.pods.remove(&pod.namespace, &pod.name);
+        Ok(Eviction::Started)
+    }
+
+    async fn delete_pod(&self, pod: &PodId, _: Duration) -> Result<Eviction, CallError> {
+        (self.write(format!("delete {}", pod.name))).map(|()| Eviction::Started)
+    }
+
+    async fn budget_selectors(&self, _: &str) -> Result<Vec<Selector>, CallError> {
+        Ok(Vec::new())
+    }
+}
+
+#[async_trait]
+impl SurgeClient for FakeCluster {
+    async fn detach(&self, pod: &PodId) -> Result<(), CallError> {
+        self.write(format!("detach {}", pod.name))
+    }
+
+    async fn reattach(&self, pod: &PodId) -> Result<(), CallError> {
+        self.write(format!("reattach {}", pod.name))
+    }
+
+    async fn replica_set_size(&self, _: &str, _: &str) -> Result<Replicas, CallError> {
+        Ok(1)
+    }
+}
+
+#[async_trait]
+impl NodeClient for FakeCluster {
+    async fn set_drain_marks(&self, node: &Node, wanted: &DrainMarks) -> Result<(), CallError> {
+        self.write(format!("mark {}", node.name))?;
+        self.cache.nodes.upsert(Node {
+            drain: Some(wanted.clone().into()),
+            ..node.clone()
+        });
+        Ok(())
+    }
+
+    async fn set_removal_taint(&self, node: &Node, is_set: bool) -> Result<bool, CallError> {
+        (self.write(format!("taint {} {is_set}", node.name))).map(|()| true)
+    }
+}
+
+#[async_trait]
+impl NodeGroupClient for FakeCluster {
+    async fn resize(&self, group: &NodeGroup, replicas: Replicas) -> Result<(), CallError> {
+        self.write(format!("resize {} to {replicas}", group.name))
+    }
+
+    async fn confirm_size(&self, _: &NodeGroup) -> Result<(), CallError> {
+        Ok(())
+    }
+
+    async fn mark_for_deletion(&self, machine: &Machine, is_marked: bool) -> Result<(), CallError> {
+        self.write(format!("mark {} {is_marked}", machine.name))
+    }
+
+    fn publish_group_event(&self, _: &NodeGroup, kind: EventType, reason: &str, note: &str) {
+        self.publish_event(ObjectReference::default(), kind, reason, note);
+    }
+
+    async fn get_machine_shape(&self, _: &TemplateRef) -> Result<MachineShape, CallError> {
+        Err(CallError::TimedOut)
+    }
+}
+
+#[async_trait]
+impl QuotaClient for FakeCluster {
+    async fn get_reservation_lease(&self, _: &str) -> Result<ReservationLease, CallError> {
+        Ok(ReservationLease::default())
+    }
+
+    async fn replace_reservation_lease(
+        &self,
+        _: &str,
+        lease: &ReservationLease,
+    ) -> Result<ReservationLease, CallError> {
+        self.write("reserve".into()).map(|()| lease.clone())
+    }
+
+    async fn list_claims(&self) -> Result<Vec<Arc<Claim>>, CallError> {
+        Ok(self.cache.quota.claims.list())
+    }
+
+    async fn list_quotas(&self) -> Result<Vec<Arc<Quota>>, CallError> {
+        Ok(self.cache.quota.quotas.list())
+    }
+
+    async fn list_pods(&self, namespace: &str) -> Result<Vec<Arc<Pod>>, CallError> {
+        Ok(self
+            .cache
+            .pods
+            .scan(Some(namespace.into()), |_| true)
+            .collect())
+    }
+
+    async fn get_or_create_managed_quota(
+        &self,
+        namespace: &str,
+    ) -> Result<ManagedQuota, CallError> {
+        let record = Quota {
+            namespace: namespace.into(),
+            ..Quota::default()
+        };
+        Ok(ManagedQuota {
+            record,
+            reference: ObjectReference::default(),
+            keys: Vec::new(),
+        })
+    }
+
+    async fn set_limits(&self, read: &ManagedQuota, _: Amounts) -> Result<(), CallError> {
+        self.write(format!("limit {}", read.record.namespace))
+    }
+
+    async fn set_provisional_limits(
+        &self,
+        read: &ManagedQuota,
+        _: Amounts,
+    ) -> Result<(), CallError> {
+        self.write(format!("provisionally limit {}", read.record.namespace))
+    }
+
+    async fn fence_quota(&self, namespace: &str, _: &str) -> Result<(), CallError> {
+        self.write(format!("fence {namespace}"))
+    }
+
+    async fn create_default_claim(&self, namespace: &str, _: Amounts) -> Result<(), CallError> {
+        self.write(format!("create claim in {namespace}"))
+    }
+
+    async fn set_claim_status(
+        &self,
+        claim: &Claim,
+        phase: ClaimPhase,
+        _: &str,
+    ) -> Result<(), CallError> {
+        self.write(format!(
+            "status of claim in {}: {}",
+            claim.namespace,
+            phase.name()
+        ))
+    }
+
+    async fn delete_claim(&self, claim: &Claim) -> Result<(), CallError> {
+        self.write(format!("delete claim in {}", claim.namespace))?;
+        self.cache
+            .quota
+            .claims
+            .remove(&claim.namespace, &claim.name);
+        Ok(())
+    }
+}
