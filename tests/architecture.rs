@@ -1,4 +1,8 @@
-//! The modules of `src/` use each other only as the table in `docs/architecture.md` allows.
+//! The modules of `src/` use each other only as the table in `docs/architecture.md` allows,
+//! and no files use each other in a cycle.
+
+#[path = "architecture/imports.rs"]
+mod imports;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -41,6 +45,18 @@ fn modules_use_only_what_their_row_allows() {
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     assert!(rows.keys().eq(&modules), "a row has no module");
+}
+
+#[test]
+fn no_files_import_each_other_in_a_cycle() {
+    let mut graph = imports::import_graph(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    let cycles = imports::modules_in_cycles(graph.clone());
+    assert!(cycles.is_empty(), "{cycles:#?}");
+
+    // The worker uses this file through a re-export, so the import would close a cycle.
+    let (worker, history) = ("crate::engine::worker", "crate::policy::replicas::memory");
+    graph.get_mut(history).unwrap().insert(worker.into());
+    assert!(imports::modules_in_cycles(graph).contains_key(worker));
 }
 
 #[test]

@@ -34,8 +34,10 @@ async fn an_agent_marks_its_own_node_and_can_do_nothing_else() -> Result<()> {
             .await
             .context(machine.name)?;
     }
-    advice_only_taints(&aws).await?;
-    a_machine_that_is_back_loses_its_marks(&azure).await?;
+    in_order![
+        advice_only_taints(&aws),
+        a_machine_that_is_back_loses_its_marks(&azure)
+    ]?;
     drop((aws, azure));
 
     let systemd = reboot::FakeSystemd::start(&lab).await?;
@@ -45,9 +47,11 @@ async fn an_agent_marks_its_own_node_and_can_do_nothing_else() -> Result<()> {
         &systemd.flag()?,
     ];
     let mut gce = Machine::start(&lab, "gce", Cloud::Gce, &flags).await?;
-    confinement::the_token_can_change_only_its_marks(&gce, "aws").await?;
-    a_killed_agent_keeps_the_deadline(&mut gce).await?;
-    reboot::a_drained_node_reboots_once(&mut gce, &systemd).await
+    in_order![
+        confinement::the_token_can_change_only_its_marks(&gce, "aws"),
+        a_killed_agent_keeps_the_deadline(&mut gce),
+        reboot::a_drained_node_reboots_once(&mut gce, &systemd)
+    ]
 }
 
 async fn a_notice_comes_and_goes(machine: &Machine<'_>) -> Result<()> {

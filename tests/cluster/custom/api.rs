@@ -15,17 +15,19 @@ const DURATION: &str = "http_request_duration_seconds";
 async fn the_api_serves_pods_and_objects_in_both_versions() -> Result<()> {
     let stage = Stage::start().await?;
     let _servers = open_shop(&stage).await?;
-    tokio::try_join!(
+    concurrently![
         names_follow_the_adapters_rules(&stage),
         selectors_pick_pods_and_series(&stage),
         objects_sum_their_pods(&stage),
         a_sum_is_never_too_low(&stage),
         a_rate_survives_a_restart(&stage),
-    )?;
-    each_version_has_its_wire_form(&stage).await?;
-    discovery_lists_what_is_in_demand(&stage).await?;
-    a_podtarget_lists_what_its_pod_offers(&stage).await?;
-    rights_end_at_the_namespace(&stage).await
+    ]?;
+    in_order![
+        each_version_has_its_wire_form(&stage),
+        discovery_lists_what_is_in_demand(&stage),
+        a_podtarget_lists_what_its_pod_offers(&stage),
+        rights_end_at_the_namespace(&stage)
+    ]
 }
 
 async fn open_shop(stage: &Stage) -> Result<[PodServer; 3]> {

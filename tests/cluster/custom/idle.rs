@@ -1,7 +1,7 @@
 //! Real HPAs and `Autoscaler`s on the pods' own metrics, when there is little to measure.
 
 use anyhow::{Result, ensure};
-use futures::{FutureExt, future::try_join_all};
+use futures::future::try_join_all;
 use plimsoll_lab::{Demand, Lab, PATIENCE, PodPage, PodServer, Program, eventually, objects};
 use serde_json::{Value, json};
 
@@ -21,14 +21,13 @@ async fn scalers_shrink_without_traffic_and_name_a_misspelt_metric() -> Result<(
     let mut latency = objects::pods_metric("http_request_duration_seconds_p95", 1);
     latency["pods"]["target"]["averageValue"] = "500m".into();
     let both = [latency, objects::pods_metric("http_requests", 10)];
-    all_pass([
-        shrinks_when_traffic_ends(stage, HPA, "hpa-alone", &both[..1]).boxed_local(),
-        shrinks_when_traffic_ends(stage, HPA, "hpa-beside", &both).boxed_local(),
-        shrinks_when_traffic_ends(stage, AUTOSCALER, "own-alone", &both[..1]).boxed_local(),
-        shrinks_when_traffic_ends(stage, AUTOSCALER, "own-beside", &both).boxed_local(),
-        an_autoscaler_suggests_the_nearest_names(stage).boxed_local(),
-    ])
-    .await
+    concurrently![
+        shrinks_when_traffic_ends(stage, HPA, "hpa-alone", &both[..1]),
+        shrinks_when_traffic_ends(stage, HPA, "hpa-beside", &both),
+        shrinks_when_traffic_ends(stage, AUTOSCALER, "own-alone", &both[..1]),
+        shrinks_when_traffic_ends(stage, AUTOSCALER, "own-beside", &both),
+        an_autoscaler_suggests_the_nearest_names(stage),
+    ]
 }
 
 /// Applies a Deployment together with its scaler, and puts its pods under load.

@@ -31,11 +31,11 @@ async fn real_pods_are_measured_and_the_built_in_hpa_scales_on_them() -> Result<
     let yaml = install::run(&lab, PLIMSOLL, &manifests).await?;
     lab.kubectl_with_input(["apply", "-f-"], &yaml).await?;
     Exporter::load(&lab).await?;
-    tokio::try_join!(
+    concurrently![
         cadvisor_counts_each_container_once(&lab),
         scales_on_a_pods_metric(&lab),
         scales_on_an_object_metric(&lab),
-    )?;
+    ]?;
     let doctor = async || install::plimsoll(&lab, "doctor").await;
     eventually("doctor finds no fault", PATIENCE, doctor)
         .await

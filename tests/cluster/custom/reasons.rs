@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 
 use anyhow::{Context, Result, ensure};
-use futures::{FutureExt, future::try_join_all};
+use futures::future::try_join_all;
 use plimsoll_lab::{Demand, PATIENCE, PodPage, eventually, objects};
 use serde_json::{Value, json};
 
@@ -13,13 +13,12 @@ use crate::support::*;
 #[tokio::test]
 async fn the_api_and_doctor_say_why_there_is_no_value() -> Result<()> {
     let stage = Stage::start().await?;
-    all_pass([
-        each_reason_has_its_words(&stage).boxed_local(),
-        a_rate_warms_up(&stage).boxed_local(),
-        an_unused_name_a_wrong_port_and_a_wrong_name_differ(&stage).boxed_local(),
-    ])
-    .await?;
-    doctor_asks_as_each_hpa_would(&stage).await
+    concurrently![
+        each_reason_has_its_words(&stage),
+        a_rate_warms_up(&stage),
+        an_unused_name_a_wrong_port_and_a_wrong_name_differ(&stage),
+    ]?;
+    in_order![doctor_asks_as_each_hpa_would(&stage)]
 }
 
 async fn each_reason_has_its_words(stage: &Stage) -> Result<()> {
@@ -126,7 +125,7 @@ async fn an_unused_name_a_wrong_port_and_a_wrong_name_differ(stage: &Stage) -> R
         );
         Ok(())
     };
-    all_pass(cases.map(|case| ask(case).boxed_local())).await?;
+    try_join_all(cases.map(ask)).await?;
     let page = &stage.pages("causes", "unused").await?[0];
     ensure!(
         page["metrics"] == json!(["hits"]) && page["metricsWithoutSeries"] == json!(["orders"]),

@@ -16,7 +16,7 @@ async fn pages_are_found_by_annotations_and_monitors() -> Result<()> {
         .await?;
     kubectl(&lab, "wait crd --all --for=condition=Established").await?;
     let stage = Stage::on(lab).await?;
-    tokio::try_join!(
+    concurrently![
         annotations_work_as_people_type_them(&stage),
         a_service_speaks_for_its_pods(&stage),
         monitors_name_pages(&stage),
@@ -25,7 +25,7 @@ async fn pages_are_found_by_annotations_and_monitors() -> Result<()> {
         what_exporters_send_parses(&stage),
         values_keep_their_size(&stage),
         loopback_is_denied_by_default(&stage),
-    )?;
+    ]?;
     Ok(())
 }
 

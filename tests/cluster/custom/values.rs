@@ -6,28 +6,27 @@ use plimsoll_lab::{Demand, PodPage, PodServer, Port, objects};
 use serde_json::json;
 
 use super::stage::*;
-use crate::support::all_pass;
+use crate::support::*;
 
 #[tokio::test]
 async fn values_are_neither_wrong_nor_needlessly_missing() -> Result<()> {
     let stage = Stage::start().await?;
     let second_port = Port::reserve()?;
     let (stage, port) = (&stage, second_port.number());
-    all_pass([
-        a_name_on_the_page_beats_a_derived_one(stage).boxed_local(),
-        a_name_on_one_page_beats_one_derived_from_another(stage, port).boxed_local(),
-        a_gauge_may_end_in_total(stage).boxed_local(),
-        quantiles_are_not_added_up(stage).boxed_local(),
-        a_gauge_on_two_pages_counts_once(stage, port).boxed_local(),
-        a_counter_on_two_pages_counts_once(stage, port).boxed_local(),
-        a_dead_page_hides_nothing_that_it_never_gave(stage, port).boxed_local(),
-        an_unrelated_dead_pod_does_not_hold_a_namespace_back(stage).boxed_local(),
-        a_counter_that_has_not_fired_is_zero(stage).boxed_local(),
-        no_observations_are_zero(stage).boxed_local(),
-        a_series_that_vanishes_is_not_zero(stage).boxed_local(),
-        a_sidecar_does_not_stand_in_for_a_dead_page(stage, port).boxed_local(),
-    ])
-    .await
+    concurrently![
+        a_name_on_the_page_beats_a_derived_one(stage),
+        a_name_on_one_page_beats_one_derived_from_another(stage, port),
+        a_gauge_may_end_in_total(stage),
+        quantiles_are_not_added_up(stage),
+        a_gauge_on_two_pages_counts_once(stage, port),
+        a_counter_on_two_pages_counts_once(stage, port),
+        a_dead_page_hides_nothing_that_it_never_gave(stage, port),
+        an_unrelated_dead_pod_does_not_hold_a_namespace_back(stage),
+        a_counter_that_has_not_fired_is_zero(stage),
+        no_observations_are_zero(stage),
+        a_series_that_vanishes_is_not_zero(stage),
+        a_sidecar_does_not_stand_in_for_a_dead_page(stage, port),
+    ]
 }
 
 /// Annotates a Service that selects the namespace's pods.
@@ -210,7 +209,13 @@ async fn no_observations_are_zero(stage: &Stage) -> Result<()> {
         "http_request_duration_seconds_avg",
         "pause?metricLabelSelector=quantile%3D0.99",
     ];
-    all_pass(metrics.map(|metric| await_value(stage, "quiet", metric, 0.0).boxed_local())).await
+    let zeros = metrics.map(|metric| {
+        failure_of(
+            metric,
+            await_value(stage, "quiet", metric, 0.0).boxed_local(),
+        )
+    });
+    ensure_none_failed(futures::future::join_all(zeros).await)
 }
 
 async fn a_series_that_vanishes_is_not_zero(stage: &Stage) -> Result<()> {

@@ -59,6 +59,23 @@ async fn names_each_broken_scaler_and_controller() -> Result<()> {
     assert_eq!(check(&report, "affinity")?["status"], "dryRun");
 
     clinic.paste_fix_for("quota-crd-missing").await?;
+
+    // Rights are checked only when a watch opens, and so the server is started again.
+    let withdraw = r#"kubectl get clusterroles -l app.kubernetes.io/name=plimsoll -o json |
+        sed 's/"replicasets"/"nothing"/' | kubectl replace -f -"#;
+    clinic.shell(withdraw).await?;
+    clinic
+        .kubectl("delete pods -l app.kubernetes.io/name=plimsoll")
+        .await?;
+    let finding = clinic.await_finding("autoscaler-watch-failed").await?;
+    ensure!(
+        finding["evidence"]
+            .to_string()
+            .contains("cannot watch replicasets"),
+        "{finding}"
+    );
+    clinic.paste_fix_for("rbac-missing").await?;
+
     for (damage, id) in [
         (
             r#"patch configmap plimsoll -p {"data":{"Autoscaler":"off"}}"#,

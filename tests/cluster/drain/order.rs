@@ -26,14 +26,14 @@ async fn pods_leave_in_order_through_a_crash_and_a_handover() -> Result<()> {
         lab.server(PLIMSOLL).flags(flags).env("POD_NAME", pod)
     };
     let mut first = replica("first").start().await?;
-    a_killed_server_carries_on(&lab, fleet.node(0), &mut first).await?;
+    in_order![a_killed_server_carries_on(&lab, fleet.node(0), &mut first)]?;
 
     let second = replica("second").start().await?;
     let server = |name| pod(name, 30).label(NAME, "plimsoll");
     fleet.node(1).run(server("kube-system/first")).await?;
     fleet.node(1).run(pod("shop/last", LONG)).await?;
     fleet.node(2).run(server("kube-system/second")).await?;
-    a_doomed_leader_hands_over(&lab, &first, &second).await
+    in_order![a_doomed_leader_hands_over(&lab, &first, &second)]
 }
 
 fn daemon(id: &str) -> PodSpec {

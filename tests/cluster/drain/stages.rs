@@ -20,11 +20,13 @@ async fn notices_are_scheduled_queued_and_withdrawn() -> Result<()> {
     set_config_map(&lab, "plimsoll", json!({"drain": "dry-run"})).await?;
     let server = lab.server(PLIMSOLL).start().await?;
 
-    a_dry_run_only_tells(&lab).await?;
-    only_a_deadline_that_is_near_drains(&lab).await?;
-    drains_with_time_take_turns(&lab, &server).await?;
-    a_withdrawal_undoes_only_the_drains_own(&lab).await?;
-    a_budget_gives_way_and_a_long_termination_is_cut(&lab, &fleet).await
+    in_order![
+        a_dry_run_only_tells(&lab),
+        only_a_deadline_that_is_near_drains(&lab),
+        drains_with_time_take_turns(&lab, &server),
+        a_withdrawal_undoes_only_the_drains_own(&lab),
+        a_budget_gives_way_and_a_long_termination_is_cut(&lab, &fleet)
+    ]
 }
 
 async fn a_dry_run_only_tells(lab: &Lab) -> Result<()> {

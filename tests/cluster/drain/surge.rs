@@ -42,11 +42,13 @@ async fn a_lone_replica_serves_throughout_and_is_never_left_detached() -> Result
     let original = await_only_pod(&lab, "node-0").await?;
     let mut server = lab.server(PLIMSOLL).start().await?;
 
-    a_withdrawal_puts_the_pod_back(&lab, &original).await?;
-    so_does_a_server_that_missed_it(&lab, &mut server, &original).await?;
-    the_service_never_lacks_an_endpoint(&lab, &original).await?;
-    the_daemon_set_lost_one_pod_only(&lab, &server).await?;
-    a_replaced_pod_does_not_wait_for_the_deadline(&lab).await
+    in_order![
+        a_withdrawal_puts_the_pod_back(&lab, &original),
+        so_does_a_server_that_missed_it(&lab, &mut server, &original),
+        the_service_never_lacks_an_endpoint(&lab, &original),
+        the_daemon_set_lost_one_pod_only(&lab, &server),
+        a_replaced_pod_does_not_wait_for_the_deadline(&lab)
+    ]
 }
 
 async fn pods(lab: &Lab, selector: &str) -> Result<Vec<Value>> {

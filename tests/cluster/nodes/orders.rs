@@ -8,6 +8,7 @@ use plimsoll_lab::{Boot, ClusterApiVersion, Group, GroupSpec, Lab, Provider, Ser
 use serde_json::{Value, json};
 
 use super::*;
+use crate::support::*;
 
 #[tokio::test]
 async fn nodes_are_ordered_once_from_a_group_that_delivers_and_ahead_of_a_drain() -> Result<()> {
@@ -16,19 +17,19 @@ async fn nodes_are_ordered_once_from_a_group_that_delivers_and_ahead_of_a_drain(
         .await?
         .start()
         .await?;
-    without_cluster_api_it_says_so(&lab, &server).await?;
+    in_order![without_cluster_api_it_says_so(&lab, &server)]?;
 
     let provider = fleet.provider(&lab, ClusterApiVersion::V1Beta2).await?;
     let workers = GroupSpec::new("workers", 4, 16);
     let workers = provider.add(workers, Boot::Held).await?;
-    five_pods_get_three_nodes(&lab, &mut server, &workers).await?;
+    in_order![five_pods_get_three_nodes(&lab, &mut server, &workers)]?;
 
     let mut claimant = app("claimant", 1, "100m");
     claimant["spec"]["template"]["spec"]["volumes"] =
         json!([{"name": "data", "persistentVolumeClaim": {"claimName": "absent"}}]);
     lab.apply(&json!([claimant, app("giant", 1, "64")])).await?;
     let node = a_failing_group_gives_way(&lab, &server, &provider, &workers).await?;
-    a_notice_orders_room_and_keeps_it(&lab, &workers, &node).await?;
+    in_order![a_notice_orders_room_and_keeps_it(&lab, &workers, &node)]?;
 
     await_note(
         &lab,

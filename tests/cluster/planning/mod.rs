@@ -14,7 +14,7 @@ use crate::{quota::stage, support::*};
 async fn the_plan_foretells_the_controller_and_the_dashboard_shows_it() -> Result<()> {
     let lab = Lab::start().await?;
     let _fleet = example(&lab).await?;
-    plan::needs_nothing_installed(&lab).await?;
+    in_order![plan::needs_nothing_installed(&lab)]?;
 
     let config = json!({
         "defaultClaimSpec": "cpu: 1\nmemory: 6Gi",
@@ -23,8 +23,10 @@ async fn the_plan_foretells_the_controller_and_the_dashboard_shows_it() -> Resul
     });
     let server = stage::start(&lab, config).await?;
     server.register(BOTH_VERSIONS).await?;
-    plan::shows_usage_and_agrees_with_the_controller(&lab).await?;
-    dashboard::every_query_has_data(&lab, &server).await
+    in_order![
+        plan::shows_usage_and_agrees_with_the_controller(&lab),
+        dashboard::every_query_has_data(&lab, &server)
+    ]
 }
 
 /// One worker of 16 CPUs and 64 GiB, and the namespaces a, b and c.

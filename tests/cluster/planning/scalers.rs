@@ -24,8 +24,10 @@ async fn the_plan_leaves_room_to_scale_and_explain_names_a_quota_that_does_not()
     kubectl(&lab, "label namespace shop quota=managed").await?;
     kubectl(&lab, "-n shop rollout status deployment web --timeout=60s").await?;
 
-    the_plan_leaves_room_for_max_replicas(&lab).await?;
-    explain_names_the_quota(&lab).await
+    in_order![
+        the_plan_leaves_room_for_max_replicas(&lab),
+        explain_names_the_quota(&lab)
+    ]
 }
 
 fn up_to(max: u32, mut scaler: Value) -> Value {

@@ -26,12 +26,14 @@ async fn the_quota_api_answers_without_the_controller() -> Result<()> {
     ensure!(!server.log().contains("listed resourcequotas"));
     server.register(&["quota.plimsoll.dev/v1"]).await?;
 
-    the_capacity_adds_up(&lab).await?;
-    usage_stands_beside_quota_and_requests(&lab).await?;
-    a_review_answers_and_stores_nothing(&lab).await?;
-    a_viewer_sees_only_its_own_namespace(&lab).await?;
-    nothing_can_be_claimed_in_a_terminating_namespace(&lab).await?;
-    odd_requests_are_refused(&lab, &server).await
+    in_order![
+        the_capacity_adds_up(&lab),
+        usage_stands_beside_quota_and_requests(&lab),
+        a_review_answers_and_stores_nothing(&lab),
+        a_viewer_sees_only_its_own_namespace(&lab),
+        nothing_can_be_claimed_in_a_terminating_namespace(&lab),
+        odd_requests_are_refused(&lab, &server)
+    ]
 }
 
 async fn the_capacity_adds_up(lab: &Lab) -> Result<()> {

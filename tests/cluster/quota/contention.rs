@@ -21,10 +21,12 @@ async fn room_is_granted_once() -> Result<()> {
     let second = lab.server(PLIMSOLL).flag(CONTROLLERS).start().await?;
     let mut servers = [first, second];
 
-    a_hundred_claims_for_room_that_fits_37(&lab, &mut servers).await?;
+    in_order![a_hundred_claims_for_room_that_fits_37(&lab, &mut servers)]?;
     kubectl(&lab, "delete quota --all-namespaces --all --wait=false").await?;
-    a_crash_between_the_two_writes_grants_once(&lab, &mut servers).await?;
-    a_write_that_arrives_late_takes_nobodys_room(&lab).await
+    in_order![
+        a_crash_between_the_two_writes_grants_once(&lab, &mut servers),
+        a_write_that_arrives_late_takes_nobodys_room(&lab)
+    ]
 }
 
 async fn granted(lab: &Lab) -> Result<usize> {

@@ -22,13 +22,15 @@ async fn a_team_claims_shrinks_and_outgrows_its_quota() -> Result<()> {
     let server = start(&lab, config).await?;
     create(&lab, namespace("shop")).await?;
 
-    a_claim_over_the_limit_is_rejected(&lab).await?;
-    a_pending_shrink_wakes_when_a_pod_completes(&lab, &fleet).await?;
-    the_api_server_enforces_the_quota(&lab).await?;
-    only_transitions_are_reported(&lab, &server).await?;
-    the_gauges_show_the_cluster_and_the_namespace(&lab, &server).await?;
-    an_admin_may_claim_but_not_edit_the_quota(&lab).await?;
-    an_autoscaler_names_the_claim_that_it_needs(&lab, &fleet).await
+    in_order![
+        a_claim_over_the_limit_is_rejected(&lab),
+        a_pending_shrink_wakes_when_a_pod_completes(&lab, &fleet),
+        the_api_server_enforces_the_quota(&lab),
+        only_transitions_are_reported(&lab, &server),
+        the_gauges_show_the_cluster_and_the_namespace(&lab, &server),
+        an_admin_may_claim_but_not_edit_the_quota(&lab),
+        an_autoscaler_names_the_claim_that_it_needs(&lab, &fleet)
+    ]
 }
 
 async fn a_claim_over_the_limit_is_rejected(lab: &Lab) -> Result<()> {

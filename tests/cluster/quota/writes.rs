@@ -27,18 +27,20 @@ async fn claims_are_carried_out_with_care() -> Result<()> {
     }
 
     every_counter_starts_at_zero(&lab, &server).await?;
-    a_grant_keeps_the_quotas_other_keys_and_marks(&lab).await?;
-    a_lagging_status_does_not_skip_the_write(&lab).await?;
-    a_claim_is_deleted_only_as_it_was_read(&lab).await?;
-    a_refused_write_holds_up_no_other_claim(&lab).await?;
-    a_malformed_claim_is_rejected_alone(&lab).await?;
-    an_old_claim_never_undoes_a_newer_grant(&lab, &server).await?;
-    a_kept_claim_stays_and_follows_its_edits(&lab).await?;
-    a_replaced_claim_is_not_decided_again(&lab).await?;
-    a_late_label_or_a_deleted_quota_brings_the_default(&lab, &server).await?;
-    a_bad_config_leaves_the_last_good_one(&lab, &server).await?;
-    a_percentage_is_warned_of(&lab, &server).await?;
-    a_dry_run_only_reports(&lab, &server).await
+    in_order![
+        a_grant_keeps_the_quotas_other_keys_and_marks(&lab),
+        a_lagging_status_does_not_skip_the_write(&lab),
+        a_claim_is_deleted_only_as_it_was_read(&lab),
+        a_refused_write_holds_up_no_other_claim(&lab),
+        a_malformed_claim_is_rejected_alone(&lab),
+        an_old_claim_never_undoes_a_newer_grant(&lab, &server),
+        a_kept_claim_stays_and_follows_its_edits(&lab),
+        a_replaced_claim_is_not_decided_again(&lab),
+        a_late_label_or_a_deleted_quota_brings_the_default(&lab, &server),
+        a_bad_config_leaves_the_last_good_one(&lab, &server),
+        a_percentage_is_warned_of(&lab, &server),
+        a_dry_run_only_reports(&lab, &server)
+    ]
 }
 
 async fn every_counter_starts_at_zero(lab: &Lab, server: &Server) -> Result<()> {

@@ -27,18 +27,18 @@ async fn it_writes_when_it_should_and_only_then() -> Result<()> {
     let server = lab.server(PLIMSOLL).start().await?;
     let scene = Scene { server, fleet, lab };
 
-    tokio::try_join!(
-        Box::pin(scene.shows_the_hpas_columns()),
-        Box::pin(scene.only_reports_in_a_dry_run()),
-        Box::pin(scene.stands_back_for(HPA, "hpa")),
-        Box::pin(scene.stands_back_for(AUTOSCALER, "twin")),
-        Box::pin(scene.leaves_zero_alone()),
-        Box::pin(scene.scales_a_custom_resource()),
-        Box::pin(scene.takes_the_higher_of_metric_and_proportional_term()),
-        Box::pin(scene.sums_an_external_metric()),
-        Box::pin(scene.waits_for_a_missing_target()),
-    )?;
-    scene.obeys_the_switch().await
+    concurrently![
+        scene.shows_the_hpas_columns(),
+        scene.only_reports_in_a_dry_run(),
+        scene.stands_back_for(HPA, "hpa"),
+        scene.stands_back_for(AUTOSCALER, "twin"),
+        scene.leaves_zero_alone(),
+        scene.scales_a_custom_resource(),
+        scene.takes_the_higher_of_metric_and_proportional_term(),
+        scene.sums_an_external_metric(),
+        scene.waits_for_a_missing_target(),
+    ]?;
+    in_order![scene.obeys_the_switch()]
 }
 
 /// Two pods of [`Scene::run_pods`] are worth four replicas to it.

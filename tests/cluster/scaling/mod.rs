@@ -3,6 +3,7 @@
 mod agreement;
 mod autoscaler;
 mod causes;
+mod faults;
 mod load_step;
 mod proportional;
 mod schema;

@@ -2,13 +2,18 @@
 
 mod controllers;
 mod kinds;
+mod scenarios;
 
 use anyhow::{Context, Result, ensure};
-use futures::future::{LocalBoxFuture, join_all};
 use plimsoll_lab::{Https, Lab, Node, PATIENCE, Pod, Reply, Server, Usage, eventually};
 use serde_json::Value;
 
-pub use self::{controllers::*, kinds::*};
+pub(crate) use self::scenarios::{concurrently, in_order};
+pub use self::{
+    controllers::*,
+    kinds::*,
+    scenarios::{ensure_none_failed, failure_of},
+};
 
 pub const PLIMSOLL: &str = env!("CARGO_BIN_EXE_plimsoll");
 pub const METRICS: &str = "/apis/metrics.k8s.io/v1beta1";
@@ -157,14 +162,4 @@ pub async fn await_gauge(lab: &Lab, server: &Server, series: &str, expected: &st
         Ok(())
     })
     .await
-}
-
-/// Runs cases side by side, and reports every one that fails.
-pub async fn all_pass(
-    cases: impl IntoIterator<Item = LocalBoxFuture<'_, Result<()>>>,
-) -> Result<()> {
-    let errors = join_all(cases).await.into_iter().filter_map(Result::err);
-    let errors: Vec<_> = errors.map(|error| format!("{error:#}")).collect();
-    ensure!(errors.is_empty(), "{}", errors.join("\n"));
-    Ok(())
 }

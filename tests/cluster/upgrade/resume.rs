@@ -1,7 +1,6 @@
 //! Today's build goes on from the objects that a release has left.
 
 use anyhow::{Context, Result, ensure};
-use futures::FutureExt;
 use plimsoll_lab::{Cloud, Lab, PATIENCE, Server, eventually};
 use serde_json::Value;
 
@@ -40,16 +39,16 @@ async fn what_a_release_stored_is_carried_on() -> Result<()> {
             server,
             objects,
         };
-        let outcome = all_pass([
-            resumed.the_config_maps_are_in_force().boxed_local(),
-            resumed.the_scale_down_window_holds().boxed_local(),
-            resumed.the_drains_go_on_and_can_be_undone().boxed_local(),
-            resumed
-                .open_claims_are_granted_and_decided_ones_stay()
-                .boxed_local(),
-            resumed.node_affinity_is_enforced().boxed_local(),
-            resumed.the_rotation_goes_on().boxed_local(),
-        ]);
+        let outcome = async {
+            concurrently![
+                resumed.the_config_maps_are_in_force(),
+                resumed.the_scale_down_window_holds(),
+                resumed.the_drains_go_on_and_can_be_undone(),
+                resumed.open_claims_are_granted_and_decided_ones_stay(),
+                resumed.node_affinity_is_enforced(),
+                resumed.the_rotation_goes_on(),
+            ]
+        };
         outcome.await.context(release.commit)?;
     }
     Ok(())

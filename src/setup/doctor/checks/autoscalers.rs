@@ -167,6 +167,11 @@ impl Autoscaler {
                 Finding::fault("autoscaler-target-missing", cause)
                     .fix("correct its scaleTargetRef", edit)
             }
+            "FailedWatch" => {
+                let cause = "An Autoscaler is paused, since a watch that it needs has failed.";
+                Finding::fault("autoscaler-watch-failed", cause)
+                    .fix("read why in the log", install.show_log())
+            }
             "InvalidSpec" => Finding::fault("autoscaler-invalid", "An Autoscaler has a mistake.")
                 .fix("mend it", edit),
             "QuotaExceeded" => {
