@@ -50,13 +50,13 @@ fn modules_use_only_what_their_row_allows() {
 #[test]
 fn no_files_import_each_other_in_a_cycle() {
     let mut graph = imports::import_graph(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
-    let cycles = imports::modules_in_cycles(graph.clone());
+    let cycles = imports::modules_in_cycles(&graph);
     assert!(cycles.is_empty(), "{cycles:#?}");
 
     // The worker uses this file through a re-export, so the import would close a cycle.
     let (worker, history) = ("crate::engine::worker", "crate::policy::replicas::memory");
     graph.get_mut(history).unwrap().insert(worker.into());
-    assert!(imports::modules_in_cycles(graph).contains_key(worker));
+    assert!(imports::modules_in_cycles(&graph).contains(&worker));
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! EC2, through version 2 of its metadata service: spot interruptions, scheduled events, Auto
-//! Scaling's terminations and rebalance advice. A path that has nothing to say is a 404.
+//! Polls EC2's `IMDSv2` for spot interruptions, scheduled events, Auto Scaling terminations and
+//! rebalance recommendations. A path with no notice returns 404.
 
 use std::time::Duration;
 
@@ -8,14 +8,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Listening,
-    feed::{Answer, Feed},
-    fields::{id, time, word},
-    service::{Fault, Reply, Service, TIMEOUT},
+    MetadataConfig,
+    fields::{parse_one_of, parse_time, truncate_id},
+    poller::{NoticePoller, PolledNotices},
+    service::{MetadataClient, MetadataError, MetadataResponse, TIMEOUT},
 };
 use crate::model::{
     WallTime,
-    notice::{Notice, Source},
+    notice::{NoticeSource, TerminationNotice},
 };
 
 /// The longest that EC2 grants. A token is replaced when it is refused.
@@ -39,31 +39,31 @@ const LIFECYCLE_STATES: &[&str] = &[
     "Warmed:Terminated",
 ];
 
-pub struct Aws {
-    topic: Topic,
+pub struct AwsPoller {
+    endpoint: MetadataEndpoint,
     token: Option<String>,
     /// Whether the last answer was other than a 404.
     had_body: bool,
 }
 
 #[derive(Clone, Copy)]
-enum Topic {
+enum MetadataEndpoint {
     Spot,
     Events,
-    /// With how long the group's lifecycle hook holds the machine.
+    /// Carries the time for which the group's lifecycle hook holds the instance.
     Lifecycle(Duration),
     Rebalance,
 }
 
 #[derive(Deserialize)]
-struct Interruption {
+struct SpotInstanceAction {
     action: String,
     time: String,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Event {
+struct MaintenanceEvent {
     code: String,
     state: String,
     #[serde(rename = "EventId", default)]
@@ -74,82 +74,95 @@ struct Event {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Advice {
+struct RebalanceRecommendation {
     notice_time: String,
 }
 
-pub fn feeds(listening: &Listening) -> Vec<Aws> {
-    let lifecycle = Topic::Lifecycle(listening.timeouts.regular);
-    [Topic::Spot, Topic::Events, lifecycle]
+pub fn pollers(config: &MetadataConfig) -> Vec<AwsPoller> {
+    let lifecycle = MetadataEndpoint::Lifecycle(config.timeouts.regular);
+    [MetadataEndpoint::Spot, MetadataEndpoint::Events, lifecycle]
         .into_iter()
-        .chain(listening.heeds_rebalance.then_some(Topic::Rebalance))
-        .map(|topic| Aws {
-            topic,
+        .chain(
+            config
+                .polls_rebalance
+                .then_some(MetadataEndpoint::Rebalance),
+        )
+        .map(|topic| AwsPoller {
+            endpoint: topic,
             token: None,
             had_body: false,
         })
         .collect()
 }
 
-impl Feed for Aws {
-    fn source(&self) -> Source {
-        match self.topic {
-            Topic::Spot => Source::SpotInterruption,
-            Topic::Events => Source::ScheduledEvents,
-            Topic::Lifecycle(_) => Source::AutoScaling,
-            Topic::Rebalance => Source::Rebalance,
+impl NoticePoller for AwsPoller {
+    fn source(&self) -> NoticeSource {
+        match self.endpoint {
+            MetadataEndpoint::Spot => NoticeSource::SpotInterruption,
+            MetadataEndpoint::Events => NoticeSource::ScheduledEvents,
+            MetadataEndpoint::Lifecycle(_) => NoticeSource::AutoScaling,
+            MetadataEndpoint::Rebalance => NoticeSource::Rebalance,
         }
     }
 
     fn period(&self) -> Duration {
-        match self.topic {
-            Topic::Spot => Duration::from_millis(500),
-            Topic::Events | Topic::Lifecycle(_) | Topic::Rebalance => Duration::from_secs(1),
+        match self.endpoint {
+            MetadataEndpoint::Spot => Duration::from_millis(500),
+            MetadataEndpoint::Events
+            | MetadataEndpoint::Lifecycle(_)
+            | MetadataEndpoint::Rebalance => Duration::from_secs(1),
         }
     }
 
-    async fn read(&mut self, service: &Service) -> Result<Answer, Fault> {
+    async fn read(&mut self, client: &MetadataClient) -> Result<PolledNotices, MetadataError> {
         let had_token = self.token.is_some();
-        let mut reply = self.get(service).await;
+        let mut reply = self.get(client).await;
         let wants_new_token = match &reply {
-            Err(fault) => *fault == Fault::Status(StatusCode::UNAUTHORIZED),
-            // A 404 ends a notice only if it comes from a service that still issues tokens.
+            Err(failure) => *failure == MetadataError::Status(StatusCode::UNAUTHORIZED),
+            // A 404 withdraws a notice only if the service still issues tokens.
             Ok(body) => body.is_none() && self.had_body,
         };
         if had_token && wants_new_token {
             self.token = None;
-            reply = self.get(service).await;
+            reply = self.get(client).await;
         }
         let reply = reply?;
         self.had_body = reply.is_some();
         let Some(reply) = reply else {
             return Ok(Vec::new());
         };
-        Ok(match self.topic {
-            Topic::Spot => vec![interruption(&reply.json()?)],
-            Topic::Events => events(reply.json()?),
-            Topic::Lifecycle(hook) => Vec::from_iter(lifecycle(reply.text()?, hook).transpose()),
-            Topic::Rebalance => vec![advice(&reply.json()?)],
+        Ok(match self.endpoint {
+            MetadataEndpoint::Spot => vec![spot_notice(&reply.json()?)],
+            MetadataEndpoint::Events => event_notices(reply.json()?),
+            MetadataEndpoint::Lifecycle(hook) => {
+                Vec::from_iter(lifecycle_notice(reply.text()?, hook).transpose())
+            }
+            MetadataEndpoint::Rebalance => vec![rebalance_notice(&reply.json()?)],
         })
     }
 }
 
-impl Aws {
+impl AwsPoller {
     /// `None` is a 404. The token is kept only if it worked.
-    async fn get(&mut self, service: &Service) -> Result<Option<Reply>, Fault> {
+    async fn get(
+        &mut self,
+        client: &MetadataClient,
+    ) -> Result<Option<MetadataResponse>, MetadataError> {
         let token = match self.token.take() {
             Some(token) => token,
-            None => new_token(service).await?,
+            None => new_token(client).await?,
         };
-        let path = match self.topic {
-            Topic::Spot => "/latest/meta-data/spot/instance-action",
-            Topic::Events => "/latest/meta-data/events/maintenance/scheduled",
-            Topic::Lifecycle(_) => "/latest/meta-data/autoscaling/target-lifecycle-state",
-            Topic::Rebalance => "/latest/meta-data/events/recommendations/rebalance",
+        let path = match self.endpoint {
+            MetadataEndpoint::Spot => "/latest/meta-data/spot/instance-action",
+            MetadataEndpoint::Events => "/latest/meta-data/events/maintenance/scheduled",
+            MetadataEndpoint::Lifecycle(_) => {
+                "/latest/meta-data/autoscaling/target-lifecycle-state"
+            }
+            MetadataEndpoint::Rebalance => "/latest/meta-data/events/recommendations/rebalance",
         };
         let header = ("x-aws-ec2-metadata-token", token.as_str());
-        let reply = match service.ask(Method::GET, path, header, TIMEOUT).await {
-            Err(Fault::Status(StatusCode::NOT_FOUND)) => None,
+        let reply = match client.request(Method::GET, path, header, TIMEOUT).await {
+            Err(MetadataError::Status(StatusCode::NOT_FOUND)) => None,
             reply => Some(reply?),
         };
         self.token = Some(token);
@@ -157,45 +170,51 @@ impl Aws {
     }
 }
 
-async fn new_token(service: &Service) -> Result<String, Fault> {
+async fn new_token(client: &MetadataClient) -> Result<String, MetadataError> {
     let lifetime = ("x-aws-ec2-metadata-token-ttl-seconds", TOKEN_SECONDS);
-    let reply = service.ask(Method::PUT, "/latest/api/token", lifetime, TIMEOUT);
+    let reply = client.request(Method::PUT, "/latest/api/token", lifetime, TIMEOUT);
     match reply.await?.text()? {
-        "" => Err(Fault::odd("an empty token")),
+        "" => Err(MetadataError::invalid_body("an empty token")),
         token => Ok(token.to_owned()),
     }
 }
 
-fn interruption(Interruption { action, time: at }: &Interruption) -> Result<Notice, Fault> {
-    let action = word(action, &["terminate", "stop", "hibernate"])?;
-    Ok(Notice::new(action, Some(time(at)?)))
+fn spot_notice(
+    SpotInstanceAction { action, time: at }: &SpotInstanceAction,
+) -> Result<TerminationNotice, MetadataError> {
+    let action = parse_one_of(action, &["terminate", "stop", "hibernate"])?;
+    Ok(TerminationNotice::new(action, Some(parse_time(at)?)))
 }
 
-fn events(entries: Vec<Value>) -> Answer {
-    let notice = |entry| event(&serde_json::from_value(entry).map_err(Fault::odd)?);
+fn event_notices(entries: Vec<Value>) -> PolledNotices {
+    let notice =
+        |entry| event_notice(&serde_json::from_value(entry).map_err(MetadataError::invalid_body)?);
     let notices = entries.into_iter().map(notice);
     notices.filter_map(Result::transpose).collect()
 }
 
-fn event(event: &Event) -> Result<Option<Notice>, Fault> {
-    if word(&event.state, &["active", "canceled", "completed"])? != "active" {
+fn event_notice(event: &MaintenanceEvent) -> Result<Option<TerminationNotice>, MetadataError> {
+    if parse_one_of(&event.state, &["active", "canceled", "completed"])? != "active" {
         return Ok(None);
     }
-    let deadline = time(&event.not_before)?;
-    let code = word(&event.code, EVENT_CODES)?;
-    Ok(Some(Notice {
+    let deadline = parse_time(&event.not_before)?;
+    let code = parse_one_of(&event.code, EVENT_CODES)?;
+    Ok(Some(TerminationNotice {
         // An event stays active for a while after the machine is back.
         may_be_over: deadline <= WallTime::now()
             && !matches!(code, "instance-stop" | "instance-retirement"),
-        // Its owner can put an event off. That ends this notice, and gives a new one.
-        id: id(&format!("{deadline}/{}", event.id)),
-        ..Notice::new(code, Some(deadline))
+        // The owner can reschedule an event. That withdraws this notice and creates a new one.
+        id: truncate_id(&format!("{deadline}/{}", event.id)),
+        ..TerminationNotice::new(code, Some(deadline))
     }))
 }
 
-fn lifecycle(state: &str, hook: Duration) -> Result<Option<Notice>, Fault> {
-    let state = word(state, LIFECYCLE_STATES)?;
-    let notice = Notice::new(state, Some(WallTime::now() + hook));
+fn lifecycle_notice(
+    state: &str,
+    hook: Duration,
+) -> Result<Option<TerminationNotice>, MetadataError> {
+    let state = parse_one_of(state, LIFECYCLE_STATES)?;
+    let notice = TerminationNotice::new(state, Some(WallTime::now() + hook));
     let keeps_running = matches!(
         state,
         "InService" | "Detached" | "Standby" | "Warmed:Running"
@@ -203,8 +222,8 @@ fn lifecycle(state: &str, hook: Duration) -> Result<Option<Notice>, Fault> {
     Ok((!keeps_running).then_some(notice))
 }
 
-fn advice(advice: &Advice) -> Result<Notice, Fault> {
-    time(&advice.notice_time).map(|_issued| Notice::new("recommendation", None))
+fn rebalance_notice(advice: &RebalanceRecommendation) -> Result<TerminationNotice, MetadataError> {
+    parse_time(&advice.notice_time).map(|_issued| TerminationNotice::new("recommendation", None))
 }
 
 #[cfg(test)]
@@ -219,8 +238,8 @@ mod tests {
     }
 
     #[test]
-    fn only_active_events_count_and_an_odd_one_hides_no_other() {
-        let answer = events(vec![
+    fn only_active_events_count_and_an_invalid_one_hides_no_other() {
+        let answer = event_notices(vec![
             scheduled("instance-stop", "completed", 1),
             scheduled("instance-stop", "canceled", 2),
             scheduled("instance-party", "active", 3),
@@ -234,9 +253,9 @@ mod tests {
     }
 
     #[test]
-    fn an_event_that_is_put_off_is_another_notice() {
+    fn a_rescheduled_event_is_a_new_notice() {
         let id_on = |day| {
-            events(vec![scheduled("system-reboot", "active", day)])
+            event_notices(vec![scheduled("system-reboot", "active", day)])
                 .remove(0)
                 .unwrap()
                 .id
@@ -247,7 +266,7 @@ mod tests {
 
     #[test]
     fn only_a_state_in_which_the_machine_does_not_run_is_a_notice() {
-        let is_notice = |state: &&str| lifecycle(state, Duration::ZERO).unwrap().is_some();
+        let is_notice = |state: &&str| lifecycle_notice(state, Duration::ZERO).unwrap().is_some();
         let notices: Vec<_> = LIFECYCLE_STATES.iter().copied().filter(is_notice).collect();
         assert_eq!(
             notices,

@@ -1,5 +1,5 @@
-//! Azure's Scheduled Events. A machine is told of its neighbours' events too. None is ever
-//! approved: that would start it for every machine that it names.
+//! Polls Azure's Scheduled Events, which also lists other VMs' events. The agent never approves an
+//! event, because that would start it for every VM that it names.
 
 use std::time::Duration;
 
@@ -8,35 +8,35 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    feed::{Answer, Feed},
-    fields::{id, time, word},
-    service::{Fault, Reply, Service, TIMEOUT},
+    fields::{parse_one_of, parse_time, truncate_id},
+    poller::{NoticePoller, PolledNotices},
+    service::{MetadataClient, MetadataError, MetadataResponse, TIMEOUT},
 };
 use crate::model::{
     WallTime,
-    notice::{Notice, Source},
+    notice::{NoticeSource, TerminationNotice},
 };
 
-const EVENTS: &str = "/metadata/scheduledevents?api-version=2020-07-01";
-const NAME: &str = "/metadata/instance/compute/name?api-version=2021-02-01&format=text";
+const EVENTS_PATH: &str = "/metadata/scheduledevents?api-version=2020-07-01";
+const VM_NAME_PATH: &str = "/metadata/instance/compute/name?api-version=2021-02-01&format=text";
 /// The first request switches the service on, which may take two minutes.
 const FIRST_TIMEOUT: Duration = Duration::from_secs(130);
 
-pub struct Azure {
+pub struct AzurePoller {
     timeout: Duration,
-    /// As events name this machine. In a scale set, that is not the Node's name.
-    machine: Option<String>,
+    /// The name that events use for this VM. In a scale set, it differs from the Node's name.
+    vm_name: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Document {
+struct EventsDocument {
     events: Vec<Value>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Event {
+struct ScheduledEvent {
     #[serde(rename = "EventId")]
     id: String,
     #[serde(rename = "EventType")]
@@ -47,53 +47,59 @@ struct Event {
     not_before: Option<String>,
 }
 
-pub fn feeds() -> Vec<Azure> {
-    vec![Azure {
+pub fn pollers() -> Vec<AzurePoller> {
+    vec![AzurePoller {
         timeout: FIRST_TIMEOUT,
-        machine: None,
+        vm_name: None,
     }]
 }
 
-impl Feed for Azure {
-    fn source(&self) -> Source {
-        Source::ScheduledEvents
+impl NoticePoller for AzurePoller {
+    fn source(&self) -> NoticeSource {
+        NoticeSource::ScheduledEvents
     }
 
-    /// A preemption can come with only seconds to spare. A machine may ask five times a second.
+    /// A preemption can come with only seconds to spare. Azure allows five requests a second.
     fn period(&self) -> Duration {
         Duration::from_millis(500)
     }
 
-    async fn read(&mut self, service: &Service) -> Result<Answer, Fault> {
-        // A name is believed only after a sound document, and only until the next fault.
-        let known = self.machine.take();
-        let document: Document = get(service, EVENTS, self.timeout).await?.json()?;
+    async fn read(&mut self, client: &MetadataClient) -> Result<PolledNotices, MetadataError> {
+        // The name is fetched only after a valid document, and again after any error.
+        let known = self.vm_name.take();
+        let document: EventsDocument = get(client, EVENTS_PATH, self.timeout).await?.json()?;
         self.timeout = TIMEOUT;
         let machine = match known {
             Some(known) => known,
-            None => machine_name(get(service, NAME, TIMEOUT).await?.text()?)?,
+            None => parse_vm_name(get(client, VM_NAME_PATH, TIMEOUT).await?.text()?)?,
         };
-        let machine = self.machine.insert(machine);
-        Ok(notices(document.events, machine, WallTime::now()))
+        let machine = self.vm_name.insert(machine);
+        Ok(event_notices(document.events, machine, WallTime::now()))
     }
 }
 
-async fn get(service: &Service, path: &str, timeout: Duration) -> Result<Reply, Fault> {
-    (service.ask(Method::GET, path, ("metadata", "true"), timeout)).await
+async fn get(
+    client: &MetadataClient,
+    path: &str,
+    timeout: Duration,
+) -> Result<MetadataResponse, MetadataError> {
+    (client.request(Method::GET, path, ("metadata", "true"), timeout)).await
 }
 
-fn machine_name(text: &str) -> Result<String, Fault> {
+fn parse_vm_name(text: &str) -> Result<String, MetadataError> {
     let is_allowed = |it: char| it.is_alphanumeric() || "-_.".contains(it);
     if text.is_empty() || !text.chars().all(is_allowed) {
-        return Err(Fault::odd(format_args!("{text:?} is no machine's name")));
+        return Err(MetadataError::invalid_body(format_args!(
+            "{text:?} is no machine's name"
+        )));
     }
     Ok(text.to_owned())
 }
 
-fn notices(events: Vec<Value>, machine: &str, now: WallTime) -> Answer {
+fn event_notices(events: Vec<Value>, machine: &str, now: WallTime) -> PolledNotices {
     let read = |entry| {
-        notice(
-            &serde_json::from_value(entry).map_err(Fault::odd)?,
+        event_notice(
+            &serde_json::from_value(entry).map_err(MetadataError::invalid_body)?,
             machine,
             now,
         )
@@ -102,26 +108,30 @@ fn notices(events: Vec<Value>, machine: &str, now: WallTime) -> Answer {
     notices.filter_map(Result::transpose).collect()
 }
 
-fn notice(event: &Event, machine: &str, now: WallTime) -> Result<Option<Notice>, Fault> {
+fn event_notice(
+    event: &ScheduledEvent,
+    machine: &str,
+    now: WallTime,
+) -> Result<Option<TerminationNotice>, MetadataError> {
     if !(event.resources.iter()).any(|it| it.eq_ignore_ascii_case(machine)) {
         return Ok(None);
     }
     let kinds = ["Preempt", "Terminate", "Redeploy", "Reboot", "Freeze"];
-    let kind = word(&event.kind, &kinds)?;
-    // A pause of seconds costs less than a drain.
+    let kind = parse_one_of(&event.kind, &kinds)?;
+    // A freeze lasts seconds, which is less disruptive than a drain.
     if kind == "Freeze" {
         return Ok(None);
     }
-    let has_started = word(&event.status, &["Scheduled", "Started"])? == "Started";
+    let has_started = parse_one_of(&event.status, &["Scheduled", "Started"])? == "Started";
     let deadline = if has_started {
         now
     } else {
-        time(event.not_before.as_deref().unwrap_or_default())?
+        parse_time(event.not_before.as_deref().unwrap_or_default())?
     };
-    Ok(Some(Notice {
-        id: id(&event.id),
+    Ok(Some(TerminationNotice {
+        id: truncate_id(&event.id),
         may_be_over: has_started && matches!(kind, "Reboot" | "Redeploy"),
-        ..Notice::new(kind, Some(deadline))
+        ..TerminationNotice::new(kind, Some(deadline))
     }))
 }
 
@@ -135,23 +145,23 @@ mod tests {
     fn an_event_counts_if_it_names_this_machine_and_stops_it() {
         let (later, now) = (
             "Mon, 11 Apr 2022 22:26:58 GMT",
-            time("2022-04-11T22:00:00Z").unwrap(),
+            parse_time("2022-04-11T22:00:00Z").unwrap(),
         );
-        let (due, fault) = (Some(time(later).ok()), Some(None));
+        let (due, failure) = (Some(parse_time(later).ok()), Some(None));
         for (kind, status, not_before, machine, expected) in [
             ("Reboot", "Scheduled", later, "POOL_1", due),
             ("Reboot", "Started", "", "pool_1", Some(Some(now))),
             ("Reboot", "Scheduled", later, "pool_10", None),
             ("Freeze", "Scheduled", later, "pool_1", None),
             ("Thaw", "Scheduled", later, "pool_2", None),
-            ("Thaw", "Scheduled", later, "pool_1", fault),
-            ("Reboot", "Scheduled", "", "pool_1", fault),
+            ("Thaw", "Scheduled", later, "pool_1", failure),
+            ("Reboot", "Scheduled", "", "pool_1", failure),
         ] {
             let event = json!({
                 "EventId": "A", "EventType": kind, "EventStatus": status,
                 "NotBefore": not_before, "Resources": ["pool_0", machine],
             });
-            let found = notices(vec![event.clone()], "pool_1", now).pop();
+            let found = event_notices(vec![event.clone()], "pool_1", now).pop();
             assert_eq!(found.map(|it| it.ok()?.deadline), expected, "{event}");
         }
     }

@@ -1,21 +1,20 @@
-//! What the agent is told to listen to.
+//! The agent's settings for the metadata service.
 
 use std::time::Duration;
 
 use super::service::MetadataUrl;
-use crate::model::notice::Cloud;
+use crate::model::notice::CloudProvider;
 
-/// What to ask of which metadata service.
-pub struct Listening {
-    pub cloud: Cloud,
+pub struct MetadataConfig {
+    pub cloud: CloudProvider,
     pub url: MetadataUrl,
-    pub timeouts: Timeouts,
-    pub heeds_rebalance: bool,
+    pub timeouts: DefaultNoticePeriods,
+    pub polls_rebalance: bool,
 }
 
-/// How long a machine is taken to have, where its notice names no time.
+/// The time until termination that is assumed when a notice has no deadline.
 #[derive(Clone, Copy)]
-pub struct Timeouts {
+pub struct DefaultNoticePeriods {
     pub regular: Duration,
     pub preemptible: Duration,
 }

@@ -12,19 +12,19 @@ use tokio::{
 };
 use tracing::debug;
 
-use super::Telemetry;
+use super::AgentTelemetry;
 
 const MAX_CONNECTIONS: usize = 16;
 const MAX_REQUEST_BYTES: usize = 16 << 10;
-const CONNECTION_TIME: Duration = Duration::from_secs(5);
+const CONNECTION_TIMEOUT: Duration = Duration::from_secs(5);
 const ACCEPT_PAUSE: Duration = Duration::from_secs(1);
 
-impl Telemetry {
+impl AgentTelemetry {
     /// Never returns.
     pub async fn serve(&self, listener: TcpListener) {
         let connections = stream::repeat(()).then(async |()| listener.accept().await);
         let handle = async |accepted: std::io::Result<_>| match accepted {
-            Ok((stream, _peer)) => self.converse(stream).await,
+            Ok((stream, _peer)) => self.serve_connection(stream).await,
             // Most likely out of file descriptors, for now.
             Err(_) => sleep(ACCEPT_PAUSE).await,
         };
@@ -33,7 +33,7 @@ impl Telemetry {
             .await;
     }
 
-    async fn converse(&self, stream: TcpStream) {
+    async fn serve_connection(&self, stream: TcpStream) {
         let respond = |request: http::Request<_>| {
             ready(Ok::<_, Infallible>(self.respond(request.uri().path())))
         };
@@ -41,7 +41,7 @@ impl Telemetry {
             .keep_alive(false)
             .max_buf_size(MAX_REQUEST_BYTES)
             .serve_connection(TokioIo::new(stream), service_fn(respond));
-        if !matches!(timeout(CONNECTION_TIME, connection).await, Ok(Ok(()))) {
+        if !matches!(timeout(CONNECTION_TIMEOUT, connection).await, Ok(Ok(()))) {
             debug!("a request for the metrics broke off");
         }
     }
@@ -50,7 +50,7 @@ impl Telemetry {
         let mut response = Response::new(String::new());
         if path != "/metrics" {
             *response.status_mut() = StatusCode::NOT_FOUND;
-        } else if let Ok(page) = self.page() {
+        } else if let Ok(page) = self.encode_metrics() {
             *response.body_mut() = page;
             let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
             (response.headers_mut()).insert(CONTENT_TYPE, HeaderValue::from_static(format));

@@ -1,30 +1,31 @@
-//! Reads the kinds of value that every vendor's answers have.
+//! Parses the value types that all the clouds' responses have.
 
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 
-use super::service::Fault;
+use super::service::MetadataError;
 use crate::model::{Name, WallTime};
 
 const MAX_ID_BYTES: usize = 128;
 
 /// RFC 3339, or RFC 2822 with or without the weekday.
-pub fn time(text: &str) -> Result<WallTime, Fault> {
+pub fn parse_time(text: &str) -> Result<WallTime, MetadataError> {
     let parser = DateTimeParser::new().relaxed_weekday(true);
     let text = text.trim();
     let parsed = (text.parse::<Timestamp>()).or_else(|_| parser.parse_timestamp(text));
     (parsed.ok())
         .and_then(|it| WallTime::from_millis(it.as_millisecond()))
-        .ok_or_else(|| Fault::odd(format_args!("{text:?} is no time")))
+        .ok_or_else(|| MetadataError::invalid_body(format_args!("{text:?} is no time")))
 }
 
-pub fn id(text: &str) -> Name {
+pub fn truncate_id(text: &str) -> Name {
     text[..text.floor_char_boundary(MAX_ID_BYTES)].into()
 }
 
-/// The one of the vendor's `words` that `text` is.
-pub fn word(text: &str, words: &[&'static str]) -> Result<&'static str, Fault> {
+/// Returns the entry of `words` that equals `text`, ignoring case.
+pub fn parse_one_of(text: &str, words: &[&'static str]) -> Result<&'static str, MetadataError> {
     let known = words.iter().find(|it| it.eq_ignore_ascii_case(text));
-    let unknown = || Fault::odd(format_args!("{text:?} is not one of {}", words.join(", ")));
+    let unknown =
+        || MetadataError::invalid_body(format_args!("{text:?} is not one of {}", words.join(", ")));
     known.copied().ok_or_else(unknown)
 }
 
@@ -39,10 +40,13 @@ mod tests {
             "8 May 2020 16:00:00 GMT",
             "Fri, 08 May 2020 16:00:00 GMT",
         ] {
-            assert_eq!(time(text).unwrap().to_string(), "2020-05-08T16:00:00Z");
+            assert_eq!(
+                parse_time(text).unwrap().to_string(),
+                "2020-05-08T16:00:00Z"
+            );
         }
         for text in ["", "soon", "2020-05-08", "0001-01-01T00:00:00Z"] {
-            assert!(time(text).is_err(), "{text}");
+            assert!(parse_time(text).is_err(), "{text}");
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Compute Engine: preemption and host maintenance. The service holds a request until the value
-//! changes, and names no deadline.
+//! Polls Compute Engine for preemption and host maintenance. The service holds a request until the
+//! value changes, and gives no deadline.
 
 use std::time::Duration;
 
@@ -7,47 +7,50 @@ use http::{HeaderValue, Method};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
 use super::{
-    Listening, Timeouts,
-    feed::{Answer, Feed},
-    fields::word,
-    service::{Fault, Reply, Service, TIMEOUT},
+    DefaultNoticePeriods, MetadataConfig,
+    fields::parse_one_of,
+    poller::{NoticePoller, PolledNotices},
+    service::{MetadataClient, MetadataError, MetadataResponse, TIMEOUT},
 };
 use crate::model::{
     WallTime,
-    notice::{Notice, Source},
+    notice::{NoticeSource, TerminationNotice},
 };
 
-/// Also how long a connection that died in silence can hide a notice.
-const HOLD: Duration = Duration::from_secs(10);
+/// This also bounds how long a silently dropped connection can delay a notice.
+const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(10);
 const TERMINATE: &str = "TERMINATE_ON_HOST_MAINTENANCE";
 
-pub struct Gce {
-    key: Key,
-    timeouts: Timeouts,
-    /// Of the last answer, if all of it was understood.
+pub struct GcePoller {
+    key: MetadataKey,
+    timeouts: DefaultNoticePeriods,
+    /// The `ETag` of the last response, if all of that was valid.
     etag: Option<HeaderValue>,
 }
 
 #[derive(Clone, Copy)]
-enum Key {
+enum MetadataKey {
     Preempted,
     MaintenanceEvent,
 }
 
-pub fn feeds(listening: &Listening) -> Vec<Gce> {
-    let feed = |key| Gce {
+pub fn pollers(config: &MetadataConfig) -> Vec<GcePoller> {
+    let poller = |key| GcePoller {
         key,
-        timeouts: listening.timeouts,
+        timeouts: config.timeouts,
         etag: None,
     };
-    vec![feed(Key::Preempted), feed(Key::MaintenanceEvent)]
+    vec![
+        poller(MetadataKey::Preempted),
+        poller(MetadataKey::MaintenanceEvent),
+    ]
 }
 
-impl Feed for Gce {
-    fn source(&self) -> Source {
+impl NoticePoller for GcePoller {
+    fn source(&self) -> NoticeSource {
         match self.key {
-            Key::Preempted => Source::Preemption,
-            Key::MaintenanceEvent => Source::HostMaintenance,
+            MetadataKey::Preempted => NoticeSource::Preemption,
+            MetadataKey::MaintenanceEvent => NoticeSource::HostMaintenance,
         }
     }
 
@@ -56,64 +59,73 @@ impl Feed for Gce {
         Duration::from_millis(250)
     }
 
-    async fn read(&mut self, service: &Service) -> Result<Answer, Fault> {
+    async fn read(&mut self, client: &MetadataClient) -> Result<PolledNotices, MetadataError> {
         let path = match self.key {
-            Key::Preempted => "preempted",
-            Key::MaintenanceEvent => "maintenance-event",
+            MetadataKey::Preempted => "preempted",
+            MetadataKey::MaintenanceEvent => "maintenance-event",
         };
         let reply = match self.etag.take() {
-            None => get(service, path, TIMEOUT).await?,
+            None => get(client, path, TIMEOUT).await?,
             Some(etag) => {
                 let etag = percent_encode(etag.as_bytes(), NON_ALPHANUMERIC);
-                let seconds = HOLD.as_secs();
+                let seconds = LONG_POLL_TIMEOUT.as_secs();
                 let path =
                     format!("{path}?wait_for_change=true&last_etag={etag}&timeout_sec={seconds}");
-                get(service, &path, HOLD + TIMEOUT).await?
+                get(client, &path, LONG_POLL_TIMEOUT + TIMEOUT).await?
             }
         };
         let answer = match self.key {
-            Key::Preempted => self.preemption(&reply)?,
-            Key::MaintenanceEvent => self.maintenance(&reply, service).await?,
+            MetadataKey::Preempted => self.preemption_notices(&reply)?,
+            MetadataKey::MaintenanceEvent => self.maintenance_notices(&reply, client).await?,
         };
         self.etag = reply.etag.filter(|_| answer.iter().all(Result::is_ok));
         Ok(answer)
     }
 }
 
-impl Gce {
-    fn preemption(&self, reply: &Reply) -> Result<Answer, Fault> {
+impl GcePoller {
+    fn preemption_notices(&self, reply: &MetadataResponse) -> Result<PolledNotices, MetadataError> {
         let deadline = WallTime::now() + self.timeouts.preemptible;
-        let notice = is_true(reply)?.then(|| Ok(Notice::new("preempted", Some(deadline))));
+        let notice =
+            parse_bool(reply)?.then(|| Ok(TerminationNotice::new("preempted", Some(deadline))));
         Ok(notice.into_iter().collect())
     }
 
-    async fn maintenance(&self, reply: &Reply, service: &Service) -> Result<Answer, Fault> {
-        // A machine lives through a migration.
+    async fn maintenance_notices(
+        &self,
+        reply: &MetadataResponse,
+        client: &MetadataClient,
+    ) -> Result<PolledNotices, MetadataError> {
+        // A VM keeps running through a live migration.
         let events = ["NONE", "MIGRATE_ON_HOST_MAINTENANCE", TERMINATE];
-        if word(reply.text()?, &events)? != TERMINATE {
+        if parse_one_of(reply.text()?, &events)? != TERMINATE {
             return Ok(Vec::new());
         }
         let seen = WallTime::now();
-        let due_in = |timeout| Notice::new(TERMINATE, Some(seen + timeout));
-        let is_preemptible = get(service, "scheduling/preemptible", TIMEOUT).await;
-        Ok(match is_preemptible.and_then(|it| is_true(&it)) {
+        let due_in = |timeout| TerminationNotice::new(TERMINATE, Some(seen + timeout));
+        let is_preemptible = get(client, "scheduling/preemptible", TIMEOUT).await;
+        Ok(match is_preemptible.and_then(|it| parse_bool(&it)) {
             Ok(true) => vec![Ok(due_in(self.timeouts.preemptible))],
-            Ok(false) => vec![Ok(Notice {
+            Ok(false) => vec![Ok(TerminationNotice {
                 allows_reboot: true,
                 ..due_in(self.timeouts.regular)
             })],
-            // The notice counts all the same, and a later read can bring its deadline forward.
-            Err(fault) => vec![Ok(due_in(self.timeouts.regular)), Err(fault)],
+            // The notice still counts, and a later poll can bring its deadline forward.
+            Err(failure) => vec![Ok(due_in(self.timeouts.regular)), Err(failure)],
         })
     }
 }
 
-async fn get(service: &Service, key: &str, timeout: Duration) -> Result<Reply, Fault> {
+async fn get(
+    client: &MetadataClient,
+    key: &str,
+    timeout: Duration,
+) -> Result<MetadataResponse, MetadataError> {
     let path = format!("/computeMetadata/v1/instance/{key}");
     let header = ("metadata-flavor", "Google");
-    service.ask(Method::GET, &path, header, timeout).await
+    client.request(Method::GET, &path, header, timeout).await
 }
 
-fn is_true(reply: &Reply) -> Result<bool, Fault> {
-    Ok(word(reply.text()?, &["TRUE", "FALSE"])? == "TRUE")
+fn parse_bool(reply: &MetadataResponse) -> Result<bool, MetadataError> {
+    Ok(parse_one_of(reply.text()?, &["TRUE", "FALSE"])? == "TRUE")
 }

@@ -1,19 +1,19 @@
-//! The agent: follows one machine's metadata service, and marks that machine's Node.
+//! The agent: polls one machine's metadata service, and taints and annotates that machine's Node.
 //!
-//! Each source of notices has a loop that keeps its reading up to date. The marker wakes when a
-//! reading changes, asks `policy::marking`, and writes. All of it runs on one thread.
+//! Each source of notices has its own polling loop. When a source's notices change, the reconciler
+//! computes the Node's taints and annotations and patches them. All of it runs on one thread.
 
 mod aws;
 mod azure;
 mod config;
 mod exporter;
-mod feed;
 mod fields;
 mod gce;
 mod health;
-mod marker;
 mod node;
+mod poller;
 mod reboot;
+mod reconciler;
 mod service;
 mod telemetry;
 #[cfg(test)]
@@ -23,45 +23,51 @@ use futures::future::join_all;
 use tokio::sync::watch;
 
 pub use self::{
-    config::{Listening, Timeouts},
-    marker::Marker,
-    node::OwnNode,
+    config::{DefaultNoticePeriods, MetadataConfig},
+    node::OwnNodeClient,
     reboot::Systemd,
+    reconciler::NodeReconciler,
     service::MetadataUrl,
-    telemetry::Telemetry,
+    telemetry::AgentTelemetry,
 };
-use self::{feed::Feed, service::Service};
-use crate::model::notice::{Cloud, Reading, Readings};
+use self::{poller::NoticePoller, service::MetadataClient};
+use crate::model::notice::{ActiveNotices, CloudProvider, NoticesBySource};
 
 /// Never returns.
-pub async fn run(listening: &Listening, marker: &Marker, telemetry: &Telemetry) {
+pub async fn run(config: &MetadataConfig, reconciler: &NodeReconciler, telemetry: &AgentTelemetry) {
     let readings = watch::Sender::default();
-    // In this order, so that the marker's first look finds every source listed, as yet unknown.
+    // In this order, so that the first reconcile finds every source listed as not yet polled.
     tokio::join!(
         biased;
-        listen(listening, &readings, telemetry),
-        marker.run(readings.subscribe(), telemetry),
-        health::report(&marker.node, telemetry.faults()),
+        poll_metadata(config, &readings, telemetry),
+        reconciler.run(readings.subscribe(), telemetry),
+        health::report_as_events(&reconciler.node, telemetry.subscribe_to_errors()),
     );
 }
 
-async fn listen(listening: &Listening, readings: &watch::Sender<Readings>, telemetry: &Telemetry) {
-    let service = Service::at(&listening.url);
-    match listening.cloud {
-        Cloud::Gce => follow_all(gce::feeds(listening), &service, readings, telemetry).await,
-        Cloud::Aws => follow_all(aws::feeds(listening), &service, readings, telemetry).await,
-        Cloud::Azure => follow_all(azure::feeds(), &service, readings, telemetry).await,
+async fn poll_metadata(
+    config: &MetadataConfig,
+    readings: &watch::Sender<NoticesBySource>,
+    telemetry: &AgentTelemetry,
+) {
+    let client = MetadataClient::new(&config.url);
+    match config.cloud {
+        CloudProvider::Gce => run_pollers(gce::pollers(config), &client, readings, telemetry).await,
+        CloudProvider::Aws => run_pollers(aws::pollers(config), &client, readings, telemetry).await,
+        CloudProvider::Azure => run_pollers(azure::pollers(), &client, readings, telemetry).await,
     }
 }
 
-async fn follow_all(
-    feeds: Vec<impl Feed>,
-    service: &Service,
-    readings: &watch::Sender<Readings>,
-    telemetry: &Telemetry,
+async fn run_pollers(
+    pollers: Vec<impl NoticePoller>,
+    client: &MetadataClient,
+    readings: &watch::Sender<NoticesBySource>,
+    telemetry: &AgentTelemetry,
 ) {
-    let unknown = feeds.iter().map(|it| (it.source(), Reading::default()));
+    let unknown = pollers
+        .iter()
+        .map(|it| (it.source(), ActiveNotices::default()));
     readings.send_replace(unknown.collect());
-    let follow = |it| feed::follow(it, service, readings, telemetry);
-    join_all(feeds.into_iter().map(follow)).await;
+    let follow = |it| poller::poll_forever(it, client, readings, telemetry);
+    join_all(pollers.into_iter().map(follow)).await;
 }

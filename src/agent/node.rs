@@ -18,37 +18,36 @@ use tokio::time::timeout;
 use tracing::warn;
 
 use crate::{
-    cluster::{CallError, call},
+    cluster::{RequestError, with_request_timeout},
     model::{Name, Taint},
-    policy::marking::Marks,
+    policy::termination::TaintsAndAnnotations,
 };
 
-const NODES: &str = "/api/v1/nodes";
-/// Where Kubernetes keeps the Events of what has no namespace.
-const EVENTS: &str = "/apis/events.k8s.io/v1/namespaces/default/events";
-/// A connection can die in silence, as it does when the machine hibernates.
-const LONGEST_WATCH: Duration = Duration::from_mins(1);
-const AUTHOR: &str = "plimsoll-agent";
+const NODES_PATH: &str = "/api/v1/nodes";
+/// Events about cluster-scoped objects go in the `default` namespace.
+const EVENTS_PATH: &str = "/apis/events.k8s.io/v1/namespaces/default/events";
+/// A connection can be dropped silently, as it is when the machine hibernates.
+const WATCH_TIMEOUT: Duration = Duration::from_mins(1);
+const AGENT_NAME: &str = "plimsoll-agent";
 
 #[derive(Clone)]
-pub struct OwnNode {
+pub struct OwnNodeClient {
     client: Client,
     name: String,
 }
 
-/// The few fields of a Node that matter here.
 #[derive(Clone, Deserialize)]
-pub struct Snapshot {
-    metadata: Metadata,
+pub struct PartialNode {
+    metadata: NodeMetadata,
     #[serde(default)]
-    spec: Spec,
+    spec: NodeSpec,
     #[serde(default)]
-    status: Status,
+    status: NodeStatus,
 }
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Metadata {
+struct NodeMetadata {
     uid: String,
     resource_version: String,
     #[serde(default)]
@@ -56,63 +55,63 @@ struct Metadata {
 }
 
 #[derive(Clone, Default, Deserialize)]
-struct Spec {
-    /// As they came, since a patch must repeat those of others.
+struct NodeSpec {
+    /// Kept as raw JSON, since a patch must repeat the taints that others have set.
     #[serde(default)]
     taints: Vec<Value>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Status {
-    node_info: NodeInfo,
+struct NodeStatus {
+    node_info: NodeSystemInfo,
 }
 
 #[derive(Clone, Default, Deserialize)]
-struct NodeInfo {
+struct NodeSystemInfo {
     #[serde(default, rename = "bootID")]
     boot: Name,
 }
 
-impl OwnNode {
+impl OwnNodeClient {
     pub fn new(client: Client, name: String) -> Self {
         Self { client, name }
     }
 
-    pub(super) async fn read(&self) -> Result<Snapshot, CallError> {
-        self.send(Request::new(NODES).get(&self.name, &GetParams::default()))
+    pub(super) async fn get(&self) -> Result<PartialNode, RequestError> {
+        self.send(Request::new(NODES_PATH).get(&self.name, &GetParams::default()))
             .await
     }
 
     /// Fails with a conflict unless the Node is still as in `read`.
-    pub(super) async fn write(
+    pub(super) async fn patch(
         &self,
-        read: &Snapshot,
-        marks: &Marks,
-    ) -> Result<Snapshot, CallError> {
+        read: &PartialNode,
+        marks: &TaintsAndAnnotations,
+    ) -> Result<PartialNode, RequestError> {
         let params = PatchParams {
-            field_manager: Some(AUTHOR.into()),
+            field_manager: Some(AGENT_NAME.into()),
             ..PatchParams::default()
         };
-        let patch = Patch::Merge(read.patch_to(marks));
-        self.send(Request::new(NODES).patch(&self.name, &params, &patch))
+        let patch = Patch::Merge(read.merge_patch_to(marks));
+        self.send(Request::new(NODES_PATH).patch(&self.name, &params, &patch))
             .await
     }
 
     /// Returns once the Node may differ from `read`.
-    pub(super) async fn changed(&self, read: &Snapshot) -> kube::Result<()> {
-        (timeout(LONGEST_WATCH, self.watch(read)).await).unwrap_or(Ok(()))
+    pub(super) async fn wait_for_change(&self, read: &PartialNode) -> kube::Result<()> {
+        (timeout(WATCH_TIMEOUT, self.watch(read)).await).unwrap_or(Ok(()))
     }
 
-    async fn watch(&self, read: &Snapshot) -> kube::Result<()> {
+    async fn watch(&self, read: &PartialNode) -> kube::Result<()> {
         let only = WatchParams::default()
             .fields(&format!("metadata.name={}", self.name))
             .disable_bookmarks();
-        // From the cache's present: the version of a quiet Node may be too old to watch from.
-        let request = Request::new(NODES).watch(&only, "0");
+        // Start from the API server's cache: an idle Node's version may be too old to watch from.
+        let request = Request::new(NODES_PATH).watch(&only, "0");
         let events = self
             .client
-            .request_events::<Snapshot>(request.map_err(kube::Error::BuildRequest)?);
+            .request_events::<PartialNode>(request.map_err(kube::Error::BuildRequest)?);
         let mut events = pin!(events.await?);
         loop {
             match events.try_next().await? {
@@ -125,9 +124,9 @@ impl OwnNode {
     }
 
     /// An Event that cannot be written is logged.
-    pub(super) fn announce(
+    pub(super) fn emit_event(
         &self,
-        read: &Snapshot,
+        read: &PartialNode,
         is_warning: bool,
         reason: &str,
         message: &str,
@@ -140,26 +139,27 @@ impl OwnNode {
         }
     }
 
-    /// Each Event is a new object, so the agent needs no right to change one.
+    /// Each Event is a new object, so the agent needs no permission to update one.
     pub(super) fn create_event(
         &self,
-        read: &Snapshot,
+        read: &PartialNode,
         is_warning: bool,
         reason: &str,
         message: &str,
-    ) -> impl Future<Output = Result<(), CallError>> + use<> {
+    ) -> impl Future<Output = Result<(), RequestError>> + use<> {
         let event = json!({
-            "metadata": {"generateName": format!("{AUTHOR}-")},
+            "metadata": {"generateName": format!("{AGENT_NAME}-")},
             "eventTime": format!("{:.6}", Timestamp::now()),
             "regarding": {"apiVersion": "v1", "kind": "Node", "name": self.name, "uid": read.metadata.uid},
-            "reportingController": AUTHOR,
+            "reportingController": AGENT_NAME,
             "reportingInstance": self.name[..self.name.len().min(128)],
             "type": if is_warning { "Warning" } else { "Normal" },
             "action": "Mark",
             "reason": reason,
             "note": message,
         });
-        let request = Request::new(EVENTS).create(&PostParams::default(), event.to_string().into());
+        let request =
+            Request::new(EVENTS_PATH).create(&PostParams::default(), event.to_string().into());
         let node = self.clone();
         async move { node.send::<IgnoredAny>(request).await.map(drop) }
     }
@@ -167,26 +167,26 @@ impl OwnNode {
     async fn send<T: DeserializeOwned>(
         &self,
         request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
-    ) -> Result<T, CallError> {
-        let request = request.map_err(CallError::other)?;
-        call(self.client.request(request)).await
+    ) -> Result<T, RequestError> {
+        let request = request.map_err(RequestError::other)?;
+        with_request_timeout(self.client.request(request)).await
     }
 }
 
-impl Snapshot {
-    pub fn boot(&self) -> &Name {
+impl PartialNode {
+    pub fn boot_id(&self) -> &Name {
         &self.status.node_info.boot
     }
 
-    pub fn marks(&self) -> Marks {
-        Marks {
-            taints: self.spec.taints.iter().filter_map(taint).collect(),
+    pub fn taints_and_annotations(&self) -> TaintsAndAnnotations {
+        TaintsAndAnnotations {
+            taints: self.spec.taints.iter().filter_map(parse_taint).collect(),
             annotations: self.metadata.annotations.clone(),
         }
     }
 
-    fn patch_to(&self, wanted: &Marks) -> Value {
-        let had = self.marks();
+    fn merge_patch_to(&self, wanted: &TaintsAndAnnotations) -> Value {
+        let had = self.taints_and_annotations();
         let annotations: Map<_, _> = (had.annotations.keys())
             .chain(wanted.annotations.keys())
             .filter(|key| had.annotations.get(*key) != wanted.annotations.get(*key))
@@ -196,7 +196,8 @@ impl Snapshot {
         let mut patch =
             json!({"metadata": {"resourceVersion": version, "annotations": annotations}});
         if had.taints != wanted.taints {
-            let stays = |raw: &&Value| taint(raw).is_none_or(|it| wanted.taints.contains(&it));
+            let stays =
+                |raw: &&Value| parse_taint(raw).is_none_or(|it| wanted.taints.contains(&it));
             let new = wanted.taints.iter().filter(|it| !had.taints.contains(it));
             let new =
                 new.map(|it| json!({"key": it.key, "value": it.value, "effect": it.effect.name()}));
@@ -207,7 +208,7 @@ impl Snapshot {
     }
 }
 
-fn taint(raw: &Value) -> Option<Taint> {
+fn parse_taint(raw: &Value) -> Option<Taint> {
     Some(Taint {
         key: raw["key"].as_str()?.into(),
         value: raw["value"].as_str().unwrap_or_default().into(),
@@ -221,11 +222,11 @@ mod tests {
     use crate::testing::mock_client;
 
     #[tokio::test(start_paused = true)]
-    async fn a_watch_whose_connection_has_died_in_silence_ends() {
-        let node = OwnNode::new(mock_client(|_| None), "n".into());
+    async fn a_watch_on_a_silently_dropped_connection_times_out() {
+        let node = OwnNodeClient::new(mock_client(|_| None), "n".into());
         let read = json!({"metadata": {"uid": "u", "resourceVersion": "1"}});
         let read = serde_json::from_value(read).unwrap();
-        let ended = tokio::time::timeout(Duration::from_mins(2), node.changed(&read)).await;
+        let ended = tokio::time::timeout(Duration::from_mins(2), node.wait_for_change(&read)).await;
         assert!(ended.is_ok());
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{io, str::FromStr};
 
-/// The process to ask.
+/// The systemd process to signal.
 #[derive(Clone, Copy, Debug)]
 pub struct Systemd {
     /// Positive: to `kill`, the other numbers mean whole groups of processes.

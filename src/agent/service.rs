@@ -11,33 +11,32 @@ use hyper_util::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::model::{Text, with_causes};
+use crate::model::{SanitizedText, format_error_chain};
 
-/// For a request that should be answered at once.
+/// The timeout for a request that is not a long poll.
 pub const TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_HEAD_BYTES: usize = 16 << 10;
 const MAX_BODY_BYTES: usize = 256 << 10;
-/// How much of an odd answer is quoted in the log.
+/// How much of an invalid response is quoted in the log.
 const MAX_QUOTE_CHARS: usize = 200;
 
 /// A scheme, a host and a port.
 #[derive(Clone, Debug)]
 pub struct MetadataUrl(Authority);
 
-pub struct Service {
+pub struct MetadataClient {
     client: Client<HttpConnector, Empty<Bytes>>,
     authority: Authority,
 }
 
-/// A 200.
-pub struct Reply {
+/// A response with status 200.
+pub struct MetadataResponse {
     pub etag: Option<HeaderValue>,
     body: Bytes,
 }
 
-/// Why nothing, or not everything, is known.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
+pub enum MetadataError {
     #[error("no answer in time")]
     Timeout,
     #[error("{0}")]
@@ -45,7 +44,7 @@ pub enum Fault {
     #[error("the answer was {0}")]
     Status(StatusCode),
     #[error("the answer makes no sense: {0}")]
-    Body(Text),
+    Body(SanitizedText),
 }
 
 impl MetadataUrl {
@@ -72,8 +71,8 @@ impl FromStr for MetadataUrl {
     }
 }
 
-impl Service {
-    pub fn at(url: &MetadataUrl) -> Self {
+impl MetadataClient {
+    pub fn new(url: &MetadataUrl) -> Self {
         let client = Client::builder(TokioExecutor::new())
             .http1_max_buf_size(MAX_HEAD_BYTES)
             .build_http();
@@ -83,14 +82,14 @@ impl Service {
         }
     }
 
-    /// Each cloud wants one header, which a request that was forged through a URL would lack.
-    pub async fn ask(
+    /// Each cloud requires one header, as a defence against server-side request forgery.
+    pub async fn request(
         &self,
         method: Method,
         path: &str,
         (name, value): (&str, &str),
         timeout: Duration,
-    ) -> Result<Reply, Fault> {
+    ) -> Result<MetadataResponse, MetadataError> {
         let mut request = Request::builder()
             .uri(format!("http://{}{path}", self.authority))
             .header(name, value);
@@ -98,54 +97,56 @@ impl Service {
             request = request.header(http::header::CONTENT_LENGTH, 0);
         }
         let request = request.method(method).body(Empty::new());
-        let exchange = self.exchange(request.map_err(Fault::odd)?);
-        (tokio::time::timeout(timeout, exchange).await).unwrap_or(Err(Fault::Timeout))
+        let exchange = self.send(request.map_err(MetadataError::invalid_body)?);
+        (tokio::time::timeout(timeout, exchange).await).unwrap_or(Err(MetadataError::Timeout))
     }
 
-    async fn exchange(&self, request: Request<Empty<Bytes>>) -> Result<Reply, Fault> {
+    async fn send(
+        &self,
+        request: Request<Empty<Bytes>>,
+    ) -> Result<MetadataResponse, MetadataError> {
         let reply = self.client.request(request).await;
-        let reply = reply.map_err(|error| Fault::Connection(with_causes(&error)))?;
+        let reply = reply.map_err(|error| MetadataError::Connection(format_error_chain(&error)))?;
         let (mut head, body) = reply.into_parts();
-        // Read whatever the status, or each idle 404 would cost the connection.
+        // Read the body whatever the status, or each routine 404 would close the connection.
         let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
         if head.status != StatusCode::OK {
-            return Err(Fault::Status(head.status));
+            return Err(MetadataError::Status(head.status));
         }
         match body {
-            Ok(body) => Ok(Reply {
+            Ok(body) => Ok(MetadataResponse {
                 etag: head.headers.remove(ETAG),
                 body: body.to_bytes(),
             }),
-            Err(error) if error.is::<LengthLimitError>() => {
-                Err(Fault::odd(format!("over {} KiB", MAX_BODY_BYTES >> 10)))
-            }
-            Err(error) => Err(Fault::Connection(with_causes(&*error))),
+            Err(error) if error.is::<LengthLimitError>() => Err(MetadataError::invalid_body(
+                format!("over {} KiB", MAX_BODY_BYTES >> 10),
+            )),
+            Err(error) => Err(MetadataError::Connection(format_error_chain(&*error))),
         }
     }
 }
 
-impl Reply {
-    pub fn text(&self) -> Result<&str, Fault> {
+impl MetadataResponse {
+    pub fn text(&self) -> Result<&str, MetadataError> {
         str::from_utf8(&self.body)
             .map(str::trim)
-            .map_err(Fault::odd)
+            .map_err(MetadataError::invalid_body)
     }
 
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Fault> {
-        serde_json::from_slice(&self.body).map_err(Fault::odd)
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, MetadataError> {
+        serde_json::from_slice(&self.body).map_err(MetadataError::invalid_body)
     }
 }
 
-impl Fault {
-    pub fn odd(what: impl fmt::Display) -> Self {
-        Self::Body(Text::truncated(what, MAX_QUOTE_CHARS))
+impl MetadataError {
+    pub fn invalid_body(what: impl fmt::Display) -> Self {
+        Self::Body(SanitizedText::truncated(what, MAX_QUOTE_CHARS))
     }
 
-    /// Every value of [`Self::cause`].
-    pub const CAUSES: [&str; 4] = ["timeout", "connection", "status", "body"];
+    /// Every value of [`Self::cause_label`].
+    pub const CAUSE_LABELS: [&str; 4] = ["timeout", "connection", "status", "body"];
 
-    /// A metric's label.
-    pub fn cause(&self) -> &'static str {
+    pub fn cause_label(&self) -> &'static str {
         match self {
             Self::Timeout => "timeout",
             Self::Connection(_) => "connection",

@@ -11,26 +11,27 @@ use prometheus_client::{
 };
 use tokio::sync::watch;
 
-use super::{health::Faults, service::Fault};
-use crate::model::notice::Source;
+use super::{health::ErrorsBySource, service::MetadataError};
+use crate::model::notice::NoticeSource;
 
-type By<const LABELS: usize, Metric> = Family<[(&'static str, &'static str); LABELS], Metric>;
+type LabelledFamily<const LABELS: usize, Metric> =
+    Family<[(&'static str, &'static str); LABELS], Metric>;
 
 const OK: (&str, &str) = ("result", "ok");
 const ERROR: (&str, &str) = ("result", "error");
 
 #[derive(Default)]
-pub struct Telemetry {
+pub struct AgentTelemetry {
     registry: Registry,
-    reads: By<1, Counter>,
-    errors: By<2, Counter>,
-    notices: By<1, Gauge>,
-    syncs: By<1, Counter>,
-    reboots: By<1, Counter>,
-    faults: watch::Sender<Faults>,
+    reads: LabelledFamily<1, Counter>,
+    errors: LabelledFamily<2, Counter>,
+    notices: LabelledFamily<1, Gauge>,
+    syncs: LabelledFamily<1, Counter>,
+    reboots: LabelledFamily<1, Counter>,
+    failures: watch::Sender<ErrorsBySource>,
 }
 
-impl Telemetry {
+impl AgentTelemetry {
     pub fn new() -> Self {
         let mut this = Self::default();
         let registry = this.registry.sub_registry_with_prefix("plimsoll_agent");
@@ -51,54 +52,59 @@ impl Telemetry {
         this
     }
 
-    pub(super) fn add_source(&self, source: Source) {
+    pub(super) fn init_source_series(&self, source: NoticeSource) {
         let source = ("source", source.name());
         self.reads.get_or_create_owned(&[source]);
-        for cause in Fault::CAUSES {
+        for cause in MetadataError::CAUSE_LABELS {
             self.errors.get_or_create_owned(&[source, ("cause", cause)]);
         }
     }
 
-    pub(super) fn faults(&self) -> watch::Receiver<Faults> {
-        self.faults.subscribe()
+    pub(super) fn subscribe_to_errors(&self) -> watch::Receiver<ErrorsBySource> {
+        self.failures.subscribe()
     }
 
-    pub(super) fn read(&self, source: Source, notices: usize, fault: Option<&Fault>) {
-        self.faults.send_if_modified(|faults| match fault {
-            Some(fault) => faults.insert(source, fault.clone()).is_none(),
-            None => faults.remove(&source).is_some(),
+    pub(super) fn record_poll(
+        &self,
+        source: NoticeSource,
+        notices: usize,
+        failure: Option<&MetadataError>,
+    ) {
+        self.failures.send_if_modified(|failures| match failure {
+            Some(failure) => failures.insert(source, failure.clone()).is_none(),
+            None => failures.remove(&source).is_some(),
         });
         let source = ("source", source.name());
-        match fault {
+        match failure {
             None => self.reads.get_or_create(&[source]).inc(),
-            Some(fault) => {
-                let cause = ("cause", fault.cause());
+            Some(failure) => {
+                let cause = ("cause", failure.cause_label());
                 self.errors.get_or_create(&[source, cause]).inc()
             }
         };
-        // Missing is not zero.
-        if fault.is_none() || notices > 0 {
+        // A failed poll does not show that there are no notices.
+        if failure.is_none() || notices > 0 {
             let notices = notices.try_into().unwrap_or(i64::MAX);
             self.notices.get_or_create(&[source]).set(notices);
         }
     }
 
-    pub(super) fn synced(&self, is_ok: bool) {
-        count(&self.syncs, is_ok);
+    pub(super) fn record_sync(&self, is_ok: bool) {
+        count_result(&self.syncs, is_ok);
     }
 
-    pub(super) fn rebooted(&self, is_ok: bool) {
-        count(&self.reboots, is_ok);
+    pub(super) fn record_reboot(&self, is_ok: bool) {
+        count_result(&self.reboots, is_ok);
     }
 
     /// In the OpenMetrics format.
-    pub(super) fn page(&self) -> Result<String, fmt::Error> {
+    pub(super) fn encode_metrics(&self) -> Result<String, fmt::Error> {
         let mut page = String::new();
         encode(&mut page, &self.registry).map(|()| page)
     }
 }
 
-fn count(attempts: &By<1, Counter>, is_ok: bool) {
+fn count_result(attempts: &LabelledFamily<1, Counter>, is_ok: bool) {
     let result = if is_ok { OK } else { ERROR };
     attempts.get_or_create(&[result]).inc();
 }

@@ -10,11 +10,11 @@ use tokio::time::timeout;
 use super::reply::ApiError;
 
 const MAX_BYTES: usize = 64 * 1024;
-const PATIENCE: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The parser limits nesting to 128 levels.
-pub async fn json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
-    let bytes = match timeout(PATIENCE, Limited::new(body, MAX_BYTES).collect()).await {
+pub async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
+    let bytes = match timeout(READ_TIMEOUT, Limited::new(body, MAX_BYTES).collect()).await {
         Ok(Ok(whole)) => whole.to_bytes(),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {
             return Err(ApiError::body_too_large(MAX_BYTES));
@@ -43,7 +43,7 @@ mod tests {
             (Body::from("[".repeat(MAX_BYTES)), 400),
             (Body::from_stream(endless), 400),
         ] {
-            let error = json::<Value>(body).await.unwrap_err();
+            let error = read_json::<Value>(body).await.unwrap_err();
             assert_eq!(error.into_response().status(), code);
         }
     }

@@ -2,29 +2,29 @@
 
 use serde_json::{Value, json};
 
-use super::{handler::Handler, request::ResourcePath};
+use super::{handler::ResourceHandler, request::ResourcePath};
 
-pub struct Group {
+pub struct ApiGroup {
     pub name: &'static str,
-    /// The preferred one first.
+    /// The preferred version comes first.
     pub versions: &'static [&'static str],
-    pub routes: Routes,
+    pub routes: GroupRoutes,
 }
 
-pub enum Routes {
-    Resources(&'static [Resource]),
+pub enum GroupRoutes {
+    Resources(&'static [ServedResource]),
     /// For custom metrics, where the path names any resource, and any metric of it.
-    AnyPath(Handler),
+    AnyPath(ResourceHandler),
 }
 
-pub struct Resource {
+pub struct ServedResource {
     pub plural: &'static str,
     pub kind: &'static str,
     pub namespaced: bool,
     pub verbs: Verbs,
     /// An OpenAPI schema of the fields beside `kind`, `apiVersion` and `metadata`.
     pub schema: fn() -> Value,
-    pub handler: Handler,
+    pub handler: ResourceHandler,
 }
 
 /// Offering `delete` or `watch` would make the namespace controller and the garbage collector
@@ -32,12 +32,11 @@ pub struct Resource {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verbs {
     Read,
-    /// For a question, whose answer is not stored.
+    /// For a review, whose result is not stored.
     Create,
 }
 
-/// The schema of a field that has no parts.
-pub fn field(kind: &str, description: &str) -> Value {
+pub fn scalar_schema(kind: &str, description: &str) -> Value {
     json!({"type": kind, "description": description})
 }
 
@@ -50,29 +49,29 @@ impl Verbs {
     }
 }
 
-impl Group {
+impl ApiGroup {
     pub fn serves(&self, group: &str, version: &str) -> bool {
         self.name == group && self.versions.contains(&version)
     }
 
-    pub fn resources(&self) -> &'static [Resource] {
+    pub fn resources(&self) -> &'static [ServedResource] {
         match self.routes {
-            Routes::Resources(resources) => resources,
-            Routes::AnyPath(_) => &[],
+            GroupRoutes::Resources(resources) => resources,
+            GroupRoutes::AnyPath(_) => &[],
         }
     }
 
     /// `None` unless `path` is a collection or an object of one of this group's resources.
-    pub fn route(&self, path: &ResourcePath) -> Option<(Verbs, Handler)> {
-        let fits = |resource: &Resource| match (&path.namespace, &path.name) {
+    pub fn find_handler(&self, path: &ResourcePath) -> Option<(Verbs, ResourceHandler)> {
+        let fits = |resource: &ServedResource| match (&path.namespace, &path.name) {
             (Some(_), _) => resource.namespaced,
             (None, Some(_)) => !resource.namespaced,
             (None, None) => true,
         };
         match self.routes {
             _ if !self.serves(&path.group, &path.version) => None,
-            Routes::AnyPath(handler) => Some((Verbs::Read, handler)),
-            Routes::Resources(resources) => (resources.iter())
+            GroupRoutes::AnyPath(handler) => Some((Verbs::Read, handler)),
+            GroupRoutes::Resources(resources) => (resources.iter())
                 .find(|it| it.plural == path.resource && path.subresource.is_none() && fits(it))
                 .map(|it| (it.verbs, it.handler)),
         }

@@ -8,13 +8,13 @@ use http::header;
 use serde_json::{Value, json};
 
 use super::{
-    catalog::{Group, Resource},
-    custom::listing::Metrics,
-    reply::{Clause, clauses},
+    catalog::{ApiGroup, ServedResource},
+    custom::listing::ResourceMetricNames,
+    reply::{AcceptClause, json_clauses},
 };
 
 const METRIC_KIND: &str = "MetricValueList";
-const AGGREGATED: Clause = Clause {
+const AGGREGATED: AcceptClause = AcceptClause {
     kind: Some("APIGroupDiscoveryList"),
     group: "apidiscovery.k8s.io",
     version: "v2",
@@ -22,34 +22,34 @@ const AGGREGATED: Clause = Clause {
 
 /// `path` is what follows `/apis`.
 pub fn respond(
-    groups: &[&Group],
-    metrics: &[Metrics],
+    groups: &[&ApiGroup],
+    metrics: &[ResourceMetricNames],
     path: &[&str],
     accept: &str,
 ) -> Option<Response> {
     let document = match path {
-        [] if wants_aggregated(accept) => {
+        [] if accepts_aggregated(accept) => {
             let content_type =
                 "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
             return Some(
                 (
                     [(header::CONTENT_TYPE, content_type)],
-                    Json(aggregated(groups, metrics)),
+                    Json(aggregated_discovery(groups, metrics)),
                 )
                     .into_response(),
             );
         }
         [] => {
-            let groups: Vec<_> = groups.iter().map(|group| summary(group)).collect();
+            let groups: Vec<_> = groups.iter().map(|group| api_group_json(group)).collect();
             json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": groups})
         }
         [name] => {
-            let mut group = summary(groups.iter().find(|group| group.name == *name)?);
+            let mut group = api_group_json(groups.iter().find(|group| group.name == *name)?);
             group["kind"] = "APIGroup".into();
             group["apiVersion"] = "v1".into();
             group
         }
-        [name, version] => resource_list(
+        [name, version] => api_resource_list(
             groups.iter().find(|it| it.serves(name, version))?,
             version,
             metrics,
@@ -59,7 +59,7 @@ pub fn respond(
     Some(Json(document).into_response())
 }
 
-pub fn version() -> Response {
+pub fn version_response() -> Response {
     Json(json!({
         "major": env!("CARGO_PKG_VERSION_MAJOR"),
         "minor": env!("CARGO_PKG_VERSION_MINOR"),
@@ -70,21 +70,24 @@ pub fn version() -> Response {
     .into_response()
 }
 
-fn wants_aggregated(accept: &str) -> bool {
-    let servable = clauses(accept)
+fn accepts_aggregated(accept: &str) -> bool {
+    let servable = json_clauses(accept)
         .into_iter()
         .find(|it| *it == AGGREGATED || it.kind.is_none());
     servable == Some(AGGREGATED)
 }
 
-fn summary(group: &Group) -> Value {
+fn api_group_json(group: &ApiGroup) -> Value {
     let entry =
         |version| json!({"groupVersion": format!("{}/{version}", group.name), "version": version});
     let versions: Vec<_> = group.versions.iter().map(entry).collect();
     json!({"name": group.name, "preferredVersion": versions[0], "versions": versions})
 }
 
-fn metrics_of<'a>(group: &Group, metrics: &'a [Metrics]) -> &'a [Metrics] {
+fn custom_metrics_in<'a>(
+    group: &ApiGroup,
+    metrics: &'a [ResourceMetricNames],
+) -> &'a [ResourceMetricNames] {
     if group.resources().is_empty() {
         metrics
     } else {
@@ -92,8 +95,8 @@ fn metrics_of<'a>(group: &Group, metrics: &'a [Metrics]) -> &'a [Metrics] {
     }
 }
 
-fn resource_list(group: &Group, version: &str, metrics: &[Metrics]) -> Value {
-    let metrics = metrics_of(group, metrics).iter().flat_map(|of| {
+fn api_resource_list(group: &ApiGroup, version: &str, metrics: &[ResourceMetricNames]) -> Value {
+    let metrics = custom_metrics_in(group, metrics).iter().flat_map(|of| {
         of.names.iter().map(|name| {
             json!({
                 "name": format!("{}/{name}", of.resource),
@@ -104,7 +107,7 @@ fn resource_list(group: &Group, version: &str, metrics: &[Metrics]) -> Value {
             })
         })
     });
-    let entry = |resource: &Resource| {
+    let entry = |resource: &ServedResource| {
         json!({
             "name": resource.plural,
             "singularName": "",
@@ -121,12 +124,12 @@ fn resource_list(group: &Group, version: &str, metrics: &[Metrics]) -> Value {
     })
 }
 
-fn aggregated(groups: &[&Group], metrics: &[Metrics]) -> Value {
-    let item = |group: &&Group| {
+fn aggregated_discovery(groups: &[&ApiGroup], metrics: &[ResourceMetricNames]) -> Value {
+    let item = |group: &&ApiGroup| {
         let versions: Vec<_> = group
             .versions
             .iter()
-            .map(|it| aggregated_version(group, it, metrics))
+            .map(|it| aggregated_version_entry(group, it, metrics))
             .collect();
         json!({"metadata": {"name": group.name}, "versions": versions})
     };
@@ -138,12 +141,16 @@ fn aggregated(groups: &[&Group], metrics: &[Metrics]) -> Value {
     })
 }
 
-fn aggregated_version(group: &Group, version: &str, metrics: &[Metrics]) -> Value {
+fn aggregated_version_entry(
+    group: &ApiGroup,
+    version: &str,
+    metrics: &[ResourceMetricNames],
+) -> Value {
     let scope = |namespaced| if namespaced { "Namespaced" } else { "Cluster" };
     let kind = json!({"group": group.name, "version": version, "kind": METRIC_KIND});
     let subresource = |name| json!({"subresource": name, "responseKind": kind, "verbs": ["get"]});
     // A parent with an empty kind is not a resource itself.
-    let parents = metrics_of(group, metrics).iter().map(|of| {
+    let parents = custom_metrics_in(group, metrics).iter().map(|of| {
         json!({
             "resource": of.resource,
             "singularResource": "",
@@ -153,7 +160,7 @@ fn aggregated_version(group: &Group, version: &str, metrics: &[Metrics]) -> Valu
             "subresources": of.names.iter().map(subresource).collect::<Vec<_>>(),
         })
     });
-    let entry = |resource: &Resource| {
+    let entry = |resource: &ServedResource| {
         json!({
             "resource": resource.plural,
             "singularResource": "",

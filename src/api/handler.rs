@@ -4,26 +4,28 @@ use axum::{body::Body, response::Response};
 use futures::future::BoxFuture;
 
 use super::{
-    CustomMetrics, Sources,
-    reply::{ApiError, Streams},
-    request::{Call, ResourcePath},
+    CustomMetricsProvider, DataSources,
+    reply::{ApiError, StreamLimiter},
+    request::{RequestInfo, ResourcePath},
 };
 
-pub type Handler = for<'a> fn(ResourceRequest<'a>) -> BoxFuture<'a, Result<Response, ApiError>>;
+pub type ResourceHandler =
+    for<'a> fn(ResourceRequest<'a>) -> BoxFuture<'a, Result<Response, ApiError>>;
 
-/// A request that is authorized, and whose verb the resource offers.
+/// An authorized request with a verb that the resource supports.
 pub struct ResourceRequest<'a> {
-    pub call: &'a Call,
+    pub call: &'a RequestInfo,
     pub path: &'a ResourcePath,
     pub body: Body,
-    pub sources: &'a Sources,
-    pub streams: &'a Streams,
-    pub(super) custom: Option<&'a CustomMetrics>,
+    pub sources: &'a DataSources,
+    pub streams: &'a StreamLimiter,
+    pub(super) custom: Option<&'a CustomMetricsProvider>,
 }
 
 impl<'a> ResourceRequest<'a> {
-    pub fn custom_metrics(&self) -> Result<&'a CustomMetrics, ApiError> {
+    pub fn custom_metrics(&self) -> Result<&'a CustomMetricsProvider, ApiError> {
         let message = "custom metrics are switched off by --custom-metrics=false";
-        self.custom.ok_or_else(|| ApiError::missing(message.into()))
+        self.custom
+            .ok_or_else(|| ApiError::not_found_because(message.into()))
     }
 }

@@ -3,9 +3,9 @@
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 
-struct Check {
+struct ReadinessCheck {
     name: &'static str,
-    holds: Box<dyn Fn() -> bool + Send + Sync>,
+    passes: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
 /// The conditions for taking traffic.
@@ -13,31 +13,31 @@ struct Check {
 /// None may depend on a scrape succeeding, or turn false again before shutdown: while an
 /// APIService is unavailable, no namespace in the cluster can be deleted.
 #[derive(Default)]
-pub struct Health(Vec<Check>);
+pub struct HealthChecks(Vec<ReadinessCheck>);
 
-impl Health {
-    pub fn ready_when(
+impl HealthChecks {
+    pub fn with_readiness_check(
         mut self,
         name: &'static str,
         holds: impl Fn() -> bool + Send + Sync + 'static,
     ) -> Self {
-        self.0.push(Check {
+        self.0.push(ReadinessCheck {
             name,
-            holds: Box::new(holds),
+            passes: Box::new(holds),
         });
         self
     }
 
     /// A process that can answer is alive: it exits by itself if one of its loops ends.
-    pub(super) fn live() -> Response {
+    pub(super) fn livez() -> Response {
         "ok".into_response()
     }
 
-    pub(super) fn ready(&self, verbose: bool) -> Response {
-        let results: Vec<_> = self.0.iter().map(|it| (it.name, (it.holds)())).collect();
+    pub(super) fn readyz(&self, verbose: bool) -> Response {
+        let results: Vec<_> = self.0.iter().map(|it| (it.name, (it.passes)())).collect();
         let is_ready = results.iter().all(|(_, holds)| *holds);
         if is_ready && !verbose {
-            return Self::live();
+            return Self::livez();
         }
         let line = |(name, holds): &(_, bool)| {
             if *holds {

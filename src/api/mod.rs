@@ -21,14 +21,14 @@ mod transport;
 
 pub use self::{
     auth::{
-        Authenticator, Authorizer, AuthorizerOptions, CertificateTrust, FrontProxyHeaders,
-        TrustFlags,
+        Authenticator, Authorizer, AuthorizerOptions, ClientCertConfig, ClientCertFlags,
+        FrontProxyHeaders,
     },
-    custom::CustomMetrics,
-    health::Health,
-    reply::Streams,
-    routes::Api,
-    sources::Sources,
-    telemetry::Telemetry,
-    transport::{Listener, TlsOptions},
+    custom::CustomMetricsProvider,
+    health::HealthChecks,
+    reply::StreamLimiter,
+    routes::AggregatedApiServer,
+    sources::DataSources,
+    telemetry::ServerTelemetry,
+    transport::{TlsListener, TlsOptions},
 };

@@ -2,22 +2,22 @@
 
 use serde_json::{Map, Value, json};
 
-use super::catalog::{Group, Resource, Verbs};
+use super::catalog::{ApiGroup, ServedResource, Verbs};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Dialect {
+enum OpenApiVersion {
     V2,
     V3,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Action {
+enum OperationVerb {
     Get,
     List,
     Post,
 }
 
-impl Action {
+impl OperationVerb {
     fn name(self) -> &'static str {
         match self {
             Self::Get => "get",
@@ -28,14 +28,14 @@ impl Action {
 }
 
 /// `path` is what follows `/openapi`.
-pub fn document(groups: &[&Group], path: &[&str]) -> Option<Value> {
+pub fn document_at(groups: &[&ApiGroup], path: &[&str]) -> Option<Value> {
     let all = groups
         .iter()
         .flat_map(|group| group.versions.iter().map(move |it| (*group, *it)));
     match path {
-        ["v2"] => Some(describe(Dialect::V2, all)),
+        ["v2"] => Some(build_document(OpenApiVersion::V2, all)),
         ["v3"] => {
-            let entry = |(group, version): (&Group, &str)| {
+            let entry = |(group, version): (&ApiGroup, &str)| {
                 let path = format!("apis/{}/{version}", group.name);
                 let url = format!("/openapi/v3/{path}");
                 (path, json!({"serverRelativeURL": url}))
@@ -44,17 +44,23 @@ pub fn document(groups: &[&Group], path: &[&str]) -> Option<Value> {
         }
         ["v3", "apis", name, version] => {
             let group = groups.iter().find(|group| group.serves(name, version))?;
-            Some(describe(Dialect::V3, [(*group, *version)].into_iter()))
+            Some(build_document(
+                OpenApiVersion::V3,
+                [(*group, *version)].into_iter(),
+            ))
         }
         _ => None,
     }
 }
 
-fn describe<'a>(dialect: Dialect, versions: impl Iterator<Item = (&'a Group, &'a str)>) -> Value {
+fn build_document<'a>(
+    dialect: OpenApiVersion,
+    versions: impl Iterator<Item = (&'a ApiGroup, &'a str)>,
+) -> Value {
     let (mut paths, mut schemas) = (Map::new(), Map::new());
     for (group, version) in versions {
         for resource in group.resources() {
-            let kind = Kind {
+            let kind = KindDescriber {
                 dialect,
                 group: group.name,
                 version,
@@ -66,55 +72,59 @@ fn describe<'a>(dialect: Dialect, versions: impl Iterator<Item = (&'a Group, &'a
     }
     let info = json!({"title": "Plimsoll", "version": env!("CARGO_PKG_VERSION")});
     match dialect {
-        Dialect::V2 => {
+        OpenApiVersion::V2 => {
             json!({"swagger": "2.0", "info": info, "paths": paths, "definitions": schemas})
         }
-        Dialect::V3 => {
+        OpenApiVersion::V3 => {
             json!({"openapi": "3.0.0", "info": info, "paths": paths, "components": {"schemas": schemas}})
         }
     }
 }
 
-struct Kind<'a> {
-    dialect: Dialect,
+struct KindDescriber<'a> {
+    dialect: OpenApiVersion,
     group: &'a str,
     version: &'a str,
-    resource: &'a Resource,
+    resource: &'a ServedResource,
 }
 
-impl Kind<'_> {
+impl KindDescriber<'_> {
     fn paths(&self) -> Vec<(String, Value)> {
         let (base, plural) = (
             format!("/apis/{}/{}", self.group, self.version),
             self.resource.plural,
         );
         let mut collection = format!("{base}/{plural}");
-        let mut paths = vec![self.path(&collection, Action::List)];
+        let mut paths = vec![self.path_item(&collection, OperationVerb::List)];
         if self.resource.namespaced {
             collection = format!("{base}/namespaces/{{namespace}}/{plural}");
-            paths.push(self.path(&collection, Action::List));
+            paths.push(self.path_item(&collection, OperationVerb::List));
         }
         if self.resource.verbs == Verbs::Create {
-            return vec![self.path(&collection, Action::Post)];
+            return vec![self.path_item(&collection, OperationVerb::Post)];
         }
-        paths.push(self.path(&format!("{collection}/{{name}}"), Action::Get));
+        paths.push(self.path_item(&format!("{collection}/{{name}}"), OperationVerb::Get));
         paths
     }
 
-    fn path(&self, path: &str, action: Action) -> (String, Value) {
+    fn path_item(&self, path: &str, action: OperationVerb) -> (String, Value) {
         let in_path = ["namespace", "name"]
             .into_iter()
             .filter(|it| path.contains(&format!("{{{it}}}")));
         let in_query = ["labelSelector", "fieldSelector"]
             .into_iter()
-            .filter(|_| action == Action::List);
+            .filter(|_| action == OperationVerb::List);
         let parameters = in_path
             .map(|it| self.parameter(it, "path"))
             .chain(in_query.map(|it| self.parameter(it, "query")));
-        let schema = self.reference(if action == Action::List { "List" } else { "" });
+        let schema = self.schema_ref(if action == OperationVerb::List {
+            "List"
+        } else {
+            ""
+        });
         let ok = match self.dialect {
-            Dialect::V2 => json!({"description": "OK", "schema": schema}),
-            Dialect::V3 => {
+            OpenApiVersion::V2 => json!({"description": "OK", "schema": schema}),
+            OpenApiVersion::V3 => {
                 json!({"description": "OK", "content": {"application/json": {"schema": schema}}})
             }
         };
@@ -124,11 +134,11 @@ impl Kind<'_> {
             "x-kubernetes-action": action.name(),
             "x-kubernetes-group-version-kind": self.group_version_kind(""),
         });
-        if action != Action::Post {
+        if action != OperationVerb::Post {
             return (path.to_owned(), json!({"get": operation}));
         }
         operation["responses"] = json!({"201": operation["responses"]["200"]});
-        if let (Dialect::V2, Value::Array(parameters)) =
+        if let (OpenApiVersion::V2, Value::Array(parameters)) =
             (self.dialect, &mut operation["parameters"])
         {
             parameters
@@ -138,7 +148,7 @@ impl Kind<'_> {
             operation["requestBody"] = json!({"required": true, "content": content});
         }
         let mut operations = json!({"post": operation});
-        if self.dialect == Dialect::V3 {
+        if self.dialect == OpenApiVersion::V3 {
             // kubectl learns how to validate a kind from its PATCH. Finding none, it lists CRDs,
             // which a tenant may not do.
             operations["patch"] = json!({
@@ -152,14 +162,15 @@ impl Kind<'_> {
     fn parameter(&self, name: &str, place: &str) -> Value {
         let mut parameter = json!({"name": name, "in": place, "required": place == "path"});
         match self.dialect {
-            Dialect::V2 => parameter["type"] = "string".into(),
-            Dialect::V3 => parameter["schema"] = json!({"type": "string"}),
+            OpenApiVersion::V2 => parameter["type"] = "string".into(),
+            OpenApiVersion::V3 => parameter["schema"] = json!({"type": "string"}),
         }
         parameter
     }
 
-    /// Only those that a path refers to. The aggregator drops the others' dependencies with the paths
-    /// of an API that is not registered, and a loose reference spoils the whole cluster's document.
+    /// Returns only the schemas that a path refers to. The aggregator drops the others'
+    /// dependencies with the paths of an unregistered API, and a dangling `$ref` breaks the whole
+    /// cluster's document.
     fn schemas(&self) -> impl Iterator<Item = (String, Value)> {
         let mut object = (self.resource.schema)();
         object["properties"]["metadata"] = json!({
@@ -180,7 +191,7 @@ impl Kind<'_> {
             "description": format!("A list of {}.", self.resource.kind),
             "properties": {
                 "metadata": {"type": "object"},
-                "items": {"type": "array", "items": self.reference("")},
+                "items": {"type": "array", "items": self.schema_ref("")},
             },
         });
         let list = (self.resource.verbs != Verbs::Create).then_some(("List", list));
@@ -214,8 +225,8 @@ impl Kind<'_> {
         )
     }
 
-    fn reference(&self, suffix: &str) -> Value {
-        let section = if self.dialect == Dialect::V2 {
+    fn schema_ref(&self, suffix: &str) -> Value {
+        let section = if self.dialect == OpenApiVersion::V2 {
             "definitions"
         } else {
             "components/schemas"

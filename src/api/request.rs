@@ -1,4 +1,4 @@
-//! What a request asks for. Authorization and routing both use this one reading of it.
+//! The attributes of a request. They are parsed once, for both authorization and routing.
 
 use http::{Method, header, request::Parts};
 use percent_encoding::percent_decode_str;
@@ -9,7 +9,7 @@ use crate::model::{FieldSelector, Selector};
 const MAX_URL_BYTES: usize = 32 * 1024;
 
 #[derive(Debug)]
-pub struct Call {
+pub struct RequestInfo {
     pub method: Method,
     /// Percent-decoded.
     pub path: String,
@@ -30,7 +30,7 @@ pub struct ResourcePath {
     pub subresource: Option<String>,
 }
 
-impl Call {
+impl RequestInfo {
     pub fn parse(head: &Parts) -> Result<Self, ApiError> {
         let query = head.uri.query().unwrap_or_default();
         if head.uri.path().len() + query.len() > MAX_URL_BYTES {
@@ -62,7 +62,7 @@ impl Call {
             return self.method.as_str().to_lowercase();
         };
         let is_watch = || {
-            self.param("watch")
+            self.query_param("watch")
                 .is_some_and(|it| it != "0" && !it.eq_ignore_ascii_case("false"))
         };
         let verb = match (self.method.as_str(), &resource.name) {
@@ -80,22 +80,22 @@ impl Call {
     }
 
     /// The first value, if the parameter is repeated.
-    pub fn param(&self, name: &str) -> Option<&str> {
+    pub fn query_param(&self, name: &str) -> Option<&str> {
         self.query
             .iter()
             .find(|(key, _)| key == name)
             .map(|(_, value)| value.as_str())
     }
 
-    pub fn selector(&self, param: &str) -> Result<Selector, ApiError> {
-        let text = self.param(param).unwrap_or_default();
+    pub fn label_selector(&self, param: &str) -> Result<Selector, ApiError> {
+        let text = self.query_param(param).unwrap_or_default();
         text.parse()
             .map_err(|error| ApiError::bad_request(format!("invalid {param}: {error}")))
     }
 
     /// The field selector, which may use only the `known` fields.
     pub fn field_selector(&self, known: &[&str]) -> Result<FieldSelector, ApiError> {
-        let selector = self.any_field_selector()?;
+        let selector = self.parse_field_selector()?;
         if let Some(field) = selector.fields().find(|field| !known.contains(field)) {
             let known = known.join("\", \"");
             let message = format!("{field:?} is not a known field selector: only \"{known}\"");
@@ -104,20 +104,20 @@ impl Call {
         Ok(selector)
     }
 
-    /// The one object that the call can be about: named in the path, or by a list's selector.
+    /// The one object that the request can be about: named in the path, or by a list's selector.
     pub fn object_name(&self) -> Option<String> {
         self.resource.as_ref()?.name.clone().or_else(|| {
             Some(
-                self.any_field_selector()
+                self.parse_field_selector()
                     .ok()?
-                    .pinned("metadata.name")?
+                    .required_value("metadata.name")?
                     .to_owned(),
             )
         })
     }
 
-    fn any_field_selector(&self) -> Result<FieldSelector, ApiError> {
-        let text = self.param("fieldSelector").unwrap_or_default();
+    fn parse_field_selector(&self) -> Result<FieldSelector, ApiError> {
+        let text = self.query_param("fieldSelector").unwrap_or_default();
         text.parse()
             .map_err(|error| ApiError::bad_request(format!("invalid fieldSelector: {error}")))
     }
@@ -150,7 +150,7 @@ impl ResourcePath {
 }
 
 #[cfg(test)]
-impl Call {
+impl RequestInfo {
     pub fn get(url: &str) -> Result<Self, ApiError> {
         Self::parse(&http::Request::get(url).body(()).unwrap().into_parts().0)
     }
@@ -190,7 +190,7 @@ mod tests {
                 Some("%2A"),
             ),
         ] {
-            let call = Call::get(&format!("/apis/g/v1/{url}")).unwrap();
+            let call = RequestInfo::get(&format!("/apis/g/v1/{url}")).unwrap();
             let path = call.resource.as_ref().unwrap();
             assert_eq!(
                 (
@@ -214,7 +214,7 @@ mod tests {
             "/apis/g/v1/",
             "/openapi/v3/apis/g/v1",
         ] {
-            assert_eq!(Call::get(url).unwrap().resource, None, "{url}");
+            assert_eq!(RequestInfo::get(url).unwrap().resource, None, "{url}");
         }
     }
 
@@ -222,7 +222,10 @@ mod tests {
     fn odd_paths_are_refused() {
         let long = format!("pods?labelSelector={}", "a".repeat(MAX_URL_BYTES));
         for url in ["namespaces//pods", "nodes/n/a/b", "nodes/%FF", &long] {
-            assert!(Call::get(&format!("/apis/g/v1/{url}")).is_err(), "{url}");
+            assert!(
+                RequestInfo::get(&format!("/apis/g/v1/{url}")).is_err(),
+                "{url}"
+            );
         }
     }
 }

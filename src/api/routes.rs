@@ -1,4 +1,4 @@
-//! The path of every request: read it, authenticate, authorize, answer.
+//! Handles every request: parse, authenticate, authorize, respond.
 
 use std::{sync::Arc, time::Instant};
 
@@ -11,59 +11,61 @@ use axum::{
 use http::{HeaderValue, Method, header, request::Parts};
 
 use super::{
-    Authenticator, Authorizer, CustomMetrics, Health, Telemetry,
-    auth::Peer,
-    catalog::Group,
+    Authenticator, Authorizer, CustomMetricsProvider, HealthChecks, ServerTelemetry,
+    auth::TlsPeer,
+    catalog::ApiGroup,
     custom, diagnostics, discovery,
     handler::ResourceRequest,
     metrics, openapi, quota,
-    reply::{ApiError, Streams},
-    request::{Call, ResourcePath},
-    sources::Sources,
+    reply::{ApiError, StreamLimiter},
+    request::{RequestInfo, ResourcePath},
+    sources::DataSources,
     telemetry::OTHER_GROUP,
 };
 
-const GROUPS: &[&Group] = &[
+const GROUPS: &[&ApiGroup] = &[
     &metrics::GROUP,
     &diagnostics::GROUP,
     &quota::GROUP,
     &custom::GROUP,
 ];
 
-pub struct Api {
+pub struct AggregatedApiServer {
     pub authenticator: Authenticator,
     pub authorizer: Authorizer,
-    pub health: Health,
-    pub sources: Sources,
-    pub custom: Option<CustomMetrics>,
-    pub telemetry: Telemetry,
-    pub streams: Streams,
+    pub health: HealthChecks,
+    pub sources: DataSources,
+    pub custom: Option<CustomMetricsProvider>,
+    pub telemetry: ServerTelemetry,
+    pub streams: StreamLimiter,
 }
 
-impl Api {
+impl AggregatedApiServer {
     pub fn into_router(self) -> Router {
-        (self.telemetry).start_at_zero(GROUPS.iter().map(|it| it.name));
+        (self.telemetry).init_series(GROUPS.iter().map(|it| it.name));
         // The groups' tables route by the parsed path. axum would read the path a second time, and
         // could read it differently from RBAC.
-        Router::new().fallback(handle).with_state(Arc::new(self))
+        Router::new()
+            .fallback(handle_request)
+            .with_state(Arc::new(self))
     }
 }
 
-async fn handle(
-    State(api): State<Arc<Api>>,
-    Extension(peer): Extension<Arc<Peer>>,
+async fn handle_request(
+    State(api): State<Arc<AggregatedApiServer>>,
+    Extension(peer): Extension<Arc<TlsPeer>>,
     head: Parts,
     body: Body,
 ) -> Response {
     let began = Instant::now();
-    let (group, mut response) = match Call::parse(&head) {
+    let (group, mut response) = match RequestInfo::parse(&head) {
         Ok(call) => (
-            group_of(&call),
+            find_group(&call),
             api.respond(&peer, &head, &call, body).await.into_response(),
         ),
         Err(error) => (None, error.into_response()),
     };
-    api.telemetry.count(
+    api.telemetry.record_request(
         group.map_or(OTHER_GROUP, |group| group.name),
         response.status(),
         began.elapsed(),
@@ -80,21 +82,21 @@ async fn handle(
     response
 }
 
-impl Api {
+impl AggregatedApiServer {
     async fn respond(
         &self,
-        peer: &Peer,
+        peer: &TlsPeer,
         head: &Parts,
-        call: &Call,
+        call: &RequestInfo,
         body: Body,
     ) -> Result<Response, ApiError> {
         let user = self.authenticator.authenticate(peer, &head.headers).await?;
         self.authorizer.authorize(&user, call).await?;
         match &call.resource {
             Some(path) => self.serve_resource(call, path, body).await,
-            None if matches!(call.method, Method::GET | Method::HEAD) => {
-                self.serve_path(call).ok_or_else(ApiError::no_such_path)
-            }
+            None if matches!(call.method, Method::GET | Method::HEAD) => self
+                .serve_non_resource(call)
+                .ok_or_else(ApiError::no_such_path),
             None => Err(ApiError::method_not_allowed(
                 "only GET is allowed on this path",
             )),
@@ -103,12 +105,12 @@ impl Api {
 
     async fn serve_resource(
         &self,
-        call: &Call,
+        call: &RequestInfo,
         path: &ResourcePath,
         body: Body,
     ) -> Result<Response, ApiError> {
-        let (verbs, handler) = group_of(call)
-            .and_then(|group| group.route(path))
+        let (verbs, handler) = find_group(call)
+            .and_then(|group| group.find_handler(path))
             .ok_or_else(ApiError::no_such_path)?;
         let verb = call.verb();
         if !verbs.names().contains(&&*verb) {
@@ -122,7 +124,7 @@ impl Api {
                 path.resource, path.group
             )));
         }
-        if !self.sources.index.is_synced() {
+        if !self.sources.cache.is_synced() {
             return Err(ApiError::unavailable(
                 "Plimsoll has not listed the cluster's nodes and pods yet",
             ));
@@ -138,35 +140,36 @@ impl Api {
         .await
     }
 
-    fn serve_path(&self, call: &Call) -> Option<Response> {
+    fn serve_non_resource(&self, call: &RequestInfo) -> Option<Response> {
         match &call.path.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
-            ["livez"] => Some(Health::live()),
-            ["readyz" | "healthz"] => Some(self.health.ready(call.param("verbose").is_some())),
-            ["metrics"] => Some(self.telemetry.respond()),
-            ["version"] => Some(discovery::version()),
+            ["livez"] => Some(HealthChecks::livez()),
+            ["readyz" | "healthz"] => {
+                Some(self.health.readyz(call.query_param("verbose").is_some()))
+            }
+            ["metrics"] => Some(self.telemetry.serve_metrics()),
+            ["version"] => Some(discovery::version_response()),
             ["apis", rest @ ..] => {
                 let metrics = self
                     .custom
                     .as_ref()
-                    .map(CustomMetrics::metrics)
+                    .map(CustomMetricsProvider::list_all_metrics)
                     .unwrap_or_default();
-                discovery::respond(&self.groups(), &metrics, rest, &call.accept)
+                discovery::respond(&self.enabled_groups(), &metrics, rest, &call.accept)
             }
             ["openapi", rest @ ..] => {
-                Some(Json(openapi::document(&self.groups(), rest)?).into_response())
+                Some(Json(openapi::document_at(&self.enabled_groups(), rest)?).into_response())
             }
             _ => None,
         }
     }
 
-    /// Those that are switched on.
-    fn groups(&self) -> Vec<&'static Group> {
-        let is_on = |group: &&Group| group.name != custom::GROUP.name || self.custom.is_some();
+    fn enabled_groups(&self) -> Vec<&'static ApiGroup> {
+        let is_on = |group: &&ApiGroup| group.name != custom::GROUP.name || self.custom.is_some();
         GROUPS.iter().copied().filter(is_on).collect()
     }
 }
 
-fn group_of(call: &Call) -> Option<&'static Group> {
+fn find_group(call: &RequestInfo) -> Option<&'static ApiGroup> {
     let path = call.resource.as_ref()?;
     GROUPS
         .iter()
@@ -180,7 +183,7 @@ mod tests {
 
     #[test]
     fn every_schema_belongs_to_a_path() {
-        let document = openapi::document(GROUPS, &["v2"]).unwrap();
+        let document = openapi::document_at(GROUPS, &["v2"]).unwrap();
         let paths = document["paths"].to_string();
         for name in document["definitions"].as_object().unwrap().keys() {
             assert!(paths.contains(&format!("/{name}\"")), "{name}");

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{
     reply::ApiError,
-    request::{Call, ResourcePath},
+    request::{RequestInfo, ResourcePath},
 };
 use crate::{
-    cluster::Index,
+    cluster::ClusterCache,
     model::{Name, Node, Pod},
 };
 
@@ -15,31 +15,31 @@ const NAME: &str = "metadata.name";
 const NAMESPACE: &str = "metadata.namespace";
 const NODE_NAME: &str = "spec.nodeName";
 
-pub fn nodes(
-    index: &Index,
-    call: &Call,
+pub fn matching_nodes(
+    cache: &ClusterCache,
+    call: &RequestInfo,
 ) -> Result<impl Iterator<Item = Arc<Node>> + use<>, ApiError> {
-    let labels = call.selector("labelSelector")?;
+    let labels = call.label_selector("labelSelector")?;
     let fields = call.field_selector(&[NAME, NAMESPACE])?;
-    Ok(index.nodes.scan(None, move |node| {
+    Ok(cache.nodes.scan(None, move |node| {
         fields.matches(|field| if field == NAME { &node.name } else { "" })
             && labels.matches(&node.labels)
     }))
 }
 
-pub fn pods(
-    index: &Index,
-    call: &Call,
+pub fn matching_pods(
+    cache: &ClusterCache,
+    call: &RequestInfo,
     path: &ResourcePath,
 ) -> Result<impl Iterator<Item = Arc<Pod>> + use<>, ApiError> {
-    let labels = call.selector("labelSelector")?;
+    let labels = call.label_selector("labelSelector")?;
     let fields = call.field_selector(&[NAME, NAMESPACE, NODE_NAME])?;
     let namespace = path
         .namespace
         .as_deref()
-        .or(fields.pinned(NAMESPACE))
+        .or(fields.required_value(NAMESPACE))
         .map(Name::from);
-    Ok(index.pods.scan(namespace, move |pod| {
+    Ok(cache.pods.scan(namespace, move |pod| {
         let value_of = |field: &str| match field {
             NAME => &*pod.name,
             NAMESPACE => &pod.namespace,

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::{cluster::Index, store::Store};
+use crate::{cluster::ClusterCache, store::MetricStore};
 
-/// What the API groups answer from.
 #[derive(Clone)]
-pub struct Sources {
-    pub index: Arc<Index>,
-    pub store: Arc<Store>,
+pub struct DataSources {
+    pub cache: Arc<ClusterCache>,
+    pub store: Arc<MetricStore>,
 }

@@ -18,21 +18,21 @@ use super::reply::ApiError;
 
 type GroupLabel = (&'static str, &'static str);
 
-/// The group of discovery, probes and unknown paths.
+/// The `group` label for discovery, probes and unknown paths.
 pub(super) const OTHER_GROUP: &str = "other";
 /// Every status that the server answers with.
 const STATUS_CODES: [u16; 13] = [
     200, 201, 400, 401, 403, 404, 405, 406, 413, 414, 429, 500, 503,
 ];
 
-pub struct Telemetry {
+pub struct ServerTelemetry {
     registry: Registry,
     requests: Family<[(&'static str, String); 2], Counter>,
     durations: Family<[GroupLabel; 1], Histogram>,
 }
 
-impl Telemetry {
-    /// `registry` holds the metrics of the other parts.
+impl ServerTelemetry {
+    /// `registry` holds the metrics of the other components.
     pub fn new(mut registry: Registry) -> Self {
         let requests = Family::default();
         let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(0.00025, 4.0, 8));
@@ -52,7 +52,7 @@ impl Telemetry {
     }
 
     /// A series that first appears at 1 hides that request from `rate()`.
-    pub(super) fn start_at_zero(&self, groups: impl Iterator<Item = &'static str>) {
+    pub(super) fn init_series(&self, groups: impl Iterator<Item = &'static str>) {
         for group in groups.chain([OTHER_GROUP]) {
             self.durations.get_or_create_owned(&[("group", group)]);
             for code in STATUS_CODES {
@@ -63,7 +63,7 @@ impl Telemetry {
     }
 
     /// `group` is one of the served groups, never the caller's text, which bounds the series.
-    pub(super) fn count(&self, group: &'static str, status: StatusCode, took: Duration) {
+    pub(super) fn record_request(&self, group: &'static str, status: StatusCode, took: Duration) {
         self.requests
             .get_or_create(&[("group", group.into()), ("code", status.as_str().into())])
             .inc();
@@ -72,7 +72,7 @@ impl Telemetry {
             .observe(took.as_secs_f64());
     }
 
-    pub(super) fn respond(&self) -> Response {
+    pub(super) fn serve_metrics(&self) -> Response {
         let mut page = String::new();
         let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
         match encode(&mut page, &self.registry) {

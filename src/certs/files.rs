@@ -11,25 +11,25 @@ use rustls::RootCertStore;
 use tokio::{fs::File, io::AsyncReadExt, sync::watch};
 use tracing::{info, warn};
 
-use super::identity::{Identity, parse_pair, parse_roots};
+use super::identity::{TlsIdentity, parse_ca_bundle, parse_key_pair};
 
 /// Polling sees through the symlink swap with which a kubelet updates a mounted Secret.
 const POLL_PERIOD: Duration = Duration::from_secs(2);
 const MAX_FILE_BYTES: usize = 4 << 20;
 
-pub async fn follow_identity(certificate: &Path, key: &Path) -> Result<Identity> {
+pub async fn watch_key_pair(certificate: &Path, key: &Path) -> Result<TlsIdentity> {
     let paths = vec![certificate.to_owned(), key.to_owned()];
-    follow(paths, |files| parse_pair(&files[0], &files[1]))
+    watch_files(paths, |files| parse_key_pair(&files[0], &files[1]))
         .await
-        .map(Identity)
+        .map(TlsIdentity)
 }
 
-pub async fn follow_roots(bundle: &Path) -> Result<watch::Receiver<Arc<RootCertStore>>> {
-    follow(vec![bundle.to_owned()], |files| parse_roots(&files[0])).await
+pub async fn watch_ca_bundle(bundle: &Path) -> Result<watch::Receiver<Arc<RootCertStore>>> {
+    watch_files(vec![bundle.to_owned()], |files| parse_ca_bundle(&files[0])).await
 }
 
 /// The first load must succeed. After that, files that do not load leave the last value in force.
-async fn follow<T: Send + Sync + 'static>(
+async fn watch_files<T: Send + Sync + 'static>(
     paths: Vec<PathBuf>,
     parse: fn(&[Vec<u8>]) -> Result<T>,
 ) -> Result<watch::Receiver<Arc<T>>> {
@@ -68,7 +68,7 @@ async fn read_all(paths: &[PathBuf]) -> Result<Vec<Vec<u8>>> {
     let mut contents = Vec::new();
     for path in paths {
         contents.push(
-            read(path)
+            read_limited(path)
                 .await
                 .with_context(|| format!("cannot read {}", path.display()))?,
         );
@@ -76,7 +76,7 @@ async fn read_all(paths: &[PathBuf]) -> Result<Vec<Vec<u8>>> {
     Ok(contents)
 }
 
-async fn read(path: &Path) -> Result<Vec<u8>> {
+async fn read_limited(path: &Path) -> Result<Vec<u8>> {
     let mut content = Vec::new();
     File::open(path)
         .await?

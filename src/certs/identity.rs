@@ -1,4 +1,4 @@
-//! A certificate with its key, and bundles of authorities, from PEM.
+//! Parses key pairs and CA bundles from PEM.
 
 use std::sync::Arc;
 
@@ -14,11 +14,11 @@ use rustls::{
 };
 use tokio::sync::watch;
 
-/// What Plimsoll presents in a handshake: always the newest certificate that it was given.
+/// The certificate that Plimsoll presents in a handshake. It follows reloads and rotations.
 #[derive(Clone, Debug)]
-pub struct Identity(pub(super) watch::Receiver<Arc<CertifiedKey>>);
+pub struct TlsIdentity(pub(super) watch::Receiver<Arc<CertifiedKey>>);
 
-impl Identity {
+impl TlsIdentity {
     pub(super) fn fixed(pair: CertifiedKey) -> Self {
         Self(watch::channel(Arc::new(pair)).1)
     }
@@ -32,13 +32,13 @@ impl Identity {
     }
 }
 
-impl ResolvesServerCert for Identity {
+impl ResolvesServerCert for TlsIdentity {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         Some(self.current())
     }
 }
 
-impl ResolvesClientCert for Identity {
+impl ResolvesClientCert for TlsIdentity {
     fn resolve(&self, _: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
         Some(self.current())
     }
@@ -48,7 +48,7 @@ impl ResolvesClientCert for Identity {
     }
 }
 
-pub(super) fn parse_pair(chain: &[u8], key: &[u8]) -> Result<CertifiedKey> {
+pub(super) fn parse_key_pair(chain: &[u8], key: &[u8]) -> Result<CertifiedKey> {
     let chain = parse_certificates(chain)?;
     let key = PrivateKeyDer::from_pem_slice(key).context("no private key in PEM form")?;
     let key = any_supported_type(&key)
@@ -68,7 +68,7 @@ pub(super) fn expiry(certificate: &CertificateDer<'_>) -> Option<Timestamp> {
     Some(Timestamp::from_second(parsed.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX))
 }
 
-pub fn parse_roots(bundle: &[u8]) -> Result<RootCertStore> {
+pub fn parse_ca_bundle(bundle: &[u8]) -> Result<RootCertStore> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(parse_certificates(bundle)?);
     ensure!(!roots.is_empty(), "no usable certificate");
@@ -100,7 +100,7 @@ mod tests {
             .replace("\r\n", "\n")
             .replace('\n', "\r\n");
         assert_eq!(
-            parse_pair(both.as_bytes(), both.as_bytes())
+            parse_key_pair(both.as_bytes(), both.as_bytes())
                 .unwrap()
                 .cert
                 .len(),
@@ -110,7 +110,7 @@ mod tests {
 
     #[test]
     fn half_a_rotation_is_refused() {
-        let error = parse_pair(pair().0.as_bytes(), pair().1.as_bytes()).unwrap_err();
+        let error = parse_key_pair(pair().0.as_bytes(), pair().1.as_bytes()).unwrap_err();
         assert_eq!(
             error.to_string(),
             "the key does not belong to the certificate"

@@ -5,16 +5,16 @@ mod identity;
 mod issue;
 mod shared;
 
-pub use files::{follow_identity, follow_roots};
-pub use identity::{Identity, parse_roots};
-pub use issue::self_signed;
-pub use shared::{Place, SharedCertificate};
+pub use files::{watch_ca_bundle, watch_key_pair};
+pub use identity::{TlsIdentity, parse_ca_bundle};
+pub use issue::generate_self_signed;
+pub use shared::{CertificateLocation, SharedCertificate};
 
 /// The one source of TLS cryptography, shared with kube and rcgen.
 #[expect(
     deprecated,
     reason = "ring has no post-quantum key exchange, which no peer requires"
 )]
-pub fn crypto() -> rustls::crypto::CryptoProvider {
+pub fn crypto_provider() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }

@@ -13,30 +13,33 @@ use tokio::net::TcpListener;
 use tracing::{info, warn};
 
 use super::{
-    go_flags::{Switch, duration, object_name, with_dashes},
+    go_flags::{BoolFlag, parse_duration, parse_object_name, underscores_to_dashes},
     kubeconfig, logging,
-    serve::as_go_reads_it,
+    serve::normalize_go_flag,
     stop::stop_signal,
 };
 use crate::{
-    agent::{self, Listening, Marker, MetadataUrl, OwnNode, Systemd, Telemetry, Timeouts},
+    agent::{
+        self, AgentTelemetry, DefaultNoticePeriods, MetadataConfig, MetadataUrl, NodeReconciler,
+        OwnNodeClient, Systemd,
+    },
     model::{
         Name, Taint,
-        notice::{Cloud, ExtraMarks},
+        notice::{CloudProvider, ExtraTaintAndAnnotation},
     },
-    setup::manifests::{AgentOptions, name_of_one_flag},
+    setup::manifests::{AgentOptions, parse_flag_name},
 };
 
-const BIND_RETRY: Duration = Duration::from_secs(10);
+const BIND_RETRY_DELAY: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
 pub struct Flags {
     /// The cloud that this machine is in: gce, aws or azure
     #[arg(long)]
-    cloud: Cloud,
+    cloud: CloudProvider,
 
     /// This machine's Node
-    #[arg(long, env = "NODE_NAME", value_parser = object_name, value_name = "NAME")]
+    #[arg(long, env = "NODE_NAME", value_parser = parse_object_name, value_name = "NAME")]
     node_name: String,
 
     /// How to reach the cluster [default: the pod's service account]
@@ -48,11 +51,11 @@ pub struct Flags {
     metadata_url: MetadataUrl,
 
     /// The time left after GCE's host maintenance notice, or AWS's Auto Scaling one
-    #[arg(long, default_value = "1h", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "1h", value_parser = parse_duration, value_name = "DURATION")]
     regular_vm_timeout: Duration,
 
     /// The time left after a notice to a preemptible or spot VM on GCE
-    #[arg(long, default_value = "30s", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "30s", value_parser = parse_duration, value_name = "DURATION")]
     preemptible_vm_timeout: Duration,
 
     /// Taint the Node, but do not drain it, when AWS recommends a rebalance
@@ -60,11 +63,11 @@ pub struct Flags {
     taint_on_rebalance: bool,
 
     /// One more taint to set during a notice
-    #[arg(long, value_parser = ExtraMarks::parse_taint, value_name = "KEY:VALUE:EFFECT")]
+    #[arg(long, value_parser = ExtraTaintAndAnnotation::parse_taint, value_name = "KEY:VALUE:EFFECT")]
     taint: Option<Taint>,
 
     /// One more annotation, set to true during a notice and to false after it
-    #[arg(long, value_parser = ExtraMarks::parse_key, value_name = "KEY")]
+    #[arg(long, value_parser = ExtraTaintAndAnnotation::parse_key, value_name = "KEY")]
     annotation: Option<Name>,
 
     /// The systemd process to ask for a reboot, once the Node is drained for GCE's host maintenance
@@ -83,12 +86,12 @@ pub struct Flags {
     log: logging::LogFlags,
 
     #[command(flatten)]
-    inherited: HandlerFlags,
+    inherited: GcpHandlerFlags,
 }
 
 /// The rest of the GCP handler's flags, so that its arguments keep working.
 #[derive(Args)]
-struct HandlerFlags {
+struct GcpHandlerFlags {
     #[arg(long, hide = true)]
     exclude_pods: Option<String>,
     #[arg(long, hide = true)]
@@ -100,20 +103,20 @@ struct HandlerFlags {
 }
 
 impl Flags {
-    fn check(&self) -> Result<()> {
+    fn validate(&self) -> Result<()> {
         ensure!(
-            self.reboot_pid.is_none() || self.cloud == Cloud::Gce,
+            self.reboot_pid.is_none() || self.cloud == CloudProvider::Gce,
             "--reboot-pid is for gce: elsewhere, a reboot from within settles no maintenance"
         );
         ensure!(
-            !self.taint_on_rebalance || self.cloud == Cloud::Aws,
+            !self.taint_on_rebalance || self.cloud == CloudProvider::Aws,
             "--taint-on-rebalance is for aws"
         );
         Ok(())
     }
 
-    fn extra_marks(&self) -> ExtraMarks {
-        ExtraMarks {
+    fn taint_and_annotation(&self) -> ExtraTaintAndAnnotation {
+        ExtraTaintAndAnnotation {
             taint: self.taint.clone(),
             annotation: self.annotation.clone(),
         }
@@ -121,49 +124,51 @@ impl Flags {
 }
 
 pub async fn run(flags: Flags) -> Result<()> {
-    flags.check()?;
+    flags.validate()?;
     let stop_signal = stop_signal()?;
-    let repeats = logging::start(&flags.log);
+    let repeats = logging::init(&flags.log);
     if flags.inherited.exclude_pods.is_some() || flags.inherited.system_pod_grace_period.is_some() {
         warn!(
             "the server drains: pass --exclude-pods and --system-pod-grace-period to plimsoll serve"
         );
     }
 
-    let client = kubeconfig::client(kubeconfig::for_server(flags.kubeconfig.as_deref()).await?)?;
+    let client = kubeconfig::build_client(
+        kubeconfig::load_or_in_cluster(flags.kubeconfig.as_deref()).await?,
+    )?;
     info!(
         version = env!("CARGO_PKG_VERSION"),
         cloud = flags.cloud.name(),
         node = flags.node_name,
         "listening for notices"
     );
-    let marker = Marker {
-        extra: flags.extra_marks(),
-        node: OwnNode::new(client, flags.node_name),
+    let marker = NodeReconciler {
+        extra: flags.taint_and_annotation(),
+        node: OwnNodeClient::new(client, flags.node_name),
         systemd: flags.reboot_pid,
     };
-    let listening = Listening {
+    let listening = MetadataConfig {
         cloud: flags.cloud,
         url: flags.metadata_url,
-        timeouts: Timeouts {
+        timeouts: DefaultNoticePeriods {
             regular: flags.regular_vm_timeout,
             preemptible: flags.preemptible_vm_timeout,
         },
-        heeds_rebalance: flags.taint_on_rebalance,
+        polls_rebalance: flags.taint_on_rebalance,
     };
-    let telemetry = Telemetry::new();
+    let telemetry = AgentTelemetry::new();
     let address = SocketAddr::new(flags.bind_address, flags.metrics_port);
     tokio::select! {
         () = stop_signal => return Ok(()),
         () = agent::run(&listening, &marker, &telemetry) => {}
         () = serve_metrics(&telemetry, address) => {}
-        () = repeats.summarise() => {}
+        () = repeats.log_summaries() => {}
     }
     bail!("a background task ended")
 }
 
-/// A port that is taken must not cost the node its notices.
-async fn serve_metrics(telemetry: &Telemetry, address: SocketAddr) {
+/// Retries for ever, because a port conflict must not stop the agent from handling notices.
+async fn serve_metrics(telemetry: &AgentTelemetry, address: SocketAddr) {
     if address.port() == 0 {
         return pending().await;
     }
@@ -172,15 +177,15 @@ async fn serve_metrics(telemetry: &Telemetry, address: SocketAddr) {
             Ok(listener) => telemetry.serve(listener).await,
             Err(error) => warn!(%address, %error, "cannot serve metrics; see --metrics-port"),
         }
-        tokio::time::sleep(BIND_RETRY).await;
+        tokio::time::sleep(BIND_RETRY_DELAY).await;
     }
 }
 
-/// Reads `--agent-arg`s as the agent will, so that the rights in an install follow them.
-pub fn install_options(cloud: Cloud, arguments: &[String]) -> Result<AgentOptions> {
+/// Parses `--agent-arg`s as the agent will, so that the installed policy and DaemonSet match them.
+pub fn parse_agent_args(cloud: CloudProvider, arguments: &[String]) -> Result<AgentOptions> {
     let arguments: Vec<_> = arguments.iter().map(|it| it.trim().to_owned()).collect();
     for argument in &arguments {
-        let name = name_of_one_flag(argument).context("--agent-arg")?;
+        let name = parse_flag_name(argument).context("--agent-arg")?;
         ensure!(
             !matches!(&*name, "--cloud" | "--node-name"),
             "--agent-arg: the install sets {name}"
@@ -198,19 +203,19 @@ pub fn install_options(cloud: Cloud, arguments: &[String]) -> Result<AgentOption
     let all = given
         .iter()
         .chain(&arguments)
-        .map(|it| with_dashes(it.into()))
-        .filter_map(as_go_reads_it);
+        .map(|it| underscores_to_dashes(it.into()))
+        .filter_map(normalize_go_flag);
     let flags = (command.try_get_matches_from(all))
         .and_then(|matches| Flags::from_arg_matches(&matches))
         .map_err(|error| {
             let text = error.to_string();
-            let complaint = text.lines().next().unwrap_or_default();
-            anyhow!("--agent-arg: {}", complaint.trim_start_matches("error: "))
+            let problem = text.lines().next().unwrap_or_default();
+            anyhow!("--agent-arg: {}", problem.trim_start_matches("error: "))
         })?;
-    flags.check().context("--agent-arg")?;
+    flags.validate().context("--agent-arg")?;
     Ok(AgentOptions {
         cloud,
-        marks: flags.extra_marks(),
+        taint_and_annotation: flags.taint_and_annotation(),
         reboots: flags.reboot_pid.is_some(),
         metrics_port: flags.metrics_port,
         arguments,
@@ -221,9 +226,9 @@ pub fn install_options(cloud: Cloud, arguments: &[String]) -> Result<AgentOption
 mod tests {
     use super::*;
 
-    fn options(cloud: Cloud, arguments: &str) -> Result<AgentOptions> {
+    fn options(cloud: CloudProvider, arguments: &str) -> Result<AgentOptions> {
         let arguments: Vec<_> = arguments.split(' ').map(String::from).collect();
-        install_options(cloud, &arguments)
+        parse_agent_args(cloud, &arguments)
     }
 
     #[test]
@@ -231,31 +236,36 @@ mod tests {
         let handler = "--logtostderr --exclude-pods=a:b -v=10 --system-pod-grace-period=14s \
             --in-cluster=true --regular_vm_timeout=30m --annotation=a/b \
             --taint=cloud.google.com/impending-node-termination::NoSchedule";
-        let marks = options(Cloud::Gce, handler).unwrap().marks;
+        let marks = options(CloudProvider::Gce, handler)
+            .unwrap()
+            .taint_and_annotation;
         assert_eq!(
-            (marks.taints().count(), marks.annotations().count()),
+            (
+                marks.all_taints().count(),
+                marks.all_annotation_keys().count()
+            ),
             (2, 3)
         );
     }
 
     #[test]
     fn arguments_that_could_not_work_are_refused() {
-        for (cloud, arguments, complaint) in [
-            (Cloud::Gce, "--reboot-pid=0", "1 or more"),
-            (Cloud::Gce, "--reboot-pid=-1", "1 or more"),
-            (Cloud::Aws, "--reboot-pid=7", "is for gce"),
-            (Cloud::Gce, "--taint-on-rebalance", "is for aws"),
+        for (cloud, arguments, problem) in [
+            (CloudProvider::Gce, "--reboot-pid=0", "1 or more"),
+            (CloudProvider::Gce, "--reboot-pid=-1", "1 or more"),
+            (CloudProvider::Aws, "--reboot-pid=7", "is for gce"),
+            (CloudProvider::Gce, "--taint-on-rebalance", "is for aws"),
             (
-                Cloud::Gce,
+                CloudProvider::Gce,
                 "--annotation=plimsoll.dev/drained",
                 "Plimsoll's own",
             ),
-            (Cloud::Gce, "--taint a::NoSchedule", "one flag"),
-            (Cloud::Gce, "--node_name=a", "the install sets"),
-            (Cloud::Gce, "--tiant=a", "--tiant"),
+            (CloudProvider::Gce, "--taint a::NoSchedule", "one flag"),
+            (CloudProvider::Gce, "--node_name=a", "the install sets"),
+            (CloudProvider::Gce, "--tiant=a", "--tiant"),
         ] {
             let error = options(cloud, arguments).err().unwrap();
-            assert!(format!("{error:#}").contains(complaint), "{error:#}");
+            assert!(format!("{error:#}").contains(problem), "{error:#}");
         }
     }
 
@@ -271,7 +281,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn metrics_are_served_once_their_port_is_free() {
         let holder = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, telemetry) = (holder.local_addr().unwrap(), Telemetry::new());
+        let (address, telemetry) = (holder.local_addr().unwrap(), AgentTelemetry::new());
         let mut serving = std::pin::pin!(serve_metrics(&telemetry, address));
         let mut serve = async || tokio::time::timeout(Duration::from_mins(1), &mut serving).await;
         assert!(serve().await.is_err());

@@ -31,11 +31,11 @@ pub struct ClusterFlags {
 impl ClusterFlags {
     /// A client that retries nothing by itself. Its default namespace is the context's.
     pub async fn client(&self) -> Result<Client> {
-        self.client_of(None).await
+        self.client_for_server(None).await
     }
 
     /// The same, with `server` in place of the kubeconfig's.
-    pub async fn client_of(&self, server: Option<http::Uri>) -> Result<Client> {
+    pub async fn client_for_server(&self, server: Option<http::Uri>) -> Result<Client> {
         let mut config = self
             .config()
             .await
@@ -43,11 +43,10 @@ impl ClusterFlags {
         config.cluster_url = server.unwrap_or(config.cluster_url);
         config.default_retry = false;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
-        super::kubeconfig::client(config)
+        super::kubeconfig::build_client(config)
     }
 
-    /// The flags that lead kubectl to the same cluster.
-    pub fn as_given(&self) -> Vec<String> {
+    pub fn to_kubectl_args(&self) -> Vec<String> {
         let file = (self.kubeconfig.iter()).map(|it| format!("--kubeconfig={}", it.display()));
         let context = self.context.iter().map(|it| format!("--context={it}"));
         file.chain(context).collect()
@@ -69,12 +68,12 @@ impl ClusterFlags {
 
 /// The value of `-o`.
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Output {
+pub enum PrintFormat {
     Json,
     Yaml,
 }
 
-impl Output {
+impl PrintFormat {
     /// Ends with a newline.
     pub fn render(self, value: &impl Serialize) -> Result<String> {
         Ok(match self {
@@ -84,7 +83,7 @@ impl Output {
     }
 }
 
-/// A reader that has left, as `head` does, is no error.
+/// Ignores a closed pipe, as when the output goes to `head`.
 pub fn print(text: &str) -> Result<()> {
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),

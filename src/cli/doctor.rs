@@ -9,11 +9,11 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 
-use super::client::{ClusterFlags, Output, print};
-use crate::setup::doctor::{self, Kubectl, Palette, Verdict};
+use super::client::{ClusterFlags, PrintFormat, print};
+use crate::setup::doctor::{self, ColourMode, Kubectl, OverallHealth};
 
-/// Not 2, which is for a wrong command line.
-const INCOMPLETE: u8 = 3;
+/// clap uses 2 for an invalid command line.
+const EXIT_INCOMPLETE: u8 = 3;
 
 #[derive(Args)]
 #[command(
@@ -26,7 +26,7 @@ pub struct Flags {
 
     /// Print the report for a program to read
     #[arg(short, long, value_name = "FORMAT")]
-    output: Option<Output>,
+    output: Option<PrintFormat>,
 
     #[command(flatten)]
     cluster: ClusterFlags,
@@ -34,27 +34,27 @@ pub struct Flags {
 
 pub async fn run(flags: Flags) -> Result<ExitCode> {
     let kubectl = Kubectl {
-        cluster_flags: flags.cluster.as_given(),
+        cluster_flags: flags.cluster.to_kubectl_args(),
     };
     let client = flags.cluster.client().await?;
-    let report = Box::pin(doctor::examine(client, flags.namespace, kubectl)).await?;
+    let report = Box::pin(doctor::diagnose(client, flags.namespace, kubectl)).await?;
     print(&match flags.output {
         Some(output) => output.render(&report)?,
-        None => report.display(palette()).to_string(),
+        None => report.display(detect_colour_mode()).to_string(),
     })?;
     Ok(match report.verdict {
-        Verdict::Healthy => ExitCode::SUCCESS,
-        Verdict::Faulty => ExitCode::FAILURE,
-        Verdict::Incomplete => ExitCode::from(INCOMPLETE),
+        OverallHealth::Healthy => ExitCode::SUCCESS,
+        OverallHealth::Faulty => ExitCode::FAILURE,
+        OverallHealth::Incomplete => ExitCode::from(EXIT_INCOMPLETE),
     })
 }
 
-fn palette() -> Palette {
+fn detect_colour_mode() -> ColourMode {
     let is_declined = env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty())
         || env::var_os("TERM").is_some_and(|it| it == "dumb");
     if io::stdout().is_terminal() && !is_declined {
-        Palette::Colour
+        ColourMode::Colour
     } else {
-        Palette::Plain
+        ColourMode::Plain
     }
 }

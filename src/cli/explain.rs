@@ -4,27 +4,27 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{
-    client::{ClusterFlags, Output, print},
-    go_flags::object_name,
+    client::{ClusterFlags, PrintFormat, print},
+    go_flags::parse_object_name,
 };
 use crate::{
-    explain::{self, Kind, Subject},
+    explain::{self, ScalerKind, ScalerRef},
     model::WallTime,
 };
 
 #[derive(Args)]
 pub struct Flags {
     /// An Autoscaler or an HPA; autoscaler/NAME or hpa/NAME where both have the name
-    #[arg(value_parser = subject, value_name = "NAME")]
-    subject: Subject,
+    #[arg(value_parser = parse_scaler_ref, value_name = "NAME")]
+    subject: ScalerRef,
 
     /// Its namespace [default: the context's]
-    #[arg(short, long, value_parser = object_name, value_name = "NAME")]
+    #[arg(short, long, value_parser = parse_object_name, value_name = "NAME")]
     namespace: Option<String>,
 
     /// Print the explanation for a program to read
     #[arg(short, long, value_name = "FORMAT")]
-    output: Option<Output>,
+    output: Option<PrintFormat>,
 
     #[command(flatten)]
     cluster: ClusterFlags,
@@ -40,8 +40,8 @@ pub async fn run(flags: Flags) -> Result<()> {
     })
 }
 
-/// Takes what `kubectl get -o name` prints, too.
-fn subject(text: &str) -> Result<Subject, &'static str> {
+/// Also accepts the output of `kubectl get -o name`.
+fn parse_scaler_ref(text: &str) -> Result<ScalerRef, &'static str> {
     let text = text.trim().to_ascii_lowercase();
     let (kind, name) = match text.split_once('/') {
         Some((kind, name)) => (
@@ -52,13 +52,13 @@ fn subject(text: &str) -> Result<Subject, &'static str> {
     };
     let kind = match kind.map(|it| it.trim_end_matches('s')) {
         None => None,
-        Some("autoscaler") => Some(Kind::Autoscaler),
-        Some("hpa" | "horizontalpodautoscaler") => Some(Kind::HorizontalPodAutoscaler),
+        Some("autoscaler") => Some(ScalerKind::Autoscaler),
+        Some("hpa" | "horizontalpodautoscaler") => Some(ScalerKind::HorizontalPodAutoscaler),
         Some(_) => return Err("expected NAME, autoscaler/NAME or hpa/NAME"),
     };
-    Ok(Subject {
+    Ok(ScalerRef {
         kind,
-        name: object_name(name)?,
+        name: parse_object_name(name)?,
     })
 }
 
@@ -67,24 +67,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_subject_is_named_as_for_kubectl() {
-        let hpa = Some(Kind::HorizontalPodAutoscaler);
+    fn a_scaler_is_named_as_for_kubectl() {
+        let hpa = Some(ScalerKind::HorizontalPodAutoscaler);
         for (text, kind) in [
             ("web", None),
             (" HPA/web ", hpa),
             ("horizontalpodautoscaler.autoscaling/web", hpa),
-            ("autoscalers.plimsoll.dev/web", Some(Kind::Autoscaler)),
+            ("autoscalers.plimsoll.dev/web", Some(ScalerKind::Autoscaler)),
         ] {
             assert_eq!(
-                subject(text),
-                Ok(Subject {
+                parse_scaler_ref(text),
+                Ok(ScalerRef {
                     kind,
                     name: "web".into()
                 })
             );
         }
         for text in ["", "hpa/", "deployment/web", "hpa/../web"] {
-            assert!(subject(text).is_err(), "{text}");
+            assert!(parse_scaler_ref(text).is_err(), "{text}");
         }
     }
 }

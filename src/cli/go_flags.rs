@@ -4,10 +4,10 @@ use std::{ffi::OsString, time::Duration};
 
 use clap::{Arg, ArgAction, builder::BoolishValueParser};
 
-use crate::model::{GoDuration, is_subdomain};
+use crate::model::{GoDuration, is_dns_subdomain};
 
 /// Kubernetes components take `--log_dir` for `--log-dir`.
-pub fn with_dashes(argument: OsString) -> OsString {
+pub fn underscores_to_dashes(argument: OsString) -> OsString {
     let Some(flag) = argument.to_str().filter(|it| it.starts_with("--")) else {
         return argument;
     };
@@ -15,12 +15,12 @@ pub fn with_dashes(argument: OsString) -> OsString {
     (name.replace('_', "-") + value).into()
 }
 
-pub trait Switch {
+pub trait BoolFlag {
     /// Takes `--flag`, `--flag=true` and `--flag=false`.
     fn switch(self, default: bool) -> Self;
 }
 
-impl Switch for Arg {
+impl BoolFlag for Arg {
     fn switch(self, default: bool) -> Self {
         self.action(ArgAction::Set)
             .value_parser(BoolishValueParser::new())
@@ -35,24 +35,24 @@ impl Switch for Arg {
     }
 }
 
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     text.parse().map(|GoDuration(duration)| duration)
 }
 
-pub fn positive_duration(text: &str) -> Result<Duration, &'static str> {
-    let positive = Some(duration(text)?).filter(|it| !it.is_zero());
+pub fn parse_positive_duration(text: &str) -> Result<Duration, &'static str> {
+    let positive = Some(parse_duration(text)?).filter(|it| !it.is_zero());
     positive.ok_or("must be more than 0s")
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "the signature of a value parser")]
-pub fn trimmed(text: &str) -> Result<String, &'static str> {
+pub fn parse_trimmed(text: &str) -> Result<String, &'static str> {
     Ok(text.trim().to_owned())
 }
 
-/// A name that goes into a URL, and so must be no more than a name.
-pub fn object_name(text: &str) -> Result<String, &'static str> {
+/// The name is put into URLs, so it must be a valid DNS subdomain.
+pub fn parse_object_name(text: &str) -> Result<String, &'static str> {
     let name = text.trim().to_ascii_lowercase();
-    is_subdomain(&name)
+    is_dns_subdomain(&name)
         .then_some(name)
         .ok_or("expected a Kubernetes name: letters, digits, - and .")
 }
@@ -70,15 +70,22 @@ mod tests {
             ("1m30s", 90_000),
             ("1.5m", 90_000),
         ] {
-            assert_eq!(duration(text), Ok(Duration::from_millis(millis)), "{text}");
+            assert_eq!(
+                parse_duration(text),
+                Ok(Duration::from_millis(millis)),
+                "{text}"
+            );
         }
         for text in ["", "15", "-1s", "25h", "soon"] {
-            assert!(duration(text).is_err(), "{text}");
+            assert!(parse_duration(text).is_err(), "{text}");
         }
     }
 
     #[test]
     fn underscores_change_only_in_a_flags_name() {
-        assert_eq!(with_dashes("--log_dir=/a_b".into()), "--log-dir=/a_b");
+        assert_eq!(
+            underscores_to_dashes("--log_dir=/a_b".into()),
+            "--log-dir=/a_b"
+        );
     }
 }

@@ -7,10 +7,10 @@ use clap::Args;
 
 use super::{
     client::ClusterFlags,
-    go_flags::{Switch, positive_duration},
+    go_flags::{BoolFlag, parse_positive_duration},
     manifests::InstallFlags,
 };
-use crate::setup::install::{OldSettings, TakeOver, install};
+use crate::setup::install::{OldSettingsPolicy, TakeOverPolicy, install};
 
 #[derive(Args)]
 pub struct Flags {
@@ -23,7 +23,7 @@ pub struct Flags {
     reset: bool,
 
     /// How long to wait for the replicas
-    #[arg(long, default_value = "5m", value_parser = positive_duration, value_name = "DURATION")]
+    #[arg(long, default_value = "5m", value_parser = parse_positive_duration, value_name = "DURATION")]
     timeout: Duration,
 
     #[command(flatten)]
@@ -35,14 +35,14 @@ pub struct Flags {
 
 pub async fn run(flags: Flags) -> Result<()> {
     let take_over = if flags.take_over {
-        TakeOver::Allowed
+        TakeOverPolicy::Allowed
     } else {
-        TakeOver::Refused
+        TakeOverPolicy::Refused
     };
     let old_settings = if flags.reset {
-        OldSettings::Drop
+        OldSettingsPolicy::Drop
     } else {
-        OldSettings::Protect
+        OldSettingsPolicy::Protect
     };
     let options = flags.install.try_into()?;
     let client = flags.cluster.client().await?;

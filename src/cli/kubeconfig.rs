@@ -10,12 +10,12 @@ use kube::{
 };
 use tower::util::MapResponseLayer;
 
-use crate::{cluster::replace_invalid_utf8, model::with_causes};
+use crate::{cluster::replace_invalid_utf8, model::format_error_chain};
 
 /// The configuration in the file at `path`, or else the pod's own.
 ///
 /// A server never falls back on `~/.kube/config`: it should not act on a cluster by accident.
-pub async fn for_server(path: Option<&Path>) -> Result<Config> {
+pub async fn load_or_in_cluster(path: Option<&Path>) -> Result<Config> {
     let mut config = match path {
         Some(path) => from_file(path)
             .await
@@ -31,9 +31,9 @@ pub async fn for_server(path: Option<&Path>) -> Result<Config> {
     Ok(config)
 }
 
-pub fn client(config: Config) -> Result<kube::Client> {
+pub fn build_client(config: Config) -> Result<kube::Client> {
     let builder = ClientBuilder::try_from(config).map_err(|error| {
-        if with_causes(&error).contains("UnsupportedCertVersion") {
+        if format_error_chain(&error).contains("UnsupportedCertVersion") {
             anyhow!(
                 "the kubeconfig's client certificate is X.509 v1: use a token, or reissue it as v3"
             )

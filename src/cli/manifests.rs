@@ -6,15 +6,16 @@ use clap::Args;
 use super::{
     agent,
     client::print,
-    go_flags::{Switch, object_name},
+    go_flags::{BoolFlag, parse_object_name},
 };
 use crate::{
     model::{
-        notice::Cloud,
-        scaling::{DefaultParams, FixedTarget},
+        notice::CloudProvider,
+        scaling::{DefaultParams, ProportionalTarget},
     },
     setup::manifests::{
-        self, Apis, Argument, ControllerList, Image, Namespace, Options, ProportionalOptions,
+        self, ApiSelection, ControllerList, Image, InstallOptions, Namespace, ProportionalOptions,
+        ServerArg,
     },
 };
 
@@ -41,7 +42,7 @@ pub struct InstallFlags {
 
     /// The APIs to register: all, none, or names such as metrics,diagnostics [default: all]
     #[arg(long, value_name = "NAMES")]
-    apis: Option<Apis>,
+    apis: Option<ApiSelection>,
 
     /// The controllers to run and to grant rights to: none, or names, -names and * [default: *]
     #[arg(long, allow_hyphen_values = true, value_name = "NAMES")]
@@ -49,10 +50,10 @@ pub struct InstallFlags {
 
     /// What to scale with the cluster's size, such as deployment/coredns; commas between several
     #[arg(long, value_delimiter = ',', value_name = "KIND/NAME")]
-    proportional_target: Vec<FixedTarget>,
+    proportional_target: Vec<ProportionalTarget>,
 
     /// The ConfigMap with the linear or ladder parameters
-    #[arg(long, default_value = ProportionalOptions::DEFAULT_CONFIG_MAP, value_parser = object_name, requires = "proportional_target", value_name = "NAME")]
+    #[arg(long, default_value = ProportionalOptions::DEFAULT_CONFIG_MAP, value_parser = parse_object_name, requires = "proportional_target", value_name = "NAME")]
     proportional_configmap: String,
 
     /// What to create that ConfigMap from, such as {"linear":{"nodesPerReplica":16}}
@@ -61,7 +62,7 @@ pub struct InstallFlags {
 
     /// One more flag for `plimsoll serve`, such as --arg=--kubelet-insecure-tls; may be repeated
     #[arg(long = "arg", allow_hyphen_values = true, value_name = "FLAG")]
-    arguments: Vec<Argument>,
+    arguments: Vec<ServerArg>,
 
     /// Run on the nodes' network, for an API server that cannot reach pods
     #[arg(long, switch = false)]
@@ -69,7 +70,7 @@ pub struct InstallFlags {
 
     /// Also run the agent on every node, for this cloud's termination notices: gce, aws or azure
     #[arg(long, value_name = "CLOUD")]
-    agent: Option<Cloud>,
+    agent: Option<CloudProvider>,
 
     /// One more flag for `plimsoll agent`, such as --agent-arg=--taint-on-rebalance; may be repeated
     #[arg(
@@ -81,11 +82,11 @@ pub struct InstallFlags {
     agent_arg: Vec<String>,
 }
 
-impl TryFrom<InstallFlags> for Options {
+impl TryFrom<InstallFlags> for InstallOptions {
     type Error = anyhow::Error;
 
     fn try_from(flags: InstallFlags) -> Result<Self> {
-        let agent = (flags.agent).map(|cloud| agent::install_options(cloud, &flags.agent_arg));
+        let agent = (flags.agent).map(|cloud| agent::parse_agent_args(cloud, &flags.agent_arg));
         let proportional = ProportionalOptions {
             targets: flags.proportional_target,
             config_map: flags.proportional_configmap,

@@ -53,20 +53,20 @@ enum Command {
 pub fn run() -> ExitCode {
     let command = Command::parse_from(
         std::env::args_os()
-            .map(go_flags::with_dashes)
-            .map(plan::with_two_dashes)
-            .filter_map(serve::as_go_reads_it),
+            .map(go_flags::underscores_to_dashes)
+            .map(plan::normalize_kotaplan_flag)
+            .filter_map(serve::normalize_go_flag),
     );
     execute(command).unwrap_or_else(|error| {
-        eprintln!("error: {}", crate::model::with_causes(&*error));
+        eprintln!("error: {}", crate::model::format_error_chain(&*error));
         ExitCode::FAILURE
     })
 }
 
 fn execute(command: Command) -> Result<ExitCode> {
     // Fails only when a provider is installed already.
-    let _ = crate::certs::crypto().install_default();
-    let runtime = runtime_for(&command)
+    let _ = crate::certs::crypto_provider().install_default();
+    let runtime = runtime_builder(&command)
         .enable_all()
         .build()
         .context("cannot start the runtime")?;
@@ -87,7 +87,7 @@ fn execute(command: Command) -> Result<ExitCode> {
     result
 }
 
-fn runtime_for(command: &Command) -> Builder {
+fn runtime_builder(command: &Command) -> Builder {
     if let Command::Agent(_) = command {
         // It runs on every node, and nearly always waits.
         return Builder::new_current_thread();

@@ -8,32 +8,32 @@ use http::Uri;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client};
 
-use super::client::{ClusterFlags, Output, print};
+use super::client::{ClusterFlags, PrintFormat, print};
 use crate::{
-    cluster::call,
+    cluster::with_request_timeout,
     model::{
         Quantity, Selector,
-        quota::{Amount, Amounts, Both, Config, ConfigRef, Ratio},
-        scaling::Resource,
+        quota::{Amount, Amounts, ConfigMapRef, PerResource, QuotaConfig, Ratio},
+        scaling::ResourceName,
     },
-    plan::{self, Settings},
+    plan::{self, PlanOptions},
 };
 
-/// 1 is an error, and 2 a mistake in the flags.
-const NOT_FEASIBLE: u8 = 3;
+/// 1 is for errors, and 2 for an invalid command line.
+const EXIT_NOT_FEASIBLE: u8 = 3;
 
 #[derive(Args)]
 pub struct Flags {
     /// kotaplan's word for the tables, or for `-o claims`
     #[arg(ignore_case = true)]
-    command: Option<Subcommand>,
+    command: Option<KotaplanCommand>,
 
     /// The CPU of the default claim; a bare number is millicores [default: 0]
-    #[arg(long, alias = "cpuclaim", value_parser = millicores, value_name = "AMOUNT")]
+    #[arg(long, alias = "cpuclaim", value_parser = parse_cpu, value_name = "AMOUNT")]
     default_claim_cpu: Option<Amount>,
 
     /// Its memory; a bare number is GiB [default: 0]
-    #[arg(long, alias = "memclaim", value_parser = gibibytes, value_name = "AMOUNT")]
+    #[arg(long, alias = "memclaim", value_parser = parse_memory, value_name = "AMOUNT")]
     default_claim_memory: Option<Amount>,
 
     /// The share of the workers' CPU that one namespace may have [default: 1]
@@ -54,7 +54,7 @@ pub struct Flags {
 
     /// Take the defaults of the flags above, and a fixed capacity, from this ConfigMap
     #[arg(long, value_name = "NAMESPACE/NAME")]
-    quota_config: Option<ConfigRef>,
+    quota_config: Option<ConfigMapRef>,
 
     /// What requests above the default claim are multiplied by
     #[arg(long, default_value = "1.2", value_name = "RATIO")]
@@ -66,7 +66,7 @@ pub struct Flags {
 
     /// Print the plan for a program to read, or as claims for `kubectl apply -f -`
     #[arg(short, long, ignore_case = true, value_name = "FORMAT")]
-    output: Option<Format>,
+    output: Option<PlanFormat>,
 
     /// kotaplan reads this file, and uses nothing in it.
     #[arg(long = "config", hide = true)]
@@ -76,42 +76,45 @@ pub struct Flags {
     cluster: ClusterFlags,
 
     /// The API server's URL, in place of the kubeconfig's
-    #[arg(long, alias = "server", value_parser = server, value_name = "URL")]
+    #[arg(long, alias = "server", value_parser = parse_server_url, value_name = "URL")]
     master: Option<Uri>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Subcommand {
+enum KotaplanCommand {
     View,
     Generate,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum PlanFormat {
     Json,
     Yaml,
     Claims,
 }
 
 pub async fn run(flags: Flags) -> Result<ExitCode> {
-    let client = flags.cluster.client_of(flags.master.clone()).await?;
-    let settings = Settings {
-        config: flags.config(&client).await?,
+    let client = flags
+        .cluster
+        .client_for_server(flags.master.clone())
+        .await?;
+    let settings = PlanOptions {
+        config: flags.load_quota_config(&client).await?,
         margin: flags.margin,
         namespaces: flags.labels,
     };
-    let report = Box::pin(plan::simulate(client, &settings)).await?;
-    let generate = (flags.command == Some(Subcommand::Generate)).then_some(Format::Claims);
+    let report = Box::pin(plan::simulate_quotas(client, &settings)).await?;
+    let generate = (flags.command == Some(KotaplanCommand::Generate)).then_some(PlanFormat::Claims);
     match flags.output.or(generate) {
         None => print(&report.to_string())?,
-        Some(Format::Json) => print(&Output::Json.render(&report)?)?,
-        Some(Format::Yaml) => print(&Output::Yaml.render(&report)?)?,
-        Some(Format::Claims) => {
-            for claim in report.claims() {
-                print(&format!("---\n{}", Output::Yaml.render(&claim)?))?;
+        Some(PlanFormat::Json) => print(&PrintFormat::Json.render(&report)?)?,
+        Some(PlanFormat::Yaml) => print(&PrintFormat::Yaml.render(&report)?)?,
+        Some(PlanFormat::Claims) => {
+            for claim in report.claim_manifests() {
+                print(&format!("---\n{}", PrintFormat::Yaml.render(&claim)?))?;
             }
             report
-                .objections()
+                .infeasibility_reasons()
                 .for_each(|it| eprintln!("not feasible: {it}"));
         }
     }
@@ -119,31 +122,33 @@ pub async fn run(flags: Flags) -> Result<ExitCode> {
     Ok(ExitCode::from(if report.feasible {
         0
     } else {
-        NOT_FEASIBLE
+        EXIT_NOT_FEASIBLE
     }))
 }
 
 impl Flags {
-    async fn config(&self, client: &Client) -> Result<Config> {
+    async fn load_quota_config(&self, client: &Client) -> Result<QuotaConfig> {
         let base = match &self.quota_config {
-            Some(at) => (read(client, at).await).with_context(|| format!("cannot use {at}"))?,
-            None => Config {
+            Some(at) => {
+                (read_quota_config(client, at).await).with_context(|| format!("cannot use {at}"))?
+            }
+            None => QuotaConfig {
                 default_claim: Amounts::default(),
-                ..Config::default()
+                ..QuotaConfig::default()
             },
         };
-        Ok(Config {
-            default_claim: given(
+        Ok(QuotaConfig {
+            default_claim: or_defaults(
                 self.default_claim_cpu,
                 self.default_claim_memory,
                 base.default_claim,
             ),
-            max_allocation: given(
+            max_allocation: or_defaults(
                 self.ratio_namespace_cpu,
                 self.ratio_namespace_memory,
                 base.max_allocation,
             ),
-            over_commit: given(
+            over_commit: or_defaults(
                 self.over_commit_cpu,
                 self.over_commit_memory,
                 base.over_commit,
@@ -153,22 +158,24 @@ impl Flags {
     }
 }
 
-fn given<T>(cpu: Option<T>, memory: Option<T>, defaults: Both<T>) -> Both<T> {
-    Both {
+fn or_defaults<T>(cpu: Option<T>, memory: Option<T>, defaults: PerResource<T>) -> PerResource<T> {
+    PerResource {
         cpu: cpu.unwrap_or(defaults.cpu),
         memory: memory.unwrap_or(defaults.memory),
     }
 }
 
-async fn read(client: &Client, at: &ConfigRef) -> Result<Config> {
-    let config_map =
-        call(Api::<ConfigMap>::namespaced(client.clone(), &at.namespace).get(&at.name)).await?;
-    Ok(Config::parse(&config_map.data.unwrap_or_default())?.0)
+async fn read_quota_config(client: &Client, at: &ConfigMapRef) -> Result<QuotaConfig> {
+    let config_map = with_request_timeout(
+        Api::<ConfigMap>::namespaced(client.clone(), &at.namespace).get(&at.name),
+    )
+    .await?;
+    Ok(QuotaConfig::parse(&config_map.data.unwrap_or_default())?.0)
 }
 
 /// kotaplan's older flags have one dash.
-pub fn with_two_dashes(argument: OsString) -> OsString {
-    const OLDER: [&str; 8] = [
+pub fn normalize_kotaplan_flag(argument: OsString) -> OsString {
+    const SINGLE_DASH_FLAGS: [&str; 8] = [
         "-cpuclaim",
         "-memclaim",
         "-cpuratio",
@@ -178,7 +185,8 @@ pub fn with_two_dashes(argument: OsString) -> OsString {
         "-margin",
         "-label",
     ];
-    let is_older = |flag: &&str| OLDER.contains(&flag.split_once('=').map_or(*flag, |it| it.0));
+    let is_older =
+        |flag: &&str| SINGLE_DASH_FLAGS.contains(&flag.split_once('=').map_or(*flag, |it| it.0));
     let older = argument
         .to_str()
         .filter(is_older)
@@ -187,7 +195,7 @@ pub fn with_two_dashes(argument: OsString) -> OsString {
 }
 
 /// As in kubectl, the scheme may be left out.
-fn server(text: &str) -> Result<Uri, &'static str> {
+fn parse_server_url(text: &str) -> Result<Uri, &'static str> {
     let (scheme, rest) = text
         .trim()
         .split_once("://")
@@ -199,31 +207,34 @@ fn server(text: &str) -> Result<Uri, &'static str> {
         .ok_or("expected a URL, such as https://10.0.0.1:6443")
 }
 
-fn millicores(text: &str) -> Result<Amount, String> {
+fn parse_cpu(text: &str) -> Result<Amount, String> {
     let text = text.trim();
     match (text.parse::<u64>(), text.parse::<f64>()) {
-        (Ok(_), _) => amount(Resource::Cpu, &format!("{text}m")),
+        (Ok(_), _) => parse_amount(ResourceName::Cpu, &format!("{text}m")),
         (_, Ok(_)) => Err("a bare number is whole millicores: write 1500 for 1.5 cores".into()),
-        _ => amount(Resource::Cpu, text),
+        _ => parse_amount(ResourceName::Cpu, text),
     }
 }
 
-fn gibibytes(text: &str) -> Result<Amount, String> {
+fn parse_memory(text: &str) -> Result<Amount, String> {
     match text.trim() {
-        bare if bare.parse::<f64>().is_ok() => amount(Resource::Memory, &format!("{bare}Gi")),
+        bare if bare.parse::<f64>().is_ok() => {
+            parse_amount(ResourceName::Memory, &format!("{bare}Gi"))
+        }
         millibytes if millibytes.ends_with('m') => {
             Err("m means thousandths of a byte; write Mi".into())
         }
-        // As the tables print it.
-        text => amount(Resource::Memory, text.trim_end_matches('B')),
+        // Accept a trailing `B`, which the plan's tables print.
+        text => parse_amount(ResourceName::Memory, text.trim_end_matches('B')),
     }
 }
 
-fn amount(resource: Resource, text: &str) -> Result<Amount, String> {
+fn parse_amount(resource: ResourceName, text: &str) -> Result<Amount, String> {
     let quantity = text
         .parse::<Quantity>()
         .map_err(|error| error.to_string())?;
-    let amount = Amount::checked(resource, quantity).filter(|_| quantity >= Quantity::default());
+    let amount =
+        Amount::try_from_quantity(resource, quantity).filter(|_| quantity >= Quantity::default());
     amount.ok_or_else(|| "it is negative, or too large".into())
 }
 
@@ -233,25 +244,28 @@ mod tests {
 
     #[test]
     fn a_server_always_has_a_scheme() {
-        assert_eq!(server(" 127.0.0.1:1 ").unwrap(), "https://127.0.0.1:1/");
+        assert_eq!(
+            parse_server_url(" 127.0.0.1:1 ").unwrap(),
+            "https://127.0.0.1:1/"
+        );
         for text in ["", "/path", "ftp://a"] {
-            assert!(server(text).is_err(), "{text}");
+            assert!(parse_server_url(text).is_err(), "{text}");
         }
     }
 
     #[test]
     fn a_bare_number_has_kotaplans_unit() {
         for text in ["1500", " 1500m "] {
-            assert_eq!(millicores(text), Ok(Amount(1500)), "{text}");
+            assert_eq!(parse_cpu(text), Ok(Amount(1500)), "{text}");
         }
         for text in ["0.5", "512Mi", "0.5GiB"] {
-            assert_eq!(gibibytes(text), Ok(Amount(1 << 29)), "{text}");
+            assert_eq!(parse_memory(text), Ok(Amount(1 << 29)), "{text}");
         }
         for text in ["1.5", "-1", "", "two"] {
-            assert!(millicores(text).is_err(), "{text}");
+            assert!(parse_cpu(text).is_err(), "{text}");
         }
         for text in ["-1", "512m", "1e30Gi", "NaN"] {
-            assert!(gibibytes(text).is_err(), "{text}");
+            assert!(parse_memory(text).is_err(), "{text}");
         }
     }
 }

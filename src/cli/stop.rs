@@ -1,4 +1,4 @@
-//! The signals that end a command which runs for ever.
+//! Waits for SIGTERM or SIGINT.
 
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};

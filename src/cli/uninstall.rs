@@ -3,9 +3,9 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::{client::ClusterFlags, go_flags::Switch};
+use super::{client::ClusterFlags, go_flags::BoolFlag};
 use crate::setup::{
-    install::{UserData, uninstall},
+    install::{UserDataPolicy, uninstall},
     manifests::Namespace,
 };
 
@@ -25,9 +25,9 @@ pub struct Flags {
 
 pub async fn run(flags: Flags) -> Result<()> {
     let user_data = if flags.purge {
-        UserData::Delete
+        UserDataPolicy::Delete
     } else {
-        UserData::Keep
+        UserDataPolicy::Keep
     };
     uninstall(&flags.cluster.client().await?, &flags.namespace, user_data).await
 }

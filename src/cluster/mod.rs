@@ -11,21 +11,21 @@ mod watch;
 
 pub use self::{
     cache::{
-        changes::Changes,
-        cluster_cache::Index,
-        described_objects::Subject,
-        object_cache::{Mirror, Record, Revision},
+        changes::ChangeReceiver,
+        cluster_cache::ClusterCache,
+        described_objects::DescribedObject,
+        object_cache::{Cache, CachedObject, Revision},
         scrape_sources::ScrapeSources,
         workloads::WorkloadCache,
     },
     client::{
-        api_client::Writer,
+        api_client::ApiClient,
         autoscaler_status::AutoscalerStatusClient,
         config_map::ConfigMapClient,
         discovery::{MetricsApi, discover_kind},
-        error::{CallError, call, call_within},
+        error::{RequestError, with_request_timeout, with_timeout},
         events::EventRecorder,
-        eviction::{Eviction, EvictionClient, PodId},
+        eviction::{EvictionClient, EvictionResult, PodId},
         external_metrics::read_external_metric,
         list::{list_kind, list_pods, list_quotas, list_replica_sets},
         node_marks::NodeClient,
@@ -37,17 +37,20 @@ pub use self::{
         write_queue::Priority,
     },
     cluster_api::{ClusterApi, NodeGroupCache, NodeGroupClient},
-    decode::partial::without_bookkeeping,
+    decode::partial::without_managed_fields,
     election::{
         gate::{ControllerGate, Suspension},
-        lease::{Candidate, Leadership},
-        modes::Switches,
+        lease::{LeaderElector, Leadership},
+        modes::ControllerModes,
     },
     kinds::{
-        api_service::Registration,
-        autoscaler::{AutoscalerKind, reference_to},
+        api_service::ApiServiceRecord,
+        autoscaler::{AutoscalerKind, autoscaler_reference},
     },
-    watch::{Freshness, StaleWatch, follow_one, follow_settings, mirror, publish_object},
+    watch::{
+        StaleWatch, WatchStatus, publish_object, watch_cluster_wide, watch_object,
+        watch_object_with_status,
+    },
 };
 #[cfg(test)]
 pub use self::{client::read::PodsPredicate, decode::partial::from_json};

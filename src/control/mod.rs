@@ -8,4 +8,4 @@ pub mod proportional;
 pub mod quota;
 mod rescales;
 
-pub use self::rescales::Rescales;
+pub use self::rescales::RescaleCounter;

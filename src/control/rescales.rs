@@ -8,13 +8,13 @@ use prometheus_client::{
 use crate::model::{Controller, scaling::Replicas};
 
 #[derive(Clone, Copy)]
-pub(super) enum Rescale {
+pub(super) enum RescaleResult {
     Up,
     Down,
     Failed,
 }
 
-impl Rescale {
+impl RescaleResult {
     pub fn between(from: Replicas, to: Replicas) -> Self {
         if to > from { Self::Up } else { Self::Down }
     }
@@ -30,9 +30,9 @@ impl Rescale {
 
 /// Counts the writes of `/scale`.
 #[derive(Clone, Default)]
-pub struct Rescales(Family<[(&'static str, &'static str); 2], Counter>);
+pub struct RescaleCounter(Family<[(&'static str, &'static str); 2], Counter>);
 
-impl Rescales {
+impl RescaleCounter {
     pub fn register(registry: &mut Registry) -> Self {
         let rescales = Self::default();
         let help = "Writes of a replica count, by controller and result: up, down or failed";
@@ -43,18 +43,22 @@ impl Rescales {
             Controller::Proportional,
             Controller::Nodes,
         ] {
-            for result in [Rescale::Up, Rescale::Down, Rescale::Failed] {
+            for result in [
+                RescaleResult::Up,
+                RescaleResult::Down,
+                RescaleResult::Failed,
+            ] {
                 rescales.counter(controller, result);
             }
         }
         rescales
     }
 
-    pub(super) fn count(&self, controller: Controller, result: Rescale) {
+    pub(super) fn count(&self, controller: Controller, result: RescaleResult) {
         self.counter(controller, result).inc();
     }
 
-    fn counter(&self, controller: Controller, result: Rescale) -> Counter {
+    fn counter(&self, controller: Controller, result: RescaleResult) -> Counter {
         (self.0).get_or_create_owned(&[
             ("controller", controller.name()),
             ("result", result.label()),
@@ -71,7 +75,7 @@ mod tests {
     #[test]
     fn each_controller_that_scales_starts_at_zero() {
         let (mut registry, mut page) = (Registry::default(), String::new());
-        Rescales::register(&mut registry);
+        RescaleCounter::register(&mut registry);
         encode(&mut page, &registry).unwrap();
         for controller in ["autoscaler", "proportional", "nodes"] {
             let series =

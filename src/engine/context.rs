@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{owner::Owner, source::MetricSource};
 use crate::{
-    cluster::{ControllerGate, Mirror, ScaleClient, WorkloadCache},
+    cluster::{Cache, ControllerGate, ScaleClient, WorkloadCache},
     model::Node,
 };
 
@@ -12,7 +12,7 @@ pub struct ScalingEngine {
     pub owner: Arc<dyn Owner>,
     /// A metric belongs to the first source that accepts it.
     pub sources: Vec<Box<dyn MetricSource>>,
-    pub nodes: Arc<Mirror<Node>>,
+    pub nodes: Arc<Cache<Node>>,
     pub workloads: WorkloadCache,
     pub client: Arc<dyn ScaleClient>,
     /// Must require the watches of nodes, of pods, and of the owner's objects.

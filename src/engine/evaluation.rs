@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::{
-    cluster::{CallError, StaleWatch},
+    cluster::{RequestError, StaleWatch},
     model::{
         ObjectRef, Pod, Selector, WallTime,
-        scaling::{Decision, ScalingSpec},
+        scaling::{ScalingDecision, ScalingSpec},
     },
 };
 
@@ -22,7 +22,7 @@ pub struct Evaluation {
     pub spec: Arc<ScalingSpec>,
     pub selector: Selector,
     pub pods: Vec<Arc<Pod>>,
-    pub decision: Decision,
+    pub decision: ScalingDecision,
     pub action: ScaleAction,
 }
 
@@ -34,7 +34,7 @@ pub enum ScaleAction {
     /// With the competing scaler, in words.
     LeftToCompetitor(String),
     Written,
-    WriteFailed(CallError),
+    WriteFailed(RequestError),
 }
 
 /// Why there is no decision.
@@ -47,7 +47,7 @@ pub enum EvaluationError {
     #[error("there is no {} {}", .0.kind, .0.name)]
     TargetNotFound(ObjectRef),
     #[error(transparent)]
-    GetScale(CallError),
+    GetScale(RequestError),
     #[error("the target's /scale has no valid selector")]
     InvalidSelector,
 }

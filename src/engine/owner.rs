@@ -7,10 +7,10 @@ use tokio::sync::watch;
 
 use super::evaluation::EvaluationReport;
 use crate::{
-    cluster::{CallError, StaleWatch},
+    cluster::{RequestError, StaleWatch},
     model::{
         ObjectRef, WallTime,
-        scaling::{Decision, ScalingSpec},
+        scaling::{ScalingDecision, ScalingSpec},
     },
     runner::ObjectKey,
 };
@@ -41,7 +41,12 @@ pub trait Owner: Send + Sync {
     ) -> Result<Option<String>, StaleWatch>;
 
     /// Is called after each write of `/scale`, except one that met a conflict.
-    fn record_scale(&self, scaler: &ObjectKey, decision: &Decision, result: Result<(), &CallError>);
+    fn record_scale(
+        &self,
+        scaler: &ObjectKey,
+        decision: &ScalingDecision,
+        result: Result<(), &RequestError>,
+    );
 
     /// Keeps the object's status in line with the newest report. It runs beside the evaluations, so a
     /// slow write delays none, and is cancelled with them.

@@ -7,7 +7,7 @@ use tokio::{sync::watch, time::sleep};
 use super::{context::ScalingEngine, owner::Scaler, worker::run_worker};
 use crate::{
     cluster::Suspension,
-    model::Mode,
+    model::ControllerMode,
     runner::{KeyedTasks, ObjectKey, Reconciler, Requeue, Runner},
 };
 
@@ -50,7 +50,7 @@ impl WorkerReconciler {
 }
 
 impl Reconciler for WorkerReconciler {
-    async fn reconcile(&mut self, _: Mode) -> Requeue {
+    async fn reconcile(&mut self, _: ControllerMode) -> Requeue {
         self.sync_workers();
         Requeue::OnChange
     }

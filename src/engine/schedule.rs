@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::source::Subscription;
 use crate::model::{
     WallTime,
-    scaling::{Decision, Hold, HoldReason, ScalingSpec},
+    scaling::{HoldReason, ScalingDecision, ScalingHold, ScalingSpec},
 };
 
 const MIN_INTERVAL: Duration = Duration::from_millis(200);
@@ -29,15 +29,23 @@ pub async fn next_tick(subscriptions: &[Box<dyn Subscription>]) {
     };
     // All workers wake together, since waking the process costs more than a tick.
     let now = WallTime::now();
-    let _ = timeout((now.whole_seconds() + MAX_INTERVAL).since(now), next_sample).await;
+    let _ = timeout(
+        (now.truncate_to_seconds() + MAX_INTERVAL).since(now),
+        next_sample,
+    )
+    .await;
 }
 
 /// For how long evaluations may be skipped while the samples are unchanged.
-pub fn skippable_for(spec: &ScalingSpec, decision: &Decision, now: WallTime) -> Option<Duration> {
+pub fn skippable_for(
+    spec: &ScalingSpec,
+    decision: &ScalingDecision,
+    now: WallTime,
+) -> Option<Duration> {
     let is_steady = spec.proportional.is_none()
         && decision.desired_replicas == decision.current_replicas
         && decision.metrics.iter().all(|it| it.left_out.is_empty());
-    let shorten = |limit: Duration, hold: &Hold| match hold.reason {
+    let shorten = |limit: Duration, hold: &ScalingHold| match hold.reason {
         HoldReason::TooFewReplicas | HoldReason::TooManyReplicas => Some(limit),
         HoldReason::ScaleDownStabilized => Some(limit.min(hold.until?.since(now))),
         _ => None,
@@ -58,16 +66,16 @@ mod tests {
         let spec = ScalingSpec::parse(&"shop".into(), &spec).unwrap();
         let (now, window) = (WallTime::now(), Duration::from_secs(4));
         let skippable = |reason| {
-            let hold = Hold {
+            let hold = ScalingHold {
                 reason,
                 message: String::new(),
                 until: Some(now + window),
             };
             skippable_for(
                 &spec,
-                &Decision {
+                &ScalingDecision {
                     holds: vec![hold],
-                    ..Decision::default()
+                    ..ScalingDecision::default()
                 },
                 now,
             )

@@ -5,21 +5,21 @@ use std::{future::pending, sync::Arc, time::Instant};
 use async_trait::async_trait;
 
 use crate::{
-    model::{Name, Pod, scaling::Metric},
-    policy::replicas::Observed,
+    model::{Name, Pod, scaling::ScalingMetric},
+    policy::replicas::ObservedMetric,
 };
 
 /// A source collects samples in the background. An evaluation only reads the newest.
 pub trait MetricSource: Send + Sync {
     /// `None` if the metric is not this source's.
-    fn subscribe(&self, namespace: &Name, metric: &Metric) -> Option<Box<dyn Subscription>>;
+    fn subscribe(&self, namespace: &Name, metric: &ScalingMetric) -> Option<Box<dyn Subscription>>;
 }
 
 /// One metric of one scaler. It is dropped when the spec no longer has the metric.
 #[async_trait]
 pub trait Subscription: Send + Sync {
     /// The newest samples. `pods` are the target's.
-    async fn observe(&mut self, pods: &[Arc<Pod>]) -> Observed;
+    async fn observe(&mut self, pods: &[Arc<Pod>]) -> ObservedMetric;
 
     /// Ends when there may be a newer sample. If it never does, the engine asks once a second.
     async fn next_sample(&self) {
@@ -37,7 +37,7 @@ pub struct Unavailable(pub &'static str);
 
 #[async_trait]
 impl Subscription for Unavailable {
-    async fn observe(&mut self, _: &[Arc<Pod>]) -> Observed {
-        Observed::Failed(self.0.into())
+    async fn observe(&mut self, _: &[Arc<Pod>]) -> ObservedMetric {
+        ObservedMetric::Failed(self.0.into())
     }
 }

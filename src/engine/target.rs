@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::{context::ScalingEngine, evaluation::EvaluationError};
 use crate::{
-    cluster::{CallError, Revision, Scale, ScalePath, WorkloadCache},
+    cluster::{RequestError, Revision, Scale, ScalePath, WorkloadCache},
     model::{
         Name, ObjectRef, Pod, Selector,
         scaling::{Replicas, ScalingSpec},
@@ -15,11 +15,13 @@ use crate::{
 
 const POLL_PERIOD: Duration = Duration::from_secs(15);
 
+type PollResult = Result<(ScalePath, Scale), RequestError>;
+
 pub struct ScaleTarget {
     namespace: Name,
     object: ObjectRef,
     api_version: String,
-    polled: Option<(Instant, Result<(ScalePath, Scale), CallError>)>,
+    polled: Option<(Instant, PollResult)>,
     /// A resourceVersion that is known to be outdated, though the cache may still show it.
     superseded_version: Option<String>,
     selected_pods: Option<SelectedPods>,
@@ -96,12 +98,12 @@ impl ScaleTarget {
         engine: &ScalingEngine,
         mut read: Scale,
         replicas: Replicas,
-    ) -> Result<(), CallError> {
+    ) -> Result<(), RequestError> {
         let path = if let Some((_, Ok((path, polled)))) = &mut self.polled {
             // A poll is nearly always older than the object's last change of status.
             *polled = engine.client.get_scale(path).await?;
             if (polled.replicas, &polled.selector) != (read.replicas, &read.selector) {
-                return Err(CallError::Conflict);
+                return Err(RequestError::Conflict);
             }
             read = polled.clone();
             path.clone()
@@ -111,7 +113,7 @@ impl ScaleTarget {
         // The calls above take time, in which the controller may have been suspended.
         engine.gate.ensure_may_write()?;
         let written = engine.client.set_replicas(&path, &read, replicas).await;
-        if matches!(written, Ok(_) | Err(CallError::Conflict)) {
+        if matches!(written, Ok(_) | Err(RequestError::Conflict)) {
             self.superseded_version = read.resource_version;
         }
         let written = written?;
@@ -121,11 +123,7 @@ impl ScaleTarget {
         Ok(())
     }
 
-    async fn poll(
-        &self,
-        engine: &ScalingEngine,
-        known: Option<ScalePath>,
-    ) -> Result<(ScalePath, Scale), CallError> {
+    async fn poll(&self, engine: &ScalingEngine, known: Option<ScalePath>) -> PollResult {
         let path = match known {
             Some(path) => path,
             None => self.find_path(engine).await?,
@@ -134,7 +132,7 @@ impl ScaleTarget {
         Ok((path, scale))
     }
 
-    async fn find_path(&self, engine: &ScalingEngine) -> Result<ScalePath, CallError> {
+    async fn find_path(&self, engine: &ScalingEngine) -> Result<ScalePath, RequestError> {
         (engine
             .client
             .find_scale(&self.namespace, &self.api_version, &self.object))

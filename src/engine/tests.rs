@@ -8,12 +8,12 @@ use tokio::{sync::watch, time::sleep};
 
 use super::{EvaluationReport, MetricSource, Owner, Scaler, ScalingEngine, Subscription};
 use crate::{
-    cluster::{CallError, StaleWatch},
+    cluster::{RequestError, StaleWatch},
     model::{
         Controller, Milli, Name, ObjectRef, Pod, WallTime,
-        scaling::{Decision, Metric, ScalingSpec},
+        scaling::{ScalingDecision, ScalingMetric, ScalingSpec},
     },
-    policy::replicas::{Observed, Sample},
+    policy::replicas::{MetricSample, ObservedMetric},
     runner::{ObjectKey, now},
     testing::{FakeCluster, InjectedFault},
 };
@@ -44,7 +44,7 @@ impl Owner for FixedOwner {
         Ok(None)
     }
 
-    fn record_scale(&self, _: &ObjectKey, _: &Decision, _: Result<(), &CallError>) {}
+    fn record_scale(&self, _: &ObjectKey, _: &ScalingDecision, _: Result<(), &RequestError>) {}
 
     /// As if the API server never answered.
     async fn write_statuses(&self, _: &ObjectKey, _: watch::Receiver<Option<EvaluationReport>>) {
@@ -57,16 +57,16 @@ impl Owner for FixedOwner {
 struct QueueLength(i64);
 
 impl MetricSource for QueueLength {
-    fn subscribe(&self, _: &Name, _: &Metric) -> Option<Box<dyn Subscription>> {
+    fn subscribe(&self, _: &Name, _: &ScalingMetric) -> Option<Box<dyn Subscription>> {
         Some(Box::new(*self))
     }
 }
 
 #[async_trait]
 impl Subscription for QueueLength {
-    async fn observe(&mut self, _: &[Arc<Pod>]) -> Observed {
+    async fn observe(&mut self, _: &[Arc<Pod>]) -> ObservedMetric {
         let (value, at, window) = (Milli(self.0 * 1000), WallTime::now(), Duration::ZERO);
-        Observed::Single(Sample {
+        ObservedMetric::Single(MetricSample {
             value,
             at,
             taken: now(),

@@ -17,13 +17,13 @@ use super::{
     target::ScaleTarget,
 };
 use crate::{
-    cluster::{CallError, Scale, StaleWatch, Suspension},
+    cluster::{RequestError, Scale, StaleWatch, Suspension},
     model::{
-        Mode, Pod, WallTime,
-        scaling::{Decision, Metric, Replicas, ScalingSpec},
+        ControllerMode, Pod, WallTime,
+        scaling::{Replicas, ScalingDecision, ScalingMetric, ScalingSpec},
         with_jitter,
     },
-    policy::replicas::{Cadence, Facts, Memory, decide},
+    policy::replicas::{EvaluationMode, ScalingHistory, ScalingInput, decide},
     runner::{ObjectKey, now},
 };
 
@@ -66,9 +66,9 @@ pub async fn run_worker(engine: Arc<ScalingEngine>, mut scalers: watch::Receiver
 struct Worker<'a> {
     engine: &'a ScalingEngine,
     key: &'a ObjectKey,
-    history: Memory,
+    history: ScalingHistory,
     target: Option<ScaleTarget>,
-    metrics: Vec<Metric>,
+    metrics: Vec<ScalingMetric>,
     /// One for each metric.
     subscriptions: Vec<Box<dyn Subscription>>,
     may_skip_until: Option<Instant>,
@@ -76,7 +76,7 @@ struct Worker<'a> {
     paused_since: Option<Instant>,
     was_in_control: bool,
     /// With the time of the next try.
-    failed_write: Option<(Instant, CallError)>,
+    failed_write: Option<(Instant, RequestError)>,
     last_scale_time: Option<WallTime>,
 }
 
@@ -85,7 +85,7 @@ type EvaluationResult = Result<Option<Evaluation>, EvaluationError>;
 
 impl<'a> Worker<'a> {
     fn new(engine: &'a ScalingEngine, key: &'a ObjectKey) -> Self {
-        let mut history = Memory::default();
+        let mut history = ScalingHistory::default();
         let last_scale = engine.owner.last_scale_time(key);
         if let Some(at) = last_scale.and_then(|it| now().checked_sub(WallTime::now().since(it))) {
             history.inherit_scale_event(at);
@@ -136,7 +136,7 @@ impl<'a> Worker<'a> {
         if let Some(since) = self.paused_since.take() {
             self.history.extend_windows(now() - since);
         }
-        let no_write = if spec.dry_run || mode == Mode::DryRun {
+        let no_write = if spec.dry_run || mode == ControllerMode::DryRun {
             Some(ScaleAction::DryRun)
         } else {
             competitor.map(ScaleAction::LeftToCompetitor)
@@ -146,7 +146,7 @@ impl<'a> Worker<'a> {
             self.history.restart_windows();
         }
         if self.target.take_if(|it| !it.is_target_of(&spec)).is_some() {
-            self.history = Memory::default();
+            self.history = ScalingHistory::default();
         }
         let new_target = || ScaleTarget::new(self.key.namespace.clone(), &spec);
         let mut target = self.target.take().unwrap_or_else(new_target);
@@ -182,22 +182,22 @@ impl<'a> Worker<'a> {
         };
         let selector = (scale.selector.clone()).ok_or(EvaluationError::InvalidSelector)?;
         let pods = target.pods(&self.engine.workloads, &selector);
-        let facts = self.observe(&spec, scale.replicas, pods).await;
-        let decision = decide(&spec, &facts, &mut self.history);
-        self.may_skip_until = skippable_for(&spec, &decision, facts.wall).map(|it| facts.now + it);
+        let input = self.observe(&spec, scale.replicas, pods).await;
+        let decision = decide(&spec, &input, &mut self.history);
+        self.may_skip_until = skippable_for(&spec, &decision, input.wall).map(|it| input.now + it);
         let action = match no_write {
             Some(reason) => reason,
             None if decision.desired_replicas == scale.replicas => ScaleAction::NotNeeded,
             None => match Box::pin(self.write_scale(target, scale, &decision)).await {
                 Ok(()) => ScaleAction::Written,
-                Err(CallError::Conflict) => return Ok(None),
+                Err(RequestError::Conflict) => return Ok(None),
                 Err(error) => ScaleAction::WriteFailed(error),
             },
         };
         Ok(Some(Evaluation {
             spec,
             selector,
-            pods: facts.pods,
+            pods: input.pods,
             decision,
             action,
         }))
@@ -214,7 +214,7 @@ impl<'a> Worker<'a> {
         };
         self.subscriptions = spec.metrics.iter().map(subscribe).collect();
         self.metrics.clone_from(&spec.metrics);
-        self.history.forget_metrics();
+        self.history.clear_metric_proposals();
     }
 
     async fn observe(
@@ -222,13 +222,14 @@ impl<'a> Worker<'a> {
         spec: &ScalingSpec,
         replicas: Replicas,
         pods: Vec<Arc<Pod>>,
-    ) -> Facts {
+    ) -> ScalingInput {
         let metrics = join_all(self.subscriptions.iter_mut().map(|it| it.observe(&pods))).await;
         let cluster_size = spec.proportional.as_ref().map(|(params, selector)| {
-            params.measure((self.engine.nodes).scan(None, |node| selector.matches(&node.labels)))
+            params
+                .cluster_size((self.engine.nodes).scan(None, |node| selector.matches(&node.labels)))
         });
-        Facts {
-            cadence: Cadence::EverySample,
+        ScalingInput {
+            mode: EvaluationMode::EverySample,
             now: now(),
             wall: WallTime::now(),
             unchanged_until: self.last_skip.take(),
@@ -243,8 +244,8 @@ impl<'a> Worker<'a> {
         &mut self,
         target: &mut ScaleTarget,
         scale: Scale,
-        decision: &Decision,
-    ) -> Result<(), CallError> {
+        decision: &ScalingDecision,
+    ) -> Result<(), RequestError> {
         self.failed_write.take_if(|(retry, _)| now() >= *retry);
         if let Some((_, error)) = &self.failed_write {
             return Err(error.clone());
@@ -252,13 +253,13 @@ impl<'a> Worker<'a> {
         let (from, to) = (scale.replicas, decision.desired_replicas);
         let result = target.set_replicas(self.engine, scale, to).await;
         match &result {
-            Err(CallError::Conflict) => return result,
+            Err(RequestError::Conflict) => return result,
             Err(error) => {
                 self.failed_write =
-                    Some((now() + with_jitter(RETRY_AFTER_FAILED_WRITE), error.clone()))
+                    Some((now() + with_jitter(RETRY_AFTER_FAILED_WRITE), error.clone()));
             }
             Ok(()) => {
-                self.history.scaled(now(), from, to);
+                self.history.record_scale(now(), from, to);
                 self.last_scale_time = Some(WallTime::now());
             }
         }

@@ -1,4 +1,4 @@
-//! Asks the three metrics APIs what the HPA controller asks them, whoever serves them.
+//! Queries the three metrics APIs as the HPA controller does, whichever provider serves them.
 
 use std::{
     collections::HashMap,
@@ -14,73 +14,83 @@ use kube::Client;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::workload::Workload;
+use super::workload::TargetWorkload;
 use crate::{
     cluster::{MetricsApi, PodMetrics, discover_kind, read_external_metric},
     model::{
         Milli, Pod, WallTime,
-        scaling::{Metric, Resource, Source},
+        scaling::{MetricSourceSpec, ResourceName, ScalingMetric},
     },
-    policy::replicas::{Observed, PodFacts, Sample},
+    policy::replicas::{MetricSample, ObservedMetric, PodSample},
 };
 
-pub struct MetricsApis<'a> {
+pub struct MetricsApiClient<'a> {
     pub client: &'a Client,
     pub namespace: &'a str,
-    pub workload: &'a Workload,
+    pub workload: &'a TargetWorkload,
 }
 
 #[derive(Deserialize)]
-struct List<T> {
+struct ItemList<T> {
     items: Option<Vec<T>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct MetricValue {
-    described_object: Described,
+    described_object: DescribedObject,
     value: String,
 }
 
 #[derive(Deserialize)]
-struct Described {
+struct DescribedObject {
     #[serde(default)]
     name: String,
 }
 
-impl MetricsApis<'_> {
-    pub async fn observe(&self, metric: &Metric) -> Observed {
-        // By what was written, since another provider may serve what Plimsoll does not.
-        let MetricSpec { pods, object, .. } = &metric.written;
+impl MetricsApiClient<'_> {
+    pub async fn fetch_metric(&self, metric: &ScalingMetric) -> ObservedMetric {
+        // Use the raw spec, since another provider may support objects that Plimsoll does not.
+        let MetricSpec { pods, object, .. } = &metric.raw_spec;
         let observed = match (&metric.source, pods, object) {
             (
-                Source::Resource {
+                MetricSourceSpec::Resource {
                     resource,
                     container,
                 },
                 ..,
-            ) => self.usage(*resource, container.as_deref()).await,
-            (Source::External { name, selector }, ..) => {
+            ) => {
+                self.fetch_resource_metric(*resource, container.as_deref())
+                    .await
+            }
+            (MetricSourceSpec::External { name, selector }, ..) => {
                 read_external_metric(self.client, self.namespace, name, selector.as_ref())
                     .await
-                    .map(|value| Observed::Single(gauge(value)))
+                    .map(|value| ObservedMetric::Single(current_sample(value)))
                     .map_err(Into::into)
             }
-            (_, Some(it), _) => self.of_pods(&it.metric).await,
-            (.., Some(it)) => self.of_object(&it.described_object, &it.metric).await,
+            (_, Some(it), _) => self.fetch_pods_metric(&it.metric).await,
+            (.., Some(it)) => {
+                self.fetch_object_metric(&it.described_object, &it.metric)
+                    .await
+            }
             _ => Err(anyhow!("only cpu and memory are measured")),
         };
-        observed.unwrap_or_else(|error| Observed::Failed(format!("{error:#}")))
+        observed.unwrap_or_else(|error| ObservedMetric::Failed(format!("{error:#}")))
     }
 
-    async fn usage(&self, resource: Resource, container: Option<&str>) -> Result<Observed> {
+    async fn fetch_resource_metric(
+        &self,
+        resource: ResourceName,
+        container: Option<&str>,
+    ) -> Result<ObservedMetric> {
         let list = PodMetrics::list(self.client, Some(self.namespace), &self.workload.selector);
         let list = MetricsApi::Resource.call(self.client, list).await?;
-        Ok(self.per_pod(list.into_iter().map(|pod| {
-            let sample = |value| Sample {
+        Ok(self.match_to_pods(list.into_iter().map(|pod| {
+            let sample = |value| MetricSample {
                 at: pod.timestamp,
                 window: pod.window.unsigned_abs(),
-                ..gauge(value)
+                ..current_sample(value)
             };
             let sample = pod
                 .usage(resource, container)
@@ -90,35 +100,38 @@ impl MetricsApis<'_> {
         })))
     }
 
-    async fn of_pods(&self, metric: &MetricIdentifier) -> Result<Observed> {
+    async fn fetch_pods_metric(&self, metric: &MetricIdentifier) -> Result<ObservedMetric> {
         let selector = self.workload.selector.to_string();
-        let values = self.custom("pods/*", metric, &selector).await?;
-        Ok(self.per_pod(
-            values
-                .into_iter()
-                .map(|it| (it.described_object.name, amount(&it.value).map(gauge))),
-        ))
+        let values = self
+            .query_custom_metrics("pods/*", metric, &selector)
+            .await?;
+        Ok(self.match_to_pods(values.into_iter().map(|it| {
+            (
+                it.described_object.name,
+                parse_quantity(&it.value).map(current_sample),
+            )
+        })))
     }
 
-    async fn of_object(
+    async fn fetch_object_metric(
         &self,
         object: &CrossVersionObjectReference,
         metric: &MetricIdentifier,
-    ) -> Result<Observed> {
+    ) -> Result<ObservedMetric> {
         let values = self
-            .custom(&self.path_of(object).await?, metric, "")
+            .query_custom_metrics(&self.object_path(object).await?, metric, "")
             .await?;
         let value = &values
             .first()
             .context("the provider has no value for it")?
             .value;
-        Ok(amount(value)
-            .map(gauge)
-            .map_or_else(Observed::Failed, Observed::Single))
+        Ok(parse_quantity(value)
+            .map(current_sample)
+            .map_or_else(ObservedMetric::Failed, ObservedMetric::Single))
     }
 
     /// Where an object's metrics are, below its namespace.
-    async fn path_of(&self, object: &CrossVersionObjectReference) -> Result<String> {
+    async fn object_path(&self, object: &CrossVersionObjectReference) -> Result<String> {
         if object.kind == "Namespace" {
             return Ok("metrics".into());
         }
@@ -132,18 +145,18 @@ impl MetricsApis<'_> {
         Ok(format!(
             "{}/{}",
             qualified.trim_end_matches('.'),
-            escaped(&object.name)
+            percent_encode(&object.name)
         ))
     }
 
-    async fn custom(
+    async fn query_custom_metrics(
         &self,
         path: &str,
         metric: &MetricIdentifier,
         objects: &str,
     ) -> Result<Vec<MetricValue>> {
         let group = MetricsApi::Custom.group();
-        let served: APIGroup = self.get_custom(format!("/apis/{group}")).await?;
+        let served: APIGroup = self.get_from_custom_api(format!("/apis/{group}")).await?;
         let version = served
             .preferred_version
             .context("no version of it is served")?
@@ -152,34 +165,34 @@ impl MetricsApis<'_> {
         let url = format!(
             "/apis/{group}/{version}/namespaces/{}/{path}/{}?labelSelector={}&metricLabelSelector={}",
             self.namespace,
-            escaped(&metric.name),
-            escaped(objects),
-            escaped(&series.to_string()),
+            percent_encode(&metric.name),
+            percent_encode(objects),
+            percent_encode(&series.to_string()),
         );
-        let list: List<MetricValue> = self.get_custom(url).await?;
+        let list: ItemList<MetricValue> = self.get_from_custom_api(url).await?;
         Ok(list.items.unwrap_or_default())
     }
 
-    async fn get_custom<T: DeserializeOwned>(&self, url: String) -> Result<T> {
+    async fn get_from_custom_api<T: DeserializeOwned>(&self, url: String) -> Result<T> {
         let request = http::Request::get(url).body(Vec::new())?;
         let request = self.client.request(request);
         Ok(MetricsApi::Custom.call(self.client, request).await?)
     }
 
-    fn per_pod(&self, by_name: impl Iterator<Item = (String, PodFacts)>) -> Observed {
+    fn match_to_pods(&self, by_name: impl Iterator<Item = (String, PodSample)>) -> ObservedMetric {
         let mut by_name: HashMap<_, _> = by_name.collect();
         let mut of = |pod: &Pod| {
             by_name
                 .remove(&*pod.name)
                 .unwrap_or_else(|| Err("the API has none for it".into()))
         };
-        Observed::PerPod(self.workload.pods.iter().map(|pod| of(pod)).collect())
+        ObservedMetric::PerPod(self.workload.pods.iter().map(|pod| of(pod)).collect())
     }
 }
 
 /// The HPA's rules look at a sample's time only for CPU.
-fn gauge(value: Milli) -> Sample {
-    Sample {
+fn current_sample(value: Milli) -> MetricSample {
+    MetricSample {
         value,
         at: WallTime::now(),
         taken: Instant::now(),
@@ -188,13 +201,13 @@ fn gauge(value: Milli) -> Sample {
     }
 }
 
-fn amount(text: &str) -> Result<Milli, String> {
+fn parse_quantity(text: &str) -> Result<Milli, String> {
     text.parse()
         .map(Milli::from_quantity)
         .map_err(|_| "its value is not a quantity".into())
 }
 
-fn escaped(text: &str) -> PercentEncode<'_> {
+fn percent_encode(text: &str) -> PercentEncode<'_> {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
     utf8_percent_encode(text, RESERVED)
 }

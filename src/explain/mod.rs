@@ -1,8 +1,8 @@
-//! Why an `Autoscaler` or an HPA wants the count that it does. Only reads, with the user's rights.
+//! Explains the desired replicas of an `Autoscaler` or an HPA. Read-only, with the user's rights.
 
 mod metrics;
 mod quota;
-mod subject;
+mod scaler;
 mod terminal;
 mod warnings;
 mod workload;
@@ -13,37 +13,40 @@ use anyhow::{Result, anyhow};
 use kube::Client;
 use serde::{Deserialize, Serialize};
 
-pub use self::subject::{Kind, Subject};
-use self::{metrics::MetricsApis, subject::Object, warnings::Warning, workload::Workload};
+pub use self::scaler::{ScalerKind, ScalerRef};
+use self::{
+    metrics::MetricsApiClient, scaler::ScalerObject, warnings::ConfigWarning,
+    workload::TargetWorkload,
+};
 use crate::{
     model::{
-        Text, WallTime,
-        scaling::{Decision, Replicas, ScalingSpec},
+        SanitizedText, WallTime,
+        scaling::{Replicas, ScalingDecision, ScalingSpec},
     },
-    policy::replicas::{Cadence, Facts, Memory, decide},
+    policy::replicas::{EvaluationMode, ScalingHistory, ScalingInput, decide},
 };
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Explanation {
-    kind: Kind,
+    kind: ScalerKind,
     namespace: String,
     name: String,
     target: String,
     min_replicas: Replicas,
     max_replicas: Replicas,
     decided_at: Option<WallTime>,
-    decision: Option<Decision>,
+    decision: Option<ScalingDecision>,
     /// As the object's controller reports them.
-    conditions: Vec<Condition>,
+    conditions: Vec<StatusCondition>,
     /// What this explanation cannot know.
     notes: Vec<String>,
-    warnings: Vec<Warning>,
+    warnings: Vec<ConfigWarning>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Condition {
+struct StatusCondition {
     #[serde(rename = "type")]
     kind: String,
     status: String,
@@ -51,11 +54,11 @@ struct Condition {
     message: String,
 }
 
-pub async fn explain(client: Client, namespace: &str, subject: &Subject) -> Result<Explanation> {
-    let (kind, object) = subject.find(&client, namespace).await?;
+pub async fn explain(client: Client, namespace: &str, subject: &ScalerRef) -> Result<Explanation> {
+    let (kind, object) = subject.fetch(&client, namespace).await?;
     let spec = ScalingSpec::parse(&namespace.into(), &object.spec)
-        .map_err(|mistake| anyhow!("its spec is not valid: {}", Text::new(mistake)))?;
-    let workload = Workload::read(&client, namespace, &spec, kind).await;
+        .map_err(|error| anyhow!("its spec is not valid: {}", SanitizedText::new(error)))?;
+    let workload = TargetWorkload::fetch(&client, namespace, &spec, kind).await;
     let mut explanation = Explanation {
         kind,
         namespace: namespace.to_owned(),
@@ -67,47 +70,49 @@ pub async fn explain(client: Client, namespace: &str, subject: &Subject) -> Resu
         decision: None,
         conditions: Vec::deserialize(&object.status["conditions"]).unwrap_or_default(),
         notes: Vec::new(),
-        warnings: warnings::about(&spec, workload.as_ref().ok()),
+        warnings: warnings::find_warnings(&spec, workload.as_ref().ok()),
     };
     match &workload {
-        Ok(workload) => match quota::warning(&client, namespace, &spec, workload).await {
+        Ok(workload) => match quota::check_quota(&client, namespace, &spec, workload).await {
             Ok(warning) => explanation.warnings.extend(warning),
-            Err(error) => explanation.note(format!("The quotas could not be looked at: {error}")),
+            Err(error) => {
+                explanation.add_note(format!("The quotas could not be looked at: {error}"));
+            }
         },
         Err(error) => {
-            explanation.note(format!("The target's pods could not be looked at: {error}"));
+            explanation.add_note(format!("The target's pods could not be looked at: {error}"));
         }
     }
     match (kind, workload) {
-        (Kind::Autoscaler, _) => explanation.read_status(&object),
-        (Kind::HorizontalPodAutoscaler, Ok(workload)) => {
+        (ScalerKind::Autoscaler, _) => explanation.read_status(&object),
+        (ScalerKind::HorizontalPodAutoscaler, Ok(workload)) => {
             explanation.decided_at = Some(WallTime::now());
-            explanation.decision = Some(work_out(&client, namespace, spec, workload).await);
-            explanation.note_what_the_hpa_remembers(&object);
+            explanation.decision = Some(simulate_hpa(&client, namespace, spec, workload).await);
+            explanation.add_hpa_history_notes(&object);
         }
-        (Kind::HorizontalPodAutoscaler, Err(_)) => {}
+        (ScalerKind::HorizontalPodAutoscaler, Err(_)) => {}
     }
     Ok(explanation)
 }
 
-/// What the HPA's rules make of the present values, without their history.
-async fn work_out(
+/// Applies the HPA's rules to the current values, without the HPA controller's history.
+async fn simulate_hpa(
     client: &Client,
     namespace: &str,
     mut spec: ScalingSpec,
-    workload: Workload,
-) -> Decision {
-    let apis = MetricsApis {
+    workload: TargetWorkload,
+) -> ScalingDecision {
+    let apis = MetricsApiClient {
         client,
         namespace,
         workload: &workload,
     };
     let mut metrics = Vec::new();
     for metric in &spec.metrics {
-        metrics.push(apis.observe(metric).await);
+        metrics.push(apis.fetch_metric(metric).await);
     }
-    let facts = Facts {
-        cadence: Cadence::Hpa,
+    let input = ScalingInput {
+        mode: EvaluationMode::Hpa,
         now: Instant::now(),
         unchanged_until: None,
         wall: WallTime::now(),
@@ -116,10 +121,10 @@ async fn work_out(
         metrics,
         cluster_size: None,
     };
-    // With an empty memory, a window or an end time would be made up.
-    spec.behavior.up.stabilization = Duration::ZERO;
-    spec.behavior.down.stabilization = Duration::ZERO;
-    let mut decision = decide(&spec, &facts, &mut Memory::default());
+    // There is no history, so a stabilization window or its end time would be invented.
+    spec.behavior.up.stabilization_window = Duration::ZERO;
+    spec.behavior.down.stabilization_window = Duration::ZERO;
+    let mut decision = decide(&spec, &input, &mut ScalingHistory::default());
     for hold in &mut decision.holds {
         hold.until = None;
     }
@@ -127,25 +132,27 @@ async fn work_out(
 }
 
 impl Explanation {
-    fn read_status(&mut self, object: &Object) {
-        let Object {
+    fn read_status(&mut self, object: &ScalerObject) {
+        let ScalerObject {
             metadata, status, ..
         } = object;
-        self.decision = Decision::deserialize(&status["decision"]).ok();
+        self.decision = ScalingDecision::deserialize(&status["decision"]).ok();
         self.decided_at = WallTime::deserialize(&status["decision"]["time"]).ok();
         match status["observedGeneration"].as_i64() {
             None => {
-                self.note("Plimsoll has not evaluated it yet. If that lasts, run plimsoll doctor.");
+                self.add_note(
+                    "Plimsoll has not evaluated it yet. If that lasts, run plimsoll doctor.",
+                );
             }
             seen if seen != metadata.generation => {
-                self.note("This is from before the last edit of its spec.");
+                self.add_note("This is from before the last edit of its spec.");
             }
             Some(_) => {}
         }
     }
 
-    fn note_what_the_hpa_remembers(&mut self, object: &Object) {
-        self.note(
+    fn add_hpa_history_notes(&mut self, object: &ScalerObject) {
+        self.add_note(
             "This is worked out from the present values. The HPA's earlier proposals and changes \
              are only in its controller's memory, so what its stabilization windows and policies \
              hold back, and until when, is not included.",
@@ -154,7 +161,7 @@ impl Explanation {
             .as_u64()
             .filter(|_| !self.conditions.is_empty())
         else {
-            return self.note("The HPA controller has not evaluated it yet.");
+            return self.add_note("The HPA controller has not evaluated it yet.");
         };
         let cause = self.conditions.iter().find_map(|it| match &*it.reason {
             "ScaleDownStabilized" => {
@@ -164,13 +171,13 @@ impl Explanation {
             "ScaleUpLimit" | "ScaleDownLimit" => Some(", limited by its policies"),
             _ => None,
         });
-        self.note(format!(
+        self.add_note(format!(
             "The HPA itself last wanted {desired}{}.",
             cause.unwrap_or_default()
         ));
     }
 
-    fn note(&mut self, note: impl Into<String>) {
+    fn add_note(&mut self, note: impl Into<String>) {
         self.notes.push(note.into());
     }
 }

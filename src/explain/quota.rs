@@ -4,29 +4,29 @@ use anyhow::Result;
 use k8s_openapi::api::core::v1::Event;
 use kube::{Api, Client, api::ListParams};
 
-use super::{warnings::Warning, workload::Workload};
+use super::{warnings::ConfigWarning, workload::TargetWorkload};
 use crate::{
-    cluster::{call, list_pods, list_quotas},
+    cluster::{list_pods, list_quotas, with_request_timeout},
     model::{
-        Selector, Text, WallTime,
+        SanitizedText, Selector, WallTime,
         scaling::{Replicas, ScalingSpec},
     },
-    policy::quota::shortfall,
+    policy::quota::find_quota_shortfall,
 };
 
-pub async fn warning(
+pub async fn check_quota(
     client: &Client,
     namespace: &str,
     spec: &ScalingSpec,
-    workload: &Workload,
-) -> Result<Option<Warning>> {
+    workload: &TargetWorkload,
+) -> Result<Option<ConfigWarning>> {
     let quotas = list_quotas(client.clone(), namespace).await?;
     if quotas.is_empty() {
         return Ok(None);
     }
     let all = list_pods(client.clone(), namespace, &Selector::default()).await?;
-    let judge = |id, count: Replicas, goal| {
-        let short = shortfall(&quotas, &workload.pods, &all, count, WallTime::now())?;
+    let check_fit = |id, count: Replicas, goal| {
+        let short = find_quota_shortfall(&quotas, &workload.pods, &all, count, WallTime::now())?;
         let remedy = match short.claim {
             Some(claim) => format!("A ResourceQuotaClaim of {claim} would make room."),
             None => "Raise that quota.".into(),
@@ -35,27 +35,41 @@ pub async fn warning(
             "The ResourceQuota {} has room for {} of the {} more pods that {goal} of {count} needs. {remedy}",
             short.quota, short.fitting, short.missing
         );
-        Some(Warning { id, message })
+        Some(ConfigWarning { id, message })
     };
-    if let Some(warning) = judge("quota-exceeded", workload.replicas, "the replica count") {
+    if let Some(warning) = check_fit("quota-exceeded", workload.replicas, "the replica count") {
         return Ok(Some(warning));
     }
-    let serving = (workload.pods.iter()).filter(|it| !it.has_ended() && !it.is_terminating());
+    let serving = (workload.pods.iter()).filter(|it| !it.is_finished() && !it.is_terminating());
     if serving.count() < workload.replicas as usize
-        && let Some(refusal) = last_refusal(client, namespace, &spec.target.name).await?
+        && let Some(refusal) = last_quota_rejection(client, namespace, &spec.target.name).await?
     {
-        return Ok(Some(Warning {
+        return Ok(Some(ConfigWarning {
             id: "quota-exceeded",
-            message: format!("The API server refuses its pods: {}", Text::new(refusal)),
+            message: format!(
+                "The API server refuses its pods: {}",
+                SanitizedText::new(refusal)
+            ),
         }));
     }
-    Ok(judge("quota-below-max-replicas", spec.max, "a maxReplicas"))
+    Ok(check_fit(
+        "quota-below-max-replicas",
+        spec.max,
+        "a maxReplicas",
+    ))
 }
 
-/// Only the API server judges scoped quotas, and quotas on limits or on other resources.
-async fn last_refusal(client: &Client, namespace: &str, target: &str) -> Result<Option<String>> {
+/// Reads Events, because only the API server evaluates scoped quotas and those on other resources
+/// or on limits.
+async fn last_quota_rejection(
+    client: &Client,
+    namespace: &str,
+    target: &str,
+) -> Result<Option<String>> {
     let api = Api::<Event>::namespaced(client.clone(), namespace);
-    let events = call(api.list(&ListParams::default().fields("reason=FailedCreate"))).await?;
+    let events =
+        with_request_timeout(api.list(&ListParams::default().fields("reason=FailedCreate")))
+            .await?;
     let is_refusal = |event: &Event| {
         let name = event.involved_object.name.as_deref().unwrap_or_default();
         // A Deployment's ReplicaSet has its name and a hash.

@@ -1,17 +1,17 @@
-//! The explanation as a person reads it.
+//! Formats the explanation for a terminal.
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Condition, Explanation};
+use super::{Explanation, StatusCondition};
 use crate::model::{
-    GoDuration, Text, WallTime,
-    scaling::{Decision, LeftOut, MetricReport},
+    GoDuration, SanitizedText, WallTime,
+    scaling::{ExcludedPods, MetricReport, ScalingDecision},
 };
 
-/// Nearly every line has words from the cluster, so each is made harmless as a whole.
+/// Nearly every line has text from the cluster, so each whole line is sanitised.
 macro_rules! say {
     ($f:expr, $($line:tt)+) => {
-        writeln!($f, "{}", Text::new(format_args!($($line)+)))
+        writeln!($f, "{}", SanitizedText::new(format_args!($($line)+)))
     };
 }
 
@@ -35,12 +35,12 @@ impl Explanation {
                 for metric in &decision.metrics {
                     write_metric(f, metric)?;
                 }
-                write_result(f, decision, self.decided_at.unwrap_or(now), now)?;
+                write_decision(f, decision, self.decided_at.unwrap_or(now), now)?;
             }
             if !self.conditions.is_empty() {
                 writeln!(f, "\nConditions")?;
             }
-            for Condition {
+            for StatusCondition {
                 kind,
                 status,
                 reason,
@@ -74,7 +74,7 @@ fn write_metric(f: &mut Formatter<'_>, metric: &MetricReport) -> fmt::Result {
     if let Some(count) = metric.counted_pods {
         say!(f, "  Pods counted: {count}")?;
     }
-    for LeftOut {
+    for ExcludedPods {
         reason,
         count,
         pods,
@@ -98,28 +98,29 @@ fn write_metric(f: &mut Formatter<'_>, metric: &MetricReport) -> fmt::Result {
     Ok(())
 }
 
-fn write_result(
+fn write_decision(
     f: &mut Formatter<'_>,
-    decision: &Decision,
+    decision: &ScalingDecision,
     at: WallTime,
     now: WallTime,
 ) -> fmt::Result {
     writeln!(
         f,
         "\nDecision, {} ago",
-        GoDuration::whole_seconds(now.since(at))
+        GoDuration::truncated_to_seconds(now.since(at))
     )?;
     say!(f, "  Replicas:     {}", decision.current_replicas)?;
     if let Some(proposal) = decision.proposal {
         say!(f, "  Proposed:     {proposal}")?;
     }
     for hold in &decision.holds {
-        let until = hold
-            .until
-            .map(|until| match GoDuration::whole_seconds(until.since(now)) {
-                left if left.0.is_zero() => format!(", until {until}"),
-                left => format!(", until {until} (in {left})"),
-            });
+        let until =
+            hold.until.map(
+                |until| match GoDuration::truncated_to_seconds(until.since(now)) {
+                    left if left.0.is_zero() => format!(", until {until}"),
+                    left => format!(", until {until} (in {left})"),
+                },
+            );
         say!(
             f,
             "  Held back:    {}{}",

@@ -1,35 +1,38 @@
-//! The usual mistakes in setting up an autoscaler.
+//! Warns of common misconfigurations of an autoscaler.
 
 use std::sync::Arc;
 
 use k8s_openapi::api::autoscaling::v2::MetricSpec;
 use serde::Serialize;
 
-use super::workload::Workload;
+use super::workload::TargetWorkload;
 use crate::model::{
     Pod,
-    scaling::{Metric, Resource, ScalingSpec, Source, Target},
+    scaling::{MetricSourceSpec, ResourceName, ScalingMetric, ScalingSpec, TargetValue},
 };
 
 #[derive(Serialize)]
-pub struct Warning {
+pub struct ConfigWarning {
     pub id: &'static str,
     pub message: String,
 }
 
-pub fn about(spec: &ScalingSpec, workload: Option<&Workload>) -> Vec<Warning> {
+pub fn find_warnings(spec: &ScalingSpec, workload: Option<&TargetWorkload>) -> Vec<ConfigWarning> {
     let pods = workload.map_or(&[][..], |it| &it.pods);
-    let requests = spec.metrics.iter().filter_map(|it| no_requests(it, pods));
+    let requests = spec
+        .metrics
+        .iter()
+        .filter_map(|it| check_missing_requests(it, pods));
     requests
-        .chain(workload.and_then(foreign_pods))
-        .chain(memory_target(spec))
-        .chain(spec.metrics.iter().filter_map(latency_target))
-        .chain(daemon_set(spec))
+        .chain(workload.and_then(check_selector_overlap))
+        .chain(check_memory_target(spec))
+        .chain(spec.metrics.iter().filter_map(check_latency_target))
+        .chain(check_daemon_set_target(spec))
         .collect()
 }
 
-fn foreign_pods(workload: &Workload) -> Option<Warning> {
-    Some(Warning {
+fn check_selector_overlap(workload: &TargetWorkload) -> Option<ConfigWarning> {
+    Some(ConfigWarning {
         id: "foreign-pods",
         message: format!(
             "The target's selector also matches pod {}, which is not the target's, and an HPA \
@@ -39,17 +42,17 @@ fn foreign_pods(workload: &Workload) -> Option<Warning> {
     })
 }
 
-fn latency_target(metric: &Metric) -> Option<Warning> {
+fn check_latency_target(metric: &ScalingMetric) -> Option<ConfigWarning> {
     let MetricSpec {
         pods,
         object,
         external,
         ..
-    } = &metric.written;
+    } = &metric.raw_spec;
     let identifier = (pods.as_ref().map(|it| &it.metric))
         .or(object.as_ref().map(|it| &it.metric))
         .or(external.as_ref().map(|it| &it.metric))?;
-    is_latency(&identifier.name).then(|| Warning {
+    is_latency_name(&identifier.name).then(|| ConfigWarning {
         id: "latency-target",
         message: format!(
             "{} is a latency, and a latency target tends to oscillate: it stays flat until the \
@@ -61,8 +64,8 @@ fn latency_target(metric: &Metric) -> Option<Warning> {
     })
 }
 
-/// By Prometheus' naming conventions, which is all that a name can tell.
-fn is_latency(name: &str) -> bool {
+/// A guess, based on Prometheus' naming conventions.
+fn is_latency_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let words: Vec<_> = name.split(|it: char| !it.is_ascii_alphanumeric()).collect();
     let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
@@ -76,20 +79,20 @@ fn is_latency(name: &str) -> bool {
     !is_rate && (has(&["latency"]) || (is_time && is_summary))
 }
 
-fn no_requests(metric: &Metric, pods: &[Arc<Pod>]) -> Option<Warning> {
+fn check_missing_requests(metric: &ScalingMetric, pods: &[Arc<Pod>]) -> Option<ConfigWarning> {
     let (
-        Source::Resource {
+        MetricSourceSpec::Resource {
             resource,
             container,
         },
-        Target::Utilization(_),
+        TargetValue::Utilization(_),
     ) = (&metric.source, metric.target)
     else {
         return None;
     };
     pods.iter().find_map(|pod| {
         let lacking = pod.requests.total(*resource, container.as_deref()).err()?;
-        Some(Warning {
+        Some(ConfigWarning {
             id: "no-requests",
             message: format!(
                 "Container {lacking} of pod {} requests no {}, and a utilization is a share of \
@@ -101,17 +104,17 @@ fn no_requests(metric: &Metric, pods: &[Arc<Pod>]) -> Option<Warning> {
     })
 }
 
-fn memory_target(spec: &ScalingSpec) -> Option<Warning> {
-    let is_memory = |it: &Metric| {
+fn check_memory_target(spec: &ScalingSpec) -> Option<ConfigWarning> {
+    let is_memory = |it: &ScalingMetric| {
         matches!(
             it.source,
-            Source::Resource {
-                resource: Resource::Memory,
+            MetricSourceSpec::Resource {
+                resource: ResourceName::Memory,
                 ..
             }
         )
     };
-    spec.metrics.iter().any(is_memory).then(|| Warning {
+    spec.metrics.iter().any(is_memory).then(|| ConfigWarning {
         id: "memory-target",
         message: "Most programs keep their memory when load moves to other pods. If more replicas \
                   do not lower it, the count climbs to maxReplicas and stays there."
@@ -119,11 +122,11 @@ fn memory_target(spec: &ScalingSpec) -> Option<Warning> {
     })
 }
 
-fn daemon_set(spec: &ScalingSpec) -> Option<Warning> {
+fn check_daemon_set_target(spec: &ScalingSpec) -> Option<ConfigWarning> {
     spec.target
         .kind
         .eq_ignore_ascii_case("DaemonSet")
-        .then(|| Warning {
+        .then(|| ConfigWarning {
             id: "daemonset-target",
             message:
                 "A DaemonSet runs one pod on each node and cannot be scaled. Use a Deployment."
@@ -146,7 +149,7 @@ mod tests {
             ("response_size_bytes_p99", false),
             ("queue_length", false),
         ] {
-            assert_eq!(is_latency(name), expected, "{name}");
+            assert_eq!(is_latency_name(name), expected, "{name}");
         }
     }
 }

@@ -33,13 +33,13 @@ impl Controller {
         }
     }
 
-    fn is_in_star(self) -> bool {
+    fn is_enabled_by_wildcard(self) -> bool {
         !matches!(self, Self::Quota | Self::Nodes)
     }
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ControllerError {
+pub enum ParseControllerError {
     #[error("{0:?} is not one of autoscaler, proportional, quota, drain, affinity and nodes")]
     Unknown(String),
     #[error("name some controllers, or * or none")]
@@ -49,21 +49,21 @@ pub enum ControllerError {
 }
 
 impl FromStr for Controller {
-    type Err = ControllerError;
+    type Err = ParseControllerError;
 
-    fn from_str(text: &str) -> Result<Self, ControllerError> {
+    fn from_str(text: &str) -> Result<Self, ParseControllerError> {
         let found = Self::ALL
             .into_iter()
             .find(|it| it.name().eq_ignore_ascii_case(text.trim()));
-        found.ok_or_else(|| ControllerError::Unknown(text.to_owned()))
+        found.ok_or_else(|| ParseControllerError::Unknown(text.to_owned()))
     }
 }
 
 /// The value of `--controllers`: `none`, or names, `-names` and `*` with commas between.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Controllers(BTreeSet<Controller>);
+pub struct EnabledControllers(BTreeSet<Controller>);
 
-impl Controllers {
+impl EnabledControllers {
     pub fn contains(&self, controller: Controller) -> bool {
         self.0.contains(&controller)
     }
@@ -73,18 +73,18 @@ impl Controllers {
     }
 }
 
-impl FromStr for Controllers {
-    type Err = ControllerError;
+impl FromStr for EnabledControllers {
+    type Err = ParseControllerError;
 
     /// As in kube-controller-manager, the first mention of a name decides, and `*` covers the rest.
-    fn from_str(text: &str) -> Result<Self, ControllerError> {
+    fn from_str(text: &str) -> Result<Self, ParseControllerError> {
         let items: Vec<_> = text
             .split(',')
             .map(str::trim)
             .filter(|item| !item.is_empty())
             .collect();
         match items[..] {
-            [] => return Err(ControllerError::Empty),
+            [] => return Err(ParseControllerError::Empty),
             [only] if only.eq_ignore_ascii_case("none") => return Ok(Self::default()),
             _ => {}
         }
@@ -99,36 +99,36 @@ impl FromStr for Controllers {
         let is_on = |controller: &Controller| match mentions.iter().find(|(it, _)| it == controller)
         {
             Some((_, is_on)) => *is_on,
-            None => items.contains(&"*") && controller.is_in_star(),
+            None => items.contains(&"*") && controller.is_enabled_by_wildcard(),
         };
         Ok(Self(Controller::ALL.into_iter().filter(is_on).collect()))
     }
 }
 
-/// What a controller may do now, by the `plimsoll` ConfigMap.
+/// A controller's current mode, as set in the `plimsoll` ConfigMap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+pub enum ControllerMode {
     On,
     /// Decides and reports, and changes no workload.
     DryRun,
     Off,
 }
 
-impl FromStr for Mode {
-    type Err = ControllerError;
+impl FromStr for ControllerMode {
+    type Err = ParseControllerError;
 
     /// YAML 1.1 tools turn a bare `on` into `true`, and `off` into `false`.
-    fn from_str(text: &str) -> Result<Self, ControllerError> {
-        match super::bare(text).to_ascii_lowercase().as_str() {
+    fn from_str(text: &str) -> Result<Self, ParseControllerError> {
+        match super::trim_quotes(text).to_ascii_lowercase().as_str() {
             "on" | "true" => Ok(Self::On),
             "dry-run" | "dryrun" | "dry_run" | "dry run" => Ok(Self::DryRun),
             "off" | "false" => Ok(Self::Off),
-            _ => Err(ControllerError::UnknownMode(text.to_owned())),
+            _ => Err(ParseControllerError::UnknownMode(text.to_owned())),
         }
     }
 }
 
-impl fmt::Display for Mode {
+impl fmt::Display for ControllerMode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::On => "on",
@@ -142,9 +142,9 @@ impl fmt::Display for Mode {
 mod tests {
     use super::*;
 
-    fn names(text: &str) -> Result<Vec<&'static str>, ControllerError> {
+    fn names(text: &str) -> Result<Vec<&'static str>, ParseControllerError> {
         Ok(text
-            .parse::<Controllers>()?
+            .parse::<EnabledControllers>()?
             .0
             .into_iter()
             .map(Controller::name)
@@ -152,7 +152,7 @@ mod tests {
     }
 
     #[test]
-    fn the_star_leaves_out_the_opt_in_controllers() {
+    fn the_wildcard_leaves_out_the_opt_in_controllers() {
         assert_eq!(
             names("*").unwrap(),
             ["autoscaler", "proportional", "drain", "affinity"]
@@ -168,8 +168,8 @@ mod tests {
     fn a_name_that_would_do_nothing_is_refused() {
         assert_eq!(
             names("none,*"),
-            Err(ControllerError::Unknown("none".into()))
+            Err(ParseControllerError::Unknown("none".into()))
         );
-        assert_eq!(names(""), Err(ControllerError::Empty));
+        assert_eq!(names(""), Err(ParseControllerError::Empty));
     }
 }

@@ -1,8 +1,8 @@
-//! The vocabulary that every other module shares. No I/O.
+//! The data types that every other module shares. They do no I/O.
 
 mod controllers;
 pub mod custom;
-pub mod marks;
+pub mod keys;
 pub mod node_group;
 mod object;
 pub mod quota;
@@ -13,40 +13,46 @@ mod termination;
 mod value;
 
 pub use self::{
-    controllers::{Controller, Controllers, Mode},
+    controllers::{Controller, ControllerMode, EnabledControllers},
     object::{
-        constraints::{Enforcement, HostPort, Needs, NodeRules, NodeTerm, PodGroup, Unmodelled},
+        constraints::{
+            AffinityEnforcement, AntiAffinityTerm, HostPort, NodeAffinityTerm,
+            RequiredNodeAffinity, SchedulingConstraints, UnmodelledConstraint,
+        },
         daemon_set::DaemonSet,
         disruption_budget::DisruptionBudget,
         hpa::{CustomMetric, Hpa, ObjectRef},
+        managed_fields::WithoutManagedFields,
         node::{AddressType, Node},
         ownership::PodOwnership,
-        pod::{Deletion, Mobility, Owner, Phase, Pod, Readiness, RunningContainer, Scheduling},
-        requests::{Request, Requests},
+        pod::{
+            ControllerRef, Pod, PodDeletion, PodPhase, ReadyCondition, RunningContainer,
+            SafeToEvict, SchedulingStatus,
+        },
+        requests::{CpuMemoryRequest, PodRequests},
         resources::Resources,
-        taint::{Effect, Taint, Tolerated, Toleration},
-        unmanaged::Unmanaged,
+        taint::{Taint, TaintEffect, ToleratedValues, Toleration},
         workload::Workload,
     },
     scrape::{
-        fault::{Cause, ScrapeFault},
-        status::{NodeTargetStatus, PageStatus, TargetState},
+        error::{ScrapeError, ScrapeErrorKind},
+        status::{EndpointStatus, NodeTargetStatus, TargetState},
     },
-    selector::{Miss, Selector},
+    selector::{Selector, UnmetRequirement},
     termination::{
-        drain::{DrainMarks, DrainRecord, Fence, Window, read_deadline},
+        drain::{DrainRecord, DrainWindow, NodeDrainState, NodeExclusion, parse_deadline},
         notice,
     },
     value::{
         backoff::{Backoff, with_jitter},
-        error::with_causes,
+        error::format_error_chain,
         field_selector::FieldSelector,
         labels::Labels,
         name::{Name, Uid},
         protobuf,
-        quantity::{Quantity, Scaled},
-        syntax::{api_group, is_subdomain},
-        text::{Text, bare},
+        quantity::{Quantity, SuffixedNumber},
+        syntax::{api_group, is_dns_subdomain},
+        text::{SanitizedText, trim_quotes},
         time::{GoDuration, WallTime},
         units::{Bytes, CpuTime, Milli, Nanocores},
     },

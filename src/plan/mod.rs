@@ -1,7 +1,7 @@
 //! Simulates quotas on a running cluster, with the user's rights and nothing installed.
 
 mod scalers;
-mod survey;
+mod snapshot;
 mod terminal;
 
 use anyhow::Result;
@@ -9,19 +9,19 @@ use kube::Client;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::survey::Survey;
+use self::snapshot::ClusterSnapshot;
 use crate::{
     model::{
-        Name, Selector, Text,
-        quota::{Amount, Amounts, Claim, ClaimPhase, Config, Ratio},
+        Name, SanitizedText, Selector,
+        quota::{Amount, Amounts, ClaimPhase, QuotaClaim, QuotaConfig, Ratio},
     },
-    policy::quota::{Book, Proposal, Requests, plan},
+    policy::quota::{NamespaceRequests, ProposedClaim, QuotaAccounting, plan_claims},
 };
 
 const IMPLAUSIBLE_MARGIN: f64 = 5.0;
 
-pub struct Settings {
-    pub config: Config,
+pub struct PlanOptions {
+    pub config: QuotaConfig,
     pub margin: Ratio,
     pub namespaces: Selector,
 }
@@ -29,9 +29,9 @@ pub struct Settings {
 /// Amounts are in millicores and bytes.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct PlanReport {
     /// In the order in which to claim.
-    namespaces: Vec<Row>,
+    namespaces: Vec<NamespaceRow>,
     nodes: usize,
     allocatable: Amounts,
     committed: Amounts,
@@ -40,12 +40,12 @@ pub struct Report {
     total: Amounts,
     missing: Amounts,
     pub feasible: bool,
-    pub notes: Vec<Text>,
+    pub notes: Vec<SanitizedText>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Row {
+struct NamespaceRow {
     name: Name,
     pods: usize,
     requests: Amounts,
@@ -60,26 +60,26 @@ struct Row {
     details: String,
 }
 
-pub async fn simulate(client: Client, settings: &Settings) -> Result<Report> {
-    let survey = Box::pin(Survey::take(client, &settings.namespaces)).await?;
-    let book = Book::new(&settings.config, survey.nodes, survey.quotas);
+pub async fn simulate_quotas(client: Client, settings: &PlanOptions) -> Result<PlanReport> {
+    let snapshot = Box::pin(ClusterSnapshot::fetch(client, &settings.namespaces)).await?;
+    let accounting = QuotaAccounting::new(&settings.config, snapshot.nodes, snapshot.quotas);
     let at_peak = |name: &Name, now: Amounts| {
-        now + survey
+        now + snapshot
             .headroom
             .by_namespace
             .get(name)
             .copied()
             .unwrap_or_default()
     };
-    let requests = survey.tenants.iter().map(|(name, tenant)| {
+    let requests = snapshot.namespaces.iter().map(|(name, tenant)| {
         let (now, at_peak) = (tenant.requests, at_peak(name, tenant.requests));
-        (name.clone(), Requests { now, at_peak })
+        (name.clone(), NamespaceRequests { now, at_peak })
     });
-    let plan = plan(&book, settings.margin, requests.collect());
-    let row = |proposal: &Proposal| {
-        let tenant = survey.tenants.get(&proposal.namespace);
+    let plan = plan_claims(&accounting, settings.margin, requests.collect());
+    let row = |proposal: &ProposedClaim| {
+        let tenant = snapshot.namespaces.get(&proposal.namespace);
         let tenant = tenant.copied().unwrap_or_default();
-        Row {
+        NamespaceRow {
             name: proposal.namespace.clone(),
             pods: tenant.pods,
             requests: proposal.requests,
@@ -92,24 +92,27 @@ pub async fn simulate(client: Client, settings: &Settings) -> Result<Report> {
             details: proposal.verdict.to_string(),
         }
     };
-    let mut report = Report {
+    let mut report = PlanReport {
         namespaces: plan.proposals.iter().map(row).collect(),
-        nodes: book.capacity.workers,
-        allocatable: book.capacity.allocatable,
-        committed: book.capacity.committed,
-        max_per_namespace: book.capacity.namespace_limit,
+        nodes: accounting.capacity.workers,
+        allocatable: accounting.capacity.allocatable,
+        committed: accounting.capacity.total_limit,
+        max_per_namespace: accounting.capacity.namespace_limit,
         total: plan.proposals.iter().map(|it| it.spec).sum(),
-        missing: plan.missing,
-        feasible: plan.proposals.iter().all(Proposal::is_accepted),
+        missing: plan.missing_capacity,
+        feasible: plan.proposals.iter().all(ProposedClaim::is_accepted),
         notes: Vec::new(),
     };
-    report.notes = report.caveats(survey.usage_fault, &settings.namespaces);
-    let warnings = settings.warnings().into_iter().chain(survey.headroom.notes);
-    report.notes.extend(warnings.map(Text::new));
+    report.notes = report.build_notes(snapshot.usage_error, &settings.namespaces);
+    let warnings = settings
+        .warnings()
+        .into_iter()
+        .chain(snapshot.headroom.notes);
+    report.notes.extend(warnings.map(SanitizedText::new));
     Ok(report)
 }
 
-impl Settings {
+impl PlanOptions {
     fn warnings(&self) -> Vec<String> {
         let mut warnings = self.config.warnings();
         let margin = self.margin.as_float();
@@ -123,26 +126,27 @@ impl Settings {
     }
 }
 
-impl Report {
+impl PlanReport {
     /// A claim for each namespace, named after it as kotaplan's are.
-    pub fn claims(&self) -> impl Iterator<Item = Value> {
+    pub fn claim_manifests(&self) -> impl Iterator<Item = Value> {
         self.namespaces.iter().map(|row| {
             json!({
-                "apiVersion": Claim::API_VERSION,
-                "kind": Claim::KIND,
+                "apiVersion": QuotaClaim::API_VERSION,
+                "kind": QuotaClaim::KIND,
                 "metadata": {"namespace": row.name, "name": row.name},
-                "spec": row.spec.as_written(),
+                "spec": row.spec.format_lossless(),
             })
         })
     }
 
-    fn caveats(&self, usage_fault: Option<String>, selector: &Selector) -> Vec<Text> {
-        let count = |test: fn(&Row) -> bool| self.namespaces.iter().filter(|it| test(it)).count();
+    fn build_notes(&self, usage_error: Option<String>, selector: &Selector) -> Vec<SanitizedText> {
+        let count =
+            |test: fn(&NamespaceRow) -> bool| self.namespaces.iter().filter(|it| test(it)).count();
         let mut notes = Vec::new();
         if self.namespaces.is_empty() {
             notes.push(format!("no namespace matches {selector}; see --labels"));
         }
-        match (usage_fault, count(|it| it.usage.is_none())) {
+        match (usage_error, count(|it| it.usage.is_none())) {
             (_, 0) => {}
             (Some(fault), _) => notes.push(format!(
                 "usage is unavailable, and the plan does not depend on it: metrics.k8s.io: {fault}"
@@ -157,6 +161,6 @@ impl Report {
                 "{empty} of the specs have a zero, which admits no pod that requests anything; see --default-claim-cpu and --default-claim-memory"
             ));
         }
-        notes.into_iter().map(Text::new).collect()
+        notes.into_iter().map(SanitizedText::new).collect()
     }
 }

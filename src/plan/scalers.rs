@@ -1,4 +1,4 @@
-//! The room that HPAs and `Autoscaler`s need to reach their `maxReplicas`.
+//! The extra requests that HPAs and `Autoscaler`s need to reach their `maxReplicas`.
 
 use std::{
     cmp::Reverse,
@@ -13,21 +13,21 @@ use kube::Client;
 use crate::{
     cluster::{AutoscalerKind, ScalePath, list_kind},
     model::{Hpa, Name, ObjectRef, Pod, PodOwnership, quota::Amounts, scaling::Replicas},
-    policy::quota::Growth,
+    policy::quota::MissingPods,
 };
 
-const READS_AT_ONCE: usize = 16;
+const MAX_CONCURRENT_READS: usize = 16;
 
 #[derive(Default)]
-pub struct Headroom {
+pub struct ScalingHeadroom {
     /// Beyond what the pods request now.
     pub by_namespace: HashMap<Name, Amounts>,
-    /// For each scaler that this leaves out, why.
+    /// Why each scaler that could not be counted was left out.
     pub notes: Vec<String>,
 }
 
-struct Scaler {
-    title: String,
+struct ScalerInfo {
+    display_name: String,
     namespace: Name,
     target: ObjectRef,
     target_api_version: String,
@@ -35,17 +35,20 @@ struct Scaler {
 }
 
 /// `pods` has an entry for each namespace of the plan.
-pub async fn headroom(client: &Client, pods: &BTreeMap<Name, Vec<Arc<Pod>>>) -> Headroom {
-    let mut headroom = Headroom::default();
+pub async fn compute_headroom(
+    client: &Client,
+    pods: &BTreeMap<Name, Vec<Arc<Pod>>>,
+) -> ScalingHeadroom {
+    let mut headroom = ScalingHeadroom::default();
     let mut scalers = list_scalers(client, &mut headroom.notes).await;
     scalers.retain(|it| pods.contains_key(&it.namespace));
-    // Of two scalers of one target, the one that goes higher counts.
+    // If two scalers have the same target, only the one with the higher `maxReplicas` counts.
     scalers.sort_by_key(|it| Reverse(it.max));
     let mut targets = HashSet::new();
     scalers.retain(|it| targets.insert((it.namespace.clone(), it.target.canonical())));
 
-    let growths = stream::iter(&scalers).map(|it| it.growth(client, &pods[&it.namespace]));
-    let growths: Vec<_> = growths.buffered(READS_AT_ONCE).collect().await;
+    let growths = stream::iter(&scalers).map(|it| it.growth_to_max(client, &pods[&it.namespace]));
+    let growths: Vec<_> = growths.buffered(MAX_CONCURRENT_READS).collect().await;
     for (scaler, growth) in scalers.iter().zip(growths) {
         match growth {
             Ok(growth) => {
@@ -53,18 +56,18 @@ pub async fn headroom(client: &Client, pods: &BTreeMap<Name, Vec<Arc<Pod>>>) -> 
                     .by_namespace
                     .entry(scaler.namespace.clone())
                     .or_default();
-                *total = *total + growth.requests();
+                *total = *total + growth.total_requests();
             }
             Err(error) => headroom.notes.push(format!(
                 "the plan leaves no room for {} to reach its maxReplicas: {error}",
-                scaler.title
+                scaler.display_name
             )),
         }
     }
     headroom
 }
 
-async fn list_scalers(client: &Client, notes: &mut Vec<String>) -> Vec<Scaler> {
+async fn list_scalers(client: &Client, notes: &mut Vec<String>) -> Vec<ScalerInfo> {
     let (hpas, autoscalers) = tokio::join!(
         list_kind::<Hpa>(client.clone()),
         list_kind::<AutoscalerKind>(client.clone())
@@ -73,8 +76,8 @@ async fn list_scalers(client: &Client, notes: &mut Vec<String>) -> Vec<Scaler> {
         .into_iter()
         .flatten();
     notes.extend(errors.map(|error| format!("the plan leaves no room for scaling: {error}")));
-    let hpas = hpas.iter().flatten().map(|hpa| Scaler {
-        title: format!("HPA {}/{}", hpa.namespace, hpa.name),
+    let hpas = hpas.iter().flatten().map(|hpa| ScalerInfo {
+        display_name: format!("HPA {}/{}", hpa.namespace, hpa.name),
         namespace: hpa.namespace.clone(),
         target: hpa.target.clone(),
         target_api_version: hpa.target_api_version.to_string(),
@@ -82,8 +85,8 @@ async fn list_scalers(client: &Client, notes: &mut Vec<String>) -> Vec<Scaler> {
     });
     let autoscalers = autoscalers.iter().flatten().filter_map(|autoscaler| {
         let spec = autoscaler.spec.as_ref().ok().filter(|it| !it.dry_run)?;
-        Some(Scaler {
-            title: format!("Autoscaler {}/{}", autoscaler.namespace, autoscaler.name),
+        Some(ScalerInfo {
+            display_name: format!("Autoscaler {}/{}", autoscaler.namespace, autoscaler.name),
             namespace: autoscaler.namespace.clone(),
             target: spec.target.clone(),
             target_api_version: spec.target_api_version.clone(),
@@ -93,8 +96,8 @@ async fn list_scalers(client: &Client, notes: &mut Vec<String>) -> Vec<Scaler> {
     hpas.chain(autoscalers).collect()
 }
 
-impl Scaler {
-    async fn growth(&self, client: &Client, pods: &[Arc<Pod>]) -> Result<Growth> {
+impl ScalerInfo {
+    async fn growth_to_max(&self, client: &Client, pods: &[Arc<Pod>]) -> Result<MissingPods> {
         let path = ScalePath::find(
             client,
             &self.namespace,
@@ -105,9 +108,9 @@ impl Scaler {
         let selector = scale
             .selector
             .context("its target's /scale has no selector")?;
-        let ownership = PodOwnership::of(&self.target, &selector, []);
-        let is_own = |pod: &&Arc<Pod>| selector.matches(&pod.labels) && ownership.includes(pod);
+        let ownership = PodOwnership::for_target(&self.target, &selector, []);
+        let is_own = |pod: &&Arc<Pod>| selector.matches(&pod.labels) && ownership.owns_pod(pod);
         let own: Vec<_> = pods.iter().filter(is_own).cloned().collect();
-        Growth::to(self.max, &own).context("its target has no pod to take the size from")
+        MissingPods::to_reach(self.max, &own).context("its target has no pod to take the size from")
     }
 }

@@ -1,73 +1,80 @@
-//! Which pods must leave a node that no longer matches them, and how fast they may.
+//! Which pods to evict because their node no longer matches their affinity, and at what rate.
 
 use std::{
     fmt,
     time::{Duration, Instant},
 };
 
-use super::placement::{Mismatch, Room, mismatch};
-use crate::model::{Enforcement, Name, Node, Pod, Unmodelled, marks};
+use super::placement::{AffinityMismatch, NodeInfo, find_affinity_mismatch};
+use crate::model::{AffinityEnforcement, Name, Node, Pod, UnmodelledConstraint, keys};
 
-/// How long a node must not have matched. Labels flap while tools rewrite them.
-pub const SETTLING_TIME: Duration = Duration::from_secs(10);
-const BURST: u32 = 10;
+/// Labels can flap while tools rewrite them, so a shorter mismatch is ignored.
+pub const MIN_MISMATCH_TIME: Duration = Duration::from_secs(10);
+const EVICTION_BURST: u32 = 10;
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Standing<'a> {
-    /// It has not opted in, is on its way out, or matches.
-    Fine,
-    /// Its owner meant something that cannot be acted on.
-    Unclear(Stay<'a>),
-    Astray(Mismatch<'a>),
+pub enum AffinityStatus<'a> {
+    /// The pod has not opted in, is terminating or finished, or matches its node.
+    Compliant,
+    /// The pod has opted in, but its annotation or its affinity is invalid.
+    Invalid(SkipReason<'a>),
+    Violated(AffinityMismatch<'a>),
 }
 
-/// Why a pod is not evicted.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Stay<'a> {
+pub enum SkipReason<'a> {
     UnknownValue(&'a str),
     Malformed,
-    Unmodelled(Unmodelled),
-    NoRoom,
+    Unmodelled(UnmodelledConstraint),
+    NoNodeFits,
 }
 
-pub fn judge<'a>(pod: &'a Pod, node: &'a Node) -> Standing<'a> {
-    // Evicting a mirror pod stops nothing: the kubelet makes it again.
-    let is_movable = !(pod.is_terminating() || pod.has_ended() || pod.is_mirror);
-    match pod.needs.enforcement.as_ref().filter(|_| is_movable) {
-        None => Standing::Fine,
-        Some(Enforcement::Unknown(value)) => Standing::Unclear(Stay::UnknownValue(value)),
-        Some(_) => match mismatch(&pod.needs.node_rules, node) {
-            None => Standing::Fine,
-            Some(Mismatch::Malformed) => Standing::Unclear(Stay::Malformed),
-            Some(mismatch) => Standing::Astray(mismatch),
+pub fn check_node_affinity<'a>(pod: &'a Pod, node: &'a Node) -> AffinityStatus<'a> {
+    // Evicting a mirror pod stops nothing, because the kubelet recreates it.
+    let is_movable = !(pod.is_terminating() || pod.is_finished() || pod.is_mirror);
+    match pod
+        .constraints
+        .affinity_enforcement
+        .as_ref()
+        .filter(|_| is_movable)
+    {
+        None => AffinityStatus::Compliant,
+        Some(AffinityEnforcement::Unknown(value)) => {
+            AffinityStatus::Invalid(SkipReason::UnknownValue(value))
+        }
+        Some(_) => match find_affinity_mismatch(&pod.constraints.node_affinity, node) {
+            None => AffinityStatus::Compliant,
+            Some(AffinityMismatch::Malformed) => AffinityStatus::Invalid(SkipReason::Malformed),
+            Some(mismatch) => AffinityStatus::Violated(mismatch),
         },
     }
 }
 
-/// The node whose room an astray pod counts on, if it asks for one.
-pub fn destination(
+/// Returns `Ok(None)` for a pod that may be evicted even if no other node fits it.
+pub fn find_replacement_node(
     pod: &Pod,
-    mut rooms: impl Iterator<Item = Room>,
-) -> Result<Option<Name>, Stay<'static>> {
-    if pod.needs.enforcement != Some(Enforcement::EvictIfReplaceable) {
+    mut nodes: impl Iterator<Item = NodeInfo>,
+) -> Result<Option<Name>, SkipReason<'static>> {
+    if pod.constraints.affinity_enforcement != Some(AffinityEnforcement::EvictIfReplaceable) {
         return Ok(None);
     }
-    if let Some(constraint) = pod.needs.unmodelled {
-        return Err(Stay::Unmodelled(constraint));
+    if let Some(constraint) = pod.constraints.unmodelled {
+        return Err(SkipReason::Unmodelled(constraint));
     }
-    let takes = |room: &Room| room.node().is_ready() && !room.node().is_deleting && room.fits(pod);
-    let room = rooms.find(takes).ok_or(Stay::NoRoom)?;
-    Ok(Some(room.node().name.clone()))
+    let takes =
+        |info: &NodeInfo| info.node().is_ready() && !info.node().is_deleting && info.fits(pod);
+    let info = nodes.find(takes).ok_or(SkipReason::NoNodeFits)?;
+    Ok(Some(info.node().name.clone()))
 }
 
-/// Allows a burst of evictions, and then one for each interval.
-pub struct Allowance {
+/// Allows a burst of evictions, and then one per interval.
+pub struct EvictionTokenBucket {
     interval: Duration,
-    /// When all that was spent has been earned back.
+    /// When the bucket will be full again.
     full_at: Instant,
 }
 
-impl Allowance {
+impl EvictionTokenBucket {
     pub fn new(interval: Duration, now: Instant) -> Self {
         Self {
             interval,
@@ -75,32 +82,31 @@ impl Allowance {
         }
     }
 
-    /// How long it is until the next eviction is allowed.
-    pub fn wait(&self, now: Instant) -> Duration {
-        (self.full_at.duration_since(now)).saturating_sub(self.interval * (BURST - 1))
+    pub fn time_until_token(&self, now: Instant) -> Duration {
+        (self.full_at.duration_since(now)).saturating_sub(self.interval * (EVICTION_BURST - 1))
     }
 
-    pub fn spend(&mut self, now: Instant) {
+    pub fn take_token(&mut self, now: Instant) {
         self.full_at = self.full_at.max(now) + self.interval;
     }
 }
 
-impl fmt::Display for Stay<'_> {
+impl fmt::Display for SkipReason<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::UnknownValue(value) => write!(
                 f,
                 "{} is {value:?}, and must be {} or {}",
-                marks::NODE_AFFINITY,
-                Enforcement::EVICT,
-                Enforcement::EVICT_IF_REPLACEABLE
+                keys::NODE_AFFINITY,
+                AffinityEnforcement::EVICT,
+                AffinityEnforcement::EVICT_IF_REPLACEABLE
             ),
-            Self::Malformed => Mismatch::Malformed.fmt(f),
+            Self::Malformed => AffinityMismatch::Malformed.fmt(f),
             Self::Unmodelled(constraint) => write!(
                 f,
                 "it has {constraint}, so only the scheduler can tell whether another node fits"
             ),
-            Self::NoRoom => f.write_str("no other node can take it"),
+            Self::NoNodeFits => f.write_str("no other node can take it"),
         }
     }
 }
@@ -112,7 +118,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::{cluster::from_json, model::Phase};
+    use crate::{cluster::from_json, model::PodPhase};
 
     fn node(name: &str, disk: &str, ready: &str) -> Arc<Node> {
         Arc::new(from_json(json!({
@@ -123,58 +129,73 @@ mod tests {
 
     fn pod(annotation: &str, mut spec: Value) -> Pod {
         spec["nodeSelector"] = json!({"disk": "ssd"});
-        let metadata = json!({"annotations": {marks::NODE_AFFINITY: annotation}});
+        let metadata = json!({"annotations": {keys::NODE_AFFINITY: annotation}});
         from_json(json!({"metadata": metadata, "spec": spec}))
     }
 
     #[test]
-    fn only_a_live_pod_that_asks_for_it_is_astray() {
+    fn only_a_live_pod_that_opts_in_violates_its_affinity() {
         let (matching, other) = (node("a", "ssd", "True"), node("a", "hdd", "True"));
         let typed = pod(" 'requiredduringexecution'\r\n", json!({}));
-        assert!(matches!(judge(&typed, &other), Standing::Astray(_)));
-        assert_eq!(judge(&typed, &matching), Standing::Fine);
+        assert!(matches!(
+            check_node_affinity(&typed, &other),
+            AffinityStatus::Violated(_)
+        ));
+        assert_eq!(
+            check_node_affinity(&typed, &matching),
+            AffinityStatus::Compliant
+        );
         let (mut ended, mut mirror) = (typed.clone(), typed);
-        (ended.phase, mirror.is_mirror) = (Phase::Failed, true);
+        (ended.phase, mirror.is_mirror) = (PodPhase::Failed, true);
         for exempt in [ended, mirror] {
-            assert_eq!(judge(&exempt, &other), Standing::Fine);
+            assert_eq!(
+                check_node_affinity(&exempt, &other),
+                AffinityStatus::Compliant
+            );
         }
         assert_eq!(
-            judge(&pod("true", json!({})), &other),
-            Standing::Unclear(Stay::UnknownValue("true"))
+            check_node_affinity(&pod("true", json!({})), &other),
+            AffinityStatus::Invalid(SkipReason::UnknownValue("true"))
         );
     }
 
     #[test]
-    fn a_replaceable_pod_needs_a_ready_matching_node_with_room() {
-        let web = pod(Enforcement::EVICT_IF_REPLACEABLE, json!({}));
-        let rooms = [
-            Room::new(node("other", "hdd", "True"), []),
-            Room::new(node("unready", "ssd", "Unknown"), []),
-            Room::new(node("full", "ssd", "True"), [Arc::new(web.clone())]),
-            Room::new(node("free", "ssd", "True"), []),
+    fn a_replaceable_pod_needs_a_ready_matching_node_that_it_fits() {
+        let web = pod(AffinityEnforcement::EVICT_IF_REPLACEABLE, json!({}));
+        let nodes = [
+            NodeInfo::new(node("other", "hdd", "True"), []),
+            NodeInfo::new(node("unready", "ssd", "Unknown"), []),
+            NodeInfo::new(node("full", "ssd", "True"), [Arc::new(web.clone())]),
+            NodeInfo::new(node("free", "ssd", "True"), []),
         ];
-        let among = |pod: &Pod, count| destination(pod, rooms.iter().take(count).cloned());
-        assert_eq!(among(&web, 3), Err(Stay::NoRoom));
+        let among =
+            |pod: &Pod, count| find_replacement_node(pod, nodes.iter().take(count).cloned());
+        assert_eq!(among(&web, 3), Err(SkipReason::NoNodeFits));
         assert_eq!(among(&web, 4), Ok(Some("free".into())));
-        assert_eq!(among(&pod(Enforcement::EVICT, json!({})), 0), Ok(None));
+        assert_eq!(
+            among(&pod(AffinityEnforcement::EVICT, json!({})), 0),
+            Ok(None)
+        );
         let volumes = json!({"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]});
         assert_eq!(
-            among(&pod(Enforcement::EVICT_IF_REPLACEABLE, volumes), 4),
-            Err(Stay::Unmodelled(Unmodelled::PersistentVolume))
+            among(&pod(AffinityEnforcement::EVICT_IF_REPLACEABLE, volumes), 4),
+            Err(SkipReason::Unmodelled(
+                UnmodelledConstraint::PersistentVolume
+            ))
         );
     }
 
     #[test]
-    fn ten_go_at_once_and_a_long_calm_saves_up_no_more() {
+    fn the_bucket_never_holds_more_than_ten_tokens() {
         let (interval, mut now) = (Duration::from_secs(10), Instant::now());
-        let mut allowance = Allowance::new(interval, now);
-        for (calm, allowed) in [(0, 10), (25, 2), (3600, 10)] {
-            now += Duration::from_secs(calm);
+        let mut bucket = EvictionTokenBucket::new(interval, now);
+        for (pause, allowed) in [(0, 10), (25, 2), (3600, 10)] {
+            now += Duration::from_secs(pause);
             for _ in 0..allowed {
-                assert_eq!(allowance.wait(now), Duration::ZERO);
-                allowance.spend(now);
+                assert_eq!(bucket.time_until_token(now), Duration::ZERO);
+                bucket.take_token(now);
             }
-            assert!(allowance.wait(now) > Duration::ZERO);
+            assert!(bucket.time_until_token(now) > Duration::ZERO);
         }
     }
 }

@@ -1,10 +1,10 @@
-//! Every decision, as a pure function of facts and a given time. Each returns its reasons.
+//! Every decision, as a pure function of its input and a given time. Each returns its reasons.
 
 pub mod affinity;
 pub mod drain;
-pub mod marking;
 pub mod nodes;
 pub mod placement;
 pub mod proportional;
 pub mod quota;
 pub mod replicas;
+pub mod termination;

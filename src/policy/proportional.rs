@@ -2,22 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::scaling::{ClusterSize, Replicas, Rule};
+use crate::model::scaling::{ClusterSize, ProportionalMode, Replicas};
 
-pub struct Sizing {
+pub struct ProportionalReplicas {
     pub replicas: Replicas,
-    /// How the count came about, for people.
-    pub arithmetic: String,
+    pub explanation: String,
 }
 
-/// `None` when no node counts. The cluster is then sick, or the selector wrong, and neither calls
-/// for fewer replicas.
-pub fn decide(rule: &Rule, size: ClusterSize) -> Option<Sizing> {
+/// `None` when no node is counted. The cluster is then unhealthy, or the selector is wrong, and
+/// neither is a reason to scale down.
+pub fn compute_replicas(
+    rule: &ProportionalMode,
+    size: ClusterSize,
+) -> Option<ProportionalReplicas> {
     if size.nodes == 0 {
         return None;
     }
     let (by_cores, by_nodes) = match rule {
-        Rule::Linear {
+        ProportionalMode::Linear {
             cores_per_replica,
             nodes_per_replica,
             min,
@@ -46,17 +48,20 @@ pub fn decide(rule: &Rule, size: ClusterSize) -> Option<Sizing> {
                 by(size.nodes, nodes_per_replica).max(floor),
             )
         }
-        Rule::Ladder { cores, nodes } => (rung(cores, size.cores), rung(nodes, size.nodes)),
+        ProportionalMode::Ladder { cores, nodes } => (
+            ladder_replicas(cores, size.cores),
+            ladder_replicas(nodes, size.nodes),
+        ),
     };
     let ClusterSize { nodes, cores } = size;
-    Some(Sizing {
+    Some(ProportionalReplicas {
         replicas: by_cores.max(by_nodes),
-        arithmetic: format!("{cores} cores call for {by_cores}, and {nodes} nodes for {by_nodes}"),
+        explanation: format!("{cores} cores call for {by_cores}, and {nodes} nodes for {by_nodes}"),
     })
 }
 
-/// Below the first threshold, the first rung holds.
-fn rung(ladder: &BTreeMap<u32, Replicas>, count: u32) -> Replicas {
+/// Below the first threshold, the first entry applies.
+fn ladder_replicas(ladder: &BTreeMap<u32, Replicas>, count: u32) -> Replicas {
     ladder
         .range(..=count)
         .next_back()
@@ -69,7 +74,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::model::scaling::Proportional;
+    use crate::model::scaling::ProportionalParams;
 
     #[test]
     fn the_counts_are_those_of_cluster_proportional_autoscaler() {
@@ -103,9 +108,11 @@ mod tests {
             ("ladder", json!({"nodesToReplicas": [[0, 0], [6, 1]]}), 5, 0),
             ("ladder", json!({"nodesToReplicas": [[0, 0], [6, 1]]}), 6, 1),
         ] {
-            let (term, _) = Proportional::parse(mode, &params).unwrap();
-            let replicas =
-                |nodes| decide(&term.rule, ClusterSize { nodes, cores: 525 }).map(|it| it.replicas);
+            let (term, _) = ProportionalParams::parse(mode, &params).unwrap();
+            let replicas = |nodes| {
+                compute_replicas(&term.mode, ClusterSize { nodes, cores: 525 })
+                    .map(|it| it.replicas)
+            };
             assert_eq!(replicas(nodes), Some(expected), "{params}");
             assert_eq!(replicas(0), None, "{params}");
         }

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use super::supervisor::Runner;
 use crate::{
     cluster::{ControllerGate, Suspension},
-    model::{Backoff, Mode},
+    model::{Backoff, ControllerMode},
 };
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -16,7 +16,7 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(10);
 
 pub trait Reconciler: Send {
     /// Brings the cluster in line with what is wanted. `mode` is on or dry-run.
-    fn reconcile(&mut self, mode: Mode) -> impl Future<Output = Requeue> + Send;
+    fn reconcile(&mut self, mode: ControllerMode) -> impl Future<Output = Requeue> + Send;
 
     /// Ends when something has changed that calls for reconciling. It may be cancelled.
     fn changed(&mut self) -> impl Future<Output = ()> + Send;

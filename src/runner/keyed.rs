@@ -126,7 +126,7 @@ mod tests {
                     started.send(key).unwrap();
                     async move {
                         assert!(!*is_broken.borrow_and_update(), "a bug");
-                        std::future::pending().await
+                        std::future::pending::<()>().await;
                     }
                 },
             );

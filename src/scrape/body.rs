@@ -1,4 +1,4 @@
-//! Copies a reply's body to a sink, within a limit, and inflates it on the way.
+//! Copies a response body to a sink, up to a size limit, and decompresses it on the way.
 
 use std::io::{self, BufRead, Read, Write};
 
@@ -10,20 +10,20 @@ use parking_lot::Mutex;
 /// An inflater's state is aligned, and glibc does not give a freed aligned block to the next request
 /// of that size. A new one for each scrape leaves 24 MiB of holes at 1,000 nodes.
 static SPARE_INFLATERS: Mutex<Vec<Inflater>> = Mutex::new(Vec::new());
-/// Each has about 45 KiB.
+/// Each inflater takes about 45 KiB.
 const MAX_SPARE_INFLATERS: usize = 64;
 
 /// flate2's writer would be simpler to feed, but cannot be reset.
-type Inflater = Box<GzDecoder<Arrived>>;
+type Inflater = Box<GzDecoder<NonBlockingChunk>>;
 
-/// `allowance` limits the body as it is sent.
-pub async fn copy(
+/// `limit` applies to the bytes as they are sent, before any decompression.
+pub async fn copy_limited(
     mut chunks: impl Stream<Item = io::Result<Bytes>> + Unpin,
     sink: &mut impl Write,
-    mut allowance: usize,
+    mut limit: usize,
 ) -> io::Result<()> {
     while let Some(chunk) = chunks.try_next().await? {
-        allowance = allowance
+        limit = limit
             .checked_sub(chunk.len())
             .ok_or(io::ErrorKind::FileTooLarge)?;
         sink.write_all(&chunk)?;
@@ -31,48 +31,48 @@ pub async fn copy(
     Ok(())
 }
 
-/// Like [`copy`], for gzip.
-pub async fn inflate(
+/// Like [`copy_limited`], for a gzipped body.
+pub async fn gunzip_limited(
     chunks: impl Stream<Item = io::Result<Bytes>> + Unpin,
     sink: &mut impl Write,
-    allowance: usize,
+    limit: usize,
 ) -> io::Result<()> {
-    let progress = Progress::Nothing;
-    let mut inflating = Inflating { sink, progress };
-    copy(chunks, &mut inflating, allowance).await?;
+    let progress = GzipState::NotStarted;
+    let mut inflating = InflatingWriter { sink, progress };
+    copy_limited(chunks, &mut inflating, limit).await?;
     match inflating.progress {
-        Progress::WholeMembers => Ok(()),
+        GzipState::BetweenMembers => Ok(()),
         _ => Err(io::ErrorKind::UnexpectedEof.into()),
     }
 }
 
-struct Inflating<W> {
+struct InflatingWriter<W> {
     sink: W,
-    progress: Progress,
+    progress: GzipState,
 }
 
-/// An inflater is held only within a member, so bodies that arrive in one chunk share a few.
-enum Progress {
-    Nothing,
+/// An inflater is held only within a gzip member, so bodies that arrive in one chunk share a few.
+enum GzipState {
+    NotStarted,
     WithinMember(Inflater),
-    WholeMembers,
+    BetweenMembers,
 }
 
-impl<W: Write> Inflating<W> {
-    /// Inflates up to the end of a member, and returns what lies beyond.
-    fn feed(&mut self, chunk: Bytes) -> io::Result<Bytes> {
+impl<W: Write> InflatingWriter<W> {
+    /// Inflates up to the end of a gzip member, and returns the remaining bytes.
+    fn inflate_member(&mut self, chunk: Bytes) -> io::Result<Bytes> {
         let spare = || SPARE_INFLATERS.lock().pop();
-        let mut inflater = match std::mem::replace(&mut self.progress, Progress::WholeMembers) {
-            Progress::WithinMember(inflater) => inflater,
-            _ => spare().unwrap_or_else(|| Box::new(GzDecoder::new(Arrived::default()))),
+        let mut inflater = match std::mem::replace(&mut self.progress, GzipState::BetweenMembers) {
+            GzipState::WithinMember(inflater) => inflater,
+            _ => spare().unwrap_or_else(|| Box::new(GzDecoder::new(NonBlockingChunk::default()))),
         };
-        *inflater.get_mut() = Arrived(chunk);
+        *inflater.get_mut() = NonBlockingChunk(chunk);
         let copied = io::copy(&mut inflater, &mut self.sink);
         if matches!(&copied, Err(error) if error.kind() == io::ErrorKind::WouldBlock) {
-            self.progress = Progress::WithinMember(inflater);
+            self.progress = GzipState::WithinMember(inflater);
             return Ok(Bytes::new());
         }
-        let Arrived(rest) = inflater.reset(Arrived::default());
+        let NonBlockingChunk(rest) = inflater.reset(NonBlockingChunk::default());
         let mut spares = SPARE_INFLATERS.lock();
         if spares.len() < MAX_SPARE_INFLATERS {
             spares.push(inflater);
@@ -81,11 +81,11 @@ impl<W: Write> Inflating<W> {
     }
 }
 
-impl<W: Write> Write for Inflating<W> {
+impl<W: Write> Write for InflatingWriter<W> {
     fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
         let mut rest = Bytes::copy_from_slice(chunk);
         while !rest.is_empty() {
-            rest = self.feed(rest)?;
+            rest = self.inflate_member(rest)?;
         }
         Ok(chunk.len())
     }
@@ -95,11 +95,11 @@ impl<W: Write> Write for Inflating<W> {
     }
 }
 
-/// Once it is read, it would block: the inflater then keeps its place.
+/// Returns `WouldBlock` once it is empty, so that the inflater can resume with the next chunk.
 #[derive(Default)]
-struct Arrived(Bytes);
+struct NonBlockingChunk(Bytes);
 
-impl BufRead for Arrived {
+impl BufRead for NonBlockingChunk {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.0.is_empty() {
             return Err(io::ErrorKind::WouldBlock.into());
@@ -112,7 +112,7 @@ impl BufRead for Arrived {
     }
 }
 
-impl Read for Arrived {
+impl Read for NonBlockingChunk {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = self.fill_buf()?.read(into)?;
         self.consume(count);
@@ -137,7 +137,7 @@ mod tests {
         let chunks = sent.chunks(chunk_bytes);
         let chunks = stream::iter(chunks.map(|it| Ok(Bytes::copy_from_slice(it))));
         let mut text = Vec::new();
-        let result = inflate(chunks, &mut text, sent.len()).await;
+        let result = gunzip_limited(chunks, &mut text, sent.len()).await;
         result.ok().map(|()| String::from_utf8(text).unwrap())
     }
 

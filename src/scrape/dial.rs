@@ -1,4 +1,4 @@
-//! Opens a connection, and names the cause when it cannot.
+//! Opens a connection, and classifies the error if that fails.
 
 use std::{fmt, io, net::SocketAddr, sync::Arc};
 
@@ -10,22 +10,22 @@ use tokio::{
 use tokio_rustls::TlsConnector;
 
 use super::tls;
-use crate::model::{Cause, Name, ScrapeFault};
+use crate::model::{Name, ScrapeError, ScrapeErrorKind};
 
-pub type Stream = Box<dyn Io>;
+pub type BoxedStream = Box<dyn Io>;
 
 pub trait Io: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Io for T {}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Endpoint {
+pub struct HostAndPort {
     /// A DNS name or an IP address.
     pub host: Name,
     pub port: u16,
 }
 
-impl fmt::Display for Endpoint {
+impl fmt::Display for HostAndPort {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { host, port } = self;
         if host.contains(':') {
@@ -36,28 +36,28 @@ impl fmt::Display for Endpoint {
     }
 }
 
-impl Endpoint {
-    pub async fn dial(&self, tls: Option<Arc<ClientConfig>>) -> Result<Stream, ScrapeFault> {
+impl HostAndPort {
+    pub async fn dial(&self, tls: Option<Arc<ClientConfig>>) -> Result<BoxedStream, ScrapeError> {
         let addresses: Vec<SocketAddr> = lookup_host((&*self.host, self.port))
             .await
-            .map_err(|error| Cause::Unresolvable.caused_by(&error))?
+            .map_err(|error| ScrapeErrorKind::Unresolvable.with_source(&error))?
             .collect();
         let tcp = TcpStream::connect(&*addresses).await.and_then(|tcp| {
             tcp.set_nodelay(true)?;
             Ok(tcp)
         });
         let tcp = tcp.map_err(|error| match error.kind() {
-            io::ErrorKind::ConnectionRefused => Cause::Refused.caused_by(&error),
-            _ => Cause::Unreachable.caused_by(&error),
+            io::ErrorKind::ConnectionRefused => ScrapeErrorKind::Refused.with_source(&error),
+            _ => ScrapeErrorKind::Unreachable.with_source(&error),
         })?;
         let Some(config) = tls else {
             return Ok(Box::new(tcp));
         };
         let name = ServerName::try_from(self.host.to_string())
-            .map_err(|error| Cause::NoAddress.caused_by(&error))?;
+            .map_err(|error| ScrapeErrorKind::NoAddress.with_source(&error))?;
         match TlsConnector::from(config).connect(name, tcp).await {
             Ok(stream) => Ok(Box::new(stream)),
-            Err(error) => Err(tls::cause_of(&error).caused_by(&error)),
+            Err(error) => Err(tls::classify_handshake_error(&error).with_source(&error)),
         }
     }
 }

@@ -14,31 +14,31 @@ use hyper_util::rt::TokioIo;
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
 
 use super::{
-    body::{copy, inflate},
-    dial::Stream,
+    body::{copy_limited, gunzip_limited},
+    dial::BoxedStream,
     exposition::Format,
-    lines::Lines,
+    lines::LineSplitter,
 };
-use crate::model::{Cause, ScrapeFault};
+use crate::model::{ScrapeError, ScrapeErrorKind};
 
 /// Also the limit on a reply's headers.
 const READ_BUFFER_BYTES: usize = 64 * 1024;
 
-pub struct Fetched {
+pub struct ResponseInfo {
     /// How far the server's clock is ahead of ours, to about a second.
     pub clock_skew: Option<SignedDuration>,
 }
 
 pub enum FetchError {
     /// The connection ended before any reply, as an idle one may at any time.
-    Closed(ScrapeFault),
-    Failed(ScrapeFault),
+    Closed(ScrapeError),
+    Failed(ScrapeError),
 }
 
-impl From<FetchError> for ScrapeFault {
+impl From<FetchError> for ScrapeError {
     fn from(error: FetchError) -> Self {
-        let (FetchError::Closed(fault) | FetchError::Failed(fault)) = error;
-        fault
+        let (FetchError::Closed(failure) | FetchError::Failed(failure)) = error;
+        failure
     }
 }
 
@@ -47,13 +47,14 @@ impl From<FetchError> for ScrapeFault {
 ///
 /// HTTP's state and buffers last only for this call, so a connection kept between scrapes costs
 /// no more than its TLS session. After an error, the connection must not be used again.
-pub async fn fetch(
-    stream: &mut Stream,
+pub async fn fetch_lines(
+    stream: &mut BoxedStream,
     mut request: Request<Empty<Bytes>>,
     max_bytes: usize,
     on_line: impl FnMut(Format, &[u8]),
-) -> Result<Fetched, FetchError> {
-    let closed = |error: hyper::Error| FetchError::Closed(Cause::BrokenReply.caused_by(&error));
+) -> Result<ResponseInfo, FetchError> {
+    let closed =
+        |error: hyper::Error| FetchError::Closed(ScrapeErrorKind::BrokenReply.with_source(&error));
     let headers = request.headers_mut();
     headers.insert(
         header::ACCEPT,
@@ -70,28 +71,30 @@ pub async fn fetch(
     let reply = sender.send_request(request);
     let exchange = pin!(async {
         let reply = reply.await.map_err(closed)?;
-        read_page(reply, max_bytes, on_line)
+        read_response(reply, max_bytes, on_line)
             .await
             .map_err(FetchError::Failed)
     });
     match select(exchange, connection).await {
         Either::Left((result, _)) => result,
-        // What the connection had received, or its error, is still on its way to the exchange.
+        // The connection has ended, but `exchange` has yet to read its buffered data or its error.
         Either::Right((_, exchange)) => exchange.await,
     }
 }
 
-async fn read_page(
+async fn read_response(
     reply: Response<Incoming>,
     max_bytes: usize,
     mut on_line: impl FnMut(Format, &[u8]),
-) -> Result<Fetched, ScrapeFault> {
+) -> Result<ResponseInfo, ScrapeError> {
     let (head, body) = reply.into_parts();
     match head.status {
         StatusCode::OK => {}
-        StatusCode::UNAUTHORIZED => return Err(Cause::Unauthorized.because(head.status)),
-        StatusCode::FORBIDDEN => return Err(Cause::Forbidden.because(head.status)),
-        status => return Err(Cause::HttpError.because(status)),
+        StatusCode::UNAUTHORIZED => {
+            return Err(ScrapeErrorKind::Unauthorized.with_detail(head.status));
+        }
+        StatusCode::FORBIDDEN => return Err(ScrapeErrorKind::Forbidden.with_detail(head.status)),
+        status => return Err(ScrapeErrorKind::HttpError.with_detail(status)),
     }
     let text_of = |name| {
         head.headers
@@ -105,22 +108,22 @@ async fn read_page(
     // The header is cut to whole seconds, and so half a second early on average.
     let clock_skew =
         date.map(|date| date.duration_since(Timestamp::now()) + SignedDuration::from_millis(500));
-    let format = Format::of(text_of(header::CONTENT_TYPE));
-    let mut lines = Lines::new(max_bytes, |line: &[u8]| on_line(format, line));
+    let format = Format::from_content_type(text_of(header::CONTENT_TYPE));
+    let mut lines = LineSplitter::new(max_bytes, |line: &[u8]| on_line(format, line));
     let chunks = body.into_data_stream().map_err(io::Error::other);
     let copied = if text_of(header::CONTENT_ENCODING).eq_ignore_ascii_case("gzip") {
-        inflate(chunks, &mut lines, max_bytes).await
+        gunzip_limited(chunks, &mut lines, max_bytes).await
     } else {
-        copy(chunks, &mut lines, max_bytes).await
+        copy_limited(chunks, &mut lines, max_bytes).await
     };
     copied.map_err(|error| match error.kind() {
         io::ErrorKind::FileTooLarge => {
-            Cause::TooLarge.because(format_args!("over {} MiB", max_bytes >> 20))
+            ScrapeErrorKind::TooLarge.with_detail(format_args!("over {} MiB", max_bytes >> 20))
         }
-        _ => Cause::BrokenReply.caused_by(&error),
+        _ => ScrapeErrorKind::BrokenReply.with_source(&error),
     })?;
     lines.finish();
-    Ok(Fetched { clock_skew })
+    Ok(ResponseInfo { clock_skew })
 }
 
 #[cfg(test)]
@@ -131,19 +134,19 @@ mod tests {
     use crate::scrape::body::gzip;
 
     /// The lines of a reply that is followed by the end of the connection.
-    async fn fetch_from(head: &str, body: &[u8]) -> Result<Vec<String>, Cause> {
+    async fn fetch_from(head: &str, body: &[u8]) -> Result<Vec<String>, ScrapeErrorKind> {
         let (near, mut far) = tokio::io::duplex(1 << 20);
         let reply = [head.as_bytes(), b"\r\n\r\n", body].concat();
         tokio::spawn(async move {
             far.read_u8().await.unwrap();
             far.write_all(&reply).await.unwrap();
         });
-        let (mut stream, mut lines): (Stream, _) = (Box::new(near), Vec::new());
+        let (mut stream, mut lines): (BoxedStream, _) = (Box::new(near), Vec::new());
         let keep = |_, line: &[u8]| lines.push(String::from_utf8_lossy(line).into_owned());
-        let result = fetch(&mut stream, Request::default(), 1000, keep).await;
+        let result = fetch_lines(&mut stream, Request::default(), 1000, keep).await;
         result
             .map(|_| lines)
-            .map_err(|error| ScrapeFault::from(error).cause)
+            .map_err(|error| ScrapeError::from(error).cause)
     }
 
     const GZIPPED: &str = "HTTP/1.1 200 OK\r\ncontent-encoding: gzip";
@@ -163,29 +166,35 @@ mod tests {
     #[tokio::test]
     async fn a_reply_that_breaks_off_is_an_error() {
         let short = fetch_from("HTTP/1.1 200 OK\r\ncontent-length: 9", b"a 12").await;
-        assert_eq!(short, Err(Cause::BrokenReply));
+        assert_eq!(short, Err(ScrapeErrorKind::BrokenReply));
         assert_eq!(
             fetch_from(GZIPPED, &gzip("a 12345")[..15]).await,
-            Err(Cause::BrokenReply)
+            Err(ScrapeErrorKind::BrokenReply)
         );
-        assert_eq!(fetch_from("SSH-2.0", b"").await, Err(Cause::BrokenReply));
+        assert_eq!(
+            fetch_from("SSH-2.0", b"").await,
+            Err(ScrapeErrorKind::BrokenReply)
+        );
     }
 
     #[tokio::test]
     async fn the_size_limit_holds_after_inflation() {
         assert_eq!(
             fetch_from(GZIPPED, &gzip(&"\n".repeat(100_000))).await,
-            Err(Cause::TooLarge)
+            Err(ScrapeErrorKind::TooLarge)
         );
         assert_eq!(
             fetch_from(GZIPPED, &gzip("").repeat(100)).await,
-            Err(Cause::TooLarge)
+            Err(ScrapeErrorKind::TooLarge)
         );
     }
 
     #[tokio::test]
     async fn a_redirect_is_not_followed() {
         let redirect = "HTTP/1.1 302 Found\r\nlocation: /elsewhere";
-        assert_eq!(fetch_from(redirect, b"").await, Err(Cause::HttpError));
+        assert_eq!(
+            fetch_from(redirect, b"").await,
+            Err(ScrapeErrorKind::HttpError)
+        );
     }
 }

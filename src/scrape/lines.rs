@@ -5,24 +5,24 @@ use std::io;
 /// A longer line is skipped.
 const MAX_LINE_BYTES: usize = 64 * 1024;
 
-pub struct Lines<F> {
+pub struct LineSplitter<F> {
     on_line: F,
     /// The start of a line whose end has not arrived. One byte over the limit marks it too long.
     partial: Vec<u8>,
-    allowance: usize,
+    bytes_left: usize,
 }
 
-impl<F: FnMut(&[u8])> Lines<F> {
+impl<F: FnMut(&[u8])> LineSplitter<F> {
     /// Writing more than `max_bytes` in all fails with [`io::ErrorKind::FileTooLarge`].
     pub fn new(max_bytes: usize, on_line: F) -> Self {
         Self {
             on_line,
             partial: Vec::new(),
-            allowance: max_bytes,
+            bytes_left: max_bytes,
         }
     }
 
-    /// Hands over a last line that has no newline.
+    /// Passes on the last line, if it has no newline.
     pub fn finish(mut self) {
         self.end_line(&[]);
     }
@@ -31,7 +31,7 @@ impl<F: FnMut(&[u8])> Lines<F> {
         let line = if self.partial.is_empty() {
             tail
         } else {
-            self.hold(tail);
+            self.buffer_partial(tail);
             &self.partial
         };
         if (1..=MAX_LINE_BYTES).contains(&line.len()) {
@@ -40,17 +40,17 @@ impl<F: FnMut(&[u8])> Lines<F> {
         self.partial.clear();
     }
 
-    fn hold(&mut self, bytes: &[u8]) {
-        let room = MAX_LINE_BYTES + 1 - self.partial.len();
+    fn buffer_partial(&mut self, bytes: &[u8]) {
+        let free = MAX_LINE_BYTES + 1 - self.partial.len();
         self.partial
-            .extend_from_slice(&bytes[..bytes.len().min(room)]);
+            .extend_from_slice(&bytes[..bytes.len().min(free)]);
     }
 }
 
-impl<F: FnMut(&[u8])> io::Write for Lines<F> {
+impl<F: FnMut(&[u8])> io::Write for LineSplitter<F> {
     fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
-        self.allowance = self
-            .allowance
+        self.bytes_left = self
+            .bytes_left
             .checked_sub(chunk.len())
             .ok_or(io::ErrorKind::FileTooLarge)?;
         let mut start = 0;
@@ -58,7 +58,7 @@ impl<F: FnMut(&[u8])> io::Write for Lines<F> {
             self.end_line(&chunk[start..end]);
             start = end + 1;
         }
-        self.hold(&chunk[start..]);
+        self.buffer_partial(&chunk[start..]);
         Ok(chunk.len())
     }
 
@@ -78,7 +78,7 @@ mod tests {
     fn lines_of(text: &str, chunk_size: usize) -> Vec<String> {
         let mut found = Vec::new();
         let keep = |line: &[u8]| found.push(String::from_utf8(line.to_vec()).unwrap());
-        let mut lines = Lines::new(text.len(), keep);
+        let mut lines = LineSplitter::new(text.len(), keep);
         for chunk in text.as_bytes().chunks(chunk_size) {
             lines.write_all(chunk).unwrap();
         }
@@ -87,7 +87,7 @@ mod tests {
     }
 
     #[test]
-    fn an_overlong_line_costs_only_itself() {
+    fn only_the_overlong_line_is_skipped() {
         let text = format!("a\n{}\nb", "x".repeat(MAX_LINE_BYTES * 3));
         for chunk_size in [1000, text.len()] {
             assert_eq!(lines_of(&text, chunk_size), ["a", "b"]);
@@ -96,7 +96,7 @@ mod tests {
 
     #[test]
     fn the_limit_counts_all_chunks() {
-        let mut lines = Lines::new(5, |_: &[u8]| ());
+        let mut lines = LineSplitter::new(5, |_: &[u8]| ());
         lines.write_all(b"abc").unwrap();
         assert_eq!(
             lines.write_all(b"def").unwrap_err().kind(),

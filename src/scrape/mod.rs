@@ -1,21 +1,21 @@
 //! Reads metrics from kubelets and pods into the store.
 
+mod attempt;
 mod body;
 mod custom;
 mod dial;
 mod exposition;
 mod fetch;
+mod first_scrape;
 mod kubelet;
 mod lines;
-mod pace;
 mod schedule;
-mod start;
 mod telemetry;
+mod timer;
 mod tls;
-mod visit;
 
-pub use custom::{CustomScraper, Inspector, PodClient};
-pub use kubelet::{Credentials, KubeletClient, KubeletOptions, Security};
-pub use schedule::Scraper;
+pub use custom::{CustomMetricScraper, PodMetricLister, PodScrapeClient};
+pub use kubelet::{KubeletClient, KubeletCredentials, KubeletOptions, KubeletSecurity};
+pub use schedule::KubeletScraper;
 pub use telemetry::ScrapeMetrics;
-pub use tls::Trust;
+pub use tls::ServerTrust;

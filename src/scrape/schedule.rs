@@ -13,22 +13,22 @@ use tracing::{info, warn};
 
 use super::{
     KubeletClient, ScrapeMetrics,
-    pace::{LONGEST_HURRY, Outcome, Pace, random_fraction},
-    start::{Turn, Turns},
+    first_scrape::{FirstScrapeLimiter, FirstScrapePermit},
+    timer::{MAX_WARM_UP, ScrapeOutcome, ScrapeTimer, random_fraction},
 };
 use crate::{
-    cluster::Index,
-    model::{Name, Node, ScrapeFault, Selector, Uid, WallTime},
+    cluster::ClusterCache,
+    model::{Name, Node, ScrapeError, Selector, Uid, WallTime},
     runner::{KeyedTasks, Runner},
-    store::{Attempt, NodeReadings, NodeWriter, Store},
+    store::{MetricStore, NodeReadings, NodeSampleWriter, ScrapeReport},
 };
 
 /// Changes to nodes come in bursts, and each pass looks at them all.
 const RECONCILE_PAUSE: Duration = Duration::from_millis(250);
 
-pub struct Scraper {
-    pub index: Arc<Index>,
-    pub store: Arc<Store>,
+pub struct KubeletScraper {
+    pub cache: Arc<ClusterCache>,
+    pub store: Arc<MetricStore>,
     pub kubelets: Arc<KubeletClient>,
     pub nodes: Selector,
     pub resolution: Duration,
@@ -46,42 +46,42 @@ impl fmt::Display for NodeId {
     }
 }
 
-impl Scraper {
-    /// Scrapes the selected nodes for ever. Sets `warm` once each has given its first rates or
-    /// failed, or after a bounded wait for that.
+impl KubeletScraper {
+    /// Scrapes the selected nodes for ever. Sets `warm` once each node has its first CPU rates or
+    /// has failed, or after a timeout.
     pub async fn run(self, warm: watch::Sender<bool>) {
-        self.index.synced().await;
+        self.cache.synced().await;
         let scraper = Arc::new(self);
-        let mut changes = scraper.index.nodes.changes();
+        let mut changes = scraper.cache.nodes.changes();
         let mut tasks = KeyedTasks::new(&scraper.runner, "kubelet-scrape");
-        let warming = TaskTracker::new();
-        let turns = scraper.reconcile(&mut tasks, &warming);
-        warming.close();
-        if warming.is_empty() && scraper.nodes != Selector::default() {
+        let first_scrapes = TaskTracker::new();
+        let limiter = scraper.reconcile_tasks(&mut tasks, &first_scrapes);
+        first_scrapes.close();
+        if first_scrapes.is_empty() && scraper.nodes != Selector::default() {
             warn!("--node-selector matches no node");
         }
         let warm_up = async {
-            let complete = await_first_rates(turns, &warming).await;
+            let complete = await_first_rates(limiter, &first_scrapes).await;
             info!(complete, "first scrapes are over");
             warm.send_replace(true);
         };
         let follow_nodes = async {
             while changes.changed().await.is_ok() {
-                scraper.reconcile(&mut tasks, &warming);
+                scraper.reconcile_tasks(&mut tasks, &first_scrapes);
                 sleep(RECONCILE_PAUSE).await;
             }
         };
         tokio::join!(warm_up, follow_nodes);
     }
 
-    /// Returns the turns of the nodes that are new.
-    fn reconcile(
+    /// Returns the limiter for the first scrapes of the new nodes.
+    fn reconcile_tasks(
         self: &Arc<Self>,
         tasks: &mut KeyedTasks<NodeId, ()>,
-        warming: &TaskTracker,
-    ) -> Turns {
+        first_scrapes: &TaskTracker,
+    ) -> FirstScrapeLimiter {
         let selected = self
-            .index
+            .cache
             .nodes
             .scan(None, |node| self.nodes.matches(&node.labels));
         let mut new: HashSet<_> = selected
@@ -95,100 +95,105 @@ impl Scraper {
             is_selected
         });
         new.retain(|node| tasks.input(node).is_none());
-        let turns = Turns::among(new.len());
+        let limiter = FirstScrapeLimiter::for_nodes(new.len());
         for node in new {
             let (scraper, name) = (self.clone(), node.0.clone());
             let writer = Arc::new(self.store.add_node(name.clone()));
-            let mut first_run = Some((turns.queue(), warming.token()));
+            let mut first_run = Some((limiter.acquire(), first_scrapes.token()));
             tasks.upsert(node, (), move |_| {
-                let (turn, warming) = first_run.take().unzip();
-                (scraper.clone()).scrape_node(name.clone(), writer.clone(), turn, warming)
+                let (permit, first_scrapes) = first_run.take().unzip();
+                (scraper.clone()).run_scrape_loop(
+                    name.clone(),
+                    writer.clone(),
+                    permit,
+                    first_scrapes,
+                )
             });
         }
-        turns
+        limiter
     }
 
-    async fn scrape_node(
+    async fn run_scrape_loop(
         self: Arc<Self>,
         name: Name,
-        writer: Arc<NodeWriter>,
-        turn: Option<impl Future<Output = Turn>>,
-        mut warming: Option<TaskTrackerToken>,
+        writer: Arc<NodeSampleWriter>,
+        permit: Option<impl Future<Output = FirstScrapePermit>>,
+        mut first_scrapes: Option<TaskTrackerToken>,
     ) {
-        let mut pace = Pace::new(Instant::now(), self.resolution, random_fraction());
+        let mut timer = ScrapeTimer::new(Instant::now(), self.resolution, random_fraction());
         let mut connection = None;
-        let mut turn = OptionFuture::from(turn).await.unwrap_or_default();
+        let mut permit = OptionFuture::from(permit).await.unwrap_or_default();
         loop {
             let began = Instant::now();
-            let Some(node) = self.index.nodes.get(None, &name) else {
+            let Some(node) = self.cache.nodes.get(None, &name) else {
                 return;
             };
-            let pods = self.index.pods.on_node(&name);
+            let pods = self.cache.pods.on_node(&name);
             // Boxed, so that a sleeping task does not hold the memory of a running scrape.
-            let scrape = Box::pin(self.kubelets.scrape(&node, pods, &mut connection));
-            let result = std::mem::take(&mut turn).spend_on(scrape).await;
+            let scrape = Box::pin(self.kubelets.scrape_resources(&node, pods, &mut connection));
+            let result = std::mem::take(&mut permit).hold_during(scrape).await;
             let has_usage = || self.store.node_usage(&name, began.into_std()).is_some();
             let was_served = has_usage();
             let outcome = self.publish(&node, &writer, result, began.elapsed());
-            // The node's clock has jumped, or pods are about to come to light.
-            if was_served && !has_usage() || !self.index.pods.status.is_fresh() {
-                pace.interrupt();
+            // The node's clock has jumped, or the pod cache is stale and will soon gain pods.
+            if was_served && !has_usage() || !self.cache.pods.status.is_fresh() {
+                timer.restart_warm_up();
             }
-            if outcome != Outcome::AwaitsRates {
-                drop(warming.take());
+            if outcome != ScrapeOutcome::NeedsSecondSample {
+                drop(first_scrapes.take());
             }
             drop(node);
-            sleep_until(pace.next(began, outcome)).await;
+            sleep_until(timer.next_scrape_at(began, outcome)).await;
         }
     }
 
     fn publish(
         &self,
         node: &Node,
-        writer: &NodeWriter,
-        result: Result<NodeReadings, ScrapeFault>,
+        writer: &NodeSampleWriter,
+        result: Result<NodeReadings, ScrapeError>,
         took: Duration,
-    ) -> Outcome {
+    ) -> ScrapeOutcome {
         let outcome = match &result {
             Ok(readings) => {
-                if readings.lack_all_containers() {
+                if readings.lacks_all_containers() {
                     warn!(
                         node = &*node.name,
                         "a kubelet reports no usable sample for any of its running containers; check its log for errors from the container runtime"
                     );
                 }
                 writer.publish(node, readings, Instant::now().into_std());
-                if writer.awaits_rates() {
-                    Outcome::AwaitsRates
+                if writer.needs_second_sample() {
+                    ScrapeOutcome::NeedsSecondSample
                 } else {
-                    Outcome::Complete
+                    ScrapeOutcome::Complete
                 }
             }
-            Err(ScrapeFault { cause, detail }) => {
-                let fix = cause.kubelet_fix();
+            Err(ScrapeError { cause, detail }) => {
+                let fix = cause.suggested_kubelet_fix();
                 warn!(
                     node = &*node.name,
                     detail, "cannot scrape a kubelet: {cause}; {fix}"
                 );
-                Outcome::Failed
+                ScrapeOutcome::Failed
             }
         };
         let fault = result.err();
         self.metrics
-            .count(fault.as_ref().map(|fault| fault.cause), took);
-        writer.record(Attempt {
+            .record_scrape(fault.as_ref().map(|fault| fault.cause), took);
+        writer.record_scrape(ScrapeReport {
             ended: WallTime::now(),
             took,
-            fault,
+            error: fault,
         });
         outcome
     }
 }
 
-/// Whether they all came in time. The last node to get its turn has as long as the first.
-async fn await_first_rates(turns: Turns, warming: &TaskTracker) -> bool {
-    turns.over().await;
-    timeout(LONGEST_HURRY, warming.wait()).await.is_ok()
+/// Returns `false` on a timeout. That starts only after every node has had its first-scrape permit.
+async fn await_first_rates(limiter: FirstScrapeLimiter, first_scrapes: &TaskTracker) -> bool {
+    limiter.wait_for_all().await;
+    timeout(MAX_WARM_UP, first_scrapes.wait()).await.is_ok()
 }
 
 #[cfg(test)]
@@ -198,17 +203,26 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn slow_first_scrapes_do_not_use_up_the_wait_for_rates() {
         for (rates_after, is_complete, seconds) in [(20, true, 45), (600, false, 50)] {
-            let (turns, warming, began) = (Turns::among(100), TaskTracker::new(), Instant::now());
+            let (limiter, first_scrapes, began) = (
+                FirstScrapeLimiter::for_nodes(100),
+                TaskTracker::new(),
+                Instant::now(),
+            );
             for _ in 0..100 {
-                let turn = turns.queue();
-                warming.spawn(async move {
-                    let turn = turn.await;
-                    turn.spend_on(Box::pin(sleep(Duration::from_secs(1)))).await;
+                let permit = limiter.acquire();
+                first_scrapes.spawn(async move {
+                    let permit = permit.await;
+                    permit
+                        .hold_during(Box::pin(sleep(Duration::from_secs(1))))
+                        .await;
                     sleep(Duration::from_secs(rates_after)).await;
                 });
             }
-            warming.close();
-            assert_eq!(await_first_rates(turns, &warming).await, is_complete);
+            first_scrapes.close();
+            assert_eq!(
+                await_first_rates(limiter, &first_scrapes).await,
+                is_complete
+            );
             assert_eq!(began.elapsed(), Duration::from_secs(seconds));
         }
     }

@@ -11,7 +11,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::model::Cause;
+use crate::model::ScrapeErrorKind;
 
 pub struct ScrapeMetrics {
     results: Family<[(&'static str, String); 1], Counter>,
@@ -31,18 +31,18 @@ impl ScrapeMetrics {
         registry.register(name, "Time that scrapes take", durations.clone());
         let metrics = Self { results, durations };
         // A series that first appears at 1 hides that scrape from `rate()`.
-        for failure in Cause::ALL.map(Some).into_iter().chain([None]) {
-            metrics.counter(failure);
+        for failure in ScrapeErrorKind::ALL.map(Some).into_iter().chain([None]) {
+            metrics.result_counter(failure);
         }
         metrics
     }
 
-    pub(super) fn count(&self, failure: Option<Cause>, took: Duration) {
-        self.counter(failure).inc();
+    pub(super) fn record_scrape(&self, failure: Option<ScrapeErrorKind>, took: Duration) {
+        self.result_counter(failure).inc();
         self.durations.observe(took.as_secs_f64());
     }
 
-    fn counter(&self, failure: Option<Cause>) -> Counter {
+    fn result_counter(&self, failure: Option<ScrapeErrorKind>) -> Counter {
         let result = failure.map_or("Ok".into(), |cause| format!("{cause:?}"));
         self.results.get_or_create_owned(&[("result", result)])
     }

@@ -1,4 +1,4 @@
-//! Decides whether a server's certificate is to be believed.
+//! Verifies the certificate of a scraped server.
 
 use std::{io, sync::Arc};
 
@@ -15,20 +15,20 @@ use rustls::{
 };
 use tokio::sync::watch;
 
-use crate::model::Cause;
+use crate::model::ScrapeErrorKind;
 
 #[derive(Clone, Debug)]
-pub enum Trust {
-    /// Certificates signed by one of these, as they are at the time of the handshake.
+pub enum ServerTrust {
+    /// Accepts certificates signed by one of these CAs, as they are at the time of the handshake.
     Authorities(watch::Receiver<Arc<RootCertStore>>),
-    Anyone,
+    SkipVerify,
 }
 
-impl Trust {
-    /// `base`, accepting a trusted certificate for the dialled address or for `alias`.
-    pub fn config(&self, base: &ClientConfig, alias: &str) -> Arc<ClientConfig> {
+impl ServerTrust {
+    /// Copies `base`, to accept a trusted certificate for the dialled address or for `alias`.
+    pub fn client_config(&self, base: &ClientConfig, alias: &str) -> Arc<ClientConfig> {
         let mut config = base.clone();
-        let verifier = Verifier {
+        let verifier = ServerVerifier {
             trust: self.clone(),
             alias: ServerName::try_from(alias.to_owned()).ok(),
             algorithms: base.crypto_provider().signature_verification_algorithms,
@@ -43,13 +43,13 @@ impl Trust {
 }
 
 #[derive(Debug)]
-struct Verifier {
-    trust: Trust,
+struct ServerVerifier {
+    trust: ServerTrust,
     alias: Option<ServerName<'static>>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for Verifier {
+impl ServerCertVerifier for ServerVerifier {
     fn verify_server_cert(
         &self,
         leaf: &CertificateDer<'_>,
@@ -58,7 +58,7 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        if let Trust::Authorities(roots) = &self.trust {
+        if let ServerTrust::Authorities(roots) = &self.trust {
             let roots = roots.borrow().clone();
             let leaf = ParsedCertificate::try_from(leaf)?;
             verify_server_cert_signed_by_trust_anchor(
@@ -79,8 +79,8 @@ impl ServerCertVerifier for Verifier {
         Ok(ServerCertVerified::assertion())
     }
 
-    // When anyone's key will do, proof of holding it means nothing, and checking it would refuse
-    // the X.509 v1 certificates that are a reason to trust anyone.
+    // With `SkipVerify`, the signature proves nothing. Checking it would also refuse X.509 v1
+    // certificates, which are one reason to skip verification.
     fn verify_tls12_signature(
         &self,
         message: &[u8],
@@ -88,10 +88,10 @@ impl ServerCertVerifier for Verifier {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         match self.trust {
-            Trust::Authorities(_) => {
+            ServerTrust::Authorities(_) => {
                 verify_tls12_signature(message, leaf, signature, &self.algorithms)
             }
-            Trust::Anyone => Ok(HandshakeSignatureValid::assertion()),
+            ServerTrust::SkipVerify => Ok(HandshakeSignatureValid::assertion()),
         }
     }
 
@@ -102,10 +102,10 @@ impl ServerCertVerifier for Verifier {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         match self.trust {
-            Trust::Authorities(_) => {
+            ServerTrust::Authorities(_) => {
                 verify_tls13_signature(message, leaf, signature, &self.algorithms)
             }
-            Trust::Anyone => Ok(HandshakeSignatureValid::assertion()),
+            ServerTrust::SkipVerify => Ok(HandshakeSignatureValid::assertion()),
         }
     }
 
@@ -114,30 +114,29 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-/// Why a handshake failed.
-pub fn cause_of(error: &io::Error) -> Cause {
+pub fn classify_handshake_error(error: &io::Error) -> ScrapeErrorKind {
     use CertificateError as Certificate;
 
     let Some(Error::InvalidCertificate(error)) = error.get_ref().and_then(|it| it.downcast_ref())
     else {
-        return Cause::TlsFailed;
+        return ScrapeErrorKind::TlsFailed;
     };
     match error {
         Certificate::NotValidForName | Certificate::NotValidForNameContext { .. } => {
-            Cause::CertificateWrongName
+            ScrapeErrorKind::CertificateWrongName
         }
         Certificate::Expired
         | Certificate::ExpiredContext { .. }
         | Certificate::NotValidYet
-        | Certificate::NotValidYetContext { .. } => Cause::CertificateExpired,
+        | Certificate::NotValidYetContext { .. } => ScrapeErrorKind::CertificateExpired,
         Certificate::Other(other)
             if matches!(
                 other.0.downcast_ref(),
                 Some(webpki::Error::UnsupportedCertVersion)
             ) =>
         {
-            Cause::CertificateV1
+            ScrapeErrorKind::CertificateV1
         }
-        _ => Cause::CertificateUntrusted,
+        _ => ScrapeErrorKind::CertificateUntrusted,
     }
 }

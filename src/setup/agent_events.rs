@@ -1,4 +1,4 @@
-//! Which agents say, in Events on their Nodes, that they cannot read their metadata service.
+//! Finds the agents whose Events report that they cannot read the cloud's metadata service.
 
 use std::collections::BTreeMap;
 
@@ -9,17 +9,17 @@ use kube::api::ListParams;
 use super::manifests::AgentOptions;
 use crate::model::notice::{METADATA_READABLE, METADATA_UNREADABLE};
 
-/// Where Kubernetes keeps the Events of Nodes.
-pub const PATH: &str = "/api/v1/namespaces/default/events";
+/// Kubernetes stores the Events of Nodes in the `default` namespace.
+pub const NODE_EVENTS_PATH: &str = "/api/v1/namespaces/default/events";
 
-pub fn selector() -> ListParams {
+pub fn list_params() -> ListParams {
     ListParams::default().fields(&format!("reportingComponent={}", AgentOptions::NAME))
 }
 
-/// The agent's own words, by node. Only what the running container has said last counts.
+/// The error message by node name. Only the running container's latest Event counts.
 pub fn metadata_failures<'a>(pods: &[Pod], events: &'a [Event]) -> BTreeMap<&'a str, &'a str> {
     // An Event's time and a container's start both come from the node's clock.
-    let started: BTreeMap<_, _> = pods.iter().filter_map(node_and_start).collect();
+    let started: BTreeMap<_, _> = pods.iter().filter_map(node_and_start_time).collect();
     let mut reports: Vec<_> = (events.iter())
         .filter_map(|it| {
             Some((
@@ -46,7 +46,7 @@ pub fn metadata_failures<'a>(pods: &[Pod], events: &'a [Event]) -> BTreeMap<&'a 
     failures
 }
 
-fn node_and_start(pod: &Pod) -> Option<(&str, Timestamp)> {
+fn node_and_start_time(pod: &Pod) -> Option<(&str, Timestamp)> {
     let mut containers = pod.status.as_ref()?.container_statuses.iter().flatten();
     let agent = containers.find(|it| it.name == AgentOptions::CONTAINER)?;
     let start = agent

@@ -1,13 +1,14 @@
-//! Finds a Kotary. Beside the quota controller, it would hand out the same room.
+//! Finds a running Kotary, which could grant the same capacity as the quota controller.
 
 use futures::future::try_join;
 use k8s_openapi::api::apps::v1::Deployment;
 use kube::{ResourceExt, api::ListParams};
 
-pub const WARNING: &str = "Kotary still runs, so it and Plimsoll can grant the same room twice.";
+pub const CONFLICT_WARNING: &str =
+    "Kotary still runs, so it and Plimsoll can grant the same room twice.";
 
 /// The namespace and name of each Deployment that has Kotary's name or label, and replicas.
-pub async fn running<E>(
+pub async fn find_running<E>(
     list: impl AsyncFn(ListParams) -> Result<Vec<Deployment>, E>,
 ) -> Result<Vec<(String, String)>, E> {
     let (named, labelled) = try_join(

@@ -1,4 +1,4 @@
-//! Lists objects that others own, whatever their `managedFields` hold.
+//! Lists objects without parsing their `managedFields`, which can hold anything.
 
 use kube::{
     Client,
@@ -7,17 +7,17 @@ use kube::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::model::Unmanaged;
+use crate::model::WithoutManagedFields;
 
-pub async fn list<K: DeserializeOwned>(
+pub async fn list_objects<K: DeserializeOwned>(
     client: &Client,
     path: &str,
     which: &ListParams,
 ) -> kube::Result<Vec<K>> {
     let request = Request::new(path).list(which);
     let request = request.map_err(kube::Error::BuildRequest)?;
-    let objects: ObjectList<Unmanaged> = client.request(request).await?;
-    let objects: Result<_, _> = objects.iter().map(Unmanaged::parse).collect();
+    let objects: ObjectList<WithoutManagedFields> = client.request(request).await?;
+    let objects: Result<_, _> = objects.iter().map(WithoutManagedFields::parse).collect();
     objects.map_err(kube::Error::SerdeError)
 }
 
@@ -42,7 +42,8 @@ mod tests {
             assert!(lab.kubectl(get).await?.contains("tenant"), "{part}");
         }
 
-        let found: Vec<Deployment> = list(&lab.client(), path, &ListParams::default()).await?;
+        let found: Vec<Deployment> =
+            list_objects(&lab.client(), path, &ListParams::default()).await?;
         let told = |it: &Deployment| (it.name_any(), it.spec.as_ref().and_then(|it| it.replicas));
         let found: Vec<_> = found.iter().map(told).collect();
         assert_eq!(found, [("web".to_owned(), Some(3))]);

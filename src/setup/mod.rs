@@ -1,4 +1,4 @@
-//! Puts Plimsoll into a cluster, takes it out, and checks on it. Uses only `model`.
+//! Installs, uninstalls and diagnoses Plimsoll. Depends only on `model`.
 
 mod agent_events;
 pub mod doctor;

@@ -6,25 +6,25 @@ use async_trait::async_trait;
 
 use super::{kubelet_time::sample_instant, name_suggestions::NameSuggestions};
 use crate::{
-    cluster::{Index, Subject},
+    cluster::{ClusterCache, DescribedObject},
     engine::{MetricSource, Subscription, Unavailable},
     model::{
         CustomMetric, Milli, Name, Pod, WallTime,
-        custom::{Inspect, Kind, Missing, Query},
-        scaling::{Metric, Source},
+        custom::{MetricQuery, MissingReason, ObjectKind, ScrapeOnceFn},
+        scaling::{MetricSourceSpec, ScalingMetric},
     },
-    policy::replicas::{Observed, Sample},
+    policy::replicas::{MetricSample, ObservedMetric},
     runner::now,
-    store::{Store, custom::Value},
+    store::{MetricStore, custom::CustomMetricValue},
 };
 
 const RATE_WINDOW: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub struct CustomSource {
-    cache: Arc<Index>,
-    store: Arc<Store>,
-    inspect: Option<Inspect>,
+    cache: Arc<ClusterCache>,
+    store: Arc<MetricStore>,
+    inspect: Option<ScrapeOnceFn>,
 }
 
 struct CustomSubscription {
@@ -34,7 +34,11 @@ struct CustomSubscription {
 }
 
 impl CustomSource {
-    pub fn new(cache: &Arc<Index>, store: &Arc<Store>, inspect: Option<Inspect>) -> Self {
+    pub fn new(
+        cache: &Arc<ClusterCache>,
+        store: &Arc<MetricStore>,
+        inspect: Option<ScrapeOnceFn>,
+    ) -> Self {
         Self {
             cache: cache.clone(),
             store: store.clone(),
@@ -42,10 +46,18 @@ impl CustomSource {
         }
     }
 
-    fn pod_samples(&self, pods: &[Arc<Pod>], query: &Arc<Query>) -> Vec<Result<Sample, Missing>> {
-        let view = self.store.custom.view(RATE_WINDOW, now(), WallTime::now());
-        let value =
-            |pod: &Arc<Pod>| view.value(Kind::Pod, &pod.name, std::slice::from_ref(pod), query);
+    fn pod_samples(
+        &self,
+        pods: &[Arc<Pod>],
+        query: &Arc<MetricQuery>,
+    ) -> Vec<Result<MetricSample, MissingReason>> {
+        let view = self
+            .store
+            .custom
+            .view_at(RATE_WINDOW, now(), WallTime::now());
+        let value = |pod: &Arc<Pod>| {
+            view.object_value(ObjectKind::Pod, &pod.name, std::slice::from_ref(pod), query)
+        };
         pods.iter()
             .map(|pod| Ok(to_sample(value(pod)?, query)))
             .collect()
@@ -53,21 +65,24 @@ impl CustomSource {
 
     fn object_sample(
         &self,
-        kind: Kind,
-        object: &Subject,
-        query: &Arc<Query>,
-    ) -> Result<Sample, Missing> {
-        let view = self.store.custom.view(RATE_WINDOW, now(), WallTime::now());
+        kind: ObjectKind,
+        object: &DescribedObject,
+        query: &Arc<MetricQuery>,
+    ) -> Result<MetricSample, MissingReason> {
+        let view = self
+            .store
+            .custom
+            .view_at(RATE_WINDOW, now(), WallTime::now());
         Ok(to_sample(
-            view.value(kind, &object.name, &object.pods, query)?,
+            view.object_value(kind, &object.name, &object.pods, query)?,
             query,
         ))
     }
 }
 
 impl MetricSource for CustomSource {
-    fn subscribe(&self, _: &Name, metric: &Metric) -> Option<Box<dyn Subscription>> {
-        let Source::Custom(metric) = &metric.source else {
+    fn subscribe(&self, _: &Name, metric: &ScalingMetric) -> Option<Box<dyn Subscription>> {
+        let MetricSourceSpec::Custom(metric) = &metric.source else {
             return None;
         };
         let Some(inspect) = self.inspect.clone() else {
@@ -84,35 +99,35 @@ impl MetricSource for CustomSource {
 
 #[async_trait]
 impl Subscription for CustomSubscription {
-    async fn observe(&mut self, pods: &[Arc<Pod>]) -> Observed {
+    async fn observe(&mut self, pods: &[Arc<Pod>]) -> ObservedMetric {
         let Self {
             source,
             metric,
             suggestions,
         } = self;
         match metric {
-            CustomMetric::OfPods(query) => {
+            CustomMetric::Pods(query) => {
                 let samples = source.pod_samples(pods, query);
                 suggestions.refresh(query, pods, &samples).await;
                 let samples = samples.into_iter();
-                Observed::PerPod(
+                ObservedMetric::PerPod(
                     samples
                         .map(|it| it.map_err(|it| suggestions.describe(&it)))
                         .collect(),
                 )
             }
-            CustomMetric::OfObject(request) => {
+            CustomMetric::Object(request) => {
                 let (kind, query) = (request.scope.kind, &request.query);
-                let [object] = &source.cache.subjects(&request.scope)[..] else {
-                    return Observed::Failed(format!("there is no such {}", kind.name()));
+                let [object] = &source.cache.described_objects(&request.scope)[..] else {
+                    return ObservedMetric::Failed(format!("there is no such {}", kind.name()));
                 };
                 let missing = match source.object_sample(kind, object, query) {
-                    Ok(sample) => return Observed::Single(sample),
+                    Ok(sample) => return ObservedMetric::Single(sample),
                     Err(missing) => missing,
                 };
                 let samples = source.pod_samples(&object.pods, query);
                 suggestions.refresh(query, &object.pods, &samples).await;
-                Observed::Failed(suggestions.describe(&missing))
+                ObservedMetric::Failed(suggestions.describe(&missing))
             }
         }
     }
@@ -121,9 +136,9 @@ impl Subscription for CustomSubscription {
     async fn next_sample(&self) {}
 }
 
-fn to_sample(value: Value, query: &Query) -> Sample {
-    let is_from_kubelet = query.is_cadvisors();
-    Sample {
+fn to_sample(value: CustomMetricValue, query: &MetricQuery) -> MetricSample {
+    let is_from_kubelet = query.is_cadvisor_metric();
+    MetricSample {
         value: Milli::from_float(value.number),
         at: value.at,
         taken: if is_from_kubelet {

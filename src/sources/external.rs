@@ -8,7 +8,7 @@ use crate::{
     engine::{MetricSource, Subscription},
     model::{
         Name,
-        scaling::{Metric, Source},
+        scaling::{MetricSourceSpec, ScalingMetric},
     },
     runner::Runner,
 };
@@ -31,8 +31,8 @@ impl ExternalSource {
 }
 
 impl MetricSource for ExternalSource {
-    fn subscribe(&self, namespace: &Name, metric: &Metric) -> Option<Box<dyn Subscription>> {
-        let Source::External { name, selector } = metric.source.clone() else {
+    fn subscribe(&self, namespace: &Name, metric: &ScalingMetric) -> Option<Box<dyn Subscription>> {
+        let MetricSourceSpec::External { name, selector } = metric.source.clone() else {
             return None;
         };
         let key = format!("{namespace}/{name:?}");

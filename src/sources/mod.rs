@@ -11,16 +11,17 @@ mod unsupported;
 use std::sync::Arc;
 
 use crate::{
-    cluster::Index, engine::MetricSource, model::custom::Inspect, runner::Runner, store::Store,
+    cluster::ClusterCache, engine::MetricSource, model::custom::ScrapeOnceFn, runner::Runner,
+    store::MetricStore,
 };
 
 /// `inspect` is `None` when custom metrics are switched off.
 pub fn all(
-    cache: &Arc<Index>,
-    store: &Arc<Store>,
+    cache: &Arc<ClusterCache>,
+    store: &Arc<MetricStore>,
     client: &kube::Client,
     runner: &Runner,
-    inspect: Option<Inspect>,
+    inspect: Option<ScrapeOnceFn>,
 ) -> Vec<Box<dyn MetricSource>> {
     vec![
         Box::new(resource::ResourceSource::new(store)),

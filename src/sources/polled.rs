@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{
     engine::Subscription,
     model::{Milli, Pod, WallTime},
-    policy::replicas::{Observed, Sample},
+    policy::replicas::{MetricSample, ObservedMetric},
     runner::{Runner, now},
 };
 
@@ -23,7 +23,7 @@ const MIN_SLOW_PERIOD: Duration = Duration::from_secs(10);
 
 pub struct PolledSubscription {
     /// `None` until the first read has ended.
-    newest: watch::Receiver<Option<Result<Sample, String>>>,
+    newest: watch::Receiver<Option<Result<MetricSample, String>>>,
     period: Duration,
     _poller: AbortOnDropHandle<()>,
 }
@@ -47,7 +47,7 @@ impl PolledSubscription {
                 loop {
                     let (taken, at, is_slow) = (now(), WallTime::now(), period >= MIN_SLOW_PERIOD);
                     let value = read().await.map_err(|error| error.to_string());
-                    let sample = |value| Sample {
+                    let sample = |value| MetricSample {
                         value,
                         at,
                         taken,
@@ -69,14 +69,14 @@ impl PolledSubscription {
 
 #[async_trait]
 impl Subscription for PolledSubscription {
-    async fn observe(&mut self, _: &[Arc<Pod>]) -> Observed {
+    async fn observe(&mut self, _: &[Arc<Pod>]) -> ObservedMetric {
         drop(timeout(FIRST_READ_TIMEOUT, self.newest.wait_for(Option::is_some)).await);
         match self.newest.borrow_and_update().clone() {
             Some(Ok(sample)) if now() < sample.taken + self.period * MAX_SAMPLE_AGE => {
-                Observed::Single(sample)
+                ObservedMetric::Single(sample)
             }
-            Some(Err(error)) => Observed::Failed(error),
-            _ => Observed::Failed("its source has not answered".into()),
+            Some(Err(error)) => ObservedMetric::Failed(error),
+            _ => ObservedMetric::Failed("its source has not answered".into()),
         }
     }
 
@@ -97,8 +97,13 @@ mod tests {
             Ok::<_, String>(Milli(7))
         };
         let mut polled = PolledSubscription::start(&Runner::default(), String::new(), period, read);
-        assert!(matches!(polled.observe(&[]).await, Observed::Single(it) if it.value == Milli(7)));
+        assert!(
+            matches!(polled.observe(&[]).await, ObservedMetric::Single(it) if it.value == Milli(7))
+        );
         tokio::time::sleep(period * MAX_SAMPLE_AGE).await;
-        assert!(matches!(polled.observe(&[]).await, Observed::Failed(_)));
+        assert!(matches!(
+            polled.observe(&[]).await,
+            ObservedMetric::Failed(_)
+        ));
     }
 }

@@ -12,42 +12,42 @@ use crate::{
     engine::{MetricSource, Subscription},
     model::{
         Milli, Name, Pod, WallTime,
-        scaling::{Metric, Resource, Source},
+        scaling::{MetricSourceSpec, ResourceName, ScalingMetric},
     },
-    policy::replicas::{Observed, PodFacts, Sample, is_near},
+    policy::replicas::{MetricSample, ObservedMetric, PodSample, is_within_noise},
     runner::now,
-    store::{Store, Tally, TotalUsage},
+    store::{MetricStore, TotalUsage, TotalUsageCache},
 };
 
 /// With more pods, one of their nodes has been scraped at every tick.
 const MAX_PODS_TO_WAKE_ON_SCRAPE: usize = 15;
 
-pub struct ResourceSource(Arc<Store>);
+pub struct ResourceSource(Arc<MetricStore>);
 
 struct ResourceSubscription {
-    store: Arc<Store>,
-    resource: Resource,
+    store: Arc<MetricStore>,
+    resource: ResourceName,
     container: Option<Name>,
-    total: Tally,
+    total: TotalUsageCache,
     last_observed: Option<(Instant, TotalUsage)>,
 }
 
 impl ResourceSource {
-    pub fn new(store: &Arc<Store>) -> Self {
+    pub fn new(store: &Arc<MetricStore>) -> Self {
         Self(store.clone())
     }
 }
 
 impl MetricSource for ResourceSource {
-    fn subscribe(&self, _: &Name, metric: &Metric) -> Option<Box<dyn Subscription>> {
-        let Source::Resource {
+    fn subscribe(&self, _: &Name, metric: &ScalingMetric) -> Option<Box<dyn Subscription>> {
+        let MetricSourceSpec::Resource {
             resource,
             container,
         } = metric.source.clone()
         else {
             return None;
         };
-        let (store, total) = (self.0.clone(), Tally::default());
+        let (store, total) = (self.0.clone(), TotalUsageCache::default());
         Some(Box::new(ResourceSubscription {
             store,
             resource,
@@ -60,12 +60,12 @@ impl MetricSource for ResourceSource {
 
 #[async_trait]
 impl Subscription for ResourceSubscription {
-    async fn observe(&mut self, pods: &[Arc<Pod>]) -> Observed {
+    async fn observe(&mut self, pods: &[Arc<Pod>]) -> ObservedMetric {
         let (now, wall) = (now(), WallTime::now());
         // First, so that a scrape in between counts as a change.
-        self.total = self.store.tally(pods, now);
+        self.total = self.store.cache_total_usage(pods, now);
         self.last_observed = Some((now, self.total.total()));
-        Observed::PerPod(
+        ObservedMetric::PerPod(
             pods.iter()
                 .map(|pod| self.pod_sample(pod, now, wall))
                 .collect(),
@@ -76,7 +76,7 @@ impl Subscription for ResourceSubscription {
         if self.total.pod_count() > MAX_PODS_TO_WAKE_ON_SCRAPE {
             return std::future::pending().await;
         }
-        self.total.news().await;
+        self.total.wait_for_scrape().await;
     }
 
     fn is_unchanged(&mut self, now: Instant) -> bool {
@@ -86,7 +86,7 @@ impl Subscription for ResourceSubscription {
         };
         let amount = |usage: &TotalUsage| {
             let amounts = usage.amounts?;
-            let amount = if self.resource == Resource::Cpu {
+            let amount = if self.resource == ResourceName::Cpu {
                 amounts.cpu
             } else {
                 amounts.memory
@@ -98,15 +98,15 @@ impl Subscription for ResourceSubscription {
             && now < *observed + self.store.resolution()
             && total.unmeasured_pods == before.unmeasured_pods
             && (amount(before).zip(amount(&total)))
-                .is_some_and(|(before, now)| is_near(before, now))
+                .is_some_and(|(before, now)| is_within_noise(before, now))
     }
 }
 
 impl ResourceSubscription {
-    fn pod_sample(&self, pod: &Pod, now: Instant, wall: WallTime) -> PodFacts {
+    fn pod_sample(&self, pod: &Pod, now: Instant, wall: WallTime) -> PodSample {
         let usage =
             (self.store.pod_usage(pod, now)).ok_or("its kubelet has given no current sample")?;
-        let (is_cpu, total) = (self.resource == Resource::Cpu, usage.total());
+        let (is_cpu, total) = (self.resource == ResourceName::Cpu, usage.total());
         let containers = (usage.containers().iter())
             .filter(|(name, _)| self.container.as_ref().is_none_or(|it| it == name));
         // Like the HPA, round each container up.
@@ -117,7 +117,7 @@ impl ResourceSubscription {
                 it.memory.into()
             }
         });
-        Ok(Sample {
+        Ok(MetricSample {
             value: (amounts.reduce(|sum, next| sum + next)).ok_or("that container does not run")?,
             at: total.at,
             taken: sample_instant(total.at, total.seen, (now, wall)),

@@ -4,15 +4,15 @@ use crate::{
     engine::{MetricSource, Subscription, Unavailable},
     model::{
         Name,
-        scaling::{Metric, Source},
+        scaling::{MetricSourceSpec, ScalingMetric},
     },
 };
 
 pub struct UnsupportedSource;
 
 impl MetricSource for UnsupportedSource {
-    fn subscribe(&self, _: &Name, metric: &Metric) -> Option<Box<dyn Subscription>> {
-        let Source::Unmeasured(reason) = metric.source else {
+    fn subscribe(&self, _: &Name, metric: &ScalingMetric) -> Option<Box<dyn Subscription>> {
+        let MetricSourceSpec::Unsupported(reason) = metric.source else {
             return None;
         };
         Some(Box::new(Unavailable(reason)))

@@ -1,83 +1,82 @@
-//! Samples in memory: each node's last scrape, and the usage worked out from it.
+//! Samples in memory: each node's last scrape, and the usage computed from it.
 
 pub mod custom;
 mod snapshot;
 mod total;
-mod track;
+mod tracker;
 
 use std::{
     sync::Arc,
     time::{Duration, Instant},
 };
 
+pub use self::{
+    snapshot::{NodeReadings, PodUsage},
+    total::{TotalUsage, TotalUsageCache},
+    tracker::{MAX_KUBELET_REFRESH, Reading, ResourceUsage},
+};
 use foldhash::HashMap;
 use jiff::SignedDuration;
 use parking_lot::RwLock;
-pub use snapshot::{NodeReadings, PodUsage};
 use tokio::sync::watch;
-pub use total::{Tally, TotalUsage};
-pub use track::{Reading, Usage};
 
-pub use self::track::KUBELET_REFRESH;
-use self::{snapshot::Snapshot, track::Rules};
+use self::{snapshot::NodeSnapshot, tracker::SampleLimits};
 use crate::model::{
-    Name, Nanocores, Node, NodeTargetStatus, Phase, Pod, ScrapeFault, TargetState, WallTime,
+    Name, Nanocores, Node, NodeTargetStatus, Pod, PodPhase, ScrapeError, TargetState, WallTime,
 };
 
-pub struct Store {
-    pub custom: custom::CustomStore,
+pub struct MetricStore {
+    pub custom: custom::CustomMetricStore,
     resolution: Duration,
-    nodes: RwLock<HashMap<Name, Arc<Slot>>>,
+    nodes: RwLock<HashMap<Name, Arc<NodeEntry>>>,
 }
 
-/// Where one node's scrapes are published.
-type Slot = RwLock<Published>;
+type NodeEntry = RwLock<NodeScrapeState>;
 
 #[derive(Default)]
-struct Published {
+struct NodeScrapeState {
     /// Replaced whole, never edited.
-    snapshot: Arc<Snapshot>,
-    last_attempt: Option<Attempt>,
+    snapshot: Arc<NodeSnapshot>,
+    last_attempt: Option<ScrapeReport>,
     clock_skew: Option<SignedDuration>,
-    news: watch::Sender<()>,
+    scrape_notifier: watch::Sender<()>,
 }
 
-pub struct Samples(Arc<Snapshot>);
+pub struct NodeSamples(Arc<NodeSnapshot>);
 
 #[derive(Clone)]
-pub struct Attempt {
+pub struct ScrapeReport {
     pub ended: WallTime,
     pub took: Duration,
-    pub fault: Option<ScrapeFault>,
+    pub error: Option<ScrapeError>,
 }
 
-pub struct Census {
+pub struct StoreStats {
     pub containers: usize,
     /// The age of the oldest sample that is still served.
     pub oldest_served: Duration,
 }
 
-/// The right to publish one node's scrapes.
-pub struct NodeWriter {
-    slot: Arc<Slot>,
+pub struct NodeSampleWriter {
+    entry: Arc<NodeEntry>,
     resolution: Duration,
 }
 
-impl Store {
+impl MetricStore {
     pub fn new(resolution: Duration) -> Self {
         Self {
             resolution,
             nodes: RwLock::default(),
-            custom: custom::CustomStore::default(),
+            custom: custom::CustomMetricStore::default(),
         }
     }
 
-    /// Starts a node afresh. What an earlier writer publishes from now on is never seen.
-    pub fn add_node(&self, node: Name) -> NodeWriter {
-        let slot = Arc::<Slot>::default();
+    /// Discards the node's samples, and whatever an earlier writer publishes afterwards.
+    pub fn add_node(&self, node: Name) -> NodeSampleWriter {
+        let slot = Arc::<NodeEntry>::default();
         self.nodes.write().insert(node, slot.clone());
-        NodeWriter {
-            slot,
+        NodeSampleWriter {
+            entry: slot,
             resolution: self.resolution,
         }
     }
@@ -90,44 +89,63 @@ impl Store {
         self.nodes.write().remove(node);
     }
 
-    /// Changes with each scrape from now on, and closes when the node is removed.
-    fn scrapes_of(&self, node: &str) -> Option<watch::Receiver<()>> {
-        Some(self.nodes.read().get(node)?.read().news.subscribe())
+    /// The receiver is notified of each later scrape, and closes when the node is removed.
+    fn subscribe_to_node(&self, node: &str) -> Option<watch::Receiver<()>> {
+        Some(
+            self.nodes
+                .read()
+                .get(node)?
+                .read()
+                .scrape_notifier
+                .subscribe(),
+        )
     }
 
-    /// The node's last scrape, which later ones do not change.
-    pub fn samples(&self, node: &str) -> Option<Samples> {
-        Some(Samples(
+    /// Returns the node's last scrape. Later scrapes do not change the result.
+    pub fn node_samples(&self, node: &str) -> Option<NodeSamples> {
+        Some(NodeSamples(
             self.nodes.read().get(node)?.read().snapshot.clone(),
         ))
     }
 
-    pub fn node_usage(&self, node: &str, now: Instant) -> Option<Usage> {
-        self.node_usage_in(&self.samples(node)?, now)
+    pub fn node_usage(&self, node: &str, now: Instant) -> Option<ResourceUsage> {
+        self.node_usage_from(&self.node_samples(node)?, now)
     }
 
-    pub fn node_usage_in(&self, samples: &Samples, now: Instant) -> Option<Usage> {
-        samples.0.node_usage(now, max_age(self.resolution))
+    pub fn node_usage_from(&self, samples: &NodeSamples, now: Instant) -> Option<ResourceUsage> {
+        samples.0.node_usage(now, max_sample_age(self.resolution))
     }
 
     /// `None` unless the pod runs and each of its running containers has a current value.
     pub fn pod_usage(&self, pod: &Pod, now: Instant) -> Option<PodUsage> {
-        self.pod_usage_in(&self.samples(pod.node.as_ref()?)?, pod, now)
+        self.pod_usage_from(&self.node_samples(pod.node.as_ref()?)?, pod, now)
     }
 
-    pub fn pod_usage_in(&self, samples: &Samples, pod: &Pod, now: Instant) -> Option<PodUsage> {
-        samples.0.pod_usage(pod, now, max_age(self.resolution))
+    pub fn pod_usage_from(
+        &self,
+        samples: &NodeSamples,
+        pod: &Pod,
+        now: Instant,
+    ) -> Option<PodUsage> {
+        samples
+            .0
+            .pod_usage(pod, now, max_sample_age(self.resolution))
     }
 
-    /// How scraping `node` goes. `pods` are those bound to it.
-    pub fn node_status(&self, node: &str, pods: &[Arc<Pod>], now: Instant) -> NodeTargetStatus {
+    /// `pods` are the pods bound to `node`.
+    pub fn node_scrape_status(
+        &self,
+        node: &str,
+        pods: &[Arc<Pod>],
+        now: Instant,
+    ) -> NodeTargetStatus {
         let slot = self.nodes.read().get(node).cloned();
         let (attempt, skew) = slot
             .as_ref()
             .map(|slot| slot.read())
             .map_or((None, None), |it| (it.last_attempt.clone(), it.clock_skew));
-        let fault = attempt.as_ref().and_then(|attempt| attempt.fault.as_ref());
-        let running = pods.iter().filter(|pod| pod.phase == Phase::Running);
+        let fault = attempt.as_ref().and_then(|attempt| attempt.error.as_ref());
+        let running = pods.iter().filter(|pod| pod.phase == PodPhase::Running);
         NodeTargetStatus {
             state: match (slot, &attempt, fault) {
                 (None, ..) => TargetState::NotSelected,
@@ -142,7 +160,7 @@ impl Store {
                 .and_then(|it| it.took.as_millis().try_into().ok()),
             cause: fault.map(|fault| fault.cause),
             message: fault.map(ToString::to_string),
-            fix: fault.map(|fault| fault.cause.kubelet_fix().to_owned()),
+            fix: fault.map(|fault| fault.cause.suggested_kubelet_fix().to_owned()),
             clock_skew_seconds: skew.map(|skew| skew.as_secs()),
             running_pods: running.clone().count(),
             served_pods: running
@@ -151,7 +169,7 @@ impl Store {
         }
     }
 
-    pub fn census(&self, now: Instant) -> Census {
+    pub fn stats(&self, now: Instant) -> StoreStats {
         let snapshots: Vec<_> = self
             .nodes
             .read()
@@ -160,49 +178,49 @@ impl Store {
             .collect();
         let ages = snapshots
             .iter()
-            .flat_map(|it| it.tracks())
+            .flat_map(|it| it.trackers())
             .map(|track| track.age(now));
-        Census {
+        StoreStats {
             containers: snapshots
                 .iter()
                 .map(|snapshot| snapshot.container_count())
                 .sum(),
             oldest_served: ages
-                .filter(|age| *age <= max_age(self.resolution))
+                .filter(|age| *age <= max_sample_age(self.resolution))
                 .max()
                 .unwrap_or_default(),
         }
     }
 }
 
-impl NodeWriter {
+impl NodeSampleWriter {
     pub fn publish(&self, node: &Node, readings: &NodeReadings, now: Instant) {
-        let rules = Rules {
+        let rules = SampleLimits {
             resolution: self.resolution,
-            max_age: max_age(self.resolution),
-            // Twice the capacity leaves room for jitter between a counter and its timestamp.
+            max_age: max_sample_age(self.resolution),
+            // Twice the capacity allows for jitter between a counter and its timestamp.
             max_cpu: node
                 .cpu_capacity
                 .map_or(Nanocores(4096 * 1_000_000_000), |all| all + all),
         };
-        let previous = self.slot.read().snapshot.clone();
-        let snapshot = Arc::new(previous.advance(readings, now, &rules));
-        let mut slot = self.slot.write();
+        let previous = self.entry.read().snapshot.clone();
+        let snapshot = Arc::new(previous.with_readings(readings, now, &rules));
+        let mut slot = self.entry.write();
         (slot.snapshot, slot.clock_skew) = (snapshot, readings.clock_skew);
-        slot.news.send_replace(());
+        slot.scrape_notifier.send_replace(());
     }
 
-    pub fn record(&self, attempt: Attempt) {
-        self.slot.write().last_attempt = Some(attempt);
+    pub fn record_scrape(&self, attempt: ScrapeReport) {
+        self.entry.write().last_attempt = Some(attempt);
     }
 
-    /// Whether the node or a container has one sample, and needs a second to have a rate.
-    pub fn awaits_rates(&self) -> bool {
-        self.slot.read().snapshot.awaits_rates()
+    /// A node or a container has no CPU rate until its second sample.
+    pub fn needs_second_sample(&self) -> bool {
+        self.entry.read().snapshot.needs_second_sample()
     }
 }
 
-/// How long after it was first seen a sample is served: enough to ride out one failed scrape.
-pub fn max_age(resolution: Duration) -> Duration {
-    resolution * 2 + KUBELET_REFRESH
+/// How long a sample is served after it was first seen. This covers one failed scrape.
+pub fn max_sample_age(resolution: Duration) -> Duration {
+    resolution * 2 + MAX_KUBELET_REFRESH
 }

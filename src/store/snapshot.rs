@@ -7,15 +7,15 @@ use std::{
 
 use jiff::SignedDuration;
 
-use super::track::{Reading, Rules, START_TIME_SLACK, Track, Usage};
-use crate::model::{Name, Phase, Pod, RunningContainer, Uid, WallTime};
+use super::tracker::{Reading, ResourceUsage, START_TIME_TOLERANCE, SampleLimits, UsageTracker};
+use crate::model::{Name, Pod, PodPhase, RunningContainer, Uid, WallTime};
 
 /// One scrape of a kubelet.
 pub struct NodeReadings {
-    /// How far the node's clock is ahead of ours. For people: no value depends on it.
+    /// How far the node's clock is ahead of ours. It is only shown in diagnostics.
     pub clock_skew: Option<SignedDuration>,
     pub node: Option<Reading>,
-    /// Those bound to the node.
+    /// The pods bound to the node.
     pub pods: Vec<Arc<Pod>>,
     /// One for each running container of each pod, in order.
     pub containers: Vec<Option<Reading>>,
@@ -23,134 +23,143 @@ pub struct NodeReadings {
 
 /// Never empty.
 #[derive(Debug)]
-pub struct PodUsage(Vec<(Name, Usage)>);
+pub struct PodUsage(Vec<(Name, ResourceUsage)>);
 
 #[derive(Default)]
-pub struct Snapshot {
-    node: Option<Track>,
-    containers: Box<[Tracked]>,
-    /// The [`key`] of each container's pod, sorted. Short and apart from the containers, so that a
-    /// search waits for memory only once or twice.
+pub struct NodeSnapshot {
+    node: Option<UsageTracker>,
+    containers: Box<[TrackedContainer]>,
+    /// The [`short_uid_hash`] of each container's pod, sorted. These are small and stored apart
+    /// from the containers, so that a search misses the CPU cache only once or twice.
     keys: Box<[u16]>,
 }
 
-struct Tracked {
-    /// Not the name, so that a pod inherits nothing from an earlier one.
+struct TrackedContainer {
+    /// The UID, so that a pod inherits nothing from an earlier pod with the same name.
     pod: Uid,
     container: Name,
-    track: Track,
+    tracker: UsageTracker,
 }
 
 impl NodeReadings {
     /// Whether containers have run for long enough to be reported, and none is.
-    pub fn lack_all_containers(&self) -> bool {
+    pub fn lacks_all_containers(&self) -> bool {
         let Some(now) = self.node.map(|node| node.at) else {
             return false;
         };
-        let mut starts = self.running().filter_map(|(_, it)| it.started);
+        let mut starts = self.running_containers().filter_map(|(_, it)| it.started);
         self.containers.iter().all(Option::is_none)
-            && starts.any(|started| now.since(started) > super::KUBELET_REFRESH * 2)
+            && starts.any(|started| now.since(started) > super::MAX_KUBELET_REFRESH * 2)
     }
 
-    fn running(&self) -> impl Iterator<Item = (&Pod, &RunningContainer)> {
-        (self.pods.iter()).flat_map(|pod| pod.running.iter().map(move |it| (&**pod, it)))
+    fn running_containers(&self) -> impl Iterator<Item = (&Pod, &RunningContainer)> {
+        (self.pods.iter()).flat_map(|pod| pod.running_containers.iter().map(move |it| (&**pod, it)))
     }
 }
 
-impl Snapshot {
-    pub fn advance(&self, readings: &NodeReadings, now: Instant, rules: &Rules) -> Self {
+impl NodeSnapshot {
+    pub fn with_readings(
+        &self,
+        readings: &NodeReadings,
+        now: Instant,
+        limits: &SampleLimits,
+    ) -> Self {
         let mut containers = Vec::with_capacity(readings.containers.len());
-        for ((pod, container), reading) in readings.running().zip(&readings.containers) {
-            let reading = reading.filter(|reading| !predates(reading, pod, container));
-            let previous = self.track(pod, container);
-            let track = Track::advance(previous, reading, now, rules);
-            if track.is_none_or(|track| track.usage(now, rules.max_age).is_none()) {
+        for ((pod, container), reading) in readings.running_containers().zip(&readings.containers) {
+            let reading = reading.filter(|reading| !is_from_earlier_run(reading, pod, container));
+            let previous = self.find_tracker(pod, container);
+            let track = UsageTracker::with_reading(previous, reading, now, limits);
+            if track.is_none_or(|track| track.usage(now, limits.max_age).is_none()) {
                 tracing::debug!(
                     namespace = &*pod.namespace,
                     pod = &*pod.name,
                     container = &*container.name,
-                    previous = ?previous.map(Track::latest),
+                    previous = ?previous.map(UsageTracker::latest_reading),
                     ?reading,
                     "these samples give no value"
                 );
             }
-            containers.extend(track.map(|track| Tracked {
+            containers.extend(track.map(|track| TrackedContainer {
                 pod: pod.uid.clone(),
                 container: container.name.clone(),
-                track,
+                tracker: track,
             }));
         }
-        containers.sort_unstable_by_key(|it| key(&it.pod));
+        containers.sort_unstable_by_key(|it| short_uid_hash(&it.pod));
         Self {
-            node: Track::advance(self.node.as_ref(), readings.node, now, rules),
-            keys: containers.iter().map(|it| key(&it.pod)).collect(),
+            node: UsageTracker::with_reading(self.node.as_ref(), readings.node, now, limits),
+            keys: containers
+                .iter()
+                .map(|it| short_uid_hash(&it.pod))
+                .collect(),
             containers: containers.into(),
         }
     }
 
-    pub fn node_usage(&self, now: Instant, max_age: Duration) -> Option<Usage> {
+    pub fn node_usage(&self, now: Instant, max_age: Duration) -> Option<ResourceUsage> {
         self.node?.usage(now, max_age)
     }
 
-    /// All containers or none: the HPA adds up what it is given, and would take a part for the whole.
+    /// Returns all containers or none, since the HPA would take a partial sum for the total.
     pub fn pod_usage(&self, pod: &Pod, now: Instant, max_age: Duration) -> Option<PodUsage> {
-        if pod.phase != Phase::Running || pod.running.is_empty() {
+        if pod.phase != PodPhase::Running || pod.running_containers.is_empty() {
             return None;
         }
-        let mut containers = Vec::with_capacity(pod.running.len());
-        for container in &pod.running {
-            let usage = self.track(pod, container)?.usage(now, max_age)?;
+        let mut containers = Vec::with_capacity(pod.running_containers.len());
+        for container in &pod.running_containers {
+            let usage = self.find_tracker(pod, container)?.usage(now, max_age)?;
             containers.push((container.name.clone(), usage));
         }
         Some(PodUsage(containers))
     }
 
-    pub fn awaits_rates(&self) -> bool {
-        !self.tracks().all(Track::has_rate)
+    pub fn needs_second_sample(&self) -> bool {
+        !self.trackers().all(UsageTracker::has_rate)
     }
 
-    pub fn tracks(&self) -> impl Iterator<Item = &Track> {
+    pub fn trackers(&self) -> impl Iterator<Item = &UsageTracker> {
         self.node
             .iter()
-            .chain(self.containers.iter().map(|it| &it.track))
+            .chain(self.containers.iter().map(|it| &it.tracker))
     }
 
     pub fn container_count(&self) -> usize {
         self.containers.len()
     }
 
-    /// The track of the container's present run. The pod's status can tell of a restart before
-    /// the next scrape does.
-    fn track(&self, pod: &Pod, container: &RunningContainer) -> Option<&Track> {
-        let wanted = key(&pod.uid);
+    /// Finds the tracker for the container's current run. The pod's status can show a restart
+    /// before the next scrape does.
+    fn find_tracker(&self, pod: &Pod, container: &RunningContainer) -> Option<&UsageTracker> {
+        let wanted = short_uid_hash(&pod.uid);
         let first = self.keys.partition_point(|it| *it < wanted);
-        let mut own = (self.containers[first..].iter()).take_while(|it| key(&it.pod) == wanted);
-        let track = &own
+        let mut own =
+            (self.containers[first..].iter()).take_while(|it| short_uid_hash(&it.pod) == wanted);
+        let tracker = &own
             .find(|it| it.container == container.name && it.pod == pod.uid)?
-            .track;
-        (!predates(track.latest(), pod, container)).then_some(track)
+            .tracker;
+        (!is_from_earlier_run(tracker.latest_reading(), pod, container)).then_some(tracker)
     }
 }
 
-fn key(pod: &Uid) -> u16 {
+fn short_uid_hash(pod: &Uid) -> u16 {
     (pod.digest() >> 48) as u16
 }
 
 /// Whether a reading is of an earlier run of the container, or of an earlier pod of this name.
 /// Kubelets label series by name alone, and go on listing a container for a while after it ends.
-fn predates(reading: &Reading, pod: &Pod, container: &RunningContainer) -> bool {
+fn is_from_earlier_run(reading: &Reading, pod: &Pod, container: &RunningContainer) -> bool {
     let Some(running_since) = container.started else {
         return false;
     };
-    let long_before = |moment, later: WallTime| later.since(moment) > START_TIME_SLACK;
+    let long_before = |moment, later: WallTime| later.since(moment) > START_TIME_TOLERANCE;
     match reading.started {
         // It began with this run, so an earlier timestamp only means that the clock was set back.
         Some(started) if !long_before(started, running_since) => false,
         // The kubelet reports when a container was created, which can be well before it started,
-        // but not before its pod was admitted.
+        // but not before the kubelet admitted its pod.
         Some(started)
             if pod
-                .admitted
+                .start_time
                 .is_some_and(|admitted| long_before(started, admitted)) =>
         {
             true
@@ -160,15 +169,15 @@ fn predates(reading: &Reading, pod: &Pod, container: &RunningContainer) -> bool 
 }
 
 impl PodUsage {
-    pub fn containers(&self) -> &[(Name, Usage)] {
+    pub fn containers(&self) -> &[(Name, ResourceUsage)] {
         &self.0
     }
 
     /// The sum, with the time and window of the container whose sample is oldest.
-    pub fn total(&self) -> Usage {
+    pub fn total(&self) -> ResourceUsage {
         self.0[1..]
             .iter()
-            .fold(self.0[0].1, |sum, (_, next)| Usage {
+            .fold(self.0[0].1, |sum, (_, next)| ResourceUsage {
                 cpu: sum.cpu + next.cpu,
                 memory: sum.memory + next.memory,
                 swap: sum.swap.zip(next.swap).map(|(a, b)| a + b),
@@ -180,7 +189,7 @@ impl PodUsage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::track::tests::{RULES, reading, time};
+    use crate::store::tracker::tests::{LIMITS, reading, time};
 
     fn pod(uid: &str, admitted: i64, containers: &[(&str, i64)]) -> Arc<Pod> {
         let running = |(name, started): &(&str, i64)| RunningContainer {
@@ -189,30 +198,34 @@ mod tests {
         };
         Arc::new(Pod {
             uid: uid.into(),
-            phase: Phase::Running,
-            admitted: Some(time(admitted)),
-            running: containers.iter().map(running).collect(),
+            phase: PodPhase::Running,
+            start_time: Some(time(admitted)),
+            running_containers: containers.iter().map(running).collect(),
             ..Pod::default()
         })
     }
 
-    fn scraped(before: &Snapshot, pod: &Arc<Pod>, scrapes: &[&[Option<Reading>]]) -> Snapshot {
-        let step = |before: &Snapshot, of: &[Option<Reading>]| {
+    fn after_scrapes(
+        before: &NodeSnapshot,
+        pod: &Arc<Pod>,
+        scrapes: &[&[Option<Reading>]],
+    ) -> NodeSnapshot {
+        let step = |before: &NodeSnapshot, of: &[Option<Reading>]| {
             let readings = NodeReadings {
                 clock_skew: None,
                 node: None,
                 pods: vec![pod.clone()],
                 containers: of.to_vec(),
             };
-            before.advance(&readings, Instant::now(), &RULES)
+            before.with_readings(&readings, Instant::now(), &LIMITS)
         };
         scrapes[1..]
             .iter()
             .fold(step(before, scrapes[0]), |before, of| step(&before, of))
     }
 
-    fn millicores(snapshot: &Snapshot, pod: &Pod) -> Option<u64> {
-        let usage = snapshot.pod_usage(pod, Instant::now(), RULES.max_age)?;
+    fn millicores(snapshot: &NodeSnapshot, pod: &Pod) -> Option<u64> {
+        let usage = snapshot.pod_usage(pod, Instant::now(), LIMITS.max_age)?;
         Some(usage.total().cpu.0 / 1_000_000)
     }
 
@@ -226,20 +239,23 @@ mod tests {
     #[test]
     fn pods_with_one_key_keep_their_own_values() {
         let mut uids = (1..u32::MAX).map(|it| it.to_string());
-        let twin = uids.find(|it| key(&it.as_str().into()) == key(&"0".into()));
+        let twin =
+            uids.find(|it| short_uid_hash(&it.as_str().into()) == short_uid_hash(&"0".into()));
         let pods = ["0", &twin.unwrap()].map(|uid| pod(uid, OLD_RUN, &[("a", OLD_RUN)]));
-        let snapshot = [0, 10].into_iter().fold(Snapshot::default(), |before, at| {
-            let readings = NodeReadings {
-                clock_skew: None,
-                node: None,
-                pods: pods.to_vec(),
-                containers: vec![
-                    old_run(at),
-                    Some(reading(at, at.unsigned_abs() * 2, OLD_RUN)),
-                ],
-            };
-            before.advance(&readings, Instant::now(), &RULES)
-        });
+        let snapshot = [0, 10]
+            .into_iter()
+            .fold(NodeSnapshot::default(), |before, at| {
+                let readings = NodeReadings {
+                    clock_skew: None,
+                    node: None,
+                    pods: pods.to_vec(),
+                    containers: vec![
+                        old_run(at),
+                        Some(reading(at, at.unsigned_abs() * 2, OLD_RUN)),
+                    ],
+                };
+                before.with_readings(&readings, Instant::now(), &LIMITS)
+            });
         let served = pods.map(|pod| millicores(&snapshot, &pod));
         assert_eq!(served, [Some(1000), Some(2000)]);
     }
@@ -247,17 +263,17 @@ mod tests {
     #[test]
     fn a_pod_is_served_whole_or_not_at_all() {
         let pod = pod("1", OLD_RUN, &[("a", OLD_RUN), ("b", OLD_RUN)]);
-        let partial = scraped(
-            &Snapshot::default(),
+        let partial = after_scrapes(
+            &NodeSnapshot::default(),
             &pod,
             &[&[old_run(0), None], &[old_run(10), old_run(9)]],
         );
         assert_eq!(millicores(&partial, &pod), None);
-        assert!(partial.awaits_rates());
+        assert!(partial.needs_second_sample());
 
-        let whole = scraped(&partial, &pod, &[&[old_run(20), old_run(18)]]);
+        let whole = after_scrapes(&partial, &pod, &[&[old_run(20), old_run(18)]]);
         let total = whole
-            .pod_usage(&pod, Instant::now(), RULES.max_age)
+            .pod_usage(&pod, Instant::now(), LIMITS.max_age)
             .unwrap()
             .total();
         assert_eq!(total.cpu.0, 2_000_000_000);
@@ -270,16 +286,20 @@ mod tests {
             pod("1", OLD_RUN, &[("a", OLD_RUN)]),
             pod("2", 15, &[("a", 16)]),
         );
-        let before = scraped(&Snapshot::default(), &old, &[&[old_run(0)], &[old_run(10)]]);
+        let before = after_scrapes(
+            &NodeSnapshot::default(),
+            &old,
+            &[&[old_run(0)], &[old_run(10)]],
+        );
         assert_eq!(
             (millicores(&before, &old), millicores(&before, &new)),
             (Some(1000), None)
         );
 
-        let lagging = scraped(&before, &new, &[&[old_run(20)], &[old_run(30)]]);
+        let lagging = after_scrapes(&before, &new, &[&[old_run(20)], &[old_run(30)]]);
         assert_eq!(millicores(&lagging, &new), None);
 
-        let own = scraped(
+        let own = after_scrapes(
             &lagging,
             &new,
             &[&[Some(reading(40, 1, 16))], &[Some(reading(50, 2, 16))]],
@@ -290,8 +310,8 @@ mod tests {
     #[test]
     fn a_restart_in_the_status_hides_the_old_run_at_once() {
         let before = pod("1", OLD_RUN, &[("a", OLD_RUN)]);
-        let snapshot = scraped(
-            &Snapshot::default(),
+        let snapshot = after_scrapes(
+            &NodeSnapshot::default(),
             &before,
             &[&[old_run(0)], &[old_run(10)]],
         );
@@ -304,8 +324,8 @@ mod tests {
     #[test]
     fn a_container_created_long_before_it_started_is_served() {
         let slow = pod("1", OLD_RUN, &[("a", OLD_RUN + 60)]);
-        let snapshot = scraped(
-            &Snapshot::default(),
+        let snapshot = after_scrapes(
+            &NodeSnapshot::default(),
             &slow,
             &[&[old_run(0)], &[old_run(10)]],
         );

@@ -1,96 +1,100 @@
-//! What some pods use together.
+//! The total CPU and memory usage of a set of pods.
 
 use std::{sync::Arc, time::Instant};
 
 use futures::future::select_all;
 use tokio::sync::watch;
 
-use super::{Store, max_age};
+use super::{MetricStore, max_sample_age};
 use crate::model::{
-    Bytes, Milli, Nanocores, Phase, Pod,
+    Bytes, Milli, Nanocores, Pod, PodPhase,
     quota::{Amount, Amounts},
 };
 
 pub struct TotalUsage {
-    /// Of the pods that have a current value. `None` if pods run and none has.
+    /// The sum over pods that have a current value. `None` if pods are running and none has one.
     pub amounts: Option<Amounts>,
     /// The running pods that are left out.
     pub unmeasured_pods: u32,
 }
 
-/// The total of the same pods over time. Only those with news are read again.
+/// The total of a fixed set of pods. A refresh reads only those that were scraped or have expired.
 #[derive(Default)]
-pub struct Tally(Vec<Member>);
+pub struct TotalUsageCache(Vec<CachedPod>);
 
-struct Member {
+struct CachedPod {
     pod: Arc<Pod>,
     /// `None` while its node is not scraped.
     scrapes: Option<watch::Receiver<()>>,
-    share: Option<Share>,
+    usage: Option<PodContribution>,
 }
 
-/// What one pod adds.
 #[derive(Clone, Copy)]
-struct Share {
+struct PodContribution {
     cpu: Nanocores,
     memory: Bytes,
     expires: Instant,
 }
 
-impl Store {
+impl MetricStore {
     pub fn total_usage(&self, pods: &[Arc<Pod>], now: Instant) -> TotalUsage {
-        running(pods).map(|pod| self.share(pod, now)).collect()
+        running_pods(pods)
+            .map(|pod| self.pod_contribution(pod, now))
+            .collect()
     }
 
-    pub fn tally(&self, pods: &[Arc<Pod>], now: Instant) -> Tally {
-        let member = |pod: &Arc<Pod>| self.member(pod.clone(), now);
-        Tally(running(pods).map(member).collect())
+    pub fn cache_total_usage(&self, pods: &[Arc<Pod>], now: Instant) -> TotalUsageCache {
+        let cached = |pod: &Arc<Pod>| self.cache_pod(pod.clone(), now);
+        TotalUsageCache(running_pods(pods).map(cached).collect())
     }
 
-    fn member(&self, pod: Arc<Pod>, now: Instant) -> Member {
-        Member {
-            // First, so that no scrape goes unnoticed.
-            scrapes: pod.node.as_ref().and_then(|node| self.scrapes_of(node)),
-            share: self.share(&pod, now),
+    fn cache_pod(&self, pod: Arc<Pod>, now: Instant) -> CachedPod {
+        CachedPod {
+            // Subscribe before reading, so that no scrape is missed.
+            scrapes: pod
+                .node
+                .as_ref()
+                .and_then(|node| self.subscribe_to_node(node)),
+            usage: self.pod_contribution(&pod, now),
             pod,
         }
     }
 
-    fn share(&self, pod: &Pod, now: Instant) -> Option<Share> {
+    fn pod_contribution(&self, pod: &Pod, now: Instant) -> Option<PodContribution> {
         let usage = self.pod_usage(pod, now)?.total();
-        Some(Share {
+        Some(PodContribution {
             cpu: usage.cpu,
             memory: usage.memory,
-            expires: usage.seen + max_age(self.resolution),
+            expires: usage.seen + max_sample_age(self.resolution),
         })
     }
 }
 
-fn running(pods: &[Arc<Pod>]) -> impl Iterator<Item = &Arc<Pod>> {
-    pods.iter().filter(|pod| pod.phase == Phase::Running)
+fn running_pods(pods: &[Arc<Pod>]) -> impl Iterator<Item = &Arc<Pod>> {
+    pods.iter().filter(|pod| pod.phase == PodPhase::Running)
 }
 
-impl Tally {
+impl TotalUsageCache {
     pub fn pod_count(&self) -> usize {
         self.0.len()
     }
 
     pub fn total(&self) -> TotalUsage {
-        self.0.iter().map(|member| member.share).collect()
+        self.0.iter().map(|cached| cached.usage).collect()
     }
 
-    pub fn refresh(&mut self, store: &Store, now: Instant) {
-        for member in &mut self.0 {
-            let has_news =
-                (member.scrapes.as_ref()).is_none_or(|it| it.has_changed().unwrap_or(true));
-            if has_news || member.share.is_some_and(|it| now > it.expires) {
-                *member = store.member(member.pod.clone(), now);
+    pub fn refresh(&mut self, store: &MetricStore, now: Instant) {
+        for cached in &mut self.0 {
+            let was_scraped =
+                (cached.scrapes.as_ref()).is_none_or(|it| it.has_changed().unwrap_or(true));
+            if was_scraped || cached.usage.is_some_and(|it| now > it.expires) {
+                *cached = store.cache_pod(cached.pod.clone(), now);
             }
         }
     }
 
-    /// Ends once one of the pods' nodes has been scraped or removed since the last refresh.
-    pub async fn news(&self) {
+    /// Returns once one of the pods' nodes has been scraped or removed since the last refresh.
+    pub async fn wait_for_scrape(&self) {
         let mut nodes: Vec<_> = self.0.iter().filter_map(|it| it.scrapes.clone()).collect();
         if nodes.is_empty() {
             return std::future::pending().await;
@@ -99,16 +103,16 @@ impl Tally {
     }
 }
 
-impl FromIterator<Option<Share>> for TotalUsage {
-    fn from_iter<I: IntoIterator<Item = Option<Share>>>(shares: I) -> Self {
+impl FromIterator<Option<PodContribution>> for TotalUsage {
+    fn from_iter<I: IntoIterator<Item = Option<PodContribution>>>(usages: I) -> Self {
         let (mut sum, mut unmeasured_pods) = (None, 0);
-        for share in shares {
-            let Some(share) = share else {
+        for usage in usages {
+            let Some(usage) = usage else {
                 unmeasured_pods += 1;
                 continue;
             };
             let (cpu, memory) = sum.unwrap_or_default();
-            sum = Some((share.cpu + cpu, share.memory + memory));
+            sum = Some((usage.cpu + cpu, usage.memory + memory));
         }
         let sum = sum.or_else(|| (unmeasured_pods == 0).then(Default::default));
         Self {
@@ -132,24 +136,24 @@ mod tests {
         model::{Node, RunningContainer},
         store::{
             NodeReadings,
-            track::tests::{RULES, reading},
+            tracker::tests::{LIMITS, reading},
         },
     };
 
     #[test]
-    fn a_tally_follows_scrapes_expiry_and_the_loss_of_a_node() {
-        let (store, now) = (Store::new(RULES.resolution), Instant::now());
+    fn the_cached_total_reflects_scrapes_expiry_and_node_removal() {
+        let (store, now) = (MetricStore::new(LIMITS.resolution), Instant::now());
         let pods = vec![Arc::new(Pod {
             node: Some("n".into()),
-            phase: Phase::Running,
-            running: [RunningContainer {
+            phase: PodPhase::Running,
+            running_containers: [RunningContainer {
                 name: "app".into(),
                 started: None,
             }]
             .into(),
             ..Pod::default()
         })];
-        let mut tally = store.tally(&pods, now);
+        let mut cache = store.cache_total_usage(&pods, now);
         let node = store.add_node("n".into());
         let scrape = |at, cpu_seconds| {
             let readings = NodeReadings {
@@ -160,23 +164,23 @@ mod tests {
             };
             node.publish(&Node::default(), &readings, now);
         };
-        let millicores = |tally: &mut Tally, now| {
-            tally.refresh(&store, now);
-            tally.total().amounts.map(|it| it.cpu.0)
+        let millicores = |cache: &mut TotalUsageCache, now| {
+            cache.refresh(&store, now);
+            cache.total().amounts.map(|it| it.cpu.0)
         };
 
         scrape(0, 100);
-        assert_eq!(millicores(&mut tally, now), None);
-        assert!(tally.news().now_or_never().is_none());
+        assert_eq!(millicores(&mut cache, now), None);
+        assert!(cache.wait_for_scrape().now_or_never().is_none());
         scrape(10, 105);
-        assert!(tally.news().now_or_never().is_some());
-        assert_eq!(millicores(&mut tally, now), Some(500));
-        assert_eq!(millicores(&mut tally, now + Duration::from_mins(2)), None);
+        assert!(cache.wait_for_scrape().now_or_never().is_some());
+        assert_eq!(millicores(&mut cache, now), Some(500));
+        assert_eq!(millicores(&mut cache, now + Duration::from_mins(2)), None);
 
         scrape(20, 115);
-        assert_eq!(millicores(&mut tally, now), Some(1000));
+        assert_eq!(millicores(&mut cache, now), Some(1000));
         store.remove_node("n");
         drop(node);
-        assert_eq!(millicores(&mut tally, now), None);
+        assert_eq!(millicores(&mut cache, now), None);
     }
 }

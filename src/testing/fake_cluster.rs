@@ -14,16 +14,17 @@ use tokio::{
 
 use crate::{
     cluster::{
-        AutoscalerStatusClient, CallError, ConfigMapClient, ControllerGate, EventRecorder,
-        Eviction, EvictionClient, Index, Leadership, NodeClient, NodeGroupClient, PodId,
-        PodsPredicate, Scale, ScaleClient, ScalePath, SurgeClient, Switches, UncachedReader,
+        AutoscalerStatusClient, ClusterCache, ConfigMapClient, ControllerGate, ControllerModes,
+        EventRecorder, EvictionClient, EvictionResult, Leadership, NodeClient, NodeGroupClient,
+        PodId, PodsPredicate, RequestError, Scale, ScaleClient, ScalePath, SurgeClient,
+        UncachedReader,
         quota::{ManagedQuota, QuotaClient, ReservationLease},
     },
     model::{
-        Controller, DrainMarks, Mode, Node, ObjectRef, Pod, Selector, Workload,
-        custom::Kind,
-        node_group::{Machine, MachineShape, NodeGroup, TemplateRef},
-        quota::{Amounts, Claim, ClaimPhase, Quota},
+        Controller, ControllerMode, Node, NodeDrainState, ObjectRef, Pod, Selector, Workload,
+        custom::ObjectKind,
+        node_group::{Machine, MachineTemplateRef, MachineTemplateStatus, NodeGroup},
+        quota::{Amounts, ClaimPhase, Quota, QuotaClaim},
         scaling::{Autoscaler, Replicas},
     },
     runner::Runner,
@@ -31,7 +32,7 @@ use crate::{
 
 /// It records each write as a line, and applies to its cache those that the tests rely on.
 pub struct FakeCluster {
-    pub cache: Index,
+    pub cache: ClusterCache,
     pub runner: Runner,
     lease: (watch::Sender<Option<Instant>>, Leadership),
     writes: watch::Sender<Vec<String>>,
@@ -46,8 +47,8 @@ pub enum InjectedFault {
 impl FakeCluster {
     /// This replica leads, and every watch is current.
     pub fn new() -> Arc<Self> {
-        let cache = Index::new(Vec::new());
-        let Index {
+        let cache = ClusterCache::new(Vec::new());
+        let ClusterCache {
             nodes,
             pods,
             hpas,
@@ -90,8 +91,12 @@ impl FakeCluster {
     }
 
     pub fn gate(&self, controller: Controller) -> ControllerGate {
-        let modes = [(controller, Mode::On)].into();
-        ControllerGate::new(controller, self.lease.1.clone(), Switches::fixed(modes).1)
+        let modes = [(controller, ControllerMode::On)].into();
+        ControllerGate::new(
+            controller,
+            self.lease.1.clone(),
+            ControllerModes::fixed(modes).1,
+        )
     }
 
     pub fn set_leading(&self, is_leading: bool) {
@@ -123,7 +128,12 @@ impl FakeCluster {
 
     /// The Deployment `shop/NAME`, whose pods have the label `app=NAME`.
     pub fn set_deployment(&self, name: &str, replicas: Replicas) {
-        (self.cache.workloads.of_kind(Kind::Deployment).unwrap()).upsert(Workload {
+        (self
+            .cache
+            .workloads
+            .of_kind(ObjectKind::Deployment)
+            .unwrap())
+        .upsert(Workload {
             namespace: "shop".into(),
             name: name.into(),
             labels: <_>::default(),
@@ -134,14 +144,14 @@ impl FakeCluster {
         });
     }
 
-    fn write(&self, line: String) -> Result<(), CallError> {
+    fn write(&self, line: String) -> Result<(), RequestError> {
         let fault = self
             .fault
             .lock()
             .take_if(|(prefix, _)| line.starts_with(*prefix));
         match fault {
             Some((_, InjectedFault::Panic)) => panic!("a bug"),
-            Some((_, InjectedFault::Timeout)) => return Err(CallError::TimedOut),
+            Some((_, InjectedFault::Timeout)) => return Err(RequestError::TimedOut),
             None => self.writes.send_modify(|all| all.push(line)),
         }
         Ok(())
@@ -161,7 +171,7 @@ impl ScaleClient for FakeCluster {
         namespace: &str,
         version: &str,
         target: &ObjectRef,
-    ) -> Result<ScalePath, CallError> {
+    ) -> Result<ScalePath, RequestError> {
         ScalePath::find(
             &super::mock_client::mock_client(|_| None),
             namespace,
@@ -171,8 +181,12 @@ impl ScaleClient for FakeCluster {
         .await
     }
 
-    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, CallError> {
-        let deployments = self.cache.workloads.of_kind(Kind::Deployment).unwrap();
+    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, RequestError> {
+        let deployments = self
+            .cache
+            .workloads
+            .of_kind(ObjectKind::Deployment)
+            .unwrap();
         let Workload {
             replicas,
             selector,
@@ -191,7 +205,7 @@ impl ScaleClient for FakeCluster {
         path: &ScalePath,
         _: &Scale,
         replicas: Replicas,
-    ) -> Result<Scale, CallError> {
+    ) -> Result<Scale, RequestError> {
         self.write(format!("scale {} to {replicas}", path.name))?;
         self.set_deployment(&path.name, replicas);
         self.get_scale(path).await
@@ -200,7 +214,11 @@ impl ScaleClient for FakeCluster {
 
 #[async_trait]
 impl AutoscalerStatusClient for FakeCluster {
-    async fn patch_status(&self, autoscaler: &Autoscaler, patch: &Value) -> Result<(), CallError> {
+    async fn patch_status(
+        &self,
+        autoscaler: &Autoscaler,
+        patch: &Value,
+    ) -> Result<(), RequestError> {
         let reasons = patch["conditions"]
             .as_array()
             .unwrap()
@@ -222,18 +240,18 @@ impl AutoscalerStatusClient for FakeCluster {
 
 #[async_trait]
 impl ConfigMapClient for FakeCluster {
-    async fn create_config_map(&self, _: &str, _: &ConfigMap) -> Result<(), CallError> {
+    async fn create_config_map(&self, _: &str, _: &ConfigMap) -> Result<(), RequestError> {
         self.write("create ConfigMap".into())
     }
 }
 
 #[async_trait]
 impl UncachedReader for FakeCluster {
-    async fn get_node(&self, name: &str) -> Result<Option<Node>, CallError> {
+    async fn get_node(&self, name: &str) -> Result<Option<Node>, RequestError> {
         Ok(self.cache.nodes.get(None, name).map(Arc::unwrap_or_clone))
     }
 
-    async fn get_pod(&self, id: &PodId) -> Result<Option<Pod>, CallError> {
+    async fn get_pod(&self, id: &PodId) -> Result<Option<Pod>, RequestError> {
         Ok((self.cache.pods.get(Some(&id.namespace), &id.name)).map(Arc::unwrap_or_clone))
     }
 
@@ -241,46 +259,54 @@ impl UncachedReader for FakeCluster {
         &self,
         node: &str,
         passes: &PodsPredicate<'_>,
-    ) -> Result<bool, CallError> {
+    ) -> Result<bool, RequestError> {
         Ok(passes(&self.cache.pods.on_node(node)))
     }
 }
 
 #[async_trait]
 impl EvictionClient for FakeCluster {
-    async fn evict(&self, pod: &PodId, _: Option<Duration>) -> Result<Eviction, CallError> {
+    async fn evict(
+        &self,
+        pod: &PodId,
+        _: Option<Duration>,
+    ) -> Result<EvictionResult, RequestError> {
         self.write(format!("evict {}", pod.name))?;
         self.cache.pods.remove(&pod.namespace, &pod.name);
-        Ok(Eviction::Started)
+        Ok(EvictionResult::Started)
     }
 
-    async fn delete_pod(&self, pod: &PodId, _: Duration) -> Result<Eviction, CallError> {
-        (self.write(format!("delete {}", pod.name))).map(|()| Eviction::Started)
+    async fn delete_pod(&self, pod: &PodId, _: Duration) -> Result<EvictionResult, RequestError> {
+        (self.write(format!("delete {}", pod.name))).map(|()| EvictionResult::Started)
     }
 
-    async fn budget_selectors(&self, _: &str) -> Result<Vec<Selector>, CallError> {
+    async fn budget_selectors(&self, _: &str) -> Result<Vec<Selector>, RequestError> {
         Ok(Vec::new())
     }
 }
 
 #[async_trait]
 impl SurgeClient for FakeCluster {
-    async fn detach(&self, pod: &PodId) -> Result<(), CallError> {
+    async fn detach(&self, pod: &PodId) -> Result<(), RequestError> {
         self.write(format!("detach {}", pod.name))
     }
 
-    async fn reattach(&self, pod: &PodId) -> Result<(), CallError> {
+    async fn reattach(&self, pod: &PodId) -> Result<(), RequestError> {
         self.write(format!("reattach {}", pod.name))
     }
 
-    async fn replica_set_size(&self, _: &str, _: &str) -> Result<Replicas, CallError> {
+    async fn replica_set_size(&self, _: &str, _: &str) -> Result<Replicas, RequestError> {
         Ok(1)
     }
 }
 
 #[async_trait]
 impl NodeClient for FakeCluster {
-    async fn set_drain_marks(&self, node: &Node, wanted: &DrainMarks) -> Result<(), CallError> {
+    async fn set_drain_state(
+        &self,
+        node: &Node,
+        wanted: &NodeDrainState,
+    ) -> Result<(), RequestError> {
         self.write(format!("mark {}", node.name))?;
         self.cache.nodes.upsert(Node {
             drain: Some(wanted.clone().into()),
@@ -289,22 +315,26 @@ impl NodeClient for FakeCluster {
         Ok(())
     }
 
-    async fn set_removal_taint(&self, node: &Node, is_set: bool) -> Result<bool, CallError> {
+    async fn set_removal_taint(&self, node: &Node, is_set: bool) -> Result<bool, RequestError> {
         (self.write(format!("taint {} {is_set}", node.name))).map(|()| true)
     }
 }
 
 #[async_trait]
 impl NodeGroupClient for FakeCluster {
-    async fn resize(&self, group: &NodeGroup, replicas: Replicas) -> Result<(), CallError> {
+    async fn resize(&self, group: &NodeGroup, replicas: Replicas) -> Result<(), RequestError> {
         self.write(format!("resize {} to {replicas}", group.name))
     }
 
-    async fn confirm_size(&self, _: &NodeGroup) -> Result<(), CallError> {
+    async fn confirm_size(&self, _: &NodeGroup) -> Result<(), RequestError> {
         Ok(())
     }
 
-    async fn mark_for_deletion(&self, machine: &Machine, is_marked: bool) -> Result<(), CallError> {
+    async fn mark_for_deletion(
+        &self,
+        machine: &Machine,
+        is_marked: bool,
+    ) -> Result<(), RequestError> {
         self.write(format!("mark {} {is_marked}", machine.name))
     }
 
@@ -312,14 +342,17 @@ impl NodeGroupClient for FakeCluster {
         self.publish_event(ObjectReference::default(), kind, reason, note);
     }
 
-    async fn get_machine_shape(&self, _: &TemplateRef) -> Result<MachineShape, CallError> {
-        Err(CallError::TimedOut)
+    async fn get_template_status(
+        &self,
+        _: &MachineTemplateRef,
+    ) -> Result<MachineTemplateStatus, RequestError> {
+        Err(RequestError::TimedOut)
     }
 }
 
 #[async_trait]
 impl QuotaClient for FakeCluster {
-    async fn get_reservation_lease(&self, _: &str) -> Result<ReservationLease, CallError> {
+    async fn get_reservation_lease(&self, _: &str) -> Result<ReservationLease, RequestError> {
         Ok(ReservationLease::default())
     }
 
@@ -327,19 +360,19 @@ impl QuotaClient for FakeCluster {
         &self,
         _: &str,
         lease: &ReservationLease,
-    ) -> Result<ReservationLease, CallError> {
+    ) -> Result<ReservationLease, RequestError> {
         self.write("reserve".into()).map(|()| lease.clone())
     }
 
-    async fn list_claims(&self) -> Result<Vec<Arc<Claim>>, CallError> {
+    async fn list_claims(&self) -> Result<Vec<Arc<QuotaClaim>>, RequestError> {
         Ok(self.cache.quota.claims.list())
     }
 
-    async fn list_quotas(&self) -> Result<Vec<Arc<Quota>>, CallError> {
+    async fn list_quotas(&self) -> Result<Vec<Arc<Quota>>, RequestError> {
         Ok(self.cache.quota.quotas.list())
     }
 
-    async fn list_pods(&self, namespace: &str) -> Result<Vec<Arc<Pod>>, CallError> {
+    async fn list_pods(&self, namespace: &str) -> Result<Vec<Arc<Pod>>, RequestError> {
         Ok(self
             .cache
             .pods
@@ -350,7 +383,7 @@ impl QuotaClient for FakeCluster {
     async fn get_or_create_managed_quota(
         &self,
         namespace: &str,
-    ) -> Result<ManagedQuota, CallError> {
+    ) -> Result<ManagedQuota, RequestError> {
         let record = Quota {
             namespace: namespace.into(),
             ..Quota::default()
@@ -362,7 +395,7 @@ impl QuotaClient for FakeCluster {
         })
     }
 
-    async fn set_limits(&self, read: &ManagedQuota, _: Amounts) -> Result<(), CallError> {
+    async fn set_limits(&self, read: &ManagedQuota, _: Amounts) -> Result<(), RequestError> {
         self.write(format!("limit {}", read.record.namespace))
     }
 
@@ -370,24 +403,24 @@ impl QuotaClient for FakeCluster {
         &self,
         read: &ManagedQuota,
         _: Amounts,
-    ) -> Result<(), CallError> {
+    ) -> Result<(), RequestError> {
         self.write(format!("provisionally limit {}", read.record.namespace))
     }
 
-    async fn fence_quota(&self, namespace: &str, _: &str) -> Result<(), CallError> {
+    async fn fence_quota(&self, namespace: &str, _: &str) -> Result<(), RequestError> {
         self.write(format!("fence {namespace}"))
     }
 
-    async fn create_default_claim(&self, namespace: &str, _: Amounts) -> Result<(), CallError> {
+    async fn create_default_claim(&self, namespace: &str, _: Amounts) -> Result<(), RequestError> {
         self.write(format!("create claim in {namespace}"))
     }
 
     async fn set_claim_status(
         &self,
-        claim: &Claim,
+        claim: &QuotaClaim,
         phase: ClaimPhase,
         _: &str,
-    ) -> Result<(), CallError> {
+    ) -> Result<(), RequestError> {
         self.write(format!(
             "status of claim in {}: {}",
             claim.namespace,
@@ -395,7 +428,7 @@ impl QuotaClient for FakeCluster {
         ))
     }
 
-    async fn delete_claim(&self, claim: &Claim) -> Result<(), CallError> {
+    async fn delete_claim(&self, claim: &QuotaClaim) -> Result<(), RequestError> {
         self.write(format!("delete claim in {}", claim.namespace))?;
         self.cache
             .quota

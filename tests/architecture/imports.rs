@@ -37,18 +37,20 @@ pub fn import_graph(src: &Path) -> ImportGraph {
     modules.iter().map(imports).collect()
 }
 
-/// The modules that are in a cycle, or on a path between two.
-pub fn modules_in_cycles(mut graph: ImportGraph) -> ImportGraph {
-    loop {
-        let before = graph.clone();
-        graph.retain(|name, used| {
-            used.retain(|it| before.contains_key(it));
-            !used.is_empty() && before.values().any(|it| it.contains(name))
-        });
-        if graph == before {
-            return graph;
+/// The modules that reach themselves through their imports.
+pub fn modules_in_cycles(graph: &ImportGraph) -> Vec<&str> {
+    let is_in_cycle = |start: &&ModulePath| {
+        let (mut reached, mut open) = (BTreeSet::new(), vec![*start]);
+        while let Some(module) = open.pop() {
+            open.extend(graph[module].iter().filter(|it| reached.insert(*it)));
         }
-    }
+        reached.contains(start)
+    };
+    graph
+        .keys()
+        .filter(is_in_cycle)
+        .map(String::as_str)
+        .collect()
 }
 
 fn read_module(file: &Path, dir: &Path, name: &str, modules: &mut BTreeMap<ModulePath, Module>) {
@@ -72,13 +74,17 @@ fn resolve(
     from: &str,
     path: &[String],
 ) -> Option<ModulePath> {
-    let (first, rest) = path.split_first()?;
+    let Some((first, rest)) = path.split_first() else {
+        return Some(from.to_owned());
+    };
     let child = format!("{from}::{first}");
-    let next = match (&**first, modules[from].bindings.get(first)) {
+    let binding = modules[from].bindings.get(first);
+    let next = match (&**first, binding) {
         ("crate", _) => "crate",
         ("self", _) => from,
         ("super", _) => from.rsplit_once("::")?.0,
-        _ if !rest.is_empty() && modules.contains_key(&child) => &child,
+        // A function may be re-exported under the name of its module.
+        _ if (!rest.is_empty() || binding.is_none()) && modules.contains_key(&child) => &child,
         (_, Some(bound)) if bound[0] != *first || modules.contains_key(&child) => {
             return resolve(modules, from, &[bound, rest].concat());
         }
@@ -129,6 +135,12 @@ impl Visit<'_> for Module {
                 matches!(it.vis, Visibility::Inherited),
             ),
             _ => visit::visit_item(self, item),
+        }
+    }
+
+    fn visit_impl_item_fn(&mut self, function: &syn::ImplItemFn) {
+        if !is_for_tests(&function.attrs) {
+            visit::visit_impl_item_fn(self, function);
         }
     }
 

@@ -65,7 +65,7 @@ async fn it_shows_the_arithmetic_the_holds_and_the_usual_mistakes() -> Result<()
     let lab = Lab::builder().controllers().start().await?;
     ensure_refused(&lab, "web", "there is no Autoscaler or HPA web").await?;
     lab.kubectl(["apply", "-f", CRD]).await?;
-    empower_server(&lab).await?;
+    grant_cluster_admin(&lab).await?;
     let fleet = lab.fleet().nodes(1).start().await?;
     fleet.spread_load("app", "web", Cpu::millicores(600));
     let server = lab.server(PLIMSOLL).start().await?;

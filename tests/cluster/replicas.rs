@@ -13,7 +13,7 @@ use crate::support::*;
 #[tokio::test]
 async fn a_frozen_leader_is_replaced_and_knows_it_when_it_wakes() -> Result<()> {
     let lab = Lab::start().await?;
-    empower_server(&lab).await?;
+    grant_cluster_admin(&lab).await?;
     let first = lab.server(PLIMSOLL).start().await?;
     await_gauge(&lab, &first, "plimsoll_leader", "1").await?;
     let second = lab.server(PLIMSOLL).start().await?;
@@ -41,7 +41,7 @@ async fn a_frozen_leader_is_replaced_and_knows_it_when_it_wakes() -> Result<()> 
 #[tokio::test]
 async fn a_leader_that_cannot_renew_steps_down_and_goes_on_serving() -> Result<()> {
     let lab = Lab::start().await?;
-    empower_server(&lab).await?;
+    grant_cluster_admin(&lab).await?;
     let server = lab.server(PLIMSOLL).start().await?;
     let drain = |mode| format!(r#"plimsoll_controller_mode{{controller="drain",mode="{mode}"}}"#);
     await_gauge(&lab, &server, &drain("on"), "1").await?;
@@ -77,7 +77,7 @@ fn api_service(version: &str, service: &str) -> Value {
 #[tokio::test]
 async fn replicas_agree_on_a_certificate_and_restore_what_is_dropped() -> Result<()> {
     let lab = Lab::start().await?;
-    empower_server(&lab).await?;
+    grant_cluster_admin(&lab).await?;
     lab.apply(&json!([
         api_service("v1", "plimsoll"),
         api_service("v1beta1", "someone-else")

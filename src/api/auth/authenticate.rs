@@ -1,4 +1,4 @@
-//! Finds out who is calling.
+//! Authenticates a request.
 
 use std::{sync::Arc, time::Duration};
 
@@ -7,41 +7,41 @@ use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec};
 use tokio::sync::watch;
 
 use super::{
-    CertificateTrust, Peer,
-    review::{Lifetimes, Review, Reviewer},
-    user::User,
+    ClientCertConfig, TlsPeer,
+    review::{AuthReview, CacheTtls, CachingReviewer},
+    user::UserInfo,
 };
 use crate::api::reply::ApiError;
 
 const MAX_TOKEN_BYTES: usize = 64 * 1024;
 
 pub struct Authenticator {
-    trust: watch::Receiver<Option<Arc<CertificateTrust>>>,
-    tokens: Reviewer<TokenReview>,
+    trust: watch::Receiver<Option<Arc<ClientCertConfig>>>,
+    tokens: CachingReviewer<TokenReview>,
 }
 
 impl Authenticator {
     pub fn new(
-        trust: watch::Receiver<Option<Arc<CertificateTrust>>>,
+        trust: watch::Receiver<Option<Arc<ClientCertConfig>>>,
         client: kube::Client,
-        token_life: Duration,
+        token_ttl: Duration,
     ) -> Self {
-        let lifetimes = Lifetimes {
-            positive: token_life,
-            negative: token_life,
+        let lifetimes = CacheTtls {
+            positive: token_ttl,
+            negative: token_ttl,
         };
         Self {
             trust,
-            tokens: Reviewer::new(client, lifetimes),
+            tokens: CachingReviewer::new(client, lifetimes),
         }
     }
 
-    /// The first credential that holds decides: the front proxy's word, a certificate, a token.
+    /// The first valid credential wins: front-proxy headers, a client certificate, then a token.
     pub(in crate::api) async fn authenticate(
         &self,
-        peer: &Peer,
+        peer: &TlsPeer,
         headers: &HeaderMap,
-    ) -> Result<User, ApiError> {
+    ) -> Result<UserInfo, ApiError> {
         // Ignoring these would answer as someone other than the caller meant.
         if headers
             .keys()
@@ -56,11 +56,11 @@ impl Authenticator {
             let trust = trust.ok_or_else(|| {
                 ApiError::unavailable("Plimsoll has not read the cluster's CAs yet")
             })?;
-            let proof = peer.proof(&trust);
+            let proof = peer.verified_identity(&trust);
             let proxy = trust.proxy.as_ref().filter(|_| proof.is_front_proxy);
-            let named = proxy.and_then(|proxy| User::from_headers(headers, &proxy.headers));
+            let named = proxy.and_then(|proxy| UserInfo::from_headers(headers, &proxy.headers));
             if let Some(user) = named.or_else(|| proof.user.clone()) {
-                return Ok(peer.accept(user));
+                return Ok(peer.mark_authenticated(user));
             }
         }
         match bearer_token(headers) {
@@ -76,10 +76,10 @@ impl Authenticator {
                         ..TokenReview::default()
                     })
                     .await?;
-                user.map(|user| peer.accept(user))
+                user.map(|user| peer.mark_authenticated(user))
                     .ok_or_else(ApiError::unauthorized)
             }
-            None if !peer.has_certificate() => Ok(User::anonymous()),
+            None if !peer.has_certificate() => Ok(UserInfo::anonymous()),
             _ => Err(ApiError::unauthorized()),
         }
     }
@@ -95,15 +95,15 @@ fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-impl Review for TokenReview {
-    type Answer = Option<User>;
+impl AuthReview for TokenReview {
+    type Answer = Option<UserInfo>;
 
-    fn answer(self) -> Option<User> {
+    fn answer(self) -> Option<UserInfo> {
         let user = self
             .status
             .filter(|status| status.authenticated == Some(true))?
             .user?;
-        Some(User {
+        Some(UserInfo {
             name: user.username?,
             uid: user.uid,
             groups: user.groups.unwrap_or_default(),
@@ -111,7 +111,7 @@ impl Review for TokenReview {
         })
     }
 
-    fn is_positive(user: &Option<User>) -> bool {
+    fn is_positive(user: &Option<UserInfo>) -> bool {
         user.is_some()
     }
 }

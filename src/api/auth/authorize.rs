@@ -1,4 +1,4 @@
-//! Finds out whether a caller may do what it asks.
+//! Authorizes a request with a SubjectAccessReview.
 
 use std::time::Duration;
 
@@ -7,47 +7,51 @@ use k8s_openapi::api::authorization::v1::{
 };
 
 use super::{
-    review::{Lifetimes, Review, Reviewer},
-    user::User,
+    review::{AuthReview, CacheTtls, CachingReviewer},
+    user::UserInfo,
 };
-use crate::api::{reply::ApiError, request::Call};
+use crate::api::{reply::ApiError, request::RequestInfo};
 
 pub struct AuthorizerOptions {
-    /// Paths open to all. One that ends in `*` is a prefix.
-    pub open_paths: Vec<String>,
-    pub allowed_life: Duration,
-    pub denied_life: Duration,
+    /// A path that ends in `*` is a prefix.
+    pub always_allow_paths: Vec<String>,
+    pub allowed_ttl: Duration,
+    pub denied_ttl: Duration,
 }
 
 pub struct Authorizer {
-    open_paths: Vec<String>,
-    reviews: Reviewer<SubjectAccessReview>,
+    always_allow_paths: Vec<String>,
+    reviews: CachingReviewer<SubjectAccessReview>,
 }
 
 impl Authorizer {
     pub fn new(client: kube::Client, options: AuthorizerOptions) -> Self {
-        let lifetimes = Lifetimes {
-            positive: options.allowed_life,
-            negative: options.denied_life,
+        let lifetimes = CacheTtls {
+            positive: options.allowed_ttl,
+            negative: options.denied_ttl,
         };
         Self {
-            open_paths: options.open_paths,
-            reviews: Reviewer::new(client, lifetimes),
+            always_allow_paths: options.always_allow_paths,
+            reviews: CachingReviewer::new(client, lifetimes),
         }
     }
 
-    pub(in crate::api) async fn authorize(&self, user: &User, call: &Call) -> Result<(), ApiError> {
-        if user.is_in("system:masters")
-            || is_open(&self.open_paths, call)
-            || self.reviews.review(question(user, call)).await?
+    pub(in crate::api) async fn authorize(
+        &self,
+        user: &UserInfo,
+        call: &RequestInfo,
+    ) -> Result<(), ApiError> {
+        if user.is_in_group("system:masters")
+            || is_always_allowed(&self.always_allow_paths, call)
+            || self.reviews.review(build_access_review(user, call)).await?
         {
             return Ok(());
         }
-        Err(ApiError::forbidden(denial(user, call)))
+        Err(ApiError::forbidden(forbidden_message(user, call)))
     }
 }
 
-fn is_open(open_paths: &[String], call: &Call) -> bool {
+fn is_always_allowed(open_paths: &[String], call: &RequestInfo) -> bool {
     let path = call.path.trim_start_matches('/');
     let covers = |pattern: &str| {
         pattern
@@ -60,7 +64,7 @@ fn is_open(open_paths: &[String], call: &Call) -> bool {
             .any(|it| covers(it.trim_start_matches('/')))
 }
 
-fn question(user: &User, call: &Call) -> SubjectAccessReview {
+fn build_access_review(user: &UserInfo, call: &RequestInfo) -> SubjectAccessReview {
     let verb = Some(call.verb());
     let mut spec = SubjectAccessReviewSpec {
         user: Some(user.name.clone()),
@@ -92,8 +96,8 @@ fn question(user: &User, call: &Call) -> SubjectAccessReview {
     }
 }
 
-/// In the API server's own words, which people search for.
-fn denial(user: &User, call: &Call) -> String {
+/// Uses the API server's wording, which people search for.
+fn forbidden_message(user: &UserInfo, call: &RequestInfo) -> String {
     let cannot = format!("User {:?} cannot {}", user.name, call.verb());
     let Some(path) = &call.resource else {
         return format!("forbidden: {cannot} path {:?}", call.path);
@@ -115,7 +119,7 @@ fn denial(user: &User, call: &Call) -> String {
     )
 }
 
-impl Review for SubjectAccessReview {
+impl AuthReview for SubjectAccessReview {
     type Answer = bool;
 
     fn answer(self) -> bool {
@@ -133,7 +137,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_open_path_never_opens_a_resource() {
+    fn an_always_allowed_path_never_matches_a_resource() {
         let open = ["/readyz".to_owned(), "/apis/*".to_owned()];
         for (url, expected) in [
             ("/readyz", true),
@@ -141,7 +145,11 @@ mod tests {
             ("/apis/g/v1", true),
             ("/apis/g/v1/pods", false),
         ] {
-            assert_eq!(is_open(&open, &Call::get(url).unwrap()), expected, "{url}");
+            assert_eq!(
+                is_always_allowed(&open, &RequestInfo::get(url).unwrap()),
+                expected,
+                "{url}"
+            );
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Who is calling, and whether they may. The API server has the last word on both.
+//! Authentication and authorization, both delegated to the API server.
 
 mod authenticate;
 mod authorize;
@@ -9,5 +9,5 @@ mod user;
 
 pub use authenticate::Authenticator;
 pub use authorize::{Authorizer, AuthorizerOptions};
-pub use peer::Peer;
-pub use trust::{CertificateTrust, FrontProxyHeaders, TrustFlags};
+pub use peer::TlsPeer;
+pub use trust::{ClientCertConfig, ClientCertFlags, FrontProxyHeaders};

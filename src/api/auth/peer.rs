@@ -1,4 +1,4 @@
-//! What a connection's client certificate proves.
+//! Verifies a connection's client certificate.
 
 use std::{
     fmt::Write,
@@ -17,76 +17,83 @@ use tracing::warn;
 use webpki::{EndEntityCert, KeyUsage};
 use x509_parser::x509::AttributeTypeAndValue;
 
-use super::{CertificateTrust, user::User};
+use super::{ClientCertConfig, user::UserInfo};
 
-/// How long a verdict stands while the CAs stay the same. It bounds the use of an expired certificate.
-const VERDICT_LIFE: Duration = Duration::from_secs(10);
+/// How long a result is reused while the CAs stay the same. An expiry is noticed that late.
+const VERIFICATION_TTL: Duration = Duration::from_secs(10);
 
 /// The client's end of one connection.
-pub struct Peer {
+pub struct TlsPeer {
     chain: Vec<CertificateDer<'static>>,
-    verdict: Mutex<Option<Verdict>>,
+    verification: Mutex<Option<CachedVerification>>,
     authenticated: CancellationToken,
 }
 
-struct Verdict {
-    trust: Arc<CertificateTrust>,
-    given: Instant,
-    proof: Arc<Proof>,
+struct CachedVerification {
+    trust: Arc<ClientCertConfig>,
+    verified_at: Instant,
+    identity: Arc<CertificateIdentity>,
 }
 
-/// Both hold where a cluster uses one CA for both purposes.
+/// Both fields are set where a cluster uses one CA for the front proxy and for clients.
 #[derive(Default)]
-pub struct Proof {
+pub struct CertificateIdentity {
     pub is_front_proxy: bool,
-    pub user: Option<User>,
+    pub user: Option<UserInfo>,
 }
 
-impl Peer {
+impl TlsPeer {
     /// Cancels `authenticated` when a request on the connection has had valid credentials.
     pub fn new(chain: Vec<CertificateDer<'static>>, authenticated: CancellationToken) -> Self {
         Self {
             chain,
-            verdict: Mutex::new(None),
+            verification: Mutex::new(None),
             authenticated,
         }
     }
 
-    pub(super) fn accept(&self, user: User) -> User {
+    pub(super) fn mark_authenticated(&self, user: UserInfo) -> UserInfo {
         self.authenticated.cancel();
-        user.authenticated()
+        user.with_authenticated_group()
     }
 
     pub(super) fn has_certificate(&self) -> bool {
         !self.chain.is_empty()
     }
 
-    pub(super) fn proof(&self, trust: &Arc<CertificateTrust>) -> Arc<Proof> {
+    pub(super) fn verified_identity(
+        &self,
+        trust: &Arc<ClientCertConfig>,
+    ) -> Arc<CertificateIdentity> {
         let Some((leaf, intermediates)) = self.chain.split_first() else {
             return Arc::default();
         };
-        let mut verdict = self.verdict.lock();
-        verdict.take_if(|it| !Arc::ptr_eq(&it.trust, trust) || it.given.elapsed() > VERDICT_LIFE);
-        let verdict = verdict.get_or_insert_with(|| Verdict {
-            trust: trust.clone(),
-            given: Instant::now(),
-            proof: Arc::new(prove(leaf, intermediates, trust)),
+        let mut cached = self.verification.lock();
+        cached.take_if(|it| {
+            !Arc::ptr_eq(&it.trust, trust) || it.verified_at.elapsed() > VERIFICATION_TTL
         });
-        verdict.proof.clone()
+        let cached = cached.get_or_insert_with(|| CachedVerification {
+            trust: trust.clone(),
+            verified_at: Instant::now(),
+            identity: Arc::new(verify_chain(leaf, intermediates, trust)),
+        });
+        cached.identity.clone()
     }
 }
 
-fn prove(
+fn verify_chain(
     leaf: &CertificateDer<'_>,
     intermediates: &[CertificateDer<'_>],
-    trust: &CertificateTrust,
-) -> Proof {
-    let Some(subject) = subject(leaf) else {
-        return Proof::default();
+    trust: &ClientCertConfig,
+) -> CertificateIdentity {
+    let Some(subject) = user_from_subject(leaf) else {
+        return CertificateIdentity::default();
     };
     let verify = |roots: Option<&Arc<RootCertStore>>| {
         let roots = roots.map_or(&[][..], |store| &store.roots);
-        let algorithms = crate::certs::crypto().signature_verification_algorithms.all;
+        let algorithms = crate::certs::crypto_provider()
+            .signature_verification_algorithms
+            .all;
         let usage = KeyUsage::client_auth();
         let leaf = EndEntityCert::try_from(leaf)?;
         leaf.verify_for_usage(
@@ -116,14 +123,14 @@ fn prove(
         }
         _ => {}
     }
-    Proof {
+    CertificateIdentity {
         is_front_proxy: as_proxy.is_ok() && has_proxy_name,
         user: (as_client.is_ok() && !subject.name.is_empty()).then_some(subject),
     }
 }
 
-/// The user that a certificate names, whether or not it is to be believed.
-fn subject(leaf: &CertificateDer<'_>) -> Option<User> {
+/// Does not verify the certificate.
+fn user_from_subject(leaf: &CertificateDer<'_>) -> Option<UserInfo> {
     let (_, parsed) = x509_parser::parse_x509_certificate(leaf).ok()?;
     let text = |attribute: &AttributeTypeAndValue| attribute.as_str().ok().map(str::to_owned);
     let id =
@@ -134,8 +141,8 @@ fn subject(leaf: &CertificateDer<'_>) -> Option<User> {
                 let _ = write!(id, "{byte:02x}");
                 id
             });
-    Some(User {
-        // Of several, Go takes the last.
+    Some(UserInfo {
+        // If there are several Common Names, Go uses the last.
         name: parsed
             .subject()
             .iter_common_name()

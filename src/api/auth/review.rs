@@ -1,4 +1,4 @@
-//! Asks the API server for a TokenReview or a SubjectAccessReview, and remembers the answer.
+//! Creates `TokenReviews` and `SubjectAccessReviews`, and caches the results.
 
 use std::{
     fmt::Debug,
@@ -16,20 +16,19 @@ use tokio::{
 };
 use tracing::warn;
 
-use crate::{api::reply::ApiError, model::with_causes};
+use crate::{api::reply::ApiError, model::format_error_chain};
 
-const MAX_REMEMBERED: u64 = 8192;
-/// Callers beyond this get 429, which bounds what a flood of new questions can hold in memory.
+const MAX_CACHED: u64 = 8192;
+/// Callers beyond this get 429, which bounds the memory that a flood of uncached reviews can hold.
 const MAX_WAITING: usize = 1024;
-/// What Plimsoll will ask of the API server at once.
-const MAX_ASKING: usize = 32;
+const MAX_IN_FLIGHT: usize = 32;
 const TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 
-/// A digest, so that an entry's size does not depend on the question and no token is kept.
-type Key = [u8; 32];
+/// A digest, so that an entry's size does not depend on the review and no token is kept.
+type ReviewDigest = [u8; 32];
 
-pub trait Review:
+pub trait AuthReview:
     Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned + Send + Sync
 {
     type Answer: Clone + Send + Sync + 'static;
@@ -39,42 +38,42 @@ pub trait Review:
     fn is_positive(answer: &Self::Answer) -> bool;
 }
 
-/// How long each sort of answer is remembered. Failures never are.
+/// How long allowed and denied results are cached. Errors are never cached.
 #[derive(Clone, Copy)]
-pub struct Lifetimes {
+pub struct CacheTtls {
     pub positive: Duration,
     pub negative: Duration,
 }
 
-pub struct Reviewer<R: Review> {
+pub struct CachingReviewer<R: AuthReview> {
     api: Api<R>,
-    lifetimes: Lifetimes,
-    answers: Cache<Key, (R::Answer, Duration)>,
+    ttls: CacheTtls,
+    answers: Cache<ReviewDigest, (R::Answer, Duration)>,
     waiting: Semaphore,
-    asking: Semaphore,
+    in_flight: Semaphore,
 }
 
-impl<R: Review> Reviewer<R> {
-    pub fn new(client: Client, lifetimes: Lifetimes) -> Self {
+impl<R: AuthReview> CachingReviewer<R> {
+    pub fn new(client: Client, lifetimes: CacheTtls) -> Self {
         let answers = Cache::builder()
-            .max_capacity(MAX_REMEMBERED)
+            .max_capacity(MAX_CACHED)
             .eviction_policy(EvictionPolicy::lru())
-            .expire_after(OwnLifetime)
+            .expire_after(PerEntryTtl)
             .build();
-        let (waiting, asking) = (Semaphore::new(MAX_WAITING), Semaphore::new(MAX_ASKING));
+        let (waiting, asking) = (Semaphore::new(MAX_WAITING), Semaphore::new(MAX_IN_FLIGHT));
         Self {
             api: Api::all(client),
-            lifetimes,
+            ttls: lifetimes,
             answers,
             waiting,
-            asking,
+            in_flight: asking,
         }
     }
 
-    /// Callers with the same question share one review.
-    pub async fn review(&self, question: R) -> Result<R::Answer, ApiError> {
-        let mut key = Key::default();
-        key.copy_from_slice(digest(&SHA256, &serde_json::to_vec(&question)?).as_ref());
+    /// Concurrent callers with an equal review share one request.
+    pub async fn review(&self, request: R) -> Result<R::Answer, ApiError> {
+        let mut key = ReviewDigest::default();
+        key.copy_from_slice(digest(&SHA256, &serde_json::to_vec(&request)?).as_ref());
         if let Some((answer, _)) = self.answers.get(&key).await {
             return Ok(answer);
         }
@@ -84,29 +83,29 @@ impl<R: Review> Reviewer<R> {
             .map_err(|_| ApiError::too_many_requests())?;
         let asked = self
             .answers
-            .try_get_with(key, Box::pin(self.ask(&question)))
+            .try_get_with(key, Box::pin(self.review_uncached(&request)))
             .await;
         asked
             .map(|(answer, _)| answer)
             .map_err(Arc::unwrap_or_clone)
     }
 
-    async fn ask(&self, question: &R) -> Result<(R::Answer, Duration), ApiError> {
-        let error = match timeout(TIMEOUT, self.create(question)).await {
+    async fn review_uncached(&self, request: &R) -> Result<(R::Answer, Duration), ApiError> {
+        let error = match timeout(TIMEOUT, self.create_with_retries(request)).await {
             Ok(Ok(review)) => {
                 let answer = review.answer();
-                let Lifetimes { positive, negative } = self.lifetimes;
-                let life = if R::is_positive(&answer) {
+                let CacheTtls { positive, negative } = self.ttls;
+                let ttl = if R::is_positive(&answer) {
                     positive
                 } else {
                     negative
                 };
-                return Ok((answer, life));
+                return Ok((answer, ttl));
             }
             Ok(Err(kube::Error::Api(status))) if status.code == 403 => {
                 "Plimsoll needs the role system:auth-delegator".to_owned()
             }
-            Ok(Err(error)) => with_causes(&error),
+            Ok(Err(error)) => format_error_chain(&error),
             Err(_) => format!("no answer in {TIMEOUT:?}"),
         };
         let kind = R::kind(&());
@@ -116,11 +115,11 @@ impl<R: Review> Reviewer<R> {
         )))
     }
 
-    async fn create(&self, question: &R) -> kube::Result<R> {
-        let _asking = self.asking.acquire().await;
+    async fn create_with_retries(&self, request: &R) -> kube::Result<R> {
+        let _permit = self.in_flight.acquire().await;
         let mut pauses = RETRY_PAUSES.into_iter();
         loop {
-            let result = self.api.create(&PostParams::default(), question).await;
+            let result = self.api.create(&PostParams::default(), request).await;
             let is_final = match &result {
                 Ok(_) => true,
                 Err(kube::Error::Api(status)) => status.code < 500 && status.code != 429,
@@ -134,21 +133,21 @@ impl<R: Review> Reviewer<R> {
     }
 }
 
-struct OwnLifetime;
+struct PerEntryTtl;
 
-impl<A> Expiry<Key, (A, Duration)> for OwnLifetime {
+impl<A> Expiry<ReviewDigest, (A, Duration)> for PerEntryTtl {
     fn expire_after_create(
         &self,
-        _: &Key,
-        (_, life): &(A, Duration),
+        _: &ReviewDigest,
+        (_, ttl): &(A, Duration),
         _: Instant,
     ) -> Option<Duration> {
-        Some(*life)
+        Some(*ttl)
     }
 
     fn expire_after_update(
         &self,
-        key: &Key,
+        key: &ReviewDigest,
         value: &(A, Duration),
         now: Instant,
         _: Option<Duration>,
@@ -166,7 +165,7 @@ mod tests {
     use super::*;
 
     /// A reviewer whose every review ends with `code`, and the number of reviews so far.
-    fn reviewer(code: u16) -> (Reviewer<TokenReview>, Arc<AtomicUsize>) {
+    fn reviewer(code: u16) -> (CachingReviewer<TokenReview>, Arc<AtomicUsize>) {
         let asked = Arc::new(AtomicUsize::new(0));
         let counter = asked.clone();
         let service = tower::service_fn(move |request: http::Request<kube::client::Body>| {
@@ -179,17 +178,17 @@ mod tests {
             std::future::ready(http::Response::builder().status(code).body(body))
         });
         let hour = Duration::from_hours(1);
-        let lifetimes = Lifetimes {
+        let lifetimes = CacheTtls {
             positive: hour,
             negative: hour,
         };
         (
-            Reviewer::new(Client::new(service, "default"), lifetimes),
+            CachingReviewer::new(Client::new(service, "default"), lifetimes),
             asked,
         )
     }
 
-    fn question(n: u64) -> TokenReview {
+    fn token_review(n: u64) -> TokenReview {
         let spec = TokenReviewSpec {
             token: Some(n.to_string()),
             audiences: None,
@@ -201,25 +200,25 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_repeated_question_is_asked_once_and_new_ones_cannot_outgrow_the_cache() {
+    async fn a_repeated_review_is_sent_once_and_the_cache_is_bounded() {
         let (reviewer, asked) = reviewer(201);
-        futures::future::try_join_all((0..50).map(|_| reviewer.review(question(0))))
+        futures::future::try_join_all((0..50).map(|_| reviewer.review(token_review(0))))
             .await
             .unwrap();
         assert_eq!(asked.load(Relaxed), 1);
 
-        for n in 0..MAX_REMEMBERED + 500 {
-            reviewer.review(question(n)).await.unwrap();
+        for n in 0..MAX_CACHED + 500 {
+            reviewer.review(token_review(n)).await.unwrap();
         }
         reviewer.answers.run_pending_tasks().await;
-        assert_eq!(reviewer.answers.entry_count(), MAX_REMEMBERED);
+        assert_eq!(reviewer.answers.entry_count(), MAX_CACHED);
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_failure_is_retried_then_refused_and_not_remembered() {
+    async fn a_failure_is_retried_then_refused_and_not_cached() {
         let (reviewer, asked) = reviewer(500);
         for attempts in [3, 6] {
-            assert!(reviewer.review(question(0)).await.is_err());
+            assert!(reviewer.review(token_review(0)).await.is_err());
             assert_eq!(asked.load(Relaxed), attempts);
         }
     }

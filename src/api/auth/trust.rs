@@ -1,4 +1,4 @@
-//! Which client certificates count, and for what: from flags, or else live from the cluster.
+//! The CAs for client and front-proxy certificates, from flags or else watched in the cluster.
 
 use std::{collections::BTreeMap, pin::pin, sync::Arc};
 
@@ -9,22 +9,22 @@ use rustls::RootCertStore;
 use tokio::sync::watch;
 use tracing::{info, warn};
 
-use crate::{certs::parse_roots, cluster::follow_one};
+use crate::{certs::parse_ca_bundle, cluster::watch_object};
 
 const CONFIG_MAP: &str = "extension-apiserver-authentication";
 
-type Roots = Arc<RootCertStore>;
+type RootCerts = Arc<RootCertStore>;
 
 /// The two CAs are never merged, or any user could pose as the proxy.
 #[derive(Clone, Default)]
-pub struct CertificateTrust {
-    pub(super) clients: Option<Roots>,
-    pub(super) proxy: Option<FrontProxy>,
+pub struct ClientCertConfig {
+    pub(super) clients: Option<RootCerts>,
+    pub(super) proxy: Option<FrontProxyConfig>,
 }
 
 #[derive(Clone)]
-pub struct FrontProxy {
-    pub roots: Roots,
+pub struct FrontProxyConfig {
+    pub roots: RootCerts,
     /// Common Names. Empty allows any.
     pub allowed_names: Vec<String>,
     pub headers: FrontProxyHeaders,
@@ -38,27 +38,27 @@ pub struct FrontProxyHeaders {
     pub extra_prefixes: Vec<String>,
 }
 
-/// What the command line says. It overrides the cluster.
-pub struct TrustFlags {
-    pub client_ca: Option<watch::Receiver<Roots>>,
-    pub proxy_ca: Option<watch::Receiver<Roots>>,
-    /// Unlike the headers, this also holds when the proxy's CA comes from the cluster.
+/// These override the cluster's ConfigMap.
+pub struct ClientCertFlags {
+    pub client_ca: Option<watch::Receiver<RootCerts>>,
+    pub proxy_ca: Option<watch::Receiver<RootCerts>>,
+    /// Unlike the headers, this also applies when the proxy's CA comes from the cluster.
     pub allowed_names: Vec<String>,
     pub headers: FrontProxyHeaders,
 }
 
-impl CertificateTrust {
+impl ClientCertConfig {
     /// Keeps `current` up to date, for ever. It is `None` until the cluster has answered, unless
     /// there is no `cluster` to ask or `may_start_without` it.
-    pub async fn follow(
-        mut flags: TrustFlags,
+    pub async fn watch(
+        mut flags: ClientCertFlags,
         cluster: Option<kube::Client>,
         may_start_without: bool,
         current: watch::Sender<Option<Arc<Self>>>,
     ) {
         let mut published = (cluster.is_none() || may_start_without).then(Self::default);
         let follow = |client| {
-            follow_one(
+            watch_object(
                 Api::<ConfigMap>::namespaced(client, "kube-system"),
                 CONFIG_MAP,
             )
@@ -74,7 +74,7 @@ impl CertificateTrust {
                 Some(config_map) = config_maps.next() => {
                     let data = config_map.and_then(|it| it.data).unwrap_or_default();
                     let trust = published.get_or_insert_default();
-                    trust.update(&data);
+                    trust.apply_config_map(&data);
                     info!("read kube-system/{CONFIG_MAP}");
                     if trust.proxy.is_none() && flags.proxy_ca.is_none() {
                         warn!(
@@ -83,31 +83,31 @@ impl CertificateTrust {
                         );
                     }
                 }
-                () = reloaded(flags.client_ca.as_mut()) => {}
-                () = reloaded(flags.proxy_ca.as_mut()) => {}
+                () = wait_for_reload(flags.client_ca.as_mut()) => {}
+                () = wait_for_reload(flags.proxy_ca.as_mut()) => {}
             }
         }
     }
 
-    /// What is absent or malformed leaves the previous setting in force.
-    fn update(&mut self, data: &BTreeMap<String, String>) {
-        if let Some(Ok(roots)) = roots_at(data, "client-ca-file") {
+    /// An absent or malformed entry leaves the previous setting in force.
+    fn apply_config_map(&mut self, data: &BTreeMap<String, String>) {
+        if let Some(Ok(roots)) = parse_ca_entry(data, "client-ca-file") {
             self.clients = Some(roots);
         }
-        if let Some(Ok(roots)) = roots_at(data, "requestheader-client-ca-file")
-            && let Ok(proxy) = FrontProxy::read(roots, data)
+        if let Some(Ok(roots)) = parse_ca_entry(data, "requestheader-client-ca-file")
+            && let Ok(proxy) = FrontProxyConfig::from_config_map(roots, data)
         {
             self.proxy = Some(proxy);
         }
     }
 
-    fn overridden_by(mut self, flags: &TrustFlags) -> Self {
+    fn overridden_by(mut self, flags: &ClientCertFlags) -> Self {
         if let Some(roots) = &flags.client_ca {
             self.clients = Some(roots.borrow().clone());
         }
         if let Some(roots) = &flags.proxy_ca {
             let (roots, headers) = (roots.borrow().clone(), flags.headers.clone());
-            self.proxy = Some(FrontProxy {
+            self.proxy = Some(FrontProxyConfig {
                 roots,
                 allowed_names: Vec::new(),
                 headers,
@@ -124,11 +124,16 @@ impl CertificateTrust {
     }
 }
 
-impl FrontProxy {
-    fn read(roots: Roots, data: &BTreeMap<String, String>) -> serde_json::Result<Self> {
+impl FrontProxyConfig {
+    fn from_config_map(
+        roots: RootCerts,
+        data: &BTreeMap<String, String>,
+    ) -> serde_json::Result<Self> {
         let list = |key: &str| match data.get(key).map(|text| text.trim()) {
             None | Some("" | "null") => Ok(Vec::new()),
-            Some(text) => serde_json::from_str(text).inspect_err(|error| report(key, error)),
+            Some(text) => {
+                serde_json::from_str(text).inspect_err(|error| warn_malformed(key, error))
+            }
         };
         Ok(Self {
             roots,
@@ -143,12 +148,16 @@ impl FrontProxy {
     }
 }
 
-fn roots_at(data: &BTreeMap<String, String>, key: &str) -> Option<anyhow::Result<Roots>> {
-    let roots = parse_roots(data.get(key)?.as_bytes());
-    Some(roots.map(Arc::new).inspect_err(|error| report(key, error)))
+fn parse_ca_entry(data: &BTreeMap<String, String>, key: &str) -> Option<anyhow::Result<RootCerts>> {
+    let roots = parse_ca_bundle(data.get(key)?.as_bytes());
+    Some(
+        roots
+            .map(Arc::new)
+            .inspect_err(|error| warn_malformed(key, error)),
+    )
 }
 
-fn report(key: &str, error: &impl ToString) {
+fn warn_malformed(key: &str, error: &impl ToString) {
     let error = error.to_string();
     warn!(
         error,
@@ -156,7 +165,7 @@ fn report(key: &str, error: &impl ToString) {
     );
 }
 
-async fn reloaded(file: Option<&mut watch::Receiver<Roots>>) {
+async fn wait_for_reload(file: Option<&mut watch::Receiver<RootCerts>>) {
     if let Some(file) = file
         && file.changed().await.is_ok()
     {
@@ -177,13 +186,13 @@ mod tests {
 
     #[test]
     fn a_malformed_name_list_never_means_any_name() {
-        let mut trust = CertificateTrust::default();
-        trust.update(&data("proxy"));
+        let mut trust = ClientCertConfig::default();
+        trust.apply_config_map(&data("proxy"));
         assert!(trust.proxy.is_none());
 
-        trust.update(&data(r#"["proxy"]"#));
-        trust.update(&data("[oops"));
-        trust.update(&BTreeMap::new());
+        trust.apply_config_map(&data(r#"["proxy"]"#));
+        trust.apply_config_map(&data("[oops"));
+        trust.apply_config_map(&BTreeMap::new());
         assert_eq!(trust.proxy.unwrap().allowed_names, ["proxy"]);
     }
 }

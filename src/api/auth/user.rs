@@ -12,14 +12,14 @@ const AUTHENTICATED: &str = "system:authenticated";
 const UNAUTHENTICATED: &str = "system:unauthenticated";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct User {
+pub struct UserInfo {
     pub name: String,
     pub uid: Option<String>,
     pub groups: Vec<String>,
     pub extra: BTreeMap<String, Vec<String>>,
 }
 
-impl User {
+impl UserInfo {
     pub fn anonymous() -> Self {
         Self {
             name: ANONYMOUS.into(),
@@ -57,13 +57,16 @@ impl User {
         })
     }
 
-    pub fn is_in(&self, group: &str) -> bool {
+    pub fn is_in_group(&self, group: &str) -> bool {
         self.groups.iter().any(|it| it == group)
     }
 
-    /// Adds the group that everyone with accepted credentials is in.
-    pub fn authenticated(mut self) -> Self {
-        if self.name != ANONYMOUS && !self.is_in(AUTHENTICATED) && !self.is_in(UNAUTHENTICATED) {
+    /// Adds `system:authenticated`, unless the user is anonymous.
+    pub fn with_authenticated_group(mut self) -> Self {
+        if self.name != ANONYMOUS
+            && !self.is_in_group(AUTHENTICATED)
+            && !self.is_in_group(UNAUTHENTICATED)
+        {
             self.groups.push(AUTHENTICATED.into());
         }
         self
@@ -88,9 +91,9 @@ mod tests {
             .header("x-remote-group", "a,b")
             .header("x-remote-group", "c")
             .header("X-Remote-Extra-Example.com%2FScope", "read");
-        let user = User::from_headers(request.headers_ref().unwrap(), &names)
+        let user = UserInfo::from_headers(request.headers_ref().unwrap(), &names)
             .unwrap()
-            .authenticated();
+            .with_authenticated_group();
         assert_eq!((&*user.name, user.uid), ("zoë", None));
         assert_eq!(user.groups, ["a,b", "c", AUTHENTICATED]);
         assert_eq!(user.extra["example.com/scope"], ["read"]);
@@ -98,6 +101,9 @@ mod tests {
 
     #[test]
     fn an_anonymous_caller_behind_the_proxy_stays_unauthenticated() {
-        assert_eq!(User::anonymous().authenticated(), User::anonymous());
+        assert_eq!(
+            UserInfo::anonymous().with_authenticated_group(),
+            UserInfo::anonymous()
+        );
     }
 }

@@ -2,61 +2,69 @@
 
 use std::sync::Arc;
 
-use super::CustomMetrics;
+use super::CustomMetricsProvider;
 use crate::{
     api::reply::ApiError,
-    cluster::Subject,
+    cluster::DescribedObject,
     model::{
         Name, Pod,
-        custom::{Missing, Pick, Want, name_suggestions},
+        custom::{MissingReason, ObjectFilter, SeriesRequest, suggest_metric_names},
     },
 };
 
-impl CustomMetrics {
-    /// The error for a query that has no value at all. The HPA shows it in a condition.
-    pub(super) async fn explain(&self, want: &Want, reasons: Vec<(Subject, Missing)>) -> ApiError {
-        let (kind, metric) = (want.scope.kind, want.query.metric());
+impl CustomMetricsProvider {
+    /// The HPA shows this error in a condition.
+    pub(super) async fn no_value_error(
+        &self,
+        request: &SeriesRequest,
+        reasons: Vec<(DescribedObject, MissingReason)>,
+    ) -> ApiError {
+        let (kind, metric) = (request.scope.kind, request.query.metric());
         let lead = format!(
             "the server could not find the metric {metric} for {}",
-            kind.resource()
+            kind.resource_name()
         );
         let others = match reasons.len() {
             0 | 1 => String::new(),
             count => format!(" ({} more have no value either)", count - 1),
         };
-        let most_telling = reasons
+        let most_relevant = reasons
             .into_iter()
-            .min_by_key(|(_, missing)| *missing == Missing::NotRunning);
-        let Some((subject, missing)) = most_telling else {
-            return ApiError::missing(match &want.scope.pick {
-                Pick::Named(name) => format!("{lead} {name}: there is no such {}", kind.name()),
-                Pick::Matching(_) => format!("{lead}: the selector matches no {}", kind.name()),
+            .min_by_key(|(_, missing)| *missing == MissingReason::NotRunning);
+        let Some((subject, missing)) = most_relevant else {
+            return ApiError::not_found_because(match &request.scope.filter {
+                ObjectFilter::Named(name) => {
+                    format!("{lead} {name}: there is no such {}", kind.name())
+                }
+                ObjectFilter::Matching(_) => {
+                    format!("{lead}: the selector matches no {}", kind.name())
+                }
             });
         };
-        let blamed: &Name = if let Missing::OfPod(name, _) = &missing {
+        let pod_name: &Name = if let MissingReason::InPod(name, _) = &missing {
             name
         } else {
             &subject.name
         };
-        let advice = match subject.pods.iter().find(|pod| pod.name == *blamed) {
-            Some(pod) if missing.may_be_misspelt() => self.suggest(pod, metric).await,
+        let advice = match subject.pods.iter().find(|pod| pod.name == *pod_name) {
+            Some(pod) if missing.may_be_misspelt() => self.suggest_metric_names(pod, metric).await,
             _ => String::new(),
         };
-        ApiError::missing(format!(
+        ApiError::not_found_because(format!(
             "{lead} {}: {missing}{advice}{others}",
             subject.name
         ))
-        .with_cause(missing.reason(), &missing.to_string())
+        .with_cause(missing.reason_code(), &missing.to_string())
     }
 
-    async fn suggest(&self, pod: &Arc<Pod>, metric: &str) -> String {
+    async fn suggest_metric_names(&self, pod: &Arc<Pod>, metric: &str) -> String {
         let sources = self
             .sources
-            .index
+            .cache
             .scrape_sources
             .in_namespace(&pod.namespace);
         let pages = sources.endpoints_of(pod).unwrap_or_default();
         let pages = (self.inspect)(pod.clone(), pages).await.unwrap_or_default();
-        name_suggestions(metric, &pages)
+        suggest_metric_names(metric, &pages)
     }
 }

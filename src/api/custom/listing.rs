@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 /// The custom metrics of one resource. Each is a subresource of it.
-pub struct Metrics {
+pub struct ResourceMetricNames {
     pub resource: String,
     pub namespaced: bool,
     pub names: BTreeSet<String>,

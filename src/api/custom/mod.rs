@@ -6,13 +6,13 @@ mod provider;
 mod route;
 mod wire;
 
-pub use self::provider::CustomMetrics;
-use super::catalog::{Group, Routes};
+pub use self::provider::CustomMetricsProvider;
+use super::catalog::{ApiGroup, GroupRoutes};
 
-pub const GROUP: Group = Group {
+pub const GROUP: ApiGroup = ApiGroup {
     name: "custom.metrics.k8s.io",
     versions: &["v1beta2", "v1beta1"],
-    routes: Routes::AnyPath(|request| {
+    routes: GroupRoutes::AnyPath(|request| {
         Box::pin(async move {
             let custom = request.custom_metrics()?;
             custom

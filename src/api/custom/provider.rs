@@ -8,41 +8,41 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{listing::Metrics, route, wire};
+use super::{listing::ResourceMetricNames, route, wire};
 use crate::{
     api::{
-        Sources,
-        reply::{ApiError, Streams},
-        request::{Call, ResourcePath},
+        DataSources,
+        reply::{ApiError, StreamLimiter},
+        request::{RequestInfo, ResourcePath},
     },
-    cluster::Subject,
+    cluster::DescribedObject,
     model::{
         WallTime,
-        custom::{Inspect, Kind, Missing, Want, cadvisor_metrics},
+        custom::{MissingReason, ObjectKind, ScrapeOnceFn, SeriesRequest, cadvisor_metric_names},
     },
-    store::custom::Value,
+    store::custom::CustomMetricValue,
 };
 
-/// How long after a metric was first wanted a query waits for it.
-const FIRST_WAIT: Duration = Duration::from_secs(10);
+/// A query waits for a value until this long after the metric was first requested.
+const WARM_UP_TIMEOUT: Duration = Duration::from_secs(10);
 /// cAdvisor can take 19 s to renew a sample, and a rate needs two.
-const FIRST_WAIT_FOR_CADVISOR: Duration = Duration::from_secs(27);
+const CADVISOR_WARM_UP_TIMEOUT: Duration = Duration::from_secs(27);
 const POLL_PERIOD: Duration = Duration::from_millis(100);
-/// Further queries get what there is, without waiting.
+/// Further queries get the current values without waiting.
 const MAX_WAITING: usize = 64;
 
-pub struct CustomMetrics {
-    pub sources: Sources,
-    pub inspect: Inspect,
+pub struct CustomMetricsProvider {
+    pub sources: DataSources,
+    pub inspect: ScrapeOnceFn,
     rate_window: Duration,
     waiting: Semaphore,
 }
 
 /// An object, with its value or the reason for none.
-type Answer = (Subject, Result<Value, Missing>);
+type ObjectResult = (DescribedObject, Result<CustomMetricValue, MissingReason>);
 
-impl CustomMetrics {
-    pub fn new(sources: Sources, inspect: Inspect, rate_window: Duration) -> Self {
+impl CustomMetricsProvider {
+    pub fn new(sources: DataSources, inspect: ScrapeOnceFn, rate_window: Duration) -> Self {
         Self {
             sources,
             inspect,
@@ -51,28 +51,32 @@ impl CustomMetrics {
         }
     }
 
-    /// What discovery lists: cAdvisor's metrics, and those in demand.
-    pub fn metrics(&self) -> Vec<Metrics> {
+    /// Lists cAdvisor's metrics and the requested ones, for discovery.
+    pub fn list_all_metrics(&self) -> Vec<ResourceMetricNames> {
         let wanted = self
             .sources
             .store
             .custom
             .demand
-            .distinct(|want| (want.scope.kind, want.query.metric().clone()));
-        let of_kind = |kind: Kind| {
-            let always = cadvisor_metrics()
-                .filter(|_| matches!(kind, Kind::Pod | Kind::Namespace | Kind::Node));
+            .distinct_by(|request| (request.scope.kind, request.query.metric().clone()));
+        let of_kind = |kind: ObjectKind| {
+            let always = cadvisor_metric_names().filter(|_| {
+                matches!(
+                    kind,
+                    ObjectKind::Pod | ObjectKind::Namespace | ObjectKind::Node
+                )
+            });
             let wanted = wanted
                 .iter()
                 .filter(|(of, _)| *of == kind)
                 .map(|(_, metric)| metric.to_string());
-            Metrics {
-                resource: kind.resource(),
+            ResourceMetricNames {
+                resource: kind.resource_name(),
                 namespaced: kind.is_namespaced(),
                 names: always.chain(wanted).collect(),
             }
         };
-        Kind::ALL
+        ObjectKind::ALL
             .into_iter()
             .map(of_kind)
             .filter(|metrics| !metrics.names.is_empty())
@@ -81,68 +85,70 @@ impl CustomMetrics {
 
     pub async fn respond(
         &self,
-        call: &Call,
+        call: &RequestInfo,
         path: &ResourcePath,
-        streams: &Streams,
+        streams: &StreamLimiter,
     ) -> Result<Response, ApiError> {
-        let want = route::want(call, path)?;
-        let renderer = wire::Renderer::negotiate(call, path, &want)?;
-        self.listed().await?;
+        let request = route::parse_series_request(call, path)?;
+        let renderer = wire::MetricListRenderer::negotiate(call, path, &request)?;
+        self.wait_for_cache_sync().await?;
         let mut values = Vec::new();
         let mut reasons = Vec::new();
-        for (subject, result) in self.answers(&want).await {
+        for (subject, result) in self.wait_for_values(&request).await {
             match result {
                 Ok(value) => values.push((subject.name, value)),
                 Err(missing) => reasons.push((subject, missing)),
             }
         }
         if values.is_empty() {
-            return Err(self.explain(&want, reasons).await);
+            return Err(self.no_value_error(&request, reasons).await);
         }
-        renderer.list(values, streams)
+        renderer.render_list(values, streams)
     }
 
     /// Waits for the watches that only custom metrics need.
-    pub async fn listed(&self) -> Result<(), ApiError> {
-        let index = &self.sources.index;
+    pub async fn wait_for_cache_sync(&self) -> Result<(), ApiError> {
+        let cache = &self.sources.cache;
         let listed =
-            async { tokio::join!(index.workloads.synced(), index.scrape_sources.synced()) };
-        timeout(FIRST_WAIT, listed).await.map(drop).map_err(|_| {
+            async { tokio::join!(cache.workloads.synced(), cache.scrape_sources.synced()) };
+        timeout(WARM_UP_TIMEOUT, listed).await.map(drop).map_err(|_| {
             ApiError::unavailable("Plimsoll has not listed the cluster's Services and workloads yet; its log says why")
         })
     }
 
-    async fn answers(&self, want: &Want) -> Vec<Answer> {
-        let Sources { index, store } = &self.sources;
-        let mut subjects = index.subjects(&want.scope);
+    async fn wait_for_values(&self, request: &SeriesRequest) -> Vec<ObjectResult> {
+        let DataSources { cache, store } = &self.sources;
+        let mut subjects = cache.described_objects(&request.scope);
         if subjects.is_empty() {
             return Vec::new();
         }
-        let patience = if want.query.is_cadvisors() {
-            FIRST_WAIT_FOR_CADVISOR
+        let max_wait = if request.query.is_cadvisor_metric() {
+            CADVISOR_WARM_UP_TIMEOUT
         } else {
-            FIRST_WAIT
+            WARM_UP_TIMEOUT
         };
-        let deadline = store.custom.demand.ask(want, Instant::now()) + patience;
-        let mut turn = None;
+        let deadline = store.custom.demand.record_query(request, Instant::now()) + max_wait;
+        let mut permit = None;
         loop {
             let now = Instant::now();
-            let view = store.custom.view(self.rate_window, now, WallTime::now());
-            let is_warming =
-                |it: &Subject| view.is_warming(want.scope.kind, &it.name, &it.pods, &want.query);
+            let view = store.custom.view_at(self.rate_window, now, WallTime::now());
+            let is_warming = |it: &DescribedObject| {
+                view.is_warming_up(request.scope.kind, &it.name, &it.pods, &request.query)
+            };
             let should_wait = now < deadline && subjects.iter().any(is_warming);
-            turn = turn
+            permit = permit
                 .or_else(|| self.waiting.try_acquire().ok())
                 .filter(|_| should_wait);
-            if turn.is_none() {
-                let answer = |it: Subject| {
-                    let value = view.value(want.scope.kind, &it.name, &it.pods, &want.query);
+            if permit.is_none() {
+                let answer = |it: DescribedObject| {
+                    let value =
+                        view.object_value(request.scope.kind, &it.name, &it.pods, &request.query);
                     (it, value)
                 };
                 return subjects.into_iter().map(answer).collect();
             }
             sleep(POLL_PERIOD.max(now.elapsed() * 50)).await;
-            subjects = index.subjects(&want.scope);
+            subjects = cache.described_objects(&request.scope);
         }
     }
 }

@@ -5,22 +5,26 @@ use serde_json::json;
 
 use crate::{
     api::{
-        reply::{ApiError, Streams, clauses, json_list},
-        request::{Call, ResourcePath},
+        reply::{ApiError, StreamLimiter, json_clauses, stream_json_list},
+        request::{RequestInfo, ResourcePath},
     },
-    model::{Name, Quantity, custom::Want},
-    store::custom::Value,
+    model::{Name, Quantity, custom::SeriesRequest},
+    store::custom::CustomMetricValue,
 };
 
-pub struct Renderer {
+pub struct MetricListRenderer {
     api_version: String,
     is_v1beta1: bool,
-    want: Want,
+    request: SeriesRequest,
 }
 
-impl Renderer {
-    pub fn negotiate(call: &Call, path: &ResourcePath, want: &Want) -> Result<Self, ApiError> {
-        if !clauses(&call.accept)
+impl MetricListRenderer {
+    pub fn negotiate(
+        call: &RequestInfo,
+        path: &ResourcePath,
+        request: &SeriesRequest,
+    ) -> Result<Self, ApiError> {
+        if !json_clauses(&call.accept)
             .iter()
             .any(|clause| clause.kind.is_none())
         {
@@ -32,27 +36,31 @@ impl Renderer {
         Ok(Self {
             api_version,
             is_v1beta1: path.version == "v1beta1",
-            want: want.clone(),
+            request: request.clone(),
         })
     }
 
-    pub fn list(self, values: Vec<(Name, Value)>, streams: &Streams) -> Result<Response, ApiError> {
+    pub fn render_list(
+        self,
+        values: Vec<(Name, CustomMetricValue)>,
+        streams: &StreamLimiter,
+    ) -> Result<Response, ApiError> {
         let head =
             json!({"kind": "MetricValueList", "apiVersion": self.api_version, "metadata": {}});
-        let write = move |out: &mut Vec<u8>, (name, value): &(Name, Value)| {
-            serde_json::to_writer(out, &self.item(name, value))
+        let write = move |out: &mut Vec<u8>, (name, value): &(Name, CustomMetricValue)| {
+            serde_json::to_writer(out, &self.render_item(name, value))
         };
-        json_list(&head, "items", values.into_iter(), write, streams)
+        stream_json_list(&head, "items", values.into_iter(), write, streams)
     }
 
-    fn item(&self, name: &Name, value: &Value) -> serde_json::Value {
-        let Want { scope, query } = &self.want;
+    fn render_item(&self, name: &Name, value: &CustomMetricValue) -> serde_json::Value {
+        let SeriesRequest { scope, query } = &self.request;
         let mut object = json!({"kind": scope.kind.name(), "apiVersion": scope.kind.api_version(), "name": name});
         if scope.kind.is_namespaced() {
             object["namespace"] = json!(scope.namespace);
         }
         let mut item = json!({"describedObject": object, "timestamp": value.at, "value": Quantity::format_float(value.number)});
-        let selector = query.selector().to_object();
+        let selector = query.selector().to_label_selector();
         if self.is_v1beta1 {
             (item["metricName"], item["selector"]) = (json!(query.metric()), json!(selector));
         } else {

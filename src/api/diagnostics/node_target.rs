@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{
-        Sources,
-        catalog::field,
-        reply::{ApiError, Column, Metadata, Object, Renderer, Streams},
-        request::{Call, ResourcePath},
+        DataSources,
+        catalog::scalar_schema,
+        reply::{ApiError, Column, ObjectRenderer, ServedMetadata, ServedObject, StreamLimiter},
+        request::{RequestInfo, ResourcePath},
         select,
     },
     model::{GoDuration, Node, NodeTargetStatus, WallTime},
@@ -24,30 +24,34 @@ pub struct NodeTarget {
 }
 
 pub fn respond(
-    sources: &Sources,
-    call: &Call,
+    sources: &DataSources,
+    call: &RequestInfo,
     path: &ResourcePath,
-    streams: &Streams,
+    streams: &StreamLimiter,
 ) -> Result<Response, ApiError> {
-    let (Sources { index, store }, created) = (sources.clone(), WallTime::now());
+    let (DataSources { cache, store }, created) = (sources.clone(), WallTime::now());
     let target = move |node: Arc<Node>| {
-        let status = store.node_status(&node.name, &index.pods.on_node(&node.name), Instant::now());
+        let status =
+            store.node_scrape_status(&node.name, &cache.pods.on_node(&node.name), Instant::now());
         NodeTarget {
             node,
             status,
             created,
         }
     };
-    let renderer = Renderer::negotiate(call, path)?;
+    let renderer = ObjectRenderer::negotiate(call, path)?;
     let Some(name) = &path.name else {
-        return renderer.list(select::nodes(&sources.index, call)?.map(target), streams);
+        return renderer.render_list(
+            select::matching_nodes(&sources.cache, call)?.map(target),
+            streams,
+        );
     };
-    let node = sources.index.nodes.get(None, name);
+    let node = sources.cache.nodes.get(None, name);
     let node = node.ok_or_else(|| ApiError::not_found(&path.group, "nodetargets", name))?;
-    renderer.one(&target(node))
+    renderer.render_one(&target(node))
 }
 
-impl Object for NodeTarget {
+impl ServedObject for NodeTarget {
     const KIND: &str = "NodeTarget";
     const COLUMNS: &[Column] = &[
         Column::NAME,
@@ -59,11 +63,11 @@ impl Object for NodeTarget {
         ),
         Column::text("Scraped", "", "How long ago the last scrape ended"),
         Column::text("Message", "", "Why it failed"),
-        Column::text("Fix", "", "What to do about it").wide(),
+        Column::text("Fix", "", "What to do about it").wide_only(),
     ];
 
-    fn metadata(&self) -> Metadata<'_> {
-        Metadata::of_node(&self.node, self.created)
+    fn metadata(&self) -> ServedMetadata<'_> {
+        ServedMetadata::from_node(&self.node, self.created)
     }
 
     fn fields(&self) -> impl Serialize {
@@ -78,29 +82,29 @@ impl Object for NodeTarget {
             format!("{}/{}", status.served_pods, status.running_pods),
             status
                 .last_scrape
-                .map(|at| GoDuration::whole_seconds(self.created.since(at))),
+                .map(|at| GoDuration::truncated_to_seconds(self.created.since(at))),
             &status.message,
             &status.fix,
         )
     }
 }
 
-pub fn schema() -> Value {
+pub fn openapi_schema() -> Value {
     json!({
         "description": "How scraping one node's kubelet goes, as seen by the replica that answers.",
         "properties": {"status": {
             "type": "object",
             "description": "The last scrape.",
             "properties": {
-                "state": field("string", "Healthy, NoValue (no second or no new sample), Failing, Pending or NotSelected."),
-                "lastScrape": field("string", "When it ended."),
-                "durationMilliseconds": field("integer", "How long it took."),
-                "cause": field("string", "The kind of failure, such as CertificateUntrusted."),
-                "message": field("string", "The failure in words."),
-                "fix": field("string", "What to do about it."),
-                "clockSkewSeconds": field("integer", "How far the node's clock is ahead of Plimsoll's."),
-                "runningPods": field("integer", "The pods that run on the node."),
-                "servedPods": field("integer", "Those of them that have a current value."),
+                "state": scalar_schema("string", "Healthy, NoValue (no second or no new sample), Failing, Pending or NotSelected."),
+                "lastScrape": scalar_schema("string", "When it ended."),
+                "durationMilliseconds": scalar_schema("integer", "How long it took."),
+                "cause": scalar_schema("string", "The kind of failure, such as CertificateUntrusted."),
+                "message": scalar_schema("string", "The failure in words."),
+                "fix": scalar_schema("string", "What to do about it."),
+                "clockSkewSeconds": scalar_schema("integer", "How far the node's clock is ahead of Plimsoll's."),
+                "runningPods": scalar_schema("integer", "The pods that run on the node."),
+                "servedPods": scalar_schema("integer", "Those of them that have a current value."),
             },
         }},
     })

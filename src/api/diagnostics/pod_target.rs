@@ -1,4 +1,4 @@
-//! `PodTarget`: where a pod is scraped, and what it offers.
+//! `PodTarget`: where a pod is scraped, and which metrics it exports.
 
 use std::sync::Arc;
 
@@ -8,80 +8,83 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{
-        CustomMetrics,
-        catalog::field,
-        reply::{ApiError, Column, Metadata, Object, Renderer, Streams},
-        request::{Call, ResourcePath},
+        CustomMetricsProvider,
+        catalog::scalar_schema,
+        reply::{ApiError, Column, ObjectRenderer, ServedMetadata, ServedObject, StreamLimiter},
+        request::{RequestInfo, ResourcePath},
         select,
     },
     cluster::ScrapeSources,
     model::{
-        Name, PageStatus, Phase, Pod, WallTime,
-        custom::{Missing, PodEndpoint},
+        EndpointStatus, Name, Pod, PodPhase, WallTime,
+        custom::{MissingReason, PodEndpoint},
     },
 };
 
 pub struct PodTarget {
     pod: Arc<Pod>,
-    pages: Result<Vec<PageStatus>, Missing>,
+    pages: Result<Vec<EndpointStatus>, MissingReason>,
     created: WallTime,
 }
 
 /// Reading one by name scrapes the pod. A list only says where each would be scraped.
 pub async fn respond(
-    custom: &CustomMetrics,
-    call: &Call,
+    custom: &CustomMetricsProvider,
+    call: &RequestInfo,
     path: &ResourcePath,
-    streams: &Streams,
+    streams: &StreamLimiter,
 ) -> Result<Response, ApiError> {
-    let renderer = Renderer::negotiate(call, path)?;
-    let (index, created) = (custom.sources.index.clone(), WallTime::now());
-    custom.listed().await?;
+    let renderer = ObjectRenderer::negotiate(call, path)?;
+    let (cache, created) = (custom.sources.cache.clone(), WallTime::now());
+    custom.wait_for_cache_sync().await?;
     let Some(name) = &path.name else {
         let mut last: Option<(Name, ScrapeSources)> = None;
-        let targets = select::pods(&index, call, path)?.map(move |pod| {
+        let targets = select::matching_pods(&cache, call, path)?.map(move |pod| {
             last.take_if(|(namespace, _)| *namespace != pod.namespace);
             let (_, sources) = last.get_or_insert_with(|| {
                 (
                     pod.namespace.clone(),
-                    index.scrape_sources.in_namespace(&pod.namespace),
+                    cache.scrape_sources.in_namespace(&pod.namespace),
                 )
             });
-            let pages = endpoints(&pod, sources)
-                .map(|all| all.iter().map(|it| PageStatus::of(&pod, it)).collect());
+            let pages = scrape_endpoints(&pod, sources).map(|all| {
+                all.iter()
+                    .map(|it| EndpointStatus::unscraped(&pod, it))
+                    .collect()
+            });
             PodTarget {
                 pod,
                 pages,
                 created,
             }
         });
-        return renderer.list(targets, streams);
+        return renderer.render_list(targets, streams);
     };
-    let pod = index.pods.get(path.namespace.as_deref(), name);
+    let pod = cache.pods.get(path.namespace.as_deref(), name);
     let pod = pod.ok_or_else(|| ApiError::not_found(&path.group, "podtargets", name))?;
-    let pages = match endpoints(&pod, &index.scrape_sources.in_namespace(&pod.namespace)) {
+    let pages = match scrape_endpoints(&pod, &cache.scrape_sources.in_namespace(&pod.namespace)) {
         Ok(endpoints) => Ok((custom.inspect)(pod.clone(), endpoints)
             .await
             .ok_or_else(ApiError::too_many_requests)?
             .to_vec()),
         Err(missing) => Err(missing),
     };
-    renderer.one(&PodTarget {
+    renderer.render_one(&PodTarget {
         pod,
         pages,
         created,
     })
 }
 
-fn endpoints(pod: &Pod, sources: &ScrapeSources) -> Result<Vec<PodEndpoint>, Missing> {
-    if pod.phase == Phase::Running {
+fn scrape_endpoints(pod: &Pod, sources: &ScrapeSources) -> Result<Vec<PodEndpoint>, MissingReason> {
+    if pod.phase == PodPhase::Running {
         sources.endpoints_of(pod)
     } else {
-        Err(Missing::NotRunning)
+        Err(MissingReason::NotRunning)
     }
 }
 
-impl Object for PodTarget {
+impl ServedObject for PodTarget {
     const KIND: &str = "PodTarget";
     const COLUMNS: &[Column] = &[
         Column::NAME,
@@ -89,8 +92,8 @@ impl Object for PodTarget {
         Column::text("Message", "", "Why it is not, or why that fails"),
     ];
 
-    fn metadata(&self) -> Metadata<'_> {
-        Metadata::of_pod(&self.pod, self.created)
+    fn metadata(&self) -> ServedMetadata<'_> {
+        ServedMetadata::from_pod(&self.pod, self.created)
     }
 
     fn fields(&self) -> impl Serialize {
@@ -112,20 +115,20 @@ impl Object for PodTarget {
     }
 }
 
-pub fn schema() -> Value {
+pub fn openapi_schema() -> Value {
     json!({
         "description": "Where a pod's custom metrics come from. Reading one by name scrapes the pod.",
         "properties": {"status": {
             "type": "object",
             "description": "The pod's pages, or why it has none.",
             "properties": {
-                "message": field("string", "Why the pod is not scraped."),
+                "message": scalar_schema("string", "Why the pod is not scraped."),
                 "pages": {"type": "array", "items": {"type": "object", "properties": {
-                    "url": field("string", "What is scraped."),
-                    "source": field("string", "The object that names the page: the pod, a Service or a monitor."),
+                    "url": scalar_schema("string", "What is scraped."),
+                    "source": scalar_schema("string", "The object that names the page: the pod, a Service or a monitor."),
                     "ignoredFields": {"type": "array", "items": {"type": "string"}, "description": "The monitor's fields that Plimsoll does not apply."},
-                    "cause": field("string", "The kind of failure, such as Refused."),
-                    "message": field("string", "The failure in words."),
+                    "cause": scalar_schema("string", "The kind of failure, such as Refused."),
+                    "message": scalar_schema("string", "The failure in words."),
                     "metrics": {"type": "array", "items": {"type": "string"}, "description": "The names that an HPA can use."},
                     "metricsWithoutSeries": {"type": "array", "items": {"type": "string"}, "description": "Names that the page declares, and has no series of yet."},
                 }}},

@@ -10,132 +10,138 @@ use axum::response::Response;
 
 use self::{
     objects::{NodeMetrics, PodMetrics},
-    protobuf::{Metrics, envelope},
+    protobuf::{MetricsObject, envelope},
 };
 use super::{
-    Sources,
-    catalog::{Group, Resource, Routes, Verbs},
-    reply::{ApiError, Object, Renderer, Streams, prefers_protobuf},
-    request::{Call, ResourcePath},
+    DataSources,
+    catalog::{ApiGroup, GroupRoutes, ServedResource, Verbs},
+    reply::{ApiError, ObjectRenderer, ServedObject, StreamLimiter, prefers_protobuf},
+    request::{RequestInfo, ResourcePath},
     select,
 };
 use crate::{
-    model::{Node, Phase, Pod, WallTime},
-    store::{Samples, Store},
+    model::{Node, Pod, PodPhase, WallTime},
+    store::{MetricStore, NodeSamples},
 };
 
-pub const GROUP: Group = Group {
+pub const GROUP: ApiGroup = ApiGroup {
     name: "metrics.k8s.io",
     versions: &["v1", "v1beta1"],
-    routes: Routes::Resources(&[
-        Resource {
+    routes: GroupRoutes::Resources(&[
+        ServedResource {
             plural: "nodes",
             kind: NodeMetrics::KIND,
             namespaced: false,
             verbs: Verbs::Read,
-            schema: schema::node,
-            handler: |it| Box::pin(nodes(it.sources, it.call, it.path, it.streams)),
+            schema: schema::node_metrics,
+            handler: |it| Box::pin(serve_nodes(it.sources, it.call, it.path, it.streams)),
         },
-        Resource {
+        ServedResource {
             plural: "pods",
             kind: PodMetrics::KIND,
             namespaced: true,
             verbs: Verbs::Read,
-            schema: schema::pod,
-            handler: |it| Box::pin(pods(it.sources, it.call, it.path, it.streams)),
+            schema: schema::pod_metrics,
+            handler: |it| Box::pin(serve_pods(it.sources, it.call, it.path, it.streams)),
         },
     ]),
 };
 
-async fn nodes(
-    sources: &Sources,
-    call: &Call,
+async fn serve_nodes(
+    sources: &DataSources,
+    call: &RequestInfo,
     path: &ResourcePath,
-    streams: &Streams,
+    streams: &StreamLimiter,
 ) -> Result<Response, ApiError> {
-    let (Sources { index, store }, at) = (sources.clone(), Moment::now(sources));
-    let reply = Reply {
+    let (DataSources { cache, store }, at) = (sources.clone(), UsageReader::now(sources));
+    let reply = MetricsResponder {
         call,
         path,
         streams,
     };
-    let with_samples = move |node: Arc<Node>| Some((store.samples(&node.name)?, node));
+    let with_samples = move |node: Arc<Node>| Some((store.node_samples(&node.name)?, node));
     let Some(name) = &path.name else {
-        let nodes = select::nodes(&index, call)?.filter_map(with_samples);
-        return reply.list(nodes, move |node| at.node(node)).await;
+        let nodes = select::matching_nodes(&cache, call)?.filter_map(with_samples);
+        return reply
+            .render_list(nodes, move |node| at.node_metrics(node))
+            .await;
     };
-    let node = index.nodes.get(None, name);
+    let node = cache.nodes.get(None, name);
     let node = node.ok_or_else(|| ApiError::not_found("", "node", name))?;
-    let metrics = with_samples(node).and_then(|node| at.node(&node));
-    reply.one(&metrics.ok_or_else(|| ApiError::not_found(&path.group, "nodemetrics", name))?)
+    let metrics = with_samples(node).and_then(|node| at.node_metrics(&node));
+    reply.render_one(&metrics.ok_or_else(|| ApiError::not_found(&path.group, "nodemetrics", name))?)
 }
 
-async fn pods(
-    sources: &Sources,
-    call: &Call,
+async fn serve_pods(
+    sources: &DataSources,
+    call: &RequestInfo,
     path: &ResourcePath,
-    streams: &Streams,
+    streams: &StreamLimiter,
 ) -> Result<Response, ApiError> {
-    let (Sources { index, store }, at) = (sources.clone(), Moment::now(sources));
-    let reply = Reply {
+    let (DataSources { cache, store }, at) = (sources.clone(), UsageReader::now(sources));
+    let reply = MetricsResponder {
         call,
         path,
         streams,
     };
-    let with_samples = move |pod: Arc<Pod>| Some((store.samples(pod.node.as_ref()?)?, pod));
+    let with_samples = move |pod: Arc<Pod>| Some((store.node_samples(pod.node.as_ref()?)?, pod));
     let Some(name) = &path.name else {
-        let pods = select::pods(&index, call, path)?.filter_map(with_samples);
-        return reply.list(pods, move |pod| at.pod(pod)).await;
+        let pods = select::matching_pods(&cache, call, path)?.filter_map(with_samples);
+        return reply
+            .render_list(pods, move |pod| at.pod_metrics(pod))
+            .await;
     };
-    let pod = index.pods.get(path.namespace.as_deref(), name);
-    let pod = pod.filter(|pod| pod.phase == Phase::Running);
+    let pod = cache.pods.get(path.namespace.as_deref(), name);
+    let pod = pod.filter(|pod| pod.phase == PodPhase::Running);
     let pod = pod.ok_or_else(|| ApiError::not_found("", "pods", name))?;
     let full_name = format!("{}/{name}", pod.namespace);
-    let metrics = with_samples(pod).and_then(|pod| at.pod(&pod));
-    reply.one(&metrics.ok_or_else(|| ApiError::not_found(&path.group, "podmetrics", &full_name))?)
+    let metrics = with_samples(pod).and_then(|pod| at.pod_metrics(&pod));
+    reply.render_one(
+        &metrics.ok_or_else(|| ApiError::not_found(&path.group, "podmetrics", &full_name))?,
+    )
 }
 
-/// Answers one call, in protobuf or in a form of JSON.
-struct Reply<'a> {
-    call: &'a Call,
+/// Answers one request, in protobuf or in a form of JSON.
+struct MetricsResponder<'a> {
+    call: &'a RequestInfo,
     path: &'a ResourcePath,
-    streams: &'a Streams,
+    streams: &'a StreamLimiter,
 }
 
-impl Reply<'_> {
+impl MetricsResponder<'_> {
     fn is_protobuf(&self) -> bool {
         self.path.version == protobuf::VERSION && prefers_protobuf(&self.call.accept)
     }
 
-    fn one<T: Metrics>(&self, object: &T) -> Result<Response, ApiError> {
+    fn render_one<T: MetricsObject>(&self, object: &T) -> Result<Response, ApiError> {
         if self.is_protobuf() {
-            return Ok(envelope(T::KIND).one(object));
+            return Ok(envelope(T::KIND).render_one(object));
         }
-        Renderer::negotiate(self.call, self.path)?.one(object)
+        ObjectRenderer::negotiate(self.call, self.path)?.render_one(object)
     }
 
-    async fn list<S: Send + Sync + 'static, T: Metrics>(
+    async fn render_list<S: Send + Sync + 'static, T: MetricsObject>(
         &self,
         subjects: impl Iterator<Item = S> + Send + 'static,
         measure: impl Fn(&S) -> Option<T> + Send + 'static,
     ) -> Result<Response, ApiError> {
         if self.is_protobuf() {
-            return (envelope(T::LIST_KIND).list(subjects, measure, self.streams)).await;
+            return (envelope(T::LIST_KIND).render_list(subjects, measure, self.streams)).await;
         }
         let objects = subjects.filter_map(move |it| measure(&it));
-        Renderer::negotiate(self.call, self.path)?.list(objects, self.streams)
+        ObjectRenderer::negotiate(self.call, self.path)?.render_list(objects, self.streams)
     }
 }
 
-/// The time of one request.
-struct Moment {
-    store: Arc<Store>,
+/// Reads usage as of one instant, so that all the items of a response agree.
+struct UsageReader {
+    store: Arc<MetricStore>,
     now: Instant,
     wall: WallTime,
 }
 
-impl Moment {
-    fn now(sources: &Sources) -> Self {
+impl UsageReader {
+    fn now(sources: &DataSources) -> Self {
         Self {
             store: sources.store.clone(),
             now: Instant::now(),
@@ -143,17 +149,17 @@ impl Moment {
         }
     }
 
-    fn node(&self, (samples, node): &(Samples, Arc<Node>)) -> Option<NodeMetrics> {
+    fn node_metrics(&self, (samples, node): &(NodeSamples, Arc<Node>)) -> Option<NodeMetrics> {
         Some(NodeMetrics {
-            usage: self.store.node_usage_in(samples, self.now)?,
+            usage: self.store.node_usage_from(samples, self.now)?,
             node: node.clone(),
             created: self.wall,
         })
     }
 
-    fn pod(&self, (samples, pod): &(Samples, Arc<Pod>)) -> Option<PodMetrics> {
+    fn pod_metrics(&self, (samples, pod): &(NodeSamples, Arc<Pod>)) -> Option<PodMetrics> {
         Some(PodMetrics {
-            usage: self.store.pod_usage_in(samples, pod, self.now)?,
+            usage: self.store.pod_usage_from(samples, pod, self.now)?,
             pod: pod.clone(),
             created: self.wall,
         })

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 
 use crate::{
-    api::reply::{Column, Metadata, Object},
+    api::reply::{Column, ServedMetadata, ServedObject},
     model::{Bytes, GoDuration, Nanocores, Node, Pod, WallTime},
-    store::{PodUsage, Usage},
+    store::{PodUsage, ResourceUsage},
 };
 
 const COLUMNS: &[Column] = &[
@@ -19,12 +19,12 @@ const COLUMNS: &[Column] = &[
         "duration",
         "The time over which CPU use was measured",
     ),
-    Column::text("swap", "quantity", "Swap in use").wide(),
+    Column::text("swap", "quantity", "Swap in use").wide_only(),
 ];
 
 pub struct NodeMetrics {
     pub node: Arc<Node>,
-    pub usage: Usage,
+    pub usage: ResourceUsage,
     pub created: WallTime,
 }
 
@@ -35,24 +35,24 @@ pub struct PodMetrics {
 }
 
 #[derive(Serialize)]
-struct Amounts {
+struct UsageJson {
     cpu: Nanocores,
     memory: Bytes,
     #[serde(skip_serializing_if = "Option::is_none")]
     swap: Option<Bytes>,
 }
 
-impl From<Usage> for Amounts {
+impl From<ResourceUsage> for UsageJson {
     fn from(
-        Usage {
+        ResourceUsage {
             cpu, memory, swap, ..
-        }: Usage,
+        }: ResourceUsage,
     ) -> Self {
         Self { cpu, memory, swap }
     }
 }
 
-fn cells(name: &str, usage: Usage) -> impl Serialize {
+fn cells(name: &str, usage: ResourceUsage) -> impl Serialize {
     (
         name,
         usage.cpu,
@@ -62,12 +62,12 @@ fn cells(name: &str, usage: Usage) -> impl Serialize {
     )
 }
 
-impl Object for NodeMetrics {
+impl ServedObject for NodeMetrics {
     const KIND: &str = "NodeMetrics";
     const COLUMNS: &[Column] = COLUMNS;
 
-    fn metadata(&self) -> Metadata<'_> {
-        Metadata::of_node(&self.node, self.created)
+    fn metadata(&self) -> ServedMetadata<'_> {
+        ServedMetadata::from_node(&self.node, self.created)
     }
 
     fn fields(&self) -> impl Serialize {
@@ -75,7 +75,7 @@ impl Object for NodeMetrics {
         struct Fields {
             timestamp: WallTime,
             window: GoDuration,
-            usage: Amounts,
+            usage: UsageJson,
         }
 
         Fields {
@@ -90,12 +90,12 @@ impl Object for NodeMetrics {
     }
 }
 
-impl Object for PodMetrics {
+impl ServedObject for PodMetrics {
     const KIND: &str = "PodMetrics";
     const COLUMNS: &[Column] = COLUMNS;
 
-    fn metadata(&self) -> Metadata<'_> {
-        Metadata::of_pod(&self.pod, self.created)
+    fn metadata(&self) -> ServedMetadata<'_> {
+        ServedMetadata::from_pod(&self.pod, self.created)
     }
 
     fn fields(&self) -> impl Serialize {
@@ -103,7 +103,7 @@ impl Object for PodMetrics {
         struct Fields<'a> {
             timestamp: WallTime,
             window: GoDuration,
-            #[serde(serialize_with = "containers")]
+            #[serde(serialize_with = "serialize_containers")]
             containers: &'a PodUsage,
         }
 
@@ -120,11 +120,11 @@ impl Object for PodMetrics {
     }
 }
 
-fn containers<S: Serializer>(pod: &PodUsage, serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_containers<S: Serializer>(pod: &PodUsage, serializer: S) -> Result<S::Ok, S::Error> {
     #[derive(Serialize)]
     struct Container<'a> {
         name: &'a str,
-        usage: Amounts,
+        usage: UsageJson,
     }
 
     let containers = pod.containers().iter();

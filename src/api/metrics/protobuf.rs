@@ -2,22 +2,22 @@
 
 use super::objects::{NodeMetrics, PodMetrics};
 use crate::{
-    api::reply::{Envelope, Fields, Message, Metadata, Object},
-    model::{Scaled, WallTime},
-    store::Usage,
+    api::reply::{Envelope, ProtobufMessage, ProtobufWriter, ServedMetadata, ServedObject},
+    model::{SuffixedNumber, WallTime},
+    store::ResourceUsage,
 };
 
 pub const VERSION: &str = "v1beta1";
 
-pub trait Metrics: Object + Message {
+pub trait MetricsObject: ServedObject + ProtobufMessage {
     const LIST_KIND: &str;
 }
 
-impl Metrics for NodeMetrics {
+impl MetricsObject for NodeMetrics {
     const LIST_KIND: &str = "NodeMetricsList";
 }
 
-impl Metrics for PodMetrics {
+impl MetricsObject for PodMetrics {
     const LIST_KIND: &str = "PodMetricsList";
 }
 
@@ -28,26 +28,30 @@ pub fn envelope(kind: &'static str) -> Envelope {
     }
 }
 
-impl Message for NodeMetrics {
-    fn write(&self, out: &mut impl Fields) {
-        write_head(out, &self.metadata(), self.usage);
-        write_amounts(out, 4, self.usage);
+impl ProtobufMessage for NodeMetrics {
+    fn write(&self, out: &mut impl ProtobufWriter) {
+        write_common_fields(out, &self.metadata(), self.usage);
+        write_resource_list(out, 4, self.usage);
     }
 }
 
-impl Message for PodMetrics {
-    fn write(&self, out: &mut impl Fields) {
-        write_head(out, &self.metadata(), self.usage.total());
+impl ProtobufMessage for PodMetrics {
+    fn write(&self, out: &mut impl ProtobufWriter) {
+        write_common_fields(out, &self.metadata(), self.usage.total());
         for (name, usage) in self.usage.containers() {
             out.message(4, |container| {
                 container.text(1, name);
-                write_amounts(container, 2, *usage);
+                write_resource_list(container, 2, *usage);
             });
         }
     }
 }
 
-fn write_head(out: &mut impl Fields, metadata: &Metadata, usage: Usage) {
+fn write_common_fields(
+    out: &mut impl ProtobufWriter,
+    metadata: &ServedMetadata,
+    usage: ResourceUsage,
+) {
     out.message(1, |out| {
         out.text(1, metadata.name);
         out.text(3, metadata.namespace.unwrap_or_default());
@@ -64,22 +68,22 @@ fn write_head(out: &mut impl Fields, metadata: &Metadata, usage: Usage) {
     out.message(3, |window| window.number(1, nanos));
 }
 
-fn write_time(out: &mut impl Fields, tag: u8, time: WallTime) {
+fn write_time(out: &mut impl ProtobufWriter, tag: u8, time: WallTime) {
     out.message(tag, |it| {
         it.number(1, time.since(WallTime::default()).as_secs());
     });
 }
 
-fn write_amounts(out: &mut impl Fields, tag: u8, usage: Usage) {
-    let mut entry = |name, Scaled { number, suffix }| {
+fn write_resource_list(out: &mut impl ProtobufWriter, tag: u8, usage: ResourceUsage) {
+    let mut entry = |name, SuffixedNumber { number, suffix }| {
         out.message(tag, |entry| {
             entry.text(1, name);
             entry.message(2, |quantity| quantity.suffixed(1, number, suffix));
         });
     };
-    entry("cpu", usage.cpu.scaled());
-    entry("memory", usage.memory.scaled());
+    entry("cpu", usage.cpu.with_suffix());
+    entry("memory", usage.memory.with_suffix());
     if let Some(swap) = usage.swap {
-        entry("swap", swap.scaled());
+        entry("swap", swap.with_suffix());
     }
 }

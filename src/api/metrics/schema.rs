@@ -2,11 +2,15 @@
 
 use serde_json::{Value, json};
 
-pub fn node() -> Value {
-    measured("The CPU and memory that a node uses.", "usage", &usage())
+pub fn node_metrics() -> Value {
+    metrics_schema(
+        "The CPU and memory that a node uses.",
+        "usage",
+        &usage_schema(),
+    )
 }
 
-pub fn pod() -> Value {
+pub fn pod_metrics() -> Value {
     let containers = json!({
         "type": "array",
         "description": "Every running container of the pod, sidecars included.",
@@ -15,18 +19,18 @@ pub fn pod() -> Value {
             "required": ["name", "usage"],
             "properties": {
                 "name": {"type": "string", "description": "The container's name in the pod's spec."},
-                "usage": usage(),
+                "usage": usage_schema(),
             },
         },
     });
-    measured(
+    metrics_schema(
         "The CPU and memory that a pod's containers use.",
         "containers",
         &containers,
     )
 }
 
-fn measured(description: &str, field: &str, schema: &Value) -> Value {
+fn metrics_schema(description: &str, field: &str, schema: &Value) -> Value {
     json!({
         "description": description,
         "required": ["timestamp", "window", field],
@@ -45,7 +49,7 @@ fn measured(description: &str, field: &str, schema: &Value) -> Value {
     })
 }
 
-fn usage() -> Value {
+fn usage_schema() -> Value {
     json!({
         "type": "object",
         "description": "Quantities: cpu in cores, memory as the working set in bytes, and swap in bytes where the kubelet reports it.",

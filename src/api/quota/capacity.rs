@@ -4,54 +4,56 @@ use axum::response::Response;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{lookup, wire::list_schema};
+use super::{lookup, wire::resources_schema};
 use crate::{
     api::{
-        Sources,
-        reply::{ApiError, Column, Metadata, Object, Renderer, Streams},
-        request::{Call, ResourcePath},
+        DataSources,
+        reply::{ApiError, Column, ObjectRenderer, ServedMetadata, ServedObject, StreamLimiter},
+        request::{RequestInfo, ResourcePath},
     },
     model::{
         Labels, WallTime,
         quota::Amounts,
-        scaling::Resource::{Cpu, Memory},
+        scaling::ResourceName::{Cpu, Memory},
     },
-    policy::quota::Book,
+    policy::quota::QuotaAccounting,
 };
 
 const NAME: &str = "cluster";
 
 pub struct ClusterCapacity {
-    book: Book,
+    accounting: QuotaAccounting,
     labels: Labels,
     created: WallTime,
 }
 
 pub async fn respond(
-    sources: &Sources,
-    call: &Call,
+    sources: &DataSources,
+    call: &RequestInfo,
     path: &ResourcePath,
-    streams: &Streams,
+    streams: &StreamLimiter,
 ) -> Result<Response, ApiError> {
-    let book = lookup::book(&sources.index).await?;
-    let renderer = Renderer::negotiate(call, path)?;
+    let accounting = lookup::load_accounting(&sources.cache).await?;
+    let renderer = ObjectRenderer::negotiate(call, path)?;
     let capacity = ClusterCapacity {
-        book,
+        accounting,
         labels: Labels::default(),
         created: WallTime::now(),
     };
     match path.name.as_deref() {
-        Some(NAME) => renderer.one(&capacity),
+        Some(NAME) => renderer.render_one(&capacity),
         Some(other) => Err(ApiError::not_found(&path.group, &path.resource, other)),
         None => {
-            let is_selected = call.selector("labelSelector")?.matches(&capacity.labels)
+            let is_selected = call
+                .label_selector("labelSelector")?
+                .matches(&capacity.labels)
                 && call.field_selector(&["metadata.name"])?.matches(|_| NAME);
-            renderer.list(is_selected.then_some(capacity).into_iter(), streams)
+            renderer.render_list(is_selected.then_some(capacity).into_iter(), streams)
         }
     }
 }
 
-impl Object for ClusterCapacity {
+impl ServedObject for ClusterCapacity {
     const KIND: &str = "ClusterCapacity";
     const COLUMNS: &[Column] = &[
         Column::NAME,
@@ -63,8 +65,8 @@ impl Object for ClusterCapacity {
         Column::text("Namespace-Limit", "", "What one namespace may have"),
     ];
 
-    fn metadata(&self) -> Metadata<'_> {
-        Metadata {
+    fn metadata(&self) -> ServedMetadata<'_> {
+        ServedMetadata {
             name: NAME,
             namespace: None,
             creation_timestamp: self.created,
@@ -73,39 +75,39 @@ impl Object for ClusterCapacity {
     }
 
     fn fields(&self) -> impl Serialize {
-        let (book, capacity) = (&self.book, &self.book.capacity);
+        let (accounting, capacity) = (&self.accounting, &self.accounting.capacity);
         json!({"status": {
             "workers": capacity.workers,
-            "allocatable": capacity.allocatable.exact(),
-            "committed": capacity.committed.exact(),
-            "claimed": book.reserved().exact(),
-            "claimable": book.claimable().exact(),
-            "namespaceLimit": capacity.namespace_limit.exact(),
+            "allocatable": capacity.allocatable.format_exact(),
+            "committed": capacity.total_limit.format_exact(),
+            "claimed": accounting.reserved().format_exact(),
+            "claimable": accounting.claimable().format_exact(),
+            "namespaceLimit": capacity.namespace_limit.format_exact(),
         }})
     }
 
     fn cells(&self) -> impl Serialize {
-        let (book, capacity) = (&self.book, &self.book.capacity);
+        let (accounting, capacity) = (&self.accounting, &self.accounting.capacity);
         let cell = |it: Amounts| {
             format!(
                 "{}/{}",
-                it.cpu.readable(Cpu),
-                it.memory.readable_at_most(Memory)
+                it.cpu.format_rounded(Cpu),
+                it.memory.format_rounded_down(Memory)
             )
         };
         (
             NAME,
             capacity.workers.to_string(),
             cell(capacity.allocatable),
-            cell(capacity.committed),
-            cell(book.reserved()),
-            cell(book.claimable()),
+            cell(capacity.total_limit),
+            cell(accounting.reserved()),
+            cell(accounting.claimable()),
             cell(capacity.namespace_limit),
         )
     }
 }
 
-pub fn schema() -> Value {
+pub fn openapi_schema() -> Value {
     json!({
         "description": "How much of the cluster is left to claim. There is one, named cluster.",
         "properties": {"status": {
@@ -113,11 +115,11 @@ pub fn schema() -> Value {
             "description": "The cluster as it is now.",
             "properties": {
                 "workers": {"type": "integer", "description": "The ready, uncordoned nodes outside the control plane."},
-                "allocatable": list_schema("What the workers have, or the capacity that the configuration fixes."),
-                "committed": list_schema("Allocatable times the over-commit ratio: what all quotas may add up to."),
-                "claimed": list_schema("What all namespaces' quotas add up to."),
-                "claimable": list_schema("Committed less claimed."),
-                "namespaceLimit": list_schema("The most that one namespace may have."),
+                "allocatable": resources_schema("What the workers have, or the capacity that the configuration fixes."),
+                "committed": resources_schema("Allocatable times the over-commit ratio: what all quotas may add up to."),
+                "claimed": resources_schema("What all namespaces' quotas add up to."),
+                "claimable": resources_schema("Committed less claimed."),
+                "namespaceLimit": resources_schema("The most that one namespace may have."),
             },
         }},
     })

@@ -1,4 +1,4 @@
-//! `quota.plimsoll.dev`: what is left to claim, and what would become of a claim.
+//! `quota.plimsoll.dev`: the capacity that is left to claim, and dry runs of claims.
 
 mod capacity;
 mod lookup;
@@ -8,43 +8,43 @@ mod wire;
 
 use self::{capacity::ClusterCapacity, review::ClaimReview, usage::NamespaceUsage};
 use super::{
-    catalog::{Group, Resource, Routes, Verbs},
-    reply::Object,
+    catalog::{ApiGroup, GroupRoutes, ServedResource, Verbs},
+    reply::ServedObject,
 };
 
-pub const GROUP: Group = Group {
+pub const GROUP: ApiGroup = ApiGroup {
     name: "quota.plimsoll.dev",
     versions: &["v1"],
-    routes: Routes::Resources(&[
-        Resource {
+    routes: GroupRoutes::Resources(&[
+        ServedResource {
             plural: "claimreviews",
             kind: ClaimReview::KIND,
             namespaced: true,
             verbs: Verbs::Create,
-            schema: review::schema,
+            schema: review::openapi_schema,
             handler: |it| {
                 Box::pin(review::respond(
-                    &it.sources.index,
+                    &it.sources.cache,
                     it.call,
                     it.path,
                     it.body,
                 ))
             },
         },
-        Resource {
+        ServedResource {
             plural: "clustercapacities",
             kind: ClusterCapacity::KIND,
             namespaced: false,
             verbs: Verbs::Read,
-            schema: capacity::schema,
+            schema: capacity::openapi_schema,
             handler: |it| Box::pin(capacity::respond(it.sources, it.call, it.path, it.streams)),
         },
-        Resource {
+        ServedResource {
             plural: "namespaceusages",
             kind: NamespaceUsage::KIND,
             namespaced: true,
             verbs: Verbs::Read,
-            schema: usage::schema,
+            schema: usage::openapi_schema,
             handler: |it| Box::pin(usage::respond(it.sources, it.call, it.path, it.streams)),
         },
     ]),

@@ -1,4 +1,4 @@
-//! `ClaimReview`: what would become of a claim. Nothing is stored.
+//! `ClaimReview`: a dry run of a claim. Nothing is stored.
 
 use axum::{body::Body, response::Response};
 use http::StatusCode;
@@ -7,33 +7,33 @@ use serde_json::{Value, json};
 
 use super::{
     lookup,
-    wire::{list, list_schema},
+    wire::{resource_list, resources_schema},
 };
 use crate::{
     api::{
         body,
-        catalog::field,
-        reply::{ApiError, Column, Metadata, Object, Renderer},
-        request::{Call, ResourcePath},
+        catalog::scalar_schema,
+        reply::{ApiError, Column, ObjectRenderer, ServedMetadata, ServedObject},
+        request::{RequestInfo, ResourcePath},
     },
-    cluster::Index,
+    cluster::ClusterCache,
     model::{
         Labels, Name, WallTime,
-        quota::{ClaimSpec, SomeAmounts},
+        quota::{ClaimSpec, OptionalAmounts},
     },
-    policy::quota::{Verdict, requests},
+    policy::quota::{ClaimDecision, sum_pod_requests},
 };
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Question {
+struct ClaimReviewRequest {
     kind: Option<String>,
-    metadata: Option<Names>,
+    metadata: Option<RequestMetadata>,
     spec: Value,
 }
 
 #[derive(Default, Deserialize)]
-struct Names {
+struct RequestMetadata {
     name: Option<String>,
     namespace: Option<String>,
 }
@@ -44,24 +44,24 @@ pub struct ClaimReview {
     labels: Labels,
     created: WallTime,
     spec: Value,
-    verdict: Verdict,
-    largest_claim: SomeAmounts,
+    verdict: ClaimDecision,
+    largest_claim: OptionalAmounts,
 }
 
 pub async fn respond(
-    index: &Index,
-    call: &Call,
+    cache: &ClusterCache,
+    call: &RequestInfo,
     path: &ResourcePath,
     body: Body,
 ) -> Result<Response, ApiError> {
-    let renderer = Renderer::negotiate(call, path)?;
+    let renderer = ObjectRenderer::negotiate(call, path)?;
     let (Some(namespace), None) = (&path.namespace, &path.name) else {
         let message = "create a ClaimReview at namespaces/NAMESPACE/claimreviews";
         return Err(ApiError::method_not_allowed(message));
     };
-    let question: Question = body::json(body).await?;
-    let names = question.metadata.unwrap_or_default();
-    if (question.kind).is_some_and(|it| it != ClaimReview::KIND) {
+    let request: ClaimReviewRequest = body::read_json(body).await?;
+    let names = request.metadata.unwrap_or_default();
+    if (request.kind).is_some_and(|it| it != ClaimReview::KIND) {
         return Err(ApiError::bad_request("the kind must be ClaimReview"));
     }
     if (names.namespace).is_some_and(|it| !it.is_empty() && it != *namespace) {
@@ -69,23 +69,23 @@ pub async fn respond(
         return Err(ApiError::bad_request(message));
     }
 
-    let book = lookup::book(index).await?;
-    let namespace = lookup::namespace(index, namespace)?;
+    let accounting = lookup::load_accounting(cache).await?;
+    let namespace = lookup::get_namespace(cache, namespace)?;
     let created = WallTime::now();
-    let requests = requests(
-        index.pods.scan(Some(namespace.name.clone()), |_| true),
+    let requests = sum_pod_requests(
+        cache.pods.scan(Some(namespace.name.clone()), |_| true),
         created,
     );
     let verdict = if namespace.is_terminating {
-        Verdict::NamespaceTerminating
+        ClaimDecision::NamespaceTerminating
     } else {
-        book.decide(&namespace.name, &ClaimSpec::parse(&question.spec), requests)
+        accounting.decide_claim(&namespace.name, &ClaimSpec::parse(&request.spec), requests)
     };
-    let mut response = renderer.one(&ClaimReview {
+    let mut response = renderer.render_one(&ClaimReview {
         name: names.name.unwrap_or_default(),
         verdict,
-        largest_claim: book.largest_claim(&namespace, requests),
-        spec: question.spec,
+        largest_claim: accounting.largest_acceptable_claim(&namespace, requests),
+        spec: request.spec,
         labels: Labels::default(),
         namespace: namespace.name.clone(),
         created,
@@ -94,7 +94,7 @@ pub async fn respond(
     Ok(response)
 }
 
-impl Object for ClaimReview {
+impl ServedObject for ClaimReview {
     const KIND: &str = "ClaimReview";
     const COLUMNS: &[Column] = &[
         Column::NAME,
@@ -102,8 +102,8 @@ impl Object for ClaimReview {
         Column::text("Details", "", "Why"),
     ];
 
-    fn metadata(&self) -> Metadata<'_> {
-        Metadata {
+    fn metadata(&self) -> ServedMetadata<'_> {
+        ServedMetadata {
             name: &self.name,
             namespace: Some(&self.namespace),
             creation_timestamp: self.created,
@@ -115,7 +115,7 @@ impl Object for ClaimReview {
         let status = json!({
             "phase": self.verdict.phase(),
             "details": self.verdict.to_string(),
-            "largestClaim": list(self.largest_claim),
+            "largestClaim": resource_list(self.largest_claim),
         });
         json!({"spec": self.spec, "status": status})
     }
@@ -125,18 +125,18 @@ impl Object for ClaimReview {
     }
 }
 
-pub fn schema() -> Value {
+pub fn openapi_schema() -> Value {
     json!({
         "description": "Create one to learn what would become of a ResourceQuotaClaim. Nothing is stored or reserved.",
         "properties": {
-            "spec": list_schema("The claim's spec. A resource that is left out stays as it is."),
+            "spec": resources_schema("The claim's spec. A resource that is left out stays as it is."),
             "status": {
                 "type": "object",
                 "description": "The answer.",
                 "properties": {
-                    "phase": field("string", "ACCEPTED, REJECTED or PENDING."),
-                    "details": field("string", "Why, in the words that the claim would show."),
-                    "largestClaim": list_schema("The most that a claim could get now."),
+                    "phase": scalar_schema("string", "ACCEPTED, REJECTED or PENDING."),
+                    "details": scalar_schema("string", "Why, in the words that the claim would show."),
+                    "largestClaim": resources_schema("The most that a claim could get now."),
                 },
             },
         },

@@ -1,4 +1,4 @@
-//! `NamespaceUsage`, of which each namespace has one, with its own name.
+//! `NamespaceUsage`. Each namespace has one, named after the namespace.
 
 use std::{sync::Arc, time::Instant};
 
@@ -8,49 +8,49 @@ use serde_json::{Value, json};
 
 use super::{
     lookup,
-    wire::{cell, list, list_schema},
+    wire::{resource_list, resources_schema, table_cell},
 };
 use crate::{
     api::{
-        Sources,
-        reply::{ApiError, Column, Metadata, Object, Renderer, Streams},
-        request::{Call, ResourcePath},
+        DataSources,
+        reply::{ApiError, Column, ObjectRenderer, ServedMetadata, ServedObject, StreamLimiter},
+        request::{RequestInfo, ResourcePath},
     },
     model::{
         WallTime,
-        quota::{Amounts, Namespace, SomeAmounts},
-        scaling::Resource::{Cpu, Memory},
+        quota::{Amounts, Namespace, OptionalAmounts},
+        scaling::ResourceName::{Cpu, Memory},
     },
-    policy::quota::requests,
+    policy::quota::sum_pod_requests,
     store::TotalUsage,
 };
 
 pub struct NamespaceUsage {
     namespace: Arc<Namespace>,
-    quota: SomeAmounts,
+    quota: OptionalAmounts,
     requests: Amounts,
     usage: TotalUsage,
-    largest_claim: SomeAmounts,
+    largest_claim: OptionalAmounts,
     created: WallTime,
 }
 
 pub async fn respond(
-    sources: &Sources,
-    call: &Call,
+    sources: &DataSources,
+    call: &RequestInfo,
     path: &ResourcePath,
-    streams: &Streams,
+    streams: &StreamLimiter,
 ) -> Result<Response, ApiError> {
-    let book = lookup::book(&sources.index).await?;
-    let renderer = Renderer::negotiate(call, path)?;
-    let (Sources { index, store }, created) = (sources.clone(), WallTime::now());
+    let accounting = lookup::load_accounting(&sources.cache).await?;
+    let renderer = ObjectRenderer::negotiate(call, path)?;
+    let (DataSources { cache, store }, created) = (sources.clone(), WallTime::now());
     let describe = move |namespace: Arc<Namespace>| {
         let name = &namespace.name;
-        let pods: Vec<_> = index.pods.scan(Some(name.clone()), |_| true).collect();
+        let pods: Vec<_> = cache.pods.scan(Some(name.clone()), |_| true).collect();
         let usage = store.total_usage(&pods, Instant::now());
-        let requests = requests(pods, created);
+        let requests = sum_pod_requests(pods, created);
         NamespaceUsage {
-            quota: book.limit(name),
-            largest_claim: book.largest_claim(&namespace, requests),
+            quota: accounting.effective_limit(name),
+            largest_claim: accounting.largest_acceptable_claim(&namespace, requests),
             namespace,
             requests,
             usage,
@@ -61,20 +61,20 @@ pub async fn respond(
         if path.namespace.as_ref() != Some(name) {
             return Err(ApiError::not_found(&path.group, &path.resource, name));
         }
-        return renderer.one(&describe(lookup::namespace(&sources.index, name)?));
+        return renderer.render_one(&describe(lookup::get_namespace(&sources.cache, name)?));
     }
-    let labels = call.selector("labelSelector")?;
+    let labels = call.label_selector("labelSelector")?;
     let fields = call.field_selector(&["metadata.name", "metadata.namespace"])?;
     let only = path.namespace.clone();
-    let selected = sources.index.quota.namespaces.scan(None, move |it| {
+    let selected = sources.cache.quota.namespaces.scan(None, move |it| {
         only.as_deref().is_none_or(|only| *only == *it.name)
             && fields.matches(|_| &it.name)
             && labels.matches(&it.labels)
     });
-    renderer.list(selected.map(describe), streams)
+    renderer.render_list(selected.map(describe), streams)
 }
 
-impl Object for NamespaceUsage {
+impl ServedObject for NamespaceUsage {
     const KIND: &str = "NamespaceUsage";
     const COLUMNS: &[Column] = &[
         Column::NAME,
@@ -90,11 +90,11 @@ impl Object for NamespaceUsage {
             "",
             "The most memory that a claim could get now",
         ),
-        Column::text("Unmeasured", "", "Running pods that the use leaves out").wide(),
+        Column::text("Unmeasured", "", "Running pods that the use leaves out").wide_only(),
     ];
 
-    fn metadata(&self) -> Metadata<'_> {
-        Metadata {
+    fn metadata(&self) -> ServedMetadata<'_> {
+        ServedMetadata {
             name: &self.namespace.name,
             namespace: Some(&self.namespace.name),
             creation_timestamp: self.created,
@@ -104,13 +104,13 @@ impl Object for NamespaceUsage {
 
     fn fields(&self) -> impl Serialize {
         let mut status = json!({
-            "quota": list(self.quota),
-            "requests": self.requests.exact(),
+            "quota": resource_list(self.quota),
+            "requests": self.requests.format_exact(),
             "unmeasuredPods": self.usage.unmeasured_pods,
-            "largestClaim": list(self.largest_claim),
+            "largestClaim": resource_list(self.largest_claim),
         });
         if let Some(usage) = self.usage.amounts {
-            status["usage"] = json!(usage.exact());
+            status["usage"] = json!(usage.format_exact());
         }
         json!({"status": status})
     }
@@ -118,10 +118,11 @@ impl Object for NamespaceUsage {
     fn cells(&self) -> impl Serialize {
         let of = |it| {
             [
-                cell(self.quota[it], it),
-                self.requests[it].readable(it),
-                (self.usage.amounts).map_or("<unknown>".into(), |usage| usage[it].readable(it)),
-                cell(self.largest_claim[it], it),
+                table_cell(self.quota[it], it),
+                self.requests[it].format_rounded(it),
+                (self.usage.amounts)
+                    .map_or("<unknown>".into(), |usage| usage[it].format_rounded(it)),
+                table_cell(self.largest_claim[it], it),
             ]
         };
         let name = self.namespace.name.to_string();
@@ -130,18 +131,18 @@ impl Object for NamespaceUsage {
     }
 }
 
-pub fn schema() -> Value {
+pub fn openapi_schema() -> Value {
     json!({
         "description": "A namespace's quota, requests and live usage. It has the namespace's name and labels.",
         "properties": {"status": {
             "type": "object",
             "description": "The namespace as it is now.",
             "properties": {
-                "quota": list_schema("The tightest limits on all its pods' requests. A resource without one is left out."),
-                "requests": list_schema("What its pods request, as a quota counts it."),
-                "usage": list_schema("What its pods use. Left out if pods run and none has a current value."),
+                "quota": resources_schema("The tightest limits on all its pods' requests. A resource without one is left out."),
+                "requests": resources_schema("What its pods request, as a quota counts it."),
+                "usage": resources_schema("What its pods use. Left out if pods run and none has a current value."),
                 "unmeasuredPods": {"type": "integer", "description": "The running pods that usage leaves out."},
-                "largestClaim": list_schema("The most that a claim could get now. A resource is left out if the pods request more."),
+                "largestClaim": resources_schema("The most that a claim could get now. A resource is left out if the pods request more."),
             },
         }},
     })

@@ -3,30 +3,30 @@
 use serde_json::{Value, json};
 
 use crate::{
-    api::catalog::field,
+    api::catalog::scalar_schema,
     model::{
-        quota::{Amount, RESOURCES, SomeAmounts},
-        scaling::Resource,
+        quota::{Amount, OptionalAmounts, RESOURCES},
+        scaling::ResourceName,
     },
 };
 
 /// A `ResourceList`, without what is unknown or unlimited.
-pub fn list(amounts: SomeAmounts) -> Value {
-    let entry = |it: Resource| Some((it.name(), amounts[it]?.exact(it)));
+pub fn resource_list(amounts: OptionalAmounts) -> Value {
+    let entry = |it: ResourceName| Some((it.name(), amounts[it]?.format_exact(it)));
     RESOURCES.into_iter().filter_map(entry).collect()
 }
 
-pub fn cell(amount: Option<Amount>, resource: Resource) -> String {
-    amount.map_or("<none>".into(), |it| it.readable_at_most(resource))
+pub fn table_cell(amount: Option<Amount>, resource: ResourceName) -> String {
+    amount.map_or("<none>".into(), |it| it.format_rounded_down(resource))
 }
 
-pub fn list_schema(description: &str) -> Value {
+pub fn resources_schema(description: &str) -> Value {
     json!({
         "type": "object",
         "description": description,
         "properties": {
-            "cpu": field("string", "A quantity of cores, such as 500m."),
-            "memory": field("string", "A quantity of bytes, such as 2Gi."),
+            "cpu": scalar_schema("string", "A quantity of cores, such as 500m."),
+            "memory": scalar_schema("string", "A quantity of bytes, such as 2Gi."),
         },
     })
 }

@@ -2,11 +2,11 @@
 
 use crate::model::protobuf;
 
-/// Later ones are ignored.
+/// Further clauses are ignored.
 const MAX_CLAUSES: usize = 32;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Clause<'a> {
+pub struct AcceptClause<'a> {
     /// The `as`, `g` and `v` parameters ask for the object as another kind.
     pub kind: Option<&'a str>,
     pub group: &'a str,
@@ -14,20 +14,20 @@ pub struct Clause<'a> {
 }
 
 /// The clauses that JSON satisfies, best first. No header means plain JSON.
-pub fn clauses(accept: &str) -> Vec<Clause<'_>> {
+pub fn json_clauses(accept: &str) -> Vec<AcceptClause<'_>> {
     if accept.trim().is_empty() {
-        return vec![Clause::default()];
+        return vec![AcceptClause::default()];
     }
-    let json = ranked(accept).filter(|(media_type, _)| is_json(media_type));
+    let json = clauses_by_quality(accept).filter(|(media_type, _)| is_json(media_type));
     json.map(|(_, clause)| clause).collect()
 }
 
 /// Whether the whole object in protobuf comes before every form of JSON.
 pub fn prefers_protobuf(accept: &str) -> bool {
-    let is_plain = |(media_type, clause): &(&str, Clause)| {
+    let is_plain = |(media_type, clause): &(&str, AcceptClause)| {
         media_type.eq_ignore_ascii_case(protobuf::MEDIA_TYPE) && clause.kind.is_none()
     };
-    let best = ranked(accept).find(|it| is_json(it.0) || is_plain(it));
+    let best = clauses_by_quality(accept).find(|it| is_json(it.0) || is_plain(it));
     best.is_some_and(|it| is_plain(&it))
 }
 
@@ -36,21 +36,21 @@ fn is_json(media_type: &str) -> bool {
         .any(|it| it.eq_ignore_ascii_case(media_type))
 }
 
-/// Each clause with its media type, best first.
-fn ranked(accept: &str) -> impl Iterator<Item = (&str, Clause<'_>)> {
+/// Returns each clause with its media type, highest quality first.
+fn clauses_by_quality(accept: &str) -> impl Iterator<Item = (&str, AcceptClause<'_>)> {
     let mut found: Vec<_> = accept
         .split(',')
         .take(MAX_CLAUSES)
-        .filter_map(parse)
+        .filter_map(parse_clause)
         .collect();
     found.sort_by(|(a, _), (b, _)| b.total_cmp(a));
     found.into_iter().map(|(_, clause)| clause)
 }
 
-fn parse(text: &str) -> Option<(f32, (&str, Clause<'_>))> {
+fn parse_clause(text: &str) -> Option<(f32, (&str, AcceptClause<'_>))> {
     let mut parts = text.split(';');
     let media_type = parts.next()?.trim();
-    let (mut quality, mut clause) = (1.0, Clause::default());
+    let (mut quality, mut clause) = (1.0, AcceptClause::default());
     for (key, value) in parts.filter_map(|part| part.split_once('=')) {
         let value = value.trim().trim_matches('"');
         match key.trim().to_ascii_lowercase().as_str() {
@@ -71,7 +71,7 @@ mod tests {
     use super::*;
 
     fn kinds(accept: &str) -> Vec<Option<&str>> {
-        clauses(accept)
+        json_clauses(accept)
             .into_iter()
             .map(|clause| clause.kind)
             .collect()
@@ -111,7 +111,7 @@ mod tests {
         #[test]
         fn no_other_clause_takes_json_away(junk in crate::testing::noise(r#"[,;=" ]|;q=|;as=|NaN|0|1|\*/\*"#)) {
             let accept = format!("application/json,{junk}");
-            prop_assert!(clauses(&accept).contains(&Clause::default()));
+            prop_assert!(json_clauses(&accept).contains(&AcceptClause::default()));
             prop_assert!(!prefers_protobuf(&accept));
         }
     }

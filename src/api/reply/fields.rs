@@ -2,8 +2,8 @@
 
 use prost::encoding::{encode_varint, encoded_len_varint};
 
-/// Takes tags up to 15, which need one byte.
-pub trait Fields {
+/// Supports field numbers up to 15, whose tags need one byte.
+pub trait ProtobufWriter {
     fn number(&mut self, tag: u8, number: u64);
 
     /// Starts a field whose `length` bytes are to follow.
@@ -11,13 +11,13 @@ pub trait Fields {
 
     fn text(&mut self, tag: u8, text: &str);
 
-    /// A text that is a number with a suffix.
+    /// Writes a string that consists of a number and a suffix.
     fn suffixed(&mut self, tag: u8, number: u64, suffix: &str);
 
     fn message(&mut self, tag: u8, write: impl FnOnce(&mut Self));
 }
 
-impl Fields for Vec<u8> {
+impl ProtobufWriter for Vec<u8> {
     fn number(&mut self, tag: u8, number: u64) {
         self.push(tag << 3);
         encode_varint(number, self);
@@ -53,13 +53,13 @@ impl Fields for Vec<u8> {
         let length = self.len() - start;
         match u8::try_from(length) {
             Ok(short @ 0..0x80) => self[start - 1] = short,
-            _ => widen(self, start, length),
+            _ => widen_length_prefix(self, start, length),
         }
     }
 }
 
-/// Makes room for a length that needs more than the one byte set aside before `start`.
-fn widen(out: &mut Vec<u8>, start: usize, length: usize) {
+/// Moves the content along when its length needs more than the one byte reserved before `start`.
+fn widen_length_prefix(out: &mut Vec<u8>, start: usize, length: usize) {
     let width = encoded_len_varint(length as u64);
     out.resize(out.len() + width - 1, 0);
     out.copy_within(start..start + length, start + width - 1);
@@ -67,9 +67,9 @@ fn widen(out: &mut Vec<u8>, start: usize, length: usize) {
 }
 
 /// Counts the bytes that would be written, without reading any text.
-pub struct Length(pub usize);
+pub struct LengthCounter(pub usize);
 
-impl Fields for Length {
+impl ProtobufWriter for LengthCounter {
     fn number(&mut self, _: u8, number: u64) {
         self.0 += 1 + encoded_len_varint(number);
     }

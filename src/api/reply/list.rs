@@ -7,18 +7,18 @@ use axum::{
 use http::header;
 use serde_json::Value;
 
-use super::{ApiError, Streams};
+use super::{ApiError, StreamLimiter};
 
 /// The object `head`, which has at least one field, with the array `key` of all `items` added.
-pub fn json_list<T>(
+pub fn stream_json_list<T>(
     head: &Value,
     key: &str,
     mut items: impl Iterator<Item = T> + Send + 'static,
     write: impl Fn(&mut Vec<u8>, &T) -> serde_json::Result<()> + Send + 'static,
-    streams: &Streams,
+    streams: &StreamLimiter,
 ) -> Result<Response, ApiError> {
-    let mut opening = Some(open_list(head, key)?);
-    let body = streams.body(move |out| {
+    let mut opening = Some(list_prefix(head, key)?);
+    let body = streams.build_body(move |out| {
         let next = items.next();
         match opening.take() {
             Some(opening) => out.extend(opening),
@@ -27,16 +27,16 @@ pub fn json_list<T>(
         }
         match &next {
             Some(item) => write(out, item)?,
-            None => out.extend(CLOSE_LIST),
+            None => out.extend(LIST_SUFFIX),
         }
         Ok(next.is_some())
     });
     body.map(json_response)
 }
 
-pub(super) const CLOSE_LIST: &[u8] = b"]}";
+pub(super) const LIST_SUFFIX: &[u8] = b"]}";
 
-pub(super) fn open_list(head: &Value, key: &str) -> serde_json::Result<Vec<u8>> {
+pub(super) fn list_prefix(head: &Value, key: &str) -> serde_json::Result<Vec<u8>> {
     let mut opening = serde_json::to_vec(head)?;
     opening.pop();
     opening.extend(format!(",\"{key}\":[").bytes());

@@ -8,10 +8,10 @@ mod protobuf;
 mod status;
 mod stream;
 
-pub use accept::{Clause, clauses, prefers_protobuf};
-pub use fields::Fields;
-pub use list::json_list;
-pub use object::{Column, Metadata, Object, Renderer};
-pub use protobuf::{Envelope, Message};
+pub use accept::{AcceptClause, json_clauses, prefers_protobuf};
+pub use fields::ProtobufWriter;
+pub use list::stream_json_list;
+pub use object::{Column, ObjectRenderer, ServedMetadata, ServedObject};
+pub use protobuf::{Envelope, ProtobufMessage};
 pub use status::ApiError;
-pub use stream::Streams;
+pub use stream::StreamLimiter;

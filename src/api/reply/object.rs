@@ -7,22 +7,21 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    ApiError, Streams, clauses,
-    list::{CLOSE_LIST, json_list, json_response, open_list},
+    ApiError, StreamLimiter, json_clauses,
+    list::{LIST_SUFFIX, json_response, list_prefix, stream_json_list},
 };
 use crate::{
-    api::request::{Call, ResourcePath},
+    api::request::{RequestInfo, ResourcePath},
     model::{Labels, Node, Pod, WallTime},
 };
 
 const META_GROUP: &str = "meta.k8s.io";
 
-/// Something that an API group serves.
-pub trait Object: Send + 'static {
+pub trait ServedObject: Send + 'static {
     const KIND: &str;
     const COLUMNS: &[Column];
 
-    fn metadata(&self) -> Metadata<'_>;
+    fn metadata(&self) -> ServedMetadata<'_>;
 
     /// The fields that follow `metadata`.
     fn fields(&self) -> impl Serialize;
@@ -33,7 +32,7 @@ pub trait Object: Send + 'static {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Metadata<'a> {
+pub struct ServedMetadata<'a> {
     pub name: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<&'a str>,
@@ -42,8 +41,8 @@ pub struct Metadata<'a> {
     pub labels: &'a Labels,
 }
 
-impl<'a> Metadata<'a> {
-    pub fn of_node(node: &'a Node, created: WallTime) -> Self {
+impl<'a> ServedMetadata<'a> {
+    pub fn from_node(node: &'a Node, created: WallTime) -> Self {
         Self {
             name: &node.name,
             namespace: None,
@@ -52,7 +51,7 @@ impl<'a> Metadata<'a> {
         }
     }
 
-    pub fn of_pod(pod: &'a Pod, created: WallTime) -> Self {
+    pub fn from_pod(pod: &'a Pod, created: WallTime) -> Self {
         Self {
             name: &pod.name,
             namespace: Some(&pod.namespace),
@@ -86,7 +85,7 @@ impl Column {
     }
 
     /// Shown only with `-o wide`.
-    pub const fn wide(self) -> Self {
+    pub const fn wide_only(self) -> Self {
         Self {
             priority: 1,
             ..self
@@ -96,7 +95,7 @@ impl Column {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Typed<'a, T> {
+struct WithTypeMeta<'a, T> {
     kind: &'a str,
     api_version: &'a str,
     #[serde(flatten)]
@@ -104,58 +103,60 @@ struct Typed<'a, T> {
 }
 
 #[derive(Serialize)]
-struct Untyped<'a, T> {
-    metadata: Metadata<'a>,
+struct WithoutTypeMeta<'a, T> {
+    metadata: ServedMetadata<'a>,
     #[serde(flatten)]
     fields: T,
 }
 
 #[derive(Serialize)]
-struct Row<C, O> {
+struct TableRow<C, O> {
     cells: C,
     object: O,
 }
 
 #[derive(Clone, Copy)]
-enum View {
+enum RenderFormat {
     Full,
     Metadata,
-    Table(Included),
+    Table(IncludeObjectPolicy),
 }
 
 /// What each row of a table carries beside its cells.
 #[derive(Clone, Copy)]
-enum Included {
+enum IncludeObjectPolicy {
     Nothing,
     Metadata,
     Object,
 }
 
-/// Writes objects of type `T` the way one call asked for them.
-pub struct Renderer<T> {
-    view: View,
+/// Writes objects of type `T` in the format that one request asked for.
+pub struct ObjectRenderer<T> {
+    format: RenderFormat,
     api_version: String,
     meta_version: String,
     object: PhantomData<T>,
 }
 
-impl<T: Object> Renderer<T> {
-    pub fn negotiate(call: &Call, path: &ResourcePath) -> Result<Self, ApiError> {
+impl<T: ServedObject> ObjectRenderer<T> {
+    pub fn negotiate(call: &RequestInfo, path: &ResourcePath) -> Result<Self, ApiError> {
         let partial = if path.name.is_some() {
             "PartialObjectMetadata"
         } else {
             "PartialObjectMetadataList"
         };
-        for clause in clauses(&call.accept) {
+        for clause in json_clauses(&call.accept) {
             let is_meta = clause.group == META_GROUP && matches!(clause.version, "v1" | "v1beta1");
             let view = match clause.kind {
-                None => View::Full,
-                Some("Table") if is_meta => View::Table(Included::asked_by(call)?),
-                Some(kind) if is_meta && kind == partial => View::Metadata,
+                None => RenderFormat::Full,
+                Some("Table") if is_meta => {
+                    RenderFormat::Table(IncludeObjectPolicy::from_request(call)?)
+                }
+                Some(kind) if is_meta && kind == partial => RenderFormat::Metadata,
                 Some(_) => continue,
             };
             return Ok(Self {
-                view,
+                format: view,
                 api_version: format!("{}/{}", path.group, path.version),
                 meta_version: format!("{META_GROUP}/{}", clause.version),
                 object: PhantomData,
@@ -167,28 +168,28 @@ impl<T: Object> Renderer<T> {
         )))
     }
 
-    pub fn one(&self, object: &T) -> Result<Response, ApiError> {
+    pub fn render_one(&self, object: &T) -> Result<Response, ApiError> {
         let mut out = Vec::new();
-        match self.view {
-            View::Full => serde_json::to_writer(&mut out, &self.typed(object))?,
-            View::Metadata => self.write_item(&mut out, object)?,
-            View::Table(_) => {
-                let (head, key) = self.list_head();
-                out = open_list(&head, key)?;
+        match self.format {
+            RenderFormat::Full => serde_json::to_writer(&mut out, &self.with_type_meta(object))?,
+            RenderFormat::Metadata => self.write_item(&mut out, object)?,
+            RenderFormat::Table(_) => {
+                let (head, key) = self.empty_list();
+                out = list_prefix(&head, key)?;
                 self.write_item(&mut out, object)?;
-                out.extend(CLOSE_LIST);
+                out.extend(LIST_SUFFIX);
             }
         }
         Ok(json_response(out.into()))
     }
 
-    pub fn list(
+    pub fn render_list(
         self,
         objects: impl Iterator<Item = T> + Send + 'static,
-        streams: &Streams,
+        streams: &StreamLimiter,
     ) -> Result<Response, ApiError> {
-        let (head, key) = self.list_head();
-        json_list(
+        let (head, key) = self.empty_list();
+        stream_json_list(
             &head,
             key,
             objects,
@@ -197,19 +198,19 @@ impl<T: Object> Renderer<T> {
         )
     }
 
-    /// A list without its items, and the key that they go under.
-    fn list_head(&self) -> (Value, &'static str) {
+    /// Returns a list without its items, and the key that they go under.
+    fn empty_list(&self) -> (Value, &'static str) {
         let head = |kind: &str, version: &str| json!({"kind": kind, "apiVersion": version, "metadata": {}});
-        match self.view {
-            View::Full => (
+        match self.format {
+            RenderFormat::Full => (
                 head(&format!("{}List", T::KIND), &self.api_version),
                 "items",
             ),
-            View::Metadata => (
+            RenderFormat::Metadata => (
                 head("PartialObjectMetadataList", &self.meta_version),
                 "items",
             ),
-            View::Table(_) => {
+            RenderFormat::Table(_) => {
                 let mut table = head("Table", &self.meta_version);
                 table["columnDefinitions"] = json!(T::COLUMNS);
                 (table, "rows")
@@ -220,46 +221,46 @@ impl<T: Object> Renderer<T> {
     fn write_item(&self, out: &mut Vec<u8>, object: &T) -> serde_json::Result<()> {
         use serde_json::to_writer;
 
-        let View::Table(included) = self.view else {
-            return match self.view {
-                View::Metadata => to_writer(out, &self.partial(object)),
-                _ => to_writer(out, &untyped(object)),
+        let RenderFormat::Table(included) = self.format else {
+            return match self.format {
+                RenderFormat::Metadata => to_writer(out, &self.partial_metadata(object)),
+                _ => to_writer(out, &without_type_meta(object)),
             };
         };
         let cells = object.cells();
         match included {
-            Included::Nothing => to_writer(out, &Row { cells, object: () }),
-            Included::Metadata => to_writer(
+            IncludeObjectPolicy::Nothing => to_writer(out, &TableRow { cells, object: () }),
+            IncludeObjectPolicy::Metadata => to_writer(
                 out,
-                &Row {
+                &TableRow {
                     cells,
-                    object: self.partial(object),
+                    object: self.partial_metadata(object),
                 },
             ),
-            Included::Object => to_writer(
+            IncludeObjectPolicy::Object => to_writer(
                 out,
-                &Row {
+                &TableRow {
                     cells,
-                    object: self.typed(object),
+                    object: self.with_type_meta(object),
                 },
             ),
         }
     }
 
-    fn typed(&self, object: &T) -> impl Serialize {
-        Typed {
+    fn with_type_meta(&self, object: &T) -> impl Serialize {
+        WithTypeMeta {
             kind: T::KIND,
             api_version: &self.api_version,
-            rest: untyped(object),
+            rest: without_type_meta(object),
         }
     }
 
-    fn partial(&self, object: &T) -> impl Serialize {
-        let rest = Untyped {
+    fn partial_metadata(&self, object: &T) -> impl Serialize {
+        let rest = WithoutTypeMeta {
             metadata: object.metadata(),
             fields: (),
         };
-        Typed {
+        WithTypeMeta {
             kind: "PartialObjectMetadata",
             api_version: &self.meta_version,
             rest,
@@ -267,9 +268,9 @@ impl<T: Object> Renderer<T> {
     }
 }
 
-impl Included {
-    fn asked_by(call: &Call) -> Result<Self, ApiError> {
-        match call.param("includeObject").unwrap_or_default() {
+impl IncludeObjectPolicy {
+    fn from_request(call: &RequestInfo) -> Result<Self, ApiError> {
+        match call.query_param("includeObject").unwrap_or_default() {
             "" | "Metadata" => Ok(Self::Metadata),
             "Object" => Ok(Self::Object),
             "None" => Ok(Self::Nothing),
@@ -280,8 +281,8 @@ impl Included {
     }
 }
 
-fn untyped(object: &impl Object) -> impl Serialize {
-    Untyped {
+fn without_type_meta(object: &impl ServedObject) -> impl Serialize {
+    WithoutTypeMeta {
         metadata: object.metadata(),
         fields: object.fields(),
     }

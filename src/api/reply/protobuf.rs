@@ -7,21 +7,21 @@ use axum::{
 use http::header;
 
 use super::{
-    ApiError, Streams,
-    fields::{Fields, Length},
+    ApiError, StreamLimiter,
+    fields::{LengthCounter, ProtobufWriter},
     stream::CHUNK_BYTES,
 };
 use crate::model::protobuf::{MAGIC, MEDIA_TYPE};
 
-/// How many objects are measured before other requests get a turn.
-const BATCH: usize = 256;
-const ITEM: u8 = 2;
+/// How many objects are measured before the task yields to other requests.
+const YIELD_EVERY: usize = 256;
+const ITEMS_TAG: u8 = 2;
 
-pub trait Message {
-    fn write(&self, out: &mut impl Fields);
+pub trait ProtobufMessage {
+    fn write(&self, out: &mut impl ProtobufWriter);
 }
 
-/// What a reply says that it holds.
+/// The `runtime.Unknown` wrapper, which gives the type of the object in it.
 #[derive(Clone, Copy)]
 pub struct Envelope {
     pub api_version: &'static str,
@@ -29,33 +29,33 @@ pub struct Envelope {
 }
 
 impl Envelope {
-    pub fn one(self, message: &impl Message) -> Response {
+    pub fn render_one(self, message: &impl ProtobufMessage) -> Response {
         let mut object = Vec::new();
         message.write(&mut object);
-        response(self.around(&object, object.len()).into())
+        protobuf_response(self.wrap(&object, object.len()).into())
     }
 
-    /// The length of a list comes before it. So that a long one is never whole in memory, it is
-    /// measured first: `describe` must give the same each time that it is asked.
-    pub async fn list<S: Send + Sync + 'static, T: Message>(
+    /// A list is prefixed with its length. So that a long one is never whole in memory, it is
+    /// measured first, and `describe` must return the same value each time that it is called.
+    pub async fn render_list<S: Send + Sync + 'static, T: ProtobufMessage>(
         self,
         mut subjects: impl Iterator<Item = S>,
         describe: impl Fn(&S) -> Option<T> + Send + 'static,
-        streams: &Streams,
+        streams: &StreamLimiter,
     ) -> Result<Response, ApiError> {
         let mut first = Vec::with_capacity(16 * 1024);
         while first.len() < CHUNK_BYTES {
             match subjects.next() {
                 Some(subject) => write_item(&mut first, describe(&subject)),
-                None => return Ok(response(self.around(&first, first.len()).into())),
+                None => return Ok(protobuf_response(self.wrap(&first, first.len()).into())),
             }
         }
-        let place = streams.admit()?;
-        let (mut rest, mut length) = (Vec::new(), Length(first.len()));
+        let permit = streams.try_acquire()?;
+        let (mut rest, mut length) = (Vec::new(), LengthCounter(first.len()));
         for subject in subjects {
             write_item(&mut length, describe(&subject));
             rest.push(subject);
-            if rest.len() % BATCH == 0 {
+            if rest.len() % YIELD_EVERY == 0 {
                 tokio::task::yield_now().await;
             }
         }
@@ -66,12 +66,12 @@ impl Envelope {
             write_item(out, next.as_ref().and_then(&describe));
             Ok(next.is_some())
         };
-        let start = self.around(&first, length.0);
-        Ok(response(place.send(start, write_next)))
+        let start = self.wrap(&first, length.0);
+        Ok(protobuf_response(permit.stream_body(start, write_next)))
     }
 
-    /// The envelope of an object of `length` bytes, with the `start` of it.
-    fn around(self, start: &[u8], length: usize) -> Vec<u8> {
+    /// Returns the envelope for an object of `length` bytes, followed by its `start`.
+    fn wrap(self, start: &[u8], length: usize) -> Vec<u8> {
         let mut out = Vec::with_capacity(start.len() + 64);
         out.extend(MAGIC);
         out.message(1, |types| {
@@ -84,13 +84,13 @@ impl Envelope {
     }
 }
 
-fn write_item(list: &mut impl Fields, item: Option<impl Message>) {
+fn write_item(list: &mut impl ProtobufWriter, item: Option<impl ProtobufMessage>) {
     if let Some(item) = item {
-        list.message(ITEM, |out| item.write(out));
+        list.message(ITEMS_TAG, |out| item.write(out));
     }
 }
 
-fn response(body: Body) -> Response {
+fn protobuf_response(body: Body) -> Response {
     ([(header::CONTENT_TYPE, MEDIA_TYPE)], body).into_response()
 }
 
@@ -111,8 +111,8 @@ mod tests {
         amount: String,
     }
 
-    impl Message for Item {
-        fn write(&self, out: &mut impl Fields) {
+    impl ProtobufMessage for Item {
+        fn write(&self, out: &mut impl ProtobufWriter) {
             out.text(1, &self.text);
             out.number(2, self.number);
             out.suffixed(3, self.number, "Ki");
@@ -145,8 +145,8 @@ mod tests {
         let edges: Vec<_> = (0..140).chain(16_360..16_390).collect();
         for lengths in [vec![], vec![7], edges.clone(), edges.repeat(2)] {
             let items: Vec<_> = lengths.iter().copied().map(item).collect();
-            let (subjects, streams) = (lengths.into_iter(), Streams::new(1));
-            let reply = envelope.list(subjects, move |it| Some(item(*it)), &streams);
+            let (subjects, streams) = (lengths.into_iter(), StreamLimiter::new(1));
+            let reply = envelope.render_list(subjects, move |it| Some(item(*it)), &streams);
             let body = reply
                 .await
                 .ok()

@@ -45,7 +45,7 @@ impl ApiError {
         )
     }
 
-    pub fn missing(message: String) -> Self {
+    pub fn not_found_because(message: String) -> Self {
         Self::new(StatusCode::NOT_FOUND, "NotFound", message)
     }
 

@@ -1,4 +1,4 @@
-//! Sends a long reply piece by piece, so that it is never whole in memory.
+//! Streams a long reply in chunks, so that it is never whole in memory.
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -11,7 +11,7 @@ use super::ApiError;
 
 /// A reply of up to this size is sent in one piece.
 pub(super) const CHUNK_BYTES: usize = 64 * 1024;
-/// So that readers who stall cannot keep the others out.
+/// Keeps stalled clients from holding all the permits.
 const STREAM_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// Appends the next piece of a reply, and says whether another follows.
@@ -19,9 +19,9 @@ pub trait WriteNext: FnMut(&mut Vec<u8>) -> serde_json::Result<bool> + Send + 's
 
 impl<F: FnMut(&mut Vec<u8>) -> serde_json::Result<bool> + Send + 'static> WriteNext for F {}
 
-pub struct Streams(Arc<Semaphore>);
+pub struct StreamLimiter(Arc<Semaphore>);
 
-impl Streams {
+impl StreamLimiter {
     /// Refuses a long reply while `max` others are being sent.
     pub fn new(max: usize) -> Self {
         Self(Arc::new(Semaphore::new(max)))
@@ -30,31 +30,32 @@ impl Streams {
     /// A body of all that `write_next` appends until it returns `false`.
     ///
     /// Short replies, such as an HPA's, are never refused because of long ones.
-    pub fn body(&self, mut write_next: impl WriteNext) -> Result<Body, ApiError> {
+    pub fn build_body(&self, mut write_next: impl WriteNext) -> Result<Body, ApiError> {
         match next_chunk(4096, &mut write_next)? {
             (whole, false) => Ok(whole.into()),
-            (first, true) => Ok(self.admit()?.send(first, write_next)),
+            (first, true) => Ok(self.try_acquire()?.stream_body(first, write_next)),
         }
     }
 
-    pub(super) fn admit(&self) -> Result<Place, ApiError> {
+    pub(super) fn try_acquire(&self) -> Result<StreamPermit, ApiError> {
         let permit = self.0.clone().try_acquire_owned();
-        permit.map(Place).map_err(|_| ApiError::too_many_requests())
+        permit
+            .map(StreamPermit)
+            .map_err(|_| ApiError::too_many_requests())
     }
 }
 
-/// The right to send one long reply.
-pub(super) struct Place(OwnedSemaphorePermit);
+pub(super) struct StreamPermit(OwnedSemaphorePermit);
 
-impl Place {
-    pub fn send(self, first: Vec<u8>, mut write_next: impl WriteNext) -> Body {
+impl StreamPermit {
+    pub fn stream_body(self, first: Vec<u8>, mut write_next: impl WriteNext) -> Body {
         let (mut sender, body) = Channel::<Bytes, io::Error>::new(1);
         tokio::spawn(async move {
             let send_all = async {
                 let (mut chunk, mut more) = (first, true);
                 while sender.send_data(chunk.into()).await.is_ok() && more {
                     (chunk, more) = next_chunk(CHUNK_BYTES + 4096, &mut write_next)?;
-                    // A fast reader would otherwise keep this thread from short requests.
+                    // A fast client would otherwise starve short requests on this thread.
                     tokio::task::yield_now().await;
                 }
                 io::Result::Ok(())
@@ -69,7 +70,7 @@ impl Place {
     }
 }
 
-/// With whether more is to come.
+/// Also returns whether more chunks follow.
 fn next_chunk(
     capacity: usize,
     write_next: &mut impl WriteNext,
@@ -87,8 +88,8 @@ mod tests {
 
     use super::*;
 
-    fn kibibytes(streams: &Streams, mut count: usize) -> Result<Body, ApiError> {
-        streams.body(move |out| {
+    fn kibibytes(streams: &StreamLimiter, mut count: usize) -> Result<Body, ApiError> {
+        streams.build_body(move |out| {
             out.extend([b'x'; 1024]);
             count -= 1;
             Ok(count > 0)
@@ -97,13 +98,13 @@ mod tests {
 
     #[tokio::test]
     async fn a_long_reply_arrives_whole() {
-        let body = kibibytes(&Streams::new(2), 1000).unwrap();
+        let body = kibibytes(&StreamLimiter::new(2), 1000).unwrap();
         assert_eq!(body.collect().await.unwrap().to_bytes().len(), 1000 * 1024);
     }
 
     #[tokio::test(start_paused = true)]
     async fn stalled_readers_block_only_long_replies_and_only_for_a_time() {
-        let streams = Streams::new(2);
+        let streams = StreamLimiter::new(2);
         let mut stalled: Vec<_> = (0..2).map(|_| kibibytes(&streams, 1000).unwrap()).collect();
         assert!(kibibytes(&streams, 1000).is_err());
         assert!(kibibytes(&streams, 10).is_ok());

@@ -25,8 +25,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::ServiceExt;
 use tracing::{debug, warn};
 
-use super::{TlsOptions, strangers::Strangers};
-use crate::{api::auth::Peer, certs::Identity};
+use super::{TlsOptions, pre_auth::PreAuthLimiter};
+use crate::{api::auth::TlsPeer, certs::TlsIdentity};
 
 const MAX_CONNECTIONS: usize = 4096;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -39,17 +39,17 @@ const MAX_HEADER_BYTES: u32 = 256 * 1024;
 /// How long requests under way get to finish.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Listener {
+pub struct TlsListener {
     tcp: TcpListener,
     tls: TlsAcceptor,
     max_streams: u32,
 }
 
-impl Listener {
+impl TlsListener {
     pub fn bind(
         address: SocketAddr,
         tls: TlsOptions,
-        identity: Identity,
+        identity: TlsIdentity,
         max_streams: u32,
     ) -> Result<Self> {
         let tls = Arc::new(
@@ -80,24 +80,24 @@ impl Listener {
             tls,
             max_streams,
         } = self;
-        let server = Arc::new(Server {
+        let server = Arc::new(ConnectionServer {
             tls,
             max_streams,
             routes,
             stop: stop.clone(),
         });
-        let (connections, mut strangers) = (TaskTracker::new(), Strangers::default());
+        let (connections, mut limiter) = (TaskTracker::new(), PreAuthLimiter::default());
         while let Some(accepted) = stop.run_until_cancelled(tcp.accept()).await {
             match accepted {
                 Ok(_) if connections.len() >= MAX_CONNECTIONS => {
                     warn!("refused a connection: {MAX_CONNECTIONS} are open");
                 }
                 Ok((stream, client)) => {
-                    let (server, probation) = (server.clone(), strangers.admit());
+                    let (server, permit) = (server.clone(), limiter.admit());
                     connections.spawn(async move {
                         let result = tokio::select! {
-                            result = server.serve(stream, probation.settled.clone()) => result,
-                            () = probation.failed() => Err("nobody authenticated on it".into()),
+                            result = server.serve(stream, permit.released.clone()) => result,
+                            () = permit.wait_until_revoked() => Err("nobody authenticated on it".into()),
                         };
                         if let Err(error) = result {
                             debug!(%client, error = error.to_string(), "a connection failed");
@@ -134,14 +134,14 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     TcpListener::from_std(socket.into())
 }
 
-struct Server {
+struct ConnectionServer {
     tls: TlsAcceptor,
     max_streams: u32,
     routes: Router,
     stop: CancellationToken,
 }
 
-impl Server {
+impl ConnectionServer {
     async fn serve(
         &self,
         stream: TcpStream,
@@ -150,8 +150,8 @@ impl Server {
         stream.set_nodelay(true)?;
         let stream = timeout(HANDSHAKE_TIMEOUT, self.tls.accept(stream)).await??;
         let (_, session) = stream.get_ref();
-        let http = self.http(session.alpn_protocol() == Some(b"h2"));
-        let peer = Arc::new(Peer::new(
+        let http = self.http_builder(session.alpn_protocol() == Some(b"h2"));
+        let peer = Arc::new(TlsPeer::new(
             session.peer_certificates().unwrap_or_default().to_vec(),
             authenticated,
         ));
@@ -171,7 +171,7 @@ impl Server {
         connection.await
     }
 
-    fn http(&self, is_http2: bool) -> auto::Builder<TokioExecutor> {
+    fn http_builder(&self, is_http2: bool) -> auto::Builder<TokioExecutor> {
         let mut http = auto::Builder::new(TokioExecutor::new());
         http.http1()
             .timer(TokioTimer::new())

@@ -1,8 +1,8 @@
 //! From TCP connections to HTTP requests.
 
 mod listener;
-mod strangers;
+mod pre_auth;
 mod tls;
 
-pub use listener::Listener;
+pub use listener::TlsListener;
 pub use tls::TlsOptions;

@@ -11,7 +11,7 @@ use rustls::{
     server::danger::{ClientCertVerified, ClientCertVerifier},
 };
 
-use crate::certs::Identity;
+use crate::certs::TlsIdentity;
 
 pub struct TlsOptions {
     /// Holds the allowed cipher suites and key exchanges.
@@ -21,7 +21,7 @@ pub struct TlsOptions {
 }
 
 impl TlsOptions {
-    pub(super) fn server_config(self, identity: Identity) -> Result<ServerConfig, Error> {
+    pub(super) fn server_config(self, identity: TlsIdentity) -> Result<ServerConfig, Error> {
         let key = identity.current().key.algorithm();
         let mut before_tls13 = self
             .provider
@@ -36,7 +36,7 @@ impl TlsOptions {
                 "no suite in --tls-cipher-suites fits the serving certificate's {key:?} key, so only TLS 1.3 will work"
             );
         }
-        let verifier = KeyPossession(self.provider.signature_verification_algorithms);
+        let verifier = KeyPossessionVerifier(self.provider.signature_verification_algorithms);
         let mut config = ServerConfig::builder_with_provider(Arc::new(self.provider))
             .with_protocol_versions(self.versions)?
             .with_client_cert_verifier(Arc::new(verifier))
@@ -56,12 +56,12 @@ impl TlsOptions {
 
 /// Asks for a client certificate, and checks only that the client holds its key.
 ///
-/// The chain is checked per request: which CA it leads to decides what the client may claim, and
-/// the CAs can change while a connection is open.
+/// The chain is checked per request: its CA decides which identities the client may assert, and the
+/// CAs can change while a connection is open.
 #[derive(Debug)]
-struct KeyPossession(WebPkiSupportedAlgorithms);
+struct KeyPossessionVerifier(WebPkiSupportedAlgorithms);
 
-impl ClientCertVerifier for KeyPossession {
+impl ClientCertVerifier for KeyPossessionVerifier {
     fn client_auth_mandatory(&self) -> bool {
         false
     }
@@ -85,7 +85,7 @@ impl ClientCertVerifier for KeyPossession {
         leaf: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        let key = public_key(leaf)?;
+        let key = parse_public_key(leaf)?;
         let key = webpki::RawPublicKeyEntity::try_from(&key)
             .map_err(|_| CertificateError::BadEncoding)?;
         let schemes = self
@@ -110,7 +110,7 @@ impl ClientCertVerifier for KeyPossession {
         leaf: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature_with_raw_key(message, &public_key(leaf)?, signed, &self.0)
+        verify_tls13_signature_with_raw_key(message, &parse_public_key(leaf)?, signed, &self.0)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -120,7 +120,9 @@ impl ClientCertVerifier for KeyPossession {
 
 /// rustls's own helpers would end the handshake on an X.509 v1 certificate. This way its holder
 /// gets a 401, and the log says why.
-fn public_key<'a>(leaf: &'a CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDer<'a>, Error> {
+fn parse_public_key<'a>(
+    leaf: &'a CertificateDer<'_>,
+) -> Result<SubjectPublicKeyInfoDer<'a>, Error> {
     let (_, leaf) =
         x509_parser::parse_x509_certificate(leaf).map_err(|_| CertificateError::BadEncoding)?;
     Ok(leaf.tbs_certificate.subject_pki.raw.into())

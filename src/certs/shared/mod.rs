@@ -25,19 +25,19 @@ use tokio::{
 };
 use tracing::{info, warn};
 
-use self::keys::{Facts, Keys};
-use super::{Identity, self_signed};
-use crate::cluster::{Mirror, Registration, follow_one, mirror};
+use self::keys::{CertificateSet, RotationInput};
+use super::{TlsIdentity, generate_self_signed};
+use crate::cluster::{ApiServiceRecord, Cache, watch_cluster_wide, watch_object};
 
 const ROTATE_ANNOTATION: &str = "plimsoll.dev/rotate";
 /// How long each step of a rotation gets to reach every API server and replica.
-const OVERLAP: Duration = Duration::from_secs(30);
+const PROPAGATION_DELAY: Duration = Duration::from_secs(30);
 const RECHECK_PERIOD: Duration = Duration::from_secs(2);
-/// Slows a fight with something that keeps resetting the Secret or the `caBundle`.
-const PAUSE_BETWEEN_ROUNDS: Duration = Duration::from_millis(100);
-const ROUND_TIMEOUT: Duration = Duration::from_secs(10);
+/// Limits the write rate if something keeps resetting the Secret or the `caBundle`.
+const RECONCILE_PAUSE: Duration = Duration::from_millis(100);
+const RECONCILE_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Place {
+pub struct CertificateLocation {
     pub namespace: String,
     pub secret: String,
     pub service: String,
@@ -45,31 +45,31 @@ pub struct Place {
 
 pub struct SharedCertificate {
     client: Client,
-    place: Place,
-    registrations: Arc<Mirror<Registration>>,
+    location: CertificateLocation,
+    api_services: Arc<Cache<ApiServiceRecord>>,
     served: watch::Sender<Arc<CertifiedKey>>,
     is_loaded: watch::Sender<bool>,
-    keys: Option<Keys>,
-    /// Since when the keys have been the same, and their bundle everywhere.
-    in_place_since: Option<Instant>,
+    keys: Option<CertificateSet>,
+    /// Since when the certificates have been unchanged and every APIService has had their bundle.
+    published_since: Option<Instant>,
 }
 
 impl SharedCertificate {
     /// Until the Secret is read, a self-signed certificate answers the probes.
-    pub fn new(client: Client, place: Place) -> Result<Self> {
+    pub fn new(client: Client, place: CertificateLocation) -> Result<Self> {
         Ok(Self {
             client,
-            place,
-            registrations: Arc::default(),
-            served: watch::Sender::new(self_signed()?.current()),
+            location: place,
+            api_services: Arc::default(),
+            served: watch::Sender::new(generate_self_signed()?.current()),
             is_loaded: watch::Sender::new(false),
             keys: None,
-            in_place_since: None,
+            published_since: None,
         })
     }
 
-    pub fn identity(&self) -> Identity {
-        Identity(self.served.subscribe())
+    pub fn identity(&self) -> TlsIdentity {
+        TlsIdentity(self.served.subscribe())
     }
 
     pub fn is_loaded(&self) -> watch::Receiver<bool> {
@@ -77,30 +77,30 @@ impl SharedCertificate {
     }
 
     /// Runs for ever.
-    pub async fn maintain(self) {
-        let (client, registrations) = (self.client.clone(), self.registrations.clone());
+    pub async fn run(self) {
+        let (client, registrations) = (self.client.clone(), self.api_services.clone());
         tokio::join!(
-            mirror::<Registration>(client, &registrations),
-            self.follow_secret()
+            watch_cluster_wide::<ApiServiceRecord>(client, &registrations),
+            self.watch_secret()
         );
     }
 
-    async fn follow_secret(mut self) {
-        let mut updates = pin!(follow_one(self.secrets(), &self.place.secret));
-        let mut registrations = self.registrations.changes();
+    async fn watch_secret(mut self) {
+        let mut updates = pin!(watch_object(self.secrets(), &self.location.secret));
+        let mut registrations = self.api_services.changes();
         let mut secret = updates.next().await.flatten();
         loop {
-            let result = timeout(ROUND_TIMEOUT, self.round(secret.as_ref())).await;
+            let result = timeout(RECONCILE_TIMEOUT, self.reconcile(secret.as_ref())).await;
             if let Err(error) = result.map_err(anyhow::Error::from).flatten()
                 && !matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if status.code == 409)
             {
                 warn!(
-                    secret = self.place.secret,
+                    secret = self.location.secret,
                     cause = error.root_cause().to_string(),
                     "{error}"
                 );
             }
-            sleep(PAUSE_BETWEEN_ROUNDS).await;
+            sleep(RECONCILE_PAUSE).await;
             tokio::select! {
                 Some(state) = updates.next() => secret = state,
                 _ = registrations.changed() => {}
@@ -109,54 +109,62 @@ impl SharedCertificate {
         }
     }
 
-    async fn round(&mut self, secret: Option<&Secret>) -> Result<()> {
-        let stored = self.adopt(secret);
+    async fn reconcile(&mut self, secret: Option<&Secret>) -> Result<()> {
+        let stored = self.load_from_secret(secret);
         // Even without its Secret, a replica keeps the aggregator trusting what it serves.
-        let published = self.publish().await;
+        let published = self.publish_ca_bundle().await;
         let (secret, stored) = stored?;
-        self.advance(secret, stored.as_ref()).await.and(published)
+        self.update_secret(secret, stored.as_ref())
+            .await
+            .and(published)
     }
 
-    /// Serves what the Secret holds. That is `None` when it is empty.
-    fn adopt<'a>(&mut self, secret: Option<&'a Secret>) -> Result<(&'a Secret, Option<Keys>)> {
+    /// Starts serving the certificate in the Secret. The set is `None` when the Secret is empty.
+    fn load_from_secret<'a>(
+        &mut self,
+        secret: Option<&'a Secret>,
+    ) -> Result<(&'a Secret, Option<CertificateSet>)> {
         let secret =
             secret.context("the certificate Secret is missing: apply the manifests again")?;
-        let stored = keys_in(secret)?;
+        let stored = parse_secret(secret)?;
         if let Some(keys) = stored.as_ref().filter(|_| stored != self.keys) {
-            self.served.send_replace(Arc::new(keys.leaf.load()?));
+            self.served
+                .send_replace(Arc::new(keys.leaf.to_certified_key()?));
             self.is_loaded.send_replace(true);
-            (self.keys, self.in_place_since) = (stored.clone(), None);
-            info!(secret = self.place.secret, "loaded the shared certificate");
+            (self.keys, self.published_since) = (stored.clone(), None);
+            info!(
+                secret = self.location.secret,
+                "loaded the shared certificate"
+            );
         }
         Ok((secret, stored))
     }
 
     /// Sets `caBundle` on the APIServices that point at this server, and on no other.
-    async fn publish(&mut self) -> Result<()> {
-        let Some(keys) = self
-            .keys
-            .as_ref()
-            .filter(|_| self.registrations.is_synced())
-        else {
+    async fn publish_ca_bundle(&mut self) -> Result<()> {
+        let Some(keys) = self.keys.as_ref().filter(|_| self.api_services.is_synced()) else {
             return Ok(());
         };
-        let own = Some((self.place.namespace.clone(), self.place.service.clone()));
-        let bundle = keys.bundle().into_bytes();
-        let is_outdated = |it: &Registration| it.service == own && it.ca_bundle != bundle;
-        let outdated: Vec<_> = self.registrations.scan(None, is_outdated).collect();
+        let own = Some((
+            self.location.namespace.clone(),
+            self.location.service.clone(),
+        ));
+        let bundle = keys.ca_bundle().into_bytes();
+        let is_outdated = |it: &ApiServiceRecord| it.service == own && it.ca_bundle != bundle;
+        let outdated: Vec<_> = self.api_services.scan(None, is_outdated).collect();
         if outdated.is_empty() {
-            self.in_place_since.get_or_insert_with(Instant::now);
+            self.published_since.get_or_insert_with(Instant::now);
             return Ok(());
         }
-        self.in_place_since = None;
-        // It may be this replica that is behind.
+        self.published_since = None;
+        // This replica's copy of the Secret may be the stale one.
         let newest = self
             .secrets()
-            .get_opt(&self.place.secret)
+            .get_opt(&self.location.secret)
             .await
             .context("cannot read the certificate Secret")?;
         if newest
-            .and_then(|it| keys_in(&it).ok()?)
+            .and_then(|it| parse_secret(&it).ok()?)
             .is_some_and(|newest| newest != *keys)
         {
             return Ok(());
@@ -180,31 +188,31 @@ impl SharedCertificate {
     }
 
     /// Writes the next state of the Secret, if one is due.
-    async fn advance(&self, secret: &Secret, stored: Option<&Keys>) -> Result<()> {
-        let host = format!("{}.{}.svc", self.place.service, self.place.namespace);
-        let facts = Facts {
+    async fn update_secret(&self, secret: &Secret, stored: Option<&CertificateSet>) -> Result<()> {
+        let host = format!("{}.{}.svc", self.location.service, self.location.namespace);
+        let input = RotationInput {
             now: Timestamp::now(),
             host: &host,
-            is_settled: self
-                .in_place_since
-                .is_some_and(|since| since.elapsed() >= OVERLAP),
+            has_propagated: self
+                .published_since
+                .is_some_and(|since| since.elapsed() >= PROPAGATION_DELAY),
             wants_rotation: secret.annotations().contains_key(ROTATE_ANNOTATION),
         };
         // A Secret that something has emptied gets back what is being served.
         let next = match (stored, &self.keys) {
-            (Some(stored), _) => stored.advance(&facts)?,
+            (Some(stored), _) => stored.renew_if_due(&input)?,
             (None, Some(served)) => served.clone(),
-            (None, None) => Keys::new(&host, facts.now)?,
+            (None, None) => CertificateSet::new(&host, input.now)?,
         };
         let mut changed = secret.clone();
-        next.write(changed.data.get_or_insert_default());
-        if facts.wants_rotation && next.is_announcing() {
+        next.write_secret_data(changed.data.get_or_insert_default());
+        if input.wants_rotation && next.is_publishing_next_ca() {
             changed.annotations_mut().remove(ROTATE_ANNOTATION);
         }
         if changed != *secret {
             let written = self
                 .secrets()
-                .replace(&self.place.secret, &PostParams::default(), &changed)
+                .replace(&self.location.secret, &PostParams::default(), &changed)
                 .await;
             written.context("cannot write the certificate Secret")?;
         }
@@ -212,14 +220,14 @@ impl SharedCertificate {
     }
 
     fn secrets(&self) -> Api<Secret> {
-        Api::namespaced(self.client.clone(), &self.place.namespace)
+        Api::namespaced(self.client.clone(), &self.location.namespace)
     }
 }
 
 /// Content that Plimsoll cannot read is never overwritten: it may be someone's only copy of a key.
-fn keys_in(secret: &Secret) -> Result<Option<Keys>> {
+fn parse_secret(secret: &Secret) -> Result<Option<CertificateSet>> {
     let data = secret.data.as_ref().filter(|data| !data.is_empty());
-    let keys = data.map(Keys::read).transpose();
+    let keys = data.map(CertificateSet::from_secret_data).transpose();
     keys.context(
         "the certificate Secret holds something else: remove its data, and Plimsoll fills it again",
     )

@@ -3,7 +3,7 @@
 mod repeats;
 
 use clap::{Args, ValueEnum};
-pub use repeats::Repeats;
+pub use repeats::LogDeduplicator;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
@@ -21,7 +21,7 @@ pub struct LogFlags {
         default_value = "text",
         value_name = "FORMAT"
     )]
-    logging_format: Format,
+    logging_format: LogFormat,
 
     /// Verbosity: 4 or more adds debugging messages, and logs every repeat of a fault
     #[arg(short, long, default_value = "0", value_name = "LEVEL")]
@@ -29,13 +29,13 @@ pub struct LogFlags {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum LogFormat {
     Text,
     Json,
 }
 
-/// Starts logging. The caller has the result summarise what it held back.
-pub fn start(flags: &LogFlags) -> Repeats {
+/// The caller must run `log_summaries` on the result, or suppressed repeats are never reported.
+pub fn init(flags: &LogFlags) -> LogDeduplicator {
     let level = if flags.v >= DEBUG_VERBOSITY {
         Level::DEBUG
     } else {
@@ -43,14 +43,14 @@ pub fn start(flags: &LogFlags) -> Repeats {
     };
     let output = fmt::layer().with_writer(std::io::stderr).with_target(false);
     let output = match flags.logging_format {
-        Format::Text => output.boxed(),
-        Format::Json => output
+        LogFormat::Text => output.boxed(),
+        LogFormat::Json => output
             .json()
             .flatten_event(true)
             .with_span_list(false)
             .boxed(),
     };
-    let repeats = Repeats::default();
+    let repeats = LogDeduplicator::default();
     // Libraries stay silent: kube logs whole objects that it cannot decode, Secrets included.
     let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
     tracing_subscriber::registry()

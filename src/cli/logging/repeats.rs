@@ -1,7 +1,7 @@
-//! Logs a repeated fault once, and then a summary for as long as it lasts.
+//! Logs a repeated warning or error once, and then a summary every minute while it lasts.
 //!
-//! Warnings with the same message are the same fault. So a message names the cause and the fix,
-//! and fields carry what varies, such as the node.
+//! Repeats are recognised by their message. So a message should give the cause and the fix, and
+//! whatever varies, such as the node, belongs in fields.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,18 +15,18 @@ use tracing::{Event, Level, Subscriber, field::Field, warn};
 use tracing_subscriber::{Layer, layer::Context};
 
 const SUMMARY_PERIOD: Duration = Duration::from_mins(1);
-/// A fault is forgotten after this many periods without it, and is then news again.
+/// After this many periods without a repeat, a message is logged in full again.
 const QUIET_PERIODS: u32 = 10;
-/// Faults beyond this many are logged every time.
-const MAX_FAULTS: usize = 1024;
+/// Messages beyond this many are logged every time.
+const MAX_TRACKED_MESSAGES: usize = 1024;
 
 const MAX_CASES_IN_SUMMARY: usize = 10;
 
 #[derive(Clone, Default)]
-pub struct Repeats(Arc<Mutex<BTreeMap<String, Held>>>);
+pub struct LogDeduplicator(Arc<Mutex<BTreeMap<String, SuppressedMessage>>>);
 
 #[derive(Default)]
-struct Held {
+struct SuppressedMessage {
     count: u64,
     /// The fields of each distinct case.
     cases: BTreeSet<String>,
@@ -34,49 +34,49 @@ struct Held {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-struct Summary {
+struct RepeatSummary {
     message: String,
     times: u64,
     cases: String,
 }
 
-impl Repeats {
+impl LogDeduplicator {
     /// Runs for ever.
-    pub async fn summarise(self) {
+    pub async fn log_summaries(self) {
         loop {
             tokio::time::sleep(SUMMARY_PERIOD).await;
-            for Summary {
+            for RepeatSummary {
                 message,
                 times,
                 cases,
-            } in self.end_period()
+            } in self.take_summaries()
             {
                 warn!(times, cases, "repeated in the last minute: {message}");
             }
         }
     }
 
-    /// Whether the fault is news. If not, it is counted.
-    fn admit(&self, message: String, fields: String) -> bool {
-        let mut faults = self.0.lock();
-        if let Some(held) = faults.get_mut(&message) {
+    /// True for a new message. A repeat is counted instead.
+    fn should_log(&self, message: String, fields: String) -> bool {
+        let mut messages = self.0.lock();
+        if let Some(held) = messages.get_mut(&message) {
             (held.count, held.quiet_periods) = (held.count + 1, 0);
             if held.cases.len() < MAX_CASES_IN_SUMMARY {
                 held.cases.insert(fields);
             }
             return false;
         }
-        if faults.len() < MAX_FAULTS {
-            faults.insert(message, Held::default());
+        if messages.len() < MAX_TRACKED_MESSAGES {
+            messages.insert(message, SuppressedMessage::default());
         }
         true
     }
 
-    fn end_period(&self) -> Vec<Summary> {
+    fn take_summaries(&self) -> Vec<RepeatSummary> {
         let mut summaries = Vec::new();
         self.0.lock().retain(|message, held| {
             if held.count > 0 {
-                summaries.push(Summary {
+                summaries.push(RepeatSummary {
                     message: message.clone(),
                     times: std::mem::take(&mut held.count),
                     cases: Vec::from_iter(std::mem::take(&mut held.cases)).join("; "),
@@ -89,7 +89,7 @@ impl Repeats {
     }
 }
 
-impl<S: Subscriber> Layer<S> for Repeats {
+impl<S: Subscriber> Layer<S> for LogDeduplicator {
     fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
         if *event.metadata().level() > Level::WARN || event.metadata().target() == module_path!() {
             return true;
@@ -101,7 +101,7 @@ impl<S: Subscriber> Layer<S> for Repeats {
                 name => fields.push(format!("{name}={}", format!("{value:?}").trim_matches('"'))),
             },
         );
-        self.admit(message, fields.join(" "))
+        self.should_log(message, fields.join(" "))
     }
 }
 
@@ -110,14 +110,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_fault_is_logged_once_then_summarised_then_forgotten() {
-        let repeats = Repeats::default();
-        let admit = |message: &str, fields: &str| repeats.admit(message.into(), fields.into());
+    fn a_message_is_logged_once_then_summarised_then_forgotten() {
+        let repeats = LogDeduplicator::default();
+        let admit = |message: &str, fields: &str| repeats.should_log(message.into(), fields.into());
         assert!(admit("refused", "node=a") && admit("timed out", "node=a"));
         assert!(!admit("refused", "node=b") && !admit("refused", "node=c"));
         assert_eq!(
-            repeats.end_period(),
-            [Summary {
+            repeats.take_summaries(),
+            [RepeatSummary {
                 message: "refused".into(),
                 times: 2,
                 cases: "node=b; node=c".into()
@@ -125,7 +125,7 @@ mod tests {
         );
 
         for _ in 0..QUIET_PERIODS {
-            assert_eq!(repeats.end_period(), []);
+            assert_eq!(repeats.take_summaries(), []);
         }
         assert!(admit("refused", "node=a"));
     }

@@ -10,12 +10,12 @@ use tokio::{sync::watch, task::JoinSet};
 
 use crate::{
     api::{
-        Authenticator, Authorizer, AuthorizerOptions, CertificateTrust, FrontProxyHeaders,
-        TrustFlags,
+        Authenticator, Authorizer, AuthorizerOptions, ClientCertConfig, ClientCertFlags,
+        FrontProxyHeaders,
     },
-    certs::follow_roots,
+    certs::watch_ca_bundle,
     cli::{
-        go_flags::{Switch, duration, trimmed},
+        go_flags::{BoolFlag, parse_duration, parse_trimmed},
         kubeconfig,
     },
 };
@@ -36,7 +36,7 @@ pub struct AuthFlags {
     authentication_tolerate_lookup_failure: bool,
 
     /// How long the review of a token is remembered
-    #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     authentication_token_webhook_cache_ttl: Duration,
 
     /// The CA of users' certificates, in place of the cluster's
@@ -49,23 +49,23 @@ pub struct AuthFlags {
 
     /// The Common Names that the front proxy may have [default: the cluster's list, or with
     /// --requestheader-client-ca-file any]
-    #[arg(long, value_delimiter = ',', value_parser = trimmed, value_name = "NAMES")]
+    #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, value_name = "NAMES")]
     requestheader_allowed_names: Vec<String>,
 
     /// With --requestheader-client-ca-file: the headers that name the user
-    #[arg(long, value_delimiter = ',', value_parser = trimmed, default_value = "X-Remote-User", value_name = "HEADERS")]
+    #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, default_value = "X-Remote-User", value_name = "HEADERS")]
     requestheader_username_headers: Vec<String>,
 
     /// Likewise, for the user's UID
-    #[arg(long, value_delimiter = ',', value_parser = trimmed, value_name = "HEADERS")]
+    #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, value_name = "HEADERS")]
     requestheader_uid_headers: Vec<String>,
 
     /// Likewise, for groups
-    #[arg(long, value_delimiter = ',', value_parser = trimmed, default_value = "X-Remote-Group", value_name = "HEADERS")]
+    #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, default_value = "X-Remote-Group", value_name = "HEADERS")]
     requestheader_group_headers: Vec<String>,
 
     /// Likewise, for extra attributes
-    #[arg(long, value_delimiter = ',', value_parser = trimmed, default_value = "X-Remote-Extra-", value_name = "PREFIXES")]
+    #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, default_value = "X-Remote-Extra-", value_name = "PREFIXES")]
     requestheader_extra_headers_prefix: Vec<String>,
 
     /// The cluster that reviews access [default: as --kubeconfig]
@@ -73,56 +73,60 @@ pub struct AuthFlags {
     authorization_kubeconfig: Option<PathBuf>,
 
     /// The paths that need no authorization; a last * matches any ending
-    #[arg(long, value_delimiter = ',', value_parser = trimmed, default_value = "/healthz,/readyz,/livez", value_name = "PATHS")]
+    #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, default_value = "/healthz,/readyz,/livez", value_name = "PATHS")]
     authorization_always_allow_paths: Vec<String>,
 
     /// How long a grant is remembered
-    #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     authorization_webhook_cache_authorized_ttl: Duration,
 
     /// How long a denial is remembered
-    #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     authorization_webhook_cache_unauthorized_ttl: Duration,
 }
 
-pub struct Guards {
+pub struct AuthComponents {
     pub authenticator: Authenticator,
     pub authorizer: Authorizer,
-    pub trust: watch::Receiver<Option<Arc<CertificateTrust>>>,
+    pub trust: watch::Receiver<Option<Arc<ClientCertConfig>>>,
 }
 
 impl AuthFlags {
-    pub async fn start(&self, cluster: &Client, loops: &mut JoinSet<()>) -> Result<Guards> {
+    pub async fn start_auth(
+        &self,
+        cluster: &Client,
+        loops: &mut JoinSet<()>,
+    ) -> Result<AuthComponents> {
         let authentication = client_for(self.authentication_kubeconfig.as_ref(), cluster).await?;
         let authorization = client_for(self.authorization_kubeconfig.as_ref(), cluster).await?;
         let (current, trust) = watch::channel(None);
-        loops.spawn(CertificateTrust::follow(
+        loops.spawn(ClientCertConfig::watch(
             self.trust_flags().await?,
             (!self.authentication_skip_lookup).then(|| authentication.clone()),
             self.authentication_tolerate_lookup_failure,
             current,
         ));
         let options = AuthorizerOptions {
-            open_paths: without_blanks(&self.authorization_always_allow_paths),
-            allowed_life: self.authorization_webhook_cache_authorized_ttl,
-            denied_life: self.authorization_webhook_cache_unauthorized_ttl,
+            always_allow_paths: without_blanks(&self.authorization_always_allow_paths),
+            allowed_ttl: self.authorization_webhook_cache_authorized_ttl,
+            denied_ttl: self.authorization_webhook_cache_unauthorized_ttl,
         };
         let token_life = self.authentication_token_webhook_cache_ttl;
-        Ok(Guards {
+        Ok(AuthComponents {
             authenticator: Authenticator::new(trust.clone(), authentication, token_life),
             authorizer: Authorizer::new(authorization, options),
             trust,
         })
     }
 
-    async fn trust_flags(&self) -> Result<TrustFlags> {
-        let client_ca = OptionFuture::from(self.client_ca_file.as_deref().map(follow_roots));
+    async fn trust_flags(&self) -> Result<ClientCertFlags> {
+        let client_ca = OptionFuture::from(self.client_ca_file.as_deref().map(watch_ca_bundle));
         let proxy_ca = OptionFuture::from(
             self.requestheader_client_ca_file
                 .as_deref()
-                .map(follow_roots),
+                .map(watch_ca_bundle),
         );
-        Ok(TrustFlags {
+        Ok(ClientCertFlags {
             client_ca: client_ca.await.transpose()?,
             proxy_ca: proxy_ca.await.transpose()?,
             allowed_names: without_blanks(&self.requestheader_allowed_names),
@@ -140,7 +144,7 @@ async fn client_for(file: Option<&PathBuf>, otherwise: &Client) -> Result<Client
     let Some(file) = file else {
         return Ok(otherwise.clone());
     };
-    kubeconfig::client(kubeconfig::for_server(Some(file)).await?)
+    kubeconfig::build_client(kubeconfig::load_or_in_cluster(Some(file)).await?)
 }
 
 /// `--flag=` is an empty list, not a list of one empty entry.

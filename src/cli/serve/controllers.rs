@@ -9,38 +9,38 @@ use tokio::{sync::watch, task::JoinSet};
 
 use super::{gauges::QuotaGauges, replica::Replica};
 use crate::{
-    api::Sources,
-    cluster::{ClusterApi, ControllerGate, Freshness, Writer, publish_object},
+    api::DataSources,
+    cluster::{ApiClient, ClusterApi, ControllerGate, WatchStatus, publish_object},
     control::{
-        Rescales,
+        RescaleCounter,
         affinity::{self, AffinityController},
         autoscaler::{self, AutoscalerOwner, QuotaCheck},
         drain::{self, DrainController},
         nodes::{self, NodeScalingController, NodeScalingSettings},
         proportional::{ProportionalController, ProportionalSettings},
-        quota::{Counters, QuotaController},
+        quota::{ClaimCounters, QuotaController},
     },
     engine::ScalingEngine,
-    model::{Controller, custom::Inspect},
-    policy::drain::Rules,
+    model::{Controller, custom::ScrapeOnceFn},
+    policy::drain::DrainConfig,
     runner::Runner,
     sources,
 };
 
 pub struct ControllerSettings {
     pub proportional: Option<ProportionalSettings>,
-    pub drain: Rules,
+    pub drain: DrainConfig,
     /// With the management cluster's client, if that is another cluster than this one.
     pub nodes: BoxFuture<'static, (NodeScalingSettings, Option<kube::Client>)>,
     /// `None` when custom metrics are switched off.
-    pub inspect: Option<Inspect>,
+    pub inspect: Option<ScrapeOnceFn>,
     pub affinity_eviction_interval: Duration,
 }
 
 pub struct ControllerStarter<'a> {
     pub replica: &'a Replica,
-    pub state: &'a Sources,
-    pub client: Arc<Writer>,
+    pub state: &'a DataSources,
+    pub client: Arc<ApiClient>,
     pub runner: &'a Runner,
     pub registry: &'a mut Registry,
     pub loops: &'a mut JoinSet<()>,
@@ -48,7 +48,7 @@ pub struct ControllerStarter<'a> {
 
 impl ControllerStarter<'_> {
     pub fn start_all(mut self, settings: ControllerSettings) {
-        let rescales = Rescales::register(self.registry);
+        let rescales = RescaleCounter::register(self.registry);
         let proportional = settings
             .proportional
             .zip(self.gate(Controller::Proportional));
@@ -78,46 +78,46 @@ impl ControllerStarter<'_> {
         let Replica {
             controllers,
             leadership,
-            switches,
+            modes,
             ..
         } = self.replica;
         (controllers.contains(controller))
-            .then(|| ControllerGate::new(controller, leadership.clone(), switches.clone()))
+            .then(|| ControllerGate::new(controller, leadership.clone(), modes.clone()))
     }
 
     fn start_autoscaler(
         &mut self,
         gate: ControllerGate,
         proportional: Option<&ProportionalSettings>,
-        inspect: Option<Inspect>,
-        rescales: Rescales,
+        inspect: Option<ScrapeOnceFn>,
+        rescales: RescaleCounter,
     ) {
-        let Sources { index, store } = self.state;
+        let DataSources { cache, store } = self.state;
         // On every replica, so that each has the custom metrics' samples when it comes to lead.
-        index.autoscalers.status.start();
+        cache.autoscalers.status.start();
         let gate = gate.requiring([
-            &index.nodes.status,
-            &index.pods.status,
-            &index.autoscalers.status,
+            &cache.nodes.status,
+            &cache.pods.status,
+            &cache.autoscalers.status,
         ]);
         let proportional_targets = proportional.iter().flat_map(|it| {
             (it.targets.iter()).map(|target| (it.namespace.as_str().into(), target.object.clone()))
         });
         let owner = AutoscalerOwner {
-            autoscalers: index.autoscalers.clone(),
-            hpas: index.hpas.clone(),
+            autoscalers: cache.autoscalers.clone(),
+            hpas: cache.hpas.clone(),
             proportional_targets: proportional_targets.collect(),
-            quota_check: QuotaCheck::new(index),
+            quota_check: QuotaCheck::new(cache),
             client: self.client.clone(),
             gate: gate.clone(),
-            metrics: autoscaler::Metrics::register(self.registry),
+            metrics: autoscaler::AutoscalerMetrics::register(self.registry),
             rescales,
         };
         let engine = ScalingEngine {
             owner: Arc::new(owner),
-            sources: sources::all(index, store, &self.client.client(), self.runner, inspect),
-            nodes: index.nodes.clone(),
-            workloads: index.workloads.clone(),
+            sources: sources::all(cache, store, &self.client.client(), self.runner, inspect),
+            nodes: cache.nodes.clone(),
+            workloads: cache.workloads.clone(),
             client: self.client.clone(),
             gate,
         };
@@ -126,36 +126,39 @@ impl ControllerStarter<'_> {
 
     fn start_affinity(&mut self, gate: ControllerGate, eviction_interval: Duration) {
         let controller = AffinityController {
-            nodes: self.state.index.nodes.clone(),
-            pods: self.state.index.pods.clone(),
+            nodes: self.state.cache.nodes.clone(),
+            pods: self.state.cache.pods.clone(),
             client: self.client.clone(),
             gate,
             eviction_interval,
-            metrics: affinity::Metrics::register(self.registry),
+            metrics: affinity::AffinityMetrics::register(self.registry),
         };
         self.loops.spawn(controller.run(self.runner.clone()));
     }
 
-    fn start_drain(&mut self, gate: ControllerGate, rules: Rules) {
+    fn start_drain(&mut self, gate: ControllerGate, rules: DrainConfig) {
         let own_pod = std::env::var("POD_NAME").ok().map(|it| it.as_str().into());
-        let (client, metrics) = (self.client.clone(), drain::Metrics::register(self.registry));
+        let (client, metrics) = (
+            self.client.clone(),
+            drain::DrainMetrics::register(self.registry),
+        );
         let controller =
-            DrainController::new(&self.state.index, client, gate, rules, own_pod, metrics);
+            DrainController::new(&self.state.cache, client, gate, rules, own_pod, metrics);
         self.loops.spawn(controller.run(self.runner.clone()));
     }
 
     fn start_quota(&mut self, gate: ControllerGate) {
-        let (index, counters) = (&self.state.index, Arc::<Counters>::default());
+        let (cache, counters) = (&self.state.cache, Arc::<ClaimCounters>::default());
         self.registry.register_collector(Box::new(counters.clone()));
         self.registry
             .register_collector(Box::new(QuotaGauges(self.state.clone())));
         let controller = QuotaController {
-            quota: index.quota.clone(),
-            nodes: index.nodes.clone(),
-            pods: index.pods.clone(),
+            quota: cache.quota.clone(),
+            nodes: cache.nodes.clone(),
+            pods: cache.pods.clone(),
             client: self.client.clone(),
             gate,
-            lease_namespace: self.replica.home.clone(),
+            lease_namespace: self.replica.namespace.clone(),
             counters,
         };
         self.loops.spawn(controller.run(self.runner.clone()));
@@ -165,24 +168,26 @@ impl ControllerStarter<'_> {
         &mut self,
         gate: ControllerGate,
         settings: BoxFuture<'static, (NodeScalingSettings, Option<kube::Client>)>,
-        rescales: Rescales,
+        rescales: RescaleCounter,
     ) {
-        let (Sources { index, store }, metrics) =
-            (self.state.clone(), nodes::Metrics::register(self.registry));
+        let (DataSources { cache, store }, metrics) = (
+            self.state.clone(),
+            nodes::NodeScalingMetrics::register(self.registry),
+        );
         let (client, runner) = (self.client.clone(), self.runner.clone());
         self.loops.spawn(async move {
             let (settings, management) = settings.await;
-            let management = management.map(|it| Writer::new(it, gate.leadership.clone()));
-            let management = management.unwrap_or_else(|| Writer::clone(&client));
+            let management = management.map(|it| ApiClient::new(it, gate.leadership.clone()));
+            let management = management.unwrap_or_else(|| ApiClient::clone(&client));
             let cluster_api = Arc::new(ClusterApi::new(
                 management,
-                settings.filters.namespace().cloned(),
+                settings.filters.common_namespace().cloned(),
             ));
             let controller = NodeScalingController {
-                nodes: index.nodes.clone(),
-                pods: index.pods.clone(),
-                daemon_sets: index.daemon_sets.clone(),
-                budgets: index.budgets.clone(),
+                nodes: cache.nodes.clone(),
+                pods: cache.pods.clone(),
+                daemon_sets: cache.daemon_sets.clone(),
+                budgets: cache.budgets.clone(),
                 node_groups: cluster_api.cache.clone(),
                 store,
                 client,
@@ -200,15 +205,15 @@ impl ControllerStarter<'_> {
         &mut self,
         gate: ControllerGate,
         settings: ProportionalSettings,
-        rescales: Rescales,
+        rescales: RescaleCounter,
     ) {
-        let ((states, config_map), status) = (watch::channel(None), Freshness::default());
+        let ((sender, config_map), status) = (watch::channel(None), WatchStatus::default());
         let (api, name) = (
             Api::namespaced(self.client.client(), &settings.namespace),
             settings.config_map.clone(),
         );
         let controller = ProportionalController {
-            nodes: self.state.index.nodes.clone(),
+            nodes: self.state.cache.nodes.clone(),
             config_map,
             config_map_status: status.clone(),
             client: self.client.clone(),
@@ -217,7 +222,7 @@ impl ControllerStarter<'_> {
             rescales,
         };
         self.loops
-            .spawn(async move { publish_object(api, &name, &status, &states).await });
+            .spawn(async move { publish_object(api, &name, &status, &sender).await });
         self.loops.spawn(controller.run(self.runner.clone()));
     }
 }

@@ -10,52 +10,55 @@ use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
 
 use crate::{
-    api::{CustomMetrics, Sources},
+    api::{CustomMetricsProvider, DataSources},
     certs,
-    cli::go_flags::{Switch, duration, object_name},
-    model::{Selector, custom::Inspect},
+    cli::go_flags::{BoolFlag, parse_duration, parse_object_name},
+    model::{Name, Selector, custom::ScrapeOnceFn},
     runner::Runner,
-    scrape::{CustomScraper, Inspector, KubeletClient, PodClient, ScrapeMetrics, Trust},
+    scrape::{
+        CustomMetricScraper, KubeletClient, PodMetricLister, PodScrapeClient, ScrapeMetrics,
+        ServerTrust,
+    },
 };
 
 /// Loopback, link-local, and the unspecified addresses, which also reach loopback.
-const DENIED: &str = "127.0.0.0/8,::1/128,169.254.0.0/16,fe80::/10,0.0.0.0/8,::/128";
+const DEFAULT_DENIED_CIDRS: &str = "127.0.0.0/8,::1/128,169.254.0.0/16,fe80::/10,0.0.0.0/8,::/128";
 
 #[derive(Args)]
 #[command(next_help_heading = "Custom metrics")]
-pub struct CustomFlags {
+pub struct CustomMetricsFlags {
     /// Serve custom.metrics.k8s.io, and watch HPAs to keep their metrics warm
     #[arg(long, switch = true)]
     custom_metrics: bool,
 
     /// How often a pod is scraped while one of its metrics is wanted; 1s to 10m
-    #[arg(long, default_value = "5s", value_parser = span, value_name = "DURATION")]
+    #[arg(long, default_value = "5s", value_parser = parse_interval, value_name = "DURATION")]
     pod_scrape_interval: Duration,
 
     /// The longest time that a rate, a mean or a percentile covers; 1s to 10m
-    #[arg(long, default_value = "60s", value_parser = span, value_name = "DURATION")]
+    #[arg(long, default_value = "60s", value_parser = parse_interval, value_name = "DURATION")]
     rate_window: Duration,
 
     /// The address ranges in which no pod is ever dialled; empty or none allows all
-    #[arg(long, default_value = DENIED, value_parser = ranges, value_name = "CIDRS")]
-    pod_scrape_deny: Ranges,
+    #[arg(long, default_value = DEFAULT_DENIED_CIDRS, value_parser = parse_cidrs, value_name = "CIDRS")]
+    pod_scrape_deny: CidrList,
 
     /// The namespaces whose PodMonitors and ServiceMonitors may name pods in other namespaces
-    #[arg(long, value_delimiter = ',', value_parser = object_name, value_name = "NAMES")]
-    pub monitor_namespaces: Vec<String>,
+    #[arg(long, value_delimiter = ',', value_parser = parse_object_name, value_name = "NAMES")]
+    monitor_namespaces: Vec<String>,
 }
 
 #[derive(Clone)]
-struct Ranges(Vec<IpNet>);
+struct CidrList(Vec<IpNet>);
 
-fn span(text: &str) -> Result<Duration, &'static str> {
+fn parse_interval(text: &str) -> Result<Duration, &'static str> {
     let allowed = Duration::from_secs(1)..=Duration::from_mins(10);
-    Some(duration(text)?)
+    Some(parse_duration(text)?)
         .filter(|it| allowed.contains(it))
         .ok_or("must be between 1s and 10m")
 }
 
-fn ranges(text: &str) -> Result<Ranges, String> {
+fn parse_cidrs(text: &str) -> Result<CidrList, String> {
     let items = text
         .split(',')
         .map(str::trim)
@@ -66,33 +69,41 @@ fn ranges(text: &str) -> Result<Ranges, String> {
             .or_else(|_| item.parse::<IpAddr>().map(IpNet::from));
         range.map_err(|_| format!("{item:?} is not an address or a range, such as 10.0.0.0/8"))
     };
-    items.map(range).collect::<Result<_, _>>().map(Ranges)
+    items.map(range).collect::<Result<_, _>>().map(CidrList)
 }
 
-impl CustomFlags {
+impl CustomMetricsFlags {
+    pub fn monitor_namespaces(&self) -> Vec<Name> {
+        self.monitor_namespaces
+            .iter()
+            .map(|it| it.as_str().into())
+            .collect()
+    }
+
     /// `None` when custom metrics are switched off.
-    pub fn start(
+    pub fn start_scraper(
         &self,
-        sources: &Sources,
+        sources: &DataSources,
         kubelets: Arc<KubeletClient>,
         nodes: Selector,
         runner: &Runner,
         registry: &mut Registry,
         loops: &mut JoinSet<()>,
-    ) -> Result<Option<CustomMetrics>> {
+    ) -> Result<Option<CustomMetricsProvider>> {
         if !self.custom_metrics {
             return Ok(None);
         }
-        let anonymous = rustls::ClientConfig::builder_with_provider(certs::crypto().into())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(rustls::RootCertStore::empty())
-            .with_no_client_auth();
-        let pods = Arc::new(PodClient {
+        let anonymous =
+            rustls::ClientConfig::builder_with_provider(certs::crypto_provider().into())
+                .with_safe_default_protocol_versions()?
+                .with_root_certificates(rustls::RootCertStore::empty())
+                .with_no_client_auth();
+        let pods = Arc::new(PodScrapeClient {
             denied: self.pod_scrape_deny.0.clone(),
-            tls: Trust::Anyone.config(&anonymous, ""),
+            tls: ServerTrust::SkipVerify.client_config(&anonymous, ""),
         });
-        let scraper = CustomScraper {
-            index: sources.index.clone(),
+        let scraper = CustomMetricScraper {
+            cache: sources.cache.clone(),
             store: sources.store.clone(),
             kubelets,
             pods: pods.clone(),
@@ -104,12 +115,12 @@ impl CustomFlags {
             cadvisor_metrics: ScrapeMetrics::register(registry, "cadvisor"),
         };
         loops.spawn(scraper.run());
-        let inspector = Arc::new(Inspector::new(pods));
-        let inspect: Inspect = Arc::new(move |pod, pages| {
+        let inspector = Arc::new(PodMetricLister::new(pods));
+        let inspect: ScrapeOnceFn = Arc::new(move |pod, pages| {
             let inspector = inspector.clone();
-            async move { inspector.inspect(&pod, pages).await }.boxed()
+            async move { inspector.list_metrics(&pod, pages).await }.boxed()
         });
-        Ok(Some(CustomMetrics::new(
+        Ok(Some(CustomMetricsProvider::new(
             sources.clone(),
             inspect,
             self.rate_window,

@@ -5,16 +5,16 @@ use std::{num::NonZero, time::Duration};
 use clap::Args;
 
 use crate::{
-    cli::go_flags::{duration, object_name},
+    cli::go_flags::{parse_duration, parse_object_name},
     model::Name,
-    policy::drain::Rules,
+    policy::drain::DrainConfig,
 };
 
 #[derive(Args)]
 #[command(next_help_heading = "Draining nodes")]
 pub struct DrainFlags {
     /// How long before a Node's plimsoll.dev/terminates-at its drain starts
-    #[arg(long, default_value = "1h", value_parser = lead, value_name = "DURATION")]
+    #[arg(long, default_value = "1h", value_parser = parse_lead_time, value_name = "DURATION")]
     drain_lead: Duration,
 
     /// How many drains run at once, of those that have time to wait
@@ -22,40 +22,40 @@ pub struct DrainFlags {
     max_concurrent_drains: NonZero<usize>,
 
     /// The time before the deadline that is kept for kube-system and DaemonSet pods
-    #[arg(long, default_value = "5s", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "5s", value_parser = parse_duration, value_name = "DURATION")]
     system_pod_grace_period: Duration,
 
     /// Pods that a drain leaves alone, as NAME:NAMESPACE or NAMESPACE/NAME; commas between several
-    #[arg(long, value_delimiter = ',', value_parser = pod, value_name = "PODS")]
+    #[arg(long, value_delimiter = ',', value_parser = parse_pod_name, value_name = "PODS")]
     exclude_pods: Vec<Option<(Name, Name)>>,
 }
 
 impl DrainFlags {
-    pub fn rules(&self, home: &str) -> Rules {
-        Rules {
-            lead: self.drain_lead,
-            turns: self.max_concurrent_drains.get(),
+    pub fn to_config(&self, home: &str) -> DrainConfig {
+        DrainConfig {
+            lead_time: self.drain_lead,
+            max_concurrent: self.max_concurrent_drains.get(),
             system_grace: self.system_pod_grace_period,
             excluded: self.exclude_pods.iter().flatten().cloned().collect(),
-            home: home.into(),
+            own_namespace: home.into(),
         }
     }
 }
 
-fn lead(text: &str) -> Result<Duration, &'static str> {
-    Some(duration(text)?)
+fn parse_lead_time(text: &str) -> Result<Duration, &'static str> {
+    Some(parse_duration(text)?)
         .filter(|it| !it.is_zero())
         .ok_or("must be more than 0s, or no pod would have time to stop")
 }
 
 /// The namespace and the name. `None` for the blank that an empty list or a last comma leaves.
-fn pod(text: &str) -> Result<Option<(Name, Name)>, &'static str> {
+fn parse_pod_name(text: &str) -> Result<Option<(Name, Name)>, &'static str> {
     let (namespace, name) = match (text.split_once('/'), text.split_once(':')) {
         (Some((namespace, name)), _) | (_, Some((name, namespace))) => (namespace, name),
         _ if text.trim().is_empty() => return Ok(None),
         _ => return Err("expected NAME:NAMESPACE or NAMESPACE/NAME"),
     };
-    let checked = |text| object_name(text).map(|it| Name::from(&*it));
+    let checked = |text| parse_object_name(text).map(|it| Name::from(&*it));
     Ok(Some((checked(namespace)?, checked(name)?)))
 }
 
@@ -66,11 +66,14 @@ mod tests {
     #[test]
     fn a_pod_is_named_in_either_form() {
         for text in ["proxy:ops", " Ops / proxy\r"] {
-            assert_eq!(pod(text), Ok(Some(("ops".into(), "proxy".into()))));
+            assert_eq!(
+                parse_pod_name(text),
+                Ok(Some(("ops".into(), "proxy".into())))
+            );
         }
-        assert_eq!(pod(" "), Ok(None));
+        assert_eq!(parse_pod_name(" "), Ok(None));
         for text in ["proxy", "a:b:c", "a/b:c", "/proxy"] {
-            assert!(pod(text).is_err(), "{text}");
+            assert!(parse_pod_name(text).is_err(), "{text}");
         }
     }
 }

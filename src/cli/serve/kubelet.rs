@@ -11,9 +11,9 @@ use tracing::warn;
 
 use crate::{
     certs,
-    cli::go_flags::{Switch, duration},
+    cli::go_flags::{BoolFlag, parse_duration},
     model::AddressType,
-    scrape::{Credentials, KubeletClient, KubeletOptions, Security, Trust},
+    scrape::{KubeletClient, KubeletCredentials, KubeletOptions, KubeletSecurity, ServerTrust},
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -39,7 +39,7 @@ pub struct KubeletFlags {
     use_node_status_port: bool,
 
     /// The time one scrape may take; at most 90% of the resolution [default: 10s, or that]
-    #[arg(long = "kubelet-request-timeout", value_parser = duration, value_name = "DURATION")]
+    #[arg(long = "kubelet-request-timeout", value_parser = parse_duration, value_name = "DURATION")]
     timeout: Option<Duration>,
 
     /// The CA of the kubelets' certificates [default: the cluster's]
@@ -72,14 +72,14 @@ pub struct KubeletFlags {
 }
 
 impl KubeletFlags {
-    pub async fn client(
+    pub async fn build_client(
         &self,
         cluster: &kube::Config,
         resolution: Duration,
     ) -> Result<KubeletClient> {
         Ok(KubeletClient {
             options: self.options(resolution)?,
-            security: self.security(cluster).await?,
+            security: self.transport_security(cluster).await?,
         })
     }
 
@@ -98,41 +98,46 @@ impl KubeletFlags {
         })
     }
 
-    async fn security(&self, cluster: &kube::Config) -> Result<Security> {
+    async fn transport_security(&self, cluster: &kube::Config) -> Result<KubeletSecurity> {
         if self.plain_http {
             ensure!(
                 self.authority.is_none() && self.client_certificate.is_none() && !self.insecure_tls,
                 "--deprecated-kubelet-completely-insecure cannot be used with the kubelet TLS flags"
             );
             warn!("kubelets are scraped over plain HTTP");
-            return Ok(Security::None);
+            return Ok(KubeletSecurity::None);
         }
         let mut base = cluster
             .rustls_client_config()
             .context("cannot load the cluster's credentials")?;
         if let (Some(certificate), Some(key)) = (&self.client_certificate, &self.client_key) {
             base.client_auth_cert_resolver =
-                Arc::new(certs::follow_identity(certificate, key).await?);
+                Arc::new(certs::watch_key_pair(certificate, key).await?);
         }
-        let (trust, credentials) = (self.trust(cluster).await?, Credentials::of(cluster)?);
-        Ok(Security::Tls {
+        let (trust, credentials) = (
+            self.trusted_cas(cluster).await?,
+            KubeletCredentials::from_config(cluster)?,
+        );
+        Ok(KubeletSecurity::Tls {
             base: Box::new(base),
             trust,
             credentials,
         })
     }
 
-    async fn trust(&self, cluster: &kube::Config) -> Result<Trust> {
+    async fn trusted_cas(&self, cluster: &kube::Config) -> Result<ServerTrust> {
         if self.insecure_tls {
             ensure!(
                 self.authority.is_none(),
                 "--kubelet-insecure-tls cannot be used with --kubelet-certificate-authority"
             );
             warn!("kubelets' certificates are not verified");
-            return Ok(Trust::Anyone);
+            return Ok(ServerTrust::SkipVerify);
         }
         if let Some(file) = self.authority.as_ref().or(cluster.root_cert_file.as_ref()) {
-            return Ok(Trust::Authorities(certs::follow_roots(file).await?));
+            return Ok(ServerTrust::Authorities(
+                certs::watch_ca_bundle(file).await?,
+            ));
         }
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(
@@ -146,6 +151,6 @@ impl KubeletFlags {
             !roots.is_empty(),
             "the kubeconfig names no CA to verify kubelets with: pass --kubelet-certificate-authority"
         );
-        Ok(Trust::Authorities(watch::channel(Arc::new(roots)).1))
+        Ok(ServerTrust::Authorities(watch::channel(Arc::new(roots)).1))
     }
 }

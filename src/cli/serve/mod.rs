@@ -1,11 +1,11 @@
 //! `plimsoll serve`.
 
 mod auth;
+mod compat;
 mod controllers;
 mod custom;
 mod drain;
 mod gauges;
-mod inherited;
 mod kubelet;
 mod nodes;
 mod proportional;
@@ -23,23 +23,23 @@ use tokio::{sync::watch, task::JoinSet};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::{info, warn};
 
-pub use self::inherited::as_go_reads_it;
+pub use self::compat::normalize_go_flag;
 use self::{
     controllers::{ControllerSettings, ControllerStarter},
-    gauges::Gauges,
+    gauges::ServerGauges,
     replica::Replica,
 };
-use super::{go_flags::duration, kubeconfig, logging, stop::stop_signal};
+use super::{go_flags::parse_duration, kubeconfig, logging, stop::stop_signal};
 use crate::{
-    api::{Api, Health, Sources, Telemetry},
-    cluster::{Index, Writer},
-    model::{Controllers, Selector, quota::ConfigRef},
+    api::{AggregatedApiServer, DataSources, HealthChecks, ServerTelemetry},
+    cluster::{ApiClient, ClusterCache},
+    model::{EnabledControllers, Selector, quota::ConfigMapRef},
     runner::Runner,
-    scrape::{ScrapeMetrics, Scraper},
-    store::Store,
+    scrape::{KubeletScraper, ScrapeMetrics},
+    store::MetricStore,
 };
 
-const FINEST_RESOLUTION: Duration = Duration::from_secs(2);
+const MIN_RESOLUTION: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Flags {
@@ -48,7 +48,7 @@ pub struct Flags {
     kubeconfig: Option<PathBuf>,
 
     /// How often each kubelet is scraped; 2s or more
-    #[arg(long, default_value = "60s", value_parser = resolution, value_name = "DURATION")]
+    #[arg(long, default_value = "60s", value_parser = parse_resolution, value_name = "DURATION")]
     metric_resolution: Duration,
 
     /// Scrape only the nodes that match this label selector
@@ -68,21 +68,21 @@ pub struct Flags {
         allow_hyphen_values = true,
         value_name = "LIST"
     )]
-    controllers: Controllers,
+    controllers: EnabledControllers,
 
     /// The time between evictions for node affinity, after the first ten
-    #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     affinity_eviction_interval: Duration,
 
     /// The ConfigMap with the ratios and the default claim for quotas
-    #[arg(long, default_value = ConfigRef::DEFAULT, value_name = "NAMESPACE/NAME")]
-    quota_config: ConfigRef,
+    #[arg(long, default_value = ConfigMapRef::DEFAULT, value_name = "NAMESPACE/NAME")]
+    quota_config: ConfigMapRef,
 
     #[command(flatten)]
     kubelet: kubelet::KubeletFlags,
 
     #[command(flatten)]
-    custom: custom::CustomFlags,
+    custom: custom::CustomMetricsFlags,
 
     #[command(flatten)]
     proportional: proportional::ProportionalFlags,
@@ -91,7 +91,7 @@ pub struct Flags {
     drain: drain::DrainFlags,
 
     #[command(flatten)]
-    nodes: nodes::NodeFlags,
+    nodes: nodes::NodeScalingFlags,
 
     #[command(flatten)]
     serving: serving::ServingFlags,
@@ -103,12 +103,12 @@ pub struct Flags {
     log: logging::LogFlags,
 
     #[command(flatten)]
-    inherited: inherited::InheritedFlags,
+    inherited: compat::CompatFlags,
 }
 
-fn resolution(text: &str) -> Result<Duration, &'static str> {
-    Some(duration(text)?)
-        .filter(|it| *it >= FINEST_RESOLUTION)
+fn parse_resolution(text: &str) -> Result<Duration, &'static str> {
+    Some(parse_duration(text)?)
+        .filter(|it| *it >= MIN_RESOLUTION)
         .ok_or("must be 2s or more")
 }
 
@@ -116,22 +116,20 @@ pub async fn run(flags: Flags) -> Result<()> {
     let stop_signal = stop_signal()?;
     // Each of these runs for ever, so the end of one is the end of the process.
     let mut loops = JoinSet::new();
-    loops.spawn(logging::start(&flags.log).summarise());
-    if let Some(warning) = flags.inherited.warning() {
+    loops.spawn(logging::init(&flags.log).log_summaries());
+    if let Some(warning) = flags.inherited.audit_warning() {
         warn!("{warning}");
     }
 
-    let proportional = flags.proportional.settings()?;
-    let config = kubeconfig::for_server(flags.kubeconfig.as_deref()).await?;
-    let client = kubeconfig::client(config.clone())?;
-    let kubelets = flags.kubelet.client(&config, flags.metric_resolution);
+    let proportional = flags.proportional.into_config()?;
+    let config = kubeconfig::load_or_in_cluster(flags.kubeconfig.as_deref()).await?;
+    let client = kubeconfig::build_client(config.clone())?;
+    let kubelets = flags.kubelet.build_client(&config, flags.metric_resolution);
     let kubelets = Arc::new(kubelets.await?);
-    let guards = flags.auth.start(&client, &mut loops).await?;
-    let namespace = home(flags.kubeconfig.is_none(), &config);
-    let (identity, has_certificate) = flags
-        .serving
-        .certificate(&client, namespace, &mut loops)
-        .await?;
+    let guards = flags.auth.start_auth(&client, &mut loops).await?;
+    let namespace = own_namespace(flags.kubeconfig.is_none(), &config);
+    let certificate = (flags.serving).load_certificate(&client, namespace, &mut loops);
+    let (identity, has_certificate) = certificate.await?;
     let listener = flags.serving.bind(identity.clone())?;
 
     let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
@@ -148,19 +146,13 @@ pub async fn run(flags: Flags) -> Result<()> {
     let mut registry = Registry::default();
     let runner = Runner::register(&mut registry);
 
-    let namespaces = flags.custom.monitor_namespaces.iter();
-    let index = Arc::new(Index::new(
-        namespaces.map(|it| it.as_str().into()).collect(),
-    ));
-    let store = Arc::new(Store::new(flags.metric_resolution));
-    loops.spawn(
-        index
-            .clone()
-            .run_watches(client.clone(), flags.quota_config),
-    );
+    let cache = Arc::new(ClusterCache::new(flags.custom.monitor_namespaces()));
+    let store = Arc::new(MetricStore::new(flags.metric_resolution));
+    let watches = ClusterCache::run_watches(cache.clone(), client.clone(), flags.quota_config);
+    loops.spawn(watches);
     let (warm, is_warm) = watch::channel(false);
-    let scraper = Scraper {
-        index: index.clone(),
+    let scraper = KubeletScraper {
+        cache: cache.clone(),
         store: store.clone(),
         kubelets: kubelets.clone(),
         nodes: flags.node_selector.clone(),
@@ -170,15 +162,15 @@ pub async fn run(flags: Flags) -> Result<()> {
     };
     loops.spawn(scraper.run(warm));
 
-    let (listed, left) = (index.clone(), leaving.clone());
-    let health = Health::default()
-        .ready_when("certificate-loaded", move || *has_certificate.borrow())
-        .ready_when("client-cas-read", move || guards.trust.borrow().is_some())
-        .ready_when("nodes-and-pods-listed", move || listed.is_synced())
-        .ready_when("first-scrapes-over", move || *is_warm.borrow())
-        .ready_when("shutdown", move || !left.is_cancelled());
-    let sources = Sources { index, store };
-    let custom = flags.custom.start(
+    let (listed, left) = (cache.clone(), leaving.clone());
+    let health = HealthChecks::default()
+        .with_readiness_check("certificate-loaded", move || *has_certificate.borrow())
+        .with_readiness_check("client-cas-read", move || guards.trust.borrow().is_some())
+        .with_readiness_check("nodes-and-pods-listed", move || listed.is_synced())
+        .with_readiness_check("first-scrapes-over", move || *is_warm.borrow())
+        .with_readiness_check("shutdown", move || !left.is_cancelled());
+    let sources = DataSources { cache, store };
+    let custom = flags.custom.start_scraper(
         &sources,
         kubelets,
         flags.node_selector,
@@ -188,33 +180,33 @@ pub async fn run(flags: Flags) -> Result<()> {
     )?;
     let settings = ControllerSettings {
         proportional,
-        drain: flags.drain.rules(namespace),
-        nodes: Box::pin(flags.nodes.settings(flags.drain.rules(namespace))),
+        drain: flags.drain.to_config(namespace),
+        nodes: Box::pin(flags.nodes.load_config(flags.drain.to_config(namespace))),
         inspect: custom.as_ref().map(|it| it.inspect.clone()),
         affinity_eviction_interval: flags.affinity_eviction_interval,
     };
     let starter = ControllerStarter {
         replica: &replica,
         state: &sources,
-        client: Arc::new(Writer::new(client, replica.leadership.clone())),
+        client: Arc::new(ApiClient::new(client, replica.leadership.clone())),
         runner: &runner,
         registry: &mut registry,
         loops: &mut loops,
     };
     starter.start_all(settings);
-    registry.register_collector(Box::new(Gauges {
+    registry.register_collector(Box::new(ServerGauges {
         sources: sources.clone(),
         identity,
         replica,
     }));
-    let api = Api {
+    let api = AggregatedApiServer {
         authenticator: guards.authenticator,
         authorizer: guards.authorizer,
         health,
         sources,
         custom,
-        telemetry: Telemetry::new(registry),
-        streams: flags.serving.streams(),
+        telemetry: ServerTelemetry::new(registry),
+        streams: flags.serving.stream_limiter(),
     };
     finishing.spawn(listener.serve(api.into_router(), stop.clone()));
     info!(version = env!("CARGO_PKG_VERSION"), address = %flags.serving.address(), "serving");
@@ -223,18 +215,29 @@ pub async fn run(flags: Flags) -> Result<()> {
         () = stop_signal => {}
         ended = loops.join_next() => bail!("a background task ended: {ended:?}"),
     }
+    let delay = flags.serving.shutdown_delay_duration;
+    shut_down(&leaving, delay, &stop, &finishing).await;
+    Ok(())
+}
+
+/// Fails readiness and releases the Lease at once, but serves on for `delay`.
+async fn shut_down(
+    leaving: &CancellationToken,
+    delay: Duration,
+    stop: &CancellationToken,
+    finishing: &TaskTracker,
+) {
     info!("stopping");
     leaving.cancel();
-    tokio::time::sleep(flags.serving.shutdown_delay_duration).await;
+    tokio::time::sleep(delay).await;
     stop.cancel();
     finishing.close();
     finishing.wait().await;
-    Ok(())
 }
 
 /// Where the Lease, the Secret and the ConfigMap are. Outside a cluster, the context's namespace is
 /// the user's habit, and not the server's home.
-fn home(is_in_pod: bool, config: &kube::Config) -> &str {
+fn own_namespace(is_in_pod: bool, config: &kube::Config) -> &str {
     if is_in_pod {
         &config.default_namespace
     } else {

@@ -11,26 +11,26 @@ use tracing::error;
 
 use crate::{
     cli::{
-        go_flags::{Switch, duration, positive_duration},
+        go_flags::{BoolFlag, parse_duration, parse_positive_duration},
         kubeconfig,
     },
     control::nodes::NodeScalingSettings,
-    model::node_group::{GroupFilter, GroupFilters, Share},
-    policy::{drain, nodes::Rules},
+    model::node_group::{DiscoveryFilter, DiscoveryFilters, Fraction},
+    policy::{drain, nodes::NodeScalingConfig},
 };
 
-const CLOUD_CONFIG_RETRY: Duration = Duration::from_secs(5);
+const CLOUD_CONFIG_RETRY_DELAY: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 #[command(next_help_heading = "Scaling nodes")]
-pub struct NodeFlags {
+pub struct NodeScalingFlags {
     /// A kubeconfig for the management cluster that holds the node groups [default: this cluster]
     #[arg(long, requires = "node_group_auto_discovery", value_name = "FILE")]
     cloud_config: Option<PathBuf>,
 
     /// Which groups count, such as clusterapi:namespace=prod,clusterName=shop; may be repeated
     #[arg(long, value_name = "FILTER")]
-    node_group_auto_discovery: Vec<GroupFilter>,
+    node_group_auto_discovery: Vec<DiscoveryFilter>,
 
     /// cluster-autoscaler's, with the one value that describes Plimsoll.
     #[arg(long = "cloud-provider", hide = true, ignore_case = true, value_parser = ["clusterapi"])]
@@ -40,11 +40,11 @@ pub struct NodeFlags {
     _expander: Option<String>,
 
     /// How often usage and timers are looked at; pending pods are seen at once
-    #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     scan_interval: Duration,
 
     /// How long a node may take to arrive, before its group is backed off
-    #[arg(long, default_value = "15m", value_parser = positive_duration, value_name = "DURATION")]
+    #[arg(long, default_value = "15m", value_parser = parse_positive_duration, value_name = "DURATION")]
     max_node_provision_time: Duration,
 
     /// Remove the nodes that are not needed
@@ -53,30 +53,30 @@ pub struct NodeFlags {
 
     /// The share of a node, requested and used, up to which it is not needed
     #[arg(long, default_value = "0.5", value_name = "SHARE")]
-    scale_down_utilization_threshold: Share,
+    scale_down_utilization_threshold: Fraction,
 
     /// The same for the requests of a node with GPUs, where only those count
     #[arg(long, default_value = "0.5", value_name = "SHARE")]
-    scale_down_gpu_utilization_threshold: Share,
+    scale_down_gpu_utilization_threshold: Fraction,
 
     /// How long a node must stay under the threshold
-    #[arg(long, default_value = "10m", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "10m", value_parser = parse_duration, value_name = "DURATION")]
     scale_down_unneeded_time: Duration,
 
     /// How long no removal begins after a group has grown
-    #[arg(long, default_value = "10m", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "10m", value_parser = parse_duration, value_name = "DURATION")]
     scale_down_delay_after_add: Duration,
 
     /// How long no removal begins after one has failed
-    #[arg(long, default_value = "3m", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "3m", value_parser = parse_duration, value_name = "DURATION")]
     scale_down_delay_after_failure: Duration,
 
     /// The time between a node's taint and its first eviction
-    #[arg(long, default_value = "5s", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "5s", value_parser = parse_duration, value_name = "DURATION")]
     node_delete_delay_after_taint: Duration,
 
     /// How long refused evictions are tried again, before the node is kept
-    #[arg(long, default_value = "2m", value_parser = positive_duration, value_name = "DURATION")]
+    #[arg(long, default_value = "2m", value_parser = parse_positive_duration, value_name = "DURATION")]
     max_pod_eviction_time: Duration,
 
     /// How many nodes that have pods are removed at once
@@ -92,32 +92,32 @@ pub struct NodeFlags {
     skip_nodes_with_local_storage: bool,
 }
 
-impl NodeFlags {
-    /// Ends once the management cluster's kubeconfig, if there is one, can be used.
-    pub async fn settings(
+impl NodeScalingFlags {
+    /// Waits until the management cluster's kubeconfig, if there is one, can be loaded.
+    pub async fn load_config(
         self,
-        drain: drain::Rules,
+        drain: drain::DrainConfig,
     ) -> (NodeScalingSettings, Option<kube::Client>) {
         let management = match &self.cloud_config {
-            Some(path) => Some(await_client(path).await),
+            Some(path) => Some(wait_for_kubeconfig(path).await),
             None => None,
         };
         let settings = NodeScalingSettings {
-            filters: GroupFilters(self.node_group_auto_discovery),
+            filters: DiscoveryFilters(self.node_group_auto_discovery),
             scan_interval: self.scan_interval,
-            rules: Rules {
+            rules: NodeScalingConfig {
                 threshold: self.scale_down_utilization_threshold,
                 gpu_threshold: self.scale_down_gpu_utilization_threshold,
                 unneeded_time: self.scale_down_unneeded_time,
                 provision_time: self.max_node_provision_time,
-                may_shrink: self.scale_down_enabled,
+                scale_down_enabled: self.scale_down_enabled,
                 delay_after_add: self.scale_down_delay_after_add,
                 delay_after_failure: self.scale_down_delay_after_failure,
                 delay_after_taint: self.node_delete_delay_after_taint,
-                eviction_time: self.max_pod_eviction_time,
-                drains_at_once: self.max_drain_parallelism.get(),
-                spares_system_pods: self.skip_nodes_with_system_pods,
-                spares_local_data: self.skip_nodes_with_local_storage,
+                eviction_timeout: self.max_pod_eviction_time,
+                max_drain_parallelism: self.max_drain_parallelism.get(),
+                skip_system_pods: self.skip_nodes_with_system_pods,
+                skip_local_storage: self.skip_nodes_with_local_storage,
                 drain,
             },
         };
@@ -126,15 +126,16 @@ impl NodeFlags {
 }
 
 /// The file may come from a Secret that does not exist yet.
-async fn await_client(path: &Path) -> kube::Client {
+async fn wait_for_kubeconfig(path: &Path) -> kube::Client {
     loop {
-        match (kubeconfig::for_server(Some(path)).await).and_then(kubeconfig::client) {
+        match (kubeconfig::load_or_in_cluster(Some(path)).await).and_then(kubeconfig::build_client)
+        {
             Ok(client) => return client,
             Err(error) => {
                 let error = format!("{error:#}");
                 error!(error, "the nodes controller is off: mend --cloud-config");
             }
         }
-        tokio::time::sleep(CLOUD_CONFIG_RETRY).await;
+        tokio::time::sleep(CLOUD_CONFIG_RETRY_DELAY).await;
     }
 }

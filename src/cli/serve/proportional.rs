@@ -6,11 +6,11 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use crate::{
-    cli::go_flags::object_name,
+    cli::go_flags::parse_object_name,
     control::proportional::ProportionalSettings,
     model::{
         Selector,
-        scaling::{DefaultParams, FixedTarget},
+        scaling::{DefaultParams, ProportionalTarget},
     },
 };
 
@@ -24,14 +24,14 @@ pub struct ProportionalFlags {
         requires = "configmap",
         value_name = "KIND/NAME"
     )]
-    target: Vec<FixedTarget>,
+    target: Vec<ProportionalTarget>,
 
     /// The ConfigMap with the linear or ladder parameters
-    #[arg(long, value_parser = object_name, requires = "target", value_name = "NAME")]
+    #[arg(long, value_parser = parse_object_name, requires = "target", value_name = "NAME")]
     configmap: Option<String>,
 
     /// The namespace of both
-    #[arg(long, env = "MY_POD_NAMESPACE", value_parser = object_name, value_name = "NAME")]
+    #[arg(long, env = "MY_POD_NAMESPACE", value_parser = parse_object_name, value_name = "NAME")]
     namespace: Option<String>,
 
     /// What to create a missing ConfigMap from, such as {"linear":{"nodesPerReplica":16}}
@@ -54,7 +54,7 @@ pub struct ProportionalFlags {
 
 impl ProportionalFlags {
     /// `None` without a target.
-    pub fn settings(self) -> Result<Option<ProportionalSettings>> {
+    pub fn into_config(self) -> Result<Option<ProportionalSettings>> {
         let Some(config_map) = self.configmap else {
             return Ok(None);
         };

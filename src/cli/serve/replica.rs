@@ -6,17 +6,17 @@ use tokio::task::JoinSet;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    cluster::{Candidate, Leadership, Switches},
-    model::Controllers,
+    cluster::{ControllerModes, LeaderElector, Leadership},
+    model::EnabledControllers,
 };
 
 #[derive(Clone)]
 pub struct Replica {
     /// The namespace of the Lease.
-    pub home: String,
-    pub controllers: Controllers,
+    pub namespace: String,
+    pub controllers: EnabledControllers,
     pub leadership: Leadership,
-    pub switches: Switches,
+    pub modes: ControllerModes,
 }
 
 impl Replica {
@@ -24,7 +24,7 @@ impl Replica {
     pub fn start(
         client: &kube::Client,
         namespace: &str,
-        controllers: Controllers,
+        controllers: EnabledControllers,
         leave: CancellationToken,
         loops: &mut JoinSet<()>,
         finishing: &TaskTracker,
@@ -32,18 +32,18 @@ impl Replica {
         let pod =
             std::env::var("POD_NAME").unwrap_or_else(|_| format!("process-{}", std::process::id()));
         let identity = format!("{pod}_{:016x}", RandomState::new().hash_one(()));
-        let (candidate, leadership) = Candidate::new(client.clone(), namespace, identity);
-        let (switches, follow_switches) =
-            Switches::new(client.clone(), namespace, controllers.clone());
+        let (candidate, leadership) = LeaderElector::new(client.clone(), namespace, identity);
+        let (modes, watch_modes) =
+            ControllerModes::new(client.clone(), namespace, controllers.clone());
         if !controllers.is_empty() {
-            loops.spawn(follow_switches);
-            finishing.spawn(candidate.campaign(leave));
+            loops.spawn(watch_modes);
+            finishing.spawn(candidate.run(leave));
         }
         Self {
-            home: namespace.to_owned(),
+            namespace: namespace.to_owned(),
             controllers,
             leadership,
-            switches,
+            modes,
         }
     }
 }

@@ -12,9 +12,9 @@ use rustls::{SupportedCipherSuite, version::TLS13};
 use tokio::{sync::watch, task::JoinSet};
 
 use crate::{
-    api::{Listener, Streams, TlsOptions},
-    certs::{self, Identity, Place, SharedCertificate},
-    cli::go_flags::{Switch, duration, object_name, trimmed},
+    api::{StreamLimiter, TlsListener, TlsOptions},
+    certs::{self, CertificateLocation, SharedCertificate, TlsIdentity},
+    cli::go_flags::{BoolFlag, parse_duration, parse_object_name, parse_trimmed},
 };
 
 const DEFAULT_STREAMS_PER_CONNECTION: u32 = 250;
@@ -40,11 +40,11 @@ pub struct ServingFlags {
 
     /// Share a certificate with the other replicas through this Secret, which must exist, and keep
     /// caBundle set on the APIServices that point here
-    #[arg(long, conflicts_with = "tls_cert_file", value_parser = object_name, value_name = "NAME")]
+    #[arg(long, conflicts_with = "tls_cert_file", value_parser = parse_object_name, value_name = "NAME")]
     tls_secret: Option<String>,
 
     /// With --tls-secret: the Service in front of the replicas
-    #[arg(long, default_value = "plimsoll", value_parser = object_name, value_name = "NAME")]
+    #[arg(long, default_value = "plimsoll", value_parser = parse_object_name, value_name = "NAME")]
     service_name: String,
 
     /// Where to look for apiserver.crt and apiserver.key otherwise; without them, a self-signed
@@ -67,7 +67,7 @@ pub struct ServingFlags {
     tls_min_version: TlsVersion,
 
     /// The TLS 1.2 cipher suites to accept, by their IANA names [default: ECDHE with AES-GCM or ChaCha20]
-    #[arg(long, value_delimiter = ',', value_parser = trimmed, value_name = "SUITES")]
+    #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, value_name = "SUITES")]
     tls_cipher_suites: Vec<String>,
 
     /// The key exchanges to accept, by number: 29 (X25519), 23 (P-256), 24 (P-384) [default: all]
@@ -87,7 +87,7 @@ pub struct ServingFlags {
     max_requests_inflight: u32,
 
     /// How long to go on serving after SIGTERM, while endpoints are updated
-    #[arg(long, default_value = "0s", value_parser = duration, value_name = "DURATION")]
+    #[arg(long, default_value = "0s", value_parser = parse_duration, value_name = "DURATION")]
     pub shutdown_delay_duration: Duration,
 }
 
@@ -104,62 +104,65 @@ impl ServingFlags {
         SocketAddr::new(self.bind_address, self.secure_port)
     }
 
-    pub fn streams(&self) -> Streams {
+    pub fn stream_limiter(&self) -> StreamLimiter {
         let max = Some(self.max_requests_inflight).filter(|max| *max > 0);
-        Streams::new(max.unwrap_or(u32::MAX >> 4) as usize)
+        StreamLimiter::new(max.unwrap_or(u32::MAX >> 4) as usize)
     }
 
-    pub fn bind(&self, identity: Identity) -> Result<Listener> {
+    pub fn bind(&self, identity: TlsIdentity) -> Result<TlsListener> {
         let streams = Some(self.http2_max_streams_per_connection).filter(|max| *max > 0);
         let streams = streams.unwrap_or(DEFAULT_STREAMS_PER_CONNECTION);
-        Listener::bind(self.address(), self.tls()?, identity, streams)
+        TlsListener::bind(self.address(), self.tls_options()?, identity, streams)
     }
 
-    /// The certificate to serve, and whether it is the real one yet.
-    pub async fn certificate(
+    /// Also returns whether the certificate has been loaded, or is still a placeholder.
+    pub async fn load_certificate(
         &self,
         client: &kube::Client,
         namespace: &str,
         loops: &mut JoinSet<()>,
-    ) -> Result<(Identity, watch::Receiver<bool>)> {
+    ) -> Result<(TlsIdentity, watch::Receiver<bool>)> {
         let Some(secret) = self.tls_secret.clone() else {
-            return Ok((self.own_certificate().await?, watch::channel(true).1));
+            return Ok((
+                self.file_or_self_signed_cert().await?,
+                watch::channel(true).1,
+            ));
         };
-        let place = Place {
+        let place = CertificateLocation {
             namespace: namespace.to_owned(),
             secret,
             service: self.service_name.clone(),
         };
         let shared = SharedCertificate::new(client.clone(), place)?;
         let handles = (shared.identity(), shared.is_loaded());
-        loops.spawn(shared.maintain());
+        loops.spawn(shared.run());
         Ok(handles)
     }
 
-    async fn own_certificate(&self) -> Result<Identity> {
+    async fn file_or_self_signed_cert(&self) -> Result<TlsIdentity> {
         let in_dir = (
             self.cert_dir.join("apiserver.crt"),
             self.cert_dir.join("apiserver.key"),
         );
         match (&self.tls_cert_file, &self.tls_private_key_file) {
-            (Some(certificate), Some(key)) => certs::follow_identity(certificate, key).await,
+            (Some(certificate), Some(key)) => certs::watch_key_pair(certificate, key).await,
             _ if in_dir.0.exists() || in_dir.1.exists() => {
-                certs::follow_identity(&in_dir.0, &in_dir.1).await
+                certs::watch_key_pair(&in_dir.0, &in_dir.1).await
             }
-            _ => certs::self_signed(),
+            _ => certs::generate_self_signed(),
         }
     }
 
     /// The flags can only narrow what rustls offers. As in Go, TLS 1.3's suites are always on.
-    pub(super) fn tls(&self) -> Result<TlsOptions> {
+    pub(super) fn tls_options(&self) -> Result<TlsOptions> {
         static ONLY_TLS13: [&rustls::SupportedProtocolVersion; 1] = [&TLS13];
 
-        let mut provider = certs::crypto();
+        let mut provider = certs::crypto_provider();
         if !self.tls_cipher_suites.is_empty() {
             let is_listed = |suite: &SupportedCipherSuite| {
                 self.tls_cipher_suites
                     .iter()
-                    .any(|name| names(name, *suite))
+                    .any(|name| matches_cipher_suite(name, *suite))
             };
             ensure!(
                 provider.cipher_suites.iter().any(is_listed),
@@ -190,8 +193,8 @@ impl ServingFlags {
     }
 }
 
-/// Go also knows the ChaCha20 suites without their last part.
-fn names(name: &str, suite: SupportedCipherSuite) -> bool {
+/// Go also accepts the ChaCha20 suites without the `_SHA256` suffix.
+fn matches_cipher_suite(name: &str, suite: SupportedCipherSuite) -> bool {
     let own = suite
         .suite()
         .as_str()

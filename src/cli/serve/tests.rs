@@ -39,7 +39,7 @@ fn the_flags_of_metrics_servers_manifests_and_chart_keep_their_meaning() {
 
 #[test]
 fn empty_and_single_dash_flags_are_read_as_go_reads_them() {
-    let read = |argument: &str| as_go_reads_it(argument.into());
+    let read = |argument: &str| normalize_go_flag(argument.into());
     assert_eq!(read("--client-ca-file="), None);
     assert_eq!(read("-log_dir=/a_b"), Some("--log-dir=/a_b".into()));
     for unchanged in [
@@ -102,7 +102,7 @@ fn what_cannot_be_honoured_is_refused_by_name() {
 
 #[test]
 fn audit_flags_are_accepted_with_a_warning() {
-    let warning = |flags| parse(flags).unwrap().inherited.warning();
+    let warning = |flags| parse(flags).unwrap().inherited.audit_warning();
     let as_openshift_passes_them = "--shutdown-send-retry-after=true --shutdown-delay-duration=150s \
         --audit-policy-file=/etc/audit/metadata-profile.yaml --audit-log-path - \
         --audit-log-maxsize=100 --audit-log-maxbackup=5 --audit-log-compress=true";
@@ -121,7 +121,7 @@ fn cipher_suites_can_only_be_narrowed() {
         parse(&format!("--tls-cipher-suites={suites}"))
             .unwrap()
             .serving
-            .tls()
+            .tls_options()
     };
     let suites = tls("TLS_RSA_WITH_RC4_128_SHA,TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305")
         .unwrap()
@@ -168,7 +168,7 @@ async fn a_cloud_config_that_is_missing_at_start_is_read_once_it_is_there() {
     let path = dir.path().join("kubeconfig");
     let filter = "--node-group-auto-discovery=clusterapi:clusterName=a";
     let flags = parse(&format!("{filter} --cloud-config={}", path.display())).unwrap();
-    let mut settings = std::pin::pin!(flags.nodes.settings(flags.drain.rules("home")));
+    let mut settings = std::pin::pin!(flags.nodes.load_config(flags.drain.to_config("home")));
     let mut is_read = async || {
         let waited = tokio::time::timeout(Duration::from_secs(30), &mut settings);
         waited.await.is_ok()

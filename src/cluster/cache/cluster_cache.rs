@@ -3,36 +3,36 @@
 use std::sync::Arc;
 
 use super::{
-    changes::Changes, object_cache::Mirror, scrape_sources::ScrapeSourceCache,
+    changes::ChangeReceiver, object_cache::Cache, scrape_sources::ScrapeSourceCache,
     workloads::WorkloadCache,
 };
 use crate::{
     cluster::{
         kinds::autoscaler::AutoscalerKind,
-        quota::QuotaIndex,
-        watch::{mirror, watch_on_demand},
+        quota::QuotaCache,
+        watch::{watch_cluster_wide, watch_on_demand},
     },
     model::{
-        DaemonSet, DisruptionBudget, Hpa, Name, Node, Pod, quota::ConfigRef, scaling::Autoscaler,
+        DaemonSet, DisruptionBudget, Hpa, Name, Node, Pod, quota::ConfigMapRef, scaling::Autoscaler,
     },
 };
 
 /// Nodes and pods are always watched, and each other kind from its first use.
-pub struct Index {
-    pub nodes: Arc<Mirror<Node>>,
-    pub pods: Arc<Mirror<Pod>>,
-    pub hpas: Arc<Mirror<Hpa>>,
-    pub autoscalers: Arc<Mirror<Autoscaler>>,
-    pub daemon_sets: Arc<Mirror<DaemonSet>>,
-    pub budgets: Arc<Mirror<DisruptionBudget>>,
-    pub quota: Arc<QuotaIndex>,
+pub struct ClusterCache {
+    pub nodes: Arc<Cache<Node>>,
+    pub pods: Arc<Cache<Pod>>,
+    pub hpas: Arc<Cache<Hpa>>,
+    pub autoscalers: Arc<Cache<Autoscaler>>,
+    pub daemon_sets: Arc<Cache<DaemonSet>>,
+    pub budgets: Arc<Cache<DisruptionBudget>>,
+    pub quota: Arc<QuotaCache>,
     pub workloads: WorkloadCache,
     pub scrape_sources: ScrapeSourceCache,
 }
 
-impl Index {
+impl ClusterCache {
     pub fn new(monitor_namespaces: Vec<Name>) -> Self {
-        let pods = Arc::<Mirror<Pod>>::default();
+        let pods = Arc::<Cache<Pod>>::default();
         Self {
             nodes: Arc::default(),
             hpas: Arc::default(),
@@ -47,10 +47,10 @@ impl Index {
     }
 
     /// Keeps the caches current, for ever.
-    pub async fn run_watches(self: Arc<Self>, client: kube::Client, quota_config: ConfigRef) {
+    pub async fn run_watches(self: Arc<Self>, client: kube::Client, quota_config: ConfigMapRef) {
         tokio::join!(
-            mirror::<Node>(client.clone(), &self.nodes),
-            mirror::<Pod>(client.clone(), &self.pods),
+            watch_cluster_wide::<Node>(client.clone(), &self.nodes),
+            watch_cluster_wide::<Pod>(client.clone(), &self.pods),
             watch_on_demand::<Hpa>(client.clone(), &self.hpas),
             watch_on_demand::<AutoscalerKind>(client.clone(), &self.autoscalers),
             watch_on_demand::<DaemonSet>(client.clone(), &self.daemon_sets),
@@ -71,12 +71,12 @@ impl Index {
     }
 
     /// Of the kinds that ask for custom metrics.
-    pub fn scaler_changes(&self) -> Changes {
+    pub fn scaler_changes(&self) -> ChangeReceiver {
         [self.hpas.changes(), self.autoscalers.changes()].into()
     }
 
     /// Of the kinds that say where custom metrics are scraped.
-    pub fn scrape_target_changes(&self) -> Changes {
+    pub fn scrape_target_changes(&self) -> ChangeReceiver {
         let [deployments, stateful_sets, replica_sets] =
             self.workloads.all().map(|it| it.changes());
         let [services, pod_monitors, service_monitors] = self.scrape_sources.changes();

@@ -3,23 +3,23 @@
 use std::sync::Arc;
 
 use crate::{
-    cluster::{Index, Mirror, Record},
+    cluster::{Cache, CachedObject, ClusterCache},
     model::{
         Labels, Name, ObjectRef, Pod, Selector, Workload,
-        custom::{Kind, Pick, Scope},
+        custom::{ObjectFilter, ObjectKind, ObjectScope},
     },
 };
 
 /// One object that a metric describes.
-pub struct Subject {
+pub struct DescribedObject {
     pub name: Name,
     pub pods: Vec<Arc<Pod>>,
 }
 
-impl Index {
-    pub fn subjects(&self, scope: &Scope) -> Vec<Subject> {
+impl ClusterCache {
+    pub fn described_objects(&self, scope: &ObjectScope) -> Vec<DescribedObject> {
         let namespace = scope.namespace.as_ref();
-        let owner = |name: &Name, selector: Option<&Selector>| Subject {
+        let owner = |name: &Name, selector: Option<&Selector>| DescribedObject {
             name: name.clone(),
             pods: selector
                 .map(|it| self.pods_matching(namespace, it))
@@ -29,37 +29,39 @@ impl Index {
             self.workloads
                 .of_kind(kind)
                 .into_iter()
-                .flat_map(|all| picked(all, scope, |it| &it.labels))
+                .flat_map(|all| objects_in_scope(all, scope, |it| &it.labels))
         };
         match (scope.kind, namespace) {
-            (Kind::Pod, _) => picked(&self.pods, scope, |pod| &pod.labels)
+            (ObjectKind::Pod, _) => objects_in_scope(&self.pods, scope, |pod| &pod.labels)
                 .into_iter()
-                .map(|pod| Subject {
+                .map(|pod| DescribedObject {
                     name: pod.name.clone(),
                     pods: vec![pod],
                 })
                 .collect(),
-            (Kind::Node, _) => picked(&self.nodes, scope, |node| &node.labels)
+            (ObjectKind::Node, _) => objects_in_scope(&self.nodes, scope, |node| &node.labels)
                 .iter()
-                .map(|node| Subject {
+                .map(|node| DescribedObject {
                     name: node.name.clone(),
                     pods: self.pods.on_node(&node.name),
                 })
                 .collect(),
-            (Kind::Namespace, Some(name)) => vec![owner(name, Some(&Selector::default()))],
-            (Kind::Service, _) => picked(&self.scrape_sources.services, scope, |service| {
-                &service.labels
-            })
-            .iter()
-            .map(|service| owner(&service.name, service.selector.as_ref()))
-            .collect(),
+            (ObjectKind::Namespace, Some(name)) => vec![owner(name, Some(&Selector::default()))],
+            (ObjectKind::Service, _) => {
+                objects_in_scope(&self.scrape_sources.services, scope, |service| {
+                    &service.labels
+                })
+                .iter()
+                .map(|service| owner(&service.name, service.selector.as_ref()))
+                .collect()
+            }
             (kind, _) => workloads(kind)
-                .map(|it| self.workload_subject(kind, &it))
+                .map(|it| self.workload_with_pods(kind, &it))
                 .collect(),
         }
     }
 
-    fn workload_subject(&self, kind: Kind, workload: &Workload) -> Subject {
+    fn workload_with_pods(&self, kind: ObjectKind, workload: &Workload) -> DescribedObject {
         let reference = ObjectRef {
             group: kind.group().into(),
             kind: kind.name().into(),
@@ -69,7 +71,7 @@ impl Index {
             self.workloads
                 .pods_of(&workload.namespace, &reference, selector)
         };
-        Subject {
+        DescribedObject {
             name: workload.name.clone(),
             pods: workload.selector.as_ref().map(own_pods).unwrap_or_default(),
         }
@@ -82,17 +84,17 @@ impl Index {
     }
 }
 
-fn picked<T: Record>(
-    all: &Arc<Mirror<T>>,
-    scope: &Scope,
+fn objects_in_scope<T: CachedObject>(
+    all: &Arc<Cache<T>>,
+    scope: &ObjectScope,
     labels: fn(&T) -> &Labels,
 ) -> Vec<Arc<T>> {
-    match &scope.pick {
-        Pick::Named(name) => all
+    match &scope.filter {
+        ObjectFilter::Named(name) => all
             .get(scope.namespace.as_deref(), name)
             .into_iter()
             .collect(),
-        Pick::Matching(selector) => all
+        ObjectFilter::Matching(selector) => all
             .scan(scope.namespace.clone(), |it| selector.matches(labels(it)))
             .collect(),
     }

@@ -1,4 +1,4 @@
-//! All objects of one kind, as slim records, ordered by namespace and name.
+//! All objects of one kind, as Plimsoll's own small types, ordered by namespace and name.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -9,50 +9,50 @@ use std::{
 use parking_lot::RwLock;
 use tokio::sync::watch;
 
-use crate::{cluster::Freshness, model::Name};
+use crate::{cluster::WatchStatus, model::Name};
 
-/// How many records a scan looks at before it lets a writer in.
+/// How many objects a scan looks at before it lets a writer in.
 const SCAN_PAGE: usize = 512;
 
-pub trait Record: PartialEq + Send + Sync + 'static {
+pub trait CachedObject: PartialEq + Send + Sync + 'static {
     fn name(&self) -> &Name;
 
     fn namespace(&self) -> Option<&Name> {
         None
     }
 
-    /// The node to index the record under.
+    /// The node to index the object under.
     fn node(&self) -> Option<&Name> {
         None
     }
 
-    /// Whether its change from `before` should wake those who follow the kind.
-    fn is_news_after(&self, _before: &Self) -> bool {
+    /// Whether its change from `before` should wake the receivers of [`Cache::changes`].
+    fn should_notify_after(&self, _before: &Self) -> bool {
         true
     }
 }
 
-pub struct Mirror<T> {
-    table: RwLock<Table<T>>,
+pub struct Cache<T> {
+    table: RwLock<CacheContents<T>>,
     changes: watch::Sender<()>,
-    pub status: Freshness,
+    pub status: WatchStatus,
 }
 
-/// Cluster-scoped records are under the empty namespace.
-struct Table<T> {
-    namespaces: BTreeMap<Name, Shelf<T>>,
+/// Cluster-scoped objects are under the empty namespace.
+struct CacheContents<T> {
+    namespaces: BTreeMap<Name, NamespaceEntries<T>>,
     by_node: HashMap<Name, Vec<Arc<T>>>,
-    listing: u64,
+    list_generation: u64,
     revision: Revision,
 }
 
-/// The records of one namespace. Never empty.
-struct Shelf<T> {
-    names: BTreeMap<Name, Entry<T>>,
+/// The objects of one namespace. Never empty.
+struct NamespaceEntries<T> {
+    names: BTreeMap<Name, CacheEntry<T>>,
     revision: Revision,
 }
 
-/// Stays the same for as long as a namespace's records do.
+/// Stays the same for as long as a namespace's objects do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Revision(u64);
 
@@ -63,30 +63,30 @@ impl Revision {
     }
 }
 
-struct Entry<T> {
+struct CacheEntry<T> {
     record: Arc<T>,
-    /// The last list that had this record. A relist marks records in place, and so needs no
+    /// The last list that had this object. A relist marks objects in place, and so needs no
     /// second copy of them.
-    listing: u64,
+    list_generation: u64,
 }
 
-impl<T> Default for Mirror<T> {
+impl<T> Default for Cache<T> {
     fn default() -> Self {
-        let table = Table {
+        let table = CacheContents {
             namespaces: BTreeMap::new(),
             by_node: HashMap::new(),
-            listing: 0,
+            list_generation: 0,
             revision: Revision::default(),
         };
         Self {
             table: RwLock::new(table),
             changes: watch::Sender::default(),
-            status: Freshness::default(),
+            status: WatchStatus::default(),
         }
     }
 }
 
-impl<T: Record> Mirror<T> {
+impl<T: CachedObject> Cache<T> {
     pub fn get(&self, namespace: Option<&str>, name: &str) -> Option<Arc<T>> {
         let table = self.table.read();
         let entry = table
@@ -99,7 +99,7 @@ impl<T: Record> Mirror<T> {
 
     pub fn revision(&self, namespace: &str) -> Revision {
         let table = self.table.read();
-        (table.namespaces.get(namespace)).map_or_else(Revision::default, |shelf| shelf.revision)
+        (table.namespaces.get(namespace)).map_or_else(Revision::default, |entries| entries.revision)
     }
 
     pub fn on_node(&self, node: &str) -> Vec<Arc<T>> {
@@ -111,7 +111,7 @@ impl<T: Record> Mirror<T> {
             .unwrap_or_default()
     }
 
-    /// The records that `keep` accepts, in order, from one namespace or from all.
+    /// The objects that `keep` accepts, in order, from one namespace or from all.
     ///
     /// The scan holds no lock between pages, so a slow reader delays nobody.
     pub fn scan<F: FnMut(&T) -> bool>(
@@ -119,19 +119,19 @@ impl<T: Record> Mirror<T> {
         namespace: Option<Name>,
         mut keep: F,
     ) -> impl Iterator<Item = Arc<T>> + use<T, F> {
-        let mirror = self.clone();
+        let cache = self.clone();
         let mut last = None;
         let mut finished = false;
         let pages = std::iter::from_fn(move || {
             if finished {
                 return None;
             }
-            let table = mirror.table.read();
+            let table = cache.table.read();
             let mut page = Vec::new();
             let mut looked_at = (0, None);
             let previous = last.take();
             for record in table
-                .after(namespace.as_ref(), previous.as_deref())
+                .iter_after(namespace.as_ref(), previous.as_deref())
                 .take(SCAN_PAGE)
             {
                 looked_at = (looked_at.0 + 1, Some(record));
@@ -159,7 +159,7 @@ impl<T: Record> Mirror<T> {
         self.status.listed()
     }
 
-    /// Wakes after any record has changed.
+    /// Wakes after any object has changed.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
     }
@@ -176,14 +176,14 @@ impl<T: Record> Mirror<T> {
     }
 
     pub fn begin_list(&self) {
-        self.table.write().listing += 1;
+        self.table.write().list_generation += 1;
     }
 
     /// Drops what the list did not have: a relist sends no deletions.
     pub fn finish_list(&self) {
         let mut table = self.table.write();
         let entries = table.namespaces.values().flat_map(|it| it.names.values());
-        let unlisted = entries.filter(|entry| entry.listing != table.listing);
+        let unlisted = entries.filter(|entry| entry.list_generation != table.list_generation);
         for record in unlisted
             .map(|entry| entry.record.clone())
             .collect::<Vec<_>>()
@@ -196,14 +196,14 @@ impl<T: Record> Mirror<T> {
     }
 }
 
-impl<T: Record> Table<T> {
-    /// Whether that is news.
+impl<T: CachedObject> CacheContents<T> {
+    /// Returns whether to notify.
     fn upsert(&mut self, record: T) -> bool {
-        let listing = self.listing;
+        let listing = self.list_generation;
         let entry = self
             .namespaces
             .entry(record.namespace().cloned().unwrap_or_default());
-        let Shelf { names, revision } = entry.or_insert_with(|| Shelf {
+        let NamespaceEntries { names, revision } = entry.or_insert_with(|| NamespaceEntries {
             names: BTreeMap::new(),
             revision: Revision::default(),
         });
@@ -211,7 +211,7 @@ impl<T: Record> Table<T> {
             .get_mut(record.name())
             .filter(|known| *known.record == record)
         {
-            known.listing = listing;
+            known.list_generation = listing;
             return false;
         }
         *revision = self.revision.advance();
@@ -220,13 +220,13 @@ impl<T: Record> Table<T> {
         let replaced = names.remove(record.name());
         names.insert(
             record.name().clone(),
-            Entry {
+            CacheEntry {
                 record: record.clone(),
-                listing,
+                list_generation: listing,
             },
         );
         if let Some(replaced) = &replaced {
-            self.unbind(&replaced.record);
+            self.remove_from_node_index(&replaced.record);
         }
         if let Some(node) = record.node() {
             self.by_node
@@ -234,11 +234,11 @@ impl<T: Record> Table<T> {
                 .or_default()
                 .push(record.clone());
         }
-        replaced.is_none_or(|before| record.is_news_after(&before.record))
+        replaced.is_none_or(|before| record.should_notify_after(&before.record))
     }
 
     fn remove(&mut self, namespace: &str, name: &str) {
-        let Some(Shelf { names, revision }) = self.namespaces.get_mut(namespace) else {
+        let Some(NamespaceEntries { names, revision }) = self.namespaces.get_mut(namespace) else {
             return;
         };
         let Some(entry) = names.remove(name) else {
@@ -248,10 +248,10 @@ impl<T: Record> Table<T> {
         if names.is_empty() {
             self.namespaces.remove(namespace);
         }
-        self.unbind(&entry.record);
+        self.remove_from_node_index(&entry.record);
     }
 
-    fn unbind(&mut self, record: &Arc<T>) {
+    fn remove_from_node_index(&mut self, record: &Arc<T>) {
         let Some(node) = record.node() else { return };
         let Some(bound) = self.by_node.get_mut(node) else {
             return;
@@ -262,7 +262,7 @@ impl<T: Record> Table<T> {
         }
     }
 
-    fn after<'a>(
+    fn iter_after<'a>(
         &'a self,
         only: Option<&'a Name>,
         last: Option<&'a T>,
@@ -271,7 +271,7 @@ impl<T: Record> Table<T> {
         let end = only.map_or(Unbounded, |only| Included(&**only));
         self.namespaces
             .range::<str, _>((Included(first), end))
-            .flat_map(move |(namespace, Shelf { names, .. })| {
+            .flat_map(move |(namespace, NamespaceEntries { names, .. })| {
                 let resume = last.filter(|_| **namespace == *first);
                 let start = resume.map_or(Unbounded, |last| Excluded(&**last.name()));
                 names
@@ -304,32 +304,32 @@ mod tests {
 
     #[test]
     fn a_relist_drops_what_vanished_only_once_it_is_complete() {
-        let mirror = Arc::new(Mirror::default());
-        mirror.upsert(pod("a", "gone", "n"));
-        mirror.upsert(pod("a", "kept", "n"));
-        mirror.begin_list();
-        mirror.upsert(pod("a", "kept", "n"));
-        assert_eq!(mirror.scan(None, |_| true).count(), 2);
-        mirror.finish_list();
-        assert_eq!(names(mirror.scan(None, |_| true)), ["a/kept"]);
-        assert_eq!(names(mirror.on_node("n")), ["a/kept"]);
+        let cache = Arc::new(Cache::default());
+        cache.upsert(pod("a", "gone", "n"));
+        cache.upsert(pod("a", "kept", "n"));
+        cache.begin_list();
+        cache.upsert(pod("a", "kept", "n"));
+        assert_eq!(cache.scan(None, |_| true).count(), 2);
+        cache.finish_list();
+        assert_eq!(names(cache.scan(None, |_| true)), ["a/kept"]);
+        assert_eq!(names(cache.on_node("n")), ["a/kept"]);
     }
 
     #[test]
     fn a_pod_recreated_elsewhere_leaves_its_old_node() {
-        let mirror = Mirror::default();
-        mirror.upsert(pod("a", "p", "old"));
-        mirror.upsert(pod("a", "p", "new"));
-        assert!(mirror.on_node("old").is_empty());
-        assert_eq!(names(mirror.on_node("new")), ["a/p"]);
+        let cache = Cache::default();
+        cache.upsert(pod("a", "p", "old"));
+        cache.upsert(pod("a", "p", "new"));
+        assert!(cache.on_node("old").is_empty());
+        assert_eq!(names(cache.on_node("new")), ["a/p"]);
     }
 
     #[test]
     fn a_revision_moves_with_its_own_namespace_only() {
-        let mirror = Mirror::default();
-        let mut seen = vec![mirror.revision("a")];
+        let cache = Cache::default();
+        let mut seen = vec![cache.revision("a")];
         let mut has_moved = || {
-            seen.push(mirror.revision("a"));
+            seen.push(cache.revision("a"));
             seen.split_last()
                 .is_some_and(|(now, before)| !before.contains(now))
         };
@@ -340,29 +340,29 @@ mod tests {
             (pod("a", "p", "other"), true),
             (pod("a", "q", "n"), true),
         ] {
-            mirror.upsert(record);
+            cache.upsert(record);
             assert_eq!(has_moved(), moves);
         }
-        mirror.remove("a", "q");
+        cache.remove("a", "q");
         assert!(has_moved());
     }
 
     #[test]
     fn a_scan_resumes_across_pages_even_if_its_place_is_deleted() {
-        let mirror = Arc::new(Mirror::default());
+        let cache = Arc::new(Cache::default());
         let mut all = Vec::new();
         for namespace in ["a", "b", "c"] {
             for n in 0..SCAN_PAGE + 7 {
-                mirror.upsert(pod(namespace, &format!("{n:04}"), "n"));
+                cache.upsert(pod(namespace, &format!("{n:04}"), "n"));
                 all.push(format!("{namespace}/{n:04}"));
             }
         }
         let in_b = &all[SCAN_PAGE + 7..][..SCAN_PAGE + 7];
-        assert_eq!(names(mirror.scan(Some("b".into()), |_| true)), in_b);
+        assert_eq!(names(cache.scan(Some("b".into()), |_| true)), in_b);
 
-        let mut scan = mirror.scan(None, |_| true);
+        let mut scan = cache.scan(None, |_| true);
         let first = scan.next();
-        mirror.remove("a", &format!("{:04}", SCAN_PAGE - 1));
+        cache.remove("a", &format!("{:04}", SCAN_PAGE - 1));
         assert_eq!(names(first.into_iter().chain(scan)), all);
     }
 }

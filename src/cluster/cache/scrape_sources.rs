@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
-use super::object_cache::Mirror;
+use super::object_cache::Cache;
 use crate::{
     cluster::{
         kinds::monitor::{PodMonitor, ServiceMonitor},
@@ -12,15 +12,18 @@ use crate::{
     },
     model::{
         Name, Pod,
-        custom::{Missing, Monitor, MonitorTarget, PodEndpoint, Service, endpoints_of},
+        custom::{
+            MissingReason, MonitorTarget, PodEndpoint, PrometheusMonitor, Service,
+            discover_endpoints,
+        },
     },
 };
 
 #[derive(Default)]
 pub struct ScrapeSourceCache {
-    pub(super) services: Arc<Mirror<Service>>,
-    pod_monitors: Arc<Mirror<Monitor>>,
-    service_monitors: Arc<Mirror<Monitor>>,
+    pub(super) services: Arc<Cache<Service>>,
+    pod_monitors: Arc<Cache<PrometheusMonitor>>,
+    service_monitors: Arc<Cache<PrometheusMonitor>>,
     /// The namespaces whose monitors may name pods in others.
     monitor_namespaces: Vec<Name>,
 }
@@ -28,12 +31,12 @@ pub struct ScrapeSourceCache {
 /// What can name a page on the pods of one namespace.
 pub struct ScrapeSources {
     services: Vec<Arc<Service>>,
-    monitors: Vec<Arc<Monitor>>,
+    monitors: Vec<Arc<PrometheusMonitor>>,
 }
 
 impl ScrapeSources {
-    pub fn endpoints_of(&self, pod: &Pod) -> Result<Vec<PodEndpoint>, Missing> {
-        endpoints_of(pod, &self.services, &self.monitors)
+    pub fn endpoints_of(&self, pod: &Pod) -> Result<Vec<PodEndpoint>, MissingReason> {
+        discover_endpoints(pod, &self.services, &self.monitors)
     }
 }
 
@@ -76,16 +79,16 @@ impl ScrapeSourceCache {
 
     pub fn in_namespace(&self, namespace: &Name) -> ScrapeSources {
         // A monitor changes the values of the pods that it names, so a tenant's must stay at home.
-        let may_reach = |it: &Monitor| {
+        let may_reach = |it: &PrometheusMonitor| {
             it.namespace == *namespace || self.monitor_namespaces.contains(&it.namespace)
         };
-        let applies = |it: &Monitor| it.covers(namespace) && may_reach(it);
+        let applies = |it: &PrometheusMonitor| it.covers_namespace(namespace) && may_reach(it);
         let all = [&self.pod_monitors, &self.service_monitors];
         let mut monitors: Vec<_> = all.iter().flat_map(|all| all.scan(None, applies)).collect();
         // A namespace's own monitors come first, so that another's cannot crowd their pages out.
         monitors.sort_by_key(|monitor| monitor.namespace != *namespace);
         let is_scraped = |service: &Service| {
-            service.hint.is_some()
+            service.scrape_config.is_some()
                 || monitors
                     .iter()
                     .any(|it| it.selects(MonitorTarget::Services, &service.labels))

@@ -5,25 +5,25 @@ use std::sync::Arc;
 use futures::future::join_all;
 use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet, StatefulSet};
 
-use super::object_cache::{Mirror, Revision};
+use super::object_cache::{Cache, Revision};
 use crate::{
     cluster::{
-        kinds::workload::Apps,
+        kinds::workload::WorkloadDecoder,
         watch::{StaleWatch, watch_on_demand},
     },
-    model::{Name, ObjectRef, Pod, PodOwnership, Selector, Workload, custom::Kind},
+    model::{Name, ObjectRef, Pod, PodOwnership, Selector, Workload, custom::ObjectKind},
 };
 
 #[derive(Clone, Default)]
 pub struct WorkloadCache {
-    pods: Arc<Mirror<Pod>>,
-    deployments: Arc<Mirror<Workload>>,
-    stateful_sets: Arc<Mirror<Workload>>,
-    replica_sets: Arc<Mirror<Workload>>,
+    pods: Arc<Cache<Pod>>,
+    deployments: Arc<Cache<Workload>>,
+    stateful_sets: Arc<Cache<Workload>>,
+    replica_sets: Arc<Cache<Workload>>,
 }
 
 impl WorkloadCache {
-    pub fn new(pods: Arc<Mirror<Pod>>) -> Self {
+    pub fn new(pods: Arc<Cache<Pod>>) -> Self {
         Self {
             pods,
             ..Self::default()
@@ -32,9 +32,9 @@ impl WorkloadCache {
 
     pub(super) async fn run_watches(&self, client: kube::Client) {
         tokio::join!(
-            watch_on_demand::<Apps<Deployment>>(client.clone(), &self.deployments),
-            watch_on_demand::<Apps<StatefulSet>>(client.clone(), &self.stateful_sets),
-            watch_on_demand::<Apps<ReplicaSet>>(client, &self.replica_sets),
+            watch_on_demand::<WorkloadDecoder<Deployment>>(client.clone(), &self.deployments),
+            watch_on_demand::<WorkloadDecoder<StatefulSet>>(client.clone(), &self.stateful_sets),
+            watch_on_demand::<WorkloadDecoder<ReplicaSet>>(client, &self.replica_sets),
         );
     }
 
@@ -43,7 +43,7 @@ impl WorkloadCache {
         join_all(self.all().map(|it| it.synced())).await;
     }
 
-    pub fn all(&self) -> [&Arc<Mirror<Workload>>; 3] {
+    pub fn all(&self) -> [&Arc<Cache<Workload>>; 3] {
         [&self.deployments, &self.stateful_sets, &self.replica_sets]
     }
 
@@ -51,7 +51,7 @@ impl WorkloadCache {
     pub fn ensure_current_for(&self, workload: &ObjectRef) -> Result<(), StaleWatch> {
         let kind = workload.known_kind();
         let own = kind.and_then(|it| self.of_kind(it));
-        let replica_sets = (kind == Some(Kind::Deployment)).then_some(&self.replica_sets);
+        let replica_sets = (kind == Some(ObjectKind::Deployment)).then_some(&self.replica_sets);
         let [own, replica_sets] =
             [own, replica_sets].map(|it| it.map_or(Ok(()), |it| it.status.ensure_current()));
         own.and(replica_sets)
@@ -65,8 +65,8 @@ impl WorkloadCache {
         selector: &Selector,
     ) -> Vec<Arc<Pod>> {
         let replica_sets = self.replica_sets.scan(Some(namespace.clone()), |_| true);
-        let ownership = PodOwnership::of(workload, selector, replica_sets);
-        let is_own = |pod: &Pod| selector.matches(&pod.labels) && ownership.includes(pod);
+        let ownership = PodOwnership::for_target(workload, selector, replica_sets);
+        let is_own = |pod: &Pod| selector.matches(&pod.labels) && ownership.owns_pod(pod);
         self.pods.scan(Some(namespace.clone()), is_own).collect()
     }
 
@@ -78,12 +78,14 @@ impl WorkloadCache {
         ]
     }
 
-    pub fn of_kind(&self, kind: Kind) -> Option<&Arc<Mirror<Workload>>> {
+    pub fn of_kind(&self, kind: ObjectKind) -> Option<&Arc<Cache<Workload>>> {
         match kind {
-            Kind::Deployment => Some(&self.deployments),
-            Kind::StatefulSet => Some(&self.stateful_sets),
-            Kind::ReplicaSet => Some(&self.replica_sets),
-            Kind::Pod | Kind::Service | Kind::Namespace | Kind::Node => None,
+            ObjectKind::Deployment => Some(&self.deployments),
+            ObjectKind::StatefulSet => Some(&self.stateful_sets),
+            ObjectKind::ReplicaSet => Some(&self.replica_sets),
+            ObjectKind::Pod | ObjectKind::Service | ObjectKind::Namespace | ObjectKind::Node => {
+                None
+            }
         }
     }
 }

@@ -3,20 +3,20 @@
 use kube::{Client, runtime::events::Recorder};
 
 use super::{
-    error::CallError,
+    error::RequestError,
     write_queue::{Priority, WriteQueue},
 };
 use crate::cluster::election::lease::Leadership;
 
 #[derive(Clone)]
-pub struct Writer {
+pub struct ApiClient {
     pub(super) recorder: Recorder,
     pub(super) queue: WriteQueue,
     client: Client,
     leadership: Leadership,
 }
 
-impl Writer {
+impl ApiClient {
     pub fn new(client: Client, leadership: Leadership) -> Self {
         Self {
             recorder: Recorder::new(client.clone(), "plimsoll".into()),
@@ -35,11 +35,11 @@ impl Writer {
     pub(in crate::cluster) async fn write<T>(
         &self,
         priority: Priority,
-        write: impl Future<Output = Result<T, CallError>>,
-    ) -> Result<T, CallError> {
+        write: impl Future<Output = Result<T, RequestError>>,
+    ) -> Result<T, RequestError> {
         let _permit = self.queue.acquire(priority).await;
         if !self.leadership.is_held() {
-            return Err(CallError::Conflict);
+            return Err(RequestError::Conflict);
         }
         write.await.inspect_err(|error| {
             if let Some(delay) = error.retry_after() {

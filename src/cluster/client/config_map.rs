@@ -5,8 +5,8 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, api::PostParams};
 
 use super::{
-    api_client::Writer,
-    error::{CallError, call},
+    api_client::ApiClient,
+    error::{RequestError, with_request_timeout},
     write_queue::Priority,
 };
 
@@ -16,22 +16,25 @@ pub trait ConfigMapClient: Send + Sync {
         &self,
         namespace: &str,
         config_map: &ConfigMap,
-    ) -> Result<(), CallError>;
+    ) -> Result<(), RequestError>;
 }
 
 #[async_trait]
-impl ConfigMapClient for Writer {
+impl ConfigMapClient for ApiClient {
     async fn create_config_map(
         &self,
         namespace: &str,
         config_map: &ConfigMap,
-    ) -> Result<(), CallError> {
+    ) -> Result<(), RequestError> {
         let (api, params) = (
             Api::namespaced(self.client(), namespace),
             PostParams::default(),
         );
         (self
-            .write(Priority::Action, call(api.create(&params, config_map)))
+            .write(
+                Priority::Action,
+                with_request_timeout(api.create(&params, config_map)),
+            )
             .await)
             .map(drop)
     }

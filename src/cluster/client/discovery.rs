@@ -9,8 +9,8 @@ use kube::{
 };
 
 use crate::{
-    cluster::{CallError, call},
-    model::{custom::Kind, is_subdomain},
+    cluster::{RequestError, with_request_timeout},
+    model::{custom::ObjectKind, is_dns_subdomain},
 };
 
 /// Like the HPA, this takes another version of the group if the named one lacks the kind.
@@ -18,11 +18,11 @@ pub async fn discover_kind(
     client: &Client,
     api_version: &str,
     kind: &str,
-) -> Result<(ApiResource, ApiCapabilities), CallError> {
+) -> Result<(ApiResource, ApiCapabilities), RequestError> {
     let GroupVersion { group, version } = (api_version.trim().parse().ok())
-        .filter(|it: &GroupVersion| it.group.is_empty() || is_subdomain(&it.group))
-        .ok_or_else(|| CallError::other(KindError::MalformedApiVersion(kind.into())))?;
-    let served = call(async {
+        .filter(|it: &GroupVersion| it.group.is_empty() || is_dns_subdomain(&it.group))
+        .ok_or_else(|| RequestError::other(KindError::MalformedApiVersion(kind.into())))?;
+    let served = with_request_timeout(async {
         match discovery::group(client, &group).await {
             Ok(group) => Ok([
                 group.versioned_resources(&version),
@@ -37,7 +37,7 @@ pub async fn discover_kind(
     let found = served.find(|(it, _)| it.kind.eq_ignore_ascii_case(kind));
     found.ok_or_else(|| {
         let (api_version, kind) = (api_version.into(), kind.into());
-        CallError::other(KindError::NotServed { api_version, kind })
+        RequestError::other(KindError::NotServed { api_version, kind })
     })
 }
 
@@ -47,13 +47,13 @@ enum KindError {
     MalformedApiVersion(String),
     #[error(
         "the cluster serves no {kind} in apiVersion \"{api_version}\"; {}",
-        how_to_name(kind)
+        naming_hint(kind)
     )]
     NotServed { api_version: String, kind: String },
 }
 
-fn how_to_name(kind: &str) -> String {
-    Kind::of(None, kind).map_or(
+fn naming_hint(kind: &str) -> String {
+    ObjectKind::from_group_kind(None, kind).map_or(
         "correct its apiVersion and kind, or install its CRD".into(),
         |built_in| format!("set its apiVersion to {}", built_in.api_version()),
     )
@@ -61,7 +61,7 @@ fn how_to_name(kind: &str) -> String {
 
 #[derive(Debug, thiserror::Error)]
 enum MetricsApiError {
-    #[error("no APIService serves {}; {}", .0.group(), .0.how_to_provide())]
+    #[error("no APIService serves {}; {}", .0.group(), .0.provider_hint())]
     NotRegistered(MetricsApi),
     #[error("{} is unavailable ({}); kubectl get apiservices names its provider", .0.group(), .1)]
     Unavailable(MetricsApi, String),
@@ -93,13 +93,13 @@ impl MetricsApi {
         self,
         client: &Client,
         request: impl Future<Output = kube::Result<T>>,
-    ) -> Result<T, CallError> {
-        let status = match call(async { Ok(request.await) }).await? {
+    ) -> Result<T, RequestError> {
+        let status = match with_request_timeout(async { Ok(request.await) }).await? {
             Err(kube::Error::Api(status)) => status,
             other => return Ok(other?),
         };
         let message = status.message.trim().to_owned();
-        Err(CallError::other(match status.code {
+        Err(RequestError::other(match status.code {
             404 if !self.is_registered(client).await? => MetricsApiError::NotRegistered(self),
             404 => MetricsApiError::NotFound(self, message),
             503 => MetricsApiError::Unavailable(self, message),
@@ -107,12 +107,12 @@ impl MetricsApi {
         }))
     }
 
-    async fn is_registered(self, client: &Client) -> Result<bool, CallError> {
-        let groups = call(client.list_api_groups()).await?.groups;
+    async fn is_registered(self, client: &Client) -> Result<bool, RequestError> {
+        let groups = with_request_timeout(client.list_api_groups()).await?.groups;
         Ok(groups.iter().any(|it| it.name == self.group()))
     }
 
-    fn how_to_provide(self) -> &'static str {
+    fn provider_hint(self) -> &'static str {
         match self {
             Self::Resource => "run plimsoll install",
             Self::Custom => "run plimsoll install, with custom among its --apis",

@@ -4,7 +4,7 @@ use std::{error::Error, sync::Arc, time::Duration};
 
 use kube::core::Status;
 
-use crate::model::with_causes;
+use crate::model::format_error_chain;
 
 /// Well within the time that a leader has left after its last renewal.
 pub const TIMEOUT: Duration = Duration::from_secs(4);
@@ -12,7 +12,7 @@ pub const TIMEOUT: Duration = Duration::from_secs(4);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum CallError {
+pub enum RequestError {
     /// Callers start again from what is current, and report nothing.
     #[error("the object has changed since it was read")]
     Conflict,
@@ -21,11 +21,11 @@ pub enum CallError {
     #[error("the API server did not answer in time")]
     TimedOut,
     /// From the transport, or particular to one kind of request.
-    #[error("{}", with_causes(&**.0))]
+    #[error("{}", format_error_chain(&**.0))]
     Other(Arc<dyn Error + Send + Sync>),
 }
 
-impl CallError {
+impl RequestError {
     pub fn other(error: impl Error + Send + Sync + 'static) -> Self {
         Self::Other(Arc::new(error))
     }
@@ -44,7 +44,7 @@ pub fn retry_after(status: &Status) -> Option<Duration> {
     (seconds > 0).then(|| Duration::from_secs(seconds.into()).min(LONGEST_RETRY_AFTER))
 }
 
-impl From<kube::Error> for CallError {
+impl From<kube::Error> for RequestError {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) if status.code == 409 => Self::Conflict,
@@ -54,14 +54,16 @@ impl From<kube::Error> for CallError {
     }
 }
 
-pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, CallError> {
-    call_within(TIMEOUT, request).await
+pub async fn with_request_timeout<T>(
+    request: impl Future<Output = kube::Result<T>>,
+) -> Result<T, RequestError> {
+    with_timeout(TIMEOUT, request).await
 }
 
-pub async fn call_within<T>(
+pub async fn with_timeout<T>(
     limit: Duration,
     request: impl Future<Output = kube::Result<T>>,
-) -> Result<T, CallError> {
+) -> Result<T, RequestError> {
     let reply = tokio::time::timeout(limit, request).await;
-    Ok(reply.map_err(|_| CallError::TimedOut)??)
+    Ok(reply.map_err(|_| RequestError::TimedOut)??)
 }

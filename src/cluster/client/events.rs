@@ -8,7 +8,7 @@ use kube::runtime::events::{Event, EventType};
 use tokio::time::timeout;
 use tracing::{Instrument, warn};
 
-use super::{api_client::Writer, error::call, write_queue::Priority};
+use super::{api_client::ApiClient, error::with_request_timeout, write_queue::Priority};
 
 /// The API server takes 1,024 bytes.
 const MAX_NOTE_BYTES: usize = 1000;
@@ -20,7 +20,7 @@ pub trait EventRecorder: Send + Sync {
     fn publish_event(&self, about: ObjectReference, kind: EventType, reason: &str, note: &str);
 }
 
-impl EventRecorder for Writer {
+impl EventRecorder for ApiClient {
     fn publish_event(&self, about: ObjectReference, kind: EventType, reason: &str, note: &str) {
         let note = note[..note.floor_char_boundary(MAX_NOTE_BYTES)].to_owned();
         // The recorder merges Events with the same reason and action, and would keep the first note.
@@ -40,7 +40,9 @@ impl EventRecorder for Writer {
             let Ok(_permit) = timeout(LONGEST_WAIT, queue.acquire(Priority::Event)).await else {
                 return warn!("dropping an Event: they come faster than the API server takes them");
             };
-            if let Err(error) = Box::pin(call(recorder.publish(&event, &about))).await {
+            if let Err(error) =
+                Box::pin(with_request_timeout(recorder.publish(&event, &about))).await
+            {
                 if let Some(delay) = error.retry_after() {
                     queue.throttle(Priority::Event, delay);
                 }

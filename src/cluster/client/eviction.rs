@@ -13,9 +13,9 @@ use kube::{
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::list::list_cached;
+use super::list::list_from_watch_cache;
 use crate::{
-    cluster::{CallError, Priority, Writer, call},
+    cluster::{ApiClient, Priority, RequestError, with_request_timeout},
     model::{DisruptionBudget, Name, Pod, Selector, Uid},
 };
 
@@ -28,7 +28,7 @@ pub struct PodId {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Eviction {
+pub enum EvictionResult {
     /// The pod is terminating.
     Started,
     Gone,
@@ -63,17 +63,29 @@ impl From<&PodId> for ObjectReference {
 pub trait EvictionClient: Send + Sync {
     /// `grace` replaces the pod's own grace period. After an error the pod may be terminating or
     /// not, and it is safe to ask again.
-    async fn evict(&self, pod: &PodId, grace: Option<Duration>) -> Result<Eviction, CallError>;
+    async fn evict(
+        &self,
+        pod: &PodId,
+        grace: Option<Duration>,
+    ) -> Result<EvictionResult, RequestError>;
 
     /// As [`Self::evict`], but no budget is asked. It can also shorten a termination.
-    async fn delete_pod(&self, pod: &PodId, grace: Duration) -> Result<Eviction, CallError>;
+    async fn delete_pod(
+        &self,
+        pod: &PodId,
+        grace: Duration,
+    ) -> Result<EvictionResult, RequestError>;
 
-    async fn budget_selectors(&self, namespace: &str) -> Result<Vec<Selector>, CallError>;
+    async fn budget_selectors(&self, namespace: &str) -> Result<Vec<Selector>, RequestError>;
 }
 
 #[async_trait]
-impl EvictionClient for Writer {
-    async fn evict(&self, pod: &PodId, grace: Option<Duration>) -> Result<Eviction, CallError> {
+impl EvictionClient for ApiClient {
+    async fn evict(
+        &self,
+        pod: &PodId,
+        grace: Option<Duration>,
+    ) -> Result<EvictionResult, RequestError> {
         let eviction = json!({
             "apiVersion": "policy/v1",
             "kind": "Eviction",
@@ -90,10 +102,18 @@ impl EvictionClient for Writer {
         );
         let reply =
             pods.create_subresource::<_, IgnoredAny>("eviction", &pod.name, &params, &eviction);
-        (self.write(Priority::Action, call(reply.map(interpret_reply)))).await
+        (self.write(
+            Priority::Action,
+            with_request_timeout(reply.map(to_eviction_result)),
+        ))
+        .await
     }
 
-    async fn delete_pod(&self, pod: &PodId, grace: Duration) -> Result<Eviction, CallError> {
+    async fn delete_pod(
+        &self,
+        pod: &PodId,
+        grace: Duration,
+    ) -> Result<EvictionResult, RequestError> {
         let params = DeleteParams::default()
             .grace_period(grace.as_secs().max(1).try_into().unwrap_or(u32::MAX))
             .preconditions(Preconditions {
@@ -103,18 +123,19 @@ impl EvictionClient for Writer {
         let request = Request::new(core::Pod::url_path(&(), Some(&pod.namespace)));
         let request = request
             .delete(&pod.name, &params)
-            .map_err(CallError::other)?;
+            .map_err(RequestError::other)?;
         let client = self.client();
         (self.write(
             Priority::Action,
-            call(client.request(request).map(interpret_reply)),
+            with_request_timeout(client.request(request).map(to_eviction_result)),
         ))
         .await
     }
 
-    async fn budget_selectors(&self, namespace: &str) -> Result<Vec<Selector>, CallError> {
+    async fn budget_selectors(&self, namespace: &str) -> Result<Vec<Selector>, RequestError> {
         let api = Api::namespaced(self.client(), namespace);
-        let budgets = list_cached::<DisruptionBudget>(&api, ListParams::default()).await?;
+        let budgets =
+            list_from_watch_cache::<DisruptionBudget>(&api, ListParams::default()).await?;
         Ok(budgets
             .iter()
             .filter_map(|it| it.selector.clone())
@@ -122,22 +143,24 @@ impl EvictionClient for Writer {
     }
 }
 
-fn interpret_reply(reply: kube::Result<IgnoredAny>) -> kube::Result<Eviction> {
+fn to_eviction_result(reply: kube::Result<IgnoredAny>) -> kube::Result<EvictionResult> {
     match reply {
-        Ok(_) => Ok(Eviction::Started),
-        Err(kube::Error::Api(status)) => interpret_refusal(&status).ok_or(kube::Error::Api(status)),
+        Ok(_) => Ok(EvictionResult::Started),
+        Err(kube::Error::Api(status)) => {
+            error_to_eviction_result(&status).ok_or(kube::Error::Api(status))
+        }
         Err(error) => Err(error),
     }
 }
 
 /// A 429 also means throttling, and a 409 also a busy budget: those stay errors.
-fn interpret_refusal(status: &Status) -> Option<Eviction> {
+fn error_to_eviction_result(status: &Status) -> Option<EvictionResult> {
     let mut causes = status.details.iter().flat_map(|it| &it.causes);
     match status.code {
-        404 => Some(Eviction::Gone),
-        409 if status.message.contains("UID in") => Some(Eviction::Gone),
+        404 => Some(EvictionResult::Gone),
+        409 if status.message.contains("UID in") => Some(EvictionResult::Gone),
         429 => (causes.find(|it| it.reason == "DisruptionBudget"))
-            .map(|cause| Eviction::Blocked(cause.message.clone())),
+            .map(|cause| EvictionResult::Blocked(cause.message.clone())),
         _ => None,
     }
 }

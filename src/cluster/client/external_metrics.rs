@@ -6,17 +6,17 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 use crate::{
-    cluster::{CallError, MetricsApi},
+    cluster::{MetricsApi, RequestError},
     model::Milli,
 };
 
 #[derive(Deserialize)]
-struct List {
-    items: Option<Vec<Item>>,
+struct ExternalMetricValueList {
+    items: Option<Vec<ExternalMetricValue>>,
 }
 
 #[derive(Deserialize)]
-struct Item {
+struct ExternalMetricValue {
     value: Quantity,
 }
 
@@ -29,7 +29,7 @@ pub enum ExternalMetricError {
     #[error("the metric's URL is too long")]
     UrlTooLong,
     #[error(transparent)]
-    Request(#[from] CallError),
+    Request(#[from] RequestError),
     #[error("a value is not a quantity")]
     InvalidValue,
     #[error("the provider has no series for it")]
@@ -55,7 +55,8 @@ pub async fn read_external_metric(
         "/apis/external.metrics.k8s.io/v1beta1/namespaces/{namespace}/{name}?labelSelector={selector}"
     );
     let request = (http::Request::get(url).body(Vec::new())).map_err(|_| UrlTooLong)?;
-    let list = MetricsApi::External.call(client, client.request::<List>(request));
+    let list =
+        MetricsApi::External.call(client, client.request::<ExternalMetricValueList>(request));
     let items = list.await?.items.unwrap_or_default();
     let values = (items.iter()).map(|it| it.value.0.parse().ok().map(Milli::from_quantity));
     let values: Vec<_> = values.collect::<Option<_>>().ok_or(InvalidValue)?;

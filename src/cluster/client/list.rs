@@ -6,21 +6,21 @@ use k8s_openapi::api::apps::v1::ReplicaSet;
 use kube::{Api, Client, Resource, api::ListParams, core::Request};
 use tracing::warn;
 
-use super::error::{TIMEOUT, call_within};
+use super::error::{TIMEOUT, with_timeout};
 use crate::{
     cluster::{
-        CallError,
+        RequestError,
         decode::{
-            interner::Pools,
+            interner::InternPools,
             item::RawList,
-            partial::{Decode, Partial},
+            partial::{Decode, PartialObject},
         },
-        kinds::workload::Apps,
+        kinds::workload::WorkloadDecoder,
     },
     model::{Pod, Selector, Workload, quota::Quota},
 };
 
-const PAGE: u32 = 500;
+const PAGE_SIZE: u32 = 500;
 /// For a page that comes from afar, or for which the API server reads many more objects.
 const LONG_TIMEOUT: Duration = Duration::from_mins(1);
 
@@ -28,31 +28,31 @@ type Records<T> = Vec<Arc<<T as Decode>::Record>>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot list {0}: {1}")]
-struct ListError(String, CallError);
+struct ListError(String, RequestError);
 
 /// All the objects, as of one moment that is no earlier than the call.
-pub async fn list_all<T: Decode>(api: Api<Partial<T>>) -> Result<Records<T>, CallError> {
-    list_current(&api, ListParams::default(), TIMEOUT).await
+pub async fn list_all<T: Decode>(api: Api<PartialObject<T>>) -> Result<Records<T>, RequestError> {
+    list_consistently(&api, ListParams::default(), TIMEOUT).await
 }
 
 /// The same for a command, which may be far from the cluster. An error names the kind.
-pub async fn list_kind<T: Decode>(client: Client) -> Result<Records<T>, CallError> {
-    let kind = Partial::<T>::plural(&());
-    let api = Api::<Partial<T>>::all(client);
-    if T::IS_OPTIONAL && is_absent(&api).await {
+pub async fn list_kind<T: Decode>(client: Client) -> Result<Records<T>, RequestError> {
+    let kind = PartialObject::<T>::plural(&());
+    let api = Api::<PartialObject<T>>::all(client);
+    if T::IS_OPTIONAL && is_kind_not_served(&api).await {
         return Ok(Vec::new());
     }
-    let listed = list_current(&api, ListParams::default(), LONG_TIMEOUT).await;
-    listed.map_err(|error| CallError::other(ListError(kind.into_owned(), error)))
+    let listed = list_consistently(&api, ListParams::default(), LONG_TIMEOUT).await;
+    listed.map_err(|error| RequestError::other(ListError(kind.into_owned(), error)))
 }
 
-async fn is_absent<T: Decode>(api: &Api<Partial<T>>) -> bool {
+async fn is_kind_not_served<T: Decode>(api: &Api<PartialObject<T>>) -> bool {
     let one = ListParams::default().limit(1);
     let reply = tokio::time::timeout(LONG_TIMEOUT, api.list(&one)).await;
     matches!(reply, Ok(Err(kube::Error::Api(status))) if status.code == 404)
 }
 
-pub async fn list_quotas(client: Client, namespace: &str) -> Result<Vec<Arc<Quota>>, CallError> {
+pub async fn list_quotas(client: Client, namespace: &str) -> Result<Vec<Arc<Quota>>, RequestError> {
     list_all::<Quota>(Api::namespaced(client, namespace)).await
 }
 
@@ -60,17 +60,17 @@ pub async fn list_pods(
     client: Client,
     namespace: &str,
     selector: &Selector,
-) -> Result<Vec<Arc<Pod>>, CallError> {
-    let api = Api::<Partial<Pod>>::namespaced(client, namespace);
+) -> Result<Vec<Arc<Pod>>, RequestError> {
+    let api = Api::<PartialObject<Pod>>::namespaced(client, namespace);
     let params = ListParams::default().labels(&selector.to_string());
-    list_current(&api, params, TIMEOUT).await
+    list_consistently(&api, params, TIMEOUT).await
 }
 
 pub async fn list_replica_sets(
     client: Client,
     namespace: &str,
-) -> Result<Vec<Arc<Workload>>, CallError> {
-    list_all::<Apps<ReplicaSet>>(Api::namespaced(client, namespace)).await
+) -> Result<Vec<Arc<Workload>>, RequestError> {
+    list_all::<WorkloadDecoder<ReplicaSet>>(Api::namespaced(client, namespace)).await
 }
 
 /// Whether the pods on a node pass a test, as of a moment that is no earlier than the call.
@@ -81,53 +81,55 @@ pub async fn confirm_pods_on(
     client: Client,
     node: &str,
     passes: impl Fn(&[Arc<Pod>]) -> bool,
-) -> Result<bool, CallError> {
-    let api = Api::<Partial<Pod>>::all(client);
+) -> Result<bool, RequestError> {
+    let api = Api::<PartialObject<Pod>>::all(client);
     let params = ListParams::default().fields(&format!("spec.nodeName={node}"));
-    if !passes(&list_cached(&api, params.clone()).await?) {
+    if !passes(&list_from_watch_cache(&api, params.clone()).await?) {
         return Ok(false);
     }
-    Ok(passes(&list_current(&api, params, LONG_TIMEOUT).await?))
+    Ok(passes(
+        &list_consistently(&api, params, LONG_TIMEOUT).await?,
+    ))
 }
 
 /// From the API server's cache, which may lag. It has no pages: a limit would bypass the cache.
-pub async fn list_cached<T: Decode>(
-    api: &Api<Partial<T>>,
+pub async fn list_from_watch_cache<T: Decode>(
+    api: &Api<PartialObject<T>>,
     params: ListParams,
-) -> Result<Records<T>, CallError> {
-    list(api, params.match_any(), TIMEOUT).await
+) -> Result<Records<T>, RequestError> {
+    list_in_pages(api, params.match_any(), TIMEOUT).await
 }
 
-async fn list_current<T: Decode>(
-    api: &Api<Partial<T>>,
+async fn list_consistently<T: Decode>(
+    api: &Api<PartialObject<T>>,
     params: ListParams,
     page_timeout: Duration,
-) -> Result<Records<T>, CallError> {
-    list(api, params.limit(PAGE), page_timeout).await
+) -> Result<Records<T>, RequestError> {
+    list_in_pages(api, params.limit(PAGE_SIZE), page_timeout).await
 }
 
-async fn list<T: Decode>(
-    api: &Api<Partial<T>>,
+async fn list_in_pages<T: Decode>(
+    api: &Api<PartialObject<T>>,
     mut params: ListParams,
     page_timeout: Duration,
-) -> Result<Records<T>, CallError> {
-    let (mut records, mut pools) = (Vec::new(), Pools::default());
+) -> Result<Records<T>, RequestError> {
+    let (mut records, mut pools) = (Vec::new(), InternPools::default());
     loop {
         let request = Request::new(api.resource_url()).list(&params);
         let request = request.map_err(kube::Error::BuildRequest)?;
-        let text = call_within(
+        let text = with_timeout(
             page_timeout,
             api.clone().into_client().request_text(request),
         )
         .await?;
         let page: RawList = serde_json::from_str(&text).map_err(kube::Error::SerdeError)?;
-        for item in page.items() {
+        for item in page.decode_items() {
             match item {
                 Ok(object) => records.push(Arc::new(T::decode(object, &mut pools))),
                 Err(error) if T::IS_INDEPENDENT => {
-                    warn!(%error, "leaving out one of the {}", Partial::<T>::plural(&()));
+                    warn!(%error, "leaving out one of the {}", PartialObject::<T>::plural(&()));
                 }
-                Err(error) => return Err(CallError::other(error)),
+                Err(error) => return Err(RequestError::other(error)),
             }
         }
         params.continue_token = page.metadata.continue_.filter(|it| !it.is_empty());

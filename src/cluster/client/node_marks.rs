@@ -11,9 +11,13 @@ use serde_json::{Value, json};
 
 use crate::{
     cluster::{
-        CallError, Priority, Writer, call, decode::partial::Partial, kinds::node::WireTaint,
+        ApiClient, Priority, RequestError, decode::partial::PartialObject, kinds::node::WireTaint,
+        with_request_timeout,
     },
-    model::{DrainMarks, DrainRecord, Fence, Node, Uid, marks, node_group::TO_BE_DELETED},
+    model::{
+        DrainRecord, Node, NodeDrainState, NodeExclusion, Uid, keys,
+        node_group::TO_BE_DELETED_TAINT,
+    },
 };
 
 impl From<&Node> for ObjectReference {
@@ -31,35 +35,43 @@ impl From<&Node> for ObjectReference {
 #[async_trait]
 pub trait NodeClient: Send + Sync {
     /// Fails with a conflict unless the Node's marks are still those of `node`.
-    async fn set_drain_marks(&self, node: &Node, wanted: &DrainMarks) -> Result<(), CallError>;
+    async fn set_drain_state(
+        &self,
+        node: &Node,
+        wanted: &NodeDrainState,
+    ) -> Result<(), RequestError>;
 
     /// Adds or removes the taint of a node that is to be removed. Says whether that changed anything.
-    async fn set_removal_taint(&self, node: &Node, is_set: bool) -> Result<bool, CallError>;
+    async fn set_removal_taint(&self, node: &Node, is_set: bool) -> Result<bool, RequestError>;
 }
 
 #[async_trait]
-impl NodeClient for Writer {
-    async fn set_drain_marks(&self, node: &Node, wanted: &DrainMarks) -> Result<(), CallError> {
+impl NodeClient for ApiClient {
+    async fn set_drain_state(
+        &self,
+        node: &Node,
+        wanted: &NodeDrainState,
+    ) -> Result<(), RequestError> {
         self.write(Priority::Action, async {
-            let read = self.read_again(node).await?;
-            if read.drain_marks().as_ref() != node.drain.as_deref() {
-                return Err(CallError::Conflict);
+            let read = self.reread_node(node).await?;
+            if read.drain_state().as_ref() != node.drain.as_deref() {
+                return Err(RequestError::Conflict);
             }
             self.patch_node(&read, drain_patch(&read, wanted)).await
         })
         .await
     }
 
-    async fn set_removal_taint(&self, node: &Node, is_set: bool) -> Result<bool, CallError> {
+    async fn set_removal_taint(&self, node: &Node, is_set: bool) -> Result<bool, RequestError> {
         self.write(Priority::Action, async {
-            let read = self.read_again(node).await?;
+            let read = self.reread_node(node).await?;
             let mut taints = read.spec.taints.clone();
-            if taints.iter().any(|it| it.key == TO_BE_DELETED) == is_set {
+            if taints.iter().any(|it| it.key == TO_BE_DELETED_TAINT) == is_set {
                 return Ok(false);
             }
             let now = Timestamp::now().as_second().to_string();
-            taints.retain(|it| it.key != TO_BE_DELETED);
-            taints.extend(is_set.then(|| WireTaint::no_schedule(TO_BE_DELETED, &now)));
+            taints.retain(|it| it.key != TO_BE_DELETED_TAINT);
+            taints.extend(is_set.then(|| WireTaint::no_schedule(TO_BE_DELETED_TAINT, &now)));
             let patch = json!({"spec": {"taints": taints}});
             self.patch_node(&read, patch).await.map(|()| true)
         })
@@ -67,44 +79,53 @@ impl NodeClient for Writer {
     }
 }
 
-impl Writer {
+impl ApiClient {
     /// Fails with a conflict if the Node has gone, or another has its name.
-    async fn read_again(&self, node: &Node) -> Result<Partial<Node>, CallError> {
-        let nodes = Api::<Partial<Node>>::all(self.client());
-        let read = call(nodes.get_opt(&node.name)).await?;
+    async fn reread_node(&self, node: &Node) -> Result<PartialObject<Node>, RequestError> {
+        let nodes = Api::<PartialObject<Node>>::all(self.client());
+        let read = with_request_timeout(nodes.get_opt(&node.name)).await?;
         read.filter(|it| Uid::from(it.uid()) == node.uid)
-            .ok_or(CallError::Conflict)
+            .ok_or(RequestError::Conflict)
     }
 
     /// Fails with a conflict unless the Node is still as in `read`.
-    async fn patch_node(&self, read: &Partial<Node>, mut patch: Value) -> Result<(), CallError> {
+    async fn patch_node(
+        &self,
+        read: &PartialObject<Node>,
+        mut patch: Value,
+    ) -> Result<(), RequestError> {
         patch["metadata"]["resourceVersion"] = json!(read.metadata.resource_version);
-        let nodes = Api::<Partial<Node>>::all(self.client());
-        call(nodes.patch(read.name(), &PatchParams::default(), &Patch::Merge(patch))).await?;
+        let nodes = Api::<PartialObject<Node>>::all(self.client());
+        with_request_timeout(nodes.patch(
+            read.name(),
+            &PatchParams::default(),
+            &Patch::Merge(patch),
+        ))
+        .await?;
         Ok(())
     }
 }
 
-fn drain_patch(node: &Partial<Node>, wanted: &DrainMarks) -> Value {
+fn drain_patch(node: &PartialObject<Node>, wanted: &NodeDrainState) -> Value {
     let record = Some(&wanted.record).filter(|it| **it != DrainRecord::default());
     let mut patch = json!({"metadata": {
         "annotations": {
-            marks::DRAIN: record.and_then(|it| serde_json::to_string(it).ok()),
-            marks::DRAINED: wanted.drained,
+            keys::DRAIN_RECORD: record.and_then(|it| serde_json::to_string(it).ok()),
+            keys::DRAINED: wanted.drained,
         },
     }});
-    for fence in Fence::ALL {
-        let is_up = wanted.fences.contains(&fence);
+    for fence in NodeExclusion::ALL {
+        let is_up = wanted.exclusions.contains(&fence);
         match fence {
-            _ if is_up == node.has_fence(fence) => {}
-            Fence::Taint => {
-                let ours = is_up.then(|| WireTaint::no_schedule(marks::TERMINATING, ""));
-                let others = node.spec.taints.iter().filter(|it| !it.is_fence());
+            _ if is_up == node.has_exclusion(fence) => {}
+            NodeExclusion::Taint => {
+                let ours = is_up.then(|| WireTaint::no_schedule(keys::TERMINATING_TAINT, ""));
+                let others = node.spec.taints.iter().filter(|it| !it.is_drain_taint());
                 patch["spec"]["taints"] = json!(others.chain(&ours).collect::<Vec<_>>());
             }
-            Fence::Cordon => patch["spec"]["unschedulable"] = json!(is_up.then_some(true)),
-            Fence::Label => {
-                patch["metadata"]["labels"][marks::NO_LOAD_BALANCERS] =
+            NodeExclusion::Cordon => patch["spec"]["unschedulable"] = json!(is_up.then_some(true)),
+            NodeExclusion::Label => {
+                patch["metadata"]["labels"][keys::EXCLUDE_FROM_LOAD_BALANCERS] =
                     json!(is_up.then_some("true"));
             }
         }
@@ -120,12 +141,12 @@ mod tests {
     fn the_fence_joins_other_taints_and_leaves_them_as_they_are() {
         let theirs = json!({"key": "a", "value": "b", "effect": "NoExecute", "timeAdded": "10000-01-01T00:00:00Z"});
         let node = json!({"metadata": {}, "spec": {"taints": [theirs]}});
-        let node: Partial<Node> = serde_json::from_value(node).unwrap();
-        let wanted = DrainMarks {
-            fences: [Fence::Taint].into(),
-            ..DrainMarks::default()
+        let node: PartialObject<Node> = serde_json::from_value(node).unwrap();
+        let wanted = NodeDrainState {
+            exclusions: [NodeExclusion::Taint].into(),
+            ..NodeDrainState::default()
         };
-        let ours = json!({"key": marks::TERMINATING, "effect": "NoSchedule"});
+        let ours = json!({"key": keys::TERMINATING_TAINT, "effect": "NoSchedule"});
         assert_eq!(
             drain_patch(&node, &wanted)["spec"],
             json!({"taints": [theirs, ours]})

@@ -7,7 +7,7 @@ use kube::{Client, api::ObjectMeta};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use crate::model::{Milli, Selector, WallTime, scaling::Resource};
+use crate::model::{Milli, Selector, WallTime, scaling::ResourceName};
 
 #[derive(Deserialize)]
 pub struct PodMetrics {
@@ -49,7 +49,7 @@ impl PodMetrics {
     /// Of one container, or of all. Like the HPA, this rounds each container up.
     pub fn usage(
         &self,
-        resource: Resource,
+        resource: ResourceName,
         container: Option<&str>,
     ) -> Result<Milli, &'static str> {
         let amount = |it: &ContainerMetrics| {

@@ -6,15 +6,15 @@ use async_trait::async_trait;
 use kube::Api;
 
 use super::{
-    api_client::Writer,
-    error::{CallError, call},
+    api_client::ApiClient,
+    error::{RequestError, with_request_timeout},
     eviction::PodId,
     list::confirm_pods_on,
 };
 use crate::{
     cluster::decode::{
-        interner::Pools,
-        partial::{Decode, Partial},
+        interner::InternPools,
+        partial::{Decode, PartialObject},
     },
     model::{Node, Pod},
 };
@@ -23,25 +23,25 @@ pub type PodsPredicate<'a> = dyn Fn(&[Arc<Pod>]) -> bool + Sync + 'a;
 
 #[async_trait]
 pub trait UncachedReader: Send + Sync {
-    async fn get_node(&self, name: &str) -> Result<Option<Node>, CallError>;
+    async fn get_node(&self, name: &str) -> Result<Option<Node>, RequestError>;
 
-    async fn get_pod(&self, id: &PodId) -> Result<Option<Pod>, CallError>;
+    async fn get_pod(&self, id: &PodId) -> Result<Option<Pod>, RequestError>;
 
     /// Whether the pods on a node pass a test, as of a moment that is no earlier than the call.
     async fn confirm_pods_on(
         &self,
         node: &str,
         passes: &PodsPredicate<'_>,
-    ) -> Result<bool, CallError>;
+    ) -> Result<bool, RequestError>;
 }
 
 #[async_trait]
-impl UncachedReader for Writer {
-    async fn get_node(&self, name: &str) -> Result<Option<Node>, CallError> {
+impl UncachedReader for ApiClient {
+    async fn get_node(&self, name: &str) -> Result<Option<Node>, RequestError> {
         get_record::<Node>(Api::all(self.client()), name).await
     }
 
-    async fn get_pod(&self, id: &PodId) -> Result<Option<Pod>, CallError> {
+    async fn get_pod(&self, id: &PodId) -> Result<Option<Pod>, RequestError> {
         let pod =
             get_record::<Pod>(Api::namespaced(self.client(), &id.namespace), &id.name).await?;
         Ok(pod.filter(|pod| pod.uid == id.uid))
@@ -51,15 +51,15 @@ impl UncachedReader for Writer {
         &self,
         node: &str,
         passes: &PodsPredicate<'_>,
-    ) -> Result<bool, CallError> {
+    ) -> Result<bool, RequestError> {
         confirm_pods_on(self.client(), node, passes).await
     }
 }
 
 async fn get_record<T: Decode>(
-    api: Api<Partial<T>>,
+    api: Api<PartialObject<T>>,
     name: &str,
-) -> Result<Option<T::Record>, CallError> {
-    let object = call(api.get_opt(name)).await?;
-    Ok(object.map(|it| T::decode(it, &mut Pools::default())))
+) -> Result<Option<T::Record>, RequestError> {
+    let object = with_request_timeout(api.get_opt(name)).await?;
+    Ok(object.map(|it| T::decode(it, &mut InternPools::default())))
 }

@@ -8,12 +8,12 @@ use kube::{
 };
 
 use super::{
-    api_client::Writer,
+    api_client::ApiClient,
     discovery::discover_kind,
-    error::{CallError, call},
+    error::{RequestError, with_request_timeout},
     write_queue::Priority,
 };
-use crate::model::{ObjectRef, Selector, is_subdomain, scaling::Replicas};
+use crate::model::{ObjectRef, Selector, is_dns_subdomain, scaling::Replicas};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scale {
@@ -45,9 +45,9 @@ pub trait ScaleClient: Send + Sync {
         namespace: &str,
         api_version: &str,
         target: &ObjectRef,
-    ) -> Result<ScalePath, CallError>;
+    ) -> Result<ScalePath, RequestError>;
 
-    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, CallError>;
+    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, RequestError>;
 
     /// Fails with a conflict unless the object is still as in `read`.
     async fn set_replicas(
@@ -55,21 +55,21 @@ pub trait ScaleClient: Send + Sync {
         path: &ScalePath,
         read: &Scale,
         replicas: Replicas,
-    ) -> Result<Scale, CallError>;
+    ) -> Result<Scale, RequestError>;
 }
 
 #[async_trait]
-impl ScaleClient for Writer {
+impl ScaleClient for ApiClient {
     async fn find_scale(
         &self,
         namespace: &str,
         api_version: &str,
         target: &ObjectRef,
-    ) -> Result<ScalePath, CallError> {
+    ) -> Result<ScalePath, RequestError> {
         ScalePath::find(&self.client(), namespace, api_version, target).await
     }
 
-    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, CallError> {
+    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, RequestError> {
         // It comes before each write to a custom resource, and so in the same bursts.
         let _permit = self.queue.acquire(Priority::Scale).await;
         path.get(self.client()).await
@@ -80,7 +80,7 @@ impl ScaleClient for Writer {
         path: &ScalePath,
         read: &Scale,
         replicas: Replicas,
-    ) -> Result<Scale, CallError> {
+    ) -> Result<Scale, RequestError> {
         let scale = autoscaling::Scale {
             metadata: ObjectMeta {
                 namespace: Some(path.namespace.clone()),
@@ -94,7 +94,7 @@ impl ScaleClient for Writer {
             status: None,
         };
         let (api, params) = (path.api(self.client()), PostParams::default());
-        let replace = call(api.replace_scale(&path.name, &params, &scale));
+        let replace = with_request_timeout(api.replace_scale(&path.name, &params, &scale));
         self.write(Priority::Scale, replace).await.map(Scale::from)
     }
 }
@@ -106,17 +106,17 @@ impl ScalePath {
         namespace: &str,
         api_version: &str,
         target: &ObjectRef,
-    ) -> Result<Self, CallError> {
+    ) -> Result<Self, RequestError> {
         // The name goes into a URL, where it must not lead out of the namespace.
-        if !is_subdomain(&target.name) {
-            return Err(CallError::other(ScaleTargetError::InvalidName));
+        if !is_dns_subdomain(&target.name) {
+            return Err(RequestError::other(ScaleTargetError::InvalidName));
         }
         let resource = if let Some(kind) = target.known_kind().filter(|it| it.group() == "apps") {
             ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), "v1", kind.name()))
         } else {
             let (resource, offered) = discover_kind(client, api_version, &target.kind).await?;
             if !(offered.subresources.iter()).any(|(it, _)| it.plural == "scale") {
-                return Err(CallError::other(ScaleTargetError::NotScalable(
+                return Err(RequestError::other(ScaleTargetError::NotScalable(
                     resource.kind,
                 )));
             }
@@ -130,8 +130,8 @@ impl ScalePath {
         })
     }
 
-    pub async fn get(&self, client: Client) -> Result<Scale, CallError> {
-        call(self.api(client).get_scale(&self.name))
+    pub async fn get(&self, client: Client) -> Result<Scale, RequestError> {
+        with_request_timeout(self.api(client).get_scale(&self.name))
             .await
             .map(Scale::from)
     }

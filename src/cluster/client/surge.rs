@@ -8,49 +8,55 @@ use kube::{
 };
 use serde_json::json;
 
-use super::list::list_cached;
+use super::list::list_from_watch_cache;
 use crate::{
     cluster::{
-        CallError, PodId, Priority, Writer, call, decode::partial::Partial, kinds::workload::Apps,
+        ApiClient, PodId, Priority, RequestError, decode::partial::PartialObject,
+        kinds::workload::WorkloadDecoder, with_request_timeout,
     },
-    model::{Pod, marks, scaling::Replicas},
+    model::{Pod, keys, scaling::Replicas},
 };
 
 #[async_trait]
 pub trait SurgeClient: Send + Sync {
     /// The ReplicaSet stays an owner, though not the controller, so that the garbage collector
     /// still ends the pod with its Deployment.
-    async fn detach(&self, pod: &PodId) -> Result<(), CallError>;
+    async fn detach(&self, pod: &PodId) -> Result<(), RequestError>;
 
     /// The ReplicaSet adopts the pod, and then deletes whichever it has too many.
-    async fn reattach(&self, pod: &PodId) -> Result<(), CallError>;
+    async fn reattach(&self, pod: &PodId) -> Result<(), RequestError>;
 
     /// How many pods the ReplicaSet with this template hash is to have: none, if it is gone.
-    async fn replica_set_size(&self, namespace: &str, hash: &str) -> Result<Replicas, CallError>;
+    async fn replica_set_size(&self, namespace: &str, hash: &str)
+    -> Result<Replicas, RequestError>;
 }
 
 #[async_trait]
-impl SurgeClient for Writer {
-    async fn detach(&self, pod: &PodId) -> Result<(), CallError> {
-        let rename = self.rename_label_and_disown(pod, marks::TEMPLATE_HASH, marks::DETACHED);
+impl SurgeClient for ApiClient {
+    async fn detach(&self, pod: &PodId) -> Result<(), RequestError> {
+        let rename = self.rename_label_and_disown(pod, keys::POD_TEMPLATE_HASH, keys::DETACHED);
         self.write(Priority::Action, rename).await
     }
 
-    async fn reattach(&self, pod: &PodId) -> Result<(), CallError> {
-        let rename = self.rename_label_and_disown(pod, marks::DETACHED, marks::TEMPLATE_HASH);
+    async fn reattach(&self, pod: &PodId) -> Result<(), RequestError> {
+        let rename = self.rename_label_and_disown(pod, keys::DETACHED, keys::POD_TEMPLATE_HASH);
         self.write(Priority::Action, rename).await
     }
 
-    async fn replica_set_size(&self, namespace: &str, hash: &str) -> Result<Replicas, CallError> {
+    async fn replica_set_size(
+        &self,
+        namespace: &str,
+        hash: &str,
+    ) -> Result<Replicas, RequestError> {
         let sets = Api::namespaced(self.client(), namespace);
-        let params = ListParams::default().labels(&format!("{}={hash}", marks::TEMPLATE_HASH));
-        let sets = list_cached::<Apps<ReplicaSet>>(&sets, params).await?;
+        let params = ListParams::default().labels(&format!("{}={hash}", keys::POD_TEMPLATE_HASH));
+        let sets = list_from_watch_cache::<WorkloadDecoder<ReplicaSet>>(&sets, params).await?;
         let counts = sets.iter().map(|it| it.replicas);
         Ok(counts.fold(0, Replicas::saturating_add))
     }
 }
 
-impl Writer {
+impl ApiClient {
     /// Renames a label, and leaves the pod to whichever controller then selects it. It is one write,
     /// so that no crash can leave a pod with neither label.
     async fn rename_label_and_disown(
@@ -58,14 +64,17 @@ impl Writer {
         pod: &PodId,
         from: &str,
         to: &str,
-    ) -> Result<(), CallError> {
-        let pods = Api::<Partial<Pod>>::namespaced(self.client(), &pod.namespace);
-        let mut read = call(pods.get_opt(&pod.name))
+    ) -> Result<(), RequestError> {
+        let pods = Api::<PartialObject<Pod>>::namespaced(self.client(), &pod.namespace);
+        let mut read = with_request_timeout(pods.get_opt(&pod.name))
             .await?
             .filter(|it| pod.uid == it.uid().into())
             .filter(|it| it.metadata.deletion_timestamp.is_none())
-            .ok_or(CallError::Conflict)?;
-        let hash = read.labels_mut().remove(from).ok_or(CallError::Conflict)?;
+            .ok_or(RequestError::Conflict)?;
+        let hash = read
+            .labels_mut()
+            .remove(from)
+            .ok_or(RequestError::Conflict)?;
         for owner in read.owner_references_mut() {
             owner.controller = None;
         }
@@ -74,7 +83,7 @@ impl Writer {
             "labels": {from: null, to: hash},
             "ownerReferences": read.owner_references(),
         }}));
-        call(pods.patch(&pod.name, &PatchParams::default(), &patch))
+        with_request_timeout(pods.patch(&pod.name, &PatchParams::default(), &patch))
             .await
             .map(drop)
     }
@@ -101,7 +110,7 @@ mod tests {
         pod["metadata"]["ownerReferences"][0]["controller"] = true.into();
         let mut uid = String::new();
         for mut object in [set, pod] {
-            object["metadata"]["labels"] = json!({marks::TEMPLATE_HASH: "abc"});
+            object["metadata"]["labels"] = json!({keys::POD_TEMPLATE_HASH: "abc"});
             objects::nest_managed_fields(&mut object);
             let create = ["create", "-f-", "-ojsonpath={.metadata.uid}"];
             uid = lab.kubectl_with_input(create, &object.to_string()).await?;
@@ -111,7 +120,7 @@ mod tests {
             name: "web".into(),
             uid: uid.as_str().into(),
         };
-        let writer = Writer::new(lab.client(), crate::cluster::Leadership::fixed(true).1);
+        let writer = ApiClient::new(lab.client(), crate::cluster::Leadership::fixed(true).1);
         let metadata = async || {
             let text = lab.kubectl(["get", "pod", "web", "-ojson"]).await?;
             anyhow::Ok(serde_json::from_str::<Value>(&text)?["metadata"].take())
@@ -124,11 +133,11 @@ mod tests {
         .await?;
         writer.detach(&id).await?;
         let detached = metadata().await?;
-        assert_eq!(detached["labels"], json!({marks::DETACHED: "abc"}));
+        assert_eq!(detached["labels"], json!({keys::DETACHED: "abc"}));
         assert_eq!(detached["ownerReferences"], json!([owner]));
         writer.reattach(&id).await?;
         let labels = metadata().await?["labels"].take();
-        assert_eq!(labels, json!({marks::TEMPLATE_HASH: "abc"}));
+        assert_eq!(labels, json!({keys::POD_TEMPLATE_HASH: "abc"}));
         Ok(())
     }
 }

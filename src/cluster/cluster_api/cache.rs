@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use crate::{
-    cluster::{Freshness, Mirror},
+    cluster::{Cache, WatchStatus},
     model::node_group::{Machine, MachineSet, NodeGroup},
 };
 
 #[derive(Clone, Default)]
 pub struct NodeGroupCache {
-    pub groups: Arc<Mirror<NodeGroup>>,
-    pub sets: Arc<Mirror<MachineSet>>,
-    pub machines: Arc<Mirror<Machine>>,
+    pub groups: Arc<Cache<NodeGroup>>,
+    pub sets: Arc<Cache<MachineSet>>,
+    pub machines: Arc<Cache<Machine>>,
 }
 
 impl NodeGroupCache {
-    pub fn watch_statuses(&self) -> [&Freshness; 3] {
+    pub fn watch_statuses(&self) -> [&WatchStatus; 3] {
         [
             &self.groups.status,
             &self.sets.status,

@@ -9,16 +9,16 @@ use crate::{
     cluster::{
         decode::{
             condition::{Condition, has_reason},
-            interner::Pools,
-            partial::{Decode, Partial},
+            interner::InternPools,
+            partial::{Decode, PartialObject},
         },
         kinds::node::WireTaint,
     },
     model::{
         Name,
         node_group::{
-            API_GROUP, API_VERSIONS, DELETE_MACHINE, Machine, MachineSet, Marker, NodeGroup,
-            OWN_MARK, TemplateRef, Terms,
+            API_GROUP, API_VERSIONS, DELETE_MACHINE, DELETE_MACHINE_VALUE, DeleteRequester,
+            Machine, MachineSet, MachineTemplateRef, NodeGroup, NodeGroupOptions,
         },
     },
 };
@@ -55,12 +55,12 @@ pub struct GroupSpec {
     cluster_name: Name,
     replicas: Option<u32>,
     paused: bool,
-    template: Template,
+    template: MachineTemplate,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-struct Template {
+struct MachineTemplate {
     metadata: TemplateMetadata,
     spec: MachineSpec,
 }
@@ -76,13 +76,13 @@ struct TemplateMetadata {
 pub struct MachineSpec {
     #[serde(rename = "providerID")]
     provider_id: Option<Name>,
-    infrastructure_ref: Option<Reference>,
+    infrastructure_ref: Option<InfrastructureRef>,
     taints: Vec<WireTaint>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Reference {
+struct InfrastructureRef {
     /// In v1beta1, with a version.
     #[serde(alias = "apiVersion")]
     api_group: Name,
@@ -99,22 +99,22 @@ pub struct GroupStatus {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Size {
+pub struct ReplicaCount {
     replicas: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MachineStatus {
-    node_ref: Option<Reference>,
+    node_ref: Option<InfrastructureRef>,
     #[serde(rename = "failureMessage")]
     failure: Option<Name>,
-    deprecated: Deprecated,
+    deprecated: DeprecatedStatus,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-struct Deprecated {
+struct DeprecatedStatus {
     v1beta1: Option<Box<MachineStatus>>,
 }
 
@@ -124,9 +124,9 @@ impl<const V: usize> Decode for GroupKind<V> {
     type Status = GroupStatus;
     type Record = NodeGroup;
 
-    fn decode(group: Partial<Self>, pools: &mut Pools) -> NodeGroup {
+    fn decode(group: PartialObject<Self>, pools: &mut InternPools) -> NodeGroup {
         let (spec, metadata) = (&group.spec, &group.metadata);
-        let namespace = pools.name(group.namespace());
+        let namespace = pools.intern(group.namespace());
         // This condition also shows that the whole Cluster is paused.
         let status = group.status.v1beta2.as_deref().unwrap_or(&group.status);
         let labels = spec.template.metadata.labels.iter();
@@ -135,7 +135,7 @@ impl<const V: usize> Decode for GroupKind<V> {
             name: group.name().into(),
             uid: group.uid().into(),
             resource_version: metadata.resource_version.clone(),
-            labels: pools.labels(metadata.labels.as_ref()),
+            labels: pools.intern_labels(metadata.labels.as_ref()),
             cluster: spec.cluster_name.clone(),
             replicas: spec.replicas.unwrap_or(0),
             is_paused: spec.paused
@@ -143,23 +143,29 @@ impl<const V: usize> Decode for GroupKind<V> {
                 || group.annotation(PAUSED).is_some()
                 || has_reason(&status.conditions, "Paused", "Paused")
                 || metadata.deletion_timestamp.is_some(),
-            terms: metadata.annotations.as_ref().map_or(Ok(None), Terms::read),
-            node_labels: (labels.filter(|(key, _)| reaches_nodes(key)))
+            options: metadata
+                .annotations
+                .as_ref()
+                .map_or(Ok(None), NodeGroupOptions::from_annotations),
+            node_labels: (labels.filter(|(key, _)| is_label_propagated_to_nodes(key)))
                 .map(|(key, value)| (key.clone(), value.clone()))
                 .collect(),
-            node_taints: (machine.taints.iter().filter_map(|it| it.slim(pools))).collect(),
-            infrastructure: machine.infrastructure_ref.as_ref().map(|it| TemplateRef {
-                api_group: it.api_group.split('/').next().unwrap_or_default().into(),
-                kind: it.kind.clone(),
-                namespace: namespace.clone(),
-                name: it.name.clone(),
-            }),
+            node_taints: (machine.taints.iter().filter_map(|it| it.to_taint(pools))).collect(),
+            infrastructure: machine
+                .infrastructure_ref
+                .as_ref()
+                .map(|it| MachineTemplateRef {
+                    api_group: it.api_group.split('/').next().unwrap_or_default().into(),
+                    kind: it.kind.clone(),
+                    namespace: namespace.clone(),
+                    name: it.name.clone(),
+                }),
             namespace,
         }
     }
 }
 
-fn reaches_nodes(label: &str) -> bool {
+fn is_label_propagated_to_nodes(label: &str) -> bool {
     let domain = label.split('/').next().unwrap_or_default();
     let is_under = |parent| {
         (domain.strip_suffix(parent)).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
@@ -171,16 +177,16 @@ fn reaches_nodes(label: &str) -> bool {
 
 impl<const V: usize> Decode for SetKind<V> {
     type Kind = Self;
-    type Spec = Size;
-    type Status = Size;
+    type Spec = ReplicaCount;
+    type Status = ReplicaCount;
     type Record = MachineSet;
 
-    fn decode(set: Partial<Self>, pools: &mut Pools) -> MachineSet {
+    fn decode(set: PartialObject<Self>, pools: &mut InternPools) -> MachineSet {
         let revision = set.annotation(REVISION).and_then(|it| it.parse().ok());
         MachineSet {
-            namespace: pools.name(set.namespace()),
+            namespace: pools.intern(set.namespace()),
             name: set.name().into(),
-            group: set.controller().map(|it| it.uid.as_str().into()),
+            group: set.controller_ref().map(|it| it.uid.as_str().into()),
             revision: revision.unwrap_or(0),
             is_in_use: set.spec.replicas.max(set.status.replicas) > Some(0),
         }
@@ -193,25 +199,27 @@ impl<const V: usize> Decode for MachineKind<V> {
     type Status = MachineStatus;
     type Record = Machine;
 
-    fn decode(machine: Partial<Self>, pools: &mut Pools) -> Machine {
+    fn decode(machine: PartialObject<Self>, pools: &mut InternPools) -> Machine {
         let (metadata, status) = (&machine.metadata, &machine.status);
-        let set = machine.controller().filter(|it| it.kind == "MachineSet");
+        let set = machine
+            .controller_ref()
+            .filter(|it| it.kind == "MachineSet");
         let older = status.deprecated.v1beta1.as_deref().unwrap_or(status);
         let given = |text: Option<&Name>| text.filter(|it| !it.is_empty()).cloned();
         Machine {
-            namespace: pools.name(machine.namespace()),
+            namespace: pools.intern(machine.namespace()),
             name: machine.name().into(),
             uid: machine.uid().into(),
-            set: set.map(|it| pools.name(&it.name)),
+            owner_set: set.map(|it| pools.intern(&it.name)),
             created: (metadata.creation_timestamp.as_ref())
                 .map_or(<_>::default(), |it| it.0.into()),
             provider_id: given(machine.spec.provider_id.as_ref()),
             node: given(status.node_ref.as_ref().map(|it| &it.name)),
             failure: given(older.failure.as_ref()),
             is_deleting: metadata.deletion_timestamp.is_some(),
-            marked_by: machine.annotation(DELETE_MACHINE).map(|by| match by {
-                OWN_MARK => Marker::Plimsoll,
-                _ => Marker::Other,
+            delete_requester: machine.annotation(DELETE_MACHINE).map(|by| match by {
+                DELETE_MACHINE_VALUE => DeleteRequester::Plimsoll,
+                _ => DeleteRequester::Other,
             }),
         }
     }
@@ -225,7 +233,7 @@ mod tests {
 
     fn decode<T: Decode>(object: Value) -> T::Record {
         let object = serde_json::from_value(object).unwrap();
-        T::decode(object, &mut Pools::default())
+        T::decode(object, &mut InternPools::default())
     }
 
     #[test]

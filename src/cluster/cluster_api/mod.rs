@@ -14,32 +14,33 @@ use tracing::{info, warn};
 use self::kinds::{GroupKind, MachineKind, SetKind};
 pub use self::{cache::NodeGroupCache, writes::NodeGroupClient};
 use super::{
-    CallError, Writer, call,
-    decode::partial::{Decode, Partial},
-    watch::fold,
+    ApiClient, RequestError,
+    decode::partial::{Decode, PartialObject},
+    watch::watch_into_cache,
+    with_request_timeout,
 };
 use crate::model::{
     Name,
     node_group::{API_GROUP, API_VERSIONS},
 };
 
-const ABSENT_RETRY: Duration = Duration::from_secs(5);
+const DISCOVERY_RETRY: Duration = Duration::from_secs(5);
 /// An upgrade of Cluster API can retire the version in use.
-const VERSION_CHECK: Duration = Duration::from_mins(1);
+const VERSION_CHECK_INTERVAL: Duration = Duration::from_mins(1);
 
 pub struct ClusterApi {
     pub cache: NodeGroupCache,
     /// Writes to the cluster that holds the objects.
-    writer: Writer,
+    client: ApiClient,
     namespace: Option<Name>,
     version: watch::Sender<&'static str>,
 }
 
 impl ClusterApi {
-    pub fn new(writer: Writer, namespace: Option<Name>) -> Self {
+    pub fn new(writer: ApiClient, namespace: Option<Name>) -> Self {
         Self {
             cache: NodeGroupCache::default(),
-            writer,
+            client: writer,
             namespace,
             version: watch::Sender::new(API_VERSIONS[0]),
         }
@@ -60,9 +61,9 @@ impl ClusterApi {
                 }
             };
             let retired = async {
-                sleep(VERSION_CHECK).await;
+                sleep(VERSION_CHECK_INTERVAL).await;
                 while !matches!(self.is_served(version).await, Ok(false)) {
-                    sleep(VERSION_CHECK).await;
+                    sleep(VERSION_CHECK_INTERVAL).await;
                 }
             };
             tokio::select! {
@@ -94,13 +95,13 @@ impl ClusterApi {
                 warn!("the nodes controller is idle. {warning}");
                 last_warning = warning;
             }
-            sleep(ABSENT_RETRY).await;
+            sleep(DISCOVERY_RETRY).await;
         }
     }
 
-    async fn is_served(&self, version: &str) -> Result<bool, CallError> {
-        let (client, version) = (self.writer.client(), format!("{API_GROUP}/{version}"));
-        call(async {
+    async fn is_served(&self, version: &str) -> Result<bool, RequestError> {
+        let (client, version) = (self.client.client(), format!("{API_GROUP}/{version}"));
+        with_request_timeout(async {
             match client.list_api_group_resources(&version).await {
                 Ok(list) => Ok((list.resources.iter()).any(|it| it.name == "machinedeployments")),
                 Err(kube::Error::Api(status)) if status.code == 404 => Ok(false),
@@ -112,19 +113,19 @@ impl ClusterApi {
 
     async fn watch_version<const V: usize>(&self) {
         tokio::join!(
-            fold(self.typed_api::<GroupKind<V>>(), &self.cache.groups),
-            fold(self.typed_api::<SetKind<V>>(), &self.cache.sets),
-            fold(self.typed_api::<MachineKind<V>>(), &self.cache.machines),
+            watch_into_cache(self.typed_api::<GroupKind<V>>(), &self.cache.groups),
+            watch_into_cache(self.typed_api::<SetKind<V>>(), &self.cache.sets),
+            watch_into_cache(self.typed_api::<MachineKind<V>>(), &self.cache.machines),
         );
     }
 
-    fn typed_api<T>(&self) -> Api<Partial<T>>
+    fn typed_api<T>(&self) -> Api<PartialObject<T>>
     where
         T: Decode<Kind: k8s_openapi::Resource<Scope = NamespaceResourceScope>>,
     {
         match &self.namespace {
-            Some(namespace) => Api::namespaced(self.writer.client(), namespace),
-            None => Api::all(self.writer.client()),
+            Some(namespace) => Api::namespaced(self.client.client(), namespace),
+            None => Api::all(self.client.client()),
         }
     }
 }
@@ -145,7 +146,7 @@ mod tests {
         let mut failure = Some((500, json!({"code": 500})));
         let client = mock_client(move |_| failure.take().or(Some(served.clone())));
         let version = ClusterApi::new(
-            Writer::new(client, crate::cluster::Leadership::fixed(true).1),
+            ApiClient::new(client, crate::cluster::Leadership::fixed(true).1),
             None,
         )
         .discover_version()

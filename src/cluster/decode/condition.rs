@@ -3,8 +3,8 @@
 use prost::Message;
 use serde::Deserialize;
 
-use super::metadata::Time;
-use crate::model::Readiness;
+use super::metadata::WireTime;
+use crate::model::ReadyCondition;
 
 #[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
@@ -15,18 +15,18 @@ pub struct Condition {
     #[prost(string, tag = "2")]
     status: String,
     #[prost(message, optional, tag = "4")]
-    last_transition_time: Option<Time>,
+    last_transition_time: Option<WireTime>,
     #[prost(string, tag = "5")]
     reason: String,
 }
 
-pub fn readiness(conditions: &[Condition]) -> Option<Readiness> {
+pub fn parse_readiness(conditions: &[Condition]) -> Option<ReadyCondition> {
     let ready = conditions.iter().find(|it| it.kind == "Ready")?;
-    Some(Readiness {
+    Some(ReadyCondition {
         is_ready: ready.status.to_ascii_lowercase().parse().ok(),
         since: ready
             .last_transition_time
-            .and_then(Time::wall)
+            .and_then(WireTime::to_wall_time)
             .unwrap_or_default(),
     })
 }

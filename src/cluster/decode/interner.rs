@@ -1,4 +1,4 @@
-//! Shares equal values between records, and lets go of those that no record holds.
+//! Shares equal values between cached objects, and frees those that no object holds.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -7,68 +7,71 @@ use std::{
 };
 
 use crate::model::{
-    Labels, Name, Needs, Owner, Requests, Toleration,
-    custom::{Port, ScrapeHint},
+    ControllerRef, Labels, Name, PodRequests, SchedulingConstraints, Toleration,
+    custom::{Port, ScrapeConfig},
 };
 
 #[derive(Default)]
-pub struct Pools {
-    names: Pool<str>,
-    labels: Pool<[(Name, Name)]>,
-    ports: Pool<[Port]>,
-    requests: Pool<Requests>,
-    needs: Pool<Needs>,
-    tolerations: Pool<[Toleration]>,
-    owners: Pool<Owner>,
-    hints: Pool<ScrapeHint>,
+pub struct InternPools {
+    names: InternPool<str>,
+    labels: InternPool<[(Name, Name)]>,
+    ports: InternPool<[Port]>,
+    requests: InternPool<PodRequests>,
+    constraints: InternPool<SchedulingConstraints>,
+    tolerations: InternPool<[Toleration]>,
+    owners: InternPool<ControllerRef>,
+    hints: InternPool<ScrapeConfig>,
 }
 
-impl Pools {
-    pub fn name(&mut self, text: &str) -> Name {
-        self.names.share(text).into()
+impl InternPools {
+    pub fn intern(&mut self, text: &str) -> Name {
+        self.names.intern(text).into()
     }
 
-    pub fn ports(&mut self, ports: &[Port]) -> Arc<[Port]> {
-        self.ports.share(ports)
+    pub fn intern_ports(&mut self, ports: &[Port]) -> Arc<[Port]> {
+        self.ports.intern(ports)
     }
 
-    pub fn requests(&mut self, requests: &Requests) -> Arc<Requests> {
-        self.requests.share(requests)
+    pub fn intern_requests(&mut self, requests: &PodRequests) -> Arc<PodRequests> {
+        self.requests.intern(requests)
     }
 
-    pub fn needs(&mut self, needs: &Needs) -> Arc<Needs> {
-        self.needs.share(needs)
+    pub fn intern_constraints(
+        &mut self,
+        constraints: &SchedulingConstraints,
+    ) -> Arc<SchedulingConstraints> {
+        self.constraints.intern(constraints)
     }
 
-    pub fn tolerations(&mut self, tolerations: &[Toleration]) -> Arc<[Toleration]> {
-        self.tolerations.share(tolerations)
+    pub fn intern_tolerations(&mut self, tolerations: &[Toleration]) -> Arc<[Toleration]> {
+        self.tolerations.intern(tolerations)
     }
 
-    pub fn owner(&mut self, kind: &str, name: &str) -> Arc<Owner> {
-        let (kind, name) = (self.name(kind), self.name(name));
-        self.owners.share(&Owner { kind, name })
+    pub fn intern_owner(&mut self, kind: &str, name: &str) -> Arc<ControllerRef> {
+        let (kind, name) = (self.intern(kind), self.intern(name));
+        self.owners.intern(&ControllerRef { kind, name })
     }
 
-    pub fn hint(&mut self, hint: &ScrapeHint) -> Arc<ScrapeHint> {
-        self.hints.share(hint)
+    pub fn intern_hint(&mut self, hint: &ScrapeConfig) -> Arc<ScrapeConfig> {
+        self.hints.intern(hint)
     }
 
-    pub fn labels(&mut self, labels: Option<&BTreeMap<String, String>>) -> Labels {
+    pub fn intern_labels(&mut self, labels: Option<&BTreeMap<String, String>>) -> Labels {
         let pairs = labels.into_iter().flatten();
         let pairs: Vec<_> = pairs
-            .map(|(key, value)| (self.name(key), self.name(value)))
+            .map(|(key, value)| (self.intern(key), self.intern(value)))
             .collect();
-        Labels::from_sorted(self.labels.share(&pairs))
+        Labels::from_sorted(self.labels.intern(&pairs))
     }
 }
 
-struct Pool<T: ?Sized> {
+struct InternPool<T: ?Sized> {
     values: HashSet<Arc<T>>,
     /// Sweeping only when the pool has doubled keeps the cost per value constant.
     sweep_at: usize,
 }
 
-impl<T: ?Sized> Default for Pool<T> {
+impl<T: ?Sized> Default for InternPool<T> {
     fn default() -> Self {
         Self {
             values: HashSet::new(),
@@ -77,11 +80,11 @@ impl<T: ?Sized> Default for Pool<T> {
     }
 }
 
-impl<T: ?Sized + Eq + Hash + ToOwned> Pool<T>
+impl<T: ?Sized + Eq + Hash + ToOwned> InternPool<T>
 where
     Arc<T>: From<T::Owned>,
 {
-    fn share(&mut self, value: &T) -> Arc<T> {
+    fn intern(&mut self, value: &T) -> Arc<T> {
         if let Some(known) = self.values.get(value) {
             return known.clone();
         }
@@ -101,12 +104,12 @@ mod tests {
 
     #[test]
     fn churn_leaves_only_what_is_held() {
-        let mut pool = Pool::<str>::default();
-        let held = pool.share("held");
+        let mut pool = InternPool::<str>::default();
+        let held = pool.intern("held");
         for n in 0..10_000 {
-            pool.share(&n.to_string());
+            pool.intern(&n.to_string());
         }
         assert!(pool.values.len() <= 64);
-        assert!(Arc::ptr_eq(&held, &pool.share("held")));
+        assert!(Arc::ptr_eq(&held, &pool.intern("held")));
     }
 }

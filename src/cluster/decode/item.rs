@@ -1,4 +1,4 @@
-//! Decodes the objects of a list one by one, so that a bad one costs only itself.
+//! Decodes the objects of a list one by one, so that an invalid one does not fail the others.
 
 use kube::api::ListMeta;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -12,9 +12,9 @@ pub struct RawList<'a> {
     items: Option<Vec<&'a RawValue>>,
 }
 
-/// What can be read of any object, whatever is wrong with the rest of it.
+/// The part of an object that can be decoded even when the rest is invalid.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Identified {
+pub struct KeyOnlyObject {
     pub metadata: ObjectKey,
 }
 
@@ -29,24 +29,26 @@ pub struct ObjectKey {
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot decode {object}: {cause}")]
-pub struct Undecodable {
+pub struct ObjectDecodeError {
     object: String,
     cause: serde_json::Error,
 }
 
 impl RawList<'_> {
-    pub fn items<K: DeserializeOwned>(&self) -> impl Iterator<Item = Result<K, Undecodable>> {
+    pub fn decode_items<K: DeserializeOwned>(
+        &self,
+    ) -> impl Iterator<Item = Result<K, ObjectDecodeError>> {
         self.items.iter().flatten().map(|item| {
             serde_json::from_str(item.get()).map_err(|cause| {
-                let identified = serde_json::from_str::<Identified>(item.get());
-                Undecodable::new(identified.ok().as_ref(), cause)
+                let identified = serde_json::from_str::<KeyOnlyObject>(item.get());
+                ObjectDecodeError::new(identified.ok().as_ref(), cause)
             })
         })
     }
 }
 
-impl Undecodable {
-    pub fn new(object: Option<&Identified>, cause: serde_json::Error) -> Self {
+impl ObjectDecodeError {
+    pub fn new(object: Option<&KeyOnlyObject>, cause: serde_json::Error) -> Self {
         let object = match object.map(|it| &it.metadata) {
             Some(key) if key.namespace.is_empty() => key.name.clone(),
             Some(key) => format!("{}/{}", key.namespace, key.name),

@@ -12,7 +12,7 @@ use crate::model::WallTime;
 
 #[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Metadata {
+pub struct WireMetadata {
     #[prost(string, optional, tag = "1")]
     name: Option<String>,
     #[prost(string, optional, tag = "3")]
@@ -24,9 +24,9 @@ pub struct Metadata {
     #[prost(int64, optional, tag = "7")]
     generation: Option<i64>,
     #[prost(message, optional, tag = "8")]
-    creation_timestamp: Option<Time>,
+    creation_timestamp: Option<WireTime>,
     #[prost(message, optional, tag = "9")]
-    deletion_timestamp: Option<Time>,
+    deletion_timestamp: Option<WireTime>,
     #[prost(int64, optional, tag = "10")]
     deletion_grace_period_seconds: Option<i64>,
     #[prost(btree_map = "string, string", tag = "11")]
@@ -34,12 +34,12 @@ pub struct Metadata {
     #[prost(btree_map = "string, string", tag = "12")]
     annotations: BTreeMap<String, String>,
     #[prost(message, repeated, tag = "13")]
-    owner_references: Vec<Owner>,
+    owner_references: Vec<WireOwnerReference>,
 }
 
 #[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
-struct Owner {
+struct WireOwnerReference {
     #[prost(string, tag = "1")]
     kind: String,
     #[prost(string, tag = "3")]
@@ -54,16 +54,16 @@ struct Owner {
     block_owner_deletion: Option<bool>,
 }
 
-/// Any time decodes, since an error would cost the whole list that the object came in. A grace
-/// period can put one beyond the year 9999.
+/// Decoding never fails, since an error would fail the whole list that the object came in. A long
+/// grace period can put a time beyond the year 9999.
 #[derive(Clone, Copy, Deserialize, Message)]
 #[serde(from = "String")]
-pub struct Time {
+pub struct WireTime {
     #[prost(int64, tag = "1")]
     seconds: i64,
 }
 
-impl From<String> for Time {
+impl From<String> for WireTime {
     fn from(text: String) -> Self {
         Self {
             seconds: text.parse().map_or(i64::MAX, Timestamp::as_second),
@@ -71,20 +71,20 @@ impl From<String> for Time {
     }
 }
 
-impl Time {
-    /// `None` for what cannot be a real moment.
-    pub fn wall(self) -> Option<WallTime> {
+impl WireTime {
+    /// Returns `None` for a time that is out of range.
+    pub fn to_wall_time(self) -> Option<WallTime> {
         WallTime::from_millis(self.seconds.checked_mul(1000)?)
     }
 
-    fn saturating(self) -> meta::Time {
+    fn to_api_time(self) -> meta::Time {
         meta::Time(Timestamp::from_second(self.seconds).unwrap_or(Timestamp::MAX))
     }
 }
 
-impl From<Metadata> for meta::ObjectMeta {
-    fn from(wire: Metadata) -> Self {
-        let owner = |it: Owner| meta::OwnerReference {
+impl From<WireMetadata> for meta::ObjectMeta {
+    fn from(wire: WireMetadata) -> Self {
+        let owner = |it: WireOwnerReference| meta::OwnerReference {
             api_version: it.api_version,
             kind: it.kind,
             name: it.name,
@@ -98,8 +98,8 @@ impl From<Metadata> for meta::ObjectMeta {
             uid: wire.uid,
             resource_version: wire.resource_version,
             generation: wire.generation,
-            creation_timestamp: wire.creation_timestamp.map(Time::saturating),
-            deletion_timestamp: wire.deletion_timestamp.map(Time::saturating),
+            creation_timestamp: wire.creation_timestamp.map(WireTime::to_api_time),
+            deletion_timestamp: wire.deletion_timestamp.map(WireTime::to_api_time),
             deletion_grace_period_seconds: wire.deletion_grace_period_seconds,
             owner_references: Some(wire.owner_references.into_iter().map(owner).collect()),
             labels: Some(wire.labels),

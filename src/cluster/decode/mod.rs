@@ -1,4 +1,4 @@
-//! From the API's JSON and protobuf to records that keep only what Plimsoll uses.
+//! Decodes the API's JSON and protobuf into cached types that keep only what Plimsoll uses.
 
 pub mod condition;
 pub mod interner;

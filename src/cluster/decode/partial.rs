@@ -6,44 +6,45 @@ use k8s_openapi::{Resource as _, apimachinery::pkg::apis::meta::v1::OwnerReferen
 use kube::{Resource, api::ObjectMeta};
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
-use super::{interner::Pools, metadata::Metadata};
+use super::{interner::InternPools, metadata::WireMetadata};
 use crate::{
-    cluster::{Record, watch::FromProtobuf},
-    model::custom::ScrapeHint,
+    cluster::{CachedObject, watch::FromProtobuf},
+    model::custom::ScrapeConfig,
 };
 
-/// Makes a record from part of an API object.
+/// Converts part of an API object into the type that is cached.
 pub trait Decode: Clone + fmt::Debug + 'static {
     /// Whether the kind's CRD may be absent, which is then the same as having no objects.
     const IS_OPTIONAL: bool = false;
 
-    /// Whether a list is of use without one of its objects. A sum over pods, for one, is not.
+    /// Whether a list is still usable if one object cannot be decoded. A list of pods is not, since
+    /// sums over it would be wrong.
     const IS_INDEPENDENT: bool = false;
 
     /// For a kind that is numerous enough to be worth listing in protobuf.
-    const FROM_PROTOBUF: Option<FromProtobuf<Partial<Self>>> = None;
+    const FROM_PROTOBUF: Option<FromProtobuf<PartialObject<Self>>> = None;
 
-    /// Only says where the objects are served.
+    /// Used only for the group, version, kind and URL path.
     type Kind: k8s_openapi::Resource;
-    type Spec: Part;
-    type Status: Part;
-    type Record: Record;
+    type Spec: SpecOrStatus;
+    type Status: SpecOrStatus;
+    type Record: CachedObject;
 
-    fn decode(object: Partial<Self>, pools: &mut Pools) -> Self::Record;
+    fn decode(object: PartialObject<Self>, pools: &mut InternPools) -> Self::Record;
 }
 
 /// A spec or status of which nothing is kept.
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct Unused {}
+pub struct IgnoredFields {}
 
-pub trait Part: DeserializeOwned + Default + Clone + fmt::Debug + Send + 'static {}
+pub trait SpecOrStatus: DeserializeOwned + Default + Clone + fmt::Debug + Send + 'static {}
 
-impl<T: DeserializeOwned + Default + Clone + fmt::Debug + Send + 'static> Part for T {}
+impl<T: DeserializeOwned + Default + Clone + fmt::Debug + Send + 'static> SpecOrStatus for T {}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(bound = "")]
-pub struct Partial<T: Decode> {
-    #[serde(deserialize_with = "without_bookkeeping")]
+pub struct PartialObject<T: Decode> {
+    #[serde(deserialize_with = "without_managed_fields")]
     pub metadata: ObjectMeta,
     #[serde(default)]
     pub spec: T::Spec,
@@ -51,7 +52,7 @@ pub struct Partial<T: Decode> {
     pub status: T::Status,
 }
 
-impl<T: Decode> Partial<T> {
+impl<T: Decode> PartialObject<T> {
     pub fn namespace(&self) -> &str {
         self.metadata.namespace.as_deref().unwrap_or_default()
     }
@@ -64,15 +65,14 @@ impl<T: Decode> Partial<T> {
         self.metadata.uid.as_deref().unwrap_or_default()
     }
 
-    /// The owner that controls the object.
-    pub fn controller(&self) -> Option<&OwnerReference> {
+    pub fn controller_ref(&self) -> Option<&OwnerReference> {
         let mut owners = self.metadata.owner_references.iter().flatten();
         owners.find(|it| it.controller == Some(true))
     }
 
-    pub fn scrape_hint(&self) -> Option<ScrapeHint> {
+    pub fn scrape_hint(&self) -> Option<ScrapeConfig> {
         let annotations = self.metadata.annotations.as_ref()?;
-        ScrapeHint::from_annotations(annotations.iter().map(|(key, value)| (&**key, &**value)))
+        ScrapeConfig::from_annotations(annotations.iter().map(|(key, value)| (&**key, &**value)))
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
@@ -84,13 +84,13 @@ impl<T: Decode> Partial<T> {
     }
 }
 
-pub fn without_bookkeeping<'de, D: Deserializer<'de>>(
+pub fn without_managed_fields<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<ObjectMeta, D::Error> {
-    Metadata::deserialize(deserializer).map(Into::into)
+    WireMetadata::deserialize(deserializer).map(Into::into)
 }
 
-impl<T: Decode> Resource for Partial<T> {
+impl<T: Decode> Resource for PartialObject<T> {
     type DynamicType = ();
     type Scope = <T::Kind as k8s_openapi::Resource>::Scope;
 
@@ -123,6 +123,6 @@ impl<T: Decode> Resource for Partial<T> {
 pub fn from_json<T: Decode<Record = T>>(object: serde_json::Value) -> T {
     T::decode(
         serde_json::from_value(object).unwrap(),
-        &mut Pools::default(),
+        &mut InternPools::default(),
     )
 }

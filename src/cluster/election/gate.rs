@@ -4,13 +4,13 @@ use std::mem::discriminant;
 
 use futures::future::select_all;
 
-use super::{lease::Leadership, modes::Switches};
+use super::{lease::Leadership, modes::ControllerModes};
 use crate::{
     cluster::{
-        client::error::CallError,
-        watch::{Freshness, StaleWatch},
+        client::error::RequestError,
+        watch::{StaleWatch, WatchStatus},
     },
-    model::{Controller, Mode},
+    model::{Controller, ControllerMode},
 };
 
 /// Why a controller does not run.
@@ -26,12 +26,12 @@ pub enum Suspension {
 pub struct ControllerGate {
     pub controller: Controller,
     pub leadership: Leadership,
-    modes: Switches,
-    watches: Vec<Freshness>,
+    modes: ControllerModes,
+    watches: Vec<WatchStatus>,
 }
 
 impl ControllerGate {
-    pub fn new(controller: Controller, leadership: Leadership, modes: Switches) -> Self {
+    pub fn new(controller: Controller, leadership: Leadership, modes: ControllerModes) -> Self {
         let watches = vec![modes.status.clone()];
         Self {
             controller,
@@ -45,40 +45,45 @@ impl ControllerGate {
     /// makes the write conditional on, need not be among them. Each is started once those before it
     /// are current, on the leader.
     #[must_use]
-    pub fn requiring<'a>(mut self, watches: impl IntoIterator<Item = &'a Freshness>) -> Self {
+    pub fn requiring<'a>(mut self, watches: impl IntoIterator<Item = &'a WatchStatus>) -> Self {
         self.watches.extend(watches.into_iter().cloned());
         self
     }
 
     /// Never `Ok(Mode::Off)`. Ask again right before each write.
-    pub fn mode(&self) -> Result<Mode, Suspension> {
+    pub fn mode(&self) -> Result<ControllerMode, Suspension> {
         let mode = self.modes.mode(self.controller);
         if !self.leadership.is_held() {
             return Err(Suspension::NotLeader);
         }
-        if mode == Mode::Off && self.modes.status.is_listed() {
+        if mode == ControllerMode::Off && self.modes.status.is_listed() {
             return Err(Suspension::SwitchedOff);
         }
-        let current = self.watches.iter().try_for_each(Freshness::ensure_current);
+        let current = self
+            .watches
+            .iter()
+            .try_for_each(WatchStatus::ensure_current);
         current.map(|()| mode).map_err(Suspension::StaleWatch)
     }
 
     pub fn may_write(&self) -> bool {
-        matches!(self.mode(), Ok(Mode::On))
+        matches!(self.mode(), Ok(ControllerMode::On))
     }
 
     /// Fails with a conflict, which callers answer by starting afresh.
-    pub fn ensure_may_write(&self) -> Result<(), CallError> {
-        self.may_write().then_some(()).ok_or(CallError::Conflict)
+    pub fn ensure_may_write(&self) -> Result<(), RequestError> {
+        self.may_write().then_some(()).ok_or(RequestError::Conflict)
     }
 
     /// Ends once [`Self::mode`] gives another mode, or another kind of suspension.
-    pub async fn changed_from(&self, before: &Result<Mode, Suspension>) {
-        let kind = |mode: &Result<Mode, Suspension>| mode.as_ref().copied().map_err(discriminant);
+    pub async fn changed_from(&self, before: &Result<ControllerMode, Suspension>) {
+        let kind = |mode: &Result<ControllerMode, Suspension>| {
+            mode.as_ref().copied().map_err(discriminant)
+        };
         self.wait_for(|mode| kind(mode) != kind(before)).await;
     }
 
-    pub async fn wait_for(&self, holds: impl Fn(&Result<Mode, Suspension>) -> bool) {
+    pub async fn wait_for(&self, holds: impl Fn(&Result<ControllerMode, Suspension>) -> bool) {
         let (mut leadership, mut modes) = (self.leadership.clone(), self.modes.clone());
         loop {
             let watches = select_all(self.watches.iter().map(|it| Box::pin(it.changed())));

@@ -18,23 +18,23 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
-use crate::model::with_causes;
+use crate::model::format_error_chain;
 
 const NAME: &str = "plimsoll";
 const LEASE_SECONDS: u16 = 15;
 /// A leader stops this long after it sent its last good renewal: 5 s before another can start.
-const TENURE: Duration = Duration::from_secs(10);
+const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RENEW_PERIOD: Duration = Duration::from_secs(2);
 const POLL_PERIOD: Duration = Duration::from_secs(1);
 /// How long a leader that has handed over leaves the Lease to the others.
-const ABSTENTION: Duration = Duration::from_secs(3);
-const ROUND_TIMEOUT: Duration = Duration::from_secs(4);
+const HANDOVER_WAIT: Duration = Duration::from_secs(3);
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Until when this replica leads.
 #[derive(Clone)]
 pub struct Leadership {
     until: watch::Receiver<Option<Instant>>,
-    resignation: Arc<Notify>,
+    step_down_request: Arc<Notify>,
 }
 
 impl Leadership {
@@ -54,7 +54,13 @@ impl Leadership {
         let (sender, until) =
             watch::channel(is_held.then(|| Instant::now() + Duration::from_hours(24)));
         let resignation = Arc::default();
-        (sender, Self { until, resignation })
+        (
+            sender,
+            Self {
+                until,
+                step_down_request: resignation,
+            },
+        )
     }
 
     pub fn is_held(&self) -> bool {
@@ -65,32 +71,32 @@ impl Leadership {
 
     /// Ends once this replica no longer leads. It leads again if no other takes the Lease.
     pub async fn hand_over(&self) {
-        self.resignation.notify_one();
+        self.step_down_request.notify_one();
         let _ = self.until.clone().wait_for(Option::is_none).await;
     }
 }
 
-pub struct Candidate {
+pub struct LeaderElector {
     leases: Api<Lease>,
     identity: String,
     until: watch::Sender<Option<Instant>>,
     leadership: Leadership,
-    sighting: Option<Sighting>,
+    observed: Option<ObservedLease>,
 }
 
 /// The Lease as last read, and since when it has been so.
-struct Sighting {
+struct ObservedLease {
     spec: LeaseSpec,
     since: Instant,
 }
 
-impl Candidate {
+impl LeaderElector {
     /// `identity` must differ between processes, also between two runs of one pod.
     pub fn new(client: kube::Client, namespace: &str, identity: String) -> (Self, Leadership) {
         let (until, receiver) = watch::channel(None);
         let leadership = Leadership {
             until: receiver,
-            resignation: Arc::default(),
+            step_down_request: Arc::default(),
         };
         let leases = Api::namespaced(client, namespace);
         (
@@ -99,18 +105,18 @@ impl Candidate {
                 identity,
                 until,
                 leadership: leadership.clone(),
-                sighting: None,
+                observed: None,
             },
             leadership,
         )
     }
 
     /// Seeks and renews the Lease until `leave`, and then gives it up.
-    pub async fn campaign(mut self, leave: CancellationToken) {
+    pub async fn run(mut self, leave: CancellationToken) {
         let leadership = self.leadership.clone();
         let mut leads = false;
         loop {
-            report(timeout(ROUND_TIMEOUT, self.round()).await);
+            log_failure(timeout(ATTEMPT_TIMEOUT, self.try_acquire_or_renew()).await);
             if leads != leadership.is_held() {
                 leads = !leads;
                 info!(
@@ -127,22 +133,26 @@ impl Candidate {
             tokio::select! {
                 () = leave.cancelled() => break,
                 () = sleep(pause) => continue,
-                () = leadership.resignation.notified() => self.resign().await,
+                () = leadership.step_down_request.notified() => self.step_down().await,
             }
-            if leave.run_until_cancelled(sleep(ABSTENTION)).await.is_none() {
+            if leave
+                .run_until_cancelled(sleep(HANDOVER_WAIT))
+                .await
+                .is_none()
+            {
                 break;
             }
         }
-        self.resign().await;
+        self.step_down().await;
     }
 
-    async fn resign(&self) {
+    async fn step_down(&self) {
         if self.until.send_replace(None).is_some() {
-            report(timeout(ROUND_TIMEOUT, self.release()).await);
+            log_failure(timeout(ATTEMPT_TIMEOUT, self.release()).await);
         }
     }
 
-    async fn round(&mut self) -> kube::Result<()> {
+    async fn try_acquire_or_renew(&mut self) -> kube::Result<()> {
         let lease = self.leases.get_opt(NAME).await?;
         let now = Instant::now();
         let spec = lease
@@ -150,26 +160,26 @@ impl Candidate {
             .map(|lease| lease.spec.clone().unwrap_or_default());
         // A Lease that was deleted still binds until it would have expired.
         if let Some(spec) =
-            spec.filter(|spec| self.sighting.as_ref().is_none_or(|it| it.spec != *spec))
+            spec.filter(|spec| self.observed.as_ref().is_none_or(|it| it.spec != *spec))
         {
-            self.sighting = Some(Sighting { spec, since: now });
+            self.observed = Some(ObservedLease { spec, since: now });
         }
         if self
-            .sighting
+            .observed
             .as_ref()
-            .is_some_and(|it| it.bars(&self.identity, now))
+            .is_some_and(|it| it.is_held_by_other(&self.identity, now))
         {
             self.until.send_replace(None);
             return Ok(());
         }
         let mut lease = lease.unwrap_or_default();
         lease.metadata.name = Some(NAME.into());
-        claim(lease.spec.get_or_insert_default(), &self.identity);
+        acquired_lease_spec(lease.spec.get_or_insert_default(), &self.identity);
         // With a resourceVersion this is a compare-and-swap; without one, it can only create.
         self.leases
             .replace(NAME, &PostParams::default(), &lease)
             .await?;
-        self.until.send_replace(Some(now + TENURE));
+        self.until.send_replace(Some(now + RENEW_DEADLINE));
         Ok(())
     }
 
@@ -185,9 +195,9 @@ impl Candidate {
     }
 }
 
-impl Sighting {
+impl ObservedLease {
     /// Whether someone other than `identity` may still be leading.
-    fn bars(&self, identity: &str, now: Instant) -> bool {
+    fn is_held_by_other(&self, identity: &str, now: Instant) -> bool {
         let holder = self.spec.holder_identity.as_deref().unwrap_or_default();
         let seconds = self
             .spec
@@ -199,7 +209,7 @@ impl Sighting {
     }
 }
 
-fn claim(spec: &mut LeaseSpec, identity: &str) {
+fn acquired_lease_spec(spec: &mut LeaseSpec, identity: &str) {
     let now = MicroTime(Timestamp::now());
     if spec.holder_identity.as_deref() != Some(identity) {
         spec.holder_identity = Some(identity.to_owned());
@@ -213,12 +223,12 @@ fn claim(spec: &mut LeaseSpec, identity: &str) {
     spec.lease_duration_seconds = Some(LEASE_SECONDS.into());
 }
 
-fn report(result: Result<kube::Result<()>, tokio::time::error::Elapsed>) {
+fn log_failure(result: Result<kube::Result<()>, tokio::time::error::Elapsed>) {
     let error = match result {
         Ok(Ok(())) => return,
         // Another replica wrote first.
         Ok(Err(kube::Error::Api(status))) if matches!(status.code, 409 | 422) => return,
-        Ok(Err(error)) => with_causes(&error),
+        Ok(Err(error)) => format_error_chain(&error),
         Err(elapsed) => elapsed.to_string(),
     };
     warn!(
@@ -234,15 +244,17 @@ mod tests {
     #[test]
     fn another_holder_bars_the_way_for_longer_than_it_can_lead() {
         let since = Instant::now();
-        let mut sighting = Sighting {
+        let mut observed = ObservedLease {
             spec: LeaseSpec::default(),
             since,
         };
-        assert!(!sighting.bars("me", since));
+        assert!(!observed.is_held_by_other("me", since));
 
-        claim(&mut sighting.spec, "other");
-        assert!(sighting.bars("me", since + TENURE + ROUND_TIMEOUT));
-        assert!(!sighting.bars("me", since + Duration::from_secs(LEASE_SECONDS.into())));
-        assert!(!sighting.bars("other", since));
+        acquired_lease_spec(&mut observed.spec, "other");
+        assert!(observed.is_held_by_other("me", since + RENEW_DEADLINE + ATTEMPT_TIMEOUT));
+        assert!(
+            !observed.is_held_by_other("me", since + Duration::from_secs(LEASE_SECONDS.into()))
+        );
+        assert!(!observed.is_held_by_other("other", since));
     }
 }

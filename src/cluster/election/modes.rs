@@ -9,44 +9,44 @@ use tokio::sync::watch;
 use tracing::{info, warn};
 
 use crate::{
-    cluster::{Freshness, follow_settings},
-    model::{Controller, Controllers, Mode},
+    cluster::{WatchStatus, watch_object_with_status},
+    model::{Controller, ControllerMode, EnabledControllers},
 };
 
 const NAME: &str = "plimsoll";
 
-type Modes = BTreeMap<Controller, Mode>;
+type ModeByController = BTreeMap<Controller, ControllerMode>;
 
 /// Everything is off until the ConfigMap has been read, since it may say so.
 #[derive(Clone)]
-pub struct Switches {
-    modes: watch::Receiver<Modes>,
-    pub status: Freshness,
+pub struct ControllerModes {
+    modes: watch::Receiver<ModeByController>,
+    pub status: WatchStatus,
 }
 
-impl Switches {
-    /// The switches, and the loop that keeps them current.
+impl ControllerModes {
+    /// The modes, and the loop that keeps them current.
     pub fn new(
         client: kube::Client,
         namespace: &str,
-        enabled: Controllers,
+        enabled: EnabledControllers,
     ) -> (Self, impl Future<Output = ()> + use<>) {
-        let (current, switches) = watch::channel(Modes::new());
-        let (api, freshness) = (
+        let (current, receiver) = watch::channel(ModeByController::new());
+        let (api, watch_status) = (
             Api::<ConfigMap>::namespaced(client, namespace),
-            Freshness::default(),
+            WatchStatus::default(),
         );
-        let states = follow_settings(api, NAME, freshness.clone());
-        let status = freshness.clone();
-        let follow = async move {
-            let mut states = pin!(states);
-            while let Some(config_map) = states.next().await {
-                let modes = modes(
+        let updates = watch_object_with_status(api, NAME, watch_status.clone());
+        let status = watch_status.clone();
+        let run_watch = async move {
+            let mut updates = pin!(updates);
+            while let Some(config_map) = updates.next().await {
+                let modes = modes_from_config_map(
                     &enabled,
                     &config_map.and_then(|it| it.data).unwrap_or_default(),
                 );
                 let before = current.send_replace(modes.clone());
-                freshness.mark_listed();
+                watch_status.mark_listed();
                 for (controller, mode) in modes
                     .iter()
                     .filter(|(it, mode)| before.get(it) != Some(mode))
@@ -57,17 +57,17 @@ impl Switches {
         };
         (
             Self {
-                modes: switches,
+                modes: receiver,
                 status,
             },
-            follow,
+            run_watch,
         )
     }
 
     /// The modes are what the test sends.
     #[cfg(test)]
-    pub fn fixed(modes: Modes) -> (watch::Sender<Modes>, Self) {
-        let ((sender, modes), status) = (watch::channel(modes), Freshness::default());
+    pub fn fixed(modes: ModeByController) -> (watch::Sender<ModeByController>, Self) {
+        let ((sender, modes), status) = (watch::channel(modes), WatchStatus::default());
         status.mark_listed();
         (sender, Self { modes, status })
     }
@@ -78,22 +78,25 @@ impl Switches {
         }
     }
 
-    pub fn mode(&self, controller: Controller) -> Mode {
+    pub fn mode(&self, controller: Controller) -> ControllerMode {
         self.modes
             .borrow()
             .get(&controller)
             .copied()
-            .unwrap_or(Mode::Off)
+            .unwrap_or(ControllerMode::Off)
     }
 }
 
 /// Whoever writes a value wants something other than the default, so one that makes no sense
 /// means off.
-fn modes(enabled: &Controllers, data: &BTreeMap<String, String>) -> Modes {
-    let mut modes: Modes = Controller::ALL
+fn modes_from_config_map(
+    enabled: &EnabledControllers,
+    data: &BTreeMap<String, String>,
+) -> ModeByController {
+    let mut modes: ModeByController = Controller::ALL
         .into_iter()
         .filter(|it| enabled.contains(*it))
-        .map(|it| (it, Mode::On))
+        .map(|it| (it, ControllerMode::On))
         .collect();
     for (key, value) in data {
         let Ok(controller) = key.parse::<Controller>() else {
@@ -106,7 +109,7 @@ fn modes(enabled: &Controllers, data: &BTreeMap<String, String>) -> Modes {
                 value,
                 "a value of the ConfigMap {NAME} is not on, dry-run or off; taking it as off"
             );
-            Mode::Off
+            ControllerMode::Off
         });
         modes
             .entry(controller)
@@ -131,12 +134,12 @@ mod tests {
             .map(|(key, value)| (key.to_owned(), value.to_owned()))
             .into();
         let expected = [
-            (Controller::Autoscaler, Mode::DryRun),
-            (Controller::Proportional, Mode::On),
-            (Controller::Drain, Mode::Off),
+            (Controller::Autoscaler, ControllerMode::DryRun),
+            (Controller::Proportional, ControllerMode::On),
+            (Controller::Drain, ControllerMode::Off),
         ];
         assert_eq!(
-            modes(&"*,-affinity".parse().unwrap(), &data),
+            modes_from_config_map(&"*,-affinity".parse().unwrap(), &data),
             expected.into()
         );
     }

@@ -4,17 +4,17 @@ use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::{APIService, A
 
 use crate::{
     cluster::{
-        Record,
+        CachedObject,
         decode::{
-            interner::Pools,
-            partial::{Decode, Partial, Unused},
+            interner::InternPools,
+            partial::{Decode, IgnoredFields, PartialObject},
         },
     },
     model::Name,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Registration {
+pub struct ApiServiceRecord {
     pub name: Name,
     pub resource_version: Option<String>,
     /// The namespace and name of the Service that it points at.
@@ -22,19 +22,19 @@ pub struct Registration {
     pub ca_bundle: Vec<u8>,
 }
 
-impl Record for Registration {
+impl CachedObject for ApiServiceRecord {
     fn name(&self) -> &Name {
         &self.name
     }
 }
 
-impl Decode for Registration {
+impl Decode for ApiServiceRecord {
     type Kind = APIService;
     type Spec = APIServiceSpec;
-    type Status = Unused;
+    type Status = IgnoredFields;
     type Record = Self;
 
-    fn decode(object: Partial<Self>, _: &mut Pools) -> Self {
+    fn decode(object: PartialObject<Self>, _: &mut InternPools) -> Self {
         Self {
             name: object.name().into(),
             resource_version: object.metadata.resource_version,

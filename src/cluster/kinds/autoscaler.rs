@@ -1,4 +1,4 @@
-//! The `Autoscaler` custom resource: its record, and its status.
+//! Decodes the `Autoscaler` custom resource, and writes its status.
 
 use std::sync::Arc;
 
@@ -8,10 +8,10 @@ use serde_json::{Map, Value};
 
 use crate::{
     cluster::{
-        Record,
+        CachedObject,
         decode::{
-            interner::Pools,
-            partial::{Decode, Partial},
+            interner::InternPools,
+            partial::{Decode, PartialObject},
         },
     },
     model::{
@@ -48,7 +48,7 @@ impl Resource for AutoscalerKind {
     type Scope = NamespaceResourceScope;
 }
 
-impl Record for Autoscaler {
+impl CachedObject for Autoscaler {
     fn namespace(&self) -> Option<&Name> {
         Some(&self.namespace)
     }
@@ -57,8 +57,8 @@ impl Record for Autoscaler {
         &self.name
     }
 
-    /// Most changes are the echo of a status that was written here.
-    fn is_news_after(&self, before: &Self) -> bool {
+    /// Most watch events only reflect Plimsoll's own status writes, and can be ignored.
+    fn should_notify_after(&self, before: &Self) -> bool {
         (&self.uid, self.generation) != (&before.uid, before.generation)
             || self.status["selector"] != before.status["selector"]
     }
@@ -68,13 +68,13 @@ impl Decode for AutoscalerKind {
     const IS_OPTIONAL: bool = true;
     const IS_INDEPENDENT: bool = true;
     type Kind = Self;
-    /// Untyped, so that one odd object cannot fail the list of them all.
+    /// Untyped, so that one invalid object cannot fail the whole list.
     type Spec = Value;
     type Status = Status;
     type Record = Autoscaler;
 
-    fn decode(object: Partial<Self>, pools: &mut Pools) -> Autoscaler {
-        let namespace = pools.name(object.namespace());
+    fn decode(object: PartialObject<Self>, pools: &mut InternPools) -> Autoscaler {
+        let namespace = pools.intern(object.namespace());
         Autoscaler {
             spec: ScalingSpec::parse(&namespace, &object.spec).map(Arc::new),
             namespace,
@@ -88,7 +88,7 @@ impl Decode for AutoscalerKind {
     }
 }
 
-pub fn reference_to(autoscaler: &Autoscaler) -> ObjectReference {
+pub fn autoscaler_reference(autoscaler: &Autoscaler) -> ObjectReference {
     ObjectReference {
         api_version: Some(AutoscalerKind::API_VERSION.into()),
         kind: Some(AutoscalerKind::KIND.into()),
@@ -111,7 +111,7 @@ mod tests {
         let status = json!({"decision": deep, "currentMetrics": [deep], "selector": "app=web"});
         let text = json!({"metadata": {"name": "web"}, "status": status}).to_string();
         let object = serde_json::from_str(&text).unwrap();
-        let autoscaler = AutoscalerKind::decode(object, &mut Pools::default());
+        let autoscaler = AutoscalerKind::decode(object, &mut InternPools::default());
         assert_eq!(autoscaler.status, json!({"selector": "app=web"}));
     }
 }

@@ -1,4 +1,4 @@
-//! From the API's `PodDisruptionBudget` to the slim one.
+//! Decodes a `PodDisruptionBudget` for the cache.
 
 use k8s_openapi::{
     api::policy::v1::PodDisruptionBudget, apimachinery::pkg::apis::meta::v1::LabelSelector,
@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use crate::{
     cluster::decode::{
-        interner::Pools,
-        partial::{Decode, Partial},
+        interner::InternPools,
+        partial::{Decode, PartialObject},
     },
     model::{DisruptionBudget, Selector},
 };
@@ -31,14 +31,14 @@ impl Decode for DisruptionBudget {
     type Status = Status;
     type Record = Self;
 
-    fn decode(budget: Partial<Self>, pools: &mut Pools) -> Self {
+    fn decode(budget: PartialObject<Self>, pools: &mut InternPools) -> Self {
         let is_current = budget.status.observed_generation >= budget.metadata.generation;
         let allowed = budget.status.disruptions_allowed.try_into().ok();
         Self {
-            namespace: pools.name(budget.namespace()),
+            namespace: pools.intern(budget.namespace()),
             name: budget.name().into(),
-            selector: (budget.spec.selector.as_ref()).and_then(Selector::from_object),
-            allowed: allowed.filter(|_| is_current).unwrap_or(0),
+            selector: (budget.spec.selector.as_ref()).and_then(Selector::from_label_selector),
+            disruptions_allowed: allowed.filter(|_| is_current).unwrap_or(0),
         }
     }
 }

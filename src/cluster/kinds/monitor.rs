@@ -1,4 +1,4 @@
-//! From the Prometheus Operator's PodMonitor and ServiceMonitor to the slim monitor.
+//! Decodes the Prometheus Operator's PodMonitor and ServiceMonitor for the cache.
 
 use std::collections::BTreeMap;
 
@@ -11,12 +11,12 @@ use serde_json::Value;
 
 use crate::{
     cluster::decode::{
-        interner::Pools,
-        partial::{Decode, Partial, Unused},
+        interner::InternPools,
+        partial::{Decode, IgnoredFields, PartialObject},
     },
     model::{
         Name, Selector,
-        custom::{Monitor, MonitorTarget, ScrapeHint},
+        custom::{MonitorTarget, PrometheusMonitor, ScrapeConfig},
     },
 };
 
@@ -36,13 +36,13 @@ const IGNORED_FIELDS: [&str; 11] = [
     "targetLabels",
 ];
 
-pub type PodMonitor = MonitorOf<true>;
-pub type ServiceMonitor = MonitorOf<false>;
+pub type PodMonitor = MonitorKind<true>;
+pub type ServiceMonitor = MonitorKind<false>;
 
 #[derive(Clone, Debug)]
-pub struct MonitorOf<const PODS: bool>;
+pub struct MonitorKind<const PODS: bool>;
 
-impl<const PODS: bool> Resource for MonitorOf<PODS> {
+impl<const PODS: bool> Resource for MonitorKind<PODS> {
     const API_VERSION: &str = "monitoring.coreos.com/v1";
     const GROUP: &str = "monitoring.coreos.com";
     const VERSION: &str = "v1";
@@ -59,21 +59,21 @@ impl<const PODS: bool> Resource for MonitorOf<PODS> {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     selector: LabelSelector,
-    namespace_selector: Namespaces,
+    namespace_selector: NamespaceSelector,
     #[serde(alias = "podMetricsEndpoints")]
     endpoints: Vec<Value>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Namespaces {
+struct NamespaceSelector {
     any: bool,
     match_names: Vec<Name>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Endpoint {
+struct MonitorEndpoint {
     port: Option<IntOrString>,
     port_number: Option<IntOrString>,
     target_port: Option<IntOrString>,
@@ -82,23 +82,23 @@ struct Endpoint {
     params: Option<BTreeMap<String, Vec<String>>>,
 }
 
-impl<const PODS: bool> Decode for MonitorOf<PODS> {
+impl<const PODS: bool> Decode for MonitorKind<PODS> {
     const IS_OPTIONAL: bool = true;
     type Kind = Self;
-    /// Untyped, so that one odd object cannot fail the list of them all.
+    /// Untyped, so that one invalid object cannot fail the whole list.
     type Spec = Value;
-    type Status = Unused;
-    type Record = Monitor;
+    type Status = IgnoredFields;
+    type Record = PrometheusMonitor;
 
-    fn decode(monitor: Partial<Self>, pools: &mut Pools) -> Monitor {
-        let namespace = pools.name(monitor.namespace());
+    fn decode(monitor: PartialObject<Self>, pools: &mut InternPools) -> PrometheusMonitor {
+        let namespace = pools.intern(monitor.namespace());
         let spec = Spec::deserialize(&monitor.spec).unwrap_or_default();
-        let selector = Selector::from_object(&spec.selector);
+        let selector = Selector::from_label_selector(&spec.selector);
         let is_used = |field: &&str| {
             let mut objects = spec.endpoints.iter().chain([&monitor.spec]);
             objects.any(|object| is_set(&object[field]))
         };
-        Monitor {
+        PrometheusMonitor {
             ignored_fields: IGNORED_FIELDS.into_iter().filter(is_used).collect(),
             name: monitor.name().into(),
             target: if PODS {
@@ -107,26 +107,26 @@ impl<const PODS: bool> Decode for MonitorOf<PODS> {
                 MonitorTarget::Services
             },
             namespaces: match spec.namespace_selector {
-                Namespaces { any: true, .. } => None,
-                Namespaces { match_names, .. } if match_names.is_empty() => {
+                NamespaceSelector { any: true, .. } => None,
+                NamespaceSelector { match_names, .. } if match_names.is_empty() => {
                     Some(vec![namespace.clone()])
                 }
-                Namespaces { match_names, .. } => Some(match_names),
+                NamespaceSelector { match_names, .. } => Some(match_names),
             },
             namespace,
-            hints: spec
+            scrape_configs: spec
                 .endpoints
                 .iter()
                 .filter(|_| selector.is_some())
                 .map(|endpoint| {
-                    Endpoint::deserialize(endpoint).map_or_else(
+                    MonitorEndpoint::deserialize(endpoint).map_or_else(
                         |_| {
-                            ScrapeHint::Malformed(
+                            ScrapeConfig::Malformed(
                                 "an endpoint's port, scheme, path or params has the wrong type"
                                     .into(),
                             )
                         },
-                        Endpoint::into_hint,
+                        MonitorEndpoint::into_hint,
                     )
                 })
                 .collect(),
@@ -146,8 +146,8 @@ fn is_set(value: &Value) -> bool {
     }
 }
 
-impl Endpoint {
-    fn into_hint(self) -> ScrapeHint {
+impl MonitorEndpoint {
+    fn into_hint(self) -> ScrapeConfig {
         let port = self
             .port
             .or(self.port_number)
@@ -158,7 +158,7 @@ impl Endpoint {
             });
         let params = (self.params.iter().flatten())
             .flat_map(|(name, values)| values.iter().map(move |value| (&**name, &**value)));
-        ScrapeHint::new(
+        ScrapeConfig::new(
             port.as_deref(),
             self.scheme.as_deref(),
             self.path.as_deref(),

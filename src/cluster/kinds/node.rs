@@ -1,4 +1,4 @@
-//! From the API's Node to the slim one.
+//! Decodes a Node for the cache.
 
 use std::collections::BTreeMap;
 
@@ -7,14 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     cluster::{
-        Record,
+        CachedObject,
         decode::{
-            condition::{Condition, readiness},
-            interner::Pools,
-            partial::{Decode, Partial},
+            condition::{Condition, parse_readiness},
+            interner::InternPools,
+            partial::{Decode, PartialObject},
         },
     },
-    model::{DrainMarks, Effect, Fence, Name, Nanocores, Node, Resources, Taint, bare, marks},
+    model::{
+        Name, Nanocores, Node, NodeDrainState, NodeExclusion, Resources, Taint, TaintEffect, keys,
+        trim_quotes,
+    },
 };
 
 const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
@@ -24,7 +27,7 @@ const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-d
 pub struct Status {
     addresses: Vec<core::NodeAddress>,
     daemon_endpoints: core::NodeDaemonEndpoints,
-    capacity: Capacity,
+    capacity: NodeCapacity,
     allocatable: BTreeMap<String, String>,
     conditions: Vec<Condition>,
 }
@@ -55,20 +58,19 @@ impl WireTaint {
         Self {
             key: key.into(),
             value: value.into(),
-            effect: Effect::NoSchedule.name().into(),
+            effect: TaintEffect::NoSchedule.name().into(),
             time_added: None,
         }
     }
 
-    /// Whether it is the taint that a drain puts up.
-    pub fn is_fence(&self) -> bool {
-        self.key == marks::TERMINATING && self.effect == Effect::NoSchedule.name()
+    pub fn is_drain_taint(&self) -> bool {
+        self.key == keys::TERMINATING_TAINT && self.effect == TaintEffect::NoSchedule.name()
     }
 
-    pub fn slim(&self, pools: &mut Pools) -> Option<Taint> {
+    pub fn to_taint(&self, pools: &mut InternPools) -> Option<Taint> {
         Some(Taint {
-            key: pools.name(&self.key),
-            value: pools.name(&self.value),
+            key: pools.intern(&self.key),
+            value: pools.intern(&self.value),
             effect: self.effect.parse().ok()?,
         })
     }
@@ -76,26 +78,29 @@ impl WireTaint {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-struct Capacity {
+struct NodeCapacity {
     cpu: String,
 }
 
-impl Partial<Node> {
-    pub fn has_fence(&self, fence: Fence) -> bool {
+impl PartialObject<Node> {
+    pub fn has_exclusion(&self, fence: NodeExclusion) -> bool {
         match fence {
-            Fence::Taint => self.spec.taints.iter().any(WireTaint::is_fence),
-            Fence::Cordon => self.spec.unschedulable,
-            Fence::Label => (self.metadata.labels.as_ref())
-                .is_some_and(|it| it.contains_key(marks::NO_LOAD_BALANCERS)),
+            NodeExclusion::Taint => self.spec.taints.iter().any(WireTaint::is_drain_taint),
+            NodeExclusion::Cordon => self.spec.unschedulable,
+            NodeExclusion::Label => (self.metadata.labels.as_ref())
+                .is_some_and(|it| it.contains_key(keys::EXCLUDE_FROM_LOAD_BALANCERS)),
         }
     }
 
-    pub fn drain_marks(&self) -> Option<DrainMarks> {
-        DrainMarks::read(|key| self.annotation(key), |fence| self.has_fence(fence))
+    pub fn drain_state(&self) -> Option<NodeDrainState> {
+        NodeDrainState::from_annotations(
+            |key| self.annotation(key),
+            |fence| self.has_exclusion(fence),
+        )
     }
 }
 
-impl Record for Node {
+impl CachedObject for Node {
     fn name(&self) -> &Name {
         &self.name
     }
@@ -107,10 +112,10 @@ impl Decode for Node {
     type Status = Status;
     type Record = Self;
 
-    fn decode(node: Partial<Self>, pools: &mut Pools) -> Self {
+    fn decode(node: PartialObject<Self>, pools: &mut InternPools) -> Self {
         let status = &node.status;
         let address = |entry: &core::NodeAddress| {
-            Some((entry.type_.parse().ok()?, pools.name(&entry.address)))
+            Some((entry.type_.parse().ok()?, pools.intern(&entry.address)))
         };
         let endpoint = status.daemon_endpoints.kubelet_endpoint.as_ref();
         let cpu = status
@@ -120,11 +125,11 @@ impl Decode for Node {
             .ok()
             .and_then(Nanocores::from_quantity);
         Self {
-            drain: node.drain_marks().map(Box::new),
+            drain: node.drain_state().map(Box::new),
             addresses: status.addresses.iter().filter_map(address).collect(),
-            name: pools.name(node.name()),
+            name: pools.intern(node.name()),
             uid: node.uid().into(),
-            labels: pools.labels(node.metadata.labels.as_ref()),
+            labels: pools.intern_labels(node.metadata.labels.as_ref()),
             kubelet_port: endpoint
                 .and_then(|at| at.port.try_into().ok())
                 .filter(|port| *port > 0),
@@ -132,15 +137,15 @@ impl Decode for Node {
                 .annotation("metrics.k8s.io/resource-metrics-path")
                 .map(str::trim)
                 .filter(|path| !path.is_empty())
-                .map(|path| pools.name(&format!("/{}", path.trim_start_matches('/')))),
+                .map(|path| pools.intern(&format!("/{}", path.trim_start_matches('/')))),
             allocatable: Resources::from_list(status.allocatable.iter().map(|(k, v)| (&**k, &**v))),
             taints: (node.spec.taints.iter())
-                .filter_map(|taint| taint.slim(pools))
+                .filter_map(|taint| taint.to_taint(pools))
                 .collect(),
-            readiness: readiness(&status.conditions),
+            readiness: parse_readiness(&status.conditions),
             provider_id: node.spec.provider_id.clone(),
-            is_kept: (node.annotation(SCALE_DOWN_DISABLED))
-                .is_some_and(|it| !bare(it).eq_ignore_ascii_case("false")),
+            is_scale_down_disabled: (node.annotation(SCALE_DOWN_DISABLED))
+                .is_some_and(|it| !trim_quotes(it).eq_ignore_ascii_case("false")),
             is_cordoned: node.spec.unschedulable,
             is_deleting: node.metadata.deletion_timestamp.is_some(),
             cpu_capacity: cpu.filter(|cpu| cpu.0 > 0),

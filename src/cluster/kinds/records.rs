@@ -1,18 +1,18 @@
 //! The records whose key is a namespace and a name, and that need no more indexing.
 
 use crate::{
-    cluster::Record,
+    cluster::CachedObject,
     model::{
         DaemonSet, DisruptionBudget, Hpa, Name, Workload,
-        custom::{Monitor, Service},
+        custom::{PrometheusMonitor, Service},
         node_group::{Machine, MachineSet, NodeGroup},
-        quota::{Claim, Quota},
+        quota::{Quota, QuotaClaim},
     },
 };
 
 macro_rules! namespaced_records {
     ($($record:ty),*) => {$(
-        impl Record for $record {
+        impl CachedObject for $record {
             fn namespace(&self) -> Option<&Name> {
                 Some(&self.namespace)
             }
@@ -24,6 +24,6 @@ macro_rules! namespaced_records {
     )*};
 }
 
-namespaced_records!(Hpa, Monitor, Service, Workload);
-namespaced_records!(Claim, Quota);
+namespaced_records!(Hpa, PrometheusMonitor, Service, Workload);
+namespaced_records!(QuotaClaim, Quota);
 namespaced_records!(DaemonSet, DisruptionBudget, Machine, MachineSet, NodeGroup);

@@ -1,4 +1,4 @@
-//! From the API's Service to the slim one.
+//! Decodes a Service for the cache.
 
 use k8s_openapi::{
     api::core::v1 as core,
@@ -7,8 +7,8 @@ use k8s_openapi::{
 
 use crate::{
     cluster::decode::{
-        interner::Pools,
-        partial::{Decode, Partial, Unused},
+        interner::InternPools,
+        partial::{Decode, IgnoredFields, PartialObject},
     },
     model::{
         Selector,
@@ -19,10 +19,10 @@ use crate::{
 impl Decode for Service {
     type Kind = core::Service;
     type Spec = core::ServiceSpec;
-    type Status = Unused;
+    type Status = IgnoredFields;
     type Record = Self;
 
-    fn decode(mut service: Partial<Self>, pools: &mut Pools) -> Self {
+    fn decode(mut service: PartialObject<Self>, pools: &mut InternPools) -> Self {
         let match_labels = service
             .spec
             .selector
@@ -33,10 +33,10 @@ impl Decode for Service {
             match_expressions: None,
         });
         Self {
-            namespace: pools.name(service.namespace()),
+            namespace: pools.intern(service.namespace()),
             name: service.name().into(),
-            labels: pools.labels(service.metadata.labels.as_ref()),
-            selector: selector.as_ref().and_then(Selector::from_object),
+            labels: pools.intern_labels(service.metadata.labels.as_ref()),
+            selector: selector.as_ref().and_then(Selector::from_label_selector),
             ports: service
                 .spec
                 .ports
@@ -44,7 +44,7 @@ impl Decode for Service {
                 .flatten()
                 .filter_map(tcp_port)
                 .collect(),
-            hint: service.scrape_hint(),
+            scrape_config: service.scrape_hint(),
         }
     }
 }

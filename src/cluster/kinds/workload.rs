@@ -1,4 +1,4 @@
-//! From the API's workloads and HPAs to slim ones.
+//! Decodes workloads and HPAs for the cache.
 
 use std::marker::PhantomData;
 
@@ -10,15 +10,15 @@ use serde::Deserialize;
 
 use crate::{
     cluster::decode::{
-        interner::Pools,
-        partial::{Decode, Part, Partial, Unused},
+        interner::InternPools,
+        partial::{Decode, IgnoredFields, PartialObject, SpecOrStatus},
     },
     model::{CustomMetric, Hpa, Selector, Workload},
 };
 
 /// Decodes a Deployment, a StatefulSet or a ReplicaSet.
 #[derive(Clone, Debug)]
-pub struct Apps<K>(PhantomData<K>);
+pub struct WorkloadDecoder<K>(PhantomData<K>);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Spec {
@@ -26,23 +26,23 @@ pub struct Spec {
     replicas: Option<i32>,
 }
 
-impl<K: k8s_openapi::Resource + Part> Decode for Apps<K> {
+impl<K: k8s_openapi::Resource + SpecOrStatus> Decode for WorkloadDecoder<K> {
     type Kind = K;
     type Spec = Spec;
-    type Status = Unused;
+    type Status = IgnoredFields;
     type Record = Workload;
 
-    fn decode(workload: Partial<Self>, pools: &mut Pools) -> Workload {
+    fn decode(workload: PartialObject<Self>, pools: &mut InternPools) -> Workload {
         Workload {
-            namespace: pools.name(workload.namespace()),
+            namespace: pools.intern(workload.namespace()),
             name: workload.name().into(),
-            labels: pools.labels(workload.metadata.labels.as_ref()),
+            labels: pools.intern_labels(workload.metadata.labels.as_ref()),
             selector: workload
                 .spec
                 .selector
                 .as_ref()
-                .and_then(Selector::from_object),
-            owner: (workload.controller()).map(|it| pools.owner(&it.kind, &it.name)),
+                .and_then(Selector::from_label_selector),
+            owner: (workload.controller_ref()).map(|it| pools.intern_owner(&it.kind, &it.name)),
             replicas: workload.spec.replicas.unwrap_or(1).try_into().unwrap_or(0),
             resource_version: workload.metadata.resource_version,
         }
@@ -52,19 +52,19 @@ impl<K: k8s_openapi::Resource + Part> Decode for Apps<K> {
 impl Decode for Hpa {
     type Kind = HorizontalPodAutoscaler;
     type Spec = HorizontalPodAutoscalerSpec;
-    type Status = Unused;
+    type Status = IgnoredFields;
     type Record = Self;
 
-    fn decode(hpa: Partial<Self>, pools: &mut Pools) -> Self {
-        let namespace = pools.name(hpa.namespace());
+    fn decode(hpa: PartialObject<Self>, pools: &mut InternPools) -> Self {
+        let namespace = pools.intern(hpa.namespace());
         let metrics = hpa.spec.metrics.iter().flatten();
         Self {
             custom_metrics: metrics
-                .filter_map(|metric| CustomMetric::of(&namespace, metric))
+                .filter_map(|metric| CustomMetric::from_metric_spec(&namespace, metric))
                 .collect(),
             namespace,
             name: hpa.name().into(),
-            target_api_version: pools.name(
+            target_api_version: pools.intern(
                 hpa.spec
                     .scale_target_ref
                     .api_version

@@ -1,4 +1,4 @@
-//! Follows the ConfigMap of `--quota-config`.
+//! Watches the ConfigMap of `--quota-config`.
 
 use std::pin::pin;
 
@@ -9,48 +9,48 @@ use tokio::sync::watch;
 use tracing::{info, warn};
 
 use crate::{
-    cluster::{Freshness, follow_settings},
+    cluster::{WatchStatus, watch_object_with_status},
     model::{
-        Text,
-        quota::{Config, ConfigRef},
+        SanitizedText,
+        quota::{ConfigMapRef, QuotaConfig},
     },
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConfigState {
-    pub(super) good: Option<Config>,
-    pub(super) complaint: Option<Complaint>,
+    pub(super) last_valid: Option<QuotaConfig>,
+    pub(super) problem: Option<ConfigProblem>,
 }
 
 /// The makings of an Event.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Complaint {
+pub struct ConfigProblem {
     pub about: ObjectReference,
     pub reason: &'static str,
     pub note: String,
 }
 
-impl Complaint {
+impl ConfigProblem {
     /// The reason for a value that is valid and in force, but probably not what was meant.
     pub const SUSPICIOUS: &str = "SuspiciousConfig";
 }
 
-pub async fn follow(
+pub async fn watch_config(
     client: Client,
-    at: &ConfigRef,
+    at: &ConfigMapRef,
     state: &watch::Sender<Option<ConfigState>>,
-    status: &Freshness,
+    status: &WatchStatus,
 ) {
     status.started().await;
     let api = Api::<ConfigMap>::namespaced(client, &at.namespace);
-    let mut updates = pin!(follow_settings(api, &at.name, status.clone()));
+    let mut updates = pin!(watch_object_with_status(api, &at.name, status.clone()));
     while let Some(config_map) = updates.next().await {
         if config_map.is_none() && state.borrow().is_none() {
             info!("there is no ConfigMap {at}, so quotas have their default settings");
         }
         let next = next_state(state.borrow().as_ref(), config_map);
-        if let Some(complaint) = &next.complaint {
-            warn!(note = complaint.note, "the ConfigMap {at} has a mistake");
+        if let Some(problem) = &next.problem {
+            warn!(note = problem.note, "the ConfigMap {at} has a mistake");
         }
         state.send_replace(Some(next));
         status.mark_listed();
@@ -59,24 +59,24 @@ pub async fn follow(
 
 /// The defaults are the loosest limits, so they apply only where there never was a ConfigMap.
 fn next_state(before: Option<&ConfigState>, config_map: Option<ConfigMap>) -> ConfigState {
-    let last_good = before.and_then(|it| it.good);
+    let last_good = before.and_then(|it| it.last_valid);
     let Some(config_map) = config_map else {
         return ConfigState {
-            good: Some(last_good.unwrap_or_default()),
-            complaint: None,
+            last_valid: Some(last_good.unwrap_or_default()),
+            problem: None,
         };
     };
     let about = config_map.object_ref(&());
-    let (good, complaint) = match Config::parse(&config_map.data.unwrap_or_default()) {
+    let (good, problem) = match QuotaConfig::parse(&config_map.data.unwrap_or_default()) {
         Ok((config, unknown)) if unknown.is_empty() => {
             let warnings = Some(config.warnings()).filter(|it| !it.is_empty());
             (
                 Some(config),
-                warnings.map(|it| (Complaint::SUSPICIOUS, it.join("; "))),
+                warnings.map(|it| (ConfigProblem::SUSPICIOUS, it.join("; "))),
             )
         }
         Ok((config, unknown)) => {
-            let keys: Vec<_> = unknown.iter().map(Text::as_str).collect();
+            let keys: Vec<_> = unknown.iter().map(SanitizedText::as_str).collect();
             let note = format!("these keys mean nothing: {}", keys.join(", "));
             (Some(config), Some(("UnknownConfigKeys", note)))
         }
@@ -89,12 +89,15 @@ fn next_state(before: Option<&ConfigState>, config_map: Option<ConfigMap>) -> Co
             (last_good, Some(("InvalidConfig", note)))
         }
     };
-    let complaint = complaint.map(|(reason, note)| Complaint {
+    let problem = problem.map(|(reason, note)| ConfigProblem {
         about,
         reason,
         note,
     });
-    ConfigState { good, complaint }
+    ConfigState {
+        last_valid: good,
+        problem,
+    }
 }
 
 #[cfg(test)]
@@ -110,12 +113,18 @@ mod tests {
 
     #[test]
     fn a_bad_or_deleted_config_never_loosens_the_limits() {
-        assert_eq!(next_state(None, None).good, Some(Config::default()));
-        assert_eq!(next_state(None, Some(with_ratio("0"))).good, None);
+        assert_eq!(
+            next_state(None, None).last_valid,
+            Some(QuotaConfig::default())
+        );
+        assert_eq!(next_state(None, Some(with_ratio("0"))).last_valid, None);
         let strict = next_state(None, Some(with_ratio("0.1")));
-        assert_ne!(strict.good, Some(Config::default()));
+        assert_ne!(strict.last_valid, Some(QuotaConfig::default()));
         for change in [None, Some(with_ratio("0,2"))] {
-            assert_eq!(next_state(Some(&strict), change).good, strict.good);
+            assert_eq!(
+                next_state(Some(&strict), change).last_valid,
+                strict.last_valid
+            );
         }
     }
 }

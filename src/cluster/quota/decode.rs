@@ -6,25 +6,25 @@ use serde_json::Value;
 
 use crate::{
     cluster::{
-        Record,
+        CachedObject,
         decode::{
-            interner::Pools,
-            partial::{Decode, Partial, Unused},
+            interner::InternPools,
+            partial::{Decode, IgnoredFields, PartialObject},
         },
     },
     model::{
         Name, Quantity,
-        quota::{Amount, Both, Claim, ClaimPhase, ClaimSpec, Namespace, Quota},
+        quota::{Amount, ClaimPhase, ClaimSpec, Namespace, PerResource, Quota, QuotaClaim},
     },
 };
 
 impl Decode for Quota {
     type Kind = core::ResourceQuota;
     type Spec = core::ResourceQuotaSpec;
-    type Status = Unused;
+    type Status = IgnoredFields;
     type Record = Self;
 
-    fn decode(quota: Partial<Self>, pools: &mut Pools) -> Self {
+    fn decode(quota: PartialObject<Self>, pools: &mut InternPools) -> Self {
         let spec = &quota.spec;
         // The API server has validated them, so one that does not parse is too large to.
         let smallest = |keys: [&str; 2]| {
@@ -33,21 +33,21 @@ impl Decode for Quota {
                 .filter_map(|it| spec.hard.as_ref()?.get(it));
             limits.map(|it| it.0.parse().unwrap_or(Quantity::MAX)).min()
         };
-        let hard = Both::from_fn(|it| {
+        let hard = PerResource::from_fn(|it| {
             let limit = smallest([it.name(), &format!("requests.{}", it.name())])?;
-            Some(Amount::saturating(it, limit))
+            Some(Amount::from_quantity_clamped(it, limit))
         });
         let selects = spec.scope_selector.iter();
         let mut selects = selects.flat_map(|it| it.match_expressions.iter().flatten());
         let provisional = hard
             .cpu
             .zip(hard.memory)
-            .map(|(cpu, memory)| Both { cpu, memory });
+            .map(|(cpu, memory)| PerResource { cpu, memory });
         Self {
             is_provisional: (provisional.zip(quota.annotation(Self::PROVISIONAL)))
-                .is_some_and(|(hard, value)| value == Self::provisional_value(hard)),
-            namespace: pools.name(quota.namespace()),
-            name: pools.name(quota.name()),
+                .is_some_and(|(hard, value)| value == Self::provisional_annotation_value(hard)),
+            namespace: pools.intern(quota.namespace()),
+            name: pools.intern(quota.name()),
             hard,
             max_pods: smallest(["pods", "count/pods"])
                 .and_then(|it| (it.nanos() / 1_000_000_000).try_into().ok()),
@@ -57,25 +57,25 @@ impl Decode for Quota {
     }
 }
 
-/// Leaves the version out, so that a change of the status, which each pod causes, is no news.
+/// Leaves the version out, so that a change of the status, which each pod causes, notifies nobody.
 #[derive(Clone, Debug)]
 pub struct WatchedQuota;
 
 impl Decode for WatchedQuota {
     type Kind = core::ResourceQuota;
     type Spec = core::ResourceQuotaSpec;
-    type Status = Unused;
+    type Status = IgnoredFields;
     type Record = Quota;
 
-    fn decode(mut quota: Partial<Self>, pools: &mut Pools) -> Quota {
+    fn decode(mut quota: PartialObject<Self>, pools: &mut InternPools) -> Quota {
         quota.metadata.resource_version = None;
-        let Partial {
+        let PartialObject {
             metadata,
             spec,
             status,
         } = quota;
         Quota::decode(
-            Partial {
+            PartialObject {
                 metadata,
                 spec,
                 status,
@@ -85,7 +85,7 @@ impl Decode for WatchedQuota {
     }
 }
 
-impl Record for Namespace {
+impl CachedObject for Namespace {
     fn name(&self) -> &Name {
         &self.name
     }
@@ -93,14 +93,14 @@ impl Record for Namespace {
 
 impl Decode for Namespace {
     type Kind = core::Namespace;
-    type Spec = Unused;
-    type Status = Unused;
+    type Spec = IgnoredFields;
+    type Status = IgnoredFields;
     type Record = Self;
 
-    fn decode(namespace: Partial<Self>, pools: &mut Pools) -> Self {
+    fn decode(namespace: PartialObject<Self>, pools: &mut InternPools) -> Self {
         Self {
             name: namespace.name().into(),
-            labels: pools.labels(namespace.metadata.labels.as_ref()),
+            labels: pools.intern_labels(namespace.metadata.labels.as_ref()),
             is_terminating: namespace.metadata.deletion_timestamp.is_some(),
         }
     }
@@ -109,15 +109,15 @@ impl Decode for Namespace {
 pub struct ClaimKind;
 
 impl Resource for ClaimKind {
-    const API_VERSION: &str = Claim::API_VERSION;
+    const API_VERSION: &str = QuotaClaim::API_VERSION;
     const GROUP: &str = "cagip.github.com";
     const VERSION: &str = "v1";
-    const KIND: &str = Claim::KIND;
+    const KIND: &str = QuotaClaim::KIND;
     const URL_PATH_SEGMENT: &str = "resourcequotaclaims";
     type Scope = NamespaceResourceScope;
 }
 
-impl Decode for Claim {
+impl Decode for QuotaClaim {
     const IS_OPTIONAL: bool = true;
     const IS_INDEPENDENT: bool = true;
     type Kind = ClaimKind;
@@ -126,26 +126,26 @@ impl Decode for Claim {
     type Status = Value;
     type Record = Self;
 
-    fn decode(claim: Partial<Self>, pools: &mut Pools) -> Self {
+    fn decode(claim: PartialObject<Self>, pools: &mut InternPools) -> Self {
         let generation = claim.metadata.generation.unwrap_or(1);
         let decided = claim.annotation(Self::DECIDED_GENERATION);
         let phase = ClaimPhase::deserialize(&claim.status["phase"]).ok();
         let details = claim.status["details"].as_str().unwrap_or_default();
-        let current = Self::details_suffix(generation).and_then(|it| details.strip_suffix(&it));
+        let current = Self::generation_suffix(generation).and_then(|it| details.strip_suffix(&it));
         let is_decided = generation == 1
             || current.is_some()
-            || decided == Some(&Self::stamp(generation, claim.uid()));
+            || decided == Some(&Self::decided_generation_value(generation, claim.uid()));
         let details = current.unwrap_or(details);
         let (key, value) = Self::DEFAULT_LABEL;
         let label = claim.metadata.labels.as_ref().and_then(|it| it.get(key));
         Self {
-            namespace: pools.name(claim.namespace()),
+            namespace: pools.intern(claim.namespace()),
             name: claim.name().into(),
             uid: claim.uid().into(),
             generation,
             spec: ClaimSpec::parse(&claim.spec),
             decision: (phase.filter(|_| is_decided)).map(|it| (it, details.to_owned())),
-            is_kept: (claim.annotation(Self::KEEP))
+            has_keep_annotation: (claim.annotation(Self::KEEP_ANNOTATION))
                 .is_some_and(|it| !it.trim().eq_ignore_ascii_case("false")),
             is_default: claim.name() == Self::DEFAULT_NAME
                 && generation == 1

@@ -2,8 +2,8 @@
 
 mod config;
 mod decode;
-mod ledger;
 mod requests;
+mod reservation_lease;
 
 use std::sync::Arc;
 
@@ -14,31 +14,31 @@ use tokio::sync::watch;
 #[cfg(test)]
 pub use self::requests::ManagedQuota;
 pub use self::{
-    config::{Complaint, ConfigState},
-    ledger::ReservationLease,
+    config::{ConfigProblem, ConfigState},
     requests::{QuotaClient, claim_reference},
+    reservation_lease::ReservationLease,
 };
-use super::{Freshness, Mirror, watch::watch_on_demand};
-use crate::model::quota::{Claim, Config, ConfigRef, Namespace, Quota};
+use super::{Cache, WatchStatus, watch::watch_on_demand};
+use crate::model::quota::{ConfigMapRef, Namespace, Quota, QuotaClaim, QuotaConfig};
 
 #[derive(Default)]
-pub struct QuotaIndex {
-    pub quotas: Arc<Mirror<Quota>>,
-    pub namespaces: Arc<Mirror<Namespace>>,
-    pub claims: Arc<Mirror<Claim>>,
+pub struct QuotaCache {
+    pub quotas: Arc<Cache<Quota>>,
+    pub namespaces: Arc<Cache<Namespace>>,
+    pub claims: Arc<Cache<QuotaClaim>>,
     /// `None` until the ConfigMap has been looked for.
     config: watch::Sender<Option<ConfigState>>,
-    pub config_status: Freshness,
+    pub config_status: WatchStatus,
 }
 
-impl QuotaIndex {
+impl QuotaCache {
     /// Keeps the caches current, for ever.
-    pub(super) async fn run_watches(&self, client: Client, config: ConfigRef) {
+    pub(super) async fn run_watches(&self, client: Client, config: ConfigMapRef) {
         tokio::join!(
             watch_on_demand::<decode::WatchedQuota>(client.clone(), &self.quotas),
             watch_on_demand::<Namespace>(client.clone(), &self.namespaces),
-            watch_on_demand::<Claim>(client.clone(), &self.claims),
-            config::follow(client.clone(), &config, &self.config, &self.config_status),
+            watch_on_demand::<QuotaClaim>(client.clone(), &self.claims),
+            config::watch_config(client.clone(), &config, &self.config, &self.config_status),
         );
     }
 
@@ -49,10 +49,12 @@ impl QuotaIndex {
     }
 
     #[cfg(test)]
-    pub fn set_config(&self, config: Config) {
-        let (good, complaint) = (Some(config), None);
-        self.config
-            .send_replace(Some(ConfigState { good, complaint }));
+    pub fn set_config(&self, config: QuotaConfig) {
+        let (good, problem) = (Some(config), None);
+        self.config.send_replace(Some(ConfigState {
+            last_valid: good,
+            problem,
+        }));
         self.config_status.mark_listed();
     }
 
@@ -61,14 +63,14 @@ impl QuotaIndex {
     }
 
     /// The last good configuration. `None` without one, or before the quotas are listed.
-    pub fn config(&self) -> Option<Config> {
-        let config = self.config.borrow().as_ref()?.good;
+    pub fn config(&self) -> Option<QuotaConfig> {
+        let config = self.config.borrow().as_ref()?.last_valid;
         config.filter(|_| self.quotas.is_synced())
     }
 
     /// What is wrong with the ConfigMap as it is now.
-    pub fn complaint(&self) -> Option<Complaint> {
-        self.config.borrow().as_ref()?.complaint.clone()
+    pub fn config_problem(&self) -> Option<ConfigProblem> {
+        self.config.borrow().as_ref()?.problem.clone()
     }
 
     /// Whether quotas and the configuration have been read.

@@ -1,12 +1,12 @@
 //! Watches that never give up.
 
-mod cached;
-mod fault;
-mod follower;
-mod freshness;
-mod source;
+mod error;
+mod list_watch;
+mod status;
 #[cfg(test)]
 mod tests;
+mod watch_cache_list;
+mod watcher;
 
 use std::pin::pin;
 
@@ -15,94 +15,105 @@ use kube::{Api, Client, Resource};
 use tokio::sync::watch;
 use tracing::info;
 
-use self::follower::{Change, Follower, Watched};
+use self::watcher::{WatchedResource, Watcher, WatcherEvent};
 pub use self::{
-    follower::FromProtobuf,
-    freshness::{Freshness, StaleWatch},
+    status::{StaleWatch, WatchStatus},
+    watcher::FromProtobuf,
 };
 use super::{
-    Mirror,
+    Cache,
     decode::{
-        interner::Pools,
-        partial::{Decode, Partial},
+        interner::InternPools,
+        partial::{Decode, PartialObject},
     },
 };
 
-/// Folds the objects of one kind into `mirror`, for ever.
-pub async fn mirror<T: Decode>(client: Client, mirror: &Mirror<T::Record>) {
-    fold(Api::<Partial<T>>::all(client), mirror).await;
+/// Applies the changes to one kind to `cache`, for ever.
+pub async fn watch_cluster_wide<T: Decode>(client: Client, cache: &Cache<T::Record>) {
+    watch_into_cache(Api::<PartialObject<T>>::all(client), cache).await;
 }
 
 /// The same, from when the cache is first needed. So a feature that nobody uses needs no RBAC.
-pub async fn watch_on_demand<T: Decode>(client: Client, cache: &Mirror<T::Record>) {
+pub async fn watch_on_demand<T: Decode>(client: Client, cache: &Cache<T::Record>) {
     cache.status.started().await;
-    mirror::<T>(client, cache).await;
+    watch_cluster_wide::<T>(client, cache).await;
 }
 
 /// The same, for the objects that `api` reaches.
-pub(super) async fn fold<T: Decode>(api: Api<Partial<T>>, mirror: &Mirror<T::Record>) {
-    let mut pools = Pools::default();
-    let mut follower =
-        Follower::new(api, None, T::FROM_PROTOBUF, mirror.status.clone()).optional(T::IS_OPTIONAL);
+pub(super) async fn watch_into_cache<T: Decode>(
+    api: Api<PartialObject<T>>,
+    cache: &Cache<T::Record>,
+) {
+    let mut pools = InternPools::default();
+    let mut watcher =
+        Watcher::new(api, None, T::FROM_PROTOBUF, cache.status.clone()).optional(T::IS_OPTIONAL);
     loop {
-        match follower.next().await {
-            Change::Page {
+        match watcher.next().await {
+            WatcherEvent::Page {
                 objects,
                 is_first,
                 is_last,
             } => {
                 if is_first {
-                    mirror.begin_list();
+                    cache.begin_list();
                 }
                 for object in objects {
-                    mirror.upsert(T::decode(object, &mut pools));
+                    cache.upsert(T::decode(object, &mut pools));
                 }
                 if is_last {
-                    mirror.finish_list();
-                    info!("listed {}", Partial::<T>::plural(&()));
+                    cache.finish_list();
+                    info!("listed {}", PartialObject::<T>::plural(&()));
                 }
             }
-            Change::Applied(object) => mirror.upsert(T::decode(object, &mut pools)),
-            Change::Deleted { namespace, name } => mirror.remove(&namespace, &name),
-            Change::KindAbsent => {
-                mirror.begin_list();
-                mirror.finish_list();
+            WatcherEvent::Applied(object) => cache.upsert(T::decode(object, &mut pools)),
+            WatcherEvent::Deleted { namespace, name } => cache.remove(&namespace, &name),
+            WatcherEvent::KindAbsent => {
+                cache.begin_list();
+                cache.finish_list();
             }
         }
     }
 }
 
 /// Every state of one object, starting with the present one. `None` means it does not exist.
-pub fn follow_one<K: Watched>(api: Api<K>, name: &str) -> impl Stream<Item = Option<K>> + use<K> {
-    follow_settings(api, name, Freshness::default())
+pub fn watch_object<K: WatchedResource>(
+    api: Api<K>,
+    name: &str,
+) -> impl Stream<Item = Option<K>> + use<K> {
+    watch_object_with_status(api, name, WatchStatus::default())
 }
 
 /// Sends each of those states, for ever.
-pub async fn publish_object<K: Watched>(
+pub async fn publish_object<K: WatchedResource>(
     api: Api<K>,
     name: &str,
-    status: &Freshness,
-    states: &watch::Sender<Option<K>>,
+    status: &WatchStatus,
+    sender: &watch::Sender<Option<K>>,
 ) {
-    let mut updates = pin!(follow_settings(api, name, status.clone()));
-    while let Some(state) = updates.next().await {
-        states.send_replace(state);
+    let mut updates = pin!(watch_object_with_status(api, name, status.clone()));
+    while let Some(object) = updates.next().await {
+        sender.send_replace(object);
         status.mark_listed();
     }
 }
 
 /// The same, for an object that a controller must not obey while its watch is behind.
-pub fn follow_settings<K: Watched>(
+pub fn watch_object_with_status<K: WatchedResource>(
     api: Api<K>,
     name: &str,
-    freshness: Freshness,
+    watch_status: WatchStatus,
 ) -> impl Stream<Item = Option<K>> + use<K> {
-    let follower = Follower::new(api, Some(format!("metadata.name={name}")), None, freshness);
-    stream::unfold(follower, async |mut follower| {
+    let watcher = Watcher::new(
+        api,
+        Some(format!("metadata.name={name}")),
+        None,
+        watch_status,
+    );
+    stream::unfold(watcher, async |mut watcher| {
         let mut listed = None;
         let state = loop {
-            match follower.next().await {
-                Change::Page {
+            match watcher.next().await {
+                WatcherEvent::Page {
                     mut objects,
                     is_first,
                     is_last,
@@ -112,10 +123,10 @@ pub fn follow_settings<K: Watched>(
                         break listed;
                     }
                 }
-                Change::Applied(object) => break Some(object),
-                Change::Deleted { .. } | Change::KindAbsent => break None,
+                WatcherEvent::Applied(object) => break Some(object),
+                WatcherEvent::Deleted { .. } | WatcherEvent::KindAbsent => break None,
             }
         };
-        Some((state, follower))
+        Some((state, watcher))
     })
 }

@@ -21,7 +21,7 @@ use prost::encoding::bytes::encode;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::{cached::CachedList, *};
+use super::{watch_cache_list::WatchCacheList, *};
 use crate::model::{
     Pod,
     protobuf::{MAGIC, MEDIA_TYPE},
@@ -47,7 +47,7 @@ async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
         ("limit=", 200, list("d", "").to_string()),
     ];
     let api = Api::<ConfigMap>::all(scripted(script));
-    let mut follower = Follower::new(api, None, None, Freshness::default());
+    let mut watcher = Watcher::new(api, None, None, WatchStatus::default());
     for expected in [
         "a true false",
         "b true false",
@@ -55,15 +55,15 @@ async fn a_watch_resumes_where_it_was_and_lists_again_once_that_has_expired() {
         "b deleted",
         "d true true",
     ] {
-        let told = match follower.next().await {
-            Change::Page {
+        let told = match watcher.next().await {
+            WatcherEvent::Page {
                 objects,
                 is_first,
                 is_last,
             } => format!("{} {is_first} {is_last}", objects[0].name_any()),
-            Change::Applied(it) => format!("{} applied", it.name_any()),
-            Change::Deleted { name, .. } => format!("{name} deleted"),
-            Change::KindAbsent => "absent".into(),
+            WatcherEvent::Applied(it) => format!("{} applied", it.name_any()),
+            WatcherEvent::Deleted { name, .. } => format!("{name} deleted"),
+            WatcherEvent::KindAbsent => "absent".into(),
         };
         assert_eq!(told, expected);
     }
@@ -91,10 +91,10 @@ async fn a_watch_lists_again_only_if_its_place_is_lost() {
         let relists = then.0 == "limit=";
         let script = [("limit=", 200, list()), ("watch=true", status, body), then];
         let api = Api::<ConfigMap>::all(scripted(script));
-        let mut follower = Follower::new(api, None, None, Freshness::default());
-        follower.next().await;
-        let change = follower.next().await;
-        assert_eq!(matches!(change, Change::Page { .. }), relists);
+        let mut watcher = Watcher::new(api, None, None, WatchStatus::default());
+        watcher.next().await;
+        let change = watcher.next().await;
+        assert_eq!(matches!(change, WatcherEvent::Page { .. }), relists);
     }
 }
 
@@ -103,7 +103,7 @@ async fn a_watch_is_behind_from_a_failure_until_it_has_stayed_open() {
     let (_keeps_it_open, silence) = Channel::<Bytes>::new(1);
     let whole = |body: Value| Full::new(Bytes::from(format!("{body}\n"))).boxed();
     let list = || whole(json!({"metadata": {"resourceVersion": "5"}, "items": []}));
-    let freshness = Freshness::default();
+    let watch_status = WatchStatus::default();
     let script = [
         (true, 200, list()),
         (true, 403, whole(json!({"code": 403}))),
@@ -116,7 +116,10 @@ async fn a_watch_is_behind_from_a_failure_until_it_has_stayed_open() {
         (false, 200, Full::default().boxed()),
         (false, 200, silence.boxed()),
     ];
-    let (script, seen) = (Arc::new(Mutex::new(script.into_iter())), freshness.clone());
+    let (script, seen) = (
+        Arc::new(Mutex::new(script.into_iter())),
+        watch_status.clone(),
+    );
     let left = script.clone();
     let server = tower::service_fn(move |request: Request<Body>| {
         let (is_fresh, status, body) = script.lock().next().unwrap();
@@ -125,16 +128,16 @@ async fn a_watch_is_behind_from_a_failure_until_it_has_stayed_open() {
         std::future::ready(Ok::<_, Infallible>(reply.unwrap()))
     });
     let api = Api::<ConfigMap>::all(Client::new(server, "default"));
-    let states = follow_settings(api, "settings", freshness.clone()).count();
+    let states = watch_object_with_status(api, "settings", watch_status.clone()).count();
     assert!(timeout(Duration::from_secs(30), states).await.is_err());
-    assert_eq!((left.lock().len(), freshness.is_fresh()), (0, true));
+    assert_eq!((left.lock().len(), watch_status.is_fresh()), (0, true));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_watch_that_is_cut_when_idle_stays_fresh_unlike_one_that_breaks_at_once() {
     for cut in [ErrorKind::UnexpectedEof, ErrorKind::ConnectionReset] {
         for (lifetime, stays_fresh) in [(Duration::from_secs(20), true), (Duration::ZERO, false)] {
-            let seen = freshness_at_each_opening(Duration::ZERO, lifetime, Err(cut)).await;
+            let seen = is_fresh_at_each_opening(Duration::ZERO, lifetime, Err(cut)).await;
             assert_eq!(seen[1..4], [stays_fresh; 3], "{cut} {lifetime:?}");
         }
     }
@@ -144,19 +147,19 @@ async fn a_watch_that_is_cut_when_idle_stays_fresh_unlike_one_that_breaks_at_onc
 async fn a_watch_is_behind_if_it_is_slow_to_open_again_or_ends_at_once() {
     for (delay, lifetime, is_fresh) in [(1, 20, true), (60, 20, false), (0, 0, false)] {
         let [delay, lifetime] = [delay, lifetime].map(Duration::from_secs);
-        let seen = freshness_at_each_opening(delay, lifetime, Ok(())).await;
+        let seen = is_fresh_at_each_opening(delay, lifetime, Ok(())).await;
         assert_eq!(seen[1..3], [is_fresh; 2], "{delay:?} {lifetime:?}");
     }
 }
 
 /// Each watch takes `delay` to open, and comes to its `end` after `lifetime`, without an event.
-async fn freshness_at_each_opening(
+async fn is_fresh_at_each_opening(
     delay: Duration,
     lifetime: Duration,
     end: Result<(), ErrorKind>,
 ) -> Vec<bool> {
-    let (freshness, seen) = (Freshness::default(), Arc::new(Mutex::new(Vec::new())));
-    let (state, log) = (freshness.clone(), seen.clone());
+    let (watch_status, seen) = (WatchStatus::default(), Arc::new(Mutex::new(Vec::new())));
+    let (state, log) = (watch_status.clone(), seen.clone());
     let server = tower::service_fn(move |request: Request<Body>| {
         let is_watch = request.uri().to_string().contains("watch=true");
         let (state, log) = (state.clone(), log.clone());
@@ -179,7 +182,7 @@ async fn freshness_at_each_opening(
         }
     });
     let api = Api::<ConfigMap>::all(Client::new(server, "default"));
-    let states = follow_settings(api, "settings", freshness).count();
+    let states = watch_object_with_status(api, "settings", watch_status).count();
     assert!(timeout(Duration::from_mins(5), states).await.is_err());
     seen.lock().clone()
 }
@@ -201,14 +204,14 @@ async fn a_watch_is_behind_while_missed_events_still_come() {
             }
         });
         let api = Api::<ConfigMap>::all(Client::new(server, "default"));
-        let freshness = Freshness::default();
-        let mut follower = Follower::new(api, None, None, freshness.clone());
-        freshness.set_fresh(false);
-        follower.next().await;
+        let watch_status = WatchStatus::default();
+        let mut watcher = Watcher::new(api, None, None, watch_status.clone());
+        watch_status.set_fresh(false);
+        watcher.next().await;
         let mut read_while_behind = 0;
-        while !freshness.is_fresh() {
-            follower.next().await;
-            read_while_behind += u32::from(!freshness.is_fresh());
+        while !watch_status.is_fresh() {
+            watcher.next().await;
+            read_while_behind += u32::from(!watch_status.is_fresh());
         }
         assert_eq!(read_while_behind, expected);
     }
@@ -244,12 +247,12 @@ async fn the_cache_is_asked_for_nothing_older_and_a_list_that_breaks_off_is_not_
         ("=9&resourceVersionMatch=NotOlderThan", 504, list("", 0)),
         ("limit=", 200, page()),
     ];
-    let (api, freshness) = (
+    let (api, watch_status) = (
         Api::<ConfigMap>::all(scripted(script)),
-        Freshness::default(),
+        WatchStatus::default(),
     );
     let decode: FromProtobuf<ConfigMap> = |_| Ok(ConfigMap::default());
-    let mut follower = Follower::new(api, None, Some(decode), freshness.clone());
+    let mut watcher = Watcher::new(api, None, Some(decode), watch_status.clone());
     for expected in [
         (32, true, false),
         (8, false, true),
@@ -257,16 +260,16 @@ async fn the_cache_is_asked_for_nothing_older_and_a_list_that_breaks_off_is_not_
         (0, true, true),
         (0, true, true),
     ] {
-        let Change::Page {
+        let WatcherEvent::Page {
             objects,
             is_first,
             is_last,
-        } = follower.next().await
+        } = watcher.next().await
         else {
             panic!("not a page");
         };
         assert_eq!((objects.len(), is_first, is_last), expected);
-        assert!(!freshness.is_fresh());
+        assert!(!watch_status.is_fresh());
     }
 }
 
@@ -310,15 +313,15 @@ async fn a_real_api_servers_protobuf_says_what_its_json_says() -> Result<()> {
     lab.kubectl(["delete", "pod", "busy", "--wait=false"])
         .await?;
 
-    let api = Api::<Partial<Pod>>::all(lab.client());
+    let api = Api::<PartialObject<Pod>>::all(lab.client());
     let listed = async |from_protobuf| {
-        let mut follower = Follower::new(api.clone(), None, from_protobuf, Freshness::default());
+        let mut watcher = Watcher::new(api.clone(), None, from_protobuf, WatchStatus::default());
         let mut pods = Vec::new();
-        while let Change::Page {
+        while let WatcherEvent::Page {
             objects, is_last, ..
-        } = follower.next().await
+        } = watcher.next().await
         {
-            let decode = |it| Pod::decode(it, &mut Pools::default());
+            let decode = |it| Pod::decode(it, &mut InternPools::default());
             pods.extend(objects.into_iter().map(decode));
             if is_last {
                 break;
@@ -329,8 +332,9 @@ async fn a_real_api_servers_protobuf_says_what_its_json_says() -> Result<()> {
     };
     let decode = Pod::FROM_PROTOBUF.context("pods have no decoder")?;
     let from_cache = async || {
-        let reply = cached::ask(&lab.client(), api.resource_url(), "0").await?;
-        let pods = CachedList::open(reply).await?.next_batch().await?;
+        let reply =
+            watch_cache_list::request_protobuf_list(&lab.client(), api.resource_url(), "0").await?;
+        let pods = WatchCacheList::open(reply).await?.next_batch().await?;
         anyhow::Ok(
             pods.into_iter()
                 .map(decode)

@@ -2,19 +2,19 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::metrics::Metrics;
+use super::metrics::AffinityMetrics;
 use crate::{
-    cluster::{ControllerGate, EventRecorder, EvictionClient, Mirror, UncachedReader},
+    cluster::{Cache, ControllerGate, EventRecorder, EvictionClient, UncachedReader},
     model::{Node, Pod},
 };
 
 pub struct AffinityController {
-    pub nodes: Arc<Mirror<Node>>,
-    pub pods: Arc<Mirror<Pod>>,
+    pub nodes: Arc<Cache<Node>>,
+    pub pods: Arc<Cache<Pod>>,
     pub client: Arc<dyn AffinityClient>,
     pub gate: ControllerGate,
     pub eviction_interval: Duration,
-    pub metrics: Metrics,
+    pub metrics: AffinityMetrics,
 }
 
 pub trait AffinityClient: UncachedReader + EvictionClient + EventRecorder {}

@@ -13,11 +13,13 @@ use super::{
     queue::{PodQueue, QueuedPod},
 };
 use crate::{
-    cluster::{CallError, Eviction, PodId},
-    model::{Mode, Name, Node, Pod},
+    cluster::{EvictionResult, PodId, RequestError},
+    model::{ControllerMode, Name, Node, Pod},
     policy::{
-        affinity::{Allowance, Standing, destination, judge},
-        placement::{Room, admits},
+        affinity::{
+            AffinityStatus, EvictionTokenBucket, check_node_affinity, find_replacement_node,
+        },
+        placement::{NodeInfo, check_taints_and_affinity},
     },
     runner::now,
 };
@@ -28,7 +30,7 @@ const RESERVATION_LIFETIME: Duration = Duration::from_mins(1);
 
 pub struct AffinityEnforcer<'a> {
     controller: &'a AffinityController,
-    rate_limit: Allowance,
+    rate_limit: EvictionTokenBucket,
     reservations: Vec<RoomReservation>,
 }
 
@@ -50,7 +52,7 @@ enum EnforcementOutcome {
 
 impl<'a> AffinityEnforcer<'a> {
     pub fn new(controller: &'a AffinityController) -> Self {
-        let rate_limit = Allowance::new(controller.eviction_interval, now());
+        let rate_limit = EvictionTokenBucket::new(controller.eviction_interval, now());
         Self {
             controller,
             rate_limit,
@@ -65,7 +67,7 @@ impl<'a> AffinityEnforcer<'a> {
             return Duration::MAX;
         };
         let wait = queued.due.unwrap_or(now).duration_since(now);
-        let wait = wait.max(self.rate_limit.wait(now));
+        let wait = wait.max(self.rate_limit.time_until_token(now));
         if !wait.is_zero() {
             return wait;
         }
@@ -96,47 +98,51 @@ impl<'a> AffinityEnforcer<'a> {
         &mut self,
         known: &Pod,
         has_lasted: bool,
-    ) -> Result<EnforcementOutcome, CallError> {
+    ) -> Result<EnforcementOutcome, RequestError> {
         let (id, client) = (PodId::from(known), &self.controller.client);
         let node = known.node.as_deref().unwrap_or_default();
         let (pod, node) = tokio::try_join!(client.get_pod(&id), client.get_node(node))?;
         let Some((pod, node)) = pod.map(Arc::new).zip(node) else {
             return Ok(EnforcementOutcome::Done);
         };
-        let cause = match judge(&pod, &node) {
-            Standing::Astray(it) if has_lasted => format!("{} no longer matches: {it}", node.name),
-            Standing::Unclear(reason) => {
+        let cause = match check_node_affinity(&pod, &node) {
+            AffinityStatus::Violated(it) if has_lasted => {
+                format!("{} no longer matches: {it}", node.name)
+            }
+            AffinityStatus::Invalid(reason) => {
                 return Ok(EnforcementOutcome::NotEvicted(reason.to_string()));
             }
-            Standing::Astray(_) | Standing::Fine => return Ok(EnforcementOutcome::Done),
+            AffinityStatus::Violated(_) | AffinityStatus::Compliant => {
+                return Ok(EnforcementOutcome::Done);
+            }
         };
         let blocked = |reason: &dyn std::fmt::Display| {
             Ok(EnforcementOutcome::Blocked(format!("{reason}; {cause}")))
         };
         self.reservations
             .retain(|it| now() - it.evicted < RESERVATION_LIFETIME);
-        let reserved = match destination(&pod, self.candidate_nodes(&pod)) {
+        let reserved = match find_replacement_node(&pod, self.candidate_nodes(&pod)) {
             Ok(node) => node,
             Err(reason) => return blocked(&reason),
         };
         match self.controller.gate.mode() {
-            Ok(Mode::On) => {}
-            Ok(Mode::DryRun) => {
+            Ok(ControllerMode::On) => {}
+            Ok(ControllerMode::DryRun) => {
                 return Ok(EnforcementOutcome::NotEvicted(format!(
                     "this is a dry run; {cause}"
                 )));
             }
-            Ok(Mode::Off) | Err(_) => return Ok(EnforcementOutcome::Postponed),
+            Ok(ControllerMode::Off) | Err(_) => return Ok(EnforcementOutcome::Postponed),
         }
         let eviction = client.evict(&id, None).await;
-        self.controller.metrics.count(&eviction);
+        self.controller.metrics.count_eviction(&eviction);
         match eviction? {
-            Eviction::Blocked(reason) => return blocked(&reason),
-            Eviction::Gone => return Ok(EnforcementOutcome::Done),
-            Eviction::Started => {}
+            EvictionResult::Blocked(reason) => return blocked(&reason),
+            EvictionResult::Gone => return Ok(EnforcementOutcome::Done),
+            EvictionResult::Started => {}
         }
         let evicted = now();
-        self.rate_limit.spend(evicted);
+        self.rate_limit.take_token(evicted);
         info!(
             namespace = &*id.namespace,
             pod = &*id.name,
@@ -155,15 +161,18 @@ impl<'a> AffinityEnforcer<'a> {
         Ok(EnforcementOutcome::Done)
     }
 
-    fn candidate_nodes(&self, pod: &Pod) -> impl Iterator<Item = Room> {
+    fn candidate_nodes(&self, pod: &Pod) -> impl Iterator<Item = NodeInfo> {
         let AffinityController { nodes, pods, .. } = self.controller;
         let room = |node: Arc<Node>| {
             let reserved = self.reservations.iter().filter(|it| it.node == node.name);
             let mut pods = pods.on_node(&node.name);
             pods.extend(reserved.map(|it| it.pod.clone()));
-            Room::new(node, pods)
+            NodeInfo::new(node, pods)
         };
-        (nodes.scan(None, |node| admits(node, &pod.needs).is_ok())).map(room)
+        (nodes.scan(None, |node| {
+            check_taints_and_affinity(node, &pod.constraints).is_ok()
+        }))
+        .map(room)
     }
 
     fn report_not_evicted(&self, queued: &mut QueuedPod, reason: String) {

@@ -5,22 +5,22 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::cluster::{CallError, Eviction};
+use crate::cluster::{EvictionResult, RequestError};
 
 #[derive(Clone, Default)]
-pub struct Metrics {
-    astray: Gauge,
+pub struct AffinityMetrics {
+    mismatched_pods: Gauge,
     evictions: Family<[(&'static str, &'static str); 1], Counter>,
 }
 
-impl Metrics {
+impl AffinityMetrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self::default();
         let help = "Annotated pods whose node does not match their rules";
         registry.register(
             "plimsoll_affinity_mismatched_pods",
             help,
-            metrics.astray.clone(),
+            metrics.mismatched_pods.clone(),
         );
         let help = "Evictions for node affinity, by result: evicted, gone, blocked or failed";
         registry.register(
@@ -36,14 +36,15 @@ impl Metrics {
     }
 
     pub(super) fn set_mismatched_pods(&self, pods: usize) {
-        self.astray.set(pods.try_into().unwrap_or(i64::MAX));
+        self.mismatched_pods
+            .set(pods.try_into().unwrap_or(i64::MAX));
     }
 
-    pub(super) fn count(&self, eviction: &Result<Eviction, CallError>) {
+    pub(super) fn count_eviction(&self, eviction: &Result<EvictionResult, RequestError>) {
         let result = match eviction {
-            Ok(Eviction::Started) => "evicted",
-            Ok(Eviction::Gone) => "gone",
-            Ok(Eviction::Blocked(_)) => "blocked",
+            Ok(EvictionResult::Started) => "evicted",
+            Ok(EvictionResult::Gone) => "gone",
+            Ok(EvictionResult::Blocked(_)) => "blocked",
             Err(_) => "failed",
         };
         self.evictions.get_or_create(&[("result", result)]).inc();

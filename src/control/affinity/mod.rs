@@ -8,4 +8,4 @@ mod reconciler;
 #[cfg(test)]
 mod tests;
 
-pub use self::{context::AffinityController, metrics::Metrics};
+pub use self::{context::AffinityController, metrics::AffinityMetrics};

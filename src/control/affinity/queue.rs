@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Instant};
 use super::context::AffinityController;
 use crate::{
     model::{Labels, Name, Pod, Uid},
-    policy::affinity::{SETTLING_TIME, Standing, judge},
+    policy::affinity::{AffinityStatus, MIN_MISMATCH_TIME, check_node_affinity},
 };
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ impl PodQueue {
         let mut before = std::mem::take(&mut self.pods);
         for pod in controller
             .pods
-            .scan(None, |pod| pod.needs.enforcement.is_some())
+            .scan(None, |pod| pod.constraints.affinity_enforcement.is_some())
         {
             self.pods.extend(before.remove_entry(&pod.uid));
             self.check_pod(controller, pod, now);
@@ -89,14 +89,15 @@ impl PodQueue {
         else {
             return;
         };
-        let (is_mismatched, due) = match judge(&pod, &node) {
-            Standing::Fine => return,
-            Standing::Unclear(_) => (false, now),
-            Standing::Astray(_) => (true, now + SETTLING_TIME),
+        let (is_mismatched, due) = match check_node_affinity(&pod, &node) {
+            AffinityStatus::Compliant => return,
+            AffinityStatus::Invalid(_) => (false, now),
+            AffinityStatus::Violated(_) => (true, now + MIN_MISMATCH_TIME),
         };
         let is_same_state = |queued: &QueuedPod| {
             queued.is_mismatched == is_mismatched
-                && queued.pod.needs.enforcement == pod.needs.enforcement
+                && queued.pod.constraints.affinity_enforcement
+                    == pod.constraints.affinity_enforcement
         };
         let (due, tries, reported) = (known.filter(is_same_state))
             .map_or((Some(due), 0, None), |it| (it.due, it.tries, it.reported));
@@ -137,7 +138,7 @@ mod tests {
             queue.pods.insert(name.into(), queued);
         }
         let refused = queue.pods[&Uid::from("a")].pod.clone();
-        queue.postpone_replicas_of(&refused, now + SETTLING_TIME);
+        queue.postpone_replicas_of(&refused, now + MIN_MISMATCH_TIME);
         for expected in ["c", "b", "a"] {
             assert_eq!(&*queue.earliest().unwrap().pod.name, expected);
             queue.remove(&expected.into());

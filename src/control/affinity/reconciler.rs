@@ -7,7 +7,7 @@ use tokio::{sync::watch, time::sleep};
 use super::{context::AffinityController, enforcer::AffinityEnforcer, queue::PodQueue};
 use crate::{
     cluster::Suspension,
-    model::Mode,
+    model::ControllerMode,
     runner::{Reconciler, Requeue, Runner, now},
 };
 
@@ -49,7 +49,7 @@ struct AffinityReconciler<'a> {
 }
 
 impl Reconciler for AffinityReconciler<'_> {
-    async fn reconcile(&mut self, _: Mode) -> Requeue {
+    async fn reconcile(&mut self, _: ControllerMode) -> Requeue {
         if self.nodes.borrow_and_update().has_changed() {
             self.queue.check_relabelled_nodes(self.controller, now());
         }

@@ -3,11 +3,11 @@ use std::{sync::Arc, time::Duration};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::{AffinityController, Metrics};
+use super::{AffinityController, AffinityMetrics};
 use crate::{
     cluster::from_json,
-    model::{Controller, marks},
-    policy::affinity::SETTLING_TIME,
+    model::{Controller, keys},
+    policy::affinity::MIN_MISMATCH_TIME,
     testing::{FakeCluster, InjectedFault},
 };
 
@@ -19,7 +19,7 @@ fn start(pods: usize) -> Arc<FakeCluster> {
         .nodes
         .upsert(from_json(json!({"metadata": {"name": "a"}})));
     for name in (0..pods).map(|it| format!("web-{it}")) {
-        let annotations = json!({marks::NODE_AFFINITY: "RequiredDuringExecution"});
+        let annotations = json!({keys::NODE_AFFINITY: "RequiredDuringExecution"});
         cluster.cache.pods.upsert(from_json(json!({
             "metadata": {"namespace": "shop", "name": name, "uid": name, "annotations": annotations},
             "spec": {"nodeName": "a", "nodeSelector": {"disk": "ssd"}},
@@ -31,7 +31,7 @@ fn start(pods: usize) -> Arc<FakeCluster> {
         client: cluster.clone(),
         gate: cluster.gate(Controller::Affinity),
         eviction_interval: Duration::from_hours(1),
-        metrics: Metrics::default(),
+        metrics: AffinityMetrics::default(),
     };
     tokio::spawn(controller.run(cluster.runner.clone()));
     cluster
@@ -41,7 +41,7 @@ fn start(pods: usize) -> Arc<FakeCluster> {
 async fn the_pod_is_evicted_after_a_panic() {
     let cluster = start(1);
     cluster.inject("evict", InjectedFault::Panic);
-    assert!(cluster.wait_for("evict web-0").await >= SETTLING_TIME * 2);
+    assert!(cluster.wait_for("evict web-0").await >= MIN_MISMATCH_TIME * 2);
     assert_eq!(cluster.runner.panic_counter("controller").get(), 1);
 }
 

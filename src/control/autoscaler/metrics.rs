@@ -5,23 +5,23 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::status::{Condition, Report};
+use super::status::{AutoscalerStatus, Condition};
 use crate::runner::ObjectKey;
 
 type Labels = [(&'static str, String); 2];
 
 #[derive(Clone, Default)]
-pub struct Metrics {
+pub struct AutoscalerMetrics {
     desired: Family<Labels, Gauge>,
     faulty: Family<Labels, Gauge>,
 }
 
 pub(super) struct AutoscalerSeries {
-    metrics: Metrics,
+    metrics: AutoscalerMetrics,
     labels: Labels,
 }
 
-impl Metrics {
+impl AutoscalerMetrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self::default();
         let help = "The replicas that an Autoscaler wants";
@@ -47,8 +47,8 @@ impl Metrics {
 }
 
 impl AutoscalerSeries {
-    pub fn update(&self, report: &Report) {
-        let (Metrics { desired, faulty }, labels) = (&self.metrics, &self.labels);
+    pub fn update(&self, report: &AutoscalerStatus) {
+        let (AutoscalerMetrics { desired, faulty }, labels) = (&self.metrics, &self.labels);
         let is_faulty = report.conditions.iter().any(Condition::is_failure);
         faulty.get_or_create(labels).set(is_faulty.into());
         if let Some(decision) = &report.decision {

@@ -8,4 +8,4 @@ mod status_writer;
 #[cfg(test)]
 mod tests;
 
-pub use self::{metrics::Metrics, owner::AutoscalerOwner, quota::QuotaCheck};
+pub use self::{metrics::AutoscalerMetrics, owner::AutoscalerOwner, quota::QuotaCheck};

@@ -9,32 +9,32 @@ use tokio::sync::watch;
 use tracing::info;
 
 use super::{
-    metrics::Metrics,
+    metrics::AutoscalerMetrics,
     quota::QuotaCheck,
-    status::{Report, rescale_message},
+    status::{AutoscalerStatus, rescale_message},
     status_writer::{AutoscalerClient, StatusWriter},
 };
 use crate::{
-    cluster::{CallError, ControllerGate, Mirror, StaleWatch, reference_to},
-    control::rescales::{Rescale, Rescales},
+    cluster::{Cache, ControllerGate, RequestError, StaleWatch, autoscaler_reference},
+    control::rescales::{RescaleCounter, RescaleResult},
     engine::{EvaluationReport, Owner, Scaler},
     model::{
         Controller, Hpa, Name, ObjectRef, WallTime,
-        scaling::{Autoscaler, Decision},
+        scaling::{Autoscaler, ScalingDecision},
     },
     runner::{ObjectKey, sleep_if_some},
 };
 
 pub struct AutoscalerOwner {
-    pub autoscalers: Arc<Mirror<Autoscaler>>,
-    pub hpas: Arc<Mirror<Hpa>>,
+    pub autoscalers: Arc<Cache<Autoscaler>>,
+    pub hpas: Arc<Cache<Hpa>>,
     /// Each with its namespace.
     pub proportional_targets: Vec<(Name, ObjectRef)>,
     pub quota_check: QuotaCheck,
     pub client: Arc<dyn AutoscalerClient>,
     pub gate: ControllerGate,
-    pub metrics: Metrics,
-    pub rescales: Rescales,
+    pub metrics: AutoscalerMetrics,
+    pub rescales: RescaleCounter,
 }
 
 impl AutoscalerOwner {
@@ -75,12 +75,18 @@ impl Owner for AutoscalerOwner {
         let here = || Some(own.namespace.clone());
         let competes = |other: &Autoscaler| {
             other.uid != own.uid
-                && (other.spec.as_ref()).is_ok_and(|it| !it.dry_run && it.target.is_same(target))
+                && (other.spec.as_ref())
+                    .is_ok_and(|it| !it.dry_run && it.target.is_same_object(target))
         };
-        let is_target =
-            |(namespace, it): &(Name, ObjectRef)| *namespace == own.namespace && it.is_same(target);
+        let is_target = |(namespace, it): &(Name, ObjectRef)| {
+            *namespace == own.namespace && it.is_same_object(target)
+        };
         Ok(
-            if let Some(hpa) = (self.hpas.scan(here(), |it| it.target.is_same(target))).next() {
+            if let Some(hpa) = (self
+                .hpas
+                .scan(here(), |it| it.target.is_same_object(target)))
+            .next()
+            {
                 Some(format!("the HorizontalPodAutoscaler {}", hpa.name))
             } else if let Some(other) = self.autoscalers.scan(here(), competes).next() {
                 Some(format!("the Autoscaler {}", other.name))
@@ -94,11 +100,11 @@ impl Owner for AutoscalerOwner {
     fn record_scale(
         &self,
         scaler: &ObjectKey,
-        decision: &Decision,
-        result: Result<(), &CallError>,
+        decision: &ScalingDecision,
+        result: Result<(), &RequestError>,
     ) {
         let (from, to) = (decision.current_replicas, decision.desired_replicas);
-        let counted = result.map_or(Rescale::Failed, |()| Rescale::between(from, to));
+        let counted = result.map_or(RescaleResult::Failed, |()| RescaleResult::between(from, to));
         self.rescales.count(Controller::Autoscaler, counted);
         // A failure gets its Event when the status shows it.
         if let (Ok(()), Some(autoscaler)) = (result, self.get(scaler)) {
@@ -109,7 +115,7 @@ impl Owner for AutoscalerOwner {
                 to,
                 "rescaled"
             );
-            let (about, note) = (reference_to(&autoscaler), rescale_message(decision));
+            let (about, note) = (autoscaler_reference(&autoscaler), rescale_message(decision));
             (self.client).publish_event(about, EventType::Normal, "SuccessfulRescale", &note);
         }
     }
@@ -127,7 +133,7 @@ impl Owner for AutoscalerOwner {
                 () = sleep_if_some(delay.take()) => {}
             }
             let report = reports.borrow_and_update().as_ref().map(|it| {
-                let mut report = Report::from(it);
+                let mut report = AutoscalerStatus::from(it);
                 if let Ok(evaluation) = &it.result {
                     report
                         .conditions

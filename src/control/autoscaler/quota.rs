@@ -6,10 +6,12 @@ use tokio::time::Instant;
 
 use super::status::Condition;
 use crate::{
-    cluster::{Index, Mirror, quota::QuotaIndex},
+    cluster::{Cache, ClusterCache, quota::QuotaCache},
     engine::Evaluation,
     model::{Name, Node, Pod, WallTime, quota::ClaimSpec, scaling::Replicas},
-    policy::quota::{Book, Growth, Verdict, requests, shortfall},
+    policy::quota::{
+        ClaimDecision, MissingPods, QuotaAccounting, find_quota_shortfall, sum_pod_requests,
+    },
 };
 
 const FITS_QUOTA: &str = "FitsQuota";
@@ -19,15 +21,15 @@ const ANSWER_LIFETIME: Duration = Duration::from_secs(2);
 /// Each `Autoscaler` has a clone.
 #[derive(Clone)]
 pub struct QuotaCheck {
-    quota: Arc<QuotaIndex>,
-    nodes: Arc<Mirror<Node>>,
-    pods: Arc<Mirror<Pod>>,
+    quota: Arc<QuotaCache>,
+    nodes: Arc<Cache<Node>>,
+    pods: Arc<Cache<Pod>>,
     /// With when it was given, and for how many replicas.
     last_answer: Option<(Instant, Replicas, Option<Condition>)>,
 }
 
 impl QuotaCheck {
-    pub fn new(cache: &Index) -> Self {
+    pub fn new(cache: &ClusterCache) -> Self {
         Self {
             quota: cache.quota.clone(),
             nodes: cache.nodes.clone(),
@@ -64,17 +66,18 @@ impl QuotaCheck {
         }
         let all: Vec<_> = self.pods.scan(here(), |_| true).collect();
         let now = WallTime::now();
-        let Some(short) = shortfall(&quotas, own, &all, desired, now) else {
+        let Some(short) = find_quota_shortfall(&quotas, own, &all, desired, now) else {
             // With no pod to measure, the size of the next is unknown.
-            Growth::to(desired, own)?;
+            MissingPods::to_reach(desired, own)?;
             let message = "the quota has room for the CPU and memory that the desired pods request";
             return Some(Condition::new(FITS_QUOTA, true, "WithinQuota", message));
         };
         let remedy = short.claim.map_or("no claim changes that".into(), |claim| {
             let verdict = self.quota.config().map(|config| {
                 let quotas = self.quota.quotas.scan(None, |_| true);
-                let book = Book::new(&config, self.nodes.scan(None, |_| true), quotas);
-                book.decide(namespace, &Ok(claim), requests(all, now))
+                let accounting =
+                    QuotaAccounting::new(&config, self.nodes.scan(None, |_| true), quotas);
+                accounting.decide_claim(namespace, &Ok(claim), sum_pod_requests(all, now))
             });
             describe_claim(claim, verdict)
         });
@@ -86,9 +89,9 @@ impl QuotaCheck {
     }
 }
 
-fn describe_claim(claim: ClaimSpec, verdict: Option<Verdict>) -> String {
+fn describe_claim(claim: ClaimSpec, verdict: Option<ClaimDecision>) -> String {
     let outcome = match verdict {
-        Some(Verdict::Accepted(_)) => ", and would be ACCEPTED".into(),
+        Some(ClaimDecision::Accepted(_)) => ", and would be ACCEPTED".into(),
         Some(verdict) => format!(", but would be {}: {verdict}", verdict.phase().name()),
         None => String::new(),
     };

@@ -8,9 +8,12 @@ use crate::{
     engine::{Evaluation, EvaluationError, EvaluationReport, ScaleAction},
     model::{
         Selector, WallTime,
-        scaling::{Autoscaler, Decision, HoldReason, Metric, MetricReport, ScalingSpec, Target},
+        scaling::{
+            Autoscaler, HoldReason, MetricReport, ScalingDecision, ScalingMetric, ScalingSpec,
+            TargetValue,
+        },
     },
-    policy::replicas::is_alike,
+    policy::replicas::decisions_are_similar,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,18 +51,18 @@ impl Condition {
 
 /// An evaluation, in the terms of the status.
 #[derive(Default)]
-pub struct Report {
+pub struct AutoscalerStatus {
     generation: Option<i64>,
     last_scale_time: Option<WallTime>,
     spec: Option<Arc<ScalingSpec>>,
-    pub decision: Option<Decision>,
+    pub decision: Option<ScalingDecision>,
     selector: Option<Selector>,
     pub conditions: Vec<Condition>,
     /// Each metric that has no value. While another metric decides, no condition shows it.
     failed_metrics: Vec<Condition>,
 }
 
-impl From<&EvaluationReport> for Report {
+impl From<&EvaluationReport> for AutoscalerStatus {
     fn from(report: &EvaluationReport) -> Self {
         Self {
             generation: report.generation,
@@ -69,7 +72,7 @@ impl From<&EvaluationReport> for Report {
     }
 }
 
-impl Report {
+impl AutoscalerStatus {
     fn from_error(error: &EvaluationError) -> Self {
         let (kind, reason) = match error {
             EvaluationError::InvalidSpec(_) => (SCALING_ACTIVE, "InvalidSpec"),
@@ -113,14 +116,18 @@ impl Report {
         report
     }
 
-    fn from_decision(spec: &Arc<ScalingSpec>, decision: Decision, selector: Selector) -> Self {
+    fn from_decision(
+        spec: &Arc<ScalingSpec>,
+        decision: ScalingDecision,
+        selector: Selector,
+    ) -> Self {
         use HoldReason::{
             MetricFailed, ScaleDownLimit, ScaleDownStabilized, ScaleUpLimit, ScaleUpStabilized,
             ScalingDisabled, TooFewReplicas, TooManyReplicas,
         };
 
         let from_hold = |kind, is_true, among: &[HoldReason]| {
-            decision.hold(among).map(|hold| {
+            decision.last_hold_among(among).map(|hold| {
                 Condition::new(kind, is_true, &format!("{:?}", hold.reason), &*hold.message)
             })
         };
@@ -132,7 +139,7 @@ impl Report {
                 let kind = spec
                     .metrics
                     .get(at)
-                    .map_or("Proportional", |metric| &metric.written.type_);
+                    .map_or("Proportional", |metric| &metric.raw_spec.type_);
                 let message = format!("{}: {}", report.name, report.failure.as_ref()?);
                 Some(Condition::new(
                     SCALING_ACTIVE,
@@ -158,7 +165,7 @@ impl Report {
                 )
             }),
             from_hold(SCALING_ACTIVE, false, &[ScalingDisabled])
-                .or(failure.filter(|_| decision.hold(&[MetricFailed]).is_some()))
+                .or(failure.filter(|_| decision.last_hold_among(&[MetricFailed]).is_some()))
                 .unwrap_or_else(|| {
                     Condition::new(
                         SCALING_ACTIVE,
@@ -284,7 +291,7 @@ impl Report {
     pub fn is_similar_to(&self, before: &Self) -> bool {
         self.conditions == before.conditions
             && match (&before.decision, &self.decision) {
-                (Some(before), Some(now)) => is_alike(before, now),
+                (Some(before), Some(now)) => decisions_are_similar(before, now),
                 (before, now) => before == now,
             }
     }
@@ -341,7 +348,7 @@ impl Report {
 }
 
 /// Names the metric that asked for most, or else the bound that the count was outside.
-pub fn rescale_message(decision: &Decision) -> String {
+pub fn rescale_message(decision: &ScalingDecision) -> String {
     let mut metrics = decision.metrics.iter();
     let reason = match metrics.find(|it| it.proposal.is_some() && it.proposal == decision.proposal)
     {
@@ -364,20 +371,20 @@ fn format_target(report: &MetricReport) -> String {
 }
 
 /// The metric as it was written, with `current` in place of `target`.
-fn metric_status((metric, report): (&Metric, &MetricReport)) -> Value {
+fn metric_status((metric, report): (&ScalingMetric, &MetricReport)) -> Value {
     let Some(amount) = report.amount else {
         return json!({"type": ""});
     };
-    let field = if matches!(metric.target, Target::Value(_)) {
+    let field = if matches!(metric.target, TargetValue::Value(_)) {
         "value"
     } else {
         "averageValue"
     };
-    let mut current = json!({field: metric.quantity(amount)});
+    let mut current = json!({field: metric.format_quantity(amount)});
     if let Some(percent) = report.utilization {
         current["averageUtilization"] = percent.into();
     }
-    let mut status = json!(metric.written);
+    let mut status = json!(metric.raw_spec);
     for source in status
         .as_object_mut()
         .into_iter()

@@ -6,10 +6,11 @@ use kube::runtime::events::EventType;
 use tokio::time::Instant;
 use tracing::warn;
 
-use super::status::{Condition, Report};
+use super::status::{AutoscalerStatus, Condition};
 use crate::{
     cluster::{
-        AutoscalerStatusClient, CallError, ControllerGate, EventRecorder, Suspension, reference_to,
+        AutoscalerStatusClient, ControllerGate, EventRecorder, RequestError, Suspension,
+        autoscaler_reference,
     },
     model::{Backoff, WallTime, scaling::Autoscaler, with_jitter},
 };
@@ -32,7 +33,7 @@ pub struct StatusWriter<'a> {
     gate: &'a ControllerGate,
     started: Instant,
     /// What the status says. `None` while it is another leader's.
-    written: Option<Report>,
+    written: Option<AutoscalerStatus>,
     next_state_write: Instant,
     next_detail_write: Instant,
     next_heartbeat: Instant,
@@ -58,14 +59,14 @@ impl<'a> StatusWriter<'a> {
     pub async fn write_if_due(
         &mut self,
         autoscaler: &Autoscaler,
-        report: Report,
+        report: AutoscalerStatus,
     ) -> Option<Duration> {
         let now = Instant::now();
         let due = match &self.written {
             Some(written) if !report.has_same_state_as(written) => self.next_state_write,
             Some(written) if !report.is_similar_to(written) => self.next_detail_write,
             Some(_) if now < self.next_heartbeat => return None,
-            Some(_) => now,
+            Some(_) => self.next_heartbeat,
             None if report.is_shown_by(autoscaler) => {
                 let age = autoscaler.decision_time.map(|it| WallTime::now().since(it));
                 self.next_heartbeat =
@@ -86,7 +87,11 @@ impl<'a> StatusWriter<'a> {
         Box::pin(self.write(autoscaler, report)).await
     }
 
-    async fn write(&mut self, autoscaler: &Autoscaler, report: Report) -> Option<Duration> {
+    async fn write(
+        &mut self,
+        autoscaler: &Autoscaler,
+        report: AutoscalerStatus,
+    ) -> Option<Duration> {
         if matches!(
             self.gate.mode(),
             Err(Suspension::NotLeader | Suspension::SwitchedOff)
@@ -97,7 +102,7 @@ impl<'a> StatusWriter<'a> {
         let result = self.client.patch_status(autoscaler, &status).await;
         let now = Instant::now();
         if let Err(error) = result {
-            if !matches!(error, CallError::Conflict) {
+            if !matches!(error, RequestError::Conflict) {
                 warn!(
                     error = error.to_string(),
                     "cannot write an Autoscaler's status"
@@ -116,11 +121,11 @@ impl<'a> StatusWriter<'a> {
         None
     }
 
-    fn warn_of_new_failures(&self, autoscaler: &Autoscaler, report: &Report) {
+    fn warn_of_new_failures(&self, autoscaler: &Autoscaler, report: &AutoscalerStatus) {
         let is_new = |it: &&Condition| {
             self.written
                 .iter()
-                .flat_map(Report::failures)
+                .flat_map(AutoscalerStatus::failures)
                 .all(|known| known != *it)
         };
         for failure in report.failures().filter(is_new) {
@@ -129,7 +134,7 @@ impl<'a> StatusWriter<'a> {
                 other => other,
             };
             (self.client).publish_event(
-                reference_to(autoscaler),
+                autoscaler_reference(autoscaler),
                 EventType::Warning,
                 reason,
                 &failure.message,

@@ -3,14 +3,14 @@ use std::{sync::Arc, time::Duration};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::{AutoscalerOwner, Metrics, QuotaCheck};
+use super::{AutoscalerMetrics, AutoscalerOwner, QuotaCheck};
 use crate::{
     cluster::from_json,
-    control::rescales::Rescales,
+    control::rescales::RescaleCounter,
     engine::ScalingEngine,
     model::{
         Controller,
-        custom::Kind,
+        custom::ObjectKind,
         scaling::{Autoscaler, ScalingSpec},
     },
     testing::{FakeCluster, InjectedFault},
@@ -49,8 +49,8 @@ fn start() -> Arc<FakeCluster> {
         quota_check: QuotaCheck::new(cache),
         client: cluster.clone(),
         gate: gate.clone(),
-        metrics: Metrics::default(),
-        rescales: Rescales::default(),
+        metrics: AutoscalerMetrics::default(),
+        rescales: RescaleCounter::default(),
     };
     let engine = ScalingEngine {
         owner: Arc::new(owner),
@@ -95,7 +95,11 @@ async fn a_new_leader_leaves_a_true_status_alone_until_its_heartbeat() {
 async fn a_watch_that_stays_behind_shows_in_the_status() {
     let cluster = start();
     cluster.wait_for(SETTLED).await;
-    let deployments = cluster.cache.workloads.of_kind(Kind::Deployment).unwrap();
+    let deployments = cluster
+        .cache
+        .workloads
+        .of_kind(ObjectKind::Deployment)
+        .unwrap();
     deployments.status.set_fresh(false);
     cluster.wait_for("status of web: FailedWatch").await;
     deployments.status.set_fresh(true);

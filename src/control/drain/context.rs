@@ -4,14 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::sync::{Notify, Semaphore};
 
-use super::metrics::Metrics;
+use super::metrics::DrainMetrics;
 use crate::{
     cluster::{
-        ControllerGate, EventRecorder, EvictionClient, Index, Mirror, NodeClient, SurgeClient,
-        UncachedReader,
+        Cache, ClusterCache, ControllerGate, EventRecorder, EvictionClient, NodeClient,
+        SurgeClient, UncachedReader,
     },
     model::{Name, Node, Pod, WallTime},
-    policy::drain::Rules,
+    policy::drain::DrainConfig,
 };
 
 /// A whole fleet can get its notices at once. The rest wait here and not in the write queue, so
@@ -21,14 +21,14 @@ const MAX_REQUESTS: usize = 48;
 const LONGEST_SLEEP: Duration = Duration::from_mins(1);
 
 pub struct DrainController {
-    pub(super) nodes: Arc<Mirror<Node>>,
-    pub(super) pods: Arc<Mirror<Pod>>,
+    pub(super) nodes: Arc<Cache<Node>>,
+    pub(super) pods: Arc<Cache<Pod>>,
     pub(super) client: Arc<dyn DrainClient>,
     pub(super) gate: ControllerGate,
-    pub(super) rules: Rules,
+    pub(super) rules: DrainConfig,
     /// The pod that this process runs in.
     pub(super) own_pod: Option<Name>,
-    pub(super) metrics: Metrics,
+    pub(super) metrics: DrainMetrics,
     pub(super) request_permits: Semaphore,
     /// Notified when a drain may have left detached pods behind.
     pub(super) reattach_needed: Notify,
@@ -46,12 +46,12 @@ impl<T: NodeClient + EvictionClient + SurgeClient + UncachedReader + EventRecord
 
 impl DrainController {
     pub fn new(
-        cache: &Index,
+        cache: &ClusterCache,
         client: Arc<dyn DrainClient>,
         gate: ControllerGate,
-        rules: Rules,
+        rules: DrainConfig,
         own_pod: Option<Name>,
-        metrics: Metrics,
+        metrics: DrainMetrics,
     ) -> Self {
         Self {
             nodes: cache.nodes.clone(),

@@ -6,9 +6,9 @@ use tracing::{info, warn};
 
 use super::{context::DrainController, outcome::PodRequestOutcome, task_input::NodeTaskInput};
 use crate::{
-    cluster::{CallError, PodId},
-    model::{DrainMarks, GoDuration, Mode, Node, Pod, WallTime, Window, marks},
-    policy::drain::{Stage, Tier, tier},
+    cluster::{PodId, RequestError},
+    model::{ControllerMode, DrainWindow, GoDuration, Node, NodeDrainState, Pod, WallTime, keys},
+    policy::drain::{DrainStage, EvictionTier, eviction_tier},
 };
 
 const QUOTED_BYTES: usize = 60;
@@ -21,26 +21,26 @@ impl DrainController {
             input.drain_state().deadline().unwrap_or_default(),
         );
         let (kind, reason, message) = match (input.stage, &input.drain_state().notice) {
-            (Stage::Unreadable, Some(notice)) => {
+            (DrainStage::Unreadable, Some(notice)) => {
                 let text = &notice.text[..notice.text.floor_char_boundary(QUOTED_BYTES)];
                 let message = format!(
                     "nothing is drained: {} is {text:?}, not a time with a zone, such as 2030-01-31T12:00:00Z",
-                    marks::TERMINATES_AT
+                    keys::TERMINATES_AT
                 );
                 (Warning, "InvalidDeadline", message)
             }
-            (Stage::Scheduled { starts }, _) => {
+            (DrainStage::Scheduled { starts }, _) => {
                 let message =
                     format!("the machine ends at {deadline}; its drain is due at {starts}");
                 (Normal, "DrainScheduled", message)
             }
-            (Stage::Waiting { until }, _) => {
+            (DrainStage::Waiting { until }, _) => {
                 let message = format!(
                     "the machine ends at {deadline}; its drain waits for its turn, until {until} at the latest"
                 );
                 (Normal, "DrainWaiting", message)
             }
-            (Stage::Draining, _) if input.mode == Mode::DryRun => {
+            (DrainStage::Draining, _) if input.mode == ControllerMode::DryRun => {
                 let message = format!(
                     "would drain {} by {deadline}",
                     self.describe_pod_counts(node)
@@ -50,23 +50,25 @@ impl DrainController {
             _ => return,
         };
         match input.mode {
-            Mode::DryRun if kind == Normal => {
-                self.publish_node_event(node, kind, "DryRun", &message)
+            ControllerMode::DryRun if kind == Normal => {
+                self.publish_node_event(node, kind, "DryRun", &message);
             }
             _ => self.publish_node_event(node, kind, reason, &message),
         }
     }
 
-    pub(super) fn report_node_update(&self, input: &NodeTaskInput, written: &DrainMarks) {
+    pub(super) fn report_node_update(&self, input: &NodeTaskInput, written: &NodeDrainState) {
         let (node, before) = (&input.node, input.drain_state());
-        let started = written.window().filter(|_| before.window().is_none());
-        let (result, reason, message) = if let Some(Window { deadline, .. }) = started {
+        let started = written
+            .active_window()
+            .filter(|_| before.active_window().is_none());
+        let (result, reason, message) = if let Some(DrainWindow { deadline, .. }) = started {
             let message = format!("draining {} by {deadline}", self.describe_pod_counts(node));
             ("started", "DrainStarted", message)
-        } else if let Some(window) = before.window().filter(|_| written.is_drained()) {
-            let took = GoDuration::whole_seconds(WallTime::now().since(window.started));
+        } else if let Some(window) = before.active_window().filter(|_| written.is_drained()) {
+            let took = GoDuration::truncated_to_seconds(WallTime::now().since(window.started));
             ("drained", "Drained", format!("drained in {took}"))
-        } else if input.stage == Stage::Withdrawn
+        } else if input.stage == DrainStage::Withdrawn
             || (before.record.window.is_some() && written.record.window.is_none())
         {
             let cause = if written.notice.is_some() {
@@ -74,7 +76,7 @@ impl DrainController {
             } else {
                 "is withdrawn"
             };
-            let undone = before.fences.difference(&written.fences);
+            let undone = before.exclusions.difference(&written.exclusions);
             let undone: Vec<_> = undone.map(ToString::to_string).collect();
             let undone = if undone.is_empty() {
                 "nothing".into()
@@ -93,7 +95,12 @@ impl DrainController {
         self.publish_node_event(node, Normal, reason, &message);
     }
 
-    pub(super) fn report_failed_node_update(&self, node: &Node, error: &CallError, is_first: bool) {
+    pub(super) fn report_failed_node_update(
+        &self,
+        node: &Node,
+        error: &RequestError,
+        is_first: bool,
+    ) {
         self.metrics.count_drain("failed");
         warn!(node = %node.name, %error, "cannot mark a Node for its drain");
         if is_first {
@@ -107,7 +114,7 @@ impl DrainController {
     pub(super) fn report_pod_request(
         &self,
         pod: &Pod,
-        window: Window,
+        window: DrainWindow,
         outcome: &PodRequestOutcome,
         is_first: bool,
     ) {
@@ -157,7 +164,7 @@ impl DrainController {
         }
     }
 
-    pub(super) fn report_reattached(&self, pod: &Pod, result: Result<(), CallError>) {
+    pub(super) fn report_reattached(&self, pod: &Pod, result: Result<(), RequestError>) {
         if let Err(error) = result {
             self.metrics.count_pod("failed");
             return warn!(namespace = %pod.namespace, pod = %pod.name, %error, "cannot put a detached pod back");
@@ -169,9 +176,14 @@ impl DrainController {
 
     fn describe_pod_counts(&self, node: &Node) -> String {
         let pods = self.pods.on_node(&node.name);
-        let running = pods.iter().filter(|pod| !pod.has_ended());
-        let tiers: Vec<_> = running.filter_map(|pod| tier(pod, &self.rules)).collect();
-        let regular = tiers.iter().filter(|it| **it == Tier::Regular).count();
+        let running = pods.iter().filter(|pod| !pod.is_finished());
+        let tiers: Vec<_> = running
+            .filter_map(|pod| eviction_tier(pod, &self.rules))
+            .collect();
+        let regular = tiers
+            .iter()
+            .filter(|it| **it == EvictionTier::Regular)
+            .count();
         format!(
             "{regular} regular and {} system pods",
             tiers.len() - regular

@@ -6,8 +6,8 @@ use tracing::info;
 
 use super::{context::DrainController, task_input::NodeTaskInput};
 use crate::{
-    model::{Mode, Pod, WallTime},
-    policy::drain::is_server,
+    model::{ControllerMode, Pod, WallTime},
+    policy::drain::is_plimsoll_server,
 };
 
 /// How often a leader with no successor looks for one.
@@ -28,18 +28,24 @@ impl LeaseHandover {
         let is_on_draining_node = |pod: &Pod| {
             let mut due = inputs
                 .iter()
-                .filter(|it| it.mode == Mode::On && it.stage.is_due());
+                .filter(|it| it.mode == ControllerMode::On && it.stage.is_due());
             due.any(|it| pod.node.as_ref() == Some(&it.node.name))
         };
-        let own = (controller.own_pod.as_ref()).and_then(|name| pods.get(Some(&rules.home), name));
+        let own = (controller.own_pod.as_ref())
+            .and_then(|name| pods.get(Some(&rules.own_namespace), name));
         self.own_node_drains = own.is_some_and(|it| is_on_draining_node(&it));
         if !self.own_node_drains || self.offered.is_some_and(|at| now < at + OFFER_PERIOD) {
             return false;
         }
         let can_lead = |pod: &Pod| {
-            is_server(pod, rules) && pod.ready_since().is_some() && !is_on_draining_node(pod)
+            is_plimsoll_server(pod, rules)
+                && pod.ready_since().is_some()
+                && !is_on_draining_node(pod)
         };
-        let Some(successor) = pods.scan(Some(rules.home.clone()), can_lead).next() else {
+        let Some(successor) = pods
+            .scan(Some(rules.own_namespace.clone()), can_lead)
+            .next()
+        else {
             return false;
         };
         info!(successor = %successor.name, "handing over, since this replica's node is to be drained");

@@ -6,7 +6,7 @@ use prometheus_client::{
 };
 
 use super::task_input::NodeTaskInput;
-use crate::policy::drain::Stage;
+use crate::policy::drain::DrainStage;
 
 type Label = [(&'static str, &'static str); 1];
 
@@ -22,13 +22,13 @@ const POD_RESULTS: [&str; 7] = [
 ];
 
 #[derive(Clone, Default)]
-pub struct Metrics {
+pub struct DrainMetrics {
     nodes: Family<Label, Gauge>,
     drains: Family<Label, Counter>,
     pods: Family<Label, Counter>,
 }
 
-impl Metrics {
+impl DrainMetrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self::default();
         let help = "Nodes with a termination notice, by the stage of their drain";
@@ -48,7 +48,7 @@ impl Metrics {
     }
 
     pub(super) fn set_stages(&self, inputs: &[NodeTaskInput]) {
-        for name in Stage::NAMES {
+        for name in DrainStage::NAMES {
             let count = inputs.iter().filter(|it| it.stage.name() == name).count();
             let gauge = self.nodes.get_or_create(&[("stage", name)]);
             gauge.set(count.try_into().unwrap_or(i64::MAX));
@@ -73,7 +73,7 @@ mod tests {
     #[test]
     fn every_counter_starts_at_zero() {
         let (mut registry, mut page) = (Registry::default(), String::new());
-        Metrics::register(&mut registry);
+        DrainMetrics::register(&mut registry);
         encode(&mut page, &registry).unwrap();
         let pods = "evicted blocked deleted shortened detached reattached failed";
         for (name, results) in [

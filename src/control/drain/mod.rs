@@ -14,4 +14,4 @@ mod task_input;
 #[cfg(test)]
 mod tests;
 
-pub use self::{context::DrainController, metrics::Metrics};
+pub use self::{context::DrainController, metrics::DrainMetrics};

@@ -6,9 +6,9 @@ use tokio::{sync::watch, time::sleep};
 
 use super::{context::DrainController, pods::remove_pods, task_input::NodeTaskInput};
 use crate::{
-    cluster::CallError,
-    model::{Backoff, DrainMarks, Mode, WallTime},
-    policy::drain::{Stage, marks_for},
+    cluster::RequestError,
+    model::{Backoff, ControllerMode, NodeDrainState, WallTime},
+    policy::drain::{DrainStage, desired_drain_state},
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
@@ -28,19 +28,19 @@ pub async fn run_node_task(
         if reported.replace(to_report.clone()) != Some(to_report) {
             controller.report_stage(&input);
         }
-        let wanted = marks_for(input.stage, state, WallTime::now());
-        if input.mode == Mode::On && wanted != *state {
+        let wanted = desired_drain_state(input.stage, state, WallTime::now());
+        if input.mode == ControllerMode::On && wanted != *state {
             update_node(&controller, &input, &wanted, inputs.clone()).await;
             if state.record.window.is_some() {
                 controller.reattach_needed.notify_one();
             }
-        } else if let (Mode::On, Some(window)) = (input.mode, state.window()) {
+        } else if let (ControllerMode::On, Some(window)) = (input.mode, state.active_window()) {
             let mut interruption = inputs.clone();
             tokio::select! {
                 biased;
                 _ = interruption.changed() => {}
                 () = remove_pods(&controller, &input.node, window) => {
-                    let drained = marks_for(Stage::Drained, state, WallTime::now());
+                    let drained = desired_drain_state(DrainStage::Drained, state, WallTime::now());
                     update_node(&controller, &input, &drained, inputs.clone()).await;
                 }
             }
@@ -56,15 +56,15 @@ pub async fn run_node_task(
 async fn update_node(
     controller: &DrainController,
     input: &NodeTaskInput,
-    wanted: &DrainMarks,
+    wanted: &NodeDrainState,
     mut inputs: watch::Receiver<NodeTaskInput>,
 ) {
     let (mut backoff, mut has_failed) = (Backoff::new(FIRST_RETRY, SLOWEST_RETRY), false);
     loop {
         if controller.gate.may_write() {
-            match controller.client.set_drain_marks(&input.node, wanted).await {
+            match controller.client.set_drain_state(&input.node, wanted).await {
                 Ok(()) => return controller.report_node_update(input, wanted),
-                Err(CallError::Conflict) => {}
+                Err(RequestError::Conflict) => {}
                 Err(error) => {
                     let is_first = !std::mem::replace(&mut has_failed, true);
                     controller.report_failed_node_update(&input.node, &error, is_first);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::CallError;
+use crate::cluster::RequestError;
 
 /// The durations are the grace periods that were asked for.
 pub enum PodRequestOutcome {
@@ -13,7 +13,7 @@ pub enum PodRequestOutcome {
     Gone,
     /// By a disruption budget, for this reason.
     Blocked(String),
-    Failed(CallError),
+    Failed(RequestError),
     /// The pod had changed, or this replica may not write.
     Postponed,
 }

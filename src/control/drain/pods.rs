@@ -17,9 +17,9 @@ use super::{
     surge,
 };
 use crate::{
-    cluster::{CallError, Eviction, PodId},
-    model::{Node, Pod, Uid, WallTime, Window},
-    policy::drain::{History, Standing, Step, plan},
+    cluster::{EvictionResult, PodId, RequestError},
+    model::{DrainWindow, Node, Pod, Uid, WallTime},
+    policy::drain::{EvictionAttempts, EvictionStatus, PodDrainAction, plan_drain},
     runner::sleep_if_some,
 };
 
@@ -35,21 +35,22 @@ const RETRY_DELAY: Duration = Duration::from_secs(1);
 struct EvictionTimedOut;
 
 /// Ends when the node is empty of all that leaves.
-pub async fn remove_pods(controller: &DrainController, node: &Node, window: Window) {
+pub async fn remove_pods(controller: &DrainController, node: &Node, window: DrainWindow) {
     let (pods, limiter) = (&controller.pods, EvictionLimiter::default());
     let mut changes = pods.changes();
-    let mut histories: HashMap<Uid, History> = HashMap::new();
+    let mut histories: HashMap<Uid, EvictionAttempts> = HashMap::new();
     let (mut requests, mut busy) = (FuturesUnordered::new(), HashSet::new());
     let (mut searches, mut reported) = (FuturesUnordered::new(), HashSet::new());
     loop {
         changes.mark_unchanged();
         let history = |pod: &Pod| histories.get(&pod.uid).copied().unwrap_or_default();
-        let plan_for =
-            |pods: &[Arc<Pod>]| plan(pods, history, window, &controller.rules, WallTime::now());
+        let plan_for = |pods: &[Arc<Pod>]| {
+            plan_drain(pods, history, window, &controller.rules, WallTime::now())
+        };
         let plan = plan_for(&pods.on_node(&node.name));
-        if plan.is_over && requests.is_empty() {
+        if plan.is_complete && requests.is_empty() {
             // The machine may be rebooted on this word, and the watch may lag or be broken.
-            let is_over = |pods: &[Arc<Pod>]| plan_for(pods).is_over;
+            let is_over = |pods: &[Arc<Pod>]| plan_for(pods).is_complete;
             match controller
                 .client
                 .confirm_pods_on(&node.name, &is_over)
@@ -65,8 +66,8 @@ pub async fn remove_pods(controller: &DrainController, node: &Node, window: Wind
             continue;
         }
         let mut serving = Vec::new();
-        for (pod, step) in plan.steps {
-            if step == Step::AwaitReplacement {
+        for (pod, step) in plan.actions {
+            if step == PodDrainAction::AwaitReplacement {
                 serving.push(pod);
             } else if busy.insert(pod.uid.clone()) {
                 let limiter = &limiter;
@@ -99,7 +100,7 @@ pub async fn remove_pods(controller: &DrainController, node: &Node, window: Wind
                     histories.entry(uid).or_default().is_replaced = true;
                 }
             }
-            () = sleep_if_some(plan.review.map(delay_until)) => {}
+            () = sleep_if_some(plan.requeue_at.map(delay_until)) => {}
             _ = async { sleep(BATCH_PERIOD).await; changes.changed().await } => {}
         }
     }
@@ -109,9 +110,9 @@ async fn send_when_permitted(
     controller: &DrainController,
     limiter: &EvictionLimiter,
     pod: &Pod,
-    step: Step,
+    step: PodDrainAction,
 ) -> PodRequestOutcome {
-    let Step::Evict(allowance) = step else {
+    let PodDrainAction::Evict(deadline_limits) = step else {
         let _permit = limiter.acquire_for_other_request(pod).await;
         return send_request(controller, pod, step).await;
     };
@@ -119,12 +120,16 @@ async fn send_when_permitted(
         let _permit = limiter.acquire_for_eviction(&*controller.client, pod).await;
         send_request(controller, pod, step).await
     };
-    let time_left = allowance.gives_way.since(WallTime::now());
+    let time_left = deadline_limits.force_at.since(WallTime::now());
     let answer = timeout(time_left.max(MIN_EVICTION_TIMEOUT), evict).await;
-    answer.unwrap_or_else(|_| PodRequestOutcome::Failed(CallError::other(EvictionTimedOut)))
+    answer.unwrap_or_else(|_| PodRequestOutcome::Failed(RequestError::other(EvictionTimedOut)))
 }
 
-async fn send_request(controller: &DrainController, pod: &Pod, step: Step) -> PodRequestOutcome {
+async fn send_request(
+    controller: &DrainController,
+    pod: &Pod,
+    step: PodDrainAction,
+) -> PodRequestOutcome {
     let _permit = controller.request_permits.acquire().await;
     if !controller.gate.may_write() {
         sleep(RETRY_DELAY).await;
@@ -133,43 +138,49 @@ async fn send_request(controller: &DrainController, pod: &Pod, step: Step) -> Po
     let (client, pod, now) = (&controller.client, &PodId::from(pod), WallTime::now());
     let outcome = |started| {
         move |eviction| match eviction {
-            Eviction::Started => started,
-            Eviction::Gone => PodRequestOutcome::Gone,
-            Eviction::Blocked(reason) => PodRequestOutcome::Blocked(reason),
+            EvictionResult::Started => started,
+            EvictionResult::Gone => PodRequestOutcome::Gone,
+            EvictionResult::Blocked(reason) => PodRequestOutcome::Blocked(reason),
         }
     };
     let result = match step {
-        Step::AwaitReplacement => Ok(PodRequestOutcome::Postponed),
-        Step::Detach => match client.detach(pod).await {
-            Err(CallError::Conflict) => Ok(PodRequestOutcome::Postponed),
+        PodDrainAction::AwaitReplacement => Ok(PodRequestOutcome::Postponed),
+        PodDrainAction::Detach => match client.detach(pod).await {
+            Err(RequestError::Conflict) => Ok(PodRequestOutcome::Postponed),
             result => result.map(|()| PodRequestOutcome::Detached),
         },
-        Step::Evict(allowance) => {
-            let grace = allowance.grace(now);
+        PodDrainAction::Evict(deadline_limits) => {
+            let grace = deadline_limits.grace_period_at(now);
             (client.evict(pod, Some(grace)).await).map(outcome(PodRequestOutcome::Evicted(grace)))
         }
-        Step::Delete(allowance) => {
-            let grace = allowance.grace(now);
+        PodDrainAction::Delete(deadline_limits) => {
+            let grace = deadline_limits.grace_period_at(now);
             (client.delete_pod(pod, grace).await).map(outcome(PodRequestOutcome::Deleted(grace)))
         }
-        Step::Shorten(grace) => {
+        PodDrainAction::Shorten(grace) => {
             (client.delete_pod(pod, grace).await).map(outcome(PodRequestOutcome::Shortened(grace)))
         }
     };
     result.unwrap_or_else(PodRequestOutcome::Failed)
 }
 
-fn record_outcome(history: &mut History, step: Step, outcome: &PodRequestOutcome) {
-    history.tries = history.tries.saturating_add(1);
-    history.tried = WallTime::now();
-    history.standing = match (outcome, step) {
-        (PodRequestOutcome::Detached | PodRequestOutcome::Postponed, _) | (_, Step::Detach) => {
-            history.standing
+fn record_outcome(
+    history: &mut EvictionAttempts,
+    step: PodDrainAction,
+    outcome: &PodRequestOutcome,
+) {
+    history.count = history.count.saturating_add(1);
+    history.last_at = WallTime::now();
+    history.status = match (outcome, step) {
+        (PodRequestOutcome::Detached | PodRequestOutcome::Postponed, _)
+        | (_, PodDrainAction::Detach) => history.status,
+        (
+            PodRequestOutcome::Blocked(_) | PodRequestOutcome::Failed(_),
+            PodDrainAction::Evict(_),
+        ) => EvictionStatus::Refused,
+        (PodRequestOutcome::Blocked(_) | PodRequestOutcome::Failed(_), _) => {
+            EvictionStatus::DeleteRefused
         }
-        (PodRequestOutcome::Blocked(_) | PodRequestOutcome::Failed(_), Step::Evict(_)) => {
-            Standing::Refused
-        }
-        (PodRequestOutcome::Blocked(_) | PodRequestOutcome::Failed(_), _) => Standing::Undeletable,
-        _ => Standing::Removed,
+        _ => EvictionStatus::Removed,
     };
 }

@@ -16,8 +16,8 @@ use super::{
 };
 use crate::{
     cluster::Suspension,
-    model::{Mode, Name, Node, WallTime},
-    policy::drain::{self as policy, Case, Stage},
+    model::{ControllerMode, Name, Node, WallTime},
+    policy::drain::{self as policy, DrainCandidate, DrainStage},
     runner::{KeyedTasks, ObjectKey, Reconciler, Requeue, Runner},
 };
 
@@ -54,7 +54,7 @@ struct DrainReconciler {
 }
 
 impl Reconciler for DrainReconciler {
-    async fn reconcile(&mut self, mode: Mode) -> Requeue {
+    async fn reconcile(&mut self, mode: ControllerMode) -> Requeue {
         if !std::mem::replace(&mut self.was_leading, true) {
             self.controller.reattach_needed.notify_one();
         }
@@ -99,25 +99,29 @@ impl Reconciler for DrainReconciler {
 }
 
 impl DrainReconciler {
-    fn decide_stages(&self, mode: Mode) -> Vec<NodeTaskInput> {
+    fn decide_stages(&self, mode: ControllerMode) -> Vec<NodeTaskInput> {
         let DrainController {
             nodes, pods, rules, ..
         } = &*self.controller;
         let nodes: Vec<_> = nodes.scan(None, |it| it.drain.is_some()).collect();
         let longest_grace = |node: &str| {
             let pods = pods.on_node(node).into_iter();
-            let leaving = pods.filter(|it| !it.has_ended() && policy::tier(it, rules).is_some());
-            leaving.map(|it| it.needs.grace).max().unwrap_or_default()
+            let leaving =
+                pods.filter(|it| !it.is_finished() && policy::eviction_tier(it, rules).is_some());
+            leaving
+                .map(|it| it.constraints.grace_period)
+                .max()
+                .unwrap_or_default()
         };
         let candidates: Vec<_> = (nodes.iter())
-            .map(|node| Case {
-                marks: node.drain_marks(),
-                has_turn: (self.tasks.input(&key_of(node)))
-                    .is_some_and(|it| it.stage == Stage::Draining),
+            .map(|node| DrainCandidate {
+                state: node.drain_state(),
+                has_slot: (self.tasks.input(&key_of(node)))
+                    .is_some_and(|it| it.stage == DrainStage::Draining),
                 longest_grace: longest_grace(&node.name),
             })
             .collect();
-        let stages = policy::stages(&candidates, rules, WallTime::now());
+        let stages = policy::assign_stages(&candidates, rules, WallTime::now());
         (nodes.into_iter().zip(stages))
             .map(|(node, stage)| NodeTaskInput { node, stage, mode })
             .collect()

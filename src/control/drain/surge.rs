@@ -8,9 +8,9 @@ use tracing::warn;
 
 use super::context::DrainController;
 use crate::{
-    cluster::{CallError, Suspension},
-    model::{Mode, Name, Pod, Uid, WallTime, Window, marks},
-    policy::drain::{detached_from, spare},
+    cluster::{RequestError, Suspension},
+    model::{ControllerMode, DrainWindow, Name, Pod, Uid, WallTime, keys},
+    policy::drain::{detached_template_hash, surplus_detached_pods},
 };
 
 /// How often replacements are looked for: at first, and once a drain has gone on for long.
@@ -26,12 +26,12 @@ pub async fn find_replaced_pods(
     controller: &DrainController,
     node: &Name,
     serving: Vec<Arc<Pod>>,
-    window: Window,
+    window: DrainWindow,
 ) -> Vec<Uid> {
     let age = WallTime::now().since(window.started);
     sleep((age / 100).clamp(FIRST_SEARCH_DELAY, SLOWEST_SEARCH_DELAY)).await;
     let sets: BTreeSet<_> = (serving.iter())
-        .filter_map(|pod| Some((&pod.namespace, detached_from(pod)?)))
+        .filter_map(|pod| Some((&pod.namespace, detached_template_hash(pod)?)))
         .collect();
     let mut searches = Vec::new();
     for (namespace, hash) in sets {
@@ -53,8 +53,12 @@ async fn replaced_pods_in_set(
             return Vec::new();
         }
     };
-    let is_of_set =
-        |pod: &Pod| pod.labels.get(marks::TEMPLATE_HASH).or(detached_from(pod)) == Some(hash);
+    let is_of_set = |pod: &Pod| {
+        pod.labels
+            .get(keys::POD_TEMPLATE_HASH)
+            .or(detached_template_hash(pod))
+            == Some(hash)
+    };
     let mut pods: Vec<_> = controller
         .pods
         .scan(Some(namespace.clone()), is_of_set)
@@ -67,7 +71,7 @@ async fn replaced_pods_in_set(
             .terminates_at()
     };
     pods.sort_by_cached_key(|pod| std::cmp::Reverse(deadline(pod)));
-    let spare = spare(replicas, pods.iter().map(|it| &**it), node);
+    let spare = surplus_detached_pods(replicas, pods.iter().map(|it| &**it), node);
     spare.into_iter().map(|pod| pod.uid.clone()).collect()
 }
 
@@ -97,26 +101,26 @@ pub async fn reattach_left_pods(controller: &DrainController) {
 
 /// Whether there was nothing to do.
 async fn reattach_once(controller: &DrainController) -> bool {
-    let detached = |pod: &Pod| detached_from(pod).is_some() && !pod.is_terminating();
+    let detached = |pod: &Pod| detached_template_hash(pod).is_some() && !pod.is_terminating();
     let mut left_behind: Vec<_> = controller.pods.scan(None, detached).collect();
     let is_draining = |pod: &Pod| {
         let node = pod
             .node
             .as_ref()
             .and_then(|it| controller.nodes.get(None, it));
-        node.is_some_and(|it| it.drain_marks().is_under_way())
+        node.is_some_and(|it| it.drain_state().is_in_progress())
     };
     // A paused drain will go on.
     let drains_run = matches!(
         controller.gate.mode(),
-        Ok(Mode::On) | Err(Suspension::StaleWatch(_))
+        Ok(ControllerMode::On) | Err(Suspension::StaleWatch(_))
     );
     left_behind.retain(|pod| !(is_draining(pod) && drains_run));
     let is_settled = left_behind.is_empty();
     let reattach = |pod: Arc<Pod>| async move {
         if controller.gate.leadership.is_held() {
             match controller.client.reattach(&(&*pod).into()).await {
-                Err(CallError::Conflict) => {}
+                Err(RequestError::Conflict) => {}
                 result => controller.report_reattached(&pod, result),
             }
         }

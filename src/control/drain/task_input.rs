@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use crate::{
-    model::{DrainMarks, Mode, Node, WallTime},
-    policy::drain::Stage,
+    model::{ControllerMode, Node, NodeDrainState, WallTime},
+    policy::drain::DrainStage,
 };
 
 #[derive(Clone)]
 pub struct NodeTaskInput {
     pub node: Arc<Node>,
-    pub stage: Stage,
-    pub mode: Mode,
+    pub stage: DrainStage,
+    pub mode: ControllerMode,
 }
 
 /// The rest of a Node can change without disturbing its drain.
@@ -23,19 +23,19 @@ impl PartialEq for NodeTaskInput {
 }
 
 impl NodeTaskInput {
-    pub fn drain_state(&self) -> &DrainMarks {
-        self.node.drain_marks()
+    pub fn drain_state(&self) -> &NodeDrainState {
+        self.node.drain_state()
     }
 
     /// When the stages must be decided again.
     pub fn stage_end(&self) -> Option<WallTime> {
         match self.stage {
-            Stage::Scheduled { starts: at } | Stage::Waiting { until: at } => Some(at),
-            Stage::Draining => self
+            DrainStage::Scheduled { starts: at } | DrainStage::Waiting { until: at } => Some(at),
+            DrainStage::Draining => self
                 .drain_state()
                 .deadline()
                 .filter(|it| *it > WallTime::now()),
-            Stage::Withdrawn | Stage::Unreadable | Stage::Drained => None,
+            DrainStage::Withdrawn | DrainStage::Unreadable | DrainStage::Drained => None,
         }
     }
 }

@@ -3,19 +3,19 @@ use std::{sync::Arc, time::Duration};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::{DrainController, Metrics};
+use super::{DrainController, DrainMetrics};
 use crate::{
     cluster::from_json,
-    model::{Controller, WallTime, marks},
-    policy::drain::Rules,
+    model::{Controller, WallTime, keys},
+    policy::drain::DrainConfig,
     testing::{FakeCluster, InjectedFault},
 };
 
 /// With the pod `web` on the node `a`, whose machine ends in ten minutes if it has a notice.
 fn start(has_notice: bool, pod_labels: &Value) -> Arc<FakeCluster> {
     let cluster = FakeCluster::new();
-    let notice = has_notice
-        .then(|| json!({marks::TERMINATES_AT: WallTime::now() + Duration::from_mins(10)}));
+    let notice =
+        has_notice.then(|| json!({keys::TERMINATES_AT: WallTime::now() + Duration::from_mins(10)}));
     let metadata = json!({"name": "a", "uid": "a", "annotations": notice.unwrap_or(json!({}))});
     cluster
         .cache
@@ -25,12 +25,12 @@ fn start(has_notice: bool, pod_labels: &Value) -> Arc<FakeCluster> {
         "metadata": {"namespace": "shop", "name": "web", "uid": "web", "labels": pod_labels},
         "spec": {"nodeName": "a"},
     })));
-    let rules = Rules {
-        lead: Duration::from_hours(1),
-        turns: 1,
+    let rules = DrainConfig {
+        lead_time: Duration::from_hours(1),
+        max_concurrent: 1,
         system_grace: Duration::ZERO,
         excluded: Vec::new(),
-        home: "ops".into(),
+        own_namespace: "ops".into(),
     };
     let (client, gate) = (cluster.clone(), cluster.gate(Controller::Drain));
     let controller = DrainController::new(
@@ -39,7 +39,7 @@ fn start(has_notice: bool, pod_labels: &Value) -> Arc<FakeCluster> {
         gate,
         rules,
         None,
-        Metrics::default(),
+        DrainMetrics::default(),
     );
     tokio::spawn(controller.run(cluster.runner.clone()));
     cluster
@@ -66,7 +66,7 @@ async fn nothing_is_written_while_the_watch_of_nodes_is_behind() {
 
 #[tokio::test(start_paused = true)]
 async fn a_detached_pod_is_put_back_once_the_lease_is_held() {
-    let cluster = start(false, &json!({marks::DETACHED: "1"}));
+    let cluster = start(false, &json!({keys::DETACHED: "1"}));
     cluster.set_leading(false);
     sleep(Duration::from_mins(1)).await;
     assert!(cluster.writes("").is_empty());

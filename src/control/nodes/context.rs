@@ -2,38 +2,38 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::metrics::Metrics;
+use super::metrics::NodeScalingMetrics;
 use crate::{
     cluster::{
-        ControllerGate, EventRecorder, EvictionClient, Mirror, NodeClient, NodeGroupCache,
+        Cache, ControllerGate, EventRecorder, EvictionClient, NodeClient, NodeGroupCache,
         NodeGroupClient, UncachedReader,
     },
-    control::rescales::Rescales,
-    model::{DaemonSet, DisruptionBudget, Node, Pod, node_group::GroupFilters},
-    policy::nodes::Rules,
-    store::Store,
+    control::rescales::RescaleCounter,
+    model::{DaemonSet, DisruptionBudget, Node, Pod, node_group::DiscoveryFilters},
+    policy::nodes::NodeScalingConfig,
+    store::MetricStore,
 };
 
 pub struct NodeScalingSettings {
-    pub filters: GroupFilters,
+    pub filters: DiscoveryFilters,
     pub scan_interval: Duration,
-    pub rules: Rules,
+    pub rules: NodeScalingConfig,
 }
 
 pub struct NodeScalingController {
-    pub nodes: Arc<Mirror<Node>>,
-    pub pods: Arc<Mirror<Pod>>,
-    pub daemon_sets: Arc<Mirror<DaemonSet>>,
-    pub budgets: Arc<Mirror<DisruptionBudget>>,
+    pub nodes: Arc<Cache<Node>>,
+    pub pods: Arc<Cache<Pod>>,
+    pub daemon_sets: Arc<Cache<DaemonSet>>,
+    pub budgets: Arc<Cache<DisruptionBudget>>,
     pub node_groups: NodeGroupCache,
-    pub store: Arc<Store>,
+    pub store: Arc<MetricStore>,
     pub client: Arc<dyn NodeScalingClient>,
     /// For the management cluster, which may be another than this one.
     pub group_client: Arc<dyn NodeGroupClient>,
     pub gate: ControllerGate,
     pub settings: NodeScalingSettings,
-    pub metrics: Metrics,
-    pub rescales: Rescales,
+    pub metrics: NodeScalingMetrics,
+    pub rescales: RescaleCounter,
 }
 
 pub trait NodeScalingClient: NodeClient + EvictionClient + UncachedReader + EventRecorder {}

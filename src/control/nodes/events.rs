@@ -11,7 +11,7 @@ use super::context::NodeScalingController;
 use crate::{
     cluster::PodId,
     model::{Node, Pod, Uid, node_group::NodeGroup},
-    policy::nodes::{Action, Remark},
+    policy::nodes::{BlockedScaling, NodeAction},
 };
 
 /// What stays true is reported again before the API server drops its Event.
@@ -41,14 +41,14 @@ impl<'a> EventReporter<'a> {
     }
 
     /// Says whether some are left for the next plan.
-    pub fn report_findings(&mut self, remarks: Vec<Remark>) -> bool {
+    pub fn report_findings(&mut self, findings: Vec<BlockedScaling>) -> bool {
         self.published.retain(|_, at| at.elapsed() < REPEAT_AFTER);
-        let published = remarks.into_iter().filter(|remark| match remark {
-            Remark::Pod(pod, stuck) => {
+        let published = findings.into_iter().filter(|finding| match finding {
+            BlockedScaling::Pod(pod, reason) => {
                 let about = InvolvedObject::Pod(&(&**pod).into());
-                self.publish_once(about, Normal, "NotTriggerScaleUp", &stuck.to_string())
+                self.publish_once(about, Normal, "NotTriggerScaleUp", &reason.to_string())
             }
-            Remark::Node(node, blocker) => {
+            BlockedScaling::Node(node, blocker) => {
                 let text = format!("the node stays, since {blocker}");
                 self.publish_once(
                     InvolvedObject::Node(node),
@@ -57,8 +57,8 @@ impl<'a> EventReporter<'a> {
                     &text,
                 )
             }
-            Remark::Group(group, trouble) => {
-                let text = format!("the group {group} {trouble}");
+            BlockedScaling::Group(group, problem) => {
+                let text = format!("the group {group} {problem}");
                 self.publish_once(
                     InvolvedObject::Group(group),
                     Warning,
@@ -70,24 +70,24 @@ impl<'a> EventReporter<'a> {
         published.take(EVENTS_PER_PLAN).count() == EVENTS_PER_PLAN
     }
 
-    pub fn report_dry_run(&mut self, action: &Action) {
+    pub fn report_dry_run(&mut self, action: &NodeAction) {
         // In a dry run, a removal that seems interrupted is another autoscaler's.
         if let (Some((about, what)), false) = (
             describe_action(action),
-            matches!(action, Action::Restore { .. }),
+            matches!(action, NodeAction::AbortRemoval { .. }),
         ) {
             self.publish_once(about, Normal, "DryRun", &format!("would {what}"));
         }
     }
 
-    pub fn report_action(&mut self, action: &Action, error: Option<&str>) {
+    pub fn report_action(&mut self, action: &NodeAction, error: Option<&str>) {
         let Some((about, what)) = describe_action(action) else {
             return;
         };
         let (kind, reason, failure) = match action {
-            Action::Grow { .. } => (Normal, "ScaledUpGroup", "FailedToScaleUpGroup"),
-            Action::Restore { .. } => (Warning, "ScaleDownFailed", "ScaleDownFailed"),
-            Action::Shrink { .. } => (Normal, "ScaledDownGroup", "ScaleDownFailed"),
+            NodeAction::ScaleUp { .. } => (Normal, "ScaledUpGroup", "FailedToScaleUpGroup"),
+            NodeAction::AbortRemoval { .. } => (Warning, "ScaleDownFailed", "ScaleDownFailed"),
+            NodeAction::ScaleDown { .. } => (Normal, "ScaledDownGroup", "ScaleDownFailed"),
             _ => (Normal, "ScaleDown", "ScaleDownFailed"),
         };
         if let Some(error) = error {
@@ -95,9 +95,9 @@ impl<'a> EventReporter<'a> {
             return;
         }
         self.publish(about, kind, reason, &what);
-        if let Action::Grow { pods, .. } = action {
+        if let NodeAction::ScaleUp { pods, .. } = action {
             for pod in pods.iter().take(EVENTS_PER_PLAN) {
-                self.triggered(pod, &what);
+                self.report_triggered_scale_up(pod, &what);
             }
         }
     }
@@ -117,8 +117,8 @@ impl<'a> EventReporter<'a> {
         );
     }
 
-    fn triggered(&self, pod: &Pod, order: &str) {
-        let text = match pod.needs.unmodelled {
+    fn report_triggered_scale_up(&self, pod: &Pod, order: &str) {
+        let text = match pod.constraints.unmodelled {
             Some(constraint) => {
                 format!("{order}. This pod has {constraint}, which is not modelled")
             }
@@ -140,12 +140,12 @@ impl<'a> EventReporter<'a> {
         text: &str,
     ) -> bool {
         let digest = FixedState::default().hash_one((about.uid(), reason, text));
-        let is_news = !self.published.contains_key(&digest);
-        if is_news {
+        let is_new = !self.published.contains_key(&digest);
+        if is_new {
             self.published.insert(digest, Instant::now());
             self.publish(about, kind, reason, text);
         }
-        is_news
+        is_new
     }
 
     fn publish(&self, about: InvolvedObject<'_>, kind: EventType, reason: &str, text: &str) {
@@ -157,7 +157,7 @@ impl<'a> EventReporter<'a> {
             InvolvedObject::Pod(pod) => {
                 self.controller
                     .client
-                    .publish_event(pod.into(), kind, reason, text)
+                    .publish_event(pod.into(), kind, reason, text);
             }
             InvolvedObject::Group(group) => {
                 log(&group.name);
@@ -186,9 +186,9 @@ impl InvolvedObject<'_> {
 }
 
 /// In the imperative, so that "would" and "cannot" can go before it.
-fn describe_action(action: &Action) -> Option<(InvolvedObject<'_>, String)> {
+fn describe_action(action: &NodeAction) -> Option<(InvolvedObject<'_>, String)> {
     Some(match action {
-        Action::Grow { group, by, pods } => {
+        NodeAction::ScaleUp { group, by, pods } => {
             let (from, to) = (group.replicas, group.replicas + by);
             let ahead = pods.iter().filter(|it| it.node.is_some()).count();
             let cause = match (pods.len() - ahead, ahead) {
@@ -198,11 +198,13 @@ fn describe_action(action: &Action) -> Option<(InvolvedObject<'_>, String)> {
             let what = format!("grow {group} from {from} to {to} ({cause})");
             (InvolvedObject::Group(group), what)
         }
-        Action::Retire { node, idleness, .. } => {
-            let what = format!("drain and remove {}: {idleness}", node.name);
+        NodeAction::BeginRemoval {
+            node, utilization, ..
+        } => {
+            let what = format!("drain and remove {}: {utilization}", node.name);
             (InvolvedObject::Node(node), what)
         }
-        Action::Shrink {
+        NodeAction::ScaleDown {
             group,
             to,
             machines,
@@ -218,7 +220,7 @@ fn describe_action(action: &Action) -> Option<(InvolvedObject<'_>, String)> {
             let what = format!("shrink {group} from {from} to {to} ({fate}: {names:?})");
             (InvolvedObject::Group(group), what)
         }
-        Action::Restore {
+        NodeAction::AbortRemoval {
             node,
             marked,
             reason,
@@ -233,6 +235,6 @@ fn describe_action(action: &Action) -> Option<(InvolvedObject<'_>, String)> {
             ),
             (None, None) => return None,
         },
-        Action::Evict { .. } => return None,
+        NodeAction::Evict { .. } => return None,
     })
 }

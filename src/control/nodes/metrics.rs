@@ -7,12 +7,12 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::policy::nodes::{Action, Plan, Remark};
+use crate::policy::nodes::{BlockedScaling, NodeAction, NodeScalingPlan};
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
 #[derive(Clone)]
-pub struct Metrics {
+pub struct NodeScalingMetrics {
     nodes: Family<Labels<3>, Gauge>,
     backed_off: Family<Labels<2>, Gauge>,
     pods: Family<[(&'static str, &'static str); 1], Gauge>,
@@ -21,7 +21,7 @@ pub struct Metrics {
     planning: Histogram,
 }
 
-impl Metrics {
+impl NodeScalingMetrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self {
             nodes: Family::default(),
@@ -51,7 +51,7 @@ impl Metrics {
         metrics
     }
 
-    pub(super) fn update(&self, plan: &Plan) {
+    pub(super) fn update(&self, plan: &NodeScalingPlan) {
         self.nodes.clear();
         self.backed_off.clear();
         for (group, size) in &plan.sizes {
@@ -69,23 +69,23 @@ impl Metrics {
                 self.nodes.get_or_create(&labels).set(nodes.into());
             }
         }
-        let stuck = plan
-            .remarks
+        let reason = plan
+            .blocked
             .iter()
-            .filter(|it| matches!(it, Remark::Pod(..)));
-        for (state, pods) in [("waiting", plan.waiting), ("stuck", stuck.count())] {
+            .filter(|it| matches!(it, BlockedScaling::Pod(..)));
+        for (state, pods) in [("waiting", plan.waiting_pods), ("stuck", reason.count())] {
             let pods = pods.try_into().unwrap_or(i64::MAX);
             self.pods.get_or_create(&[("state", state)]).set(pods);
         }
     }
 
-    pub(super) fn count(&self, action: &Action, has_succeeded: bool) {
+    pub(super) fn count_action(&self, action: &NodeAction, has_succeeded: bool) {
         let (step, nodes) = match action {
-            Action::Grow { .. } | Action::Evict { .. } => return,
+            NodeAction::ScaleUp { .. } | NodeAction::Evict { .. } => return,
             _ if !has_succeeded => ("failed", 1),
-            Action::Retire { .. } => ("begun", 1),
-            Action::Shrink { nodes, .. } => ("finished", nodes.len()),
-            Action::Restore { .. } => ("undone", 1),
+            NodeAction::BeginRemoval { .. } => ("begun", 1),
+            NodeAction::ScaleDown { nodes, .. } => ("finished", nodes.len()),
+            NodeAction::AbortRemoval { .. } => ("undone", 1),
         };
         (self.removals.get_or_create(&[("step", step)])).inc_by(nodes as u64);
     }

@@ -12,5 +12,5 @@ mod trigger;
 
 pub use self::{
     context::{NodeScalingController, NodeScalingSettings},
-    metrics::Metrics,
+    metrics::NodeScalingMetrics,
 };

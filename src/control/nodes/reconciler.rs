@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     cluster::Suspension,
-    model::Mode,
-    policy::nodes::{self as policy, Plan},
+    model::ControllerMode,
+    policy::nodes::{self as policy, NodeScalingPlan},
     runner::{Reconciler, Requeue, Runner},
 };
 
@@ -44,19 +44,19 @@ struct NodeScalingReconciler<'a> {
 }
 
 impl Reconciler for NodeScalingReconciler<'_> {
-    async fn reconcile(&mut self, mode: Mode) -> Requeue {
+    async fn reconcile(&mut self, mode: ControllerMode) -> Requeue {
         if let Some(since) = self.paused_since.take() {
             self.executor.state.discount_pause(since.elapsed());
         }
-        if mode != Mode::On {
+        if mode != ControllerMode::On {
             self.executor.cancel_removals().await;
         }
         self.trigger.mark_seen();
         let plan = self.plan().await;
         self.controller.metrics.update(&plan);
         let has_acted = self.executor.execute_all(plan.actions).await;
-        let has_events_left = self.executor.events.report_findings(plan.remarks);
-        self.next_plan_within = if has_acted || has_events_left || plan.is_provisional {
+        let has_events_left = self.executor.events.report_findings(plan.blocked);
+        self.next_plan_within = if has_acted || has_events_left || plan.is_in_progress {
             Some(Duration::ZERO)
         } else {
             // Usage and time change without a watch event, but that matters only to a group.
@@ -75,7 +75,7 @@ impl Reconciler for NodeScalingReconciler<'_> {
             self.paused_since.get_or_insert_with(Instant::now);
         } else {
             *self = Self::new(self.controller);
-            self.controller.metrics.update(&Plan::default());
+            self.controller.metrics.update(&NodeScalingPlan::default());
         }
     }
 }
@@ -93,7 +93,7 @@ impl<'a> NodeScalingReconciler<'a> {
     }
 
     /// On a thread of its own, since the APIs share the runtime's few.
-    async fn plan(&mut self) -> Plan {
+    async fn plan(&mut self) -> NodeScalingPlan {
         let templates = self.templates.refresh(self.controller).await;
         let (controller, mut state) = (
             self.controller.clone(),
@@ -102,7 +102,7 @@ impl<'a> NodeScalingReconciler<'a> {
         let planning = spawn_blocking(move || {
             let started = Instant::now();
             let snapshot = take_snapshot(&controller, templates);
-            let plan = policy::decide(&snapshot, &controller.settings.rules, &mut state);
+            let plan = policy::plan_node_scaling(&snapshot, &controller.settings.rules, &mut state);
             controller.metrics.observe_plan_duration(started.elapsed());
             (plan, state)
         });

@@ -3,31 +3,35 @@ use std::{sync::Arc, time::Duration};
 use prometheus_client::registry::Registry;
 use tokio::time::sleep;
 
-use super::{Metrics, NodeScalingController, NodeScalingSettings};
+use super::{NodeScalingController, NodeScalingMetrics, NodeScalingSettings};
 use crate::{
     cluster::NodeGroupCache,
-    control::rescales::Rescales,
-    model::{Controller, Pod, Scheduling, node_group::GroupFilters},
-    policy::nodes::tests::world::{World, pod},
-    store::Store,
+    control::rescales::RescaleCounter,
+    model::{Controller, Pod, SchedulingStatus, node_group::DiscoveryFilters},
+    policy::nodes::tests::simulated_cluster::{SimulatedCluster, pod},
+    store::MetricStore,
     testing::{FakeCluster, InjectedFault},
 };
 
 /// With an empty group `a`, and an unschedulable pod that would fit its nodes.
 fn start() -> Arc<FakeCluster> {
-    let (cluster, world, node_groups) = (
+    let (cluster, simulated, node_groups) = (
         FakeCluster::new(),
-        World::new(&[("a", 4)]),
+        SimulatedCluster::new(&[("a", 4)]),
         NodeGroupCache::default(),
     );
-    node_groups.groups.upsert((*world.facts.groups[0]).clone());
-    node_groups.sets.upsert((*world.facts.sets[0]).clone());
+    node_groups
+        .groups
+        .upsert((*simulated.input.groups[0]).clone());
+    node_groups
+        .sets
+        .upsert((*simulated.input.machine_sets[0]).clone());
     for status in node_groups.watch_statuses() {
         status.mark_listed();
     }
     let cache = &cluster.cache;
     cache.pods.upsert(Pod {
-        scheduling: Scheduling::Refused,
+        scheduling: SchedulingStatus::Unschedulable,
         ..pod(1000)
     });
     let controller = NodeScalingController {
@@ -36,17 +40,17 @@ fn start() -> Arc<FakeCluster> {
         daemon_sets: cache.daemon_sets.clone(),
         budgets: cache.budgets.clone(),
         node_groups,
-        store: Arc::new(Store::new(Duration::from_mins(1))),
+        store: Arc::new(MetricStore::new(Duration::from_mins(1))),
         client: cluster.clone(),
         group_client: cluster.clone(),
         gate: cluster.gate(Controller::Nodes),
         settings: NodeScalingSettings {
-            filters: GroupFilters(Vec::new()),
+            filters: DiscoveryFilters(Vec::new()),
             scan_interval: Duration::from_secs(10),
-            rules: world.rules,
+            rules: simulated.config,
         },
-        metrics: Metrics::register(&mut Registry::default()),
-        rescales: Rescales::default(),
+        metrics: NodeScalingMetrics::register(&mut Registry::default()),
+        rescales: RescaleCounter::default(),
     };
     tokio::spawn(controller.run(cluster.runner.clone()));
     cluster

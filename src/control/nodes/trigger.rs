@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::context::NodeScalingController;
-use crate::{cluster::Changes, model::Scheduling};
+use crate::{cluster::ChangeReceiver, model::SchedulingStatus};
 
 /// The least time between two scans of the pods, and so between two plans.
 const MIN_SCAN_INTERVAL: Duration = Duration::from_secs(1);
@@ -20,7 +20,7 @@ const END_OF_BURST: Duration = Duration::from_millis(400);
 pub struct PlanTrigger<'a> {
     controller: &'a NodeScalingController,
     groups: watch::Receiver<()>,
-    machines_and_nodes: Changes,
+    machines_and_nodes: ChangeReceiver,
     pods: watch::Receiver<()>,
     unschedulable_pods_digest: u64,
     last_scan: Instant,
@@ -87,7 +87,8 @@ impl<'a> PlanTrigger<'a> {
 
     fn unschedulable_pods_changed(&mut self) -> bool {
         self.pods.mark_unchanged();
-        let pods = (self.controller.pods).scan(None, |it| it.scheduling == Scheduling::Refused);
+        let pods = (self.controller.pods)
+            .scan(None, |it| it.scheduling == SchedulingStatus::Unschedulable);
         let digest = pods.fold(0, |all, it| all ^ FixedState::default().hash_one(&it.uid));
         std::mem::replace(&mut self.unschedulable_pods_digest, digest) != digest
     }

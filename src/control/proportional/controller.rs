@@ -1,4 +1,4 @@
-//! The controller's reads and writes, and the Events that tell of them.
+//! The controller's reads and writes, and the Events about them.
 
 use std::{sync::Arc, time::Duration};
 
@@ -9,20 +9,21 @@ use tracing::{info, warn};
 
 use crate::{
     cluster::{
-        CallError, ConfigMapClient, ControllerGate, EventRecorder, Freshness, Mirror, ScaleClient,
+        Cache, ConfigMapClient, ControllerGate, EventRecorder, RequestError, ScaleClient,
+        WatchStatus,
     },
-    control::rescales::{Rescale, Rescales},
+    control::rescales::{RescaleCounter, RescaleResult},
     model::{
-        Controller, Mode, Node, Selector,
-        scaling::{DefaultParams, FixedTarget, Proportional, Replicas},
+        Controller, ControllerMode, Node, Selector,
+        scaling::{DefaultParams, ProportionalParams, ProportionalTarget, Replicas},
     },
-    policy::proportional::{Sizing, decide},
+    policy::proportional::{ProportionalReplicas, compute_replicas},
 };
 
 pub struct ProportionalSettings {
     pub namespace: String,
     pub config_map: String,
-    pub targets: Vec<FixedTarget>,
+    pub targets: Vec<ProportionalTarget>,
     /// What to create the ConfigMap from when there is none.
     pub defaults: Option<DefaultParams>,
     pub nodes: Selector,
@@ -31,13 +32,13 @@ pub struct ProportionalSettings {
 }
 
 pub struct ProportionalController {
-    pub nodes: Arc<Mirror<Node>>,
+    pub nodes: Arc<Cache<Node>>,
     pub config_map: watch::Receiver<Option<ConfigMap>>,
-    pub config_map_status: Freshness,
+    pub config_map_status: WatchStatus,
     pub client: Arc<dyn ProportionalClient>,
     pub gate: ControllerGate,
     pub settings: ProportionalSettings,
-    pub rescales: Rescales,
+    pub rescales: RescaleCounter,
 }
 
 pub trait ProportionalClient: ScaleClient + ConfigMapClient + EventRecorder {}
@@ -52,8 +53,8 @@ enum ScaleOutcome {
 
 impl ProportionalController {
     /// `None`, and an Event, for parameters that make no sense. Nothing is scaled until they do.
-    pub(super) fn parse_params(&self, config_map: &ConfigMap) -> Option<Proportional> {
-        match Proportional::from_config_map(&config_map.data.clone().unwrap_or_default()) {
+    pub(super) fn parse_params(&self, config_map: &ConfigMap) -> Option<ProportionalParams> {
+        match ProportionalParams::from_config_map(&config_map.data.clone().unwrap_or_default()) {
             Ok((params, unknown)) => {
                 if !unknown.is_empty() {
                     self.warn(
@@ -75,27 +76,27 @@ impl ProportionalController {
         }
     }
 
-    pub(super) fn decide(&self, params: &Proportional) -> Option<Sizing> {
+    pub(super) fn decide(&self, params: &ProportionalParams) -> Option<ProportionalReplicas> {
         let (nodes, selector) = (&self.nodes, &self.settings.nodes);
-        let size = params.measure(nodes.scan(None, |node| selector.matches(&node.labels)));
-        decide(&params.rule, size)
+        let size = params.cluster_size(nodes.scan(None, |node| selector.matches(&node.labels)));
+        compute_replicas(&params.mode, size)
     }
 
     /// Whether no target needs another try at once. One that fails does not stop the others.
     pub(super) async fn scale_all(
         &self,
         config_map: &ConfigMap,
-        sizing: &Sizing,
+        sizing: &ProportionalReplicas,
         is_new: bool,
     ) -> bool {
-        let (to, arithmetic) = (sizing.replicas, &sizing.arithmetic);
+        let (to, arithmetic) = (sizing.replicas, &sizing.explanation);
         let count = |result| self.rescales.count(Controller::Proportional, result);
         let mut is_done = true;
         for target in &self.settings.targets {
             let name = format!("{}/{}", target.object.kind, target.object.name);
             match self.scale(target, to).await {
                 Ok(ScaleOutcome::Scaled { from }) => {
-                    count(Rescale::between(from, to));
+                    count(RescaleResult::between(from, to));
                     let note = format!("scaled {name} from {from} to {to}: {arithmetic}");
                     info!("{note}");
                     self.publish_event(config_map, EventType::Normal, "SuccessfulRescale", &note);
@@ -105,9 +106,9 @@ impl ProportionalController {
                     self.publish_event(config_map, EventType::Normal, "DryRun", &note);
                 }
                 Ok(ScaleOutcome::DryRun { .. } | ScaleOutcome::Unchanged) => {}
-                Err(CallError::Conflict) => is_done = false,
+                Err(RequestError::Conflict) => is_done = false,
                 Err(error) => {
-                    count(Rescale::Failed);
+                    count(RescaleResult::Failed);
                     let note = format!("cannot scale {name}: {error}");
                     self.warn(config_map, "FailedRescale", &note);
                 }
@@ -116,16 +117,20 @@ impl ProportionalController {
         is_done
     }
 
-    async fn scale(&self, target: &FixedTarget, to: Replicas) -> Result<ScaleOutcome, CallError> {
+    async fn scale(
+        &self,
+        target: &ProportionalTarget,
+        to: Replicas,
+    ) -> Result<ScaleOutcome, RequestError> {
         let (client, namespace) = (&self.client, &self.settings.namespace);
         let path = (client.find_scale(namespace, target.api_version, &target.object)).await?;
         let scale = client.get_scale(&path).await?;
         let from = scale.replicas;
         Ok(match self.gate.mode() {
             _ if from == to => ScaleOutcome::Unchanged,
-            Ok(Mode::Off) | Err(_) => ScaleOutcome::Unchanged,
-            Ok(Mode::DryRun) => ScaleOutcome::DryRun { from },
-            Ok(Mode::On) => {
+            Ok(ControllerMode::Off) | Err(_) => ScaleOutcome::Unchanged,
+            Ok(ControllerMode::DryRun) => ScaleOutcome::DryRun { from },
+            Ok(ControllerMode::On) => {
                 client.set_replicas(&path, &scale, to).await?;
                 ScaleOutcome::Scaled { from }
             }
@@ -134,7 +139,12 @@ impl ProportionalController {
 
     pub(super) async fn create_config_map(&self) {
         let name = &self.settings.config_map;
-        let Some(data) = self.settings.defaults.as_ref().map(DefaultParams::data) else {
+        let Some(data) = self
+            .settings
+            .defaults
+            .as_ref()
+            .map(DefaultParams::to_config_map_data)
+        else {
             return warn!(
                 "the ConfigMap {name} is missing, and there are no --default-params to make it from"
             );
@@ -154,7 +164,7 @@ impl ProportionalController {
             .await
         {
             Ok(()) => info!("created the ConfigMap {name} from --default-params"),
-            Err(CallError::Conflict) => {}
+            Err(RequestError::Conflict) => {}
             Err(error) => warn!(
                 error = error.to_string(),
                 "cannot create the ConfigMap {name}"

@@ -12,8 +12,8 @@ use super::controller::ProportionalController;
 use crate::{
     cluster::Suspension,
     model::{
-        Mode,
-        scaling::{Proportional, Replicas},
+        ControllerMode,
+        scaling::{ProportionalParams, Replicas},
     },
     runner::{Reconciler, Requeue, Runner},
 };
@@ -36,9 +36,9 @@ struct ProportionalReconciler<'a> {
     config_map: watch::Receiver<Option<ConfigMap>>,
     nodes: watch::Receiver<()>,
     /// `None` while the ConfigMap's are invalid.
-    params: Option<Proportional>,
+    params: Option<ProportionalParams>,
     /// The last count, which is `None` if no node counted.
-    last_decision: Option<(Mode, Option<Replicas>)>,
+    last_decision: Option<(ControllerMode, Option<Replicas>)>,
     next_poll: Instant,
 }
 
@@ -58,7 +58,7 @@ impl<'a> ProportionalReconciler<'a> {
 }
 
 impl Reconciler for ProportionalReconciler<'_> {
-    async fn reconcile(&mut self, mode: Mode) -> Requeue {
+    async fn reconcile(&mut self, mode: ControllerMode) -> Requeue {
         let (controller, mut delay) = (self.controller, self.controller.settings.poll_period);
         self.nodes.mark_unchanged();
         let (is_edited, config_map) = {
@@ -86,7 +86,9 @@ impl Reconciler for ProportionalReconciler<'_> {
             } else {
                 controller.warn(config_map, "NoNodes", "nothing is scaled: no node counts");
             }
-        } else if mode == Mode::DryRun {
+        } else if mode == ControllerMode::DryRun {
+            // It is created as soon as the dry run ends.
+            self.next_poll = Instant::now();
             return Requeue::OnChange;
         } else if is_due {
             controller.create_config_map().await;

@@ -6,8 +6,8 @@ use tokio::{sync::watch, time::sleep};
 
 use super::{ProportionalController, ProportionalSettings};
 use crate::{
-    cluster::{Freshness, from_json},
-    control::rescales::Rescales,
+    cluster::{WatchStatus, from_json},
+    control::rescales::RescaleCounter,
     model::{Controller, Selector},
     testing::{FakeCluster, InjectedFault},
 };
@@ -21,7 +21,7 @@ fn add_node(cluster: &FakeCluster, name: &str) {
 
 /// With one node, and a Deployment of 5 that should have one replica for each.
 fn start() -> Arc<FakeCluster> {
-    let (cluster, config_map_status) = (FakeCluster::new(), Freshness::default());
+    let (cluster, config_map_status) = (FakeCluster::new(), WatchStatus::default());
     add_node(&cluster, "a");
     cluster.set_deployment("dns", 5);
     config_map_status.mark_listed();
@@ -45,7 +45,7 @@ fn start() -> Arc<FakeCluster> {
             nodes: Selector::default(),
             poll_period: Duration::from_secs(10),
         },
-        rescales: Rescales::default(),
+        rescales: RescaleCounter::default(),
     };
     let run = controller.run(cluster.runner.clone());
     tokio::spawn(async move { tokio::join!(run, config_maps.closed()) });

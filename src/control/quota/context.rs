@@ -5,28 +5,28 @@ use std::{collections::HashMap, sync::Arc};
 use kube::runtime::events::EventType;
 use tokio::time::Instant;
 
-use super::counters::Counters;
+use super::counters::ClaimCounters;
 use crate::{
     cluster::{
-        ControllerGate, EventRecorder, Mirror,
-        quota::{QuotaClient, QuotaIndex, claim_reference},
+        Cache, ControllerGate, EventRecorder,
+        quota::{QuotaCache, QuotaClient, claim_reference},
     },
     model::{
         Name, Node, Pod, WallTime,
-        quota::{Amounts, Claim},
+        quota::{Amounts, QuotaClaim},
     },
-    policy::quota::requests,
+    policy::quota::sum_pod_requests,
 };
 
 pub struct QuotaController {
-    pub quota: Arc<QuotaIndex>,
-    pub nodes: Arc<Mirror<Node>>,
-    pub pods: Arc<Mirror<Pod>>,
+    pub quota: Arc<QuotaCache>,
+    pub nodes: Arc<Cache<Node>>,
+    pub pods: Arc<Cache<Pod>>,
     pub client: Arc<dyn QuotaControllerClient>,
     pub gate: ControllerGate,
     /// Of the Lease that holds the reservations.
     pub lease_namespace: String,
-    pub counters: Arc<Counters>,
+    pub counters: Arc<ClaimCounters>,
 }
 
 pub trait QuotaControllerClient: QuotaClient + EventRecorder {}
@@ -44,7 +44,7 @@ impl QuotaController {
     }
 
     pub(super) fn cached_requests(&self, namespace: &Name) -> Amounts {
-        requests(
+        sum_pod_requests(
             self.pods.scan(Some(namespace.clone()), |_| true),
             WallTime::now(),
         )
@@ -52,7 +52,7 @@ impl QuotaController {
 
     pub(super) fn publish_claim_event(
         &self,
-        claim: &Claim,
+        claim: &QuotaClaim,
         kind: EventType,
         reason: &str,
         note: &str,

@@ -11,7 +11,7 @@ use prometheus_client::{
 use crate::model::quota::ClaimPhase;
 
 #[derive(Debug, Default)]
-pub struct Counters {
+pub struct ClaimCounters {
     accepted: Counter,
     rejected: Counter,
     pending: Counter,
@@ -19,7 +19,7 @@ pub struct Counters {
     defaults_failed: Counter,
 }
 
-impl Counters {
+impl ClaimCounters {
     pub(super) fn count_claim(&self, phase: ClaimPhase) {
         match phase {
             ClaimPhase::Accepted => self.accepted.inc(),
@@ -37,7 +37,7 @@ impl Counters {
     }
 }
 
-impl Collector for Counters {
+impl Collector for ClaimCounters {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let claims = [
             ("success", &self.accepted),

@@ -7,4 +7,4 @@ mod reconciler;
 #[cfg(test)]
 mod tests;
 
-pub use self::{context::QuotaController, counters::Counters};
+pub use self::{context::QuotaController, counters::ClaimCounters};

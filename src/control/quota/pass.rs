@@ -17,13 +17,14 @@ use tracing::{info, warn};
 
 use super::context::{FailedNamespaces, QuotaController, QuotaControllerClient};
 use crate::{
-    cluster::{CallError, quota::ReservationLease},
+    cluster::{RequestError, quota::ReservationLease},
     model::{
         Name, WallTime,
-        quota::{Amounts, Both, Claim, ClaimPhase, Config, Quota},
+        quota::{Amounts, ClaimPhase, PerResource, Quota, QuotaClaim, QuotaConfig},
     },
     policy::quota::{
-        AwaitingDefault, Book, Reservations, Step, Verdict, awaiting_default, queue, requests,
+        ClaimDecision, NamespaceAwaitingDefault, QueuedClaim, QuotaAccounting, Reservations,
+        namespaces_awaiting_default, queue_undecided_claims, sum_pod_requests,
     },
 };
 
@@ -36,7 +37,7 @@ pub struct ClaimPass<'a> {
     failed: &'a mut FailedNamespaces,
     lease: ReservationLease,
     reservations: Reservations,
-    book: Book,
+    accounting: QuotaAccounting,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -46,18 +47,18 @@ struct QuotaKeepsChanging;
 /// Why a claim was not processed to its end.
 enum ClaimFailure {
     /// Another has written the Lease, this replica no longer leads, or what was read is outdated.
-    AbortsPass(CallError),
+    AbortsPass(RequestError),
     /// A write in the claim's namespace failed.
-    InNamespace(CallError),
+    InNamespace(RequestError),
 }
 
 /// Fails with an error that ends the pass, and returns one that costs only its namespace.
-fn namespace_error(result: Result<(), ClaimFailure>) -> Result<Option<CallError>, CallError> {
+fn namespace_error(result: Result<(), ClaimFailure>) -> Result<Option<RequestError>, RequestError> {
     match result {
         Ok(()) => Ok(None),
         Err(
             ClaimFailure::AbortsPass(error)
-            | ClaimFailure::InNamespace(error @ CallError::Conflict),
+            | ClaimFailure::InNamespace(error @ RequestError::Conflict),
         ) => Err(error),
         Err(ClaimFailure::InNamespace(error)) => Ok(Some(error)),
     }
@@ -67,10 +68,10 @@ impl<'a> ClaimPass<'a> {
     pub async fn run(
         controller: &'a QuotaController,
         failed: &'a mut FailedNamespaces,
-        config: &Config,
-    ) -> Result<(), CallError> {
+        config: &QuotaConfig,
+    ) -> Result<(), RequestError> {
         let (mut pass, claims) = Self::begin(controller, failed, config).await?;
-        for step in queue(&claims, &pass.book) {
+        for step in queue_undecided_claims(&claims, &pass.accounting) {
             let namespace = &step.claim.namespace;
             if !controller.should_process(namespace, pass.failed) {
                 continue;
@@ -80,7 +81,7 @@ impl<'a> ClaimPass<'a> {
             }
         }
         let namespaces = controller.quota.namespaces.scan(None, |_| true);
-        for awaiting in awaiting_default(namespaces, &claims, &pass.book) {
+        for awaiting in namespaces_awaiting_default(namespaces, &claims, &pass.accounting) {
             if !controller.should_process(&awaiting.namespace, pass.failed) {
                 continue;
             }
@@ -95,8 +96,8 @@ impl<'a> ClaimPass<'a> {
     async fn begin(
         controller: &'a QuotaController,
         failed: &'a mut FailedNamespaces,
-        config: &Config,
-    ) -> Result<(Self, Vec<Arc<Claim>>), CallError> {
+        config: &QuotaConfig,
+    ) -> Result<(Self, Vec<Arc<QuotaClaim>>), RequestError> {
         let client = &*controller.client;
         let lease = client
             .get_reservation_lease(&controller.lease_namespace)
@@ -107,12 +108,12 @@ impl<'a> ClaimPass<'a> {
         let mut quotas = client.list_quotas().await?;
         reservations.retain_live(quotas.iter().map(|it| &**it));
         if reservations != Reservations::default() {
-            for (namespace, version) in reservations.versions() {
+            for (namespace, version) in reservations.quota_versions() {
                 controller.gate.ensure_may_write()?;
                 match client.fence_quota(namespace, version).await {
-                    Ok(()) | Err(CallError::Conflict) => {}
+                    Ok(()) | Err(RequestError::Conflict) => {}
                     Err(error) => {
-                        warn!(%namespace, error = error.to_string(), "room stays reserved for a quota")
+                        warn!(%namespace, error = error.to_string(), "room stays reserved for a quota");
                     }
                 }
             }
@@ -120,30 +121,31 @@ impl<'a> ClaimPass<'a> {
             reservations.retain_live(quotas.iter().map(|it| &**it));
         }
         let nodes = controller.nodes.scan(None, |_| true);
-        let mut book = Book::new(config, nodes, quotas);
-        reservations.charge_to(&mut book);
+        let mut accounting = QuotaAccounting::new(config, nodes, quotas);
+        reservations.apply_to(&mut accounting);
         let pass = Self {
             controller,
             client,
             failed,
             lease,
             reservations,
-            book,
+            accounting,
         };
         Ok((pass, claims))
     }
 
-    async fn process_claim(&mut self, step: &Step) -> Result<(), ClaimFailure> {
+    async fn process_claim(&mut self, step: &QueuedClaim) -> Result<(), ClaimFailure> {
         let (claim, namespace) = (&*step.claim, &step.claim.namespace);
         let cached = self.controller.cached_requests(namespace);
-        let mut verdict = step.verdict(&self.book, cached);
+        let mut verdict = step.decide(&self.accounting, cached);
         // The watch may not show the newest pods yet, and an acceptance is final.
-        if matches!(verdict, Some(Verdict::Accepted(it)) if self.book.tightens(namespace, it)) {
+        if matches!(verdict, Some(ClaimDecision::Accepted(it)) if self.accounting.would_lower_limit(namespace, it))
+        {
             let pods = self.client.list_pods(namespace).await;
             let pods = pods.map_err(ClaimFailure::InNamespace)?;
-            verdict = step.verdict(&self.book, requests(pods, WallTime::now()));
+            verdict = step.decide(&self.accounting, sum_pod_requests(pods, WallTime::now()));
         }
-        if let Some(Verdict::Accepted(amounts)) = verdict {
+        if let Some(ClaimDecision::Accepted(amounts)) = verdict {
             self.grant(namespace, amounts).await?;
         }
         self.controller
@@ -156,14 +158,14 @@ impl<'a> ClaimPass<'a> {
         };
         match concluded {
             // The claim has been edited, and is a new arrival.
-            Err(CallError::Conflict) if step.newer.is_none() => Ok(()),
+            Err(RequestError::Conflict) if step.newer_claim.is_none() => Ok(()),
             other => other.map_err(ClaimFailure::InNamespace),
         }
     }
 
     async fn grant(&mut self, namespace: &Name, amounts: Amounts) -> Result<(), ClaimFailure> {
-        let before = self.book.managed(namespace);
-        if self.book.granted(namespace) == amounts.some() {
+        let before = self.accounting.managed_limits(namespace);
+        if self.accounting.granted_limits(namespace) == amounts.to_optional() {
             return Ok(());
         }
         for _ in 0..QUOTA_WRITE_TRIES {
@@ -174,7 +176,7 @@ impl<'a> ClaimPass<'a> {
             let quota = self.client.get_or_create_managed_quota(namespace).await;
             let quota = quota.map_err(ClaimFailure::InNamespace)?;
             if quota.record.hard != before {
-                return Err(ClaimFailure::AbortsPass(CallError::Conflict));
+                return Err(ClaimFailure::AbortsPass(RequestError::Conflict));
             }
             self.reservations.add(&quota.record, amounts);
             self.store_reservations()
@@ -183,17 +185,17 @@ impl<'a> ClaimPass<'a> {
             match self.client.set_limits(&quota, amounts).await {
                 Ok(()) => {
                     self.reservations.remove(namespace);
-                    self.book.grant(namespace, amounts);
+                    self.accounting.record_grant(namespace, amounts);
                     return Ok(());
                 }
-                Err(CallError::Conflict) => {}
+                Err(RequestError::Conflict) => {}
                 Err(error) => {
                     self.cancel_failed_write(&quota.record).await;
                     return Err(ClaimFailure::InNamespace(error));
                 }
             }
         }
-        let error = CallError::other(QuotaKeepsChanging);
+        let error = RequestError::other(QuotaKeepsChanging);
         Err(ClaimFailure::InNamespace(error))
     }
 
@@ -205,15 +207,19 @@ impl<'a> ClaimPass<'a> {
         if fenced.await.is_ok() {
             self.reservations.remove(&quota.namespace);
         } else {
-            self.reservations.charge_to(&mut self.book);
+            self.reservations.apply_to(&mut self.accounting);
             self.skip_for_now(quota.namespace.clone());
         }
     }
 
     /// Shows the verdict on the claim, and reports it if it is a new one.
-    async fn record_verdict(&self, claim: &Claim, verdict: &Verdict) -> Result<(), CallError> {
+    async fn record_verdict(
+        &self,
+        claim: &QuotaClaim,
+        verdict: &ClaimDecision,
+    ) -> Result<(), RequestError> {
         let (phase, details) = (verdict.phase(), verdict.to_string());
-        if phase == ClaimPhase::Accepted && !claim.is_kept {
+        if phase == ClaimPhase::Accepted && !claim.has_keep_annotation {
             self.client.delete_claim(claim).await?;
         } else if claim.decision != Some((phase, details.clone())) {
             self.client.set_claim_status(claim, phase, &details).await?;
@@ -235,17 +241,17 @@ impl<'a> ClaimPass<'a> {
     /// A claim that cannot be carried out gives way to a newer one, or is tried again later.
     async fn handle_failed_claim(
         &mut self,
-        step: &Step,
-        error: &CallError,
-    ) -> Result<(), CallError> {
+        step: &QueuedClaim,
+        error: &RequestError,
+    ) -> Result<(), RequestError> {
         let (claim, error) = (&*step.claim, error.to_string());
         warn!(namespace = %claim.namespace, claim = %claim.name, error, "cannot carry out a claim");
         self.controller
             .publish_claim_event(claim, EventType::Warning, "FailedClaim", &error);
         self.controller.gate.ensure_may_write()?;
-        if let Some(newer) = step.newer.clone()
+        if let Some(newer) = step.newer_claim.clone()
             && (self
-                .record_verdict(claim, &Verdict::Superseded(newer))
+                .record_verdict(claim, &ClaimDecision::Superseded(newer))
                 .await)
                 .is_ok()
         {
@@ -259,27 +265,31 @@ impl<'a> ClaimPass<'a> {
     /// provisional quota.
     async fn ensure_default_quota(
         &mut self,
-        awaiting: &AwaitingDefault,
+        awaiting: &NamespaceAwaitingDefault,
     ) -> Result<(), ClaimFailure> {
         let namespace = &awaiting.namespace;
         if !awaiting.has_claim && self.create_default_claim(namespace).await? {
             return Ok(());
         }
         let cached = self.controller.cached_requests(namespace);
-        let may_fit = self.book.decide_default(namespace, cached).phase() == ClaimPhase::Accepted;
-        if self.book.is_provisional(namespace) && !may_fit {
+        let may_fit = self
+            .accounting
+            .decide_default_claim(namespace, cached)
+            .phase()
+            == ClaimPhase::Accepted;
+        if self.accounting.is_provisional(namespace) && !may_fit {
             return Ok(());
         }
         let pods = self.client.list_pods(namespace).await;
-        let requests = requests(pods.map_err(ClaimFailure::InNamespace)?, WallTime::now());
-        match self.book.decide_default(namespace, requests) {
-            Verdict::Accepted(amounts) => {
+        let requests = sum_pod_requests(pods.map_err(ClaimFailure::InNamespace)?, WallTime::now());
+        match self.accounting.decide_default_claim(namespace, requests) {
+            ClaimDecision::Accepted(amounts) => {
                 self.grant(namespace, amounts).await?;
                 info!(%namespace, "granted the default quota");
                 self.controller.counters.count_claim(ClaimPhase::Accepted);
                 Ok(())
             }
-            _ if self.book.is_provisional(namespace) => Ok(()),
+            _ if self.accounting.is_provisional(namespace) => Ok(()),
             verdict => {
                 self.write_provisional_quota(namespace, requests, &verdict)
                     .await
@@ -293,10 +303,13 @@ impl<'a> ClaimPass<'a> {
             .gate
             .ensure_may_write()
             .map_err(ClaimFailure::AbortsPass)?;
-        let (amounts, counters) = (self.book.config.default_claim, &self.controller.counters);
+        let (amounts, counters) = (
+            self.accounting.config.default_claim,
+            &self.controller.counters,
+        );
         match self.client.create_default_claim(namespace, amounts).await {
             Ok(()) => counters.count_default_claim(true),
-            Err(CallError::Conflict) => {}
+            Err(RequestError::Conflict) => {}
             Err(error) => {
                 warn!(%namespace, error = error.to_string(), "cannot create the default claim");
                 counters.count_default_claim(false);
@@ -312,7 +325,7 @@ impl<'a> ClaimPass<'a> {
         &mut self,
         namespace: &Name,
         requests: Amounts,
-        default: &Verdict,
+        default: &ClaimDecision,
     ) -> Result<(), ClaimFailure> {
         self.controller
             .gate
@@ -321,12 +334,13 @@ impl<'a> ClaimPass<'a> {
         let quota = self.client.get_or_create_managed_quota(namespace).await;
         let quota = quota.map_err(ClaimFailure::InNamespace)?;
         if !quota.record.hard.is_empty() {
-            return Err(ClaimFailure::AbortsPass(CallError::Conflict));
+            return Err(ClaimFailure::AbortsPass(RequestError::Conflict));
         }
         let written = self.client.set_provisional_limits(&quota, requests).await;
         written.map_err(ClaimFailure::InNamespace)?;
-        self.book.limit_provisionally(namespace, requests);
-        let Both { cpu, memory } = requests.as_written();
+        self.accounting
+            .record_provisional_limit(namespace, requests);
+        let PerResource { cpu, memory } = requests.format_lossless();
         let note = format!(
             "Limited to what the pods request now, {cpu} of CPU and {memory} of memory, until the \
              default fits or a claim is granted. The default: {default}"
@@ -345,7 +359,7 @@ impl<'a> ClaimPass<'a> {
         self.failed.insert(namespace, Instant::now());
     }
 
-    async fn store_reservations(&mut self) -> Result<(), CallError> {
+    async fn store_reservations(&mut self) -> Result<(), RequestError> {
         let (namespace, lease) = (
             &self.controller.lease_namespace,
             self.lease.with_reservations(&self.reservations)?,

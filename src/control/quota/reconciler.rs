@@ -15,14 +15,17 @@ use super::{
 };
 use crate::{
     cluster::{
-        CallError, Changes, Suspension,
-        quota::{Complaint, ConfigState},
+        ChangeReceiver, RequestError, Suspension,
+        quota::{ConfigProblem, ConfigState},
     },
     model::{
-        Mode, Uid,
-        quota::{ClaimPhase, Config},
+        ControllerMode, Uid,
+        quota::{ClaimPhase, QuotaConfig},
     },
-    policy::quota::{AwaitingDefault, Book, Step, Verdict, awaiting_default, queue},
+    policy::quota::{
+        ClaimDecision, NamespaceAwaitingDefault, QueuedClaim, QuotaAccounting,
+        namespaces_awaiting_default, queue_undecided_claims,
+    },
     runner::{Reconciler, Requeue, Runner},
 };
 
@@ -70,25 +73,25 @@ impl QuotaController {
 
 struct QuotaReconciler<'a> {
     controller: &'a QuotaController,
-    objects: Changes,
+    objects: ChangeReceiver,
     config: watch::Receiver<Option<ConfigState>>,
-    pods_and_nodes: Changes,
+    pods_and_nodes: ChangeReceiver,
     /// Whether a claim is open, or a namespace lacks its default.
     has_open_work: bool,
     last_pass: Instant,
     failed: FailedNamespaces,
-    reported_config_problem: Option<Complaint>,
+    reported_config_problem: Option<ConfigProblem>,
     /// Each claim's UID and generation, with the phase that it would get.
     reported_in_dry_run: HashSet<(Uid, i64, &'static str)>,
 }
 
 impl Reconciler for QuotaReconciler<'_> {
-    async fn reconcile(&mut self, mode: Mode) -> Requeue {
+    async fn reconcile(&mut self, mode: ControllerMode) -> Requeue {
         self.objects.mark_seen();
         self.pods_and_nodes.mark_seen();
         self.config.mark_unchanged();
         let QuotaController { quota, client, .. } = self.controller;
-        let problem = quota.complaint();
+        let problem = quota.config_problem();
         if let Some(it) = problem
             .as_ref()
             .filter(|_| problem != self.reported_config_problem)
@@ -100,10 +103,10 @@ impl Reconciler for QuotaReconciler<'_> {
             return Requeue::OnChange;
         };
         match self.process_claims(mode, &config).await {
-            Ok(()) | Err(CallError::Conflict) if self.has_open_work => {
+            Ok(()) | Err(RequestError::Conflict) if self.has_open_work => {
                 Requeue::After(RECHECK_INTERVAL)
             }
-            Ok(()) | Err(CallError::Conflict) => Requeue::OnChange,
+            Ok(()) | Err(RequestError::Conflict) => Requeue::OnChange,
             Err(error) => {
                 warn!(error = error.to_string(), "cannot decide quota claims");
                 Requeue::WithBackoff
@@ -124,27 +127,38 @@ impl Reconciler for QuotaReconciler<'_> {
 }
 
 impl QuotaReconciler<'_> {
-    async fn process_claims(&mut self, mode: Mode, config: &Config) -> Result<(), CallError> {
+    async fn process_claims(
+        &mut self,
+        mode: ControllerMode,
+        config: &QuotaConfig,
+    ) -> Result<(), RequestError> {
         let (controller, cache) = (self.controller, &self.controller.quota);
         let claims: Vec<_> = cache.claims.scan(None, |_| true).collect();
         // The nodes matter only once there is a claim.
         let nodes = (!claims.is_empty()).then(|| controller.nodes.scan(None, |_| true));
         let quotas = cache.quotas.scan(None, |_| true);
-        let book = Book::new(config, nodes.into_iter().flatten(), quotas);
-        let steps = queue(&claims, &book);
-        let lacking = awaiting_default(cache.namespaces.scan(None, |_| true), &claims, &book);
+        let accounting = QuotaAccounting::new(config, nodes.into_iter().flatten(), quotas);
+        let steps = queue_undecided_claims(&claims, &accounting);
+        let lacking = namespaces_awaiting_default(
+            cache.namespaces.scan(None, |_| true),
+            &claims,
+            &accounting,
+        );
         self.has_open_work = !steps.is_empty() || !lacking.is_empty();
 
-        if mode == Mode::DryRun {
-            self.report_dry_run(&steps, book);
+        if mode == ControllerMode::DryRun {
+            self.report_dry_run(&steps, accounting);
             return Ok(());
         }
         self.failed.retain(|_, at| at.elapsed() < RECHECK_INTERVAL);
-        let is_due = |step: &Step| {
+        let is_due = |step: &QueuedClaim| {
             let Some((ClaimPhase::Pending, details)) = &step.claim.decision else {
                 return true;
             };
-            let verdict = step.verdict(&book, controller.cached_requests(&step.claim.namespace));
+            let verdict = step.decide(
+                &accounting,
+                controller.cached_requests(&step.claim.namespace),
+            );
             verdict.is_none_or(|it| {
                 it.phase() != ClaimPhase::Pending
                     || self.last_pass.elapsed() >= RECHECK_INTERVAL && it.to_string() != *details
@@ -152,12 +166,13 @@ impl QuotaReconciler<'_> {
         };
         let mut steps = (steps.iter())
             .filter(|it| controller.should_process(&it.claim.namespace, &self.failed));
-        let is_default_due = |it: &AwaitingDefault| {
+        let is_default_due = |it: &NamespaceAwaitingDefault| {
             let name = &it.namespace;
-            let verdict = || book.decide_default(name, controller.cached_requests(name));
+            let verdict =
+                || accounting.decide_default_claim(name, controller.cached_requests(name));
             controller.should_process(name, &self.failed)
                 && (!it.has_claim
-                    || !book.is_provisional(name)
+                    || !accounting.is_provisional(name)
                     || verdict().phase() == ClaimPhase::Accepted)
         };
         if steps.any(is_due) || lacking.iter().any(is_default_due) {
@@ -167,17 +182,17 @@ impl QuotaReconciler<'_> {
         Ok(())
     }
 
-    /// Tells what would become of each claim, once.
-    fn report_dry_run(&mut self, steps: &[Step], mut book: Book) {
+    /// Reports what would become of each claim, once.
+    fn report_dry_run(&mut self, steps: &[QueuedClaim], mut accounting: QuotaAccounting) {
         let before = std::mem::take(&mut self.reported_in_dry_run);
         for step in steps {
             let claim = &step.claim;
             let requests = self.controller.cached_requests(&claim.namespace);
-            let Some(verdict) = step.verdict(&book, requests) else {
+            let Some(verdict) = step.decide(&accounting, requests) else {
                 continue;
             };
-            if let Verdict::Accepted(amounts) = verdict {
-                book.grant(&claim.namespace, amounts);
+            if let ClaimDecision::Accepted(amounts) = verdict {
+                accounting.record_grant(&claim.namespace, amounts);
             }
             let phase = verdict.phase().name();
             let key = (claim.uid.clone(), claim.generation, phase);

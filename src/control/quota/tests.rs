@@ -5,7 +5,7 @@ use serde_json::json;
 use super::QuotaController;
 use crate::{
     cluster::from_json,
-    model::{Controller, quota::Config},
+    model::{Controller, quota::QuotaConfig},
     testing::{FakeCluster, InjectedFault},
 };
 
@@ -14,7 +14,7 @@ fn start() -> Arc<FakeCluster> {
     let cluster = FakeCluster::new();
     let (quota, capacity) = (&cluster.cache.quota, "{cpu: 100, memory: 100Gi}");
     let data = BTreeMap::from([("capacity".to_owned(), capacity.to_owned())]);
-    quota.set_config(Config::parse(&data).unwrap().0);
+    quota.set_config(QuotaConfig::parse(&data).unwrap().0);
     for namespace in ["a", "b"] {
         quota
             .namespaces

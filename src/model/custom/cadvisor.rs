@@ -1,9 +1,9 @@
 //! The metrics that come from each kubelet's `/metrics/cadvisor`.
 
-use super::{Recipe, metrics_from, recipes};
+use super::{MetricRule, metric_names_for_series, rules_for_metric};
 
-/// Without their prefix, `container_`. Series whose sum over containers means nothing are left out.
-const SERIES: &[&str] = &[
+/// These lack their `container_` prefix. Series that cannot be summed over containers are omitted.
+const CADVISOR_SERIES: &[&str] = &[
     "cpu_cfs_periods_total",
     "cpu_cfs_throttled_periods_total",
     "cpu_cfs_throttled_seconds_total",
@@ -61,15 +61,17 @@ const SERIES: &[&str] = &[
     "threads",
 ];
 
-pub fn cadvisor_metrics() -> impl Iterator<Item = String> {
-    SERIES.iter().flat_map(|series| metrics_from(series))
+pub fn cadvisor_metric_names() -> impl Iterator<Item = String> {
+    CADVISOR_SERIES
+        .iter()
+        .flat_map(|series| metric_names_for_series(series))
 }
 
-/// How to get `metric` from cAdvisor, if it is one of cAdvisor's.
-pub fn cadvisor_recipe(metric: &str) -> Option<Recipe> {
-    let mut recipe = recipes(metric)
+/// Returns `None` unless `metric` is derived from a cAdvisor series.
+pub fn cadvisor_rule_for(metric: &str) -> Option<MetricRule> {
+    let mut rule = rules_for_metric(metric)
         .into_iter()
-        .find(|it| SERIES.contains(&&*it.series[0]) && !it.needs_gauge_type())?;
-    recipe.series[0].insert_str(0, "container_");
-    Some(recipe)
+        .find(|it| CADVISOR_SERIES.contains(&&*it.series[0]) && !it.needs_gauge_type())?;
+    rule.series[0].insert_str(0, "container_");
+    Some(rule)
 }

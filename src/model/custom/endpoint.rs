@@ -1,25 +1,27 @@
-//! Where a pod's metrics are: by its annotations, its Services', or a monitor.
+//! Discovers a pod's metrics endpoints from its annotations, its Services and Prometheus monitors.
 
 use std::{fmt, sync::Arc};
 
-use super::{Missing, Monitor, MonitorTarget, Port, PortRef, Scheme, ScrapeHint, Service};
+use super::{
+    MissingReason, MonitorTarget, Port, PortRef, PrometheusMonitor, Scheme, ScrapeConfig, Service,
+};
 use crate::model::{Name, Pod};
 
 const MAX_ENDPOINTS: usize = 8;
 
-/// A page on a pod. The host is always the pod's own address.
+/// A metrics endpoint of a pod. The host is always the pod's own address.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PodEndpoint {
     pub scheme: Scheme,
     pub port: u16,
-    /// With any query.
+    /// Includes the query string, if any.
     pub path: Name,
-    /// No port was named, and this is one of those that the pod has.
-    pub is_guess: bool,
+    /// No port was configured, so each of the pod's ports is tried.
+    pub is_port_guessed: bool,
     pub source: EndpointSource,
 }
 
-/// The object that names a page.
+/// The object that configures an endpoint.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum EndpointSource {
     #[default]
@@ -34,7 +36,7 @@ pub enum EndpointSource {
 }
 
 impl EndpointSource {
-    fn of_monitor(monitor: &Monitor) -> Self {
+    fn from_monitor(monitor: &PrometheusMonitor) -> Self {
         Self::Monitor {
             target: monitor.target,
             namespace: monitor.namespace.clone(),
@@ -73,36 +75,36 @@ impl fmt::Display for EndpointSource {
 }
 
 impl PodEndpoint {
-    fn has_url_of(&self, other: &Self) -> bool {
+    fn has_same_url(&self, other: &Self) -> bool {
         (self.scheme, self.port, &self.path) == (other.scheme, other.port, &other.path)
     }
 }
 
-impl ScrapeHint {
-    /// The pages meant on `pod`, reached through `service` if the hint is a Service's.
-    fn resolve(
+impl ScrapeConfig {
+    /// `service` is given if the scrape config came from a Service or a ServiceMonitor.
+    fn resolve_endpoints(
         &self,
         pod: &Pod,
         service: Option<&Service>,
         source: &EndpointSource,
     ) -> Result<Vec<PodEndpoint>, String> {
         let (port, scheme, path) = match self {
-            Self::At { port, scheme, path } => (port, *scheme, path),
-            Self::Malformed(mistake) => return Err(mistake.clone()),
+            Self::Valid { port, scheme, path } => (port, *scheme, path),
+            Self::Malformed(problem) => return Err(problem.clone()),
         };
         let ports: Vec<u16> = match (port, service) {
             (None, None) => pod.ports.iter().map(|port| port.target).collect(),
             (None, Some(service)) => service
                 .ports
                 .iter()
-                .filter_map(|port| port.target.on(pod))
+                .filter_map(|port| port.target.resolve_on_pod(pod))
                 .collect(),
             (Some(port), _) => {
-                let is_meant = |it: &&Port<PortRef>| matches!(port, PortRef::Named(name) if it.name.as_ref() == Some(name));
-                let through = service.and_then(|service| service.ports.iter().find(is_meant));
+                let is_port = |it: &&Port<PortRef>| matches!(port, PortRef::Named(name) if it.name.as_ref() == Some(name));
+                let through = service.and_then(|service| service.ports.iter().find(is_port));
                 through
                     .map_or(port, |it| &it.target)
-                    .on(pod)
+                    .resolve_on_pod(pod)
                     .into_iter()
                     .collect()
             }
@@ -115,7 +117,7 @@ impl ScrapeHint {
             _ => Ok(ports
                 .into_iter()
                 .map(|number| PodEndpoint {
-                    is_guess: port.is_none(),
+                    is_port_guessed: port.is_none(),
                     scheme,
                     port: number,
                     path: path.clone(),
@@ -127,7 +129,7 @@ impl ScrapeHint {
 }
 
 impl PortRef {
-    fn on(&self, pod: &Pod) -> Option<u16> {
+    fn resolve_on_pod(&self, pod: &Pod) -> Option<u16> {
         match self {
             Self::Number(number) => Some(*number),
             Self::Named(name) => Some(
@@ -140,29 +142,30 @@ impl PortRef {
     }
 }
 
-/// The pages of `pod`, given the Services and monitors of its namespace. Never empty.
+/// `services` and `monitors` are those of the pod's namespace. An `Ok` result is never empty.
 ///
-/// Each URL is listed once, with the first source that names it. Named ports come before guessed
-/// ones, which must not use up the limit.
-pub fn endpoints_of(
+/// Each URL is listed once, with the first source that configures it. Configured ports come before
+/// guessed ones, so that guesses do not use up the limit.
+pub fn discover_endpoints(
     pod: &Pod,
     services: &[Arc<Service>],
-    monitors: &[Arc<Monitor>],
-) -> Result<Vec<PodEndpoint>, Missing> {
-    let in_front = || services.iter().filter(|it| it.selects(pod));
+    monitors: &[Arc<PrometheusMonitor>],
+) -> Result<Vec<PodEndpoint>, MissingReason> {
+    let selecting = || services.iter().filter(|it| it.selects_pod(pod));
     let (mut named, mut guessed) = (Vec::<PodEndpoint>::new(), Vec::new());
     let mut reason = None;
-    let mut add = |hints: &[ScrapeHint], service: Option<&Service>, source: EndpointSource| {
-        let resolved = hints.iter().filter_map(|hint| {
-            hint.resolve(pod, service, &source)
-                .map_err(|mistake| {
-                    reason.get_or_insert_with(|| format!("{mistake} (in {source})"));
+    let mut add = |configs: &[ScrapeConfig], service: Option<&Service>, source: EndpointSource| {
+        let resolved = configs.iter().filter_map(|config| {
+            config
+                .resolve_endpoints(pod, service, &source)
+                .map_err(|problem| {
+                    reason.get_or_insert_with(|| format!("{problem} (in {source})"));
                 })
                 .ok()
         });
         for endpoint in resolved.flatten() {
-            add_new(
-                if endpoint.is_guess {
+            push_if_new_url(
+                if endpoint.is_port_guessed {
                     &mut guessed
                 } else {
                     &mut named
@@ -171,39 +174,43 @@ pub fn endpoints_of(
             );
         }
     };
-    if let Some(hint) = pod.hint.as_deref() {
-        add(std::slice::from_ref(hint), None, EndpointSource::Pod);
+    if let Some(config) = pod.scrape_config.as_deref() {
+        add(std::slice::from_ref(config), None, EndpointSource::Pod);
     }
-    for service in in_front() {
+    for service in selecting() {
         let source = EndpointSource::Service(service.name.clone());
-        add(service.hint.as_slice(), Some(service), source);
+        add(service.scrape_config.as_slice(), Some(service), source);
     }
     for monitor in monitors {
         if monitor.selects(MonitorTarget::Pods, &pod.labels) {
-            add(&monitor.hints, None, EndpointSource::of_monitor(monitor));
+            add(
+                &monitor.scrape_configs,
+                None,
+                EndpointSource::from_monitor(monitor),
+            );
         }
-        for service in in_front().filter(|it| monitor.selects(MonitorTarget::Services, &it.labels))
+        for service in selecting().filter(|it| monitor.selects(MonitorTarget::Services, &it.labels))
         {
             add(
-                &monitor.hints,
+                &monitor.scrape_configs,
                 Some(service),
-                EndpointSource::of_monitor(monitor),
+                EndpointSource::from_monitor(monitor),
             );
         }
     }
 
     let mut endpoints = named;
     for endpoint in guessed {
-        add_new(&mut endpoints, endpoint);
+        push_if_new_url(&mut endpoints, endpoint);
     }
     if endpoints.is_empty() {
-        return Err(reason.map_or(Missing::NoAnnotation, Missing::BadAnnotation));
+        return Err(reason.map_or(MissingReason::NoAnnotation, MissingReason::BadAnnotation));
     }
     Ok(endpoints)
 }
 
-fn add_new(endpoints: &mut Vec<PodEndpoint>, endpoint: PodEndpoint) {
-    if endpoints.len() < MAX_ENDPOINTS && !endpoints.iter().any(|it| it.has_url_of(&endpoint)) {
+fn push_if_new_url(endpoints: &mut Vec<PodEndpoint>, endpoint: PodEndpoint) {
+    if endpoints.len() < MAX_ENDPOINTS && !endpoints.iter().any(|it| it.has_same_url(&endpoint)) {
         endpoints.push(endpoint);
     }
 }
@@ -213,12 +220,12 @@ mod tests {
     use super::*;
     use crate::model::Selector;
 
-    fn hint(annotations: &[(&str, &str)]) -> Option<ScrapeHint> {
+    fn hint(annotations: &[(&str, &str)]) -> Option<ScrapeConfig> {
         let keys: Vec<_> = annotations
             .iter()
             .map(|(key, _)| format!("prometheus.io/{key}"))
             .collect();
-        ScrapeHint::from_annotations(
+        ScrapeConfig::from_annotations(
             keys.iter()
                 .zip(annotations)
                 .map(|(key, (_, value))| (&**key, *value)),
@@ -233,13 +240,13 @@ mod tests {
         let ports = [port("web", 8080), port("stats", 9090)].into();
         Pod {
             ports,
-            hint: hint(annotations).map(Arc::new),
+            scrape_config: hint(annotations).map(Arc::new),
             ..Pod::default()
         }
     }
 
-    fn urls(pod: &Pod, services: &[Arc<Service>], monitors: &[Arc<Monitor>]) -> String {
-        match endpoints_of(pod, services, monitors) {
+    fn urls(pod: &Pod, services: &[Arc<Service>], monitors: &[Arc<PrometheusMonitor>]) -> String {
+        match discover_endpoints(pod, services, monitors) {
             Ok(all) => all
                 .iter()
                 .map(|it| format!("{}:{}{}", it.scheme, it.port, it.path))
@@ -250,7 +257,7 @@ mod tests {
     }
 
     #[test]
-    fn annotations_work_as_people_type_them_or_name_the_mistake() {
+    fn annotations_work_as_people_type_them_or_name_the_invalid_value() {
         let on = ("scrape", "true");
         for (annotations, expected) in [
             (&[on][..], "http:8080/metrics http:9090/metrics"),
@@ -281,23 +288,23 @@ mod tests {
     }
 
     #[test]
-    fn services_and_monitors_add_pages_but_never_repeat_a_url() {
+    fn services_and_monitors_add_endpoints_but_never_repeat_a_url() {
         let service = Arc::new(Service {
             selector: Some(Selector::default()),
             ports: vec![Port {
                 name: Some("metrics".into()),
                 target: PortRef::Named("stats".into()),
             }],
-            hint: hint(&[("scrape", "true"), ("port", "9153")]),
+            scrape_config: hint(&[("scrape", "true"), ("port", "9153")]),
             ..Service::default()
         });
-        let monitor = Arc::new(Monitor {
+        let monitor = Arc::new(PrometheusMonitor {
             namespace: "a".into(),
             name: "m".into(),
             target: MonitorTarget::Services,
             namespaces: None,
             selector: Selector::default(),
-            hints: vec![ScrapeHint::new(Some("metrics"), None, Some("/m"), [])],
+            scrape_configs: vec![ScrapeConfig::new(Some("metrics"), None, Some("/m"), [])],
             ignored_fields: Vec::new(),
         });
         let (services, monitors) = ([service], [monitor]);

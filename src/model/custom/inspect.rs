@@ -1,27 +1,27 @@
-//! What a pod's pages offer in place of a metric that they lack.
+//! Suggests similar metric names when a pod's endpoints lack the requested one.
 
 use std::{collections::BTreeSet, fmt::Write, sync::Arc};
 
 use futures::future::BoxFuture;
 
 use super::PodEndpoint;
-use crate::model::{PageStatus, Pod};
+use crate::model::{EndpointStatus, Pod};
 
 const MAX_SUGGESTIONS: usize = 3;
 
-/// Scrapes a pod's pages once. `None` means that too many others are being scraped that way.
-pub type Inspect = Arc<
-    dyn Fn(Arc<Pod>, Vec<PodEndpoint>) -> BoxFuture<'static, Option<Arc<[PageStatus]>>>
+/// Scrapes a pod's endpoints once. It yields `None` if too many such scrapes are in flight.
+pub type ScrapeOnceFn = Arc<
+    dyn Fn(Arc<Pod>, Vec<PodEndpoint>) -> BoxFuture<'static, Option<Arc<[EndpointStatus]>>>
         + Send
         + Sync,
 >;
 
-/// What to append to the reason that `pages` lack `metric`. It may be empty.
-pub fn name_suggestions(metric: &str, pages: &[PageStatus]) -> String {
+/// Returns text to append to the message that `pages` lack `metric`. It may be empty.
+pub fn suggest_metric_names(metric: &str, pages: &[EndpointStatus]) -> String {
     let offered = pages
         .iter()
         .flat_map(|page| (page.metrics.iter().flatten()).chain(&page.metrics_without_series));
-    let mut text = match &nearest(metric, offered.map(|name| &**name).collect())[..] {
+    let mut text = match &most_similar_names(metric, offered.map(|name| &**name).collect())[..] {
         [] => String::new(),
         names => format!(
             "; the nearest names are {} (some programs list a labelled metric only after its \
@@ -29,7 +29,7 @@ pub fn name_suggestions(metric: &str, pages: &[PageStatus]) -> String {
             names.join(", ")
         ),
     };
-    let renames = |page: &&PageStatus| page.ignored_fields.contains(&"metricRelabelings");
+    let renames = |page: &&EndpointStatus| page.ignored_fields.contains(&"metricRelabelings");
     if let Some(page) = pages.iter().find(renames) {
         let _ = write!(
             text,
@@ -40,8 +40,8 @@ pub fn name_suggestions(metric: &str, pages: &[PageStatus]) -> String {
     text
 }
 
-/// The most alike first, and equals in the order of the alphabet.
-fn nearest<'a>(metric: &str, offered: BTreeSet<&'a str>) -> Vec<&'a str> {
+/// The most similar name comes first, and ties are in alphabetical order.
+fn most_similar_names<'a>(metric: &str, offered: BTreeSet<&'a str>) -> Vec<&'a str> {
     let with_likeness = |name| (strsim::sorensen_dice(metric, name), name);
     let mut ranked: Vec<_> = offered.into_iter().map(with_likeness).collect();
     ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
@@ -57,7 +57,7 @@ mod tests {
     fn the_three_names_that_are_most_alike_are_suggested() {
         let offered = ["aa", "bb", "http_errors", "http_requests"];
         assert_eq!(
-            nearest("http_requests_total", offered.into()),
+            most_similar_names("http_requests_total", offered.into()),
             ["http_requests", "http_errors", "aa"]
         );
     }

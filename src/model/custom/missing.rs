@@ -1,9 +1,9 @@
 //! Why a custom metric has no value.
 
-use crate::model::{Name, ScrapeFault, WallTime};
+use crate::model::{Name, ScrapeError, WallTime};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Missing {
+pub enum MissingReason {
     #[error("it is not running")]
     NotRunning,
     #[error(
@@ -14,18 +14,18 @@ pub enum Missing {
     #[error("its scrape settings are wrong: {0}")]
     BadAnnotation(String),
     #[error("cannot scrape it: {fault}")]
-    Failed {
-        fault: ScrapeFault,
+    ScrapeFailed {
+        fault: ScrapeError,
         /// An earlier scrape found the series.
         had_series: bool,
     },
     #[error("the pages that answer lack it, and another cannot be scraped: {0}")]
-    PartlyScraped(ScrapeFault),
+    PartlyScraped(ScrapeError),
     #[error("no such series")]
     NoSuchSeries,
     #[error("its page had that series, and has stopped listing it")]
     SeriesGone { last_listed: WallTime },
-    /// The page has only a `# TYPE` line for it.
+    /// The endpoint has only a `# TYPE` line for the metric.
     #[error(
         "the name is right, but it has no series yet: a labelled metric gets one with its first \
          event, such as a request"
@@ -50,16 +50,16 @@ pub enum Missing {
     #[error("its last sample is too old")]
     Stale,
     #[error("its pods give series of different types under that name")]
-    Mixed,
+    MixedTypes,
     #[error("it has no Ready pod that offers the metric")]
     NoPods,
     #[error("pod {0}: {1}")]
-    OfPod(Name, Box<Self>),
+    InPod(Name, Box<Self>),
 }
 
-impl Missing {
-    /// Whether the source, as far as is known, never had the metric.
-    pub fn is_absence(&self) -> bool {
+impl MissingReason {
+    /// Whether, as far as is known, the target never exposed the metric.
+    pub fn is_not_exposed(&self) -> bool {
         matches!(
             self,
             Self::NotRunning
@@ -70,33 +70,36 @@ impl Missing {
                 | Self::SeriesGone { .. }
                 | Self::NoSeriesYet
                 | Self::NoMatchingSeries
-                | Self::Failed {
+                | Self::ScrapeFailed {
                     had_series: false,
                     ..
                 }
         )
     }
 
-    pub fn is_failure(&self) -> bool {
-        matches!(self, Self::Failed { .. } | Self::PartlyScraped(_))
+    pub fn is_scrape_failure(&self) -> bool {
+        matches!(self, Self::ScrapeFailed { .. } | Self::PartlyScraped(_))
     }
 
-    /// Whether a page that answers knows the name, and has no series for the query.
+    /// Whether the endpoint declares the metric, but has no series that match the query.
     pub fn is_empty_result(&self) -> bool {
         matches!(self, Self::NoSeriesYet | Self::NoMatchingSeries)
     }
 
     pub fn may_be_misspelt(&self) -> bool {
-        matches!(self.root(), Self::NoSuchSeries | Self::PartlyScraped(_))
+        matches!(
+            self.root_cause(),
+            Self::NoSuchSeries | Self::PartlyScraped(_)
+        )
     }
 
-    /// For programs, in a `Status`'s `details.causes`. These words do not change.
-    pub fn reason(&self) -> &'static str {
+    /// The code in a `Status`'s `details.causes`. Clients depend on it, so it must not change.
+    pub fn reason_code(&self) -> &'static str {
         match self {
             Self::NotRunning => "NotRunning",
             Self::NoAnnotation => "NoAnnotation",
             Self::BadAnnotation(_) => "BadAnnotation",
-            Self::Failed { .. } => "ScrapeFailed",
+            Self::ScrapeFailed { .. } => "ScrapeFailed",
             Self::PartlyScraped(_) => "PartlyScraped",
             Self::NoSuchSeries => "NoSuchSeries",
             Self::SeriesGone { .. } => "SeriesGone",
@@ -107,15 +110,15 @@ impl Missing {
             Self::OverLimit(_) => "OverLimit",
             Self::NotFinite => "NotFinite",
             Self::Stale => "Stale",
-            Self::Mixed => "MixedTypes",
+            Self::MixedTypes => "MixedTypes",
             Self::NoPods => "NoPods",
-            Self::OfPod(_, inner) => inner.reason(),
+            Self::InPod(_, inner) => inner.reason_code(),
         }
     }
 
-    pub fn root(&self) -> &Self {
+    pub fn root_cause(&self) -> &Self {
         match self {
-            Self::OfPod(_, inner) => inner,
+            Self::InPod(_, inner) => inner,
             _ => self,
         }
     }

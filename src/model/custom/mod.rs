@@ -1,24 +1,27 @@
-//! The vocabulary of custom metrics: what is asked for, where it is found, and why it may not be.
+//! Custom metrics: requests for them, their scrape endpoints, and why one may have no value.
 
 mod cadvisor;
 mod endpoint;
-mod hint;
 mod inspect;
 mod missing;
 mod naming;
 mod records;
-mod want;
+mod request;
+mod scrape_config;
 
 #[cfg(test)]
 pub use self::endpoint::EndpointSource;
 pub use self::{
-    cadvisor::{cadvisor_metrics, cadvisor_recipe},
-    endpoint::{PodEndpoint, endpoints_of},
-    hint::{PortRef, Scheme, ScrapeHint},
-    inspect::{Inspect, name_suggestions},
-    missing::Missing,
-    naming::{Formula, Recipe, metrics_from, metrics_on_page, recipes},
-    records::{Monitor, MonitorTarget, Service},
-    want::{Kind, Pick, Query, Scope, Want},
+    cadvisor::{cadvisor_metric_names, cadvisor_rule_for},
+    endpoint::{PodEndpoint, discover_endpoints},
+    inspect::{ScrapeOnceFn, suggest_metric_names},
+    missing::MissingReason,
+    naming::{
+        MetricFormula, MetricRule, metric_names_for_series, rules_for_metric,
+        unambiguous_metric_names,
+    },
+    records::{MonitorTarget, PrometheusMonitor, Service},
+    request::{MetricQuery, ObjectFilter, ObjectKind, ObjectScope, SeriesRequest},
+    scrape_config::{PortRef, Scheme, ScrapeConfig},
 };
 pub use super::object::pod::Port;

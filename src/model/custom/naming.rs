@@ -1,66 +1,70 @@
-//! From a metric's name to the series behind it, and back. A name as it stands on the page comes
-//! first. The other rules are prometheus-adapter's defaults, in which a series' suffix decides
-//! what it is.
+//! Maps a metric's name to the series that it is derived from, and back. A series of exactly that
+//! name wins. The other rules are prometheus-adapter's defaults, which go by a series' suffix.
 
 const PERCENTILES: [u8; 4] = [50, 90, 95, 99];
 
-/// One way to work a metric out.
+/// One way to derive a metric from scraped series.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Recipe {
-    pub formula: Formula,
-    /// One name, or for a mean the sum's and the count's.
+pub struct MetricRule {
+    pub formula: MetricFormula,
+    /// One name, or for a mean the names of the sum and the count.
     pub series: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Formula {
+pub enum MetricFormula {
     Latest,
     Rate,
     Mean,
     Percentile(u8),
 }
 
-impl Recipe {
-    /// Whether it applies only if the page's `# TYPE` says that the series is a gauge. A counter's
-    /// running total is nothing to scale on.
+impl MetricRule {
+    /// Whether the rule applies only if `# TYPE` declares the series a gauge. A counter's running
+    /// total is useless for scaling.
     pub fn needs_gauge_type(&self) -> bool {
-        self.formula == Formula::Latest && self.series[0].ends_with("_total")
+        self.formula == MetricFormula::Latest && self.series[0].ends_with("_total")
     }
 }
 
-/// The ways to get `metric` from a pod's page. The first whose series are there is used.
-pub fn recipes(metric: &str) -> Vec<Recipe> {
-    let recipe = |formula, stem: &str, suffixes: &[&str]| Recipe {
+/// The rules are in order of preference. The first one whose series exist is used.
+pub fn rules_for_metric(metric: &str) -> Vec<MetricRule> {
+    let rule = |formula, stem: &str, suffixes: &[&str]| MetricRule {
         formula,
         series: suffixes
             .iter()
             .map(|suffix| format!("{stem}{suffix}"))
             .collect(),
     };
-    let rates =
-        |stem| ["_seconds_total", "_total"].map(|suffix| recipe(Formula::Rate, stem, &[suffix]));
-    let mut recipes = vec![recipe(Formula::Latest, metric, &[""])];
-    recipes.extend(rates(metric));
+    let rates = |stem| {
+        ["_seconds_total", "_total"].map(|suffix| rule(MetricFormula::Rate, stem, &[suffix]))
+    };
+    let mut rules = vec![rule(MetricFormula::Latest, metric, &[""])];
+    rules.extend(rates(metric));
     if let Some(stem) = metric.strip_suffix("_per_second") {
-        // Where both are there, the plain name leads to the seconds, and this one to the count.
-        recipes.extend(rates(stem).into_iter().rev());
+        // If both counters exist, `X` means `X_seconds_total`, so `X_per_second` means `X_total`.
+        rules.extend(rates(stem).into_iter().rev());
         if stem.ends_with("_count") || stem.ends_with("_sum") {
-            recipes.push(recipe(Formula::Rate, stem, &[""]));
+            rules.push(rule(MetricFormula::Rate, stem, &[""]));
         }
     }
     if let Some(stem) = metric.strip_suffix("_avg") {
-        recipes.push(recipe(Formula::Mean, stem, &["_sum", "_count"]));
+        rules.push(rule(MetricFormula::Mean, stem, &["_sum", "_count"]));
     }
     for percentile in PERCENTILES {
         if let Some(stem) = metric.strip_suffix(&format!("_p{percentile}")) {
-            recipes.push(recipe(Formula::Percentile(percentile), stem, &["_bucket"]));
+            rules.push(rule(
+                MetricFormula::Percentile(percentile),
+                stem,
+                &["_bucket"],
+            ));
         }
     }
-    recipes
+    rules
 }
 
-/// The metrics that are worth showing to a person for a series of this name.
-pub fn metrics_from(series: &str) -> Vec<String> {
+/// Only the names that are worth listing for a user are returned.
+pub fn metric_names_for_series(series: &str) -> Vec<String> {
     if let Some(stem) = series
         .strip_suffix("_seconds_total")
         .or(series.strip_suffix("_total"))
@@ -79,13 +83,13 @@ pub fn metrics_from(series: &str) -> Vec<String> {
     }
 }
 
-/// Like [`metrics_from`], but a counter whose short name leads to another series of the page is
-/// offered as `X_per_second`.
-pub fn metrics_on_page(series: &str, is_on_page: impl Fn(&str) -> bool) -> Vec<String> {
-    let metrics = metrics_from(series);
+/// Like [`metric_names_for_series`], but a counter whose short name would resolve to another series
+/// of the same endpoint is listed as `X_per_second`.
+pub fn unambiguous_metric_names(series: &str, is_exposed: impl Fn(&str) -> bool) -> Vec<String> {
+    let metrics = metric_names_for_series(series);
     let leads_elsewhere = |metric: &String| {
-        let mut candidates = recipes(metric).into_iter();
-        (candidates.find(|it| is_on_page(&it.series[0]))).is_some_and(|it| it.series[0] != series)
+        let mut candidates = rules_for_metric(metric).into_iter();
+        (candidates.find(|it| is_exposed(&it.series[0]))).is_some_and(|it| it.series[0] != series)
     };
     match series.strip_suffix("_total") {
         Some(stem) if metrics.iter().any(leads_elsewhere) => vec![format!("{stem}_per_second")],
@@ -97,8 +101,8 @@ pub fn metrics_on_page(series: &str, is_on_page: impl Fn(&str) -> bool) -> Vec<S
 mod tests {
     use super::*;
 
-    fn formula(metric: &str, series: &str) -> Option<Formula> {
-        recipes(metric)
+    fn formula(metric: &str, series: &str) -> Option<MetricFormula> {
+        rules_for_metric(metric)
             .iter()
             .find(|it| it.series[0] == series && !it.needs_gauge_type())
             .map(|it| it.formula)
@@ -106,7 +110,7 @@ mod tests {
 
     #[test]
     fn names_follow_the_adapters_default_rules() {
-        use Formula::*;
+        use MetricFormula::*;
         for (metric, series, expected) in [
             ("http_requests", "http_requests_total", Some(Rate)),
             (
@@ -137,7 +141,7 @@ mod tests {
 
     #[test]
     fn per_second_prefers_the_count_to_the_seconds() {
-        let all = recipes("jobs_per_second");
+        let all = rules_for_metric("jobs_per_second");
         let place = |series| all.iter().position(|it| it.series == [series]).unwrap();
         assert!(place("jobs_total") < place("jobs_seconds_total"));
     }
@@ -152,7 +156,7 @@ mod tests {
             "a_sum",
             "a_count",
         ] {
-            for metric in metrics_from(series) {
+            for metric in metric_names_for_series(series) {
                 assert!(formula(&metric, series).is_some(), "{metric}");
             }
         }

@@ -1,6 +1,6 @@
-//! What Plimsoll keeps of a Service and of a monitor.
+//! The cached fields of a Service and of a Prometheus monitor.
 
-use super::{PortRef, ScrapeHint};
+use super::{PortRef, ScrapeConfig};
 use crate::model::{Labels, Name, Pod, Selector, object::pod::Port};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -11,20 +11,20 @@ pub struct Service {
     /// `None` selects no pod.
     pub selector: Option<Selector>,
     pub ports: Vec<Port<PortRef>>,
-    pub hint: Option<ScrapeHint>,
+    pub scrape_config: Option<ScrapeConfig>,
 }
 
 /// A PodMonitor or a ServiceMonitor.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Monitor {
+pub struct PrometheusMonitor {
     pub namespace: Name,
     pub name: Name,
     pub target: MonitorTarget,
     /// `None` means all.
     pub namespaces: Option<Vec<Name>>,
     pub selector: Selector,
-    pub hints: Vec<ScrapeHint>,
-    /// Those of its fields that change what Prometheus stores, and that Plimsoll does not apply.
+    pub scrape_configs: Vec<ScrapeConfig>,
+    /// The fields that it sets which change what Prometheus stores, but which Plimsoll ignores.
     pub ignored_fields: Vec<&'static str>,
 }
 
@@ -35,13 +35,13 @@ pub enum MonitorTarget {
 }
 
 impl Service {
-    pub(super) fn selects(&self, pod: &Pod) -> bool {
+    pub(super) fn selects_pod(&self, pod: &Pod) -> bool {
         (self.selector.as_ref()).is_some_and(|it| it.matches(&pod.labels))
     }
 }
 
-impl Monitor {
-    pub fn covers(&self, namespace: &Name) -> bool {
+impl PrometheusMonitor {
+    pub fn covers_namespace(&self, namespace: &Name) -> bool {
         self.namespaces
             .as_ref()
             .is_none_or(|names| names.contains(namespace))

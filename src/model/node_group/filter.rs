@@ -2,23 +2,23 @@
 
 use std::str::FromStr;
 
-use crate::model::{Name, Selector, bare, is_subdomain, value::syntax::is_label_key};
+use crate::model::{Name, Selector, is_dns_subdomain, trim_quotes, value::syntax::is_label_key};
 
-/// Such as `clusterapi:namespace=prod,clusterName=shop,pool=spot`. Every part must hold.
+/// Such as `clusterapi:namespace=prod,clusterName=shop,pool=spot`. Every part must match.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct GroupFilter {
+pub struct DiscoveryFilter {
     namespace: Option<Name>,
     cluster: Option<Name>,
     labels: Selector,
 }
 
-/// A group must pass one. With none, every group counts.
+/// A node group must match one of the filters. With no filter, every group matches.
 #[derive(Clone, Debug, Default)]
-pub struct GroupFilters(pub Vec<GroupFilter>);
+pub struct DiscoveryFilters(pub Vec<DiscoveryFilter>);
 
-impl GroupFilters {
-    pub fn admit(&self, group: &super::NodeGroup) -> bool {
-        let passes = |it: &GroupFilter| {
+impl DiscoveryFilters {
+    pub fn matches(&self, group: &super::NodeGroup) -> bool {
+        let passes = |it: &DiscoveryFilter| {
             (it.namespace.as_ref()).is_none_or(|it| *it == group.namespace)
                 && it.cluster.as_ref().is_none_or(|it| *it == group.cluster)
                 && it.labels.matches(&group.labels)
@@ -26,19 +26,19 @@ impl GroupFilters {
         self.0.is_empty() || self.0.iter().any(passes)
     }
 
-    /// The namespace that all groups are in, so that rights in that one are enough.
-    pub fn namespace(&self) -> Option<&Name> {
+    /// The namespace that every filter names, if any. RBAC rights in that one are then enough.
+    pub fn common_namespace(&self) -> Option<&Name> {
         let first = self.0.first()?.namespace.as_ref();
         first.filter(|_| self.0.iter().all(|it| it.namespace.as_ref() == first))
     }
 }
 
-impl FromStr for GroupFilter {
+impl FromStr for DiscoveryFilter {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let form = "expected clusterapi: and then KEY=VALUE, such as clusterapi:clusterName=shop";
-        let (_, parts) = (bare(text).split_once(':'))
+        let (_, parts) = (trim_quotes(text).split_once(':'))
             .filter(|(provider, _)| provider.trim().eq_ignore_ascii_case("clusterapi"))
             .ok_or(form)?;
         let (mut namespace, mut cluster, mut labels) = (None, None, Vec::new());
@@ -55,7 +55,7 @@ impl FromStr for GroupFilter {
                 _ => return Err(format!("{key:?} is not a label's key")),
             };
             let name = value.to_ascii_lowercase();
-            if !is_subdomain(&name) || named.replace(name.as_str().into()).is_some() {
+            if !is_dns_subdomain(&name) || named.replace(name.as_str().into()).is_some() {
                 return Err(format!("{key} takes one Kubernetes name"));
             }
         }
@@ -76,7 +76,7 @@ mod tests {
 
     #[test]
     fn a_filter_is_read_as_people_type_it() {
-        let clean = "clusterapi:namespace=a,clusterName=b,pool=spot".parse::<GroupFilter>();
+        let clean = "clusterapi:namespace=a,clusterName=b,pool=spot".parse::<DiscoveryFilter>();
         let typed = "' ClusterAPI: pool = spot, clustername=B ,Namespace=a,'\r\n".parse();
         assert_eq!(Ok(clean.unwrap()), typed);
     }
@@ -92,7 +92,7 @@ mod tests {
             "clusterapi:namespace=a/b",
             "clusterapi:namespace=a,namespace=b",
         ] {
-            assert!(text.parse::<GroupFilter>().is_err(), "{text}");
+            assert!(text.parse::<DiscoveryFilter>().is_err(), "{text}");
         }
     }
 
@@ -100,7 +100,7 @@ mod tests {
     fn the_watch_is_narrowed_only_if_every_filter_names_the_same_namespace() {
         let namespace = |parts: [&str; 2]| {
             let filters = parts.map(|it| format!("clusterapi:{it}").parse().unwrap());
-            GroupFilters(filters.into()).namespace().cloned()
+            DiscoveryFilters(filters.into()).common_namespace().cloned()
         };
         assert_eq!(namespace(["namespace=a"; 2]), Some("a".into()));
         assert_eq!(namespace(["namespace=a", "namespace=b"]), None);

@@ -1,27 +1,27 @@
-//! What Plimsoll keeps of Cluster API's objects.
+//! The cached fields of Cluster API's objects.
 
 mod filter;
-mod share;
-mod terms;
+mod fraction;
+mod options;
 
 use std::fmt;
 
 pub use self::{
-    filter::{GroupFilter, GroupFilters},
-    share::Share,
-    terms::{Mistake, Terms},
+    filter::{DiscoveryFilter, DiscoveryFilters},
+    fraction::Fraction,
+    options::{InvalidAnnotation, NodeGroupOptions},
 };
 use super::{Labels, Name, Resources, Taint, Uid, WallTime, scaling::Replicas};
 
 pub const API_GROUP: &str = "cluster.x-k8s.io";
 /// The newest first.
 pub const API_VERSIONS: [&str; 2] = ["v1beta2", "v1beta1"];
-/// An annotation on a Machine: when its group shrinks, it goes first.
+/// An annotation on a Machine, which is then deleted first when its group scales down.
 pub const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
-/// The value of [`DELETE_MACHINE`] by which Plimsoll knows the annotation for its own.
-pub const OWN_MARK: &str = "plimsoll";
+/// The value by which Plimsoll recognizes a [`DELETE_MACHINE`] annotation that it set itself.
+pub const DELETE_MACHINE_VALUE: &str = "plimsoll";
 /// The taint of a node that is being removed. Load balancers and kube-proxy know this name.
-pub const TO_BE_DELETED: &str = "ToBeDeletedByClusterAutoscaler";
+pub const TO_BE_DELETED_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 
 /// A `MachineDeployment`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,28 +33,26 @@ pub struct NodeGroup {
     pub labels: Labels,
     pub cluster: Name,
     pub replicas: Replicas,
-    /// Also while it is being deleted, or has no count yet.
+    /// Also true while the group is being deleted, or has no replica count yet.
     pub is_paused: bool,
     /// `None` for a group that has not opted in.
-    pub terms: Result<Option<Terms>, Mistake>,
-    /// Those of its template that Cluster API passes on to nodes.
+    pub options: Result<Option<NodeGroupOptions>, InvalidAnnotation>,
+    /// The labels in its template that Cluster API propagates to nodes.
     pub node_labels: Vec<(Name, Name)>,
     pub node_taints: Vec<Taint>,
-    pub infrastructure: Option<TemplateRef>,
+    pub infrastructure: Option<MachineTemplateRef>,
 }
 
-/// Names a provider's machine template.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct TemplateRef {
+pub struct MachineTemplateRef {
     pub api_group: Name,
     pub kind: Name,
     pub namespace: Name,
     pub name: Name,
 }
 
-/// What a provider's template says of its machines.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct MachineShape {
+pub struct MachineTemplateStatus {
     pub capacity: Resources,
     pub os: Option<Name>,
     pub architecture: Option<Name>,
@@ -66,7 +64,7 @@ pub struct MachineSet {
     pub name: Name,
     pub group: Option<Uid>,
     pub revision: u64,
-    /// Whether it has, or wants, any Machine.
+    /// Whether its current or desired number of Machines is above zero.
     pub is_in_use: bool,
 }
 
@@ -75,25 +73,25 @@ pub struct Machine {
     pub namespace: Name,
     pub name: Name,
     pub uid: Uid,
-    pub set: Option<Name>,
+    pub owner_set: Option<Name>,
     pub created: WallTime,
     pub provider_id: Option<Name>,
     pub node: Option<Name>,
     pub failure: Option<Name>,
     pub is_deleting: bool,
     /// Who set [`DELETE_MACHINE`].
-    pub marked_by: Option<Marker>,
+    pub delete_requester: Option<DeleteRequester>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Marker {
+pub enum DeleteRequester {
     Plimsoll,
     Other,
 }
 
 impl NodeGroup {
-    pub fn terms(&self) -> Option<&Terms> {
-        self.terms.as_ref().ok()?.as_ref()
+    pub fn options(&self) -> Option<&NodeGroupOptions> {
+        self.options.as_ref().ok()?.as_ref()
     }
 }
 

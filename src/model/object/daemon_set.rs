@@ -1,4 +1,4 @@
-//! What Plimsoll keeps of a DaemonSet.
+//! The cached fields of a DaemonSet.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! What Plimsoll keeps of a `PodDisruptionBudget`.
+//! The cached fields of a `PodDisruptionBudget`.
 
 use crate::model::{Name, Pod, Selector};
 
@@ -8,12 +8,12 @@ pub struct DisruptionBudget {
     pub name: Name,
     /// `None` selects no pod.
     pub selector: Option<Selector>,
-    /// How many evictions it allows now: none, while its status is behind its spec.
-    pub allowed: usize,
+    /// This is zero while the status is stale.
+    pub disruptions_allowed: usize,
 }
 
 impl DisruptionBudget {
-    pub fn covers(&self, pod: &Pod) -> bool {
+    pub fn selects_pod(&self, pod: &Pod) -> bool {
         self.namespace == pod.namespace
             && (self.selector.as_ref()).is_some_and(|it| it.matches(&pod.labels))
     }

@@ -1,4 +1,4 @@
-//! What Plimsoll keeps of an HPA: its target, and the custom metrics that it asks for.
+//! The cached fields of an HPA: its target, and the custom metrics that it requests.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use k8s_openapi::api::autoscaling::v2::{
 
 use crate::model::{
     Name, Selector,
-    custom::{Kind, Pick, Query, Scope, Want},
+    custom::{MetricQuery, ObjectFilter, ObjectKind, ObjectScope, SeriesRequest},
     scaling::Replicas,
     value::syntax::api_group,
 };
@@ -31,11 +31,10 @@ pub struct ObjectRef {
     pub name: Name,
 }
 
-/// A Pods or an Object metric.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CustomMetric {
-    OfPods(Arc<Query>),
-    OfObject(Want),
+    Pods(Arc<MetricQuery>),
+    Object(SeriesRequest),
 }
 
 impl From<&CrossVersionObjectReference> for ObjectRef {
@@ -50,11 +49,11 @@ impl From<&CrossVersionObjectReference> for ObjectRef {
 }
 
 impl ObjectRef {
-    pub fn is_same(&self, other: &Self) -> bool {
+    pub fn is_same_object(&self, other: &Self) -> bool {
         self.name == other.name && self.canonical() == other.canonical()
     }
 
-    /// Equal for all the ways to write a reference to one object.
+    /// The result is the same for all the ways to write a reference to one object.
     pub fn canonical(&self) -> Self {
         Self {
             group: self
@@ -71,44 +70,46 @@ impl ObjectRef {
     }
 
     /// The kind, if it is one that Plimsoll watches.
-    pub fn known_kind(&self) -> Option<Kind> {
+    pub fn known_kind(&self) -> Option<ObjectKind> {
         // A reference may leave its API version out.
         let group = Some(&*self.group).filter(|it| !it.is_empty());
-        Kind::of(group, &self.kind)
+        ObjectKind::from_group_kind(group, &self.kind)
     }
 }
 
 impl CustomMetric {
     /// `None` for another type of metric, and for one that could never be served.
-    pub fn of(namespace: &Name, spec: &MetricSpec) -> Option<Self> {
+    pub fn from_metric_spec(namespace: &Name, spec: &MetricSpec) -> Option<Self> {
         if let Some(pods) = &spec.pods {
-            return query(&pods.metric).map(Self::OfPods);
+            return parse_metric_query(&pods.metric).map(Self::Pods);
         }
         let source = spec.object.as_ref()?;
         let object = ObjectRef::from(&source.described_object);
-        let kind = object.known_kind().filter(|kind| *kind != Kind::Node)?;
-        // Like the HPA, take any namespace for the referrer's own.
-        let name = if kind == Kind::Namespace {
+        let kind = object
+            .known_kind()
+            .filter(|kind| *kind != ObjectKind::Node)?;
+        // As in the HPA, a reference to any Namespace means the referrer's own.
+        let name = if kind == ObjectKind::Namespace {
             namespace.clone()
         } else {
             object.name
         };
-        let scope = Scope {
+        let scope = ObjectScope {
             kind,
             namespace: Some(namespace.clone()),
-            pick: Pick::Named(name),
+            filter: ObjectFilter::Named(name),
         };
-        Some(Self::OfObject(Want {
+        Some(Self::Object(SeriesRequest {
             scope,
-            query: query(&source.metric)?,
+            query: parse_metric_query(&source.metric)?,
         }))
     }
 }
 
-fn query(metric: &MetricIdentifier) -> Option<Arc<Query>> {
+fn parse_metric_query(metric: &MetricIdentifier) -> Option<Arc<MetricQuery>> {
     let selector = metric
         .selector
         .as_ref()
-        .map_or(Some(Selector::default()), Selector::from_object)?;
-    Query::new(&metric.name, selector).ok()
+        .map_or(Some(Selector::default()), Selector::from_label_selector)?;
+    MetricQuery::new(&metric.name, selector).ok()
 }

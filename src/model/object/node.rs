@@ -1,9 +1,9 @@
-//! What Plimsoll keeps of a Node.
+//! The cached fields of a Node.
 
 use std::str::FromStr;
 
 use crate::model::{
-    DrainMarks, Labels, Name, Nanocores, Readiness, Resources, Taint, Uid, WallTime,
+    Labels, Name, Nanocores, NodeDrainState, ReadyCondition, Resources, Taint, Uid, WallTime,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,13 +18,13 @@ pub struct Node {
     pub cpu_capacity: Option<Nanocores>,
     pub allocatable: Resources,
     pub taints: Box<[Taint]>,
-    pub readiness: Option<Readiness>,
+    pub readiness: Option<ReadyCondition>,
     pub is_cordoned: bool,
     pub is_deleting: bool,
-    pub drain: Option<Box<DrainMarks>>,
+    pub drain: Option<Box<NodeDrainState>>,
     pub provider_id: Option<Name>,
     /// From the annotation `cluster-autoscaler.kubernetes.io/scale-down-disabled`.
-    pub is_kept: bool,
+    pub is_scale_down_disabled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,12 +56,12 @@ impl FromStr for AddressType {
 }
 
 impl Node {
-    /// Empty where the drain controller has no business with it.
-    pub fn drain_marks(&self) -> &DrainMarks {
-        self.drain.as_deref().unwrap_or(DrainMarks::NONE)
+    /// Empty for a node that has no drain annotations.
+    pub fn drain_state(&self) -> &NodeDrainState {
+        self.drain.as_deref().unwrap_or(NodeDrainState::NONE)
     }
 
-    /// When its machine ends, if there is a notice that can be read.
+    /// When the machine is terminated, if the node has a valid deadline annotation.
     pub fn terminates_at(&self) -> Option<WallTime> {
         self.drain.as_ref()?.deadline()
     }

@@ -5,14 +5,16 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use crate::model::{Name, ObjectRef, Owner, Pod, Selector, Workload, custom::Kind, marks};
+use crate::model::{
+    ControllerRef, Name, ObjectRef, Pod, Selector, Workload, custom::ObjectKind, keys,
+};
 
 pub enum PodOwnership {
     /// How a custom resource is tied to its pods is unknown, so its selector alone decides.
     Unknown,
     /// The workload is its pods' controller.
-    Direct(Owner),
-    /// The ReplicaSets of a Deployment's namespace, by whether they are the Deployment's.
+    Direct(ControllerRef),
+    /// The ReplicaSets in a Deployment's namespace, split by whether the Deployment owns them.
     ThroughReplicaSets {
         own: Vec<Arc<Workload>>,
         others: HashSet<Name>,
@@ -21,18 +23,18 @@ pub enum PodOwnership {
 
 impl PodOwnership {
     /// `replica_sets` are those of the target's namespace. They are read only for a Deployment.
-    pub fn of(
+    pub fn for_target(
         target: &ObjectRef,
         selector: &Selector,
         replica_sets: impl IntoIterator<Item = Arc<Workload>>,
     ) -> Self {
         const REPLICATION_CONTROLLER: &str = "ReplicationController";
-        let as_owner = |kind: &str| Owner {
+        let as_owner = |kind: &str| ControllerRef {
             kind: kind.into(),
             name: target.name.clone(),
         };
         match target.known_kind() {
-            Some(kind @ Kind::Deployment) => {
+            Some(kind @ ObjectKind::Deployment) => {
                 let deployment = as_owner(kind.name());
                 // A Deployment adopts a matching ReplicaSet that has no controller.
                 let is_own = |set: &Arc<Workload>| match &set.owner {
@@ -43,7 +45,7 @@ impl PodOwnership {
                 let others = others.iter().map(|set| set.name.clone()).collect();
                 Self::ThroughReplicaSets { own, others }
             }
-            Some(kind @ (Kind::StatefulSet | Kind::ReplicaSet)) => {
+            Some(kind @ (ObjectKind::StatefulSet | ObjectKind::ReplicaSet)) => {
                 Self::Direct(as_owner(kind.name()))
             }
             _ if target.group.is_empty()
@@ -55,28 +57,28 @@ impl PodOwnership {
         }
     }
 
-    /// For a pod that the selector matches. It is left out only when it is known to be another's:
-    /// the watch of pods can be ahead of the watch of ReplicaSets.
-    pub fn includes(&self, pod: &Pod) -> bool {
+    /// `pod` must match the selector. It is excluded only if it is known to have another owner,
+    /// because the watch of pods can be ahead of the watch of ReplicaSets.
+    pub fn owns_pod(&self, pod: &Pod) -> bool {
         match (self, &pod.owner) {
             // A matching pod without a controller is about to be adopted.
             (Self::Unknown, _) | (Self::Direct(_), None) => true,
             (Self::Direct(workload), Some(owner)) => **owner == *workload,
             (Self::ThroughReplicaSets { others, .. }, Some(owner)) => {
-                &*owner.kind == Kind::ReplicaSet.name() && !others.contains(&owner.name)
+                &*owner.kind == ObjectKind::ReplicaSet.name() && !others.contains(&owner.name)
             }
             (Self::ThroughReplicaSets { own, .. }, None) => {
-                own.is_empty() || own.iter().any(|set| takes_back(set, pod))
+                own.is_empty() || own.iter().any(|set| would_adopt(set, pod))
             }
         }
     }
 }
 
-/// Whether the ReplicaSet would adopt the pod, or a drain has detached the pod from it.
-fn takes_back(set: &Workload, pod: &Pod) -> bool {
-    let detached_from = pod.labels.get(marks::DETACHED);
+/// Also true for a pod that a drain has detached from this ReplicaSet.
+fn would_adopt(set: &Workload, pod: &Pod) -> bool {
+    let detached_from = pod.labels.get(keys::DETACHED);
     (set.selector.as_ref()).is_some_and(|it| it.matches(&pod.labels))
-        || (detached_from.is_some() && detached_from == set.labels.get(marks::TEMPLATE_HASH))
+        || (detached_from.is_some() && detached_from == set.labels.get(keys::POD_TEMPLATE_HASH))
 }
 
 #[cfg(test)]
@@ -89,18 +91,18 @@ mod tests {
         Labels::from_sorted(pairs.collect())
     }
 
-    fn owner(reference: &str) -> Option<Arc<Owner>> {
+    fn owner(reference: &str) -> Option<Arc<ControllerRef>> {
         let (kind, name) = reference.split_once('/')?;
         let (kind, name) = (kind.into(), name.into());
-        Some(Arc::new(Owner { kind, name }))
+        Some(Arc::new(ControllerRef { kind, name }))
     }
 
     fn replica_set(hash: &str, controller: &str) -> Arc<Workload> {
         Arc::new(Workload {
             namespace: "shop".into(),
             name: hash.into(),
-            labels: labels(&[("app", "web"), (marks::TEMPLATE_HASH, hash)]),
-            selector: format!("{}={hash}", marks::TEMPLATE_HASH).parse().ok(),
+            labels: labels(&[("app", "web"), (keys::POD_TEMPLATE_HASH, hash)]),
+            selector: format!("{}={hash}", keys::POD_TEMPLATE_HASH).parse().ok(),
             owner: owner(controller),
             replicas: 1,
             resource_version: None,
@@ -120,7 +122,7 @@ mod tests {
             ..Pod::default()
         };
         let selector = "app=web".parse().unwrap();
-        PodOwnership::of(&ObjectRef { group, kind, name }, &selector, sets).includes(&pod)
+        PodOwnership::for_target(&ObjectRef { group, kind, name }, &selector, sets).owns_pod(&pod)
     }
 
     #[test]
@@ -133,9 +135,9 @@ mod tests {
             ("ReplicaSet/canary", app, false),
             ("Job/migrate", app, false),
             ("", app, false),
-            ("", (marks::TEMPLATE_HASH, "own"), true),
-            ("", (marks::DETACHED, "own"), true),
-            ("", (marks::DETACHED, "canary"), false),
+            ("", (keys::POD_TEMPLATE_HASH, "own"), true),
+            ("", (keys::DETACHED, "own"), true),
+            ("", (keys::DETACHED, "canary"), false),
         ] {
             let is_included = includes("apps", "Deployment", controller, label);
             assert_eq!(is_included, expected, "{controller} {label:?}");

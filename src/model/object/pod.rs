@@ -1,8 +1,10 @@
-//! What Plimsoll keeps of a Pod.
+//! The cached fields of a Pod.
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
-use crate::model::{Labels, Name, Needs, Requests, Uid, WallTime, custom::ScrapeHint};
+use crate::model::{
+    Labels, Name, PodRequests, SchedulingConstraints, Uid, WallTime, custom::ScrapeConfig,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
@@ -11,69 +13,65 @@ pub struct Pod {
     pub uid: Uid,
     pub labels: Labels,
     pub node: Option<Name>,
-    pub phase: Phase,
-    /// When the kubelet took the pod on, by the node's clock. Unknown for a mirror pod, whose
+    pub phase: PodPhase,
+    /// When the kubelet admitted the pod, by the node's clock. It is unknown for a mirror pod, whose
     /// containers can be older than the object.
-    pub admitted: Option<WallTime>,
+    pub start_time: Option<WallTime>,
     /// Sidecars and debug containers included; finished init containers are not.
-    pub running: Box<[RunningContainer]>,
-    pub readiness: Option<Readiness>,
+    pub running_containers: Box<[RunningContainer]>,
+    pub readiness: Option<ReadyCondition>,
     /// By the API server's clock, in whole seconds.
     pub created: WallTime,
-    pub deletion: Option<Box<Deletion>>,
-    pub requests: Arc<Requests>,
-    pub needs: Arc<Needs>,
-    /// The object that controls it.
-    pub owner: Option<Arc<Owner>>,
-    /// Whether it only stands for a pod that the kubelet runs from a file.
+    pub deletion: Option<Box<PodDeletion>>,
+    pub requests: Arc<PodRequests>,
+    pub constraints: Arc<SchedulingConstraints>,
+    pub owner: Option<Arc<ControllerRef>>,
     pub is_mirror: bool,
-    pub scheduling: Scheduling,
-    pub mobility: Mobility,
+    pub scheduling: SchedulingStatus,
+    pub safe_to_evict: SafeToEvict,
     pub ip: Option<IpAddr>,
     pub ports: Arc<[Port]>,
     /// From the `prometheus.io` annotations.
-    pub hint: Option<Arc<ScrapeHint>>,
+    pub scrape_config: Option<Arc<ScrapeConfig>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Owner {
+pub struct ControllerRef {
     pub kind: Name,
     pub name: Name,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Deletion {
+pub struct PodDeletion {
     /// The end of the grace period.
     pub at: WallTime,
     pub grace: Duration,
 }
 
-/// Where a pod that has no node stands with the scheduler.
+/// The scheduler's status for a pod that has no node.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Scheduling {
-    /// It has not been tried yet, or room is being made for it by preemption.
+pub enum SchedulingStatus {
+    /// The scheduler has not tried it yet, or is preempting other pods for it.
     #[default]
     Queued,
     Gated,
-    /// It is marked `Unschedulable`.
-    Refused,
+    Unschedulable,
 }
 
-/// Whether a pod may be evicted for the sake of a smaller cluster.
+/// Whether a pod may be evicted for a scale-down, by cluster-autoscaler's annotation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Mobility {
+pub enum SafeToEvict {
     #[default]
-    Unstated,
-    Safe,
-    Unsafe,
-    /// Nothing is stated, and it has a volume on the node's disk.
-    HasLocalData,
+    Unset,
+    Yes,
+    No,
+    /// The annotation is unset, and the pod has a volume on the node's disk.
+    HasLocalStorage,
 }
 
-/// The Ready condition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Readiness {
-    /// `None` when it is unknown.
+pub struct ReadyCondition {
+    /// `None` when the status is `Unknown`.
     pub is_ready: Option<bool>,
     pub since: WallTime,
 }
@@ -83,35 +81,35 @@ impl Pod {
         self.deletion.is_some()
     }
 
-    /// When a quota stops counting a pod that is being deleted, gone or not. The deletion time is
+    /// When a quota stops counting a terminating pod, even if it still exists. The deletion time is
     /// already the end of the grace period, and a quota waits as long again.
-    pub fn overdue_at(&self) -> Option<WallTime> {
+    pub fn quota_release_time(&self) -> Option<WallTime> {
         self.deletion.as_ref().map(|it| it.at + it.grace)
     }
 
-    /// Whether it ends with its node, and is not replaced on another.
-    pub fn belongs_to_its_node(&self) -> bool {
-        self.is_mirror || self.is_owned_by("DaemonSet")
+    /// Such a pod ends with its node, and is not replaced on another.
+    pub fn is_daemon_or_mirror(&self) -> bool {
+        self.is_mirror || self.has_controller_kind("DaemonSet")
     }
 
-    pub fn is_owned_by(&self, kind: &str) -> bool {
+    pub fn has_controller_kind(&self, kind: &str) -> bool {
         self.owner.as_ref().is_some_and(|it| &*it.kind == kind)
     }
 
-    pub fn has_ended(&self) -> bool {
-        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    pub fn is_finished(&self) -> bool {
+        matches!(self.phase, PodPhase::Succeeded | PodPhase::Failed)
     }
 
-    /// Whether a quota counts its requests.
-    pub fn is_charged(&self, now: WallTime) -> bool {
-        !self.has_ended() && self.overdue_at().is_none_or(|at| now <= at)
+    pub fn counts_toward_quota(&self, now: WallTime) -> bool {
+        !self.is_finished() && self.quota_release_time().is_none_or(|at| now <= at)
     }
 
     pub fn is_ready(&self) -> bool {
-        self.phase == Phase::Running && self.readiness.is_some_and(|it| it.is_ready == Some(true))
+        self.phase == PodPhase::Running
+            && self.readiness.is_some_and(|it| it.is_ready == Some(true))
     }
 
-    /// `None` unless the pod takes traffic.
+    /// `None` unless the pod is Ready and not terminating.
     pub fn ready_since(&self) -> Option<WallTime> {
         self.readiness
             .filter(|_| self.is_ready() && !self.is_terminating())
@@ -127,7 +125,7 @@ pub struct RunningContainer {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Phase {
+pub enum PodPhase {
     #[default]
     Pending,
     Running,
@@ -136,7 +134,7 @@ pub enum Phase {
     Unknown,
 }
 
-impl From<&str> for Phase {
+impl From<&str> for PodPhase {
     fn from(text: &str) -> Self {
         match text {
             "" | "Pending" => Self::Pending,

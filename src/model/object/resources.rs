@@ -2,7 +2,7 @@
 
 use std::{iter::Sum, ops::AddAssign};
 
-use crate::model::{Bytes, Milli, Name, Quantity, node_group::Share};
+use crate::model::{Bytes, Milli, Name, Quantity, node_group::Fraction};
 
 const CPU: &str = "cpu";
 const MEMORY: &str = "memory";
@@ -13,15 +13,15 @@ const PODS: &str = "pods";
 pub struct Resources {
     pub cpu: Milli,
     pub memory: Bytes,
-    /// Places for pods. Each pod requests one.
+    /// The number of pods. Each pod requests one.
     pub pods: u32,
-    /// Ephemeral storage, huge pages and extended resources, by name. None is zero.
-    others: Vec<(Name, Milli)>,
+    /// Ephemeral storage, huge pages and extended resources, sorted by name. Zeros are not stored.
+    scalars: Vec<(Name, Milli)>,
 }
 
 impl Resources {
-    /// Reads a `ResourceList`. The API server has validated it, so a value that is no quantity here
-    /// is one beyond any machine, and counts as the largest.
+    /// Reads a `ResourceList`. The API server has validated it, so a value that fails to parse here
+    /// is too large for any machine, and counts as the maximum.
     pub fn from_list<'a>(list: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let mut resources = Self::default();
         for (name, text) in list {
@@ -38,30 +38,30 @@ impl Resources {
             CPU => self.cpu = Milli::from_quantity(amount),
             MEMORY => self.memory = Bytes(units.try_into().unwrap_or(u64::MAX)),
             PODS => self.pods = units.try_into().unwrap_or(u32::MAX),
-            _ => self.set_other(name, Milli::from_quantity(amount)),
+            _ => self.set_scalar(name, Milli::from_quantity(amount)),
         }
     }
 
-    /// The amount of a resource other than CPU, memory and pods.
-    pub fn other(&self, name: &str) -> Milli {
-        let found = self.others.iter().find(|(known, _)| **known == *name);
+    /// As in the scheduler, a scalar resource is any other than CPU, memory and pods.
+    pub fn scalar(&self, name: &str) -> Milli {
+        let found = self.scalars.iter().find(|(known, _)| **known == *name);
         found.map_or(Milli(0), |(_, amount)| *amount)
     }
 
-    /// The names of the extended resources, such as GPUs.
-    pub fn extended(&self) -> impl Iterator<Item = &str> {
-        let names = self.others.iter().map(|(name, _)| &**name);
+    /// Extended resources are those such as GPUs.
+    pub fn extended_names(&self) -> impl Iterator<Item = &str> {
+        let names = self.scalars.iter().map(|(name, _)| &**name);
         names.filter(|name| name.contains('/'))
     }
 
-    /// The larger of the shares that these amounts are of it.
-    pub fn share_of(&self, cpu: Milli, memory: Bytes) -> Share {
-        Share::of(cpu, self.cpu).max(Share::of_memory(memory, self.memory))
+    /// The larger of the fractions of this capacity that `cpu` and `memory` use.
+    pub fn max_utilization(&self, cpu: Milli, memory: Bytes) -> Fraction {
+        Fraction::from_milli(cpu, self.cpu).max(Fraction::from_bytes(memory, self.memory))
     }
 
-    /// These amounts, except where `other` has one.
+    /// Each amount that is not zero in `other` replaces this one's.
     pub fn overridden_by(&self, other: &Self) -> Self {
-        fn or<T: Default + PartialEq>(amount: T, fallback: T) -> T {
+        fn nonzero_or<T: Default + PartialEq>(amount: T, fallback: T) -> T {
             if amount == T::default() {
                 fallback
             } else {
@@ -69,36 +69,36 @@ impl Resources {
             }
         }
         let mut merged = Self {
-            cpu: or(other.cpu, self.cpu),
-            memory: or(other.memory, self.memory),
-            pods: or(other.pods, self.pods),
-            others: self.others.clone(),
+            cpu: nonzero_or(other.cpu, self.cpu),
+            memory: nonzero_or(other.memory, self.memory),
+            pods: nonzero_or(other.pods, self.pods),
+            scalars: self.scalars.clone(),
         };
-        merged.combine_others(other, |_, amount| amount);
+        merged.combine_scalars(other, |_, amount| amount);
         merged
     }
 
-    /// Raises each amount to `floor`'s.
-    pub fn raise_to(&mut self, floor: &Self) {
+    /// Raises each amount to at least that in `floor`.
+    pub fn set_max(&mut self, floor: &Self) {
         self.cpu = self.cpu.max(floor.cpu);
         self.memory = self.memory.max(floor.memory);
         self.pods = self.pods.max(floor.pods);
-        self.combine_others(floor, Ord::max);
+        self.combine_scalars(floor, Ord::max);
     }
 
-    /// Subtracts, down to zero.
-    pub fn take(&mut self, taken: &Self) {
-        fn less(have: Milli, taken: Milli) -> Milli {
+    /// No amount falls below zero.
+    pub fn subtract(&mut self, taken: &Self) {
+        fn sub_or_zero(have: Milli, taken: Milli) -> Milli {
             Milli((have.0 - taken.0).max(0))
         }
-        self.cpu = less(self.cpu, taken.cpu);
+        self.cpu = sub_or_zero(self.cpu, taken.cpu);
         self.memory = Bytes(self.memory.0.saturating_sub(taken.memory.0));
         self.pods = self.pods.saturating_sub(taken.pods);
-        self.combine_others(taken, less);
+        self.combine_scalars(taken, sub_or_zero);
     }
 
-    /// The first resource of which `free` has less than this.
-    pub fn lacking_in(&self, free: &Self) -> Option<&str> {
+    /// The first resource of which `free` has less than `self`.
+    pub fn first_insufficient(&self, free: &Self) -> Option<&str> {
         if self.pods > free.pods {
             Some(PODS)
         } else if self.cpu > free.cpu {
@@ -106,26 +106,26 @@ impl Resources {
         } else if self.memory > free.memory {
             Some(MEMORY)
         } else {
-            let lacks = |(name, amount): &&(Name, Milli)| *amount > free.other(name);
-            self.others.iter().find(lacks).map(|(name, _)| &**name)
+            let lacks = |(name, amount): &&(Name, Milli)| *amount > free.scalar(name);
+            self.scalars.iter().find(lacks).map(|(name, _)| &**name)
         }
     }
 
-    fn combine_others(&mut self, with: &Self, combine: impl Fn(Milli, Milli) -> Milli) {
-        for (name, amount) in &with.others {
-            self.set_other(name, combine(self.other(name), *amount));
+    fn combine_scalars(&mut self, with: &Self, combine: impl Fn(Milli, Milli) -> Milli) {
+        for (name, amount) in &with.scalars {
+            self.set_scalar(name, combine(self.scalar(name), *amount));
         }
     }
 
-    fn set_other(&mut self, name: &str, amount: Milli) {
+    fn set_scalar(&mut self, name: &str, amount: Milli) {
         match (
-            self.others.binary_search_by_key(&name, |(it, _)| it),
+            self.scalars.binary_search_by_key(&name, |(it, _)| it),
             amount,
         ) {
-            (Ok(at), Milli(0)) => drop(self.others.remove(at)),
-            (Ok(at), _) => self.others[at].1 = amount,
+            (Ok(at), Milli(0)) => drop(self.scalars.remove(at)),
+            (Ok(at), _) => self.scalars[at].1 = amount,
             (Err(_), Milli(0)) => {}
-            (Err(at), _) => self.others.insert(at, (name.into(), amount)),
+            (Err(at), _) => self.scalars.insert(at, (name.into(), amount)),
         }
     }
 }
@@ -135,7 +135,7 @@ impl AddAssign<&Self> for Resources {
         self.cpu = self.cpu + more.cpu;
         self.memory = self.memory + more.memory;
         self.pods = self.pods.saturating_add(more.pods);
-        self.combine_others(more, |have, more| have + more);
+        self.combine_scalars(more, |have, more| have + more);
     }
 }
 
@@ -152,12 +152,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_is_taken_is_lacking_afterwards() {
+    fn a_subtracted_resource_is_insufficient_afterwards() {
         let mut free = Resources::from_list([("cpu", "2"), ("example.com/gpu", "1")]);
         let wanted = Resources::from_list([("cpu", "1"), ("example.com/gpu", "1")]);
-        assert_eq!(wanted.lacking_in(&free), None);
-        free.take(&wanted);
-        assert_eq!(wanted.lacking_in(&free), Some("example.com/gpu"));
+        assert_eq!(wanted.first_insufficient(&free), None);
+        free.subtract(&wanted);
+        assert_eq!(wanted.first_insufficient(&free), Some("example.com/gpu"));
         assert_eq!(free, Resources::from_list([("cpu", "1000m")]));
     }
 

@@ -1,4 +1,4 @@
-//! Taints, and the tolerations that answer them.
+//! Taints and tolerations.
 
 use std::{fmt, str::FromStr};
 
@@ -8,11 +8,11 @@ use crate::model::Name;
 pub struct Taint {
     pub key: Name,
     pub value: Name,
-    pub effect: Effect,
+    pub effect: TaintEffect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Effect {
+pub enum TaintEffect {
     NoSchedule,
     PreferNoSchedule,
     NoExecute,
@@ -20,15 +20,15 @@ pub enum Effect {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Toleration {
-    /// `None` stands for every key.
+    /// `None` matches every key.
     pub key: Option<Name>,
-    pub values: Tolerated,
-    /// `None` stands for every effect.
-    pub effect: Option<Effect>,
+    pub values: ToleratedValues,
+    /// `None` matches every effect.
+    pub effect: Option<TaintEffect>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Tolerated {
+pub enum ToleratedValues {
     Any,
     Equal(Name),
     GreaterThan(i64),
@@ -36,27 +36,27 @@ pub enum Tolerated {
 }
 
 impl Taint {
-    /// As `key:effect`. A Node has room for one taint of each.
-    pub fn slot(&self) -> String {
+    /// As `key:effect`, which is unique among a Node's taints.
+    pub fn key_and_effect(&self) -> String {
         format!("{}:{}", self.key, self.effect.name())
     }
 }
 
 impl Toleration {
-    pub fn tolerates(&self, key: &str, value: &str, effect: Effect) -> bool {
+    pub fn tolerates(&self, key: &str, value: &str, effect: TaintEffect) -> bool {
         let number = || value.parse::<i64>().ok();
         self.effect.is_none_or(|it| it == effect)
             && self.key.as_deref().is_none_or(|it| it == key)
             && match &self.values {
-                Tolerated::Any => true,
-                Tolerated::Equal(wanted) => **wanted == *value,
-                Tolerated::GreaterThan(bound) => number().is_some_and(|it| it > *bound),
-                Tolerated::LessThan(bound) => number().is_some_and(|it| it < *bound),
+                ToleratedValues::Any => true,
+                ToleratedValues::Equal(wanted) => **wanted == *value,
+                ToleratedValues::GreaterThan(bound) => number().is_some_and(|it| it > *bound),
+                ToleratedValues::LessThan(bound) => number().is_some_and(|it| it < *bound),
             }
     }
 }
 
-impl Effect {
+impl TaintEffect {
     pub fn name(self) -> &'static str {
         match self {
             Self::NoSchedule => "NoSchedule",
@@ -70,7 +70,7 @@ impl Effect {
 #[error("expected the effect NoSchedule, PreferNoSchedule or NoExecute")]
 pub struct UnknownEffect;
 
-impl FromStr for Effect {
+impl FromStr for TaintEffect {
     type Err = UnknownEffect;
 
     fn from_str(text: &str) -> Result<Self, UnknownEffect> {

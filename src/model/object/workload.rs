@@ -1,8 +1,8 @@
-//! What Plimsoll keeps of a Deployment, a StatefulSet or a ReplicaSet.
+//! The cached fields of a Deployment, a StatefulSet or a ReplicaSet.
 
 use std::sync::Arc;
 
-use crate::model::{Labels, Name, Owner, Selector, scaling::Replicas};
+use crate::model::{ControllerRef, Labels, Name, Selector, scaling::Replicas};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Workload {
@@ -11,8 +11,7 @@ pub struct Workload {
     pub labels: Labels,
     /// `None` selects no pod.
     pub selector: Option<Selector>,
-    /// The object that controls it.
-    pub owner: Option<Arc<Owner>>,
+    pub owner: Option<Arc<ControllerRef>>,
     pub replicas: Replicas,
     pub resource_version: Option<String>,
 }

@@ -5,48 +5,48 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Amount, RESOURCES, SomeAmounts};
-use crate::model::{Name, Quantity, Text, Uid, scaling::Resource, value::quantity::QuantityError};
+use super::{Amount, OptionalAmounts, RESOURCES};
+use crate::model::{
+    Name, Quantity, SanitizedText, Uid, scaling::ResourceName, value::quantity::QuantityError,
+};
 
-/// How much of a bad value an error repeats.
-const SHOWN_BYTES: usize = 40;
+const MAX_QUOTED_BYTES: usize = 40;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Claim {
+pub struct QuotaClaim {
     pub namespace: Name,
     pub name: Name,
     pub uid: Uid,
     pub resource_version: String,
     pub generation: i64,
-    pub spec: Result<ClaimSpec, ClaimError>,
+    pub spec: Result<ClaimSpec, ClaimSpecError>,
     /// The status, unless the spec has been edited since it was written.
     pub decision: Option<(ClaimPhase, String)>,
-    /// Stays once it is accepted.
-    pub is_kept: bool,
+    /// The claim is not deleted once it is accepted.
+    pub has_keep_annotation: bool,
     /// Made by Plimsoll for a labelled namespace, and not edited since.
     pub is_default: bool,
     pub is_deleting: bool,
 }
 
-impl Claim {
+impl QuotaClaim {
     pub const API_VERSION: &str = "cagip.github.com/v1";
     pub const KIND: &str = "ResourceQuotaClaim";
     pub const DEFAULT_NAME: &str = "default";
-    /// Marks the default claim.
+    /// The label of the default claim.
     pub const DEFAULT_LABEL: (&str, &str) = ("app.kubernetes.io/managed-by", "plimsoll");
-    pub const KEEP: &str = "plimsoll.dev/keep";
-    /// The generation that the status is about, if it is not the first. Kotary's CRD has no room
-    /// for that in the status.
+    pub const KEEP_ANNOTATION: &str = "plimsoll.dev/keep";
+    /// The annotation that holds the generation which the status describes, unless that is the
+    /// first. Kotary's CRD has no status field for it.
     pub const DECIDED_GENERATION: &str = "plimsoll.dev/decided-generation";
 
-    /// The value of [`Self::DECIDED_GENERATION`]. A copy of a claim has its annotations, but not its
-    /// UID.
-    pub fn stamp(generation: i64, uid: impl fmt::Display) -> String {
+    /// It includes the UID, because a copy of a claim has the same annotations but another UID.
+    pub fn decided_generation_value(generation: i64, uid: impl fmt::Display) -> String {
         format!("{generation}/{uid}")
     }
 
-    /// What `status.details` ends in. Unlike the annotation, the status outlasts `kubectl replace`.
-    pub fn details_suffix(generation: i64) -> Option<String> {
+    /// The end of `status.details`. Unlike the annotation, the status survives `kubectl replace`.
+    pub fn generation_suffix(generation: i64) -> Option<String> {
         (generation > 1).then(|| format!(" (generation {generation})"))
     }
 
@@ -75,31 +75,37 @@ impl ClaimPhase {
 
 /// What a claim asks for: one resource, or both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ClaimSpec(pub SomeAmounts);
+pub struct ClaimSpec(pub OptionalAmounts);
 
 /// As it is written in YAML, on one line.
 impl fmt::Display for ClaimSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let field = |it: Resource| Some(format!("{}: {}", it.name(), self.0[it]?.as_written(it)));
+        let field = |it: ResourceName| {
+            Some(format!(
+                "{}: {}",
+                it.name(),
+                self.0[it]?.format_lossless(it)
+            ))
+        };
         let fields: Vec<_> = RESOURCES.into_iter().rev().filter_map(field).collect();
         write!(f, "{{{}}}", fields.join(", "))
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ClaimError {
+pub enum ClaimSpecError {
     #[error("it names neither cpu nor memory")]
     Empty,
-    #[error("{} is {value}: {fault}", resource.name())]
+    #[error("{} is {value}: {problem}", resource.name())]
     Value {
-        resource: Resource,
-        value: Text,
-        fault: ValueFault,
+        resource: ResourceName,
+        value: SanitizedText,
+        problem: AmountError,
     },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ValueFault {
+pub enum AmountError {
     #[error(transparent)]
     Quantity(#[from] QuantityError),
     #[error("it must not be negative")]
@@ -110,43 +116,44 @@ pub enum ValueFault {
 
 impl ClaimSpec {
     /// From an object with `cpu` and `memory`, each a string or a number.
-    pub fn parse(spec: &Value) -> Result<Self, ClaimError> {
-        let mut amounts = SomeAmounts::default();
+    pub fn parse(spec: &Value) -> Result<Self, ClaimSpecError> {
+        let mut amounts = OptionalAmounts::default();
         for resource in RESOURCES {
             let text = match &spec[resource.name()] {
                 Value::Null => continue,
                 Value::String(text) => text.trim().to_owned(),
                 other => other.to_string(),
             };
-            let amount = amount(resource, &text).map_err(|fault| ClaimError::Value {
-                resource,
-                value: excerpt(&text),
-                fault,
-            })?;
+            let amount =
+                parse_amount(resource, &text).map_err(|problem| ClaimSpecError::Value {
+                    resource,
+                    value: quote_truncated(&text),
+                    problem,
+                })?;
             amounts[resource] = Some(amount);
         }
         if amounts.is_empty() {
-            return Err(ClaimError::Empty);
+            return Err(ClaimSpecError::Empty);
         }
         Ok(Self(amounts))
     }
 }
 
-fn amount(resource: Resource, text: &str) -> Result<Amount, ValueFault> {
+fn parse_amount(resource: ResourceName, text: &str) -> Result<Amount, AmountError> {
     let quantity: Quantity = text.parse()?;
     if quantity.nanos() < 0 {
-        return Err(ValueFault::Negative);
+        return Err(AmountError::Negative);
     }
-    let amount = Amount::checked(resource, quantity).ok_or(QuantityError::TooLarge)?;
-    // Kubernetes itself writes 1.1Gi in thousandths, so only a tiny size is a slip.
-    if resource == Resource::Memory && text.ends_with('m') && (1..1 << 20).contains(&amount.0) {
-        return Err(ValueFault::Millibytes);
+    let amount = Amount::try_from_quantity(resource, quantity).ok_or(QuantityError::TooLarge)?;
+    // Kubernetes itself writes 1.1Gi in thousandths, so only a tiny size is taken for a typo.
+    if resource == ResourceName::Memory && text.ends_with('m') && (1..1 << 20).contains(&amount.0) {
+        return Err(AmountError::Millibytes);
     }
     Ok(amount)
 }
 
-pub(super) fn excerpt(text: &str) -> Text {
-    let shown = &text[..text.floor_char_boundary(SHOWN_BYTES)];
+pub(super) fn quote_truncated(text: &str) -> SanitizedText {
+    let shown = &text[..text.floor_char_boundary(MAX_QUOTED_BYTES)];
     let more = if shown.len() < text.len() { "..." } else { "" };
-    Text::new(format_args!("\"{shown}{more}\""))
+    SanitizedText::new(format_args!("\"{shown}{more}\""))
 }

@@ -5,61 +5,64 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde_json::{Map, Value};
 
 use super::{
-    Amount, Amounts, Both, ClaimError, ClaimSpec, RESOURCES, Ratio, SomeAmounts, claim::excerpt,
+    Amount, Amounts, ClaimSpec, ClaimSpecError, OptionalAmounts, PerResource, RESOURCES, Ratio,
+    claim::quote_truncated,
 };
-use crate::model::{Text, is_subdomain};
+use crate::model::{SanitizedText, is_dns_subdomain};
 
 const MAX_VALUE_BYTES: usize = 4096;
 const IMPLAUSIBLE_RATIO: f64 = 20.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Config {
+pub struct QuotaConfig {
     pub default_claim: Amounts,
-    /// The share of the capacity that one namespace may have.
-    pub max_allocation: Both<Ratio>,
+    /// The fraction of the capacity that one namespace may have.
+    pub max_allocation: PerResource<Ratio>,
     /// How many times the capacity all quotas may add up to.
-    pub over_commit: Both<Ratio>,
-    /// Takes the place of what the nodes have.
-    pub capacity: SomeAmounts,
+    pub over_commit: PerResource<Ratio>,
+    /// Overrides the sum of the nodes' allocatable resources.
+    pub capacity: OptionalAmounts,
 }
 
-impl Default for Config {
+impl Default for QuotaConfig {
     fn default() -> Self {
         Self {
-            default_claim: Both {
+            default_claim: PerResource {
                 cpu: Amount(2000),
                 memory: Amount(6 << 30),
             },
-            max_allocation: Both::from_fn(|_| Ratio::ONE),
-            over_commit: Both::from_fn(|_| Ratio::ONE),
-            capacity: SomeAmounts::default(),
+            max_allocation: PerResource::from_fn(|_| Ratio::ONE),
+            over_commit: PerResource::from_fn(|_| Ratio::ONE),
+            capacity: OptionalAmounts::default(),
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{key}: {fault}")]
-pub struct ConfigError {
-    key: Text,
-    fault: Text,
+#[error("{key}: {problem}")]
+pub struct QuotaConfigError {
+    key: SanitizedText,
+    problem: SanitizedText,
 }
 
-impl Config {
-    /// The configuration, and the keys that mean nothing. A missing or empty key has its default.
-    pub fn parse(data: &BTreeMap<String, String>) -> Result<(Self, Vec<Text>), ConfigError> {
+impl QuotaConfig {
+    /// Also returns the unknown keys. A missing or empty key has its default.
+    pub fn parse(
+        data: &BTreeMap<String, String>,
+    ) -> Result<(Self, Vec<SanitizedText>), QuotaConfigError> {
         let (mut config, mut unknown) = (Self::default(), Vec::new());
         let mut seen = BTreeMap::new();
         for (key, text) in data {
             let name = key.trim().to_ascii_lowercase();
             let outcome = match seen.insert(name.clone(), key) {
                 Some(other) => Err(format!("{other} is the same key")),
-                None => config.set(&name, text),
+                None => config.set_key(&name, text),
             };
-            let is_known = outcome.map_err(|fault| ConfigError {
-                key: Text::new(key),
-                fault: Text::new(fault),
+            let is_known = outcome.map_err(|problem| QuotaConfigError {
+                key: SanitizedText::new(key),
+                problem: SanitizedText::new(problem),
             })?;
-            unknown.extend((!is_known).then(|| Text::new(key)));
+            unknown.extend((!is_known).then(|| SanitizedText::new(key)));
         }
         Ok((config, unknown))
     }
@@ -88,15 +91,17 @@ impl Config {
         warnings
     }
 
-    /// Whether the key is a known one.
-    fn set(&mut self, key: &str, text: &str) -> Result<bool, String> {
+    /// Returns whether the key is known.
+    fn set_key(&mut self, key: &str, text: &str) -> Result<bool, String> {
         match key {
-            "defaultclaimspec" => self.default_claim = amounts(text)?.or(self.default_claim),
-            "capacity" => self.capacity = capacity(text)?,
-            "ratiomaxallocationcpu" => self.max_allocation.cpu = ratio(text)?,
-            "ratiomaxallocationmemory" => self.max_allocation.memory = ratio(text)?,
-            "ratioovercommitcpu" => self.over_commit.cpu = ratio(text)?,
-            "ratioovercommitmemory" => self.over_commit.memory = ratio(text)?,
+            "defaultclaimspec" => {
+                self.default_claim = parse_amounts(text)?.unwrap_or(self.default_claim);
+            }
+            "capacity" => self.capacity = parse_capacity(text)?,
+            "ratiomaxallocationcpu" => self.max_allocation.cpu = parse_ratio(text)?,
+            "ratiomaxallocationmemory" => self.max_allocation.memory = parse_ratio(text)?,
+            "ratioovercommitcpu" => self.over_commit.cpu = parse_ratio(text)?,
+            "ratioovercommitmemory" => self.over_commit.memory = parse_ratio(text)?,
             // Some releases of Kotary had these.
             "maxjobslimitns" | "maxjobslimitcluster" => {}
             _ => return Ok(false),
@@ -105,7 +110,7 @@ impl Config {
     }
 }
 
-fn yaml(text: &str) -> Result<Value, String> {
+fn parse_yaml(text: &str) -> Result<Value, String> {
     if text.len() > MAX_VALUE_BYTES {
         return Err(format!("longer than {MAX_VALUE_BYTES} bytes"));
     }
@@ -114,23 +119,24 @@ fn yaml(text: &str) -> Result<Value, String> {
     if text.trim().is_empty() {
         return Ok(Value::Null);
     }
-    serde_saphyr::from_str(text).map_err(|_| format!("{} is not valid YAML", excerpt(text.trim())))
+    serde_saphyr::from_str(text)
+        .map_err(|_| format!("{} is not valid YAML", quote_truncated(text.trim())))
 }
 
-fn ratio(text: &str) -> Result<Ratio, String> {
-    let number = match yaml(text.trim())? {
+fn parse_ratio(text: &str) -> Result<Ratio, String> {
+    let number = match parse_yaml(text.trim())? {
         Value::Null => return Ok(Ratio::ONE),
         Value::String(number) => number,
         other => other.to_string(),
     };
-    (number.parse()).map_err(|error| format!("{}: {error}", excerpt(text.trim())))
+    (number.parse()).map_err(|error| format!("{}: {error}", quote_truncated(text.trim())))
 }
 
-fn amounts(text: &str) -> Result<SomeAmounts, String> {
+fn parse_amounts(text: &str) -> Result<OptionalAmounts, String> {
     const EXPECTED: &str = "expected lines such as `cpu: 2` and `memory: 6Gi`";
-    // The map is flat, so indentation says nothing.
+    // The map is flat, so indentation can be ignored.
     let lines: Vec<_> = text.lines().map(str::trim).collect();
-    let fields = match yaml(&lines.join("\n"))? {
+    let fields = match parse_yaml(&lines.join("\n"))? {
         Value::Null => Map::new(),
         Value::Object(fields) => fields,
         _ => return Err(EXPECTED.into()),
@@ -139,7 +145,10 @@ fn amounts(text: &str) -> Result<SomeAmounts, String> {
     for (key, value) in fields {
         let name = key.to_ascii_lowercase();
         if !matches!(&*name, "cpu" | "memory" | "count/jobs.batch") {
-            return Err(format!("{} means nothing: {EXPECTED}", excerpt(&key)));
+            return Err(format!(
+                "{} means nothing: {EXPECTED}",
+                quote_truncated(&key)
+            ));
         }
         if spec.insert(name, value).is_some() {
             return Err(format!("{key} is given twice"));
@@ -150,37 +159,37 @@ fn amounts(text: &str) -> Result<SomeAmounts, String> {
             "that memory is under 1Mi: a bare number is bytes, so write a unit, as in 6Gi".into(),
         ),
         Ok(spec) => Ok(spec.0),
-        Err(ClaimError::Empty) => Ok(SomeAmounts::default()),
+        Err(ClaimSpecError::Empty) => Ok(OptionalAmounts::default()),
         Err(error) => Err(error.to_string()),
     }
 }
 
-fn capacity(text: &str) -> Result<SomeAmounts, String> {
-    let capacity = amounts(text)?;
+fn parse_capacity(text: &str) -> Result<OptionalAmounts, String> {
+    let capacity = parse_amounts(text)?;
     if [capacity.cpu, capacity.memory].contains(&Some(Amount(0))) {
         return Err("it must be more than 0".into());
     }
     Ok(capacity)
 }
 
-/// Where the ConfigMap is: the value of `--quota-config`.
+/// The value of `--quota-config`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ConfigRef {
+pub struct ConfigMapRef {
     pub namespace: String,
     pub name: String,
 }
 
-impl ConfigRef {
+impl ConfigMapRef {
     pub const DEFAULT: &str = "kube-system/kotary-config";
 }
 
-impl FromStr for ConfigRef {
+impl FromStr for ConfigMapRef {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, &'static str> {
         let parts = text.split_once('/').map(|(a, b)| (a.trim(), b.trim()));
         let (namespace, name) = parts
-            .filter(|(namespace, name)| is_subdomain(namespace) && is_subdomain(name))
+            .filter(|(namespace, name)| is_dns_subdomain(namespace) && is_dns_subdomain(name))
             .ok_or("expected NAMESPACE/NAME, such as kube-system/kotary-config")?;
         Ok(Self {
             namespace: namespace.to_owned(),
@@ -189,7 +198,7 @@ impl FromStr for ConfigRef {
     }
 }
 
-impl fmt::Display for ConfigRef {
+impl fmt::Display for ConfigMapRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.namespace, self.name)
     }
@@ -199,9 +208,9 @@ impl fmt::Display for ConfigRef {
 mod tests {
     use super::*;
 
-    fn parse(data: &[(&str, &str)]) -> Result<(Config, Vec<Text>), ConfigError> {
+    fn parse(data: &[(&str, &str)]) -> Result<(QuotaConfig, Vec<SanitizedText>), QuotaConfigError> {
         let owned = |(key, value): &(&str, &str)| ((*key).to_owned(), (*value).to_owned());
-        Config::parse(&data.iter().map(owned).collect())
+        QuotaConfig::parse(&data.iter().map(owned).collect())
     }
 
     #[test]
@@ -219,7 +228,7 @@ mod tests {
             "\t0.33\u{a0}",
         ] {
             let (config, _) = parse(&[("RatioMaxAllocationCpu", text)]).unwrap();
-            let limit = config.max_allocation.cpu.of(Amount(16_000));
+            let limit = config.max_allocation.cpu.multiply(Amount(16_000));
             assert_eq!(limit, Amount(5280), "{text:?}");
         }
     }
@@ -235,7 +244,7 @@ mod tests {
             "---\ncpu: .5\nmemory: 1024Mi\ncount/jobs.batch: 5",
         ] {
             let (config, _) = parse(&[("defaultClaimSpec", text)]).unwrap();
-            let Both { cpu, memory } = config.default_claim.exact();
+            let PerResource { cpu, memory } = config.default_claim.format_exact();
             assert_eq!((&*cpu, &*memory), ("500m", "1Gi"), "{text:?}");
         }
     }
@@ -250,8 +259,8 @@ mod tests {
             ("ratioOverComitMemory", "2"),
         ])
         .unwrap();
-        assert_eq!(config, Config::default());
-        assert_eq!(unknown, [Text::new("ratioOverComitMemory")]);
+        assert_eq!(config, QuotaConfig::default());
+        assert_eq!(unknown, [SanitizedText::new("ratioOverComitMemory")]);
     }
 
     #[test]

@@ -6,8 +6,8 @@ mod config;
 mod ratio;
 mod records;
 
-pub use amounts::{Amount, Amounts, Both, RESOURCES, SomeAmounts};
-pub use claim::{Claim, ClaimError, ClaimPhase, ClaimSpec};
-pub use config::{Config, ConfigRef};
+pub use amounts::{Amount, Amounts, OptionalAmounts, PerResource, RESOURCES};
+pub use claim::{ClaimPhase, ClaimSpec, ClaimSpecError, QuotaClaim};
+pub use config::{ConfigMapRef, QuotaConfig};
 pub use ratio::Ratio;
-pub use records::{LEDGER, MANAGED_QUOTA, Namespace, Quota};
+pub use records::{MANAGED_QUOTA, Namespace, Quota, RESERVATIONS_LEASE};

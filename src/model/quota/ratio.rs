@@ -1,4 +1,4 @@
-//! Factors for amounts, held exactly.
+//! Exact multipliers for amounts.
 
 use std::str::FromStr;
 
@@ -19,7 +19,7 @@ impl Ratio {
     pub const ONE: Self = Self(BILLION);
 
     /// Rounds to the nearest millicore or byte.
-    pub fn of(self, amount: Amount) -> Amount {
+    pub fn multiply(self, amount: Amount) -> Amount {
         Amount(amount.0.saturating_mul(self.0).saturating_add(BILLION / 2) / BILLION)
     }
 

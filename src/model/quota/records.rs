@@ -1,25 +1,24 @@
-//! What Plimsoll keeps of a `ResourceQuota` and of a Namespace.
+//! The cached fields of a `ResourceQuota` and of a Namespace.
 
-use super::{Amounts, Both, SomeAmounts};
+use super::{Amounts, OptionalAmounts, PerResource};
 use crate::model::{Labels, Name};
 
-/// The quota that claims write.
+/// The name of the `ResourceQuota` that accepted claims are written to.
 pub const MANAGED_QUOTA: &str = "managed-quota";
-/// The Lease in which grants are reserved.
-pub const LEDGER: &str = "plimsoll-quota";
+pub const RESERVATIONS_LEASE: &str = "plimsoll-quota";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Quota {
     pub namespace: Name,
     pub name: Name,
-    /// Empty in the index, whose quotas no write may rest on.
+    /// Empty in the cache, because no write may be based on a cached quota.
     pub resource_version: String,
-    /// The limits on requests in `spec.hard`: of `cpu` and `requests.cpu`, the smaller.
-    pub hard: SomeAmounts,
+    /// The limits on requests in `spec.hard`. If `cpu` and `requests.cpu` are both set, the smaller.
+    pub hard: OptionalAmounts,
     pub max_pods: Option<u64>,
     /// Whether it covers only some of the pods.
     pub is_scoped: bool,
-    /// It only holds a namespace to its pods' requests, until a claim is granted.
+    /// It limits a namespace to its pods' current requests, until a claim is granted.
     pub is_provisional: bool,
 }
 
@@ -27,9 +26,9 @@ impl Quota {
     /// The annotation of a provisional quota.
     pub const PROVISIONAL: &str = "plimsoll.dev/provisional-limits";
 
-    /// Its value. It repeats the limits, so that whoever changes those makes the quota a final one.
-    pub fn provisional_value(hard: Amounts) -> String {
-        let Both { cpu, memory } = hard.exact();
+    /// The value repeats the limits, so that an edit of the limits makes the quota final.
+    pub fn provisional_annotation_value(hard: Amounts) -> String {
+        let PerResource { cpu, memory } = hard.format_exact();
         format!("cpu={cpu},memory={memory}")
     }
 
@@ -46,8 +45,8 @@ pub struct Namespace {
 }
 
 impl Namespace {
-    /// Whether it gets the default claim.
-    pub fn is_labelled(&self) -> bool {
+    /// Such a namespace gets the default claim.
+    pub fn has_managed_label(&self) -> bool {
         self.labels.get("quota") == Some("managed")
     }
 }

@@ -9,14 +9,14 @@ use crate::model::{Milli, Name, WallTime};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Decision {
+pub struct ScalingDecision {
     pub current_replicas: Replicas,
     /// In the spec's order, and then the proportional term.
     pub metrics: Vec<MetricReport>,
     /// The highest of the metrics' proposals.
     pub proposal: Option<Replicas>,
-    /// What stands between the proposal and the result, in order.
-    pub holds: Vec<Hold>,
+    /// Everything that held the result back from the proposal, in the order applied.
+    pub holds: Vec<ScalingHold>,
     pub desired_replicas: Replicas,
 }
 
@@ -27,7 +27,7 @@ pub struct MetricReport {
     pub target: String,
     pub current: Option<String>,
     pub counted_pods: Option<Replicas>,
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Vec<ExcludedPods>,
     /// The steps from the values to the proposal.
     pub arithmetic: Vec<String>,
     pub proposal: Option<Replicas>,
@@ -41,16 +41,15 @@ pub struct MetricReport {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LeftOut {
-    pub reason: Omission,
+pub struct ExcludedPods {
+    pub reason: ExclusionReason,
     pub count: Replicas,
-    /// The first few.
+    /// Only the first few are named.
     pub pods: Vec<Name>,
 }
 
-/// Why a pod's value does not count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Omission {
+pub enum ExclusionReason {
     Ended,
     Unready,
     NoSample,
@@ -60,7 +59,7 @@ pub enum Omission {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hold {
+pub struct ScalingHold {
     pub reason: HoldReason,
     pub message: String,
     /// When it ends, if nothing else changes.
@@ -84,13 +83,13 @@ pub enum HoldReason {
     Other,
 }
 
-impl Decision {
-    pub fn hold(&self, among: &[HoldReason]) -> Option<&Hold> {
+impl ScalingDecision {
+    pub fn last_hold_among(&self, among: &[HoldReason]) -> Option<&ScalingHold> {
         self.holds.iter().rfind(|hold| among.contains(&hold.reason))
     }
 }
 
-impl fmt::Display for Omission {
+impl fmt::Display for ExclusionReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Ended => "being deleted, or ended",

@@ -1,4 +1,4 @@
-//! One metric of a spec: where its values come from, and what they should be.
+//! One metric of an autoscaler's spec: its source and its target value.
 
 use std::{cmp::min_by_key, fmt};
 
@@ -10,17 +10,17 @@ use k8s_openapi::{
 use crate::model::{CustomMetric, Milli, Name};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Metric {
-    pub source: Source,
-    pub target: Target,
-    /// As the user wrote it, since the status repeats parts of it.
-    pub written: MetricSpec,
+pub struct ScalingMetric {
+    pub source: MetricSourceSpec,
+    pub target: TargetValue,
+    /// This is kept because the status repeats parts of it.
+    pub raw_spec: MetricSpec,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Source {
+pub enum MetricSourceSpec {
     Resource {
-        resource: Resource,
+        resource: ResourceName,
         container: Option<Name>,
     },
     Custom(CustomMetric),
@@ -28,44 +28,46 @@ pub enum Source {
         name: String,
         selector: Option<LabelSelector>,
     },
-    /// Valid for an HPA, but nothing that Plimsoll measures. It fails alone, with this reason.
-    Unmeasured(&'static str),
+    /// Valid for an HPA, but not measured by Plimsoll. Only this metric fails, with this reason.
+    Unsupported(&'static str),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Resource {
+pub enum ResourceName {
     Cpu,
     Memory,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
+pub enum TargetValue {
     /// Percent of the requests.
     Utilization(u32),
     AverageValue(Milli),
     Value(Milli),
 }
 
-impl Metric {
+impl ScalingMetric {
     pub(super) fn parse(namespace: &Name, written: MetricSpec) -> Result<Self, String> {
         let resource = |name: &str, container: Option<&str>| {
             let container = container.map(Name::from);
             match &*name.trim().to_ascii_lowercase() {
-                "cpu" => Source::Resource {
-                    resource: Resource::Cpu,
+                "cpu" => MetricSourceSpec::Resource {
+                    resource: ResourceName::Cpu,
                     container,
                 },
-                "memory" => Source::Resource {
-                    resource: Resource::Memory,
+                "memory" => MetricSourceSpec::Resource {
+                    resource: ResourceName::Memory,
                     container,
                 },
-                _ => Source::Unmeasured("only cpu and memory are measured"),
+                _ => MetricSourceSpec::Unsupported("only cpu and memory are measured"),
             }
         };
         let custom = || {
             let unknown = "Plimsoll has no such custom metric: its object's kind or its name is not supported";
-            CustomMetric::of(namespace, &written)
-                .map_or(Source::Unmeasured(unknown), Source::Custom)
+            CustomMetric::from_metric_spec(namespace, &written).map_or(
+                MetricSourceSpec::Unsupported(unknown),
+                MetricSourceSpec::Custom,
+            )
         };
         let parts = match &*written.type_ {
             "Resource" => written
@@ -78,7 +80,7 @@ impl Metric {
             "Object" => written.object.as_ref().map(|it| (custom(), &it.target)),
             "External" => written.external.as_ref().map(|it| {
                 (
-                    Source::External {
+                    MetricSourceSpec::External {
                         name: it.metric.name.clone(),
                         selector: it.metric.selector.clone(),
                     },
@@ -88,69 +90,68 @@ impl Metric {
             _ => None,
         };
         let (source, target) = parts.ok_or("a metric lacks the field that its type names")?;
-        let target = Target::parse(target)
+        let target = TargetValue::parse(target)
             .ok_or("a metric's target needs a positive value of the type that it names")?;
         Ok(Self {
             source,
             target,
-            written,
+            raw_spec: written,
         })
     }
 
     pub fn is_cpu(&self) -> bool {
         matches!(
             self.source,
-            Source::Resource {
-                resource: Resource::Cpu,
+            MetricSourceSpec::Resource {
+                resource: ResourceName::Cpu,
                 ..
             }
         )
     }
 
-    /// An amount of this metric for a person to read, with all its digits.
-    pub fn exact(&self, amount: Milli) -> String {
+    pub fn format_exact(&self, amount: Milli) -> String {
         match self.source {
-            Source::Resource {
-                resource: Resource::Memory,
+            MetricSourceSpec::Resource {
+                resource: ResourceName::Memory,
                 ..
             } => min_by_key(
-                self.quantity(amount),
-                amount.quantity().to_string(),
+                self.format_quantity(amount),
+                amount.to_quantity().to_string(),
                 String::len,
             ),
-            Source::Resource { .. } => self.quantity(amount),
-            _ => amount.decimal(),
+            MetricSourceSpec::Resource { .. } => self.format_quantity(amount),
+            _ => amount.format_decimal(),
         }
     }
 
-    /// The same to three digits, for a measured amount.
-    pub fn rounded(&self, amount: Milli) -> String {
+    /// Rounds to three digits, which suits a measured amount.
+    pub fn format_rounded(&self, amount: Milli) -> String {
         match self.source {
-            Source::Resource {
-                resource: Resource::Memory,
+            MetricSourceSpec::Resource {
+                resource: ResourceName::Memory,
                 ..
-            } => amount.rounded_bytes(),
-            Source::Resource { .. } => self.quantity(amount),
-            _ => amount.rounded().decimal(),
+            } => amount.format_bytes(),
+            MetricSourceSpec::Resource { .. } => self.format_quantity(amount),
+            _ => amount.rounded().format_decimal(),
         }
     }
 
-    /// An amount of this metric, as the HPA's status holds it.
-    pub fn quantity(&self, amount: Milli) -> String {
+    /// Formats the amount as the HPA's status does.
+    pub fn format_quantity(&self, amount: Milli) -> String {
         match self.source {
-            Source::Resource {
-                resource: Resource::Memory,
+            MetricSourceSpec::Resource {
+                resource: ResourceName::Memory,
                 ..
             } => Milli(amount.0 / 1000 * 1000)
-                .quantity()
-                .binary()
+                .to_quantity()
+                .display_binary()
                 .to_string(),
-            _ => amount.quantity().to_string(),
+            _ => amount.to_quantity().to_string(),
         }
     }
 }
 
-impl fmt::Display for Metric {
+impl fmt::Display for ScalingMetric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let MetricSpec {
             resource,
@@ -159,7 +160,7 @@ impl fmt::Display for Metric {
             object,
             external,
             type_,
-        } = &self.written;
+        } = &self.raw_spec;
         match (resource, container_resource, pods, object, external) {
             (Some(it), ..) => f.write_str(&it.name),
             (_, Some(it), ..) => write!(f, "{} of container {}", it.name, it.container),
@@ -175,13 +176,13 @@ impl fmt::Display for Metric {
     }
 }
 
-impl Resource {
+impl ResourceName {
     pub fn name(self) -> &'static str {
         if self == Self::Cpu { "cpu" } else { "memory" }
     }
 }
 
-impl Target {
+impl TargetValue {
     fn parse(target: &MetricTarget) -> Option<Self> {
         let amount = |text: &str| {
             text.parse()

@@ -1,18 +1,22 @@
-//! The vocabulary of scaling: what is asked for, and what was decided.
+//! Autoscaler specs, and scaling decisions.
 
 mod behavior;
 mod decision;
-mod fixed;
 mod metric;
 mod proportional;
+mod proportional_flags;
 mod spec;
 
-pub use behavior::{Behavior, Policy, Select, Step};
-pub use decision::{Decision, Hold, HoldReason, LeftOut, MetricReport, Omission};
-pub use fixed::{DefaultParams, FixedTarget};
-pub use metric::{Metric, Resource, Source, Target};
-pub use proportional::{ClusterSize, Proportional, Rule};
-pub use spec::{Autoscaler, ScalingSpec};
+pub use self::{
+    behavior::{PolicyLimit, ScalingBehavior, ScalingPolicy, SelectPolicy},
+    decision::{
+        ExcludedPods, ExclusionReason, HoldReason, MetricReport, ScalingDecision, ScalingHold,
+    },
+    metric::{MetricSourceSpec, ResourceName, ScalingMetric, TargetValue},
+    proportional::{ClusterSize, ProportionalMode, ProportionalParams},
+    proportional_flags::{DefaultParams, ProportionalTarget},
+    spec::{Autoscaler, ScalingSpec},
+};
 
 /// A count of pods.
 pub type Replicas = u32;

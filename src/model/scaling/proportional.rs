@@ -8,13 +8,13 @@ use super::Replicas;
 use crate::model::{Milli, Node};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Proportional {
-    pub rule: Rule,
+pub struct ProportionalParams {
+    pub mode: ProportionalMode,
     pub includes_unschedulable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Rule {
+pub enum ProportionalMode {
     /// At least one of the two ratios is set.
     Linear {
         cores_per_replica: Option<f64>,
@@ -23,7 +23,7 @@ pub enum Rule {
         max: Option<Replicas>,
         prevents_single_point_of_failure: bool,
     },
-    /// Thresholds, each with its replicas. At least one ladder has a rung.
+    /// Maps thresholds to replica counts. At least one of the two maps has an entry.
     Ladder {
         cores: BTreeMap<u32, Replicas>,
         nodes: BTreeMap<u32, Replicas>,
@@ -36,8 +36,8 @@ pub struct ClusterSize {
     pub cores: u32,
 }
 
-impl Proportional {
-    /// Reads a ConfigMap's data. The second result is the keys that mean nothing.
+impl ProportionalParams {
+    /// Reads a ConfigMap's data. Also returns the unknown keys.
     pub fn from_config_map(data: &BTreeMap<String, String>) -> Result<(Self, Vec<String>), String> {
         let [(mode, text)] = data.iter().collect::<Vec<_>>()[..] else {
             return Err(format!(
@@ -53,22 +53,22 @@ impl Proportional {
     }
 
     pub fn parse(mode: &str, params: &Value) -> Result<(Self, Vec<String>), String> {
-        let mut params = Params::new(params)?;
+        let mut params = ParamsParser::new(params)?;
         let rule = match &*mode.to_ascii_lowercase() {
-            "linear" => params.linear()?,
-            "ladder" => params.ladder()?,
+            "linear" => params.parse_linear()?,
+            "ladder" => params.parse_ladder()?,
             _ => return Err(format!("the key must be linear or ladder, not {mode:?}")),
         };
-        let includes_unschedulable = params.flag("includeUnschedulableNodes")?;
+        let includes_unschedulable = params.take_bool("includeUnschedulableNodes")?;
         let term = Self {
-            rule,
+            mode: rule,
             includes_unschedulable,
         };
-        Ok((term, params.into_unread()))
+        Ok((term, params.into_unknown_keys()))
     }
 
     /// Cores are allocatable ones, summed and then rounded up.
-    pub fn measure(&self, nodes: impl Iterator<Item: AsRef<Node>>) -> ClusterSize {
+    pub fn cluster_size(&self, nodes: impl Iterator<Item: AsRef<Node>>) -> ClusterSize {
         let counted =
             nodes.filter(|node| self.includes_unschedulable || node.as_ref().is_schedulable());
         let add = |(count, cpu): (u32, Milli), node: &Node| (count + 1, cpu + node.allocatable.cpu);
@@ -80,10 +80,10 @@ impl Proportional {
     }
 }
 
-/// The keys not read yet. As in Go, their case does not matter.
-struct Params<'a>(BTreeMap<String, (&'a str, &'a Value)>);
+/// Holds the keys that are not read yet. As in Go's JSON decoder, their case does not matter.
+struct ParamsParser<'a>(BTreeMap<String, (&'a str, &'a Value)>);
 
-impl<'a> Params<'a> {
+impl<'a> ParamsParser<'a> {
     fn new(params: &'a Value) -> Result<Self, String> {
         let mut all = BTreeMap::new();
         for (key, value) in params
@@ -100,13 +100,13 @@ impl<'a> Params<'a> {
         Ok(Self(all))
     }
 
-    /// As they were written.
-    fn into_unread(self) -> Vec<String> {
+    /// The keys keep their original case.
+    fn into_unknown_keys(self) -> Vec<String> {
         let unread = self.0.into_values();
         unread.map(|(key, _)| key.to_owned()).collect()
     }
 
-    fn take<T>(
+    fn take_value<T>(
         &mut self,
         key: &str,
         expected: &str,
@@ -121,18 +121,20 @@ impl<'a> Params<'a> {
             .transpose()
     }
 
-    fn flag(&mut self, key: &str) -> Result<bool, String> {
+    fn take_bool(&mut self, key: &str) -> Result<bool, String> {
         let read = |value: &Value| {
             value
                 .as_bool()
                 .or_else(|| value.as_str()?.trim().to_ascii_lowercase().parse().ok())
         };
-        Ok(self.take(key, "true or false", read)?.unwrap_or(false))
+        Ok(self
+            .take_value(key, "true or false", read)?
+            .unwrap_or(false))
     }
 
-    fn linear(&mut self) -> Result<Rule, String> {
+    fn parse_linear(&mut self) -> Result<ProportionalMode, String> {
         let mut ratio = |key| {
-            self.take(key, "a number of 0 or more", number)
+            self.take_value(key, "a number of 0 or more", parse_non_negative)
                 .map(|it| it.filter(|it| *it > 0.0))
         };
         let (cores_per_replica, nodes_per_replica) =
@@ -141,15 +143,15 @@ impl<'a> Params<'a> {
             return Err("linear needs coresPerReplica or nodesPerReplica above 0".into());
         }
         let mut bound = |key| {
-            self.take(key, "a whole number of 0 or more", count)
+            self.take_value(key, "a whole number of 0 or more", parse_count)
                 .map(|it| it.filter(|it| *it > 0))
         };
         let (min, max) = (bound("min")?.unwrap_or(1), bound("max")?);
         if max.is_some_and(|max| max < min) {
             return Err("max must not be below min".into());
         }
-        let prevents_single_point_of_failure = self.flag("preventSinglePointFailure")?;
-        Ok(Rule::Linear {
+        let prevents_single_point_of_failure = self.take_bool("preventSinglePointFailure")?;
+        Ok(ProportionalMode::Linear {
             cores_per_replica,
             nodes_per_replica,
             min,
@@ -158,10 +160,10 @@ impl<'a> Params<'a> {
         })
     }
 
-    /// A ladder with no rungs would mean zero replicas, which a misspelt key must never cause.
-    fn ladder(&mut self) -> Result<Rule, String> {
+    /// An empty ladder would mean zero replicas, which a misspelt key must never cause.
+    fn parse_ladder(&mut self) -> Result<ProportionalMode, String> {
         let rung = |pair: &Value| match &pair.as_array()?[..] {
-            [threshold, replicas] => count(threshold).zip(count(replicas)),
+            [threshold, replicas] => parse_count(threshold).zip(parse_count(replicas)),
             _ => None,
         };
         let mut rungs = |key| {
@@ -171,7 +173,7 @@ impl<'a> Params<'a> {
                     .map(rung)
                     .collect::<Option<BTreeMap<_, _>>>()
             };
-            self.take(
+            self.take_value(
                 key,
                 "a list of [threshold, replicas] pairs of whole numbers",
                 read,
@@ -182,20 +184,20 @@ impl<'a> Params<'a> {
         if cores.is_empty() && nodes.is_empty() {
             return Err("ladder needs a rung in coresToReplicas or nodesToReplicas".into());
         }
-        Ok(Rule::Ladder { cores, nodes })
+        Ok(ProportionalMode::Ladder { cores, nodes })
     }
 }
 
-fn number(value: &Value) -> Option<f64> {
+fn parse_non_negative(value: &Value) -> Option<f64> {
     value
         .as_f64()
         .or_else(|| value.as_str()?.trim().parse().ok())
         .filter(|it| it.is_finite() && *it >= 0.0)
 }
 
-/// No larger than a replica count can be.
-fn count(value: &Value) -> Option<u32> {
-    number(value)?
+/// The result fits the `int32` of a replica count.
+fn parse_count(value: &Value) -> Option<u32> {
+    parse_non_negative(value)?
         .to_string()
         .parse::<i32>()
         .ok()?
@@ -207,8 +209,8 @@ fn count(value: &Value) -> Option<u32> {
 mod tests {
     use super::*;
 
-    fn read(entries: &[(&str, &str)]) -> Result<(Proportional, Vec<String>), String> {
-        Proportional::from_config_map(
+    fn read(entries: &[(&str, &str)]) -> Result<(ProportionalParams, Vec<String>), String> {
+        ProportionalParams::from_config_map(
             &entries
                 .iter()
                 .map(|(key, text)| ((*key).into(), (*text).into()))
@@ -228,7 +230,7 @@ mod tests {
 
     #[test]
     fn what_could_scale_to_zero_by_accident_is_refused_by_name() {
-        for (entries, mistake) in [
+        for (entries, expected) in [
             (&[][..], "but has 0"),
             (&[("linear", "{}"), ("ladder", "{}")], "but has 2"),
             (&[("ladder", "")], "not JSON"),
@@ -254,7 +256,7 @@ mod tests {
             (&[("steps", "{}")], "linear or ladder"),
         ] {
             let error = read(entries).unwrap_err();
-            assert!(error.contains(mistake), "{entries:?}: {error}");
+            assert!(error.contains(expected), "{entries:?}: {error}");
         }
     }
 }

@@ -9,10 +9,13 @@ use k8s_openapi::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Behavior, Metric, Proportional, Replicas, Source, behavior::seconds};
+use super::{
+    MetricSourceSpec, ProportionalParams, Replicas, ScalingBehavior, ScalingMetric,
+    behavior::parse_seconds,
+};
 use crate::model::{CustomMetric, Name, ObjectRef, Selector, Uid, WallTime};
 
-/// It delays the next step of growth, so it is less than the HPA's mean wait for its next turn.
+/// It delays the next scale-up, so it is kept below the HPA's mean wait for its next sync.
 const DEFAULT_WARM_UP: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,17 +45,17 @@ pub struct ScalingSpec {
     pub target_api_version: String,
     pub min: Replicas,
     pub max: Replicas,
-    pub metrics: Vec<Metric>,
-    pub behavior: Behavior,
+    pub metrics: Vec<ScalingMetric>,
+    pub behavior: ScalingBehavior,
     pub dry_run: bool,
     pub warm_up: Duration,
-    /// With the nodes that it counts.
-    pub proportional: Option<(Proportional, Selector)>,
+    /// The selector picks the nodes that are counted.
+    pub proportional: Option<(ProportionalParams, Selector)>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Extensions {
+struct NonHpaFields {
     #[serde(default)]
     dry_run: bool,
     warm_up_seconds: Option<i32>,
@@ -75,7 +78,7 @@ impl ScalingSpec {
         quote_quantities(&mut spec);
         let hpa =
             HorizontalPodAutoscalerSpec::deserialize(&spec).map_err(|error| error.to_string())?;
-        let extensions = Extensions::deserialize(&spec).map_err(|error| error.to_string())?;
+        let extensions = NonHpaFields::deserialize(&spec).map_err(|error| error.to_string())?;
         let mut metrics = hpa.metrics.unwrap_or_default();
         if metrics.is_empty() && extensions.proportional.is_none() {
             let cpu = json!({"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 80}}});
@@ -102,13 +105,13 @@ impl ScalingSpec {
             max,
             metrics: metrics
                 .into_iter()
-                .map(|it| Metric::parse(namespace, it))
+                .map(|it| ScalingMetric::parse(namespace, it))
                 .collect::<Result<_, _>>()?,
-            behavior: Behavior::of(hpa.behavior.as_ref())?,
+            behavior: ScalingBehavior::from_hpa(hpa.behavior.as_ref())?,
             dry_run: extensions.dry_run,
             warm_up: extensions
                 .warm_up_seconds
-                .map_or(Ok(DEFAULT_WARM_UP), seconds)?,
+                .map_or(Ok(DEFAULT_WARM_UP), parse_seconds)?,
             proportional: extensions
                 .proportional
                 .map(ProportionalSpec::parse)
@@ -118,7 +121,7 @@ impl ScalingSpec {
 
     pub fn custom_metrics(&self) -> impl Iterator<Item = &CustomMetric> {
         self.metrics.iter().filter_map(|it| {
-            if let Source::Custom(metric) = &it.source {
+            if let MetricSourceSpec::Custom(metric) = &it.source {
                 Some(metric)
             } else {
                 None
@@ -149,15 +152,15 @@ fn quote_quantities(value: &mut Value) {
 }
 
 impl ProportionalSpec {
-    fn parse(self) -> Result<(Proportional, Selector), String> {
+    fn parse(self) -> Result<(ProportionalParams, Selector), String> {
         let (term, _) = match (self.linear, self.ladder) {
-            (Some(linear), None) => Proportional::parse("linear", &linear)?,
-            (None, Some(ladder)) => Proportional::parse("ladder", &ladder)?,
+            (Some(linear), None) => ProportionalParams::parse("linear", &linear)?,
+            (None, Some(ladder)) => ProportionalParams::parse("ladder", &ladder)?,
             _ => return Err("proportional needs either linear or ladder".into()),
         };
         Ok((
             term,
-            Selector::from_object(&self.node_selector)
+            Selector::from_label_selector(&self.node_selector)
                 .ok_or("nodeSelector has an unknown operator")?,
         ))
     }

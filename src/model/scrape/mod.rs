@@ -1,4 +1,4 @@
-//! How a scrape went.
+//! The status and errors of scrapes.
 
-pub mod fault;
+pub mod error;
 pub mod status;

@@ -4,9 +4,9 @@ use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Cause, Pod, WallTime, custom::PodEndpoint};
+use crate::model::{Pod, ScrapeErrorKind, WallTime, custom::PodEndpoint};
 
-/// How scraping one kubelet goes, as seen by the replica that answers.
+/// The scrape status of one kubelet, as seen by the replica that answers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct NodeTargetStatus {
@@ -18,7 +18,7 @@ pub struct NodeTargetStatus {
     pub duration_milliseconds: Option<u64>,
     /// These three are set when the last attempt failed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub cause: Option<Cause>,
+    pub cause: Option<ScrapeErrorKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,28 +46,28 @@ pub enum TargetState {
     Pending,
 }
 
-/// One of a pod's pages. Its fault and its metrics are known only after a scrape.
+/// One of a pod's metrics endpoints. Its error and its metrics are known only after a scrape.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct PageStatus {
+pub struct EndpointStatus {
     pub url: String,
-    /// The object that names the page.
+    /// The object that configures the endpoint.
     pub source: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignored_fields: Vec<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub cause: Option<Cause>,
+    pub cause: Option<ScrapeErrorKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metrics: Option<Vec<String>>,
-    /// Those of which the page has only a `# TYPE` line.
+    /// The metrics for which the endpoint has only a `# TYPE` line.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub metrics_without_series: Vec<String>,
 }
 
-impl PageStatus {
-    pub fn of(
+impl EndpointStatus {
+    pub fn unscraped(
         pod: &Pod,
         PodEndpoint {
             scheme,

@@ -17,16 +17,16 @@ pub struct Selector(Vec<Requirement>);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Requirement {
     key: String,
-    test: Test,
+    operator: Operator,
 }
 
 /// Value lists are sorted.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Test {
+enum Operator {
     In(Vec<String>),
     NotIn(Vec<String>),
     Exists,
-    Absent,
+    DoesNotExist,
     GreaterThan(i64),
     LessThan(i64),
 }
@@ -39,36 +39,42 @@ impl Selector {
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.matches_with(|key| labels.get(key))
+        self.matches_by_lookup(|key| labels.get(key))
     }
 
-    pub fn matches_with<'a>(&self, value_of: impl Fn(&str) -> Option<&'a str>) -> bool {
+    pub fn matches_by_lookup<'a>(&self, value_of: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.0
             .iter()
-            .all(|rule| rule.test.passes(value_of(&rule.key)))
+            .all(|rule| rule.operator.matches(value_of(&rule.key)))
     }
 
-    pub fn first_miss<'a>(
+    pub fn first_unmet<'a>(
         &'a self,
         value_of: impl Fn(&str) -> Option<&'a str>,
-    ) -> Option<Miss<'a>> {
+    ) -> Option<UnmetRequirement<'a>> {
         self.0.iter().find_map(|rule| {
             let found = value_of(&rule.key);
-            (!rule.test.passes(found)).then_some(Miss { rule, found })
+            (!rule.operator.matches(found)).then_some(UnmetRequirement {
+                requirement: rule,
+                found,
+            })
         })
     }
 }
 
-/// A requirement that a node fails.
+/// A requirement that a node fails, with the value that the node has.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Miss<'a> {
-    rule: &'a Requirement,
+pub struct UnmetRequirement<'a> {
+    requirement: &'a Requirement,
     found: Option<&'a str>,
 }
 
-impl fmt::Display for Miss<'_> {
+impl fmt::Display for UnmetRequirement<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { rule, found } = self;
+        let Self {
+            requirement: rule,
+            found,
+        } = self;
         match found {
             Some(value) => write!(f, "asks for {rule}, and the node has {}={value}", rule.key),
             None => write!(f, "asks for {rule}, and the node has no {}", rule.key),
@@ -76,7 +82,7 @@ impl fmt::Display for Miss<'_> {
     }
 }
 
-/// In the grammar that it is parsed from.
+/// Uses the syntax that a selector is parsed from.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let rules: Vec<_> = self.0.iter().map(Requirement::to_string).collect();
@@ -86,21 +92,24 @@ impl fmt::Display for Selector {
 
 impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { key, test } = self;
+        let Self {
+            key,
+            operator: test,
+        } = self;
         match test {
-            Test::In(values) if values.len() == 1 => write!(f, "{key}={}", values[0]),
-            Test::In(values) => write!(f, "{key} in ({})", values.join(",")),
-            Test::NotIn(values) => write!(f, "{key} notin ({})", values.join(",")),
-            Test::Exists => f.write_str(key),
-            Test::Absent => write!(f, "!{key}"),
-            Test::GreaterThan(bound) => write!(f, "{key}>{bound}"),
-            Test::LessThan(bound) => write!(f, "{key}<{bound}"),
+            Operator::In(values) if values.len() == 1 => write!(f, "{key}={}", values[0]),
+            Operator::In(values) => write!(f, "{key} in ({})", values.join(",")),
+            Operator::NotIn(values) => write!(f, "{key} notin ({})", values.join(",")),
+            Operator::Exists => f.write_str(key),
+            Operator::DoesNotExist => write!(f, "!{key}"),
+            Operator::GreaterThan(bound) => write!(f, "{key}>{bound}"),
+            Operator::LessThan(bound) => write!(f, "{key}<{bound}"),
         }
     }
 }
 
-impl Test {
-    fn passes(&self, value: Option<&str>) -> bool {
+impl Operator {
+    fn matches(&self, value: Option<&str>) -> bool {
         let listed = |values: &[String]| {
             value.is_some_and(|value| values.binary_search_by_key(&value, String::as_str).is_ok())
         };
@@ -109,7 +118,7 @@ impl Test {
             Self::In(values) => listed(values),
             Self::NotIn(values) => !listed(values),
             Self::Exists => value.is_some(),
-            Self::Absent => value.is_none(),
+            Self::DoesNotExist => value.is_none(),
             Self::GreaterThan(bound) => number().is_some_and(|number| number > *bound),
             Self::LessThan(bound) => number().is_some_and(|number| number < *bound),
         }

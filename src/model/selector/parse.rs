@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{Requirement, Selector, Test};
+use super::{Operator, Requirement, Selector};
 use crate::model::value::syntax::{is_label_key, is_label_name};
 
 /// Bounds the work per object. Value lists need no bound: they are searched by bisection.
@@ -38,7 +38,7 @@ impl FromStr for Selector {
             if requirements.len() == MAX_REQUIREMENTS {
                 return Err(SelectorError::TooMany);
             }
-            requirements.push(parser.requirement()?);
+            requirements.push(parser.parse_requirement()?);
         }
         Ok(Self::new(requirements))
     }
@@ -50,69 +50,76 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn requirement(&mut self) -> Result<Requirement, SelectorError> {
-        let negated = self.eat("!");
-        let key = self.key()?;
-        let test = if negated { Test::Absent } else { self.test()? };
-        Ok(Requirement { key, test })
+    fn parse_requirement(&mut self) -> Result<Requirement, SelectorError> {
+        let negated = self.consume_if("!");
+        let key = self.parse_key()?;
+        let test = if negated {
+            Operator::DoesNotExist
+        } else {
+            self.parse_operator()?
+        };
+        Ok(Requirement {
+            key,
+            operator: test,
+        })
     }
 
-    fn test(&mut self) -> Result<Test, SelectorError> {
+    fn parse_operator(&mut self) -> Result<Operator, SelectorError> {
         if self.rest.is_empty() || self.rest.starts_with(',') {
-            Ok(Test::Exists)
-        } else if self.eat("==") || self.eat("=") {
-            Ok(Test::In(vec![self.value()?]))
-        } else if self.eat("!=") {
-            Ok(Test::NotIn(vec![self.value()?]))
-        } else if self.eat(">") {
-            self.integer().map(Test::GreaterThan)
-        } else if self.eat("<") {
-            self.integer().map(Test::LessThan)
+            Ok(Operator::Exists)
+        } else if self.consume_if("==") || self.consume_if("=") {
+            Ok(Operator::In(vec![self.parse_value()?]))
+        } else if self.consume_if("!=") {
+            Ok(Operator::NotIn(vec![self.parse_value()?]))
+        } else if self.consume_if(">") {
+            self.parse_integer().map(Operator::GreaterThan)
+        } else if self.consume_if("<") {
+            self.parse_integer().map(Operator::LessThan)
         } else {
             let at_operator = Parser { rest: self.rest };
-            match self.word().to_ascii_lowercase().as_str() {
-                "in" => self.values().map(Test::In),
-                "notin" => self.values().map(Test::NotIn),
-                _ => Err(at_operator.unexpected("=, ==, !=, >, <, in or notin")),
+            match self.next_word().to_ascii_lowercase().as_str() {
+                "in" => self.parse_value_list().map(Operator::In),
+                "notin" => self.parse_value_list().map(Operator::NotIn),
+                _ => Err(at_operator.unexpected_token("=, ==, !=, >, <, in or notin")),
             }
         }
     }
 
-    fn key(&mut self) -> Result<String, SelectorError> {
-        match self.word() {
-            "" => Err(self.unexpected("a label key")),
+    fn parse_key(&mut self) -> Result<String, SelectorError> {
+        match self.next_word() {
+            "" => Err(self.unexpected_token("a label key")),
             key if is_label_key(key) => Ok(key.to_owned()),
             key => Err(SelectorError::Key(key.to_owned())),
         }
     }
 
-    fn value(&mut self) -> Result<String, SelectorError> {
-        match self.word() {
+    fn parse_value(&mut self) -> Result<String, SelectorError> {
+        match self.next_word() {
             value if value.is_empty() || is_label_name(value) => Ok(value.to_owned()),
             value => Err(SelectorError::Value(value.to_owned())),
         }
     }
 
-    fn integer(&mut self) -> Result<i64, SelectorError> {
-        let value = self.value()?;
+    fn parse_integer(&mut self) -> Result<i64, SelectorError> {
+        let value = self.parse_value()?;
         value
             .parse()
             .map_err(|_| SelectorError::NotAnInteger(value))
     }
 
     /// A gap in the list is the empty value, so `()` holds one value.
-    fn values(&mut self) -> Result<Vec<String>, SelectorError> {
+    fn parse_value_list(&mut self) -> Result<Vec<String>, SelectorError> {
         self.expect("(")?;
-        let mut values = vec![self.value()?];
-        while self.eat(",") {
-            values.push(self.value()?);
+        let mut values = vec![self.parse_value()?];
+        while self.consume_if(",") {
+            values.push(self.parse_value()?);
         }
         self.expect(")")?;
         values.sort();
         Ok(values)
     }
 
-    fn word(&mut self) -> &'a str {
+    fn next_word(&mut self) -> &'a str {
         let end = self
             .rest
             .find(|c: char| c.is_whitespace() || "=!(),<>".contains(c));
@@ -121,21 +128,21 @@ impl<'a> Parser<'a> {
         word
     }
 
-    fn eat(&mut self, symbol: &str) -> bool {
+    fn consume_if(&mut self, symbol: &str) -> bool {
         let rest = self.rest.strip_prefix(symbol);
         self.rest = rest.map_or(self.rest, str::trim_start);
         rest.is_some()
     }
 
     fn expect(&mut self, symbol: &'static str) -> Result<(), SelectorError> {
-        if self.eat(symbol) {
+        if self.consume_if(symbol) {
             Ok(())
         } else {
-            Err(self.unexpected(symbol))
+            Err(self.unexpected_token(symbol))
         }
     }
 
-    fn unexpected(&self, expected: &'static str) -> SelectorError {
+    fn unexpected_token(&self, expected: &'static str) -> SelectorError {
         let found = (!self.rest.is_empty()).then(|| self.rest.chars().take(20).collect());
         SelectorError::Unexpected { expected, found }
     }

@@ -46,7 +46,7 @@ fn every_operator_means_what_it_does_in_kubernetes() {
 }
 
 #[test]
-fn a_malformed_selector_names_its_mistake() {
+fn a_malformed_selector_names_its_error() {
     for (selector, message) in [
         ("app=web,", "expected a label key, found the end"),
         ("app in (a", "expected ), found the end"),
@@ -71,8 +71,14 @@ fn a_malformed_selector_names_its_mistake() {
 const KEYS: &[&str] = &["a", "b", "x.io/c"];
 const OPERATORS: &[&str] = &["=", "==", "!=", " in ", " notin ", ">", "<", "exists", "!"];
 
-/// One requirement as text, and whether it holds for a label with the value `actual`.
-fn spell(key: &str, operator: &str, n: u8, actual: Option<u8>, gap: &str) -> (String, bool) {
+/// Also returns whether the requirement holds for a label with the value `actual`.
+fn format_requirement(
+    key: &str,
+    operator: &str,
+    n: u8,
+    actual: Option<u8>,
+    gap: &str,
+) -> (String, bool) {
     let plain = format!("{key}{gap}{operator}{gap}{n}");
     let list = format!("{key}{operator}({gap}{}{gap},{n})", n + 1);
     let listed = actual == Some(n) || actual == Some(n + 1);
@@ -101,7 +107,7 @@ proptest! {
         let labels = texts.iter().map(|(key, text)| (*key, text.as_str())).collect();
         let (parts, verdicts): (Vec<_>, Vec<_>) = parts
             .iter()
-            .map(|(key, operator, n)| spell(key, operator, *n, values.get(key).copied(), &gap))
+            .map(|(key, operator, n)| format_requirement(key, operator, *n, values.get(key).copied(), &gap))
             .unzip();
         let selector = parts.join(&format!("{gap},{gap}"));
         let parsed: Selector = selector.parse().unwrap();

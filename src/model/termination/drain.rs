@@ -1,31 +1,31 @@
-//! What a Node says about the end of its machine, and about the drain for it.
+//! A Node's termination deadline and drain progress, as its annotations record them.
 
 use std::{collections::BTreeSet, fmt};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Name, WallTime, bare, marks};
+use crate::model::{Name, WallTime, keys, trim_quotes};
 
-/// More than any time or record takes, however it is spaced. Longer text is not parsed.
-const MAX_MARK_BYTES: usize = 256;
+/// No valid time or record is longer, even with extra spaces. Longer text is not parsed.
+const MAX_ANNOTATION_BYTES: usize = 256;
 
-/// All that a new leader needs to carry a drain on, or to undo it.
+/// Everything that a new leader needs to continue a drain, or to undo it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct DrainMarks {
-    pub notice: Option<NoticeMark>,
-    /// The text of the notice for which a drain is over.
+pub struct NodeDrainState {
+    pub notice: Option<DeadlineAnnotation>,
+    /// The text of the deadline annotation for which a drain has completed.
     pub drained: Option<Name>,
     pub record: DrainRecord,
-    /// Those that the Node has, whoever set them.
-    pub fences: BTreeSet<Fence>,
+    /// The exclusions that the Node has, whoever set them.
+    pub exclusions: BTreeSet<NodeExclusion>,
 }
 
 /// The annotation `plimsoll.dev/terminates-at`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct NoticeMark {
+pub struct DeadlineAnnotation {
     pub text: Name,
-    /// `None` when the text is no time, or names no time zone.
+    /// `None` when the text is not a time, or has no time zone.
     pub deadline: Option<WallTime>,
 }
 
@@ -33,23 +33,23 @@ pub struct NoticeMark {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct DrainRecord {
-    /// The fences that the drain controller set, and so may remove.
-    pub set: BTreeSet<Fence>,
+    /// The exclusions that the drain controller set, and so may remove.
+    pub set: BTreeSet<NodeExclusion>,
     #[serde(flatten)]
-    pub window: Option<Window>,
+    pub window: Option<DrainWindow>,
 }
 
 /// The time that a drain has, in whole seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Window {
+pub struct DrainWindow {
     pub started: WallTime,
     pub deadline: WallTime,
 }
 
-/// Something on a Node that keeps work away from it.
+/// A setting on a Node that excludes it from scheduling or from load balancers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Fence {
+pub enum NodeExclusion {
     /// `plimsoll.dev/terminating`.
     Taint,
     Cordon,
@@ -57,7 +57,7 @@ pub enum Fence {
     Label,
 }
 
-impl DrainMarks {
+impl NodeDrainState {
     pub const NONE: &Self = &Self {
         notice: None,
         drained: None,
@@ -65,23 +65,27 @@ impl DrainMarks {
             set: BTreeSet::new(),
             window: None,
         },
-        fences: BTreeSet::new(),
+        exclusions: BTreeSet::new(),
     };
 
-    /// `None` for a Node that the drain controller has no business with.
-    pub fn read<'a>(
+    /// `None` for a Node that has no drain annotations.
+    pub fn from_annotations<'a>(
         annotation: impl Fn(&str) -> Option<&'a str>,
-        has: impl Fn(Fence) -> bool,
+        has: impl Fn(NodeExclusion) -> bool,
     ) -> Option<Self> {
-        let record = annotation(marks::DRAIN).filter(|text| text.len() <= MAX_MARK_BYTES);
+        let record =
+            annotation(keys::DRAIN_RECORD).filter(|text| text.len() <= MAX_ANNOTATION_BYTES);
         let mut read = Self {
-            notice: annotation(marks::TERMINATES_AT).map(NoticeMark::read),
-            drained: annotation(marks::DRAINED).map(Name::from),
+            notice: annotation(keys::TERMINATES_AT).map(DeadlineAnnotation::parse),
+            drained: annotation(keys::DRAINED).map(Name::from),
             record: (record.and_then(|text| serde_json::from_str(text).ok())).unwrap_or_default(),
-            fences: BTreeSet::new(),
+            exclusions: BTreeSet::new(),
         };
         (read != Self::default()).then(|| {
-            read.fences = Fence::ALL.into_iter().filter(|it| has(*it)).collect();
+            read.exclusions = NodeExclusion::ALL
+                .into_iter()
+                .filter(|it| has(*it))
+                .collect();
             read
         })
     }
@@ -90,45 +94,45 @@ impl DrainMarks {
         self.notice.as_ref()?.deadline
     }
 
-    /// Whether a drain is over, for the present notice.
+    /// Whether a drain has completed for the current deadline.
     pub fn is_drained(&self) -> bool {
         (self.notice.as_ref()).is_some_and(|it| self.drained.as_ref() == Some(&it.text))
     }
 
-    /// Whether a drain has begun and goes on, be it to a deadline that has just moved.
-    pub fn is_under_way(&self) -> bool {
+    /// Whether a drain has begun and not completed, even if its deadline has just changed.
+    pub fn is_in_progress(&self) -> bool {
         self.deadline().is_some() && self.record.window.is_some() && self.drained.is_none()
     }
 
-    /// Of the drain that is under way, for the present notice.
-    pub fn window(&self) -> Option<Window> {
-        let is_current = |it: &Window| Some(it.deadline) == self.deadline();
+    /// `None` unless a drain is in progress for the current deadline.
+    pub fn active_window(&self) -> Option<DrainWindow> {
+        let is_current = |it: &DrainWindow| Some(it.deadline) == self.deadline();
         (self.record.window.filter(is_current)).filter(|_| !self.is_drained())
     }
 }
 
-impl NoticeMark {
-    fn read(text: &str) -> Self {
+impl DeadlineAnnotation {
+    fn parse(text: &str) -> Self {
         Self {
             text: text.into(),
-            deadline: read_deadline(text),
+            deadline: parse_deadline(text),
         }
     }
 }
 
-/// The value of `plimsoll.dev/terminates-at`, as both the agent and the server understand it.
-pub fn read_deadline(text: &str) -> Option<WallTime> {
-    let text = Some(text).filter(|it| it.len() <= MAX_MARK_BYTES)?;
-    let time: Timestamp = bare(text).parse().ok()?;
-    // Programs write the year 1 or 1970 for "unset", and that must not empty a node.
+/// Parses `plimsoll.dev/terminates-at`, for both the agent and the server.
+pub fn parse_deadline(text: &str) -> Option<WallTime> {
+    let text = Some(text).filter(|it| it.len() <= MAX_ANNOTATION_BYTES)?;
+    let time: Timestamp = trim_quotes(text).parse().ok()?;
+    // Programs write the year 1 or 1970 for "unset", and that must not drain a node.
     WallTime::from_millis(time.as_second() * 1000)
 }
 
-impl Fence {
+impl NodeExclusion {
     pub const ALL: [Self; 3] = [Self::Taint, Self::Cordon, Self::Label];
 }
 
-impl fmt::Display for Fence {
+impl fmt::Display for NodeExclusion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Taint => "the taint",
@@ -142,9 +146,9 @@ impl fmt::Display for Fence {
 mod tests {
     use super::*;
 
-    fn read(annotations: &[(&str, &'static str)]) -> Option<DrainMarks> {
+    fn read(annotations: &[(&str, &'static str)]) -> Option<NodeDrainState> {
         let value = |key: &str| Some(annotations.iter().find(|it| it.0 == key)?.1);
-        DrainMarks::read(value, |fence| fence == Fence::Taint)
+        NodeDrainState::from_annotations(value, |exclusion| exclusion == NodeExclusion::Taint)
     }
 
     #[test]
@@ -156,13 +160,15 @@ mod tests {
             "2027-01-02 04:04:05+01:00",
             "2027-01-02T03:04:05.999999999+0000",
         ] {
-            let deadline = NoticeMark::read(text).deadline.map(|it| it.to_string());
+            let deadline = DeadlineAnnotation::parse(text)
+                .deadline
+                .map(|it| it.to_string());
             assert_eq!(deadline.as_deref(), Some("2027-01-02T03:04:05Z"), "{text}");
         }
     }
 
     #[test]
-    fn what_names_no_one_moment_is_no_deadline() {
+    fn an_ambiguous_or_unset_time_is_no_deadline() {
         for text in [
             "",
             "soon",
@@ -172,14 +178,14 @@ mod tests {
             "0001-01-01T00:00:00Z",
             "1970-01-01T00:00:00Z",
         ] {
-            assert_eq!(NoticeMark::read(text).deadline, None, "{text}");
+            assert_eq!(DeadlineAnnotation::parse(text).deadline, None, "{text}");
         }
     }
 
     #[test]
-    fn a_taint_alone_is_no_business_of_the_drain() {
+    fn a_taint_alone_gives_no_drain_state() {
         assert_eq!(read(&[]), None);
-        assert_eq!(read(&[(marks::DRAIN, "{nonsense")]), None);
+        assert_eq!(read(&[(keys::DRAIN_RECORD, "{nonsense")]), None);
     }
 
     #[test]
@@ -188,7 +194,7 @@ mod tests {
             r#"{"set":["taint"]}"#,
             r#"{"set":["cordon","label"],"started":"2027-01-02T03:00:00Z","deadline":"2027-01-02T03:04:05Z"}"#,
         ] {
-            let record = read(&[(marks::DRAIN, text)]).unwrap().record;
+            let record = read(&[(keys::DRAIN_RECORD, text)]).unwrap().record;
             assert_eq!(serde_json::to_string(&record).unwrap(), text);
         }
     }

@@ -1,4 +1,4 @@
-//! The end of a machine: what its cloud announces, and the marks of its drain.
+//! Machine termination: the cloud's notices, and the drain state on the Node.
 
 pub mod drain;
 pub mod notice;

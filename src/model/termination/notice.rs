@@ -1,30 +1,30 @@
-//! What a cloud announces about a machine, and the marks that an agent may turn it into.
+//! A cloud's termination notices, and the taints and annotations that the agent sets for them.
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Effect, Name, Taint, WallTime, marks,
+    Name, Taint, TaintEffect, WallTime, keys,
     value::syntax::{is_label_key, is_label_name},
 };
 
 /// The reason of an agent's Event while its metadata service cannot be read.
 pub const METADATA_UNREADABLE: &str = "MetadataUnreadable";
-/// The reason of the Event that says that this is over.
+/// The reason of the Event once the service can be read again.
 pub const METADATA_READABLE: &str = "MetadataReadable";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cloud {
+pub enum CloudProvider {
     Gce,
     Aws,
     Azure,
 }
 
-/// One thing that a metadata service is asked. What one source says never ends another's notice.
+/// One endpoint of a metadata service. One source's response never ends another's notice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Source {
+pub enum NoticeSource {
     Preemption,
     HostMaintenance,
     SpotInterruption,
@@ -34,41 +34,41 @@ pub enum Source {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Notice {
-    /// Tells it from the source's other notices. Empty where a source has one at most.
+pub struct TerminationNotice {
+    /// Unique within its source. It is empty for a source that has at most one notice.
     pub id: Name,
-    /// The vendor's word for what will happen.
+    /// The cloud provider's word for what will happen.
     pub action: &'static str,
-    /// `None` for advice, which only taints.
+    /// `None` for a recommendation, which taints the node but does not drain it.
     pub deadline: Option<WallTime>,
     pub allows_reboot: bool,
-    /// It is for a restart that has begun. If it was listed before the agent started, the machine
-    /// that the agent runs on may be the restarted one.
+    /// The notice is for a restart that has begun. If it was listed before the agent started, the
+    /// machine may have restarted already.
     pub may_be_over: bool,
 }
 
-/// What a source is known to say. The default is that nothing is known.
+/// The known notices of one source. The default means that nothing is known yet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Reading {
-    pub notices: Vec<Notice>,
-    /// Whether all of the last answer was understood, so that a notice that it lacks is withdrawn.
-    pub is_whole: bool,
-    /// Whether that has held for any answer since the agent started.
-    pub was_ever_whole: bool,
+pub struct ActiveNotices {
+    pub notices: Vec<TerminationNotice>,
+    /// Whether all of the last response was understood, so that a notice it lacks is withdrawn.
+    pub is_complete: bool,
+    /// Whether any response since the agent started was complete.
+    pub was_ever_complete: bool,
 }
 
-/// Of every source that is followed.
-pub type Readings = BTreeMap<Source, Reading>;
+/// Has an entry for every source that is polled.
+pub type NoticesBySource = BTreeMap<NoticeSource, ActiveNotices>;
 
-/// What an agent sets beside Plimsoll's own marks, for tools that know the GCP handler's.
+/// What the agent sets beside Plimsoll's own, for tools made for GCP's node termination handler.
 #[derive(Clone, Debug, Default)]
-pub struct ExtraMarks {
+pub struct ExtraTaintAndAnnotation {
     pub taint: Option<Taint>,
     /// The key of an annotation that is `true` during a notice, and `false` after it.
     pub annotation: Option<Name>,
 }
 
-impl Cloud {
+impl CloudProvider {
     pub fn name(self) -> &'static str {
         match self {
             Self::Gce => "gce",
@@ -78,7 +78,7 @@ impl Cloud {
     }
 }
 
-impl FromStr for Cloud {
+impl FromStr for CloudProvider {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -89,7 +89,7 @@ impl FromStr for Cloud {
     }
 }
 
-impl Source {
+impl NoticeSource {
     pub fn name(self) -> &'static str {
         match self {
             Self::Preemption => "preemption",
@@ -102,13 +102,13 @@ impl Source {
     }
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for NoticeSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
 }
 
-impl Notice {
+impl TerminationNotice {
     pub fn new(action: &'static str, deadline: Option<WallTime>) -> Self {
         Self {
             id: Name::default(),
@@ -120,16 +120,16 @@ impl Notice {
     }
 }
 
-impl Reading {
-    /// Of more notices than this, the most urgent are kept.
+impl ActiveNotices {
+    /// Beyond this number, only the most urgent notices are kept.
     const MAX_NOTICES: usize = 16;
 
-    /// Takes in a newer answer. A notice keeps its earliest deadline, and outlasts a failed read.
+    /// Merges a newer response. A notice keeps its earliest deadline, and survives a failed read.
     #[must_use]
-    pub fn updated(&self, mut notices: Vec<Notice>, is_whole: bool) -> Self {
+    pub fn merged_with(&self, mut notices: Vec<TerminationNotice>, is_whole: bool) -> Self {
         for notice in &mut notices {
             let known = self.notices.iter().find(|it| it.id == notice.id);
-            notice.may_be_over &= known.map_or(!self.was_ever_whole, |it| it.may_be_over);
+            notice.may_be_over &= known.map_or(!self.was_ever_complete, |it| it.may_be_over);
         }
         for known in &self.notices {
             match notices.iter_mut().find(|it| it.id == known.id) {
@@ -144,26 +144,25 @@ impl Reading {
         notices.truncate(Self::MAX_NOTICES);
         Self {
             notices,
-            is_whole,
-            was_ever_whole: self.was_ever_whole || is_whole,
+            is_complete: is_whole,
+            was_ever_complete: self.was_ever_complete || is_whole,
         }
     }
 }
 
-impl ExtraMarks {
-    /// Plimsoll's own, and then the extra one.
-    pub fn taints(&self) -> impl Iterator<Item = Taint> {
+impl ExtraTaintAndAnnotation {
+    /// Plimsoll's own taint comes first.
+    pub fn all_taints(&self) -> impl Iterator<Item = Taint> {
         let own = Taint {
-            key: marks::TERMINATING.into(),
+            key: keys::TERMINATING_TAINT.into(),
             value: Name::default(),
-            effect: Effect::NoSchedule,
+            effect: TaintEffect::NoSchedule,
         };
         [own].into_iter().chain(self.taint.clone())
     }
 
-    /// The key of every annotation that the agent may write.
-    pub fn annotations(&self) -> impl Iterator<Item = &str> {
-        let own = [marks::TERMINATES_AT, marks::NOTICES];
+    pub fn all_annotation_keys(&self) -> impl Iterator<Item = &str> {
+        let own = [keys::TERMINATES_AT, keys::NOTICE_RECORD];
         own.into_iter().chain(self.annotation.as_deref())
     }
 
@@ -178,7 +177,7 @@ impl ExtraMarks {
         Ok(Taint {
             key: Self::parse_key(key)?,
             value: value.into(),
-            effect: effect.parse::<Effect>().map_err(|it| it.to_string())?,
+            effect: effect.parse::<TaintEffect>().map_err(|it| it.to_string())?,
         })
     }
 
@@ -205,7 +204,12 @@ mod tests {
             ("a=v:NoSchedule", "a=v:NoSchedule"),
             ("a:PreferNoSchedule", "a:PreferNoSchedule"),
         ] {
-            assert_eq!(ExtraMarks::parse_taint(text).unwrap().to_string(), taint);
+            assert_eq!(
+                ExtraTaintAndAnnotation::parse_taint(text)
+                    .unwrap()
+                    .to_string(),
+                taint
+            );
         }
         for text in [
             "",
@@ -216,30 +220,34 @@ mod tests {
             "a']+['b::NoSchedule",
             "plimsoll.dev/terminating::NoExecute",
         ] {
-            assert!(ExtraMarks::parse_taint(text).is_err(), "{text}");
+            assert!(
+                ExtraTaintAndAnnotation::parse_taint(text).is_err(),
+                "{text}"
+            );
         }
     }
 
-    fn due(second: i64) -> Notice {
-        Notice::new("stop", WallTime::from_millis(second * 1000))
+    fn due(second: i64) -> TerminationNotice {
+        TerminationNotice::new("stop", WallTime::from_millis(second * 1000))
     }
 
     #[test]
-    fn a_notice_keeps_its_first_deadline_until_a_whole_answer_lacks_it() {
-        let reading = Reading::default().updated(vec![due(30)], true);
-        let reading = reading.updated(Vec::new(), false);
-        assert_eq!(reading.updated(vec![due(31)], true).notices, [due(30)]);
-        assert_eq!(reading.updated(vec![due(29)], true).notices, [due(29)]);
-        assert_eq!(reading.updated(Vec::new(), true).notices, []);
+    fn a_notice_keeps_its_earliest_deadline_until_a_complete_response_lacks_it() {
+        let active = ActiveNotices::default().merged_with(vec![due(30)], true);
+        let active = active.merged_with(Vec::new(), false);
+        assert_eq!(active.merged_with(vec![due(31)], true).notices, [due(30)]);
+        assert_eq!(active.merged_with(vec![due(29)], true).notices, [due(29)]);
+        assert_eq!(active.merged_with(Vec::new(), true).notices, []);
     }
 
     #[test]
     fn of_too_many_notices_the_most_urgent_are_kept() {
-        let numbered = |second: i64| Notice {
+        let numbered = |second: i64| TerminationNotice {
             id: (second % 50).to_string().as_str().into(),
             ..due(second)
         };
-        let reading = Reading::default().updated((1..=100).rev().map(numbered).collect(), true);
-        assert_eq!(reading.notices, (1..=16).map(numbered).collect::<Vec<_>>());
+        let active =
+            ActiveNotices::default().merged_with((1..=100).rev().map(numbered).collect(), true);
+        assert_eq!(active.notices, (1..=16).map(numbered).collect::<Vec<_>>());
     }
 }

@@ -1,10 +1,10 @@
-//! Errors, for people.
+//! Formats errors for users.
 
 use std::error::Error;
 
-/// An error with all its causes. Libraries often repeat a cause in their own message, or leave
-/// out the one that matters.
-pub fn with_causes(error: &(dyn Error + 'static)) -> String {
+/// Includes each cause once. Libraries often repeat a cause in their own message, or leave out the
+/// one that matters.
+pub fn format_error_chain(error: &(dyn Error + 'static)) -> String {
     let mut text = String::new();
     for cause in std::iter::successors(Some(error), |error| (*error).source()) {
         // Its own message dumps the whole `Status`, which is also its source.
@@ -26,17 +26,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_api_servers_refusal_is_told_without_a_dump() {
+    fn an_api_error_is_shown_without_a_dump() {
         let status = kube::core::Status::failure("pods is forbidden", "Forbidden");
         let error = kube::Error::Api(status.boxed());
-        assert_eq!(with_causes(&error), "pods is forbidden: Forbidden");
+        assert_eq!(format_error_chain(&error), "pods is forbidden: Forbidden");
     }
 
     #[test]
-    fn each_cause_is_told_once() {
+    fn each_cause_is_shown_once() {
         let error = anyhow::anyhow!("refused")
             .context("no answer: refused")
             .context("cannot list");
-        assert_eq!(with_causes(&*error), "cannot list: no answer: refused");
+        assert_eq!(
+            format_error_chain(&*error),
+            "cannot list: no answer: refused"
+        );
     }
 }

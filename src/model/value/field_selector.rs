@@ -6,10 +6,10 @@ const MAX_TERMS: usize = 128;
 
 /// Terms that must all hold. With none, everything matches.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct FieldSelector(Vec<Term>);
+pub struct FieldSelector(Vec<FieldRequirement>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Term {
+struct FieldRequirement {
     field: String,
     value: String,
     equal: bool,
@@ -36,8 +36,8 @@ impl FieldSelector {
         self.0.iter().map(|term| term.field.as_str())
     }
 
-    /// The one value that `field` can have in a matching object, if there is one.
-    pub fn pinned(&self, field: &str) -> Option<&str> {
+    /// The one value that `field` can have in a matching object, if the selector fixes it.
+    pub fn required_value(&self, field: &str) -> Option<&str> {
         let term = self
             .0
             .iter()
@@ -71,7 +71,7 @@ impl FromStr for FieldSelector {
     }
 }
 
-fn parse_term(term: &str) -> Result<Term, FieldSelectorError> {
+fn parse_term(term: &str) -> Result<FieldRequirement, FieldSelectorError> {
     let (left, right) = term
         .split_once('=')
         .ok_or_else(|| FieldSelectorError::NoOperator(term.to_owned()))?;
@@ -81,7 +81,7 @@ fn parse_term(term: &str) -> Result<Term, FieldSelectorError> {
     };
     let value =
         unescape(value.trim()).ok_or_else(|| FieldSelectorError::Escape(term.to_owned()))?;
-    Ok(Term {
+    Ok(FieldRequirement {
         field: field.trim().to_owned(),
         value,
         equal,
@@ -144,8 +144,8 @@ mod tests {
         fn any_value_survives_escaping(value in r"[aé!,=\\]{0,8}") {
             let escaped = value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
             let selector: FieldSelector = format!("x!=1,f={escaped},y=2").parse().unwrap();
-            prop_assert_eq!(selector.pinned("f"), Some(value.as_str()));
-            prop_assert_eq!(selector.pinned("x"), None);
+            prop_assert_eq!(selector.required_value("f"), Some(value.as_str()));
+            prop_assert_eq!(selector.required_value("x"), None);
         }
     }
 }

@@ -54,7 +54,7 @@ impl fmt::Debug for Name {
     }
 }
 
-/// Tells an object from an earlier one of the same name.
+/// Distinguishes an object from an earlier one of the same name.
 #[derive(Clone, Debug, Default, Eq, PartialOrd, Ord)]
 pub struct Uid {
     /// Compared first, so that a search seldom has to fetch the text from memory.

@@ -60,13 +60,13 @@ impl Quantity {
     }
 
     /// Prints with `Ki`, `Mi` and so on, where Kubernetes would.
-    pub fn binary(self) -> impl fmt::Display {
+    pub fn display_binary(self) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             let units = self.0 / NANOS_PER_UNIT;
             if units.abs() < 1024 || self.0 % NANOS_PER_UNIT != 0 {
                 return write!(f, "{self}");
             }
-            fmt::Display::fmt(&Scaled::new(units, 1024, &BINARY_SUFFIXES), f)
+            fmt::Display::fmt(&SuffixedNumber::new(units, 1024, &BINARY_SUFFIXES), f)
         })
     }
 }
@@ -74,24 +74,24 @@ impl Quantity {
 /// Prints an integer with the largest decimal suffix that keeps it exact.
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Scaled::new(self.0, 1000, &DECIMAL_SUFFIXES).fmt(f)
+        SuffixedNumber::new(self.0, 1000, &DECIMAL_SUFFIXES).fmt(f)
     }
 }
 
 /// A whole number with the largest suffix that keeps it exact. Usage is served this way without
 /// becoming a [`Quantity`], whose width makes division slow.
-pub struct Scaled<N = u64> {
+pub struct SuffixedNumber<N = u64> {
     pub number: N,
     pub suffix: &'static str,
 }
 
-impl Scaled {
-    pub fn of_nanos(nanos: u64) -> Self {
+impl SuffixedNumber {
+    pub fn from_nanos(nanos: u64) -> Self {
         Self::new(nanos, 1000, &DECIMAL_SUFFIXES)
     }
 
-    /// As [`Quantity::binary`] prints it.
-    pub fn of_bytes(bytes: u64) -> Self {
+    /// Matches what [`Quantity::display_binary`] prints.
+    pub fn from_bytes(bytes: u64) -> Self {
         if bytes < 1024 {
             Self::new(bytes, 1000, &["", "k"])
         } else {
@@ -100,7 +100,7 @@ impl Scaled {
     }
 }
 
-impl<N: Copy + Default + PartialEq + Div<Output = N> + Rem<Output = N>> Scaled<N> {
+impl<N: Copy + Default + PartialEq + Div<Output = N> + Rem<Output = N>> SuffixedNumber<N> {
     #[inline]
     fn new(mut number: N, base: N, suffixes: &[&'static str]) -> Self {
         if number == N::default() {
@@ -116,7 +116,7 @@ impl<N: Copy + Default + PartialEq + Div<Output = N> + Rem<Output = N>> Scaled<N
     }
 }
 
-impl<N: itoa::Integer> fmt::Display for Scaled<N> {
+impl<N: itoa::Integer> fmt::Display for SuffixedNumber<N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(itoa::Buffer::new().format(self.number))?;
         f.write_str(self.suffix)
@@ -135,7 +135,7 @@ impl FromStr for Quantity {
         if fraction.contains('.') || whole.len() + fraction.len() == 0 {
             return Err(QuantityError::NotANumber);
         }
-        let scale = Scale::parse(suffix).ok_or(QuantityError::UnknownSuffix)?;
+        let scale = SuffixMultiplier::parse(suffix).ok_or(QuantityError::UnknownSuffix)?;
         let nanos = scale
             .to_nanos(whole, fraction.trim_end_matches('0'))
             .ok_or(QuantityError::TooLarge)?;
@@ -143,13 +143,12 @@ impl FromStr for Quantity {
     }
 }
 
-/// What a suffix multiplies by.
-struct Scale {
+struct SuffixMultiplier {
     factor: u128,
     power_of_ten: i64,
 }
 
-impl Scale {
+impl SuffixMultiplier {
     fn parse(suffix: &str) -> Option<Self> {
         let step_in = |suffixes: &[&str]| {
             (0u32..)
@@ -244,7 +243,11 @@ mod tests {
             ("2000", "2000"),
             ("0", "0"),
         ] {
-            assert_eq!(parse(given).binary().to_string(), printed, "{given}");
+            assert_eq!(
+                parse(given).display_binary().to_string(),
+                printed,
+                "{given}"
+            );
         }
     }
 
@@ -287,15 +290,15 @@ mod tests {
         fn both_forms_read_back_exactly(mantissa: i32, tens in 0..19u32, twos in 0..30u32) {
             let quantity = Quantity(i128::from(mantissa) * 10i128.pow(tens) * (1 << twos));
             prop_assert_eq!(parse(&quantity.to_string()), quantity);
-            prop_assert_eq!(parse(&quantity.binary().to_string()), quantity);
+            prop_assert_eq!(parse(&quantity.display_binary().to_string()), quantity);
         }
 
         #[test]
         fn usage_prints_as_its_quantity_does(mantissa in 0..2100u64, tens in 0..8u32, twos in 0..25u32) {
             for amount in [mantissa, mantissa * 10u64.pow(tens) * (1 << twos)] {
                 let (cpu, memory) = (Quantity(amount.into()), Quantity::from_units(amount));
-                prop_assert_eq!(Scaled::of_nanos(amount).to_string(), cpu.to_string());
-                prop_assert_eq!(Scaled::of_bytes(amount).to_string(), memory.binary().to_string());
+                prop_assert_eq!(SuffixedNumber::from_nanos(amount).to_string(), cpu.to_string());
+                prop_assert_eq!(SuffixedNumber::from_bytes(amount).to_string(), memory.display_binary().to_string());
             }
         }
 

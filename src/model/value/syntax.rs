@@ -8,22 +8,25 @@ pub fn api_group(api_version: &str) -> &str {
 
 pub fn is_label_key(key: &str) -> bool {
     match key.split_once('/') {
-        Some((prefix, name)) => is_subdomain(prefix) && is_label_name(name),
+        Some((prefix, name)) => is_dns_subdomain(prefix) && is_label_name(name),
         None => is_label_name(key),
     }
 }
 
 pub fn is_label_name(name: &str) -> bool {
-    name.len() <= 63 && is_joined(name, |c| c.is_ascii_alphanumeric(), "-_.")
+    name.len() <= 63 && has_only_inner_separators(name, |c| c.is_ascii_alphanumeric(), "-_.")
 }
 
-pub fn is_subdomain(name: &str) -> bool {
+pub fn is_dns_subdomain(name: &str) -> bool {
     let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    name.len() <= 253 && name.split('.').all(|part| is_joined(part, plain, "-"))
+    name.len() <= 253
+        && name
+            .split('.')
+            .all(|part| has_only_inner_separators(part, plain, "-"))
 }
 
 /// Whether `text` is `plain` characters, with `joiners` allowed between them.
-fn is_joined(text: &str, plain: fn(char) -> bool, joiners: &str) -> bool {
+fn has_only_inner_separators(text: &str, plain: fn(char) -> bool, joiners: &str) -> bool {
     text.starts_with(plain)
         && text.ends_with(plain)
         && text.chars().all(|c| plain(c) || joiners.contains(c))

@@ -1,19 +1,19 @@
-//! Words from the cluster, made fit to read and safe to print.
+//! Cleans up text that comes from the cluster or from users.
 
 use std::fmt;
 
 use serde::Serialize;
 
-/// A value without the spaces and quotes that people leave around it.
-pub fn bare(value: &str) -> &str {
+/// Also trims white space, inside and outside the quotes.
+pub fn trim_quotes(value: &str) -> &str {
     value.trim().trim_matches(['"', '\'']).trim()
 }
 
-/// One line that cannot steer a terminal, whoever wrote its parts.
+/// One line without control characters, which is safe to print to a terminal whoever wrote it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Text(String);
+pub struct SanitizedText(String);
 
-impl Text {
+impl SanitizedText {
     pub fn new(raw: impl fmt::Display) -> Self {
         let printable = |c: char| match c {
             '\n' | '\t' | '\u{2028}' | '\u{2029}' => ' ',
@@ -27,7 +27,7 @@ impl Text {
         Self(raw.to_string().chars().map(printable).collect())
     }
 
-    /// For words that an outsider chose, and so may be of any length.
+    /// For untrusted text, which may be of any length.
     pub fn truncated(raw: impl fmt::Display, max_chars: usize) -> Self {
         Self::new(raw.to_string().chars().take(max_chars).collect::<String>())
     }
@@ -37,7 +37,7 @@ impl Text {
     }
 }
 
-impl fmt::Display for Text {
+impl fmt::Display for SanitizedText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
@@ -48,8 +48,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn text_cannot_steer_a_terminal() {
-        let text = Text::new("a\x1b[2Jb\r\nc\u{9b}d\u{202e}é");
+    fn control_characters_are_replaced() {
+        let text = SanitizedText::new("a\x1b[2Jb\r\nc\u{9b}d\u{202e}é");
         assert_eq!(text.as_str(), "a�[2Jb� c�d�é");
     }
 }

@@ -36,8 +36,8 @@ impl WallTime {
         Self::from_millis((seconds * 1e3).round() as i64)
     }
 
-    /// Rounded down, as the API stores it.
-    pub fn whole_seconds(self) -> Self {
+    /// The API stores times this way.
+    pub fn truncate_to_seconds(self) -> Self {
         Self(self.0 - self.0 % 1000)
     }
 
@@ -56,7 +56,7 @@ impl Add<Duration> for WallTime {
     }
 }
 
-/// Stops at 1970.
+/// Saturates at 1970.
 impl Sub<Duration> for WallTime {
     type Output = Self;
 
@@ -100,7 +100,7 @@ impl<'de> Deserialize<'de> for WallTime {
 pub struct GoDuration(pub Duration);
 
 impl GoDuration {
-    pub fn whole_seconds(duration: Duration) -> Self {
+    pub fn truncated_to_seconds(duration: Duration) -> Self {
         Self(Duration::from_secs(duration.as_secs()))
     }
 }

@@ -4,7 +4,7 @@ use std::{fmt, ops::Add, time::Duration};
 
 use serde::{Serialize, Serializer};
 
-use crate::model::{Quantity, Scaled};
+use crate::model::{Quantity, SuffixedNumber};
 
 /// CPU in use, in billionths of a core.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +22,7 @@ pub struct Bytes(pub u64);
 pub struct Milli(pub i64);
 
 impl Milli {
-    pub fn saturating(thousandths: i128) -> Self {
+    pub fn saturating_from(thousandths: i128) -> Self {
         Self(
             thousandths
                 .try_into()
@@ -32,7 +32,7 @@ impl Milli {
 
     /// Rounds up, as Kubernetes does.
     pub fn from_quantity(quantity: Quantity) -> Self {
-        Self::saturating(
+        Self::saturating_from(
             quantity
                 .nanos()
                 .saturating_add(999_999)
@@ -46,7 +46,7 @@ impl Milli {
         Quantity::from_float(value).map_or(extreme, Self::from_quantity)
     }
 
-    pub fn quantity(self) -> Quantity {
+    pub fn to_quantity(self) -> Quantity {
         Quantity::from_nanos(i128::from(self.0) * 1_000_000)
     }
 
@@ -61,10 +61,10 @@ impl Milli {
         Self(self.0.saturating_add(self.0.signum() * step / 2) / step * step)
     }
 
-    /// A fraction as `52.384`, where Kubernetes prints `52384m`. That is a valid quantity too.
-    pub fn decimal(self) -> String {
+    /// Prints `52.384` where Kubernetes prints `52384m`. Both are valid quantities.
+    pub fn format_decimal(self) -> String {
         if self.0 % 1000 == 0 {
-            return self.quantity().to_string();
+            return self.to_quantity().to_string();
         }
         let (sign, size) = (if self.0 < 0 { "-" } else { "" }, self.0.unsigned_abs());
         let text = format!("{sign}{}.{:03}", size / 1000, size % 1000);
@@ -72,7 +72,7 @@ impl Milli {
     }
 
     /// Rounded, in the largest binary unit that it fills: `52.4Mi`.
-    pub fn rounded_bytes(self) -> String {
+    pub fn format_bytes(self) -> String {
         let mut shown = (self, "");
         for suffix in ["Ki", "Mi", "Gi", "Ti"] {
             if shown.0.0 >= 1024 * 1000 {
@@ -81,7 +81,7 @@ impl Milli {
         }
         match (shown.0.rounded(), shown.1) {
             (Self(whole), suffix) if whole % 1000 == 0 => format!("{}{suffix}", whole / 1000),
-            (fraction, suffix) => format!("{}{suffix}", fraction.decimal()),
+            (fraction, suffix) => format!("{}{suffix}", fraction.format_decimal()),
         }
     }
 }
@@ -111,14 +111,14 @@ impl Nanocores {
         cores.nanos().try_into().ok().map(Self)
     }
 
-    pub fn scaled(self) -> Scaled {
-        Scaled::of_nanos(self.0)
+    pub fn with_suffix(self) -> SuffixedNumber {
+        SuffixedNumber::from_nanos(self.0)
     }
 }
 
 impl CpuTime {
     pub fn from_seconds(seconds: f64) -> Option<Self> {
-        whole(seconds * 1e9).map(Self)
+        round_to_u64(seconds * 1e9).map(Self)
     }
 
     /// The mean use since `earlier`. `None` when the counter fell or no time passed.
@@ -132,11 +132,13 @@ impl CpuTime {
 impl Bytes {
     /// Anything above 4 EiB is an unsigned subtraction that wrapped in the container runtime.
     pub fn from_sample(bytes: f64) -> Option<Self> {
-        whole(bytes).filter(|bytes| *bytes < 1 << 62).map(Self)
+        round_to_u64(bytes)
+            .filter(|bytes| *bytes < 1 << 62)
+            .map(Self)
     }
 
-    pub fn scaled(self) -> Scaled {
-        Scaled::of_bytes(self.0)
+    pub fn with_suffix(self) -> SuffixedNumber {
+        SuffixedNumber::from_bytes(self.0)
     }
 }
 
@@ -146,7 +148,7 @@ impl Bytes {
     clippy::cast_sign_loss,
     reason = "range checked"
 )]
-fn whole(value: f64) -> Option<u64> {
+fn round_to_u64(value: f64) -> Option<u64> {
     (0.0..1.8e19).contains(&value).then(|| value.round() as u64)
 }
 
@@ -168,13 +170,13 @@ impl Add for Bytes {
 
 impl fmt::Display for Nanocores {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.scaled().fmt(f)
+        self.with_suffix().fmt(f)
     }
 }
 
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.scaled().fmt(f)
+        self.with_suffix().fmt(f)
     }
 }
 

@@ -4,24 +4,23 @@ use std::time::Duration;
 
 use crate::model::{Name, WallTime};
 
-/// What the operator has chosen.
 #[derive(Clone, Debug)]
-pub struct Rules {
+pub struct DrainConfig {
     /// How long before its deadline a drain starts.
-    pub lead: Duration,
-    /// How many drains run at once, of those that have time to wait.
-    pub turns: usize,
-    /// The time that regular pods leave for system pods.
+    pub lead_time: Duration,
+    /// This limits only the drains that have time to wait.
+    pub max_concurrent: usize,
+    /// The time before the deadline that is reserved for system pods.
     pub system_grace: Duration,
-    /// Namespaces and names of pods to leave alone.
+    /// The namespace and name of each pod that is never evicted.
     pub excluded: Vec<(Name, Name)>,
-    /// Plimsoll's namespace, the only one in which its labels mean anything.
-    pub home: Name,
+    /// Plimsoll's labels identify its own pods only in this namespace.
+    pub own_namespace: Name,
 }
 
-impl Rules {
-    /// From when a drain is due. It may still have to wait for its turn.
-    pub fn starts_at(&self, deadline: WallTime) -> WallTime {
-        deadline - self.lead
+impl DrainConfig {
+    /// The drain may still have to wait for a slot after this time.
+    pub fn drain_start_time(&self, deadline: WallTime) -> WallTime {
+        deadline - self.lead_time
     }
 }

@@ -1,21 +1,21 @@
-//! How a node is emptied before its machine ends: when, in which order, and with how much grace.
+//! Drains a node before its machine is terminated: when, in which order, and with how much grace.
 
 mod config;
-mod marks;
+mod node_state;
 mod order;
 mod plan;
+mod schedule;
 mod stage;
 mod surge;
 #[cfg(test)]
 mod tests;
-mod timetable;
 
 pub use self::{
-    config::Rules,
-    marks::marks_for,
-    order::{Tier, is_server, tier},
-    plan::{History, Standing, Step, plan},
-    stage::{Case, Stage, stages},
-    surge::{detached_from, spare},
-    timetable::Allowance,
+    config::DrainConfig,
+    node_state::desired_drain_state,
+    order::{EvictionTier, eviction_tier, is_plimsoll_server},
+    plan::{EvictionAttempts, EvictionStatus, PodDrainAction, plan_drain},
+    schedule::PodDeadlines,
+    stage::{DrainCandidate, DrainStage, assign_stages},
+    surge::{detached_template_hash, surplus_detached_pods},
 };

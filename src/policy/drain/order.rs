@@ -1,60 +1,60 @@
-//! Which pods leave, and after which others.
+//! Which pods a drain evicts, and in which order.
 
 use std::time::Duration;
 
-use super::Rules;
-use crate::model::{Effect, Pod, WallTime, marks};
+use super::DrainConfig;
+use crate::model::{Pod, TaintEffect, WallTime, keys};
 
 const NAME_LABEL: &str = "app.kubernetes.io/name";
-/// Of `system-node-critical`. No class that users make can have it.
-const NODE_CRITICAL: i32 = 2_000_001_000;
+/// The priority of `system-node-critical`. No user-defined class can have it.
+const NODE_CRITICAL_PRIORITY: i32 = 2_000_001_000;
 /// How long after a drain starts the scheduler may still not know of it.
 const SCHEDULER_LAG: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tier {
+pub enum EvictionTier {
     Regular,
-    /// `kube-system` and DaemonSet pods, which serve the regular pods to their end.
+    /// `kube-system` and DaemonSet pods, which regular pods depend on until they stop.
     System,
     /// Plimsoll's server.
-    Own,
+    Plimsoll,
 }
 
-impl Tier {
-    pub const ALL: [Self; 3] = [Self::Regular, Self::System, Self::Own];
+impl EvictionTier {
+    pub const ALL: [Self; 3] = [Self::Regular, Self::System, Self::Plimsoll];
 }
 
-/// `None` for a pod that a drain leaves alone.
-pub fn tier(pod: &Pod, rules: &Rules) -> Option<Tier> {
-    let is_daemon = pod.is_owned_by("DaemonSet");
+/// `None` for a pod that a drain does not evict.
+pub fn eviction_tier(pod: &Pod, config: &DrainConfig) -> Option<EvictionTier> {
+    let is_daemon = pod.has_controller_kind("DaemonSet");
     let is_named = |(namespace, name): &(_, _)| pod.namespace == *namespace && pod.name == *name;
     if pod.is_mirror
-        || is_ours(pod, rules, "plimsoll-agent")
-        || (is_daemon && pod.needs.priority >= NODE_CRITICAL)
-        || rules.excluded.iter().any(is_named)
+        || is_plimsoll_pod(pod, config, "plimsoll-agent")
+        || (is_daemon && pod.constraints.priority >= NODE_CRITICAL_PRIORITY)
+        || config.excluded.iter().any(is_named)
     {
         None
-    } else if is_server(pod, rules) {
-        Some(Tier::Own)
+    } else if is_plimsoll_server(pod, config) {
+        Some(EvictionTier::Plimsoll)
     } else if is_daemon || &*pod.namespace == "kube-system" {
-        Some(Tier::System)
+        Some(EvictionTier::System)
     } else {
-        Some(Tier::Regular)
+        Some(EvictionTier::Regular)
     }
 }
 
-pub fn is_server(pod: &Pod, rules: &Rules) -> bool {
-    is_ours(pod, rules, "plimsoll")
+pub fn is_plimsoll_server(pod: &Pod, config: &DrainConfig) -> bool {
+    is_plimsoll_pod(pod, config, "plimsoll")
 }
 
-fn is_ours(pod: &Pod, rules: &Rules, name: &str) -> bool {
-    pod.namespace == rules.home && pod.labels.get(NAME_LABEL) == Some(name)
+fn is_plimsoll_pod(pod: &Pod, config: &DrainConfig, name: &str) -> bool {
+    pod.namespace == config.own_namespace && pod.labels.get(NAME_LABEL) == Some(name)
 }
 
-/// Whether a pod came in spite of the drain. So would the next, if this one were evicted.
-pub(super) fn is_newcomer(pod: &Pod, started: WallTime) -> bool {
-    let mut tolerations = pod.needs.tolerations.iter();
-    if tolerations.any(|it| it.tolerates(marks::TERMINATING, "", Effect::NoSchedule)) {
+/// Such a pod was placed in spite of the drain. If it were evicted, so would its replacement be.
+pub(super) fn was_created_during_drain(pod: &Pod, started: WallTime) -> bool {
+    let mut tolerations = pod.constraints.tolerations.iter();
+    if tolerations.any(|it| it.tolerates(keys::TERMINATING_TAINT, "", TaintEffect::NoSchedule)) {
         pod.created >= started
     } else {
         pod.created >= started + SCHEDULER_LAG

@@ -3,157 +3,173 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Allowance, Rules, Tier,
-    order::{is_newcomer, tier},
-    surge::{can_detach, detached_from},
-    timetable::{Timetable, as_grace},
+    DrainConfig, EvictionTier, PodDeadlines,
+    order::{eviction_tier, was_created_during_drain},
+    schedule::{DrainSchedule, to_grace_period},
+    surge::{can_detach, detached_template_hash},
 };
-use crate::model::{Pod, WallTime, Window};
+use crate::model::{DrainWindow, Pod, WallTime};
 
-/// A pod that is still there so long after its grace period has no kubelet to end it.
-const OVERDUE: Duration = Duration::from_secs(30);
-/// How far a termination may run over before it is shortened. Deletion times are rounded.
-const OVERRUN: Duration = Duration::from_secs(2);
+/// A pod that still exists this long after its grace period has no kubelet to stop it.
+const STUCK_TERMINATING_AFTER: Duration = Duration::from_secs(30);
+/// A grace period is shortened only if it is too long by more than this. Deletion times are rounded.
+const GRACE_TOLERANCE: Duration = Duration::from_secs(2);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
-/// The longest pause between two tries: shortly before a pod gives way, and long before.
+/// The longest pause between retries, when a pod's `force_at` is near and when it is far off.
 const URGENT_RETRY: Duration = Duration::from_secs(1);
-const CALM_RETRY: Duration = Duration::from_secs(5);
+const RELAXED_RETRY: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
-    /// Take it out of its ReplicaSet, which then starts a replacement.
+pub enum PodDrainAction {
+    /// Detach the pod from its ReplicaSet, which then starts a replacement.
     Detach,
     AwaitReplacement,
-    Evict(Allowance),
-    /// Its eviction was refused, and waiting has run out.
-    Delete(Allowance),
-    /// It is terminating, with a longer grace period than this one.
+    Evict(PodDeadlines),
+    /// The eviction was refused, and there is no time left to wait.
+    Delete(PodDeadlines),
+    /// The pod is terminating with a longer grace period, which is cut to this one.
     Shorten(Duration),
 }
 
-/// What this leader has tried for one pod. A new leader starts without it, and only asks again.
+/// What this leader has tried for one pod. A new leader starts without it, and just tries again.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct History {
-    pub standing: Standing,
+pub struct EvictionAttempts {
+    pub status: EvictionStatus,
     pub is_replaced: bool,
-    /// The requests that were answered, and when the last one was.
-    pub tries: u32,
-    pub tried: WallTime,
+    /// How many requests were answered, and when the last one was.
+    pub count: u32,
+    pub last_at: WallTime,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Standing {
+pub enum EvictionStatus {
     #[default]
-    Untouched,
-    /// An eviction did not go through.
+    NotAttempted,
+    /// The eviction was refused.
     Refused,
-    /// Nor did a deletion.
-    Undeletable,
-    /// The API server has agreed to its end, which the watch may not show yet.
+    DeleteRefused,
+    /// The API server accepted the eviction or deletion, which the watch may not show yet.
     Removed,
 }
 
 #[derive(Debug, Default)]
-pub struct Plan {
-    pub steps: Vec<(Arc<Pod>, Step)>,
-    /// When the plan changes, if nothing else happens first.
-    pub review: Option<WallTime>,
-    pub is_over: bool,
+pub struct DrainPlan {
+    pub actions: Vec<(Arc<Pod>, PodDrainAction)>,
+    /// When to plan again, if nothing changes before then.
+    pub requeue_at: Option<WallTime>,
+    pub is_complete: bool,
 }
 
-/// A pod that the drain still has to see off.
-struct Remaining<'a> {
+struct RemainingPod<'a> {
     pod: &'a Arc<Pod>,
-    tier: Tier,
-    history: History,
+    tier: EvictionTier,
+    attempts: EvictionAttempts,
 }
 
-impl Remaining<'_> {
-    fn is_leaving(&self) -> bool {
-        self.pod.is_terminating() || self.history.standing == Standing::Removed
+impl RemainingPod<'_> {
+    fn is_terminating(&self) -> bool {
+        self.pod.is_terminating() || self.attempts.status == EvictionStatus::Removed
     }
 }
 
-pub fn plan(
+pub fn plan_drain(
     pods: &[Arc<Pod>],
-    history: impl Fn(&Pod) -> History,
-    window: Window,
-    rules: &Rules,
+    history: impl Fn(&Pod) -> EvictionAttempts,
+    window: DrainWindow,
+    config: &DrainConfig,
     now: WallTime,
-) -> Plan {
-    let timetable = Timetable::new(window, rules);
+) -> DrainPlan {
+    let schedule = DrainSchedule::new(window, config);
     let remaining: Vec<_> = (pods.iter())
-        .filter(|pod| !has_stopped(pod, now) && !is_newcomer(pod, window.started))
+        .filter(|pod| !has_stopped(pod, now) && !was_created_during_drain(pod, window.started))
         .filter_map(|pod| {
-            Some(Remaining {
+            Some(RemainingPod {
                 pod,
-                tier: tier(pod, rules)?,
-                history: history(pod),
+                tier: eviction_tier(pod, config)?,
+                attempts: history(pod),
             })
         })
         .collect();
-    // A tier waits for earlier ones to end. Once time is up, it waits only for them to be told.
-    let is_open = Tier::ALL.map(|tier| {
+    // A tier waits for earlier tiers to stop. Once time is up, they need only be terminating.
+    let is_open = EvictionTier::ALL.map(|tier| {
         let mut earlier = remaining.iter().filter(|it| it.tier < tier);
         earlier.all(|it| {
-            now >= timetable.opens_by(tier)
-                && (it.is_leaving() || it.history.standing == Standing::Undeletable)
+            now >= schedule.latest_tier_start(tier)
+                && (it.is_terminating() || it.attempts.status == EvictionStatus::DeleteRefused)
         })
     });
 
     let mut steps = Vec::new();
-    let mut moments = vec![window.deadline];
-    moments.extend(Tier::ALL.map(|tier| timetable.opens_by(tier)));
-    for Remaining { pod, tier, history } in remaining.iter().filter(|it| is_open[it.tier as usize])
+    let mut times = vec![window.deadline];
+    times.extend(EvictionTier::ALL.map(|tier| schedule.latest_tier_start(tier)));
+    for RemainingPod {
+        pod,
+        tier,
+        attempts: history,
+    } in remaining.iter().filter(|it| is_open[it.tier as usize])
     {
-        let allowance = timetable.allowance(pod, *tier);
-        let retry = history.retries_at(allowance);
-        moments.extend([retry, allowance.gives_way]);
-        moments.extend(pod.deletion.as_ref().map(|it| it.at + OVERDUE));
-        let step = step(pod, history, allowance, now)
-            .filter(|step| now >= retry || *step == Step::AwaitReplacement);
+        let deadlines = schedule.pod_deadlines(pod, *tier);
+        let retry = history.next_retry_time(deadlines);
+        times.extend([retry, deadlines.force_at]);
+        times.extend(
+            pod.deletion
+                .as_ref()
+                .map(|it| it.at + STUCK_TERMINATING_AFTER),
+        );
+        let step = next_pod_action(pod, history, deadlines, now)
+            .filter(|step| now >= retry || *step == PodDrainAction::AwaitReplacement);
         steps.extend(step.map(|step| (Arc::clone(pod), step)));
     }
-    Plan {
-        steps,
-        review: moments.into_iter().filter(|it| *it > now).min(),
-        is_over: (remaining.iter()).all(|it| now >= window.deadline && it.is_leaving()),
+    DrainPlan {
+        actions: steps,
+        requeue_at: times.into_iter().filter(|it| *it > now).min(),
+        is_complete: (remaining.iter()).all(|it| now >= window.deadline && it.is_terminating()),
     }
 }
 
-/// Whether nothing of it runs any more, though a finalizer may keep the object.
+/// Whether none of the pod's containers runs any more, though a finalizer may keep the object.
 fn has_stopped(pod: &Pod, now: WallTime) -> bool {
-    pod.has_ended()
-        || (pod.deletion.as_ref()).is_some_and(|it| it.grace.is_zero() || now >= it.at + OVERDUE)
+    pod.is_finished()
+        || (pod.deletion.as_ref())
+            .is_some_and(|it| it.grace.is_zero() || now >= it.at + STUCK_TERMINATING_AFTER)
 }
 
-fn step(pod: &Pod, history: &History, allowance: Allowance, now: WallTime) -> Option<Step> {
+fn next_pod_action(
+    pod: &Pod,
+    history: &EvictionAttempts,
+    deadlines: PodDeadlines,
+    now: WallTime,
+) -> Option<PodDrainAction> {
     if let Some(deletion) = &pod.deletion {
         // The API server counts a new grace period from the first deletion.
-        let grace = as_grace(allowance.ends.since(deletion.at - deletion.grace));
-        return (deletion.grace > grace + OVERRUN).then_some(Step::Shorten(grace));
+        let grace = to_grace_period(deadlines.gone_by.since(deletion.at - deletion.grace));
+        return (deletion.grace > grace + GRACE_TOLERANCE)
+            .then_some(PodDrainAction::Shorten(grace));
     }
-    let can_wait = now < allowance.gives_way;
+    let can_wait = now < deadlines.force_at;
     let can_serve = can_wait && pod.is_ready() && !history.is_replaced;
-    Some(match history.standing {
-        Standing::Removed => return None,
-        _ if can_serve && detached_from(pod).is_some() => Step::AwaitReplacement,
-        _ if can_serve && can_detach(pod, allowance, now) => Step::Detach,
-        Standing::Refused | Standing::Undeletable if !can_wait => Step::Delete(allowance),
-        _ => Step::Evict(allowance),
+    Some(match history.status {
+        EvictionStatus::Removed => return None,
+        _ if can_serve && detached_template_hash(pod).is_some() => PodDrainAction::AwaitReplacement,
+        _ if can_serve && can_detach(pod, deadlines, now) => PodDrainAction::Detach,
+        EvictionStatus::Refused | EvictionStatus::DeleteRefused if !can_wait => {
+            PodDrainAction::Delete(deadlines)
+        }
+        _ => PodDrainAction::Evict(deadlines),
     })
 }
 
-impl History {
-    /// Soon at first, since a budget's status is often only stale, and seldom while there is time.
-    fn retries_at(&self, allowance: Allowance) -> WallTime {
-        let Some(doublings) = self.tries.checked_sub(1) else {
+impl EvictionAttempts {
+    /// The first retries are quick, since a PDB's status is often just stale. Later ones back off.
+    fn next_retry_time(&self, deadlines: PodDeadlines) -> WallTime {
+        let Some(doublings) = self.count.checked_sub(1) else {
             return WallTime::default();
         };
-        let slowest = (allowance.gives_way.since(self.tried) / 10).clamp(URGENT_RETRY, CALM_RETRY);
-        let retry = self.tried + (FIRST_RETRY * (1 << doublings.min(5))).min(slowest);
-        match self.standing {
-            Standing::Refused => retry.min(allowance.gives_way),
+        let slowest =
+            (deadlines.force_at.since(self.last_at) / 10).clamp(URGENT_RETRY, RELAXED_RETRY);
+        let retry = self.last_at + (FIRST_RETRY * (1 << doublings.min(5))).min(slowest);
+        match self.status {
+            EvictionStatus::Refused => retry.min(deadlines.force_at),
             _ => retry,
         }
     }

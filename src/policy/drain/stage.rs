@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
-use super::Rules;
-use crate::model::{DrainMarks, WallTime};
+use super::DrainConfig;
+use crate::model::{NodeDrainState, WallTime};
 
-/// What a drain needs beyond its pods' grace periods: time for budgets and for surge.
-const SLACK: Duration = Duration::from_mins(5);
+/// The time that a drain needs beyond its pods' grace periods.
+const PDB_AND_SURGE_TIME: Duration = Duration::from_mins(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    /// There is no notice, and so nothing but marks to undo.
+pub enum DrainStage {
+    /// There is no notice, so whatever an earlier drain set is undone.
     Withdrawn,
-    /// The deadline makes no sense. That is neither a notice nor its withdrawal.
+    /// The deadline cannot be parsed. That counts neither as a notice nor as its withdrawal.
     Unreadable,
     Scheduled {
         starts: WallTime,
     },
-    /// It is due, and starts on its turn or at `until`, whichever is first.
+    /// The drain is due, and starts when it gets a slot or at `until`, whichever is first.
     Waiting {
         until: WallTime,
     },
@@ -25,61 +25,75 @@ pub enum Stage {
     Drained,
 }
 
-/// One Node with marks.
-pub struct Case<'a> {
-    pub marks: &'a DrainMarks,
-    /// Whether it was given a turn that its marks may not show yet.
-    pub has_turn: bool,
-    /// The longest grace period among the pods that would leave.
+/// A Node that has drain annotations.
+pub struct DrainCandidate<'a> {
+    pub state: &'a NodeDrainState,
+    /// Whether it was given a slot, which its annotations may not show yet.
+    pub has_slot: bool,
+    /// The longest grace period among the pods that would be evicted.
     pub longest_grace: Duration,
 }
 
-/// The stage of each case. The earliest deadline has the next turn, then the first in `cases`.
-pub fn stages(cases: &[Case<'_>], rules: &Rules, now: WallTime) -> Vec<Stage> {
-    let mut stages: Vec<_> = cases.iter().map(|it| alone(it, rules, now)).collect();
-    // A drain that outlasts its deadline is stuck, and must not hold up the others.
-    let is_running = |(case, stage): &(&Case<'_>, &Stage)| {
-        **stage == Stage::Draining && case.marks.deadline() > Some(now)
-    };
-    let running = cases.iter().zip(&stages).filter(is_running).count();
-    let mut queue: Vec<_> = (cases.iter().zip(&mut stages))
-        .filter(|(_, stage)| matches!(stage, Stage::Waiting { .. }))
+/// A free slot goes to the earliest deadline, and on a tie to the first in `candidates`.
+pub fn assign_stages(
+    candidates: &[DrainCandidate<'_>],
+    config: &DrainConfig,
+    now: WallTime,
+) -> Vec<DrainStage> {
+    let mut stages: Vec<_> = candidates
+        .iter()
+        .map(|it| stage_before_queueing(it, config, now))
         .collect();
-    queue.sort_by_key(|(case, _)| case.marks.deadline());
-    for (_, stage) in queue.into_iter().take(rules.turns.saturating_sub(running)) {
-        *stage = Stage::Draining;
+    // A drain that outlasts its deadline is stuck, and must not hold up the others.
+    let is_running = |(candidate, stage): &(&DrainCandidate<'_>, &DrainStage)| {
+        **stage == DrainStage::Draining && candidate.state.deadline() > Some(now)
+    };
+    let running = candidates.iter().zip(&stages).filter(is_running).count();
+    let mut queue: Vec<_> = (candidates.iter().zip(&mut stages))
+        .filter(|(_, stage)| matches!(stage, DrainStage::Waiting { .. }))
+        .collect();
+    queue.sort_by_key(|(candidate, _)| candidate.state.deadline());
+    for (_, stage) in queue
+        .into_iter()
+        .take(config.max_concurrent.saturating_sub(running))
+    {
+        *stage = DrainStage::Draining;
     }
     stages
 }
 
-fn alone(case: &Case<'_>, rules: &Rules, now: WallTime) -> Stage {
-    let marks = case.marks;
-    let Some(notice) = &marks.notice else {
-        return Stage::Withdrawn;
+fn stage_before_queueing(
+    candidate: &DrainCandidate<'_>,
+    config: &DrainConfig,
+    now: WallTime,
+) -> DrainStage {
+    let state = candidate.state;
+    let Some(notice) = &state.notice else {
+        return DrainStage::Withdrawn;
     };
     let Some(deadline) = notice.deadline else {
-        return Stage::Unreadable;
+        return DrainStage::Unreadable;
     };
-    let starts = rules.starts_at(deadline);
-    let needed = (rules.system_grace + SLACK).saturating_add(case.longest_grace);
+    let starts = config.drain_start_time(deadline);
+    let needed = (config.system_grace + PDB_AND_SURGE_TIME).saturating_add(candidate.longest_grace);
     let until = deadline - needed;
-    let is_under_way = case.has_turn || marks.is_under_way();
-    if marks.is_drained() {
-        Stage::Drained
-    } else if now < starts && marks.window().is_none() {
-        Stage::Scheduled { starts }
+    let is_under_way = candidate.has_slot || state.is_in_progress();
+    if state.is_drained() {
+        DrainStage::Drained
+    } else if now < starts && state.active_window().is_none() {
+        DrainStage::Scheduled { starts }
     } else if now < until && !is_under_way {
-        Stage::Waiting { until }
+        DrainStage::Waiting { until }
     } else {
-        Stage::Draining
+        DrainStage::Draining
     }
 }
 
-impl Stage {
-    /// Of the stages that have a notice.
+impl DrainStage {
+    /// The names of the stages that have a notice.
     pub const NAMES: [&str; 5] = ["unreadable", "scheduled", "waiting", "draining", "drained"];
 
-    /// Whether the node's pods are about to go, or have gone.
+    /// Whether the node's pods are about to be evicted, or have been.
     pub fn is_due(self) -> bool {
         matches!(self, Self::Waiting { .. } | Self::Draining | Self::Drained)
     }

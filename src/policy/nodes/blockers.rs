@@ -1,113 +1,142 @@
-//! What keeps a node that is otherwise not needed.
+//! What prevents the removal of a node that is otherwise unneeded.
 
 use std::{fmt, sync::Arc, time::Duration};
 
 use super::{
-    Facts, Host, Rules,
-    facts::{is_doomed, needs_room},
+    NodeScalingConfig, NodeScalingInput, NodeWithPods,
+    input::{is_node_terminating, needs_capacity},
 };
-use crate::model::{DisruptionBudget, Mobility, Name, Pod, Unmodelled, node_group::Share};
+use crate::model::{
+    DisruptionBudget, Name, Pod, SafeToEvict, UnmodelledConstraint, node_group::Fraction,
+};
 
-/// A system pod that is younger may still be setting the cluster up.
-const SYSTEM_POD_AGE: Duration = Duration::from_hours(1);
-const REPLACING_OWNERS: [&str; 4] = ["ReplicaSet", "ReplicationController", "StatefulSet", "Job"];
+/// A younger system pod may still be setting the cluster up.
+const MIN_SYSTEM_POD_AGE: Duration = Duration::from_hours(1);
+const REPLICATING_CONTROLLERS: [&str; 4] =
+    ["ReplicaSet", "ReplicationController", "StatefulSet", "Job"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Blocker {
-    Annotated,
-    Doomed,
-    InUse(Share),
-    NoUsage,
-    Pod(Arc<Pod>, Hold),
-    Promised,
+pub enum ScaleDownBlocker {
+    ScaleDownDisabled,
+    Terminating,
+    InUse(Fraction),
+    UsageUnknown,
+    Pod(Arc<Pod>, BlockingPodReason),
+    ReservedForPods,
     AtMinimum,
     GroupIsChanging,
-    GroupLeftAlone,
-    /// Another hand has marked this Machine of its group for deletion.
-    Marked(Name),
+    GroupNotManaged,
+    /// Someone else has annotated this Machine of the node's group with `delete-machine`.
+    OtherMachineAnnotated(Name),
     PodsPending,
     ManyUnready,
-    TooSlow,
+    DrainTimedOut,
     Interrupted,
 }
 
-/// Why a pod stays where it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Hold {
+pub enum BlockingPodReason {
     NotSafeToEvict,
-    Unowned,
-    System,
-    LocalData,
+    NotReplicated,
+    KubeSystem,
+    LocalStorage,
     Budget(Name),
     SeveralBudgets,
-    Unmodelled(Unmodelled),
-    NoRoom,
+    Unmodelled(UnmodelledConstraint),
+    NoNodeFits,
 }
 
-/// Everything but room elsewhere, and what the budgets allow right now.
-pub fn check(host: &Host, facts: &Facts, rules: &Rules) -> Result<(), Blocker> {
-    if host.node.is_kept {
-        return Err(Blocker::Annotated);
-    } else if is_doomed(&host.node) {
-        return Err(Blocker::Doomed);
+/// Does not check whether the pods fit elsewhere, or whether their PDBs allow an eviction now.
+pub fn check_node_removable(
+    node_info: &NodeWithPods,
+    input: &NodeScalingInput,
+    config: &NodeScalingConfig,
+) -> Result<(), ScaleDownBlocker> {
+    if node_info.node.is_scale_down_disabled {
+        return Err(ScaleDownBlocker::ScaleDownDisabled);
+    } else if is_node_terminating(&node_info.node) {
+        return Err(ScaleDownBlocker::Terminating);
     }
-    for pod in host.tenants(facts.time).filter(|it| needs_room(it)) {
-        if let Some(hold) = hold(pod, facts, rules) {
-            return Err(Blocker::Pod(pod.clone(), hold));
+    for pod in node_info
+        .pods_to_drain(input.time)
+        .filter(|it| needs_capacity(it))
+    {
+        if let Some(reason) = blocking_pod_reason(pod, input, config) {
+            return Err(ScaleDownBlocker::Pod(pod.clone(), reason));
         }
     }
     Ok(())
 }
 
-fn hold(pod: &Pod, facts: &Facts, rules: &Rules) -> Option<Hold> {
-    let budgets = facts.budgets.iter().filter(|it| it.covers(pod)).count();
-    let is_guarded_system_pod = rules.spares_system_pods
+fn blocking_pod_reason(
+    pod: &Pod,
+    input: &NodeScalingInput,
+    config: &NodeScalingConfig,
+) -> Option<BlockingPodReason> {
+    let budgets = input
+        .budgets
+        .iter()
+        .filter(|it| it.selects_pod(pod))
+        .count();
+    let is_guarded_system_pod = config.skip_system_pods
         && &*pod.namespace == "kube-system"
         && budgets == 0
-        && facts.time.since(pod.created) < SYSTEM_POD_AGE;
-    let by_its_kind = match pod.mobility {
-        Mobility::Safe => None,
-        Mobility::Unsafe => Some(Hold::NotSafeToEvict),
-        _ if !REPLACING_OWNERS.iter().any(|it| pod.is_owned_by(it)) => Some(Hold::Unowned),
-        Mobility::HasLocalData if rules.spares_local_data => Some(Hold::LocalData),
-        _ => is_guarded_system_pod.then_some(Hold::System),
+        && input.time.since(pod.created) < MIN_SYSTEM_POD_AGE;
+    let by_its_kind = match pod.safe_to_evict {
+        SafeToEvict::Yes => None,
+        SafeToEvict::No => Some(BlockingPodReason::NotSafeToEvict),
+        _ if !REPLICATING_CONTROLLERS
+            .iter()
+            .any(|it| pod.has_controller_kind(it)) =>
+        {
+            Some(BlockingPodReason::NotReplicated)
+        }
+        SafeToEvict::HasLocalStorage if config.skip_local_storage => {
+            Some(BlockingPodReason::LocalStorage)
+        }
+        _ => is_guarded_system_pod.then_some(BlockingPodReason::KubeSystem),
     };
-    (by_its_kind.or((budgets > 1).then_some(Hold::SeveralBudgets)))
-        .or(pod.needs.unmodelled.map(Hold::Unmodelled))
+    (by_its_kind.or((budgets > 1).then_some(BlockingPodReason::SeveralBudgets))).or(pod
+        .constraints
+        .unmodelled
+        .map(BlockingPodReason::Unmodelled))
 }
 
 /// Each budget must allow an eviction beyond those that are `planned` for other nodes.
-pub fn check_budgets(
+pub fn check_disruption_budgets(
     pods: &[Arc<Pod>],
     planned: &[Arc<Pod>],
     budgets: &[Arc<DisruptionBudget>],
-) -> Result<(), Blocker> {
+) -> Result<(), ScaleDownBlocker> {
     for pod in pods {
         let is_spent = |budget: &&Arc<DisruptionBudget>| {
-            let taken = || planned.iter().filter(|it| budget.covers(it)).count();
-            budget.covers(pod) && budget.allowed <= taken()
+            let taken = || planned.iter().filter(|it| budget.selects_pod(it)).count();
+            budget.selects_pod(pod) && budget.disruptions_allowed <= taken()
         };
         if let Some(budget) = budgets.iter().find(is_spent) {
-            return Err(Blocker::Pod(pod.clone(), Hold::Budget(budget.name.clone())));
+            return Err(ScaleDownBlocker::Pod(
+                pod.clone(),
+                BlockingPodReason::Budget(budget.name.clone()),
+            ));
         }
     }
     Ok(())
 }
 
 /// Completes "the node stays, since …".
-impl fmt::Display for Blocker {
+impl fmt::Display for ScaleDownBlocker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Annotated => "it is annotated scale-down-disabled",
-            Self::Doomed => "it is ending anyway",
+            Self::ScaleDownDisabled => "it is annotated scale-down-disabled",
+            Self::Terminating => "it is ending anyway",
             Self::InUse(threshold) => return write!(f, "more than {threshold} of it is in use"),
-            Self::NoUsage => "its usage is not known",
-            Self::Pod(pod, hold) => return write!(f, "{}/{} {hold}", pod.namespace, pod.name),
-            Self::Promised => "pods from elsewhere count on its room",
+            Self::UsageUnknown => "its usage is not known",
+            Self::Pod(pod, reason) => return write!(f, "{}/{} {reason}", pod.namespace, pod.name),
+            Self::ReservedForPods => "pods from elsewhere count on its room",
             Self::AtMinimum => "its group is at its minimum size",
             Self::GroupIsChanging => "its group is rolling out, or adding or deleting a Machine",
-            Self::GroupLeftAlone => "its group may no longer be resized",
-            Self::Marked(machine) => {
+            Self::GroupNotManaged => "its group may no longer be resized",
+            Self::OtherMachineAnnotated(machine) => {
                 return write!(
                     f,
                     "a smaller group would lose {machine}, which is annotated delete-machine"
@@ -115,24 +144,24 @@ impl fmt::Display for Blocker {
             }
             Self::PodsPending => "pods are waiting for more nodes",
             Self::ManyUnready => "many nodes are not Ready",
-            Self::TooSlow => "its pods did not leave in time",
+            Self::DrainTimedOut => "its pods did not leave in time",
             Self::Interrupted => "its removal was interrupted",
         })
     }
 }
 
 /// Completes "the pod …".
-impl fmt::Display for Hold {
+impl fmt::Display for BlockingPodReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotSafeToEvict => f.write_str("is annotated as not safe-to-evict"),
-            Self::Unowned => f.write_str("has no controller that is known to replace it"),
-            Self::System => f.write_str("is under an hour old and has no disruption budget"),
-            Self::LocalData => f.write_str("has local storage"),
+            Self::NotReplicated => f.write_str("has no controller that is known to replace it"),
+            Self::KubeSystem => f.write_str("is under an hour old and has no disruption budget"),
+            Self::LocalStorage => f.write_str("has local storage"),
             Self::Budget(name) => write!(f, "is under the budget {name}, which allows no eviction"),
             Self::SeveralBudgets => f.write_str("is under several disruption budgets"),
             Self::Unmodelled(constraint) => write!(f, "has {constraint}, which is not modelled"),
-            Self::NoRoom => f.write_str("fits on no other node"),
+            Self::NoNodeFits => f.write_str("fits on no other node"),
         }
     }
 }

@@ -1,41 +1,46 @@
-//! Which node groups grow, and which nodes go.
+//! Which node groups scale up, and which nodes are removed.
 //!
-//! A plan is made from scratch each time, from what the API objects say. [`Memory`] holds little
-//! but timers, and losing it only makes the next removal wait.
+//! Each plan is made from scratch, from the API objects. [`NodeScalingHistory`] holds little but
+//! timers, and losing it only delays the next removal.
 
+mod binpacking;
 mod blockers;
-mod census;
+mod capacity;
+mod cluster_state;
 mod config;
-mod down;
-mod facts;
-mod ledger;
-mod memory;
-mod pack;
+mod first_fit;
+mod history;
+mod input;
 mod plan;
-mod shelf;
+mod scale_down;
+mod scale_up;
 mod template;
 #[cfg(test)]
 pub mod tests;
-mod up;
 
-use self::{census::Census, ledger::Ledger};
+use self::{capacity::SpareCapacity, cluster_state::ClusterState};
 pub use self::{
-    config::Rules,
-    facts::{Facts, Host, Load},
-    memory::Memory,
-    plan::{Action, Plan, Remark, Size, Stuck},
+    config::NodeScalingConfig,
+    history::NodeScalingHistory,
+    input::{NodeScalingInput, NodeUsage, NodeWithPods},
+    plan::{BlockedScaling, GroupNodeCounts, NoScaleUpReason, NodeAction, NodeScalingPlan},
 };
 
-pub fn decide(facts: &Facts, rules: &Rules, memory: &mut Memory) -> Plan {
-    let mut plan = Plan::default();
-    let census = Census::take(facts, rules, memory);
-    census.report(&mut plan);
-    let mut ledger = Ledger::new(&census, memory);
-    let growth = up::weigh(&census, &mut ledger, memory, &mut plan);
-    let is_giving_back = down::weigh(&census, &mut ledger, &growth, memory, &mut plan);
-    // A node that stays after all may be all that the pods need.
-    if !is_giving_back {
-        plan.actions.splice(..0, growth.orders);
+pub fn plan_node_scaling(
+    input: &NodeScalingInput,
+    config: &NodeScalingConfig,
+    history: &mut NodeScalingHistory,
+) -> NodeScalingPlan {
+    let mut plan = NodeScalingPlan::default();
+    let cluster = ClusterState::build(input, config, history);
+    cluster.report_group_status(&mut plan);
+    let mut capacity = SpareCapacity::new(&cluster, history);
+    let scale_up = scale_up::plan_scale_up(&cluster, &mut capacity, history, &mut plan);
+    let is_aborting =
+        scale_down::plan_scale_down(&cluster, &mut capacity, &scale_up, history, &mut plan);
+    // If a removal is aborted, that node may be all that the pending pods need.
+    if !is_aborting {
+        plan.actions.splice(..0, scale_up.actions);
     }
     plan
 }

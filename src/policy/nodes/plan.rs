@@ -1,78 +1,78 @@
-//! What is to be done, and why the rest is not.
+//! The actions of one plan, and the reasons for the scaling that is blocked.
 
 use std::{fmt, sync::Arc, time::Duration};
 
-use super::blockers::Blocker;
+use super::blockers::ScaleDownBlocker;
 use crate::model::{
-    GoDuration, Name, Node, Pod, Unmodelled,
-    node_group::{Machine, Mistake, NodeGroup, Share},
+    GoDuration, Name, Node, Pod, UnmodelledConstraint,
+    node_group::{Fraction, InvalidAnnotation, Machine, NodeGroup},
     scaling::Replicas,
 };
 
 #[derive(Debug, Default)]
-pub struct Plan {
+pub struct NodeScalingPlan {
     /// At most one of them resizes any one group.
-    pub actions: Vec<Action>,
-    pub remarks: Vec<Remark>,
-    pub sizes: Vec<(Arc<NodeGroup>, Size)>,
-    /// How many pods wait for a node that is on its way, or is ordered here.
-    pub waiting: usize,
-    /// Whether something is under way that the next seconds may change.
-    pub is_provisional: bool,
+    pub actions: Vec<NodeAction>,
+    pub blocked: Vec<BlockedScaling>,
+    pub sizes: Vec<(Arc<NodeGroup>, GroupNodeCounts)>,
+    /// How many pods wait for an upcoming node, or for one that this plan adds.
+    pub waiting_pods: usize,
+    /// Whether something is in progress, so that the plan may change within seconds.
+    pub is_in_progress: bool,
 }
 
 #[derive(Debug)]
-pub enum Action {
-    Grow {
+pub enum NodeAction {
+    ScaleUp {
         group: Arc<NodeGroup>,
         by: Replicas,
         pods: Vec<Arc<Pod>>,
     },
-    /// Taints a node, and so begins its removal.
-    Retire {
+    /// Taints the node.
+    BeginRemoval {
         node: Arc<Node>,
         group: Arc<NodeGroup>,
-        idleness: Idleness,
+        utilization: LowUtilization,
     },
     Evict {
         node: Arc<Node>,
         pods: Vec<Arc<Pod>>,
     },
-    /// Removes these Machines, each with its node and the pods that are known to be left on that.
-    Shrink {
+    /// Deletes these Machines. Each of `nodes` comes with the pods that are known to be left on it.
+    ScaleDown {
         group: Arc<NodeGroup>,
         to: Replicas,
         machines: Vec<Arc<Machine>>,
         nodes: Vec<(Arc<Node>, Vec<Arc<Pod>>)>,
     },
-    /// Takes back the taint and the Machine's mark.
-    Restore {
+    /// Removes the node's taint and the Machine's `delete-machine` annotation.
+    AbortRemoval {
         node: Option<Arc<Node>>,
         marked: Option<(Arc<NodeGroup>, Arc<Machine>)>,
-        reason: Blocker,
+        reason: ScaleDownBlocker,
     },
 }
 
-impl Action {
-    pub fn interrupt(node: Arc<Node>) -> Self {
-        Self::Restore {
+impl NodeAction {
+    pub fn abort_interrupted_removal(node: Arc<Node>) -> Self {
+        Self::AbortRemoval {
             node: Some(node),
             marked: None,
-            reason: Blocker::Interrupted,
+            reason: ScaleDownBlocker::Interrupted,
         }
     }
 }
 
 #[derive(Debug)]
-pub enum Remark {
-    Pod(Arc<Pod>, Stuck),
-    /// About a node whose requests have been low for long enough.
-    Node(Arc<Node>, Blocker),
-    Group(Arc<NodeGroup>, Trouble),
+pub enum BlockedScaling {
+    Pod(Arc<Pod>, NoScaleUpReason),
+    /// A node whose requests have been low for long enough, but which cannot be removed.
+    Node(Arc<Node>, ScaleDownBlocker),
+    Group(Arc<NodeGroup>, ScaleUpBlocker),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Size {
+pub struct GroupNodeCounts {
     pub ready: Replicas,
     pub upcoming: Replicas,
     pub unready: Replicas,
@@ -80,42 +80,40 @@ pub struct Size {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Idleness {
-    pub requested: Share,
-    pub used: Share,
+pub struct LowUtilization {
+    pub requested: Fraction,
+    pub used: Fraction,
     pub time: Duration,
 }
 
-/// Why no node is ordered for a pod.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Stuck {
-    /// What stands in the way of each group.
-    NoGroup(Arc<str>),
-    /// A node has room, as far as Plimsoll can tell.
-    Refused(Name, Option<Unmodelled>),
-    OrderedInVain,
+pub enum NoScaleUpReason {
+    /// Holds the reason for each group.
+    NoGroupFits(Arc<str>),
+    /// The pod is unschedulable, although it fits this node as far as Plimsoll can tell.
+    FitsExistingNode(Name, Option<UnmodelledConstraint>),
+    ScaleUpsDidNotHelp,
 }
 
-/// Why a group gets no order.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Trouble {
-    Invalid(Mistake),
+pub enum ScaleUpBlocker {
+    Invalid(InvalidAnnotation),
     Paused,
     /// Its Machines have nodes, and none of them is in this cluster.
-    Foreign,
+    OtherCluster,
     NoTemplate,
     NeverReady,
-    BackedOff(Failure, Duration),
+    BackedOff(ScaleUpFailure, Duration),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Failure {
+pub enum ScaleUpFailure {
     Machine(Name),
     TimedOut(Duration),
     Write(String),
 }
 
-impl fmt::Display for Idleness {
+impl fmt::Display for LowUtilization {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (requested, used, time) = (self.requested, self.used, GoDuration(self.time));
         write!(
@@ -126,21 +124,21 @@ impl fmt::Display for Idleness {
     }
 }
 
-impl fmt::Display for Stuck {
+impl fmt::Display for NoScaleUpReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NoGroup(reasons) => write!(f, "no node group can take this pod: {reasons}"),
-            Self::Refused(node, Some(constraint)) => write!(
+            Self::NoGroupFits(reasons) => write!(f, "no node group can take this pod: {reasons}"),
+            Self::FitsExistingNode(node, Some(constraint)) => write!(
                 f,
                 "{node} has room for this pod, which also has {constraint}. That is not modelled, \
                  so another node might not help"
             ),
-            Self::Refused(node, None) => write!(
+            Self::FitsExistingNode(node, None) => write!(
                 f,
                 "{node} has room for this pod, so what keeps it off is not modelled, and another \
                  node might not help"
             ),
-            Self::OrderedInVain => f.write_str(
+            Self::ScaleUpsDidNotHelp => f.write_str(
                 "the nodes that were ordered for this pod did not take it, for a reason that is \
                  not modelled",
             ),
@@ -149,12 +147,12 @@ impl fmt::Display for Stuck {
 }
 
 /// Completes "the group …".
-impl fmt::Display for Trouble {
+impl fmt::Display for ScaleUpBlocker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Invalid(mistake) => write!(f, "is left alone, since {mistake}"),
+            Self::Invalid(error) => write!(f, "is left alone, since {error}"),
             Self::Paused => f.write_str("is paused"),
-            Self::Foreign => f.write_str("has nodes, and none of them is in this cluster"),
+            Self::OtherCluster => f.write_str("has nodes, and none of them is in this cluster"),
             Self::NeverReady => {
                 f.write_str("gets no more nodes, since its newest never turned Ready")
             }
@@ -165,11 +163,11 @@ impl fmt::Display for Trouble {
             Self::BackedOff(failure, time) => {
                 write!(f, "is backed off for {}, since ", GoDuration(*time))?;
                 match failure {
-                    Failure::Machine(message) => write!(f, "a Machine failed: {message}"),
-                    Failure::TimedOut(time) => {
+                    ScaleUpFailure::Machine(message) => write!(f, "a Machine failed: {message}"),
+                    ScaleUpFailure::TimedOut(time) => {
                         write!(f, "a node did not arrive within {}", GoDuration(*time))
                     }
-                    Failure::Write(error) => write!(f, "it cannot be resized: {error}"),
+                    ScaleUpFailure::Write(error) => write!(f, "it cannot be resized: {error}"),
                 }
             }
         }

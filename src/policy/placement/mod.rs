@@ -1,70 +1,74 @@
 //! Whether the scheduler would put a pod on a node.
 
-mod rules;
+mod node_affinity;
 #[cfg(test)]
 mod tests;
 
 use std::{fmt, sync::Arc};
 
-pub use self::rules::{Mismatch, mismatch};
+pub use self::node_affinity::{AffinityMismatch, find_affinity_mismatch};
 use crate::model::{
-    Effect, HostPort, Needs, Node, Pod, PodGroup, Resources, Taint, node_group::Share,
+    AntiAffinityTerm, HostPort, Node, Pod, Resources, SchedulingConstraints, Taint, TaintEffect,
+    node_group::Fraction,
 };
 
-/// Tolerating this is how a pod asks to ignore a cordon.
-const CORDON: &str = "node.kubernetes.io/unschedulable";
+/// A pod that tolerates this taint can be scheduled on a cordoned node.
+const UNSCHEDULABLE_TAINT: &str = "node.kubernetes.io/unschedulable";
 
-/// Why a pod cannot go on a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Misfit<'a> {
+pub enum FitError<'a> {
     Cordoned,
-    Untolerated(&'a Taint),
-    Unmatched(Mismatch<'a>),
-    Lacks(&'a str),
-    PortTaken(u16),
-    Repelled,
+    UntoleratedTaint(&'a Taint),
+    NodeAffinity(AffinityMismatch<'a>),
+    Insufficient(&'a str),
+    HostPortInUse(u16),
+    PodAntiAffinity,
 }
 
-/// Whether the node would take the pod if it were empty.
-pub fn admits<'a>(node: &'a Node, needs: &'a Needs) -> Result<(), Misfit<'a>> {
+/// Checks what does not depend on the node's other pods: cordon, taints and node affinity.
+pub fn check_taints_and_affinity<'a>(
+    node: &'a Node,
+    constraints: &'a SchedulingConstraints,
+) -> Result<(), FitError<'a>> {
     let tolerates = |key: &str, value: &str, effect| {
-        (needs.tolerations.iter()).any(|it| it.tolerates(key, value, effect))
+        (constraints.tolerations.iter()).any(|it| it.tolerates(key, value, effect))
     };
     let bars = |taint: &&Taint| {
-        taint.effect != Effect::PreferNoSchedule
+        taint.effect != TaintEffect::PreferNoSchedule
             && !tolerates(&taint.key, &taint.value, taint.effect)
     };
-    if node.is_cordoned && !tolerates(CORDON, "", Effect::NoSchedule) {
-        Err(Misfit::Cordoned)
+    if node.is_cordoned && !tolerates(UNSCHEDULABLE_TAINT, "", TaintEffect::NoSchedule) {
+        Err(FitError::Cordoned)
     } else if let Some(taint) = node.taints.iter().find(bars) {
-        Err(Misfit::Untolerated(taint))
+        Err(FitError::UntoleratedTaint(taint))
     } else {
-        mismatch(&needs.node_rules, node).map_or(Ok(()), |it| Err(Misfit::Unmatched(it)))
+        find_affinity_mismatch(&constraints.node_affinity, node)
+            .map_or(Ok(()), |it| Err(FitError::NodeAffinity(it)))
     }
 }
 
 /// A node with the pods that are on it, or are planned for it.
 #[derive(Clone, Debug)]
-pub struct Room {
+pub struct NodeInfo {
     node: Arc<Node>,
     free: Resources,
     pods: Vec<Arc<Pod>>,
-    /// Those of the pods that keep others away, by a host port or by anti-affinity.
-    exclusive: Vec<Arc<Pod>>,
+    /// The pods that can conflict with others, by a host port or by anti-affinity.
+    conflicting_pods: Vec<Arc<Pod>>,
 }
 
-impl Room {
+impl NodeInfo {
     pub fn new(node: Arc<Node>, pods: impl IntoIterator<Item = Arc<Pod>>) -> Self {
-        let mut room = Self {
+        let mut info = Self {
             free: node.allocatable.clone(),
             node,
             pods: Vec::new(),
-            exclusive: Vec::new(),
+            conflicting_pods: Vec::new(),
         };
-        for pod in pods.into_iter().filter(|pod| !pod.has_ended()) {
-            room.place(pod);
+        for pod in pods.into_iter().filter(|pod| !pod.is_finished()) {
+            info.add_pod(pod);
         }
-        room
+        info
     }
 
     pub fn node(&self) -> &Arc<Node> {
@@ -75,68 +79,79 @@ impl Room {
         &self.free
     }
 
-    /// The larger of the requested shares of CPU and of memory.
-    pub fn fullness(&self) -> Share {
+    /// The larger of the requested fractions of CPU and of memory.
+    pub fn requested_fraction(&self) -> Fraction {
         let (all, mut taken) = (&self.node.allocatable, self.node.allocatable.clone());
-        taken.take(&self.free);
-        all.share_of(taken.cpu, taken.memory)
+        taken.subtract(&self.free);
+        all.max_utilization(taken.cpu, taken.memory)
     }
 
-    /// Says nothing of [`Needs::unmodelled`], nor of whether the node is Ready.
-    pub fn check<'a>(&'a self, pod: &'a Pod) -> Result<(), Misfit<'a>> {
-        admits(&self.node, &pod.needs)?;
-        self.check_space(pod)
+    /// Ignores [`SchedulingConstraints::unmodelled`], and whether the node is Ready.
+    pub fn check_fit<'a>(&'a self, pod: &'a Pod) -> Result<(), FitError<'a>> {
+        check_taints_and_affinity(&self.node, &pod.constraints)?;
+        self.check_against_placed_pods(pod)
     }
 
-    /// The same verdict as `check`, and quicker on a node that is full.
+    /// Agrees with `check_fit`, and is quicker on a node that is full.
     pub fn fits(&self, pod: &Pod) -> bool {
-        self.check_space(pod).is_ok() && admits(&self.node, &pod.needs).is_ok()
+        self.check_against_placed_pods(pod).is_ok()
+            && check_taints_and_affinity(&self.node, &pod.constraints).is_ok()
     }
 
-    pub fn place(&mut self, pod: Arc<Pod>) {
-        self.free.take(&pod.needs.requests);
-        if !(pod.needs.host_ports.is_empty() && pod.needs.repels.is_empty()) {
-            self.exclusive.push(pod.clone());
+    pub fn add_pod(&mut self, pod: Arc<Pod>) {
+        self.free.subtract(&pod.constraints.requests);
+        if !(pod.constraints.host_ports.is_empty() && pod.constraints.anti_affinity.is_empty()) {
+            self.conflicting_pods.push(pod.clone());
         }
         self.pods.push(pod);
     }
 
-    fn check_space<'a>(&self, pod: &'a Pod) -> Result<(), Misfit<'a>> {
-        let needs = &pod.needs;
-        if let Some(resource) = needs.requests.lacking_in(&self.free) {
-            return Err(Misfit::Lacks(resource));
+    fn check_against_placed_pods<'a>(&self, pod: &'a Pod) -> Result<(), FitError<'a>> {
+        let constraints = &pod.constraints;
+        if let Some(resource) = constraints.requests.first_insufficient(&self.free) {
+            return Err(FitError::Insufficient(resource));
         }
         let is_taken = |wanted: &&HostPort| {
-            let mut taken = self.exclusive.iter().flat_map(|it| &it.needs.host_ports);
-            taken.any(|it| it.clashes_with(wanted))
+            let mut taken = self
+                .conflicting_pods
+                .iter()
+                .flat_map(|it| &it.constraints.host_ports);
+            taken.any(|it| it.conflicts_with(wanted))
         };
-        if let Some(taken) = needs.host_ports.iter().find(is_taken) {
-            return Err(Misfit::PortTaken(taken.port));
+        if let Some(taken) = constraints.host_ports.iter().find(is_taken) {
+            return Err(FitError::HostPortInUse(taken.port));
         }
-        let mut repelled_here = self.exclusive.iter().flat_map(|it| &it.needs.repels);
-        let is_here = |group| self.pods.iter().any(|it| is_in(group, it));
-        if repelled_here.any(|group| is_in(group, pod)) || needs.repels.iter().any(is_here) {
-            return Err(Misfit::Repelled);
+        let mut existing_terms = self
+            .conflicting_pods
+            .iter()
+            .flat_map(|it| &it.constraints.anti_affinity);
+        let is_here = |term| self.pods.iter().any(|it| term_matches_pod(term, it));
+        if existing_terms.any(|term| term_matches_pod(term, pod))
+            || constraints.anti_affinity.iter().any(is_here)
+        {
+            return Err(FitError::PodAntiAffinity);
         }
         Ok(())
     }
 }
 
-fn is_in(group: &PodGroup, pod: &Pod) -> bool {
-    (group.namespaces.as_ref()).is_none_or(|it| it.contains(&pod.namespace))
-        && group.selector.matches(&pod.labels)
+fn term_matches_pod(term: &AntiAffinityTerm, pod: &Pod) -> bool {
+    (term.namespaces.as_ref()).is_none_or(|it| it.contains(&pod.namespace))
+        && term.selector.matches(&pod.labels)
 }
 
 /// Completes "the node …".
-impl fmt::Display for Misfit<'_> {
+impl fmt::Display for FitError<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Cordoned => f.write_str("is cordoned"),
-            Self::Untolerated(taint) => write!(f, "has the taint {taint}"),
-            Self::Unmatched(mismatch) => write!(f, "does not match: {mismatch}"),
-            Self::Lacks(resource) => write!(f, "has too little {resource}"),
-            Self::PortTaken(port) => write!(f, "has the host port {port} in use"),
-            Self::Repelled => f.write_str("has a pod that anti-affinity keeps apart from this one"),
+            Self::UntoleratedTaint(taint) => write!(f, "has the taint {taint}"),
+            Self::NodeAffinity(mismatch) => write!(f, "does not match: {mismatch}"),
+            Self::Insufficient(resource) => write!(f, "has too little {resource}"),
+            Self::HostPortInUse(port) => write!(f, "has the host port {port} in use"),
+            Self::PodAntiAffinity => {
+                f.write_str("has a pod that anti-affinity keeps apart from this one")
+            }
         }
     }
 }

@@ -16,10 +16,10 @@ fn pod(app: &str, spec: &Value) -> Arc<Pod> {
     Arc::new(from_json(json!({"metadata": metadata, "spec": spec})))
 }
 
-fn verdict(room: &Room, pod: &Pod) -> String {
-    assert_eq!(room.fits(pod), room.check(pod).is_ok());
-    room.check(pod)
-        .map_or_else(|misfit| misfit.to_string(), |()| "fits".into())
+fn verdict(info: &NodeInfo, pod: &Pod) -> String {
+    assert_eq!(info.fits(pod), info.check_fit(pod).is_ok());
+    info.check_fit(pod)
+        .map_or_else(|error| error.to_string(), |()| "fits".into())
 }
 
 fn rule(key: &str, operator: &str, values: &[&str]) -> Value {
@@ -30,7 +30,8 @@ fn mismatch_of(terms: &[Value]) -> Option<String> {
     let required =
         json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}});
     let pod = pod("web", &json!({"affinity": {"nodeAffinity": required}}));
-    mismatch(&pod.needs.node_rules, &node(&json!({}))).map(|it| it.to_string())
+    find_affinity_mismatch(&pod.constraints.node_affinity, &node(&json!({})))
+        .map(|it| it.to_string())
 }
 
 #[test]
@@ -56,7 +57,7 @@ fn a_mismatch_names_the_rule_and_the_label() {
 
 #[test]
 fn a_malformed_term_matches_nothing_but_another_term_can() {
-    let malformed = Some(Mismatch::Malformed.to_string());
+    let malformed = Some(AffinityMismatch::Malformed.to_string());
     let failing = rule("disk", "DoesNotExist", &[]);
     for bad in [
         json!({}),
@@ -75,8 +76,8 @@ fn a_cordon_or_a_hard_taint_bars_those_that_do_not_tolerate_it() {
         {"key": "soft", "effect": "PreferNoSchedule"},
         {"key": "team", "value": "red", "effect": "NoExecute"},
     ]);
-    let tainted = Room::new(node(&json!({"taints": taints})), []);
-    let cordoned = Room::new(node(&json!({"unschedulable": true})), []);
+    let tainted = NodeInfo::new(node(&json!({"taints": taints})), []);
+    let cordoned = NodeInfo::new(node(&json!({"unschedulable": true})), []);
     let with = |toleration| pod("web", &json!({"tolerations": [toleration]}));
     let barred = "has the taint team=red:NoExecute";
     for (toleration, expected) in [
@@ -97,7 +98,7 @@ fn a_cordon_or_a_hard_taint_bars_those_that_do_not_tolerate_it() {
 }
 
 #[test]
-fn placed_pods_take_resources_places_and_ports() {
+fn placed_pods_use_up_resources_the_pod_limit_and_ports() {
     let container = |it: Value| pod("web", &json!({"containers": [it]}));
     let large = container(json!({"resources": {"requests": {"cpu": "2500m"}}}));
     let port = |address, protocol| {
@@ -105,16 +106,16 @@ fn placed_pods_take_resources_places_and_ports() {
             json!({"containerPort": 1, "hostPort": 53, "hostIP": address, "protocol": protocol});
         container(json!({"ports": [port]}))
     };
-    let mut room = Room::new(node(&json!({})), [large.clone(), port("10.0.0.1", "UDP")]);
-    assert_eq!(verdict(&room, &large), "has too little cpu");
+    let mut info = NodeInfo::new(node(&json!({})), [large.clone(), port("10.0.0.1", "UDP")]);
+    assert_eq!(verdict(&info, &large), "has too little cpu");
     assert_eq!(
-        verdict(&room, &port("0.0.0.0", "UDP")),
+        verdict(&info, &port("0.0.0.0", "UDP")),
         "has the host port 53 in use"
     );
-    assert_eq!(verdict(&room, &port("10.0.0.2", "UDP")), "fits");
-    assert_eq!(verdict(&room, &port("", "TCP")), "fits");
-    room.place(container(json!({})));
-    assert_eq!(verdict(&room, &container(json!({}))), "has too little pods");
+    assert_eq!(verdict(&info, &port("10.0.0.2", "UDP")), "fits");
+    assert_eq!(verdict(&info, &port("", "TCP")), "fits");
+    info.add_pod(container(json!({})));
+    assert_eq!(verdict(&info, &container(json!({}))), "has too little pods");
 }
 
 #[test]
@@ -124,10 +125,16 @@ fn anti_affinity_works_in_both_directions() {
         "labelSelector": {"matchLabels": {"app": "db"}},
     });
     let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": [term]});
-    let shy = pod("web", &json!({"affinity": {"podAntiAffinity": required}}));
+    let anti_db = pod("web", &json!({"affinity": {"podAntiAffinity": required}}));
     let db = pod("db", &json!({}));
-    let with = |pod: &Arc<Pod>| Room::new(node(&json!({})), [pod.clone()]);
-    assert_eq!(with(&shy).check(&db), Err(Misfit::Repelled));
-    assert_eq!(with(&db).check(&shy), Err(Misfit::Repelled));
-    assert_eq!(with(&shy).check(&shy), Ok(()));
+    let with = |pod: &Arc<Pod>| NodeInfo::new(node(&json!({})), [pod.clone()]);
+    assert_eq!(
+        with(&anti_db).check_fit(&db),
+        Err(FitError::PodAntiAffinity)
+    );
+    assert_eq!(
+        with(&db).check_fit(&anti_db),
+        Err(FitError::PodAntiAffinity)
+    );
+    assert_eq!(with(&anti_db).check_fit(&anti_db), Ok(()));
 }

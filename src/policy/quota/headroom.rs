@@ -2,79 +2,82 @@
 
 use std::sync::Arc;
 
-use super::requests;
+use super::sum_pod_requests;
 use crate::model::{
     Name, Pod, WallTime,
-    quota::{Amount, Amounts, Both, ClaimSpec, Quota, RESOURCES},
+    quota::{Amount, Amounts, ClaimSpec, PerResource, Quota, RESOURCES},
     scaling::Replicas,
 };
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Shortfall {
+pub struct QuotaShortfall {
     pub quota: Name,
-    /// The pods that are yet to be made, and how many of them fit.
+    /// How many pods are yet to be created, and how many of those fit.
     pub missing: Replicas,
     pub fitting: Replicas,
-    /// The least that would make room for all. `None` where a limit that no claim changes is in
-    /// the way.
+    /// The smallest claim that would fit them all. `None` if they are blocked by a limit that no
+    /// claim can raise.
     pub claim: Option<ClaimSpec>,
 }
 
-/// A quota that has room for only some of the missing pods.
-struct Short<'a> {
+/// A quota that fits only some of the missing pods.
+struct LimitingQuota<'a> {
     quota: &'a Quota,
     fitting: u128,
     is_claimable: bool,
 }
 
-/// The pods that a workload lacks. A new one is taken to be as large as the largest that it has.
-pub struct Growth {
-    missing: u128,
-    size: Amounts,
+/// The pods that a workload lacks. Each is assumed to be as large as its largest existing pod.
+pub struct MissingPods {
+    count: u128,
+    requests_per_pod: Amounts,
 }
 
-impl Growth {
-    /// `None` with no pod to go by.
-    pub fn to(desired: Replicas, own: &[Arc<Pod>]) -> Option<Self> {
-        let serving = || (own.iter()).filter(|it| !it.has_ended() && !it.is_terminating());
-        let sizes = serving().map(|it| Amounts::from(&it.needs.requests));
+impl MissingPods {
+    /// `None` if there is no existing pod to take the size from.
+    pub fn to_reach(desired: Replicas, own: &[Arc<Pod>]) -> Option<Self> {
+        let serving = || (own.iter()).filter(|it| !it.is_finished() && !it.is_terminating());
+        let sizes = serving().map(|it| Amounts::from(&it.constraints.requests));
         Some(Self {
-            missing: u128::from(desired).saturating_sub(serving().count() as u128),
-            size: sizes.reduce(|a, b| Both::from_fn(|it| a[it].max(b[it])))?,
+            count: u128::from(desired).saturating_sub(serving().count() as u128),
+            requests_per_pod: sizes.reduce(|a, b| PerResource::from_fn(|it| a[it].max(b[it])))?,
         })
     }
 
-    pub fn requests(&self) -> Amounts {
-        Both::from_fn(|it| Amount(self.size[it].0 * self.missing))
+    pub fn total_requests(&self) -> Amounts {
+        PerResource::from_fn(|it| Amount(self.requests_per_pod[it].0 * self.count))
     }
 }
 
-/// `own` are the workload's pods, and `all` those of its namespace. Scoped quotas are not judged.
-pub fn shortfall(
+/// `own` are the workload's pods, and `all` those of its namespace. Scoped quotas are ignored.
+pub fn find_quota_shortfall(
     quotas: &[Arc<Quota>],
     own: &[Arc<Pod>],
     all: &[Arc<Pod>],
     desired: Replicas,
     now: WallTime,
-) -> Option<Shortfall> {
-    let Growth { missing, size } = Growth::to(desired, own).unwrap_or(Growth {
-        missing: desired.into(),
-        size: Amounts::default(),
+) -> Option<QuotaShortfall> {
+    let MissingPods {
+        count: missing,
+        requests_per_pod: size,
+    } = MissingPods::to_reach(desired, own).unwrap_or(MissingPods {
+        count: desired.into(),
+        requests_per_pod: Amounts::default(),
     });
-    let used = requests(all.iter().map(|it| &**it), now);
-    let pods = all.iter().filter(|it| it.is_charged(now)).count() as u128;
+    let used = sum_pod_requests(all.iter().map(|it| &**it), now);
+    let pods = all.iter().filter(|it| it.counts_toward_quota(now)).count() as u128;
 
     let by_count = |quota: &Quota| Some(u128::from(quota.max_pods?).saturating_sub(pods));
     let by_size = |quota: &Quota, it| {
-        let room = quota.hard[it]?.saturating_sub(used[it]);
-        room.0.checked_div(size[it].0)
+        let available = quota.hard[it]?.saturating_sub(used[it]);
+        available.0.checked_div(size[it].0)
     };
     let is_short = |fitting: Option<u128>| fitting.is_some_and(|it| it < missing);
     let short: Vec<_> = (quotas.iter().filter(|it| !it.is_scoped))
         .filter_map(|quota| {
             let counts = RESOURCES.into_iter().filter_map(|it| by_size(quota, it));
             let fitting = counts.chain(by_count(quota)).min();
-            Some(Short {
+            Some(LimitingQuota {
                 quota,
                 fitting: fitting.filter(|it| *it < missing)?,
                 is_claimable: quota.is_managed() && !is_short(by_count(quota)),
@@ -82,8 +85,8 @@ pub fn shortfall(
         })
         .collect();
     let fitting = short.iter().map(|it| it.fitting).min()?;
-    // A limit that no claim can lift is the one to name.
-    let Short {
+    // A limit that no claim can raise is reported in preference to others.
+    let LimitingQuota {
         quota,
         is_claimable,
         ..
@@ -91,10 +94,10 @@ pub fn shortfall(
         .into_iter()
         .min_by_key(|it| (it.is_claimable, it.fitting))?;
     let needed = |it| is_short(by_size(quota, it)).then(|| used[it] + Amount(size[it].0 * missing));
-    Some(Shortfall {
+    Some(QuotaShortfall {
         quota: quota.name.clone(),
         missing: missing.try_into().ok()?,
         fitting: fitting.try_into().ok()?,
-        claim: is_claimable.then(|| ClaimSpec(Both::from_fn(needed))),
+        claim: is_claimable.then(|| ClaimSpec(PerResource::from_fn(needed))),
     })
 }

@@ -1,20 +1,24 @@
-//! Who gets how much of the cluster. The controller, the quota API and the planner all ask here.
+//! Decides quota claims. The controller, the quota API and the planner all use this module.
 //!
-//! Make a [`Book`] from a configuration, nodes and quotas; then [`Book::decide`] each claim, and
-//! [`Book::grant`] those that pass.
+//! Build a [`QuotaAccounting`] from a configuration, nodes and quotas. Then call `decide_claim` for
+//! each claim, and `record_grant` for those that are accepted.
 
-mod book;
+mod accounting;
+mod decision;
 mod headroom;
 mod plan;
 mod queue;
 mod reservations;
 #[cfg(test)]
 mod tests;
-mod verdict;
 
-pub use book::{Book, requests};
-pub use headroom::{Growth, shortfall};
-pub use plan::{Proposal, Requests, plan};
-pub use queue::{AwaitingDefault, Step, awaiting_default, queue};
-pub use reservations::Reservations;
-pub use verdict::Verdict;
+pub use self::{
+    accounting::{QuotaAccounting, sum_pod_requests},
+    decision::ClaimDecision,
+    headroom::{MissingPods, find_quota_shortfall},
+    plan::{NamespaceRequests, ProposedClaim, plan_claims},
+    queue::{
+        NamespaceAwaitingDefault, QueuedClaim, namespaces_awaiting_default, queue_undecided_claims,
+    },
+    reservations::Reservations,
+};

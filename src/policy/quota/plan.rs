@@ -1,48 +1,54 @@
 //! What would happen if each namespace claimed what its pods request, plus a margin.
 
-use super::{Book, Verdict};
+use super::{ClaimDecision, QuotaAccounting};
 use crate::model::{
     Name,
-    quota::{Amounts, Both, ClaimSpec, RESOURCES, Ratio},
+    quota::{Amounts, ClaimSpec, PerResource, RESOURCES, Ratio},
 };
 
-pub struct Plan {
-    /// In the order in which to claim, with those that would be refused last.
-    pub proposals: Vec<Proposal>,
-    /// By how much all quotas together would exceed what may be committed.
-    pub missing: Amounts,
+pub struct ClaimPlan {
+    /// In the order in which to claim. Those that would not be accepted come last.
+    pub proposals: Vec<ProposedClaim>,
+    /// By how much all quotas together would exceed the total limit.
+    pub missing_capacity: Amounts,
 }
 
-pub struct Proposal {
+pub struct ProposedClaim {
     pub namespace: Name,
     pub requests: Amounts,
     pub spec: Amounts,
     pub fits_default: bool,
     pub respects_max: bool,
-    /// The controller's, after the proposals before this one.
-    pub verdict: Verdict,
+    /// What the controller would decide, after the claims before this one.
+    pub verdict: ClaimDecision,
 }
 
-impl Proposal {
+impl ProposedClaim {
     pub fn is_accepted(&self) -> bool {
-        matches!(self.verdict, Verdict::Accepted(_))
+        matches!(self.verdict, ClaimDecision::Accepted(_))
     }
 }
 
-/// What a namespace's pods request.
 #[derive(Clone, Copy, Default)]
-pub struct Requests {
+pub struct NamespaceRequests {
     pub now: Amounts,
     /// With each HPA and `Autoscaler` at its `maxReplicas`.
     pub at_peak: Amounts,
 }
 
-pub fn plan(book: &Book, margin: Ratio, namespaces: Vec<(Name, Requests)>) -> Plan {
-    let (default, limit) = (book.config.default_claim, book.capacity.namespace_limit);
+pub fn plan_claims(
+    accounting: &QuotaAccounting,
+    margin: Ratio,
+    namespaces: Vec<(Name, NamespaceRequests)>,
+) -> ClaimPlan {
+    let (default, limit) = (
+        accounting.config.default_claim,
+        accounting.capacity.namespace_limit,
+    );
     let spec_for = |requests: Amounts| {
-        Both::from_fn(|it| {
+        PerResource::from_fn(|it| {
             if requests[it] > default[it] {
-                margin.of(requests[it]).rounded_up(it)
+                margin.multiply(requests[it]).round_up_to_mib(it)
             } else {
                 default[it]
             }
@@ -52,14 +58,18 @@ pub fn plan(book: &Book, margin: Ratio, namespaces: Vec<(Name, Requests)>) -> Pl
         |amounts: Amounts, bound: Amounts| RESOURCES.iter().all(|&it| amounts[it] <= bound[it]);
     let propose = |(
         namespace,
-        Requests {
+        NamespaceRequests {
             now: requests,
             at_peak,
         },
-    ): (Name, Requests)| {
+    ): (Name, NamespaceRequests)| {
         let spec = spec_for(at_peak);
-        Proposal {
-            verdict: book.decide(&namespace, &Ok(ClaimSpec(spec.some())), requests),
+        ProposedClaim {
+            verdict: accounting.decide_claim(
+                &namespace,
+                &Ok(ClaimSpec(spec.to_optional())),
+                requests,
+            ),
             namespace,
             requests,
             spec,
@@ -68,19 +78,23 @@ pub fn plan(book: &Book, margin: Ratio, namespaces: Vec<(Name, Requests)>) -> Pl
         }
     };
     let mut waiting: Vec<_> = namespaces.into_iter().map(propose).collect();
-    let (mut granted, mut wished) = (book.clone(), book.clone());
+    let (mut granted, mut all_granted) = (accounting.clone(), accounting.clone());
     for proposal in &waiting {
-        wished.grant(&proposal.namespace, proposal.spec);
+        all_granted.record_grant(&proposal.namespace, proposal.spec);
     }
 
-    // One that is refused may pass once a later one has given room back.
+    // A refused claim may be accepted once a later one has released capacity.
     let mut proposals = Vec::new();
     loop {
         let before = proposals.len();
         proposals.extend(waiting.extract_if(.., |it| {
-            it.verdict = granted.decide(&it.namespace, &Ok(ClaimSpec(it.spec.some())), it.requests);
+            it.verdict = granted.decide_claim(
+                &it.namespace,
+                &Ok(ClaimSpec(it.spec.to_optional())),
+                it.requests,
+            );
             if it.is_accepted() {
-                granted.grant(&it.namespace, it.spec);
+                granted.record_grant(&it.namespace, it.spec);
             }
             it.is_accepted()
         }));
@@ -89,9 +103,11 @@ pub fn plan(book: &Book, margin: Ratio, namespaces: Vec<(Name, Requests)>) -> Pl
         }
     }
     proposals.extend(waiting);
-    Plan {
+    ClaimPlan {
         proposals,
-        missing: wished.reserved().saturating_sub(book.capacity.committed),
+        missing_capacity: all_granted
+            .reserved()
+            .saturating_sub(accounting.capacity.total_limit),
     }
 }
 
@@ -100,11 +116,11 @@ mod tests {
     use super::*;
     use crate::model::{
         Node,
-        quota::{Amount, Config, MANAGED_QUOTA, Quota},
+        quota::{Amount, MANAGED_QUOTA, Quota, QuotaConfig},
     };
 
     fn cores(cores: u128) -> Amounts {
-        Both {
+        PerResource {
             cpu: Amount(cores * 1000),
             memory: Amount(0),
         }
@@ -115,29 +131,32 @@ mod tests {
         held: &[(&str, u128)],
         requested: &[(&str, u128)],
     ) -> (Vec<(String, bool)>, Amounts) {
-        let config = Config {
+        let config = QuotaConfig {
             default_claim: Amounts::default(),
-            capacity: cores(10).some(),
-            ..Config::default()
+            capacity: cores(10).to_optional(),
+            ..QuotaConfig::default()
         };
         let quotas = held.iter().map(|&(namespace, amount)| Quota {
             namespace: namespace.into(),
             name: MANAGED_QUOTA.into(),
-            hard: cores(amount).some(),
+            hard: cores(amount).to_optional(),
             ..Quota::default()
         });
-        let book = Book::new(&config, Vec::<Node>::new(), quotas);
+        let accounting = QuotaAccounting::new(&config, Vec::<Node>::new(), quotas);
         let requested = requested.iter().map(|&(name, amount)| {
             let (now, at_peak) = (cores(amount), cores(amount));
-            (name.into(), Requests { now, at_peak })
+            (name.into(), NamespaceRequests { now, at_peak })
         });
-        let plan = plan(&book, Ratio::ONE, requested.collect());
-        let outcome = |it: &Proposal| (it.namespace.to_string(), it.is_accepted());
-        (plan.proposals.iter().map(outcome).collect(), plan.missing)
+        let plan = plan_claims(&accounting, Ratio::ONE, requested.collect());
+        let outcome = |it: &ProposedClaim| (it.namespace.to_string(), it.is_accepted());
+        (
+            plan.proposals.iter().map(outcome).collect(),
+            plan.missing_capacity,
+        )
     }
 
     #[test]
-    fn room_that_one_namespace_gives_back_goes_to_another() {
+    fn capacity_that_one_namespace_releases_goes_to_another() {
         assert_eq!(
             plan_of(&[("z", 9)], &[("a", 8), ("z", 2)]),
             (vec![("z".into(), true), ("a".into(), true)], cores(0))
@@ -145,7 +164,7 @@ mod tests {
     }
 
     #[test]
-    fn the_quotas_of_namespaces_outside_the_plan_take_room() {
+    fn the_quotas_of_namespaces_outside_the_plan_use_capacity() {
         assert_eq!(
             plan_of(&[("other", 5)], &[("a", 4), ("b", 4)]),
             (vec![("a".into(), true), ("b".into(), false)], cores(3))

@@ -1,19 +1,19 @@
-//! Room that is spoken for by a write of a quota that may be under way.
+//! Capacity that is reserved for quota writes that may be in flight.
 //!
-//! Each such write is conditional on one version of the quota. Once the quota has another, the
-//! write has landed or never will, and the reservation is void.
+//! Each such write is conditional on one resource version of the quota. Once the quota has another,
+//! the write has succeeded or never will, and the reservation expires.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Book;
+use super::QuotaAccounting;
 use crate::model::{
     Name,
-    quota::{Amounts, Both, Quota},
+    quota::{Amounts, PerResource, Quota},
 };
 
-/// By namespace. This is a stored format.
+/// The key is the namespace. This is a stored format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reservations(BTreeMap<Name, Reservation>);
 
@@ -25,7 +25,7 @@ struct Reservation {
 }
 
 impl Reservations {
-    /// Drops the void ones. `quotas` must have been read after the reservations were.
+    /// `quotas` must have been read after the reservations were.
     pub fn retain_live<'a>(&mut self, quotas: impl IntoIterator<Item = &'a Quota>) {
         let managed = quotas.into_iter().filter(|it| it.is_managed());
         let live = managed.filter_map(|quota| {
@@ -35,31 +35,30 @@ impl Reservations {
         self.0 = live.collect();
     }
 
-    /// Of two writes from one version, either may be the one that lands.
+    /// If two writes are based on one version, either may succeed, so the larger amounts are kept.
     pub fn add(&mut self, quota: &Quota, amounts: Amounts) {
         let rival = (self.0.remove(&quota.namespace))
             .filter(|it| it.quota_version == quota.resource_version)
             .map_or(amounts, |it| it.amounts);
         let reservation = Reservation {
             quota_version: quota.resource_version.clone(),
-            amounts: Both::from_fn(|it| amounts[it].max(rival[it])),
+            amounts: PerResource::from_fn(|it| amounts[it].max(rival[it])),
         };
         self.0.insert(quota.namespace.clone(), reservation);
     }
 
-    /// For when the namespace's quota is known to have moved on.
+    /// Call this when the namespace's quota is known to have a newer version.
     pub fn remove(&mut self, namespace: &str) {
         self.0.remove(namespace);
     }
 
-    /// Each namespace, with the version of its quota.
-    pub fn versions(&self) -> impl Iterator<Item = (&Name, &str)> {
+    pub fn quota_versions(&self) -> impl Iterator<Item = (&Name, &str)> {
         (self.0.iter()).map(|(namespace, it)| (namespace, &*it.quota_version))
     }
 
-    pub fn charge_to(&self, book: &mut Book) {
+    pub fn apply_to(&self, accounting: &mut QuotaAccounting) {
         for (namespace, reservation) in &self.0 {
-            book.promise(namespace, reservation.amounts);
+            accounting.record_in_flight(namespace, reservation.amounts);
         }
     }
 }

@@ -2,29 +2,41 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Facts, Memory, memory::HPA_PERIOD};
+use super::{ScalingHistory, ScalingInput, history::HPA_PERIOD};
 use crate::model::{
     GoDuration,
-    scaling::{Decision, Hold, HoldReason, Policy, Replicas, ScalingSpec, Select, Step},
+    scaling::{
+        HoldReason, PolicyLimit, Replicas, ScalingDecision, ScalingHold, ScalingPolicy,
+        ScalingSpec, SelectPolicy,
+    },
 };
 
-pub fn stabilize(spec: &ScalingSpec, facts: &Facts, memory: &Memory, decision: &mut Decision) {
-    let (current, wanted) = (facts.replicas, decision.desired_replicas);
+pub fn apply_stabilization(
+    spec: &ScalingSpec,
+    input: &ScalingInput,
+    history: &ScalingHistory,
+    decision: &mut ScalingDecision,
+) {
+    let (current, wanted) = (input.replicas, decision.desired_replicas);
     let (reason, word, window, limiting) = if wanted > current {
-        let window = spec.behavior.up.stabilization;
-        let lowest = memory
-            .proposals(facts.now, window)
+        let window = spec.behavior.up.stabilization_window;
+        let lowest = history
+            .proposals_within(input.now, window)
             .min_by_key(|(_, it)| (*it).max(current));
         (HoldReason::ScaleUpStabilized, "lower", window, lowest)
     } else {
         // With no window, one sample could shrink the target again and again.
-        let window = spec.behavior.down.stabilization.max(if facts.is_guarded() {
-            HPA_PERIOD
-        } else {
-            Duration::ZERO
-        });
-        let highest = memory
-            .proposals(facts.now, window)
+        let window =
+            spec.behavior
+                .down
+                .stabilization_window
+                .max(if input.evaluates_every_sample() {
+                    HPA_PERIOD
+                } else {
+                    Duration::ZERO
+                });
+        let highest = history
+            .proposals_within(input.now, window)
             .min_by_key(|(_, it)| std::cmp::Reverse((*it).min(current)));
         (HoldReason::ScaleDownStabilized, "higher", window, highest)
     };
@@ -34,29 +46,34 @@ pub fn stabilize(spec: &ScalingSpec, facts: &Facts, memory: &Memory, decision: &
             GoDuration(window)
         );
         let allowed = proposal.clamp(current.min(wanted), current.max(wanted));
-        hold_at(decision, allowed, reason, message, Some(at + window), facts);
+        limit_desired_replicas(decision, allowed, reason, message, Some(at + window), input);
     }
 }
 
-pub fn limit_rate(spec: &ScalingSpec, facts: &Facts, memory: &Memory, decision: &mut Decision) {
-    let (current, wanted) = (facts.replicas, decision.desired_replicas);
+pub fn apply_scaling_policies(
+    spec: &ScalingSpec,
+    input: &ScalingInput,
+    history: &ScalingHistory,
+    decision: &mut ScalingDecision,
+) {
+    let (current, wanted) = (input.replicas, decision.desired_replicas);
     let is_up = wanted > current;
     let (rules, reason) = if is_up {
         (&spec.behavior.up, HoldReason::ScaleUpLimit)
     } else {
         (&spec.behavior.down, HoldReason::ScaleDownLimit)
     };
-    let allowance = |policy: &Policy| {
+    let allowance = |policy: &ScalingPolicy| {
         // An earlier leader's write may have used all that the period allows.
-        let inherited_end = (memory.inherited_scale_event).map(|at| at + policy.period);
-        if let Some(end) =
-            inherited_end.filter(|it| facts.now < *it && !matches!(policy.step, Step::UpTo(_)))
+        let inherited_end = (history.inherited_scale_event).map(|at| at + policy.period);
+        if let Some(end) = inherited_end
+            .filter(|it| input.now < *it && !matches!(policy.limit, PolicyLimit::UpTo(_)))
         {
             return (0, end);
         }
-        let recent = || memory.changes(facts.now, policy.period);
+        let recent = || history.changes_within(input.now, policy.period);
         let base = i64::from(current) - recent().map(|(_, added)| added).sum::<i64>();
-        let limit = limit_of(policy.step, base.max(0), is_up);
+        let limit = policy_replica_limit(policy.limit, base.max(0), is_up);
         let room = if is_up {
             limit - i64::from(current)
         } else {
@@ -64,14 +81,14 @@ pub fn limit_rate(spec: &ScalingSpec, facts: &Facts, memory: &Memory, decision: 
         };
         (
             Replicas::try_from(room.max(0)).unwrap_or(Replicas::MAX),
-            recent().map(|(at, _)| at).min().unwrap_or(facts.now) + policy.period,
+            recent().map(|(at, _)| at).min().unwrap_or(input.now) + policy.period,
         )
     };
     let allowances = rules.policies.iter().map(allowance);
     let chosen = match rules.select {
-        Select::Max => allowances.max_by_key(|(room, _)| *room),
-        Select::Min => allowances.min_by_key(|(room, _)| *room),
-        Select::Disabled => None,
+        SelectPolicy::Max => allowances.max_by_key(|(room, _)| *room),
+        SelectPolicy::Min => allowances.min_by_key(|(room, _)| *room),
+        SelectPolicy::Disabled => None,
     };
     let room = chosen
         .map_or(0, |(room, _)| room)
@@ -84,57 +101,59 @@ pub fn limit_rate(spec: &ScalingSpec, facts: &Facts, memory: &Memory, decision: 
     // Where a bound is as tight, it is the better explanation.
     if is_up && allowed < spec.max || !is_up && allowed > spec.min {
         let message = format!("the scaling policies allow {allowed} for now");
-        hold_at(
+        limit_desired_replicas(
             decision,
             allowed,
             reason,
             message,
             chosen.map(|(_, until)| until),
-            facts,
+            input,
         );
     }
 }
 
-fn limit_of(step: Step, base: i64, is_up: bool) -> i64 {
+fn policy_replica_limit(step: PolicyLimit, base: i64, is_up: bool) -> i64 {
     match (step, is_up) {
-        (Step::UpTo(count), _) => count.into(),
-        (Step::Pods(count), true) => base + i64::from(count),
-        (Step::Pods(count), false) => base - i64::from(count),
-        (Step::Percent(percent), true) => {
+        (PolicyLimit::UpTo(count), _) => count.into(),
+        (PolicyLimit::Pods(count), true) => base + i64::from(count),
+        (PolicyLimit::Pods(count), false) => base - i64::from(count),
+        (PolicyLimit::Percent(percent), true) => {
             base.saturating_mul(100 + i64::from(percent))
                 .saturating_add(99)
                 / 100
         }
-        (Step::Percent(percent), false) => base.saturating_mul(100 - i64::from(percent)) / 100,
+        (PolicyLimit::Percent(percent), false) => {
+            base.saturating_mul(100 - i64::from(percent)) / 100
+        }
     }
 }
 
-pub fn bound(spec: &ScalingSpec, decision: &mut Decision) {
+pub fn clamp_to_min_max(spec: &ScalingSpec, decision: &mut ScalingDecision) {
     let (reason, bound, field) = match decision.desired_replicas {
         wanted if wanted > spec.max => (HoldReason::TooManyReplicas, spec.max, "maxReplicas"),
         wanted if wanted < spec.min => (HoldReason::TooFewReplicas, spec.min, "minReplicas"),
         _ => return,
     };
     decision.desired_replicas = bound;
-    decision.holds.push(Hold {
+    decision.holds.push(ScalingHold {
         reason,
         message: format!("{field} is {bound}"),
         until: None,
     });
 }
 
-fn hold_at(
-    decision: &mut Decision,
+fn limit_desired_replicas(
+    decision: &mut ScalingDecision,
     allowed: Replicas,
     reason: HoldReason,
     message: String,
     until: Option<Instant>,
-    facts: &Facts,
+    input: &ScalingInput,
 ) {
     if allowed != decision.desired_replicas {
         decision.desired_replicas = allowed;
-        let until = until.map(|until| facts.wall + until.duration_since(facts.now));
-        decision.holds.push(Hold {
+        let until = until.map(|until| input.wall + until.duration_since(input.now));
+        decision.holds.push(ScalingHold {
             reason,
             message,
             until,

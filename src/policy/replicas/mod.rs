@@ -1,9 +1,9 @@
 //! How many replicas a workload should have: the HPA's rules, and the guards that make them safe
 //! to apply to every sample.
 
-mod facts;
+mod history;
+mod input;
 mod limits;
-mod memory;
 mod pods;
 mod proposal;
 mod similarity;
@@ -12,37 +12,45 @@ mod simulation;
 #[cfg(test)]
 mod tests;
 
-pub use facts::{Cadence, Facts, Observed, PodFacts, Sample};
-pub use memory::Memory;
-pub use similarity::{is_alike, is_near};
+pub use self::{
+    history::ScalingHistory,
+    input::{EvaluationMode, MetricSample, ObservedMetric, PodSample, ScalingInput},
+    similarity::{decisions_are_similar, is_within_noise},
+};
 
-use self::proposal::Proposal;
-use crate::model::scaling::{Decision, Hold, HoldReason, MetricReport, Replicas, ScalingSpec};
+use self::proposal::MetricProposal;
+use crate::model::scaling::{
+    HoldReason, MetricReport, Replicas, ScalingDecision, ScalingHold, ScalingSpec,
+};
 
-/// It may be called at any rate: every limit runs on `facts.now`, not on the number of calls.
-pub fn decide(spec: &ScalingSpec, facts: &Facts, memory: &mut Memory) -> Decision {
-    let current = facts.replicas;
-    let mut decision = Decision {
+/// It may be called at any rate: every limit runs on `input.now`, not on the number of calls.
+pub fn decide(
+    spec: &ScalingSpec,
+    input: &ScalingInput,
+    history: &mut ScalingHistory,
+) -> ScalingDecision {
+    let current = input.replicas;
+    let mut decision = ScalingDecision {
         current_replicas: current,
         desired_replicas: current,
-        ..Decision::default()
+        ..ScalingDecision::default()
     };
-    memory.observe(spec, facts);
+    history.record_input(spec, input);
     if current == 0 {
-        return held(
+        return with_hold(
             decision,
             HoldReason::ScalingDisabled,
             "a target at zero replicas stays there",
         );
     }
     if !(spec.min..=spec.max).contains(&current) {
-        limits::bound(spec, &mut decision);
+        limits::clamp_to_min_max(spec, &mut decision);
         return decision;
     }
 
-    let propose = |(at, metric)| proposal::propose(spec, at, metric, facts, memory);
-    let mut proposals: Vec<Proposal> = spec.metrics.iter().enumerate().map(propose).collect();
-    proposals.extend(proportional(spec, facts));
+    let propose = |(at, metric)| proposal::propose_replicas(spec, at, metric, input, history);
+    let mut proposals: Vec<MetricProposal> = spec.metrics.iter().enumerate().map(propose).collect();
+    proposals.extend(proportional_proposal(spec, input));
     decision.metrics = proposals.iter().map(|it| it.report.clone()).collect();
     decision.proposal = proposals.iter().filter_map(|it| it.report.proposal).max();
 
@@ -52,67 +60,76 @@ pub fn decide(spec: &ScalingSpec, facts: &Facts, memory: &mut Memory) -> Decisio
         .filter(|it| *it >= current || !has_failure)
     else {
         // The scale-down window must not run out unseen, or the first sample after a gap would decide.
-        if facts.is_guarded() {
-            memory.proposed(facts.now, current);
+        if input.evaluates_every_sample() {
+            history.record_proposal(input.now, current);
         }
-        return held(
+        return with_hold(
             decision,
             HoldReason::MetricFailed,
             "a metric has no value, so nothing shrinks",
         );
     };
-    let Some(proposal) = justified(&proposals, proposal, current) else {
-        return held(
+    let Some(proposal) = proposal_from_fresh_samples(&proposals, proposal, current) else {
+        return with_hold(
             decision,
             HoldReason::AwaitingNewSamples,
             "the samples are from before the last change",
         );
     };
-    memory.proposed(facts.now, proposal);
+    history.record_proposal(input.now, proposal);
     decision.desired_replicas = proposal;
-    limits::stabilize(spec, facts, memory, &mut decision);
-    limits::limit_rate(spec, facts, memory, &mut decision);
-    limits::bound(spec, &mut decision);
+    limits::apply_stabilization(spec, input, history, &mut decision);
+    limits::apply_scaling_policies(spec, input, history, &mut decision);
+    limits::clamp_to_min_max(spec, &mut decision);
     decision
 }
 
-/// Growth needs one metric with news since the last change. Shrinking needs them all to have it.
-fn justified(proposals: &[Proposal], highest: Replicas, current: Replicas) -> Option<Replicas> {
-    let with_news = proposals.iter().filter(|it| it.is_news);
+/// Growth needs one metric with samples from after the last change. Shrinking needs that of all.
+fn proposal_from_fresh_samples(
+    proposals: &[MetricProposal],
+    highest: Replicas,
+    current: Replicas,
+) -> Option<Replicas> {
+    let fresh = proposals.iter().filter(|it| it.has_fresh_samples);
     match highest.cmp(&current) {
         std::cmp::Ordering::Equal => Some(current),
-        std::cmp::Ordering::Greater => with_news
+        std::cmp::Ordering::Greater => fresh
             .filter_map(|it| it.report.proposal)
             .max()
             .filter(|it| *it > current),
-        std::cmp::Ordering::Less => (with_news.count() == proposals.len()).then_some(highest),
+        std::cmp::Ordering::Less => (fresh.count() == proposals.len()).then_some(highest),
     }
 }
 
-fn proportional(spec: &ScalingSpec, facts: &Facts) -> Option<Proposal> {
+fn proportional_proposal(spec: &ScalingSpec, input: &ScalingInput) -> Option<MetricProposal> {
     let (term, _) = spec.proportional.as_ref()?;
     let mut report = MetricReport {
         name: "proportional".into(),
         target: "cluster size".into(),
         ..MetricReport::default()
     };
-    let decide = |size| Some((size, super::proportional::decide(&term.rule, size)?));
-    match facts.cluster_size.and_then(decide) {
+    let decide = |size| {
+        Some((
+            size,
+            super::proportional::compute_replicas(&term.mode, size)?,
+        ))
+    };
+    match input.cluster_size.and_then(decide) {
         Some((size, sizing)) => {
             report.current = Some(format!("{} nodes", size.nodes));
             report.proposal = Some(sizing.replicas);
-            report.arithmetic.push(sizing.arithmetic);
+            report.arithmetic.push(sizing.explanation);
         }
         None => report.failure = Some("no node counts".into()),
     }
-    Some(Proposal {
+    Some(MetricProposal {
         report,
-        is_news: true,
+        has_fresh_samples: true,
     })
 }
 
-fn held(mut decision: Decision, reason: HoldReason, message: &str) -> Decision {
-    decision.holds.push(Hold {
+fn with_hold(mut decision: ScalingDecision, reason: HoldReason, message: &str) -> ScalingDecision {
+    decision.holds.push(ScalingHold {
         reason,
         message: message.into(),
         until: None,

@@ -1,56 +1,61 @@
-//! Which pods' values count.
+//! Which pods' samples count toward a metric.
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Facts, Memory, PodFacts, Sample};
+use super::{MetricSample, PodSample, ScalingHistory, ScalingInput};
 use crate::model::{
-    Phase, Pod, WallTime,
-    scaling::{Metric, Omission, ScalingSpec},
+    Pod, PodPhase, WallTime,
+    scaling::{ExclusionReason, ScalingMetric, ScalingSpec},
 };
 
 /// kube-controller-manager's defaults.
 const CPU_INITIALIZATION: Duration = Duration::from_mins(5);
 const INITIAL_READINESS_DELAY: Duration = Duration::from_secs(30);
 
-pub type Standing = Result<Sample, Omission>;
+pub type CountedSample = Result<MetricSample, ExclusionReason>;
 
-/// The standing of each of `facts.pods`.
-pub fn classify(
+/// Returns one entry for each of `ScalingInput::pods`.
+pub fn classify_pods(
     spec: &ScalingSpec,
-    metric: &Metric,
-    samples: &[PodFacts],
-    facts: &Facts,
-    memory: &Memory,
-) -> Vec<Standing> {
+    metric: &ScalingMetric,
+    samples: &[PodSample],
+    input: &ScalingInput,
+    history: &ScalingHistory,
+) -> Vec<CountedSample> {
     let by_hpa =
-        |(pod, sample): (&Arc<Pod>, &PodFacts)| as_the_hpa_does(metric, pod, sample, facts.wall);
-    let mut standings: Vec<_> = facts.pods.iter().zip(samples).map(by_hpa).collect();
-    if facts.is_guarded() {
-        // The HPA takes a Succeeded pod for one that has no sample yet.
-        let pods = facts.pods.iter().zip(&mut standings);
-        for (_, standing) in pods.filter(|(pod, _)| pod.has_ended()) {
-            *standing = Err(Omission::Ended);
+        |(pod, sample): (&Arc<Pod>, &PodSample)| classify_like_hpa(metric, pod, sample, input.wall);
+    let mut statuses: Vec<_> = input.pods.iter().zip(samples).map(by_hpa).collect();
+    if input.evaluates_every_sample() {
+        // The HPA treats a Succeeded pod as one that has no sample yet.
+        let pods = input.pods.iter().zip(&mut statuses);
+        for (_, status) in pods.filter(|(pod, _)| pod.is_finished()) {
+            *status = Err(ExclusionReason::Ended);
         }
-        set_newcomers_aside(spec, &mut standings, facts, memory);
+        exclude_warming_up_pods(spec, &mut statuses, input, history);
     }
-    standings
+    statuses
 }
 
-fn as_the_hpa_does(metric: &Metric, pod: &Pod, sample: &PodFacts, now: WallTime) -> Standing {
+fn classify_like_hpa(
+    metric: &ScalingMetric,
+    pod: &Pod,
+    sample: &PodSample,
+    now: WallTime,
+) -> CountedSample {
     match (pod.phase, sample) {
-        _ if pod.is_terminating() => Err(Omission::Ended),
-        (Phase::Failed, _) => Err(Omission::Ended),
-        (Phase::Pending, _) => Err(Omission::Unready),
-        (_, Err(_)) => Err(Omission::NoSample),
+        _ if pod.is_terminating() => Err(ExclusionReason::Ended),
+        (PodPhase::Failed, _) => Err(ExclusionReason::Ended),
+        (PodPhase::Pending, _) => Err(ExclusionReason::Unready),
+        (_, Err(_)) => Err(ExclusionReason::NoSample),
         (_, Ok(sample)) if metric.is_cpu() && is_starting_up(pod, sample, now) => {
-            Err(Omission::Unready)
+            Err(ExclusionReason::Unready)
         }
         (_, Ok(sample)) => Ok(*sample),
     }
 }
 
-fn is_starting_up(pod: &Pod, sample: &Sample, now: WallTime) -> bool {
-    let Some((readiness, started)) = pod.readiness.zip(pod.admitted) else {
+fn is_starting_up(pod: &Pod, sample: &MetricSample, now: WallTime) -> bool {
+    let Some((readiness, started)) = pod.readiness.zip(pod.start_time) else {
         return true;
     };
     let is_unready = readiness.is_ready == Some(false);
@@ -63,50 +68,50 @@ fn is_starting_up(pod: &Pod, sample: &Sample, now: WallTime) -> bool {
     }
 }
 
-/// At this speed a new pod's first samples arrive at once: start-up bursts, cold zeros, and a share
-/// of load that the other pods' older samples still include.
-fn set_newcomers_aside(
+/// When every sample is evaluated, a new pod's first ones would count at once. They show start-up
+/// bursts, zeros before any traffic, or load that the other pods' older samples still include.
+fn exclude_warming_up_pods(
     spec: &ScalingSpec,
-    standings: &mut [Standing],
-    facts: &Facts,
-    memory: &Memory,
+    statuses: &mut [CountedSample],
+    input: &ScalingInput,
+    history: &ScalingHistory,
 ) {
-    let reach = |sample: &Sample| facts.now.duration_since(sample.taken) + sample.window;
-    for (pod, standing) in facts.pods.iter().zip(&mut *standings) {
-        let Ok(sample) = standing else { continue };
+    let lookback = |sample: &MetricSample| input.now.duration_since(sample.taken) + sample.window;
+    for (pod, status) in input.pods.iter().zip(&mut *statuses) {
+        let Ok(sample) = status else { continue };
         let is_young = pod
-            .admitted
-            .is_some_and(|started| facts.wall.since(started) < CPU_INITIALIZATION);
-        if memory
-            .ready_for(pod, facts.now)
-            .map_or(is_young, |ready_for| ready_for < reach(sample))
+            .start_time
+            .is_some_and(|started| input.wall.since(started) < CPU_INITIALIZATION);
+        if history
+            .ready_duration(pod, input.now)
+            .map_or(is_young, |ready_for| ready_for < lookback(sample))
         {
-            *standing = Err(Omission::Unready);
+            *status = Err(ExclusionReason::Unready);
         }
     }
-    let settled_after = standings
+    let settled_after = statuses
         .iter()
         .flatten()
-        .map(reach)
+        .map(lookback)
         .fold(spec.warm_up, Duration::max);
     let is_new = |pod: &Pod| {
-        memory
-            .ready_for(pod, facts.now)
+        history
+            .ready_duration(pod, input.now)
             .is_some_and(|ready_for| ready_for < settled_after)
     };
-    if facts
+    if input
         .pods
         .iter()
-        .zip(&*standings)
-        .any(|(pod, standing)| standing.is_ok() && !is_new(pod))
+        .zip(&*statuses)
+        .any(|(pod, status)| status.is_ok() && !is_new(pod))
     {
-        for (_, standing) in facts
+        for (_, status) in input
             .pods
             .iter()
-            .zip(standings)
+            .zip(statuses)
             .filter(|(pod, it)| it.is_ok() && is_new(pod))
         {
-            *standing = Err(Omission::WarmingUp);
+            *status = Err(ExclusionReason::WarmingUp);
         }
     }
 }

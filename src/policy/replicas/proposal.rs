@@ -3,108 +3,114 @@
 use std::{cmp::Ordering, fmt, sync::Arc};
 
 use super::{
-    Facts, Memory, Observed, PodFacts, Sample,
-    memory::HPA_PERIOD,
-    pods::{Standing, classify},
+    MetricSample, ObservedMetric, PodSample, ScalingHistory, ScalingInput,
+    history::HPA_PERIOD,
+    pods::{CountedSample, classify_pods},
 };
 use crate::model::{
     Milli, Pod,
     scaling::{
-        Behavior, LeftOut, Metric, MetricReport, Omission, Replicas, ScalingSpec, Source, Target,
+        ExcludedPods, ExclusionReason, MetricReport, MetricSourceSpec, Replicas, ScalingBehavior,
+        ScalingMetric, ScalingSpec, TargetValue,
     },
 };
 
 const MAX_PODS_NAMED: usize = 5;
 
-pub struct Proposal {
+pub struct MetricProposal {
     pub report: MetricReport,
-    /// Its samples are from after the last change of the count.
-    pub is_news: bool,
+    /// Its samples were taken after the last change of the replica count.
+    pub has_fresh_samples: bool,
 }
 
-/// `at` is the metric's place in the spec.
-pub fn propose(
+/// `at` is the metric's index in the spec.
+pub fn propose_replicas(
     spec: &ScalingSpec,
     at: usize,
-    metric: &Metric,
-    facts: &Facts,
-    memory: &mut Memory,
-) -> Proposal {
+    metric: &ScalingMetric,
+    input: &ScalingInput,
+    history: &mut ScalingHistory,
+) -> MetricProposal {
     let target = match metric.target {
-        Target::Utilization(percent) => format!("{percent}%"),
-        Target::AverageValue(amount) | Target::Value(amount) => metric.exact(amount),
+        TargetValue::Utilization(percent) => format!("{percent}%"),
+        TargetValue::AverageValue(amount) | TargetValue::Value(amount) => {
+            metric.format_exact(amount)
+        }
     };
     let report = MetricReport {
         name: metric.to_string(),
         target,
         ..MetricReport::default()
     };
-    let mut work = Work {
+    let mut calculator = ReplicaCalculator {
         spec,
         metric,
-        facts,
-        memory,
+        input,
+        history,
         report,
         samples: Vec::new(),
     };
-    let result = match &facts.metrics[at] {
-        Observed::PerPod(samples) => work.per_pod(samples),
-        Observed::Single(sample) => work.single(*sample),
-        Observed::Failed(reason) => Err(reason.clone()),
+    let result = match &input.metrics[at] {
+        ObservedMetric::PerPod(samples) => calculator.replicas_from_pod_values(samples),
+        ObservedMetric::Single(sample) => calculator.replicas_from_single_value(*sample),
+        ObservedMetric::Failed(reason) => Err(reason.clone()),
     };
-    let Work {
+    let ReplicaCalculator {
         mut report,
         samples,
         ..
-    } = work;
+    } = calculator;
     (report.proposal, report.failure) = (result.as_ref().ok().copied(), result.err());
-    let (Some(raw), true) = (report.proposal, facts.is_guarded()) else {
-        return Proposal {
+    let (Some(raw), true) = (report.proposal, input.evaluates_every_sample()) else {
+        return MetricProposal {
             report,
-            is_news: true,
+            has_fresh_samples: true,
         };
     };
 
-    let proposal = memory.confirmed(at, &samples, raw, facts.replicas);
+    let proposal = history.confirm_proposal(at, &samples, raw, input.replicas);
     if proposal != raw {
         report.arithmetic.push(format!(
             "the samples just before these bear out only {proposal}"
         ));
     }
     report.proposal = Some(proposal);
-    // Growth cannot wait for a whole window. Load counted twice is caught by setting new pods aside.
-    let is_after = |sample: &Sample, change| {
-        if proposal > facts.replicas {
+    // A scale-up cannot wait for a whole window. Excluding new pods keeps load from counting twice.
+    let is_after = |sample: &MetricSample, change| {
+        if proposal > input.replicas {
             sample.taken > change
         } else {
-            sample.began_after(change)
+            sample.window_starts_after(change)
         }
     };
-    let is_news = memory
+    let has_fresh_samples = history
         .last_change()
         .is_none_or(|change| samples.iter().all(|it| is_after(it, change)));
-    Proposal { report, is_news }
+    MetricProposal {
+        report,
+        has_fresh_samples,
+    }
 }
 
-struct Work<'a> {
+struct ReplicaCalculator<'a> {
     spec: &'a ScalingSpec,
-    metric: &'a Metric,
-    facts: &'a Facts,
-    memory: &'a Memory,
+    metric: &'a ScalingMetric,
+    input: &'a ScalingInput,
+    history: &'a ScalingHistory,
     report: MetricReport,
-    /// Those that count.
-    samples: Vec<Sample>,
+    /// The samples that were not excluded.
+    samples: Vec<MetricSample>,
 }
 
 /// Sums over the pods that a ratio includes.
 #[derive(Clone, Copy, Default)]
-struct Sums {
+struct PodTotals {
     pods: i128,
     values: i128,
     requests: i128,
 }
 
-impl Sums {
+impl PodTotals {
     fn add(&mut self, value: i128, request: i128) {
         *self = Self {
             pods: self.pods + 1,
@@ -114,19 +120,19 @@ impl Sums {
     }
 }
 
-impl Work<'_> {
-    fn per_pod(&mut self, samples: &[PodFacts]) -> Result<Replicas, String> {
-        let standings = classify(self.spec, self.metric, samples, self.facts, self.memory);
-        self.report_standings(&standings);
-        let request = |(pod, standing): (&Arc<Pod>, &Standing)| match standing {
+impl ReplicaCalculator<'_> {
+    fn replicas_from_pod_values(&mut self, samples: &[PodSample]) -> Result<Replicas, String> {
+        let statuses = classify_pods(self.spec, self.metric, samples, self.input, self.history);
+        self.report_excluded_pods(&statuses);
+        let request = |(pod, status): (&Arc<Pod>, &CountedSample)| match status {
             // The HPA fails on a missing request even in a pod that it does not count.
-            Err(Omission::Ended) if self.facts.is_guarded() => Ok(0),
-            _ => self.request(pod),
+            Err(ExclusionReason::Ended) if self.input.evaluates_every_sample() => Ok(0),
+            _ => self.pod_request(pod),
         };
-        let pods = self.facts.pods.iter().zip(&standings);
+        let pods = self.input.pods.iter().zip(&statuses);
         let requests: Vec<i128> = pods.map(request).collect::<Result<_, _>>()?;
-        let mut sums = Sums::default();
-        for (sample, request) in standings
+        let mut sums = PodTotals::default();
+        for (sample, request) in statuses
             .iter()
             .zip(&requests)
             .filter_map(|(it, request)| Some((it.ok()?, request)))
@@ -135,119 +141,123 @@ impl Work<'_> {
             self.samples.push(sample);
         }
         if sums.pods == 0 {
-            return Err(self.why_no_pod_counts(samples, &standings));
+            return Err(self.explain_no_usable_pods(samples, &statuses));
         }
-        let first = self.ratio(sums)?;
-        self.report.amount = Some(Milli::saturating(sums.values / sums.pods));
+        let first = self.usage_ratio(sums)?;
+        self.report.amount = Some(Milli::saturating_from(sums.values / sums.pods));
         self.report.utilization = self
             .is_utilization()
-            .then(|| Milli::saturating(first.usage).0);
-        self.report.current = Some(self.show(first.usage));
+            .then(|| Milli::saturating_from(first.usage).0);
+        self.report.current = Some(self.format_usage(first.usage));
 
-        // Pods without a value are assumed to do whatever speaks against the change.
+        // As in the HPA, a missing value is assumed to be the one that most dampens the change.
         let counted = sums.pods;
-        for (standing, request) in standings.iter().zip(&requests) {
-            match (standing, first.direction(), self.metric.target) {
-                (Ok(_) | Err(Omission::Ended), ..)
+        for (status, request) in statuses.iter().zip(&requests) {
+            match (status, first.compare_to_target(), self.metric.target) {
+                (Ok(_) | Err(ExclusionReason::Ended), ..)
                 | (_, Ordering::Equal, _)
-                | (Err(Omission::Unready), Ordering::Less, _) => {}
+                | (Err(ExclusionReason::Unready), Ordering::Less, _) => {}
                 (_, Ordering::Greater, _) => sums.add(0, *request),
-                (_, _, Target::Utilization(percent)) => {
+                (_, _, TargetValue::Utilization(percent)) => {
                     sums.add(request * i128::from(percent.max(100)) / 100, *request);
                 }
-                (_, _, Target::AverageValue(amount) | Target::Value(amount)) => {
+                (_, _, TargetValue::AverageValue(amount) | TargetValue::Value(amount)) => {
                     sums.add(amount.0.into(), *request);
                 }
             }
         }
-        let ratio = self.ratio(sums)?;
+        let ratio = self.usage_ratio(sums)?;
         let was_filled = sums.pods > counted;
         if was_filled {
-            let assumed = if first.direction().is_gt() {
+            let assumed = if first.compare_to_target().is_gt() {
                 "idle"
             } else {
                 "fully used"
             };
-            self.note(format!(
+            self.explain_step(format!(
                 "with {} more pods taken as {assumed}, it is {}",
                 sums.pods - counted,
-                self.show(ratio.usage)
+                self.format_usage(ratio.usage)
             ));
         }
-        if was_filled && ratio.direction() == first.direction().reverse() {
-            self.note("that points the other way, so nothing changes".into());
-            return Ok(self.facts.replicas);
+        if was_filled && ratio.compare_to_target() == first.compare_to_target().reverse() {
+            self.explain_step("that points the other way, so nothing changes".into());
+            return Ok(self.input.replicas);
         }
-        Ok(self.apply(ratio, sums.pods, was_filled))
+        Ok(self.replicas_for_ratio(ratio, sums.pods, was_filled))
     }
 
-    fn single(&mut self, sample: Sample) -> Result<Replicas, String> {
+    fn replicas_from_single_value(&mut self, sample: MetricSample) -> Result<Replicas, String> {
         self.samples.push(sample);
-        let (usage, current) = (i128::from(sample.value.0), i128::from(self.facts.replicas));
+        let (usage, current) = (i128::from(sample.value.0), i128::from(self.input.replicas));
         let (amount, ratio, pods) = match self.metric.target {
-            Target::AverageValue(target) => (
+            TargetValue::AverageValue(target) => (
                 usage / current,
-                Ratio {
+                UsageRatio {
                     usage,
                     target: i128::from(target.0) * current,
                 },
                 current,
             ),
-            Target::Value(target) => {
-                let ratio = Ratio {
+            TargetValue::Value(target) => {
+                let ratio = UsageRatio {
                     usage,
                     target: target.0.into(),
                 };
-                (usage, ratio, self.ready_pods(ratio, sample).into())
+                (
+                    usage,
+                    ratio,
+                    self.conservative_ready_count(ratio, sample).into(),
+                )
             }
-            Target::Utilization(_) => return Err("only a resource has a utilization".into()),
+            TargetValue::Utilization(_) => return Err("only a resource has a utilization".into()),
         };
         if amount != usage {
-            self.note(format!(
+            self.explain_step(format!(
                 "{} ÷ {current} replicas is {}",
-                self.show(usage),
-                self.show(amount)
+                self.format_usage(usage),
+                self.format_usage(amount)
             ));
         }
-        self.report.amount = Some(Milli::saturating(amount));
-        self.report.current = Some(self.show(amount));
-        if pods == 0 && !ratio.is_tolerated(&self.spec.behavior) {
+        self.report.amount = Some(Milli::saturating_from(amount));
+        self.report.current = Some(self.format_usage(amount));
+        if pods == 0 && !ratio.is_within_tolerance(&self.spec.behavior) {
             return Err("no pod is Ready".into());
         }
-        Ok(self.apply(ratio, pods, false))
+        Ok(self.replicas_for_ratio(ratio, pods, false))
     }
 
-    /// A value that has not felt the newest pods yet must not be multiplied by them.
-    fn ready_pods(&self, ratio: Ratio, sample: Sample) -> Replicas {
-        let Facts { now, .. } = *self.facts;
-        let ready = self.facts.ready_pods();
-        let recent = self.memory.ready_counts(
+    /// A value that was measured before the newest pods took traffic must not be multiplied by them.
+    fn conservative_ready_count(&self, ratio: UsageRatio, sample: MetricSample) -> Replicas {
+        let ScalingInput { now, .. } = *self.input;
+        let ready = self.input.ready_pod_count();
+        let recent = self.history.ready_counts_within(
             now,
             HPA_PERIOD.max(now.duration_since(sample.taken) + sample.window),
         );
-        match ratio.direction() {
-            _ if !self.facts.is_guarded() || ready == 0 => ready,
+        match ratio.compare_to_target() {
+            _ if !self.input.evaluates_every_sample() || ready == 0 => ready,
             Ordering::Greater => recent.fold(ready, Replicas::min).max(1),
             _ => recent.fold(ready, Replicas::max),
         }
     }
 
-    /// The count that brings `ratio` to one. The HPA lets that contradict the ratio, as it can
-    /// during a rollout, unless pods were filled in. At this speed, that would feed on itself.
-    fn apply(&mut self, ratio: Ratio, pods: i128, was_filled: bool) -> Replicas {
-        let current = self.facts.replicas;
-        if ratio.is_tolerated(&self.spec.behavior) {
-            self.note(format!("{ratio} of the target is within the tolerance"));
+    /// The count that brings `ratio` to one. The HPA lets it move against the ratio, as in a
+    /// rollout, unless values were assumed. On every sample, that would be a feedback loop.
+    fn replicas_for_ratio(&mut self, ratio: UsageRatio, pods: i128, was_filled: bool) -> Replicas {
+        let current = self.input.replicas;
+        if ratio.is_within_tolerance(&self.spec.behavior) {
+            self.explain_step(format!("{ratio} of the target is within the tolerance"));
             return current;
         }
-        let needed = ratio.times(pods);
-        self.note(format!(
+        let needed = ratio.replicas_needed(pods);
+        self.explain_step(format!(
             "{ratio} of the target × {pods} pods, rounded up, is {needed}"
         ));
-        if (was_filled || self.facts.is_guarded())
-            && needed.cmp(&current) == ratio.direction().reverse()
+        if (was_filled || self.input.evaluates_every_sample())
+            && needed.cmp(&current) == ratio.compare_to_target().reverse()
         {
-            self.note(format!(
+            self.explain_step(format!(
                 "that would move the wrong way from {current}, so nothing changes"
             ));
             return current;
@@ -255,28 +265,28 @@ impl Work<'_> {
         needed
     }
 
-    fn ratio(&self, sums: Sums) -> Result<Ratio, String> {
+    fn usage_ratio(&self, sums: PodTotals) -> Result<UsageRatio, String> {
         Ok(match self.metric.target {
-            Target::Utilization(percent) => {
+            TargetValue::Utilization(percent) => {
                 let usage = (sums.values * 100)
                     .checked_div(sums.requests)
                     .ok_or("the pods' requests are zero")?;
-                Ratio {
+                UsageRatio {
                     usage,
                     target: percent.into(),
                 }
             }
-            Target::AverageValue(amount) | Target::Value(amount) => Ratio {
+            TargetValue::AverageValue(amount) | TargetValue::Value(amount) => UsageRatio {
                 usage: sums.values / sums.pods,
                 target: amount.0.into(),
             },
         })
     }
 
-    /// Zero where the target needs none.
-    fn request(&self, pod: &Pod) -> Result<i128, String> {
+    /// Returns zero unless the target is a utilization.
+    fn pod_request(&self, pod: &Pod) -> Result<i128, String> {
         let (
-            Source::Resource {
+            MetricSourceSpec::Resource {
                 resource,
                 container,
             },
@@ -295,19 +305,19 @@ impl Work<'_> {
         })
     }
 
-    fn why_no_pod_counts(&self, samples: &[PodFacts], standings: &[Standing]) -> String {
-        let mut all = self.facts.pods.iter().zip(samples).zip(standings);
-        match all.find(|(_, standing)| matches!(standing, Err(Omission::NoSample))) {
+    fn explain_no_usable_pods(&self, samples: &[PodSample], statuses: &[CountedSample]) -> String {
+        let mut all = self.input.pods.iter().zip(samples).zip(statuses);
+        match all.find(|(_, status)| matches!(status, Err(ExclusionReason::NoSample))) {
             Some(((pod, Err(reason)), _)) => format!("no pod has a value; {}: {reason}", pod.name),
-            _ if self.facts.pods.is_empty() => "the target has no pod".into(),
+            _ if self.input.pods.is_empty() => "the target has no pod".into(),
             _ => "no pod is Ready and measured yet".into(),
         }
     }
 
-    fn report_standings(&mut self, standings: &[Standing]) {
+    fn report_excluded_pods(&mut self, statuses: &[CountedSample]) {
         let mut counted = 0;
-        for (pod, standing) in self.facts.pods.iter().zip(standings) {
-            let Err(reason) = *standing else {
+        for (pod, status) in self.input.pods.iter().zip(statuses) {
+            let Err(reason) = *status else {
                 counted += 1;
                 continue;
             };
@@ -316,7 +326,7 @@ impl Work<'_> {
                 .iter()
                 .position(|group| group.reason == reason)
                 .unwrap_or_else(|| {
-                    groups.push(LeftOut {
+                    groups.push(ExcludedPods {
                         reason,
                         count: 0,
                         pods: Vec::new(),
@@ -332,36 +342,36 @@ impl Work<'_> {
     }
 
     fn is_utilization(&self) -> bool {
-        matches!(self.metric.target, Target::Utilization(_))
+        matches!(self.metric.target, TargetValue::Utilization(_))
     }
 
-    fn show(&self, usage: i128) -> String {
+    fn format_usage(&self, usage: i128) -> String {
         if self.is_utilization() {
             format!("{usage}%")
         } else {
-            self.metric.rounded(Milli::saturating(usage))
+            self.metric.format_rounded(Milli::saturating_from(usage))
         }
     }
 
-    fn note(&mut self, step: String) {
+    fn explain_step(&mut self, step: String) {
         self.report.arithmetic.push(step);
     }
 }
 
 #[derive(Clone, Copy)]
-struct Ratio {
+struct UsageRatio {
     usage: i128,
     /// Positive.
     target: i128,
 }
 
-impl Ratio {
-    fn direction(self) -> Ordering {
+impl UsageRatio {
+    fn compare_to_target(self) -> Ordering {
         self.usage.cmp(&self.target)
     }
 
-    fn is_tolerated(self, behavior: &Behavior) -> bool {
-        let rules = if self.direction().is_gt() {
+    fn is_within_tolerance(self, behavior: &ScalingBehavior) -> bool {
+        let rules = if self.compare_to_target().is_gt() {
             &behavior.up
         } else {
             &behavior.down
@@ -372,7 +382,7 @@ impl Ratio {
             <= rules.tolerance.nanos().saturating_mul(self.target)
     }
 
-    fn times(self, pods: i128) -> Replicas {
+    fn replicas_needed(self, pods: i128) -> Replicas {
         let product = self.usage.max(0).saturating_mul(pods).unsigned_abs();
         i32::try_from(product.div_ceil(self.target.unsigned_abs()))
             .unwrap_or(i32::MAX)
@@ -380,7 +390,7 @@ impl Ratio {
     }
 }
 
-impl fmt::Display for Ratio {
+impl fmt::Display for UsageRatio {
     #[expect(clippy::cast_precision_loss, reason = "only shown")]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:.2}", self.usage as f64 / self.target as f64)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::model::{
     WallTime,
-    scaling::{Decision, Hold, MetricReport},
+    scaling::{MetricReport, ScalingDecision, ScalingHold},
 };
 
 /// Well within the HPA's tolerance.
@@ -12,36 +12,36 @@ const NEAR_PERCENT: u128 = 3;
 /// The end of a hold is worked out anew each time, from two clocks.
 const CLOCK_SLACK: Duration = Duration::from_secs(1);
 
-pub fn is_near(before: i128, now: i128) -> bool {
+pub fn is_within_noise(before: i128, now: i128) -> bool {
     now.abs_diff(before) * 100 <= before.unsigned_abs() * NEAR_PERCENT
 }
 
-pub fn is_alike(before: &Decision, now: &Decision) -> bool {
-    let counts = |it: &Decision| (it.current_replicas, it.proposal, it.desired_replicas);
+pub fn decisions_are_similar(before: &ScalingDecision, now: &ScalingDecision) -> bool {
+    let counts = |it: &ScalingDecision| (it.current_replicas, it.proposal, it.desired_replicas);
     counts(before) == counts(now)
-        && pairwise(&before.metrics, &now.metrics, metrics_are_alike)
-        && pairwise(&before.holds, &now.holds, holds_are_alike)
+        && all_pairs_match(&before.metrics, &now.metrics, metrics_are_similar)
+        && all_pairs_match(&before.holds, &now.holds, holds_are_similar)
 }
 
-fn pairwise<T>(before: &[T], now: &[T], are_alike: fn(&T, &T) -> bool) -> bool {
+fn all_pairs_match<T>(before: &[T], now: &[T], are_alike: fn(&T, &T) -> bool) -> bool {
     before.len() == now.len() && before.iter().zip(now).all(|(a, b)| are_alike(a, b))
 }
 
-fn metrics_are_alike(before: &MetricReport, now: &MetricReport) -> bool {
+fn metrics_are_similar(before: &MetricReport, now: &MetricReport) -> bool {
     let are_near = |a: Option<i64>, b: Option<i64>| {
         a.zip(b)
-            .map_or(a == b, |(a, b)| is_near(a.into(), b.into()))
+            .map_or(a == b, |(a, b)| is_within_noise(a.into(), b.into()))
     };
     (before.proposal, before.counted_pods) == (now.proposal, now.counted_pods)
         && (&before.left_out, &before.failure) == (&now.left_out, &now.failure)
         && are_near(before.utilization, now.utilization)
         && match before.amount.zip(now.amount) {
-            Some((before, now)) => is_near(before.0.into(), now.0.into()),
+            Some((before, now)) => is_within_noise(before.0.into(), now.0.into()),
             None => before.current == now.current,
         }
 }
 
-fn holds_are_alike(before: &Hold, now: &Hold) -> bool {
+fn holds_are_similar(before: &ScalingHold, now: &ScalingHold) -> bool {
     let shift = |(a, b): (WallTime, WallTime)| a.since(b).max(b.since(a));
     (before.reason, &before.message) == (now.reason, &now.message)
         && (before.until.zip(now.until))
@@ -57,26 +57,26 @@ mod tests {
         WallTime::from_millis(1_800_000_000_000).unwrap()
     }
 
-    fn held(reason: HoldReason, for_millis: u64, amount: i64) -> Decision {
-        Decision {
+    fn held(reason: HoldReason, for_millis: u64, amount: i64) -> ScalingDecision {
+        ScalingDecision {
             metrics: vec![MetricReport {
                 amount: Some(Milli(amount)),
                 current: Some(amount.to_string()),
                 ..MetricReport::default()
             }],
-            holds: vec![Hold {
+            holds: vec![ScalingHold {
                 reason,
                 message: String::new(),
                 until: Some(now() + Duration::from_millis(for_millis)),
             }],
-            ..Decision::default()
+            ..ScalingDecision::default()
         }
     }
 
     #[test]
     fn noise_in_a_value_or_a_clock_changes_no_decision() {
         let decision = |millis, amount| held(HoldReason::ScaleDownStabilized, millis, amount);
-        let is_like_first = |it| is_alike(&decision(4000, 100), &it);
+        let is_like_first = |it| decisions_are_similar(&decision(4000, 100), &it);
         assert!(is_like_first(decision(3999, 103)));
         assert!(!is_like_first(decision(4000, 104)));
         assert!(!is_like_first(decision(4000, -100)));

@@ -1,85 +1,85 @@
-//! Takes the wanted series from a kubelet's `/metrics/cadvisor`.
+//! Extracts the requested series from a kubelet's `/metrics/cadvisor`.
 //!
-//! cAdvisor has rows for each container, for the pod's sandbox, and for the pod as a whole. Only
-//! the containers' count, except for the network, which the whole pod shares.
+//! cAdvisor has series for each container, for the pod's sandbox, and for the pod as a whole. Only
+//! the containers' series count, except for network metrics, which the whole pod shares.
 
 use std::collections::{BTreeMap, HashMap};
 
 use super::{
-    page::{Line, MAX_SERIES_PER_PAGE, checked, too_many_series},
-    plan::Item,
+    page::{MAX_SERIES_PER_PAGE, SampleLine, series_limit_error, validate_points},
+    plan::MetricToScrape,
 };
 use crate::{
     model::{
         Name, Pod, WallTime,
-        custom::{Formula, Missing},
+        custom::{MetricFormula, MissingReason},
     },
-    scrape::exposition::{Format, SampleTime, Series},
-    store::custom::{Key, Observation, Part, Point, Slot},
+    scrape::exposition::{Format, SampleTime, SeriesLine},
+    store::custom::{MetricKey, SampleGroup, ScrapedMetric, SeriesPoint, SeriesRole},
 };
 
-/// A pod's namespace and name. Both are empty for the node.
-type Owner<'a> = (&'a str, &'a str);
+/// Both are empty for the node.
+type NamespacedPodName<'a> = (&'a str, &'a str);
 
 /// cAdvisor writes these only for a container with a CPU limit. Any other is never throttled.
 const CFS_PREFIX: &str = "container_cpu_cfs_";
 /// Every container that cAdvisor knows has this.
 const CPU_USAGE: &str = "container_cpu_usage_seconds_total";
 
-pub struct CadvisorPage<'a> {
-    items: &'a [Item],
-    /// For each series' name, the items that use it.
-    uses: BTreeMap<Vec<u8>, HashMap<Owner<'a>, Vec<usize>>>,
-    found: Vec<Found>,
+pub struct CadvisorPageParser<'a> {
+    items: &'a [MetricToScrape],
+    /// Indexes into `items`, by series name and pod.
+    items_by_series: BTreeMap<Vec<u8>, HashMap<NamespacedPodName<'a>, Vec<usize>>>,
+    found: Vec<CollectedSeries>,
     /// For each item of a CFS counter, a zero for each container on the page.
-    unthrottled: HashMap<usize, Found>,
+    unthrottled: HashMap<usize, CollectedSeries>,
 }
 
-struct Found {
-    formula: Formula,
+struct CollectedSeries {
+    formula: MetricFormula,
     was_seen: bool,
     /// By container, the best cgroup so far. Shared series are under the empty name.
-    cgroups: BTreeMap<Name, Cgroup>,
+    cgroups: BTreeMap<Name, CgroupSamples>,
 }
 
-struct Cgroup {
+struct CgroupSamples {
     id: String,
-    rank: Rank,
-    points: Vec<Point>,
+    rank: CgroupPriority,
+    points: Vec<SeriesPoint>,
 }
 
-/// A sandbox beats other rows. Then the newer sample wins, which is that of the present run.
+/// A sandbox takes priority. Otherwise the newer sample does, since it is from the current run.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
+struct CgroupPriority {
     is_sandbox: bool,
     at: Option<WallTime>,
 }
 
-impl<'a> CadvisorPage<'a> {
-    pub fn new(items: &'a [Item]) -> Self {
+impl<'a> CadvisorPageParser<'a> {
+    pub fn new(items: &'a [MetricToScrape]) -> Self {
         let mut page = Self {
             items,
-            uses: BTreeMap::new(),
+            items_by_series: BTreeMap::new(),
             found: Vec::new(),
             unthrottled: HashMap::new(),
         };
         for (at, item) in items.iter().enumerate() {
-            let recipe = item.query.cadvisor_recipe();
+            let recipe = item.query.cadvisor_rule();
             let formula = recipe
                 .as_ref()
-                .map_or(Formula::Latest, |recipe| recipe.formula);
-            page.found.push(Found::new(formula));
+                .map_or(MetricFormula::Latest, |recipe| recipe.formula);
+            page.found.push(CollectedSeries::new(formula));
             let owner = item
                 .pod
                 .as_ref()
                 .map_or(("", ""), |pod| (&pod.namespace, &pod.name));
             let mut names = recipe.map(|recipe| recipe.series).unwrap_or_default();
             if item.pod.is_some() && names.iter().any(|it| it.starts_with(CFS_PREFIX)) {
-                page.unthrottled.insert(at, Found::new(formula));
+                page.unthrottled.insert(at, CollectedSeries::new(formula));
                 names.push(CPU_USAGE.into());
             }
             for series in names {
-                page.uses
+                page.items_by_series
                     .entry(series.into())
                     .or_default()
                     .entry(owner)
@@ -91,22 +91,22 @@ impl<'a> CadvisorPage<'a> {
     }
 
     pub fn read_line(&mut self, format: Format, line: &[u8]) {
-        let Some(series) = Series::start(line) else {
+        let Some(series) = SeriesLine::parse_name(line) else {
             return;
         };
-        let Some(owners) = self.uses.get(series.name) else {
+        let Some(owners) = self.items_by_series.get(series.name) else {
             return;
         };
         let is_shared = series.name.starts_with(b"container_network_");
         let is_cpu_usage = series.name == CPU_USAGE.as_bytes();
-        let Some(line) = Line::read(series, format) else {
+        let Some(line) = SampleLine::parse(series, format) else {
             return;
         };
         let label = |key| line.label(key).unwrap_or_default();
         let at = match line.sample.at {
             SampleTime::At(at) => Some(at),
             SampleTime::Absent => None,
-            SampleTime::Impossible => return,
+            SampleTime::OutOfRange => return,
         };
         let is_sandbox = label("container") == "POD"
             || label("container").is_empty() && !label("name").is_empty();
@@ -115,13 +115,13 @@ impl<'a> CadvisorPage<'a> {
             .into_iter()
             .flatten()
         {
-            let Item { pod, query } = &self.items[*item];
+            let MetricToScrape { pod, query } = &self.items[*item];
             let part = match pod {
                 None => (label("id") == "/").then(Name::default),
-                Some(pod) => part_of(pod, label("container"), is_shared, at),
+                Some(pod) => sample_group_name(pod, label("container"), is_shared, at),
             };
             let Some(part) = part else { continue };
-            let mut point = line.point(Slot::Value);
+            let mut point = line.to_point(SeriesRole::Value);
             let found = match self.unthrottled.get_mut(item) {
                 Some(zeros) if is_cpu_usage => {
                     point.value = 0.0;
@@ -130,13 +130,13 @@ impl<'a> CadvisorPage<'a> {
                 _ => &mut self.found[*item],
             };
             found.was_seen = true;
-            if line.matches(query.selector(), pod.as_deref()) {
-                found.add(part, label("id"), Rank { is_sandbox, at }, point);
+            if line.matches_selector(query.selector(), pod.as_deref()) {
+                found.add(part, label("id"), CgroupPriority { is_sandbox, at }, point);
             }
         }
     }
 
-    pub fn finish(mut self) -> Vec<(Key, Observation)> {
+    pub fn finish(mut self) -> Vec<(MetricKey, ScrapedMetric)> {
         for (item, zeros) in self.unthrottled {
             if self.found[item].cgroups.is_empty() && !zeros.cgroups.is_empty() {
                 self.found[item] = zeros;
@@ -144,19 +144,31 @@ impl<'a> CadvisorPage<'a> {
         }
         self.items
             .iter()
-            .map(Item::key)
-            .zip(self.found.into_iter().map(Found::into_observation))
+            .map(MetricToScrape::key)
+            .zip(
+                self.found
+                    .into_iter()
+                    .map(CollectedSeries::into_scraped_metric),
+            )
             .collect()
     }
 }
 
-/// The name under which a row counts, if it does. A sample from before the pod or the container
-/// began is of an earlier one with that name.
-fn part_of(pod: &Pod, container: &str, is_shared: bool, at: Option<WallTime>) -> Option<Name> {
+/// Returns `None` if the series does not count. A sample from before the pod or the container
+/// started belongs to an earlier one with the same name.
+fn sample_group_name(
+    pod: &Pod,
+    container: &str,
+    is_shared: bool,
+    at: Option<WallTime>,
+) -> Option<Name> {
     let (name, began) = if is_shared {
-        (Name::default(), pod.admitted)
+        (Name::default(), pod.start_time)
     } else {
-        let container = pod.running.iter().find(|it| *it.name == *container)?;
+        let container = pod
+            .running_containers
+            .iter()
+            .find(|it| *it.name == *container)?;
         (container.name.clone(), container.started)
     };
     at.zip(began)
@@ -164,8 +176,8 @@ fn part_of(pod: &Pod, container: &str, is_shared: bool, at: Option<WallTime>) ->
         .then_some(name)
 }
 
-impl Found {
-    fn new(formula: Formula) -> Self {
+impl CollectedSeries {
+    fn new(formula: MetricFormula) -> Self {
         Self {
             formula,
             was_seen: false,
@@ -173,8 +185,8 @@ impl Found {
         }
     }
 
-    fn add(&mut self, part: Name, id: &str, rank: Rank, point: Point) {
-        let fresh = || Cgroup {
+    fn add(&mut self, part: Name, id: &str, rank: CgroupPriority, point: SeriesPoint) {
+        let fresh = || CgroupSamples {
             id: id.to_owned(),
             rank,
             points: Vec::new(),
@@ -188,24 +200,24 @@ impl Found {
         }
     }
 
-    fn into_observation(self) -> Observation {
+    fn into_scraped_metric(self) -> ScrapedMetric {
         if self.cgroups.is_empty() {
             return Err(if self.was_seen {
-                Missing::NoMatchingSeries
+                MissingReason::NoMatchingSeries
             } else {
-                Missing::NoSuchSeries
+                MissingReason::NoSuchSeries
             });
         }
-        let part = |(name, cgroup): (Name, Cgroup)| {
+        let part = |(name, cgroup): (Name, CgroupSamples)| {
             if cgroup.points.len() > MAX_SERIES_PER_PAGE {
-                return Err(too_many_series());
+                return Err(series_limit_error());
             }
-            Ok(Part {
-                name,
+            Ok(SampleGroup {
+                container: name,
                 rank: 0,
                 formula: self.formula,
                 at: cgroup.rank.at,
-                points: checked(cgroup.points)?,
+                points: validate_points(cgroup.points)?,
             })
         };
         self.cgroups.into_iter().map(part).collect()
@@ -217,7 +229,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::model::{RunningContainer, Selector, custom::Query};
+    use crate::model::{RunningContainer, Selector, custom::MetricQuery};
 
     /// The sum that `metric` gets from rows of `series`, each a container, a name, an id, a value and a time.
     fn sum(metric: &str, series: &str, of_pod: bool) -> f64 {
@@ -230,14 +242,14 @@ mod tests {
         let pod = Arc::new(Pod {
             namespace: "a".into(),
             name: "p".into(),
-            running,
+            running_containers: running,
             ..Pod::default()
         });
-        let items = [Item {
+        let items = [MetricToScrape {
             pod: of_pod.then_some(pod),
-            query: Query::new(metric, Selector::default()).unwrap(),
+            query: MetricQuery::new(metric, Selector::default()).unwrap(),
         }];
-        let mut page = CadvisorPage::new(&items);
+        let mut page = CadvisorPageParser::new(&items);
         for (pod, container, name, id, value, at) in [
             ("", "", "", "/", 10_000, 5),
             ("", "", "", "/kubepods", 20_000, 5),

@@ -1,4 +1,4 @@
-//! Scrapes a pod once, to list what it offers.
+//! Scrapes a pod once, to list the metrics that it exports.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,57 +10,61 @@ use futures::future::join_all;
 use moka::future::Cache;
 use tokio::sync::Semaphore;
 
-use super::PodClient;
+use super::PodScrapeClient;
 use crate::{
     model::{
-        Name, PageStatus, Pod, Uid,
-        custom::{PodEndpoint, metrics_on_page},
+        EndpointStatus, Name, Pod, Uid,
+        custom::{PodEndpoint, unambiguous_metric_names},
     },
-    scrape::exposition::{Format, Series, TypeLine},
+    scrape::exposition::{Format, SeriesLine, TypeLine},
 };
 
 const MAX_NAMES: usize = 5000;
 const MAX_NAME_BYTES: usize = 200;
 /// Together, these bound the scraping that callers can cause.
-const MAX_AT_ONCE: usize = 16;
-const MAX_AT_ONCE_PER_NAMESPACE: usize = 4;
-const REMEMBER_FOR: Duration = Duration::from_secs(2);
-const MAX_REMEMBERED: u64 = 16;
+const MAX_CONCURRENT: usize = 16;
+const MAX_CONCURRENT_PER_NAMESPACE: usize = 4;
+const CACHE_TTL: Duration = Duration::from_secs(2);
+const MAX_CACHED: u64 = 16;
 
-pub struct Inspector {
-    client: Arc<PodClient>,
-    recent: Cache<(Uid, Vec<PodEndpoint>), Arc<[PageStatus]>>,
-    turns: Semaphore,
-    namespace_turns: Cache<Name, Arc<Semaphore>>,
+pub struct PodMetricLister {
+    client: Arc<PodScrapeClient>,
+    recent: Cache<(Uid, Vec<PodEndpoint>), Arc<[EndpointStatus]>>,
+    permits: Semaphore,
+    namespace_permits: Cache<Name, Arc<Semaphore>>,
 }
 
-impl Inspector {
-    pub fn new(client: Arc<PodClient>) -> Self {
+impl PodMetricLister {
+    pub fn new(client: Arc<PodScrapeClient>) -> Self {
         let recent = Cache::builder()
-            .max_capacity(MAX_REMEMBERED)
-            .time_to_live(REMEMBER_FOR)
+            .max_capacity(MAX_CACHED)
+            .time_to_live(CACHE_TTL)
             .build();
         Self {
             client,
             recent,
-            turns: Semaphore::new(MAX_AT_ONCE),
-            namespace_turns: Cache::builder()
+            permits: Semaphore::new(MAX_CONCURRENT),
+            namespace_permits: Cache::builder()
                 .time_to_idle(Duration::from_mins(1))
                 .build(),
         }
     }
 
-    /// `None` while too many other pods are being inspected.
-    pub async fn inspect(&self, pod: &Pod, pages: Vec<PodEndpoint>) -> Option<Arc<[PageStatus]>> {
+    /// Returns `None` while too many other pods are being scraped for this.
+    pub async fn list_metrics(
+        &self,
+        pod: &Pod,
+        pages: Vec<PodEndpoint>,
+    ) -> Option<Arc<[EndpointStatus]>> {
         let scrape = async {
-            let fresh = async { Arc::new(Semaphore::new(MAX_AT_ONCE_PER_NAMESPACE)) };
+            let fresh = async { Arc::new(Semaphore::new(MAX_CONCURRENT_PER_NAMESPACE)) };
             let own = self
-                .namespace_turns
+                .namespace_permits
                 .get_with(pod.namespace.clone(), fresh)
                 .await;
-            let _turns = (own.try_acquire().ok()?, self.turns.try_acquire().ok()?);
+            let _permits = (own.try_acquire().ok()?, self.permits.try_acquire().ok()?);
             Some(
-                join_all(pages.iter().map(|page| self.inspect_page(pod, page)))
+                join_all(pages.iter().map(|page| self.list_page_metrics(pod, page)))
                     .await
                     .into(),
             )
@@ -70,21 +74,21 @@ impl Inspector {
             .await
     }
 
-    async fn inspect_page(&self, pod: &Pod, page: &PodEndpoint) -> PageStatus {
+    async fn list_page_metrics(&self, pod: &Pod, page: &PodEndpoint) -> EndpointStatus {
         let mut names = SeriesNames::default();
         let on_line = |format, line: &[u8]| names.read_line(format, line);
         let result = self.client.scrape(pod, page, &mut None, on_line).await;
-        let status = PageStatus::of(pod, page);
-        if let Err(fault) = result {
-            return PageStatus {
-                cause: Some(fault.cause),
-                message: Some(fault.to_string()),
+        let status = EndpointStatus::unscraped(pod, page);
+        if let Err(failure) = result {
+            return EndpointStatus {
+                cause: Some(failure.cause),
+                message: Some(failure.to_string()),
                 metrics: Some(Vec::new()),
                 ..status
             };
         }
-        let (metrics, declared) = (names.metrics(true), names.metrics(false));
-        PageStatus {
+        let (metrics, declared) = (names.metric_names(true), names.metric_names(false));
+        EndpointStatus {
             metrics_without_series: declared.difference(&metrics).cloned().collect(),
             metrics: Some(metrics.into_iter().collect()),
             ..status
@@ -93,49 +97,50 @@ impl Inspector {
 }
 
 #[derive(Default)]
-struct SeriesNames(BTreeMap<String, Listing>);
+struct SeriesNames(BTreeMap<String, SeriesNameInfo>);
 
 #[derive(Default)]
-struct Listing {
+struct SeriesNameInfo {
     has_samples: bool,
     is_gauge: bool,
 }
 
 impl SeriesNames {
     fn read_line(&mut self, format: Format, line: &[u8]) {
-        if let Some(series) = Series::start(line) {
+        if let Some(series) = SeriesLine::parse_name(line) {
             let name = series.name;
             let known = str::from_utf8(name).ok().and_then(|it| self.0.get(it));
             if !known.is_some_and(|it| it.has_samples)
-                && series.finish(format, |_, _| ()).is_some()
-                && let Some(listing) = self.listing(name.to_vec())
+                && series.parse_rest(format, |_, _| ()).is_some()
+                && let Some(listing) = self.get_or_insert(name.to_vec())
             {
                 listing.has_samples = true;
             }
         } else if let Some(family) = TypeLine::parse(line) {
             for suffix in family.suffixes {
-                if let Some(listing) = self.listing([family.name, suffix.as_bytes()].concat()) {
+                if let Some(listing) = self.get_or_insert([family.name, suffix.as_bytes()].concat())
+                {
                     listing.is_gauge = family.is_gauge;
                 }
             }
         }
     }
 
-    /// `None` for a name that is over a limit, or unfit to show.
-    fn listing(&mut self, name: Vec<u8>) -> Option<&mut Listing> {
+    /// Returns `None` for a name that is over a limit or is not printable.
+    fn get_or_insert(&mut self, name: Vec<u8>) -> Option<&mut SeriesNameInfo> {
         let name = String::from_utf8(name).ok()?;
         let has_room = self.0.len() < MAX_NAMES || self.0.contains_key(&name);
         (has_room && name.len() <= MAX_NAME_BYTES && !name.contains(char::is_control))
             .then(|| self.0.entry(name).or_default())
     }
 
-    fn metrics(&self, has_samples: bool) -> BTreeSet<String> {
+    fn metric_names(&self, has_samples: bool) -> BTreeSet<String> {
         let chosen = (self.0.iter()).filter(|(_, it)| it.has_samples == has_samples);
-        let metrics = |(name, listing): (&String, &Listing)| {
+        let metrics = |(name, listing): (&String, &SeriesNameInfo)| {
             if listing.is_gauge && name.ends_with("_total") {
                 vec![name.clone()]
             } else {
-                metrics_on_page(name, |other| self.0.contains_key(other))
+                unambiguous_metric_names(name, |other| self.0.contains_key(other))
             }
         };
         chosen.flat_map(metrics).collect()

@@ -1,4 +1,4 @@
-//! Scrapes custom metrics, from pods and from cAdvisor, for as long as they are wanted.
+//! Scrapes custom metrics, from pods and from cAdvisor, for as long as they are requested.
 
 mod cadvisor_page;
 mod inspect;
@@ -6,9 +6,9 @@ mod page;
 mod plan;
 mod pod_client;
 mod pod_page;
+mod requests;
 mod schedule;
-mod wants;
 
-pub use inspect::Inspector;
-pub use pod_client::PodClient;
-pub use schedule::CustomScraper;
+pub use inspect::PodMetricLister;
+pub use pod_client::PodScrapeClient;
+pub use schedule::CustomMetricScraper;

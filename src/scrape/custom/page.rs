@@ -1,4 +1,4 @@
-//! What the readers of a pod's page and of cAdvisor's share.
+//! Code shared by the parsers of pods' and cAdvisor's metrics pages.
 
 use std::{
     borrow::Cow,
@@ -7,29 +7,29 @@ use std::{
 };
 
 use crate::{
-    model::{Pod, Selector, custom::Missing},
-    scrape::exposition::{Escaped, Format, Sample, Series},
-    store::custom::{Point, Slot},
+    model::{Pod, Selector, custom::MissingReason},
+    scrape::exposition::{EscapedLabelValue, Format, Sample, SeriesLine},
+    store::custom::{SeriesPoint, SeriesRole},
 };
 
-/// The wanted series kept from one page, over all its metrics.
+/// The limit on the requested series kept from one page, over all its metrics.
 pub const MAX_SERIES_PER_PAGE: usize = 20_000;
 const MAX_BUCKETS: usize = 256;
 
-/// Keyed, so that a page cannot choose series that collide.
+/// Randomly keyed, so that a pod cannot choose series whose hashes collide.
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 
-/// A line that some metric wants, read in full.
-pub struct Line<'a> {
+/// A fully parsed line of a requested metric.
+pub struct SampleLine<'a> {
     name: &'a [u8],
     labels: Vec<(&'a [u8], Cow<'a, [u8]>)>,
     pub sample: Sample,
 }
 
-impl<'a> Line<'a> {
-    pub fn read(series: Series<'a>, format: Format) -> Option<Self> {
+impl<'a> SampleLine<'a> {
+    pub fn parse(series: SeriesLine<'a>, format: Format) -> Option<Self> {
         let (name, mut labels) = (series.name, Vec::new());
-        let sample = series.finish(format, |key, value: Escaped<'a>| {
+        let sample = series.parse_rest(format, |key, value: EscapedLabelValue<'a>| {
             labels.push((key, value.unescape()));
         })?;
         // An empty label is the same as none.
@@ -49,8 +49,7 @@ impl<'a> Line<'a> {
         str::from_utf8(value).ok()
     }
 
-    /// The label that makes this line one quantile of a summary, or one bucket of a histogram.
-    pub fn distribution_label(&self) -> Option<(&'static str, f64)> {
+    pub fn quantile_or_le_label(&self) -> Option<(&'static str, f64)> {
         let key = if self.name.ends_with(b"_bucket") {
             "le"
         } else {
@@ -60,18 +59,18 @@ impl<'a> Line<'a> {
     }
 
     /// A series has its pod's name, namespace and labels too, as it would in Prometheus.
-    pub fn matches(&self, selector: &Selector, pod: Option<&Pod>) -> bool {
-        selector.matches_with(|key| match (key, pod) {
+    pub fn matches_selector(&self, selector: &Selector, pod: Option<&Pod>) -> bool {
+        selector.matches_by_lookup(|key| match (key, pod) {
             ("pod", Some(pod)) => Some(&pod.name),
             ("namespace", Some(pod)) => Some(&pod.namespace),
             _ => self.label(key).or_else(|| pod?.labels.get(key)),
         })
     }
 
-    pub fn point(&self, slot: Slot) -> Point {
+    pub fn to_point(&self, slot: SeriesRole) -> SeriesPoint {
         // A sum, so that the order of the labels does not matter.
         let labels = self.labels.iter().map(|(key, value)| {
-            // One page writes the bound `1`, and another that repeats it `1.0`.
+            // One page may write a bound as `1`, and another that repeats the series as `1.0`.
             let is_number = matches!(*key, b"le" | b"quantile");
             let number = is_number.then(|| str::from_utf8(value).ok()?.parse::<f64>().ok());
             match number.flatten() {
@@ -80,23 +79,23 @@ impl<'a> Line<'a> {
             }
         });
         let series = labels.fold(HASHER.hash_one(self.name), u64::wrapping_add);
-        Point {
+        SeriesPoint {
             series,
-            slot,
+            role: slot,
             value: self.sample.value,
         }
     }
 }
 
-/// Puts the points of one metric in the form that the store takes.
-pub fn checked(mut points: Vec<Point>) -> Result<Vec<Point>, Missing> {
+/// Rejects values that are not finite and too many buckets, then sorts and deduplicates.
+pub fn validate_points(mut points: Vec<SeriesPoint>) -> Result<Vec<SeriesPoint>, MissingReason> {
     if points.iter().any(|point| !point.value.is_finite()) {
-        return Err(Missing::NotFinite);
+        return Err(MissingReason::NotFinite);
     }
     let mut bounds: Vec<_> = points
         .iter()
         .filter_map(|it| {
-            if let Slot::Bucket(bound) = it.slot {
+            if let SeriesRole::Bucket(bound) = it.role {
                 Some(bound.to_bits())
             } else {
                 None
@@ -106,7 +105,7 @@ pub fn checked(mut points: Vec<Point>) -> Result<Vec<Point>, Missing> {
     bounds.sort_unstable();
     bounds.dedup();
     if bounds.len() > MAX_BUCKETS {
-        return Err(Missing::OverLimit(format!(
+        return Err(MissingReason::OverLimit(format!(
             "more than {MAX_BUCKETS} buckets"
         )));
     }
@@ -116,8 +115,8 @@ pub fn checked(mut points: Vec<Point>) -> Result<Vec<Point>, Missing> {
     Ok(points)
 }
 
-pub fn too_many_series() -> Missing {
-    Missing::OverLimit(format!(
+pub fn series_limit_error() -> MissingReason {
+    MissingReason::OverLimit(format!(
         "more than {MAX_SERIES_PER_PAGE} wanted series on one page"
     ))
 }

@@ -1,4 +1,4 @@
-//! From what is wanted to the pages to scrape, and the metrics to take from each.
+//! Turns series requests into the targets to scrape, and the metrics to take from each.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -7,48 +7,48 @@ use std::{
 };
 
 use crate::{
-    cluster::{Index, ScrapeSources},
+    cluster::{ClusterCache, ScrapeSources},
     model::{
-        Name, Phase, Pod, Uid,
-        custom::{Kind, Missing, PodEndpoint, Query, Want},
+        Name, Pod, PodPhase, Uid,
+        custom::{MetricQuery, MissingReason, ObjectKind, PodEndpoint, SeriesRequest},
     },
-    store::custom::Key,
+    store::custom::MetricKey,
 };
 
-/// Wants are planned in order of importance, so it is the least important that this leaves out.
+/// Requests are planned in order of priority, so this limit drops the least important ones.
 const MAX_QUERIES_PER_POD: usize = 128;
 
-/// What to take from one page, and how often.
+/// The metrics to take from one target, and how often.
 #[derive(Clone, PartialEq)]
-pub struct Job {
-    pub items: Vec<Item>,
+pub struct ScrapeJob {
+    pub items: Vec<MetricToScrape>,
     pub period: Duration,
 }
 
 /// A metric of a pod, or with no pod, of the node.
 #[derive(Clone, PartialEq)]
-pub struct Item {
+pub struct MetricToScrape {
     pub pod: Option<Arc<Pod>>,
-    pub query: Arc<Query>,
+    pub query: Arc<MetricQuery>,
 }
 
-impl Job {
-    /// The pod, for a job on one of its own pages.
+impl ScrapeJob {
+    /// Returns the pod that is scraped. It has no meaning for a cAdvisor job.
     pub fn pod(&self) -> Option<&Pod> {
         self.items.iter().find_map(|item| item.pod.as_deref())
     }
 
-    pub fn wants(&self, item: &Item) -> bool {
-        let uid = |item: &Item| item.pod.as_ref().map(|pod| pod.uid.clone());
+    pub fn contains(&self, item: &MetricToScrape) -> bool {
+        let uid = |item: &MetricToScrape| item.pod.as_ref().map(|pod| pod.uid.clone());
         self.items
             .iter()
             .any(|own| own.query == item.query && uid(own) == uid(item))
     }
 }
 
-impl Item {
-    pub fn key(&self) -> Key {
-        Key {
+impl MetricToScrape {
+    pub fn key(&self) -> MetricKey {
+        MetricKey {
             pod: self.pod.as_ref().map(|pod| pod.uid.clone()),
             query: self.query.clone(),
         }
@@ -56,27 +56,27 @@ impl Item {
 }
 
 #[derive(Default)]
-pub struct Plan {
-    pub pods: HashMap<Uid, PodPlan>,
-    pub cadvisors: HashMap<Name, Vec<Item>>,
-    pub crowded: HashSet<Uid>,
+pub struct ScrapePlan {
+    pub pods: HashMap<Uid, PodScrapePlan>,
+    pub cadvisors: HashMap<Name, Vec<MetricToScrape>>,
+    pub over_query_limit: HashSet<Uid>,
     sources: HashMap<Name, ScrapeSources>,
 }
 
-pub struct PodPlan {
-    pub endpoints: Result<Vec<PodEndpoint>, Missing>,
-    pub job: Job,
+pub struct PodScrapePlan {
+    pub endpoints: Result<Vec<PodEndpoint>, MissingReason>,
+    pub job: ScrapeJob,
 }
 
-impl Plan {
-    pub fn add(&mut self, index: &Index, want: &Want, period: Duration) {
-        let is_cadvisors = want.query.is_cadvisors();
-        for subject in index.subjects(&want.scope) {
-            if is_cadvisors && want.scope.kind == Kind::Node {
+impl ScrapePlan {
+    pub fn add_request(&mut self, cache: &ClusterCache, request: &SeriesRequest, period: Duration) {
+        let is_cadvisors = request.query.is_cadvisor_metric();
+        for subject in cache.described_objects(&request.scope) {
+            if is_cadvisors && request.scope.kind == ObjectKind::Node {
                 let items = self.cadvisors.entry(subject.name).or_default();
-                let item = Item {
+                let item = MetricToScrape {
                     pod: None,
-                    query: want.query.clone(),
+                    query: request.query.clone(),
                 };
                 if !items.contains(&item) {
                     items.push(item);
@@ -86,19 +86,19 @@ impl Plan {
             for pod in subject
                 .pods
                 .into_iter()
-                .filter(|pod| pod.phase == Phase::Running)
+                .filter(|pod| pod.phase == PodPhase::Running)
             {
-                let item = Item {
+                let item = MetricToScrape {
                     pod: Some(pod.clone()),
-                    query: want.query.clone(),
+                    query: request.query.clone(),
                 };
-                let job = &mut self.pod(index, &pod, period).job;
+                let job = &mut self.pod_entry(cache, &pod, period).job;
                 job.period = job.period.min(period);
                 if job.items.iter().any(|it| it.query == item.query) {
                     continue;
                 }
                 if job.items.len() == MAX_QUERIES_PER_POD {
-                    self.crowded.insert(pod.uid.clone());
+                    self.over_query_limit.insert(pod.uid.clone());
                     continue;
                 }
                 job.items.push(item.clone());
@@ -109,14 +109,19 @@ impl Plan {
         }
     }
 
-    fn pod(&mut self, index: &Index, pod: &Arc<Pod>, period: Duration) -> &mut PodPlan {
+    fn pod_entry(
+        &mut self,
+        cache: &ClusterCache,
+        pod: &Arc<Pod>,
+        period: Duration,
+    ) -> &mut PodScrapePlan {
         self.pods.entry(pod.uid.clone()).or_insert_with(|| {
             let sources = self.sources.entry(pod.namespace.clone());
             let sources =
-                sources.or_insert_with(|| index.scrape_sources.in_namespace(&pod.namespace));
-            PodPlan {
+                sources.or_insert_with(|| cache.scrape_sources.in_namespace(&pod.namespace));
+            PodScrapePlan {
                 endpoints: sources.endpoints_of(pod),
-                job: Job {
+                job: ScrapeJob {
                     items: Vec::new(),
                     period,
                 },

@@ -1,5 +1,5 @@
-//! Fetches a pod's page. A tenant controls both the annotations and the reply, so the request
-//! goes only to the pod's own address, carries no credentials, and is bounded in size and time.
+//! Fetches a pod's metrics page. A tenant controls both the annotations and the response, so the
+//! request goes only to the pod's own IP, carries no credentials, and is bounded in size and time.
 
 use std::{sync::Arc, time::Duration};
 
@@ -8,74 +8,73 @@ use rustls::ClientConfig;
 
 use crate::{
     model::{
-        Cause, Pod, ScrapeFault,
+        Pod, ScrapeError, ScrapeErrorKind,
         custom::{PodEndpoint, Scheme},
     },
     scrape::{
-        dial::Endpoint,
-        exposition::{Format, Series, trim_line_start},
-        visit::{Connection, Visit},
+        attempt::{KeepAliveConnection, ScrapeAttempt},
+        dial::HostAndPort,
+        exposition::{Format, SeriesLine, trim_line_start},
     },
 };
 
 const MAX_PAGE_BYTES: usize = 16 << 20;
 const TIMEOUT: Duration = Duration::from_secs(4);
 
-pub struct PodClient {
+pub struct PodScrapeClient {
     pub denied: Vec<IpNet>,
-    /// Trusts anyone: no certificate names a pod's address, and nothing secret is sent.
+    /// Skips verification: no certificate names a pod's address, and nothing secret is sent.
     pub tls: Arc<ClientConfig>,
 }
 
-/// What a reply has held so far. Many web servers answer any path with 200, and that must not be
-/// taken for a page on which nothing has been counted.
+/// What a response has contained so far. Many web servers answer any path with 200, and that must
+/// not be taken for a metrics page with no series yet.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Content {
+enum BodyKind {
     /// Blank lines and comments at most.
     Empty,
     Other,
     Metrics,
 }
 
-impl Content {
-    fn note(&mut self, format: Format, line: &[u8]) {
+impl BodyKind {
+    fn classify_line(&mut self, format: Format, line: &[u8]) {
         if *self == Self::Metrics || matches!(trim_line_start(line), [] | [b'#', ..]) {
             return;
         }
-        let sample = Series::start(line).and_then(|it| it.finish(format, |_, _| ()));
+        let sample = SeriesLine::parse_name(line).and_then(|it| it.parse_rest(format, |_, _| ()));
         *self = sample.map_or(Self::Other, |_| Self::Metrics);
     }
 }
 
-impl PodClient {
-    /// A fault names the object that named the page, since that is where a wrong port is corrected.
+impl PodScrapeClient {
+    /// An error names the object that configured the endpoint, where a wrong port is corrected.
     pub(super) async fn scrape(
         &self,
         pod: &Pod,
         page: &PodEndpoint,
-        kept: &mut Option<Connection>,
+        kept: &mut Option<KeepAliveConnection>,
         mut on_line: impl FnMut(Format, &[u8]),
-    ) -> Result<(), ScrapeFault> {
-        let mut content = Content::Empty;
+    ) -> Result<(), ScrapeError> {
+        let mut content = BodyKind::Empty;
         let result = self.fetch(pod, page, kept, |format, line| {
-            content.note(format, line);
+            content.classify_line(format, line);
             on_line(format, line);
         });
-        let fault = match result.await {
-            Err(fault) => fault,
-            Ok(()) if content == Content::Other => Cause::NotMetrics.because(format_args!(
-                "port {} serves something else at {}",
-                page.port, page.path
-            )),
+        let failure = match result.await {
+            Err(failure) => failure,
+            Ok(()) if content == BodyKind::Other => ScrapeErrorKind::NotMetrics.with_detail(
+                format_args!("port {} serves something else at {}", page.port, page.path),
+            ),
             Ok(()) => return Ok(()),
         };
         let ignored = match page.source.ignored_fields() {
             [] => String::new(),
             fields => format!(", of which Plimsoll ignores {}", fields.join(", ")),
         };
-        Err(fault.cause.because(format_args!(
+        Err(failure.cause.with_detail(format_args!(
             "named by {}{ignored}; {}",
-            page.source, fault.detail
+            page.source, failure.detail
         )))
     }
 
@@ -83,18 +82,18 @@ impl PodClient {
         &self,
         pod: &Pod,
         page: &PodEndpoint,
-        kept: &mut Option<Connection>,
+        kept: &mut Option<KeepAliveConnection>,
         on_line: impl FnMut(Format, &[u8]),
-    ) -> Result<(), ScrapeFault> {
+    ) -> Result<(), ScrapeError> {
         let ip = pod
             .ip
-            .ok_or_else(|| Cause::NoAddress.because("the pod has no IP"))?
+            .ok_or_else(|| ScrapeErrorKind::NoAddress.with_detail("the pod has no IP"))?
             .to_canonical();
         if let Some(range) = self.denied.iter().find(|range| range.contains(&ip)) {
-            return Err(Cause::Denied.because(format_args!("{ip} is in {range}")));
+            return Err(ScrapeErrorKind::Denied.with_detail(format_args!("{ip} is in {range}")));
         }
-        let visit = Visit {
-            endpoints: &[Endpoint {
+        let attempt = ScrapeAttempt {
+            endpoints: &[HostAndPort {
                 host: (*ip.to_string()).into(),
                 port: page.port,
             }],
@@ -104,6 +103,6 @@ impl PodClient {
             max_bytes: MAX_PAGE_BYTES,
             timeout: TIMEOUT,
         };
-        visit.read(kept, on_line).await.map(drop)
+        attempt.run(kept, on_line).await.map(drop)
     }
 }

@@ -1,73 +1,83 @@
-//! Takes the wanted series from a pod's page. They are that pod's, whatever their labels say.
+//! Extracts the requested series from a pod's page. They count as that pod's, whatever their
+//! labels.
 
 use std::{collections::BTreeMap, ops::Bound};
 
 use super::{
-    page::{Line, MAX_SERIES_PER_PAGE, checked, too_many_series},
-    plan::Item,
+    page::{MAX_SERIES_PER_PAGE, SampleLine, series_limit_error, validate_points},
+    plan::MetricToScrape,
 };
 use crate::{
     model::{
         Name, WallTime,
-        custom::{Formula, Missing},
+        custom::{MetricFormula, MissingReason},
     },
-    scrape::exposition::{Format, Series, TypeLine},
-    store::custom::{Key, Observation, Part, Point, Slot},
+    scrape::exposition::{Format, SeriesLine, TypeLine},
+    store::custom::{MetricKey, SampleGroup, ScrapedMetric, SeriesPoint, SeriesRole},
 };
 
-pub struct PodPage<'a> {
-    items: &'a [Item],
-    /// For each series' name, the attempts that use it, and as which of their series.
-    uses: BTreeMap<Vec<u8>, Vec<(usize, Slot)>>,
-    /// In the order of the items, and for each item in that of its recipes.
-    attempts: Vec<Attempt>,
-    kept: usize,
-    /// When the first line came. The time that the rest takes varies, and would distort rates.
-    arrived: Option<WallTime>,
+pub struct PodPageParser<'a> {
+    items: &'a [MetricToScrape],
+    /// Indexes into `candidates`, each with the role that the series has in that candidate.
+    by_series_name: BTreeMap<Vec<u8>, Vec<(usize, SeriesRole)>>,
+    /// Ordered by item, and then by rank.
+    candidates: Vec<MetricCandidate>,
+    point_count: usize,
+    /// Used as the sample time. The time that the rest of the page takes varies, and would distort
+    /// rates.
+    first_line_at: Option<WallTime>,
 }
 
-/// One recipe of one item.
-struct Attempt {
+/// One way to compute a requested metric from the series on the page.
+struct MetricCandidate {
     item: usize,
-    /// The recipe's place among those of the item.
+    /// The order of preference among the item's candidates. The lowest is tried first.
     rank: usize,
-    formula: Formula,
+    formula: MetricFormula,
     needs_gauge_type: bool,
-    /// The quantile or the bucket of the series so far, if they are added up as they stand.
+    /// The `quantile` or `le` label of the first series. Series that differ in it cannot be added
+    /// up.
     distribution_label: Option<(&'static str, f64)>,
     is_additive: bool,
-    state: State,
+    state: CandidateState,
 }
 
-enum State {
+enum CandidateState {
     Unseen,
     /// The page has had its `# TYPE` line, and no series.
     Declared,
-    Seen(Vec<Point>),
+    Seen(Vec<SeriesPoint>),
     OverLimit,
 }
 
-impl Attempt {
+impl MetricCandidate {
     /// Returns whether the line's point was kept.
-    fn read(&mut self, line: &Line, slot: Slot, Item { pod, query }: &Item) -> bool {
+    fn collect_line(
+        &mut self,
+        line: &SampleLine,
+        slot: SeriesRole,
+        MetricToScrape { pod, query }: &MetricToScrape,
+    ) -> bool {
         match self.state {
-            State::Unseen if self.needs_gauge_type => return false,
-            State::Unseen | State::Declared => self.state = State::Seen(Vec::new()),
-            State::Seen(_) | State::OverLimit => {}
+            CandidateState::Unseen if self.needs_gauge_type => return false,
+            CandidateState::Unseen | CandidateState::Declared => {
+                self.state = CandidateState::Seen(Vec::new());
+            }
+            CandidateState::Seen(_) | CandidateState::OverLimit => {}
         }
-        let State::Seen(points) = &mut self.state else {
+        let CandidateState::Seen(points) = &mut self.state else {
             return false;
         };
-        if !line.matches(query.selector(), pod.as_deref()) {
+        if !line.matches_selector(query.selector(), pod.as_deref()) {
             return false;
         }
-        let mut point = line.point(slot);
-        match (self.formula, line.distribution_label()) {
-            (Formula::Percentile(_), Some((_, bound))) if bound > f64::NEG_INFINITY => {
-                point.slot = Slot::Bucket(bound);
+        let mut point = line.to_point(slot);
+        match (self.formula, line.quantile_or_le_label()) {
+            (MetricFormula::Percentile(_), Some((_, bound))) if bound > f64::NEG_INFINITY => {
+                point.role = SeriesRole::Bucket(bound);
             }
-            (Formula::Percentile(_), _) => return false,
-            (Formula::Latest, Some(label)) => {
+            (MetricFormula::Percentile(_), _) => return false,
+            (MetricFormula::Latest, Some(label)) => {
                 if *self.distribution_label.get_or_insert(label) != label {
                     self.is_additive = false;
                 }
@@ -82,26 +92,28 @@ impl Attempt {
         true
     }
 
-    /// `None` if the page does not have the recipe's series.
-    fn finish(self, arrived: Option<WallTime>) -> Option<Observation> {
+    /// Returns `None` if the page does not have this candidate's series.
+    fn finish(self, arrived: Option<WallTime>) -> Option<ScrapedMetric> {
         let points = match (self.state, self.distribution_label) {
-            (State::Unseen, _) => return None,
-            (State::Declared, _) => Err(Missing::NoSeriesYet),
-            (State::OverLimit, _) => Err(too_many_series()),
-            (_, Some((label, _))) if !self.is_additive => Err(Missing::NotAdditive(label)),
-            (State::Seen(points), _) if points.is_empty() => Err(Missing::NoMatchingSeries),
-            (State::Seen(points), _)
-                if self.formula == Formula::Mean
-                    && points.iter().all(|it| it.slot == points[0].slot) =>
+            (CandidateState::Unseen, _) => return None,
+            (CandidateState::Declared, _) => Err(MissingReason::NoSeriesYet),
+            (CandidateState::OverLimit, _) => Err(series_limit_error()),
+            (_, Some((label, _))) if !self.is_additive => Err(MissingReason::NotAdditive(label)),
+            (CandidateState::Seen(points), _) if points.is_empty() => {
+                Err(MissingReason::NoMatchingSeries)
+            }
+            (CandidateState::Seen(points), _)
+                if self.formula == MetricFormula::Mean
+                    && points.iter().all(|it| it.role == points[0].role) =>
             {
                 return None;
             }
-            (State::Seen(points), _) => checked(points),
+            (CandidateState::Seen(points), _) => validate_points(points),
         };
         // A pod's own timestamps are ignored: its page is as fresh as the scrape.
         Some(points.map(|points| {
-            vec![Part {
-                name: Name::default(),
+            vec![SampleGroup {
+                container: Name::default(),
                 rank: self.rank,
                 formula: self.formula,
                 at: arrived,
@@ -111,33 +123,37 @@ impl Attempt {
     }
 }
 
-impl<'a> PodPage<'a> {
-    /// `items` are in order of importance.
-    pub fn new(items: &'a [Item]) -> Self {
+impl<'a> PodPageParser<'a> {
+    /// `items` are in order of priority.
+    pub fn new(items: &'a [MetricToScrape]) -> Self {
         let mut page = Self {
             items,
-            uses: BTreeMap::new(),
-            attempts: Vec::new(),
-            kept: 0,
-            arrived: None,
+            by_series_name: BTreeMap::new(),
+            candidates: Vec::new(),
+            point_count: 0,
+            first_line_at: None,
         };
         for (item, wanted) in items.iter().enumerate() {
-            for (rank, recipe) in wanted.query.pod_recipes().into_iter().enumerate() {
+            for (rank, recipe) in wanted.query.pod_rules().into_iter().enumerate() {
                 let needs_gauge_type = recipe.needs_gauge_type();
-                for (series, slot) in recipe.series.into_iter().zip([Slot::Value, Slot::Count]) {
-                    page.uses
+                for (series, slot) in recipe
+                    .series
+                    .into_iter()
+                    .zip([SeriesRole::Value, SeriesRole::Count])
+                {
+                    page.by_series_name
                         .entry(series.into())
                         .or_default()
-                        .push((page.attempts.len(), slot));
+                        .push((page.candidates.len(), slot));
                 }
-                page.attempts.push(Attempt {
+                page.candidates.push(MetricCandidate {
                     item,
                     rank,
                     formula: recipe.formula,
                     needs_gauge_type,
                     distribution_label: None,
                     is_additive: true,
-                    state: State::Unseen,
+                    state: CandidateState::Unseen,
                 });
             }
         }
@@ -145,67 +161,72 @@ impl<'a> PodPage<'a> {
     }
 
     pub fn read_line(&mut self, format: Format, line: &[u8]) {
-        self.arrived.get_or_insert_with(WallTime::now);
-        let Some(series) = Series::start(line) else {
-            return self.read_comment(line);
+        self.first_line_at.get_or_insert_with(WallTime::now);
+        let Some(series) = SeriesLine::parse_name(line) else {
+            return self.read_type_line(line);
         };
-        let Some(uses) = self.uses.get(series.name) else {
+        let Some(uses) = self.by_series_name.get(series.name) else {
             return;
         };
-        let Some(line) = Line::read(series, format) else {
+        let Some(line) = SampleLine::parse(series, format) else {
             return;
         };
-        for (attempt, slot) in uses {
-            let attempt = &mut self.attempts[*attempt];
-            self.kept += usize::from(attempt.read(&line, *slot, &self.items[attempt.item]));
+        for (candidate, slot) in uses {
+            let candidate = &mut self.candidates[*candidate];
+            self.point_count +=
+                usize::from(candidate.collect_line(&line, *slot, &self.items[candidate.item]));
         }
-        self.shed();
+        self.enforce_series_limit();
     }
 
-    fn read_comment(&mut self, line: &[u8]) {
+    fn read_type_line(&mut self, line: &[u8]) {
         let Some(family) = TypeLine::parse(line) else {
             return;
         };
-        let declared = (self.uses)
+        let declared = (self.by_series_name)
             .range::<[u8], _>((Bound::Included(family.name), Bound::Unbounded))
             .take_while(|(series, _)| series.starts_with(family.name))
-            .filter(|(series, _)| family.declares(series));
-        for (attempt, _) in declared.flat_map(|(_, uses)| uses) {
-            let attempt = &mut self.attempts[*attempt];
-            if matches!(attempt.state, State::Unseen)
-                && (family.is_gauge || !attempt.needs_gauge_type)
+            .filter(|(series, _)| family.declares_series(series));
+        for (candidate, _) in declared.flat_map(|(_, uses)| uses) {
+            let candidate = &mut self.candidates[*candidate];
+            if matches!(candidate.state, CandidateState::Unseen)
+                && (family.is_gauge || !candidate.needs_gauge_type)
             {
-                attempt.state = State::Declared;
+                candidate.state = CandidateState::Declared;
             }
         }
     }
 
-    /// Over the limit, the least important metric goes, so that a query cannot starve an HPA.
-    fn shed(&mut self) {
-        for Attempt { state, .. } in self.attempts.iter_mut().rev() {
+    /// Drops the lowest-priority metrics first, so that an ad hoc query cannot starve an HPA.
+    fn enforce_series_limit(&mut self) {
+        for MetricCandidate { state, .. } in self.candidates.iter_mut().rev() {
             match state {
-                _ if self.kept <= MAX_SERIES_PER_PAGE => return,
-                State::Seen(points) if !points.is_empty() => {
-                    self.kept -= points.len();
-                    *state = State::OverLimit;
+                _ if self.point_count <= MAX_SERIES_PER_PAGE => return,
+                CandidateState::Seen(points) if !points.is_empty() => {
+                    self.point_count -= points.len();
+                    *state = CandidateState::OverLimit;
                 }
                 _ => {}
             }
         }
     }
 
-    pub fn finish(self) -> Vec<(Key, Observation)> {
-        let mut found: Vec<Option<Observation>> = self.items.iter().map(|_| None).collect();
-        for attempt in self.attempts {
-            let first = &mut found[attempt.item];
+    pub fn finish(self) -> Vec<(MetricKey, ScrapedMetric)> {
+        let mut found: Vec<Option<ScrapedMetric>> = self.items.iter().map(|_| None).collect();
+        for candidate in self.candidates {
+            let first = &mut found[candidate.item];
             if first.is_none() {
-                *first = attempt.finish(self.arrived);
+                *first = candidate.finish(self.first_line_at);
             }
         }
-        let observations = found
+        let scraped = found
             .into_iter()
-            .map(|it| it.unwrap_or(Err(Missing::NoSuchSeries)));
-        self.items.iter().map(Item::key).zip(observations).collect()
+            .map(|it| it.unwrap_or(Err(MissingReason::NoSuchSeries)));
+        self.items
+            .iter()
+            .map(MetricToScrape::key)
+            .zip(scraped)
+            .collect()
     }
 }
 
@@ -214,24 +235,27 @@ mod tests {
     use std::{fmt::Write, sync::Arc};
 
     use super::*;
-    use crate::model::{Pod, Selector, custom::Query};
+    use crate::model::{Pod, Selector, custom::MetricQuery};
 
     /// For each metric and selector, the formula used and the sum of the series found.
-    fn read(text: &str, wanted: &[(&str, &str)]) -> Vec<Result<(Formula, f64), Missing>> {
+    fn read(
+        text: &str,
+        wanted: &[(&str, &str)],
+    ) -> Vec<Result<(MetricFormula, f64), MissingReason>> {
         let pod = Arc::new(Pod {
             name: "own".into(),
             labels: [("app", "web")].into_iter().collect(),
             ..Pod::default()
         });
-        let item = |(metric, selector): &(&str, &str)| Item {
+        let item = |(metric, selector): &(&str, &str)| MetricToScrape {
             pod: Some(pod.clone()),
-            query: Query::new(metric, selector.parse().unwrap()).unwrap(),
+            query: MetricQuery::new(metric, selector.parse().unwrap()).unwrap(),
         };
         let items: Vec<_> = wanted.iter().map(item).collect();
-        let mut page = PodPage::new(&items);
+        let mut page = PodPageParser::new(&items);
         text.lines()
             .for_each(|line| page.read_line(Format::Text, line.as_bytes()));
-        let summary = |parts: Vec<Part>| {
+        let summary = |parts: Vec<SampleGroup>| {
             (
                 parts[0].formula,
                 parts[0].points.iter().map(|it| it.value).sum(),
@@ -239,7 +263,7 @@ mod tests {
         };
         page.finish()
             .into_iter()
-            .map(|(_, observation)| observation.map(summary))
+            .map(|(_, scraped)| scraped.map(summary))
             .collect()
     }
 
@@ -254,14 +278,18 @@ mod tests {
             broken{a="1"} 1
             broken{a="2"} NaN"#;
         for (metric, selector, expected) in [
-            ("hits", "", Ok((Formula::Rate, 3.0))),
-            ("hits_per_second", "code=500", Ok((Formula::Rate, 2.0))),
-            ("hits", "app=web,pod=own", Ok((Formula::Rate, 3.0))),
-            ("hits", "pod=other", Err(Missing::NoMatchingSeries)),
-            ("hits_total", "", Err(Missing::NoSuchSeries)),
-            ("half_avg", "", Err(Missing::NoSuchSeries)),
-            ("broken", "", Err(Missing::NotFinite)),
-            ("broken", "a=1", Ok((Formula::Latest, 1.0))),
+            ("hits", "", Ok((MetricFormula::Rate, 3.0))),
+            (
+                "hits_per_second",
+                "code=500",
+                Ok((MetricFormula::Rate, 2.0)),
+            ),
+            ("hits", "app=web,pod=own", Ok((MetricFormula::Rate, 3.0))),
+            ("hits", "pod=other", Err(MissingReason::NoMatchingSeries)),
+            ("hits_total", "", Err(MissingReason::NoSuchSeries)),
+            ("half_avg", "", Err(MissingReason::NoSuchSeries)),
+            ("broken", "", Err(MissingReason::NotFinite)),
+            ("broken", "a=1", Ok((MetricFormula::Latest, 1.0))),
         ] {
             assert_eq!(
                 read(text, &[(metric, selector)]),
@@ -291,21 +319,21 @@ mod tests {
         ] {
             assert_eq!(
                 read(text, &[(metric, "")]),
-                [Err(Missing::NoSeriesYet)],
+                [Err(MissingReason::NoSeriesYet)],
                 "{metric}"
             );
         }
         for metric in ["text_total", "tex", "wait", "pause_p95", "other"] {
             assert_eq!(
                 read(text, &[(metric, "")]),
-                [Err(Missing::NoSuchSeries)],
+                [Err(MissingReason::NoSuchSeries)],
                 "{metric}"
             );
         }
     }
 
     #[test]
-    fn a_metric_with_too_many_series_costs_only_itself() {
+    fn only_the_metric_with_too_many_series_is_dropped() {
         let mut text = String::new();
         for n in 0..MAX_SERIES_PER_PAGE {
             writeln!(text, "wide{{n=\"{n}\"}} 1").unwrap();
@@ -313,18 +341,18 @@ mod tests {
         text += "narrow 7";
         assert_eq!(
             read(&text, &[("narrow", ""), ("wide", "")]),
-            [Ok((Formula::Latest, 7.0)), Err(too_many_series())]
+            [Ok((MetricFormula::Latest, 7.0)), Err(series_limit_error())]
         );
     }
 
     #[test]
     fn a_sample_is_as_old_as_the_first_line_of_its_page() {
-        let query = Query::new("queue", Selector::default());
-        let items = [Item {
+        let query = MetricQuery::new("queue", Selector::default());
+        let items = [MetricToScrape {
             pod: None,
             query: query.unwrap(),
         }];
-        let mut page = PodPage::new(&items);
+        let mut page = PodPageParser::new(&items);
         page.read_line(Format::Text, b"# HELP queue Jobs that wait.");
         let between = WallTime::now();
         page.read_line(Format::Text, b"queue 1");

@@ -1,4 +1,4 @@
-//! Keeps one task running for each wanted page.
+//! Keeps one task running for each target that has requested metrics.
 
 use std::{
     collections::HashMap,
@@ -14,47 +14,49 @@ use tokio::{
 use tracing::debug;
 
 use super::{
-    PodClient,
-    cadvisor_page::CadvisorPage,
-    plan::{Job, Plan},
-    pod_page::PodPage,
-    wants,
+    PodScrapeClient,
+    cadvisor_page::CadvisorPageParser,
+    plan::{ScrapeJob, ScrapePlan},
+    pod_page::PodPageParser,
+    requests,
 };
 use crate::{
-    cluster::Index,
+    cluster::ClusterCache,
     model::{
-        Cause, Name, ScrapeFault, Selector, Uid,
-        custom::{PodEndpoint, Want},
+        Name, ScrapeError, ScrapeErrorKind, Selector, Uid,
+        custom::{PodEndpoint, SeriesRequest},
     },
     runner::{KeyedTasks, Runner},
     scrape::{
         KubeletClient, ScrapeMetrics,
-        pace::{Outcome, Pace, random_fraction},
-        visit::Connection,
+        attempt::KeepAliveConnection,
+        timer::{ScrapeOutcome, ScrapeTimer, random_fraction},
     },
     store::{
-        Store,
-        custom::{Budget, Feed, Feeds, Key, Observation, Timing},
-        max_age,
+        MetricStore,
+        custom::{
+            ActiveTargets, MetricKey, PointBudget, PublishTiming, ScrapedMetric, TargetSamples,
+        },
+        max_sample_age,
     },
 };
 
-/// cAdvisor's page is large, and its samples change no sooner.
+/// cAdvisor's page is large, and its samples do not change more often than this.
 const CADVISOR_PERIOD: Duration = Duration::from_secs(15);
 const AUTOSCALER_PERIOD: Duration = Duration::from_secs(1);
-/// However often the wants change, a page is scraped no more often than this.
-const SHORTEST_GAP: Duration = Duration::from_millis(900);
+/// However often the requests change, a target is scraped no more often than this.
+const MIN_SCRAPE_GAP: Duration = Duration::from_millis(900);
 const PAUSE_AFTER_TOO_LARGE: Duration = Duration::from_mins(1);
-/// First scrapes are spread over this much per page, up to a second.
-const START_PER_PAGE: Duration = Duration::from_millis(1);
-/// Queries expire without any news.
-const SLOWEST_REPLAN: Duration = Duration::from_secs(10);
+/// First scrapes are spread over this much time per new target, up to a second.
+const START_JITTER_PER_PAGE: Duration = Duration::from_millis(1);
+/// Queries expire without a notification, so the plan is also rebuilt on a timer.
+const MAX_REPLAN_INTERVAL: Duration = Duration::from_secs(10);
 
-pub struct CustomScraper {
-    pub index: Arc<Index>,
-    pub store: Arc<Store>,
+pub struct CustomMetricScraper {
+    pub cache: Arc<ClusterCache>,
+    pub store: Arc<MetricStore>,
     pub kubelets: Arc<KubeletClient>,
-    pub pods: Arc<PodClient>,
+    pub pods: Arc<PodScrapeClient>,
     pub nodes: Selector,
     pub period: Duration,
     pub rate_window: Duration,
@@ -64,12 +66,12 @@ pub struct CustomScraper {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Page {
+enum ScrapeTarget {
     Pod(Uid, PodEndpoint),
     Cadvisor(Name),
 }
 
-impl fmt::Display for Page {
+impl fmt::Display for ScrapeTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pod(uid, endpoint) => write!(f, "{uid}:{}", endpoint.port),
@@ -78,177 +80,189 @@ impl fmt::Display for Page {
     }
 }
 
-/// One for each namespace that has a feed.
+/// One budget for each namespace that has a target.
 #[derive(Default)]
-struct Budgets(HashMap<Name, Weak<Budget>>);
+struct NamespaceBudgets(HashMap<Name, Weak<PointBudget>>);
 
-impl Budgets {
-    fn feed(&mut self, page: &Page, job: &Job) -> Feed {
-        let (Page::Pod(_, endpoint), Some(pod)) = (page, job.pod()) else {
-            return Feed::default();
+impl NamespaceBudgets {
+    fn new_target_samples(&mut self, page: &ScrapeTarget, job: &ScrapeJob) -> TargetSamples {
+        let (ScrapeTarget::Pod(_, endpoint), Some(pod)) = (page, job.pod()) else {
+            return TargetSamples::default();
         };
         let known = self.0.entry(pod.namespace.clone()).or_default();
         let budget = known.upgrade().unwrap_or_default();
         *known = Arc::downgrade(&budget);
-        Feed::new(budget, endpoint.clone())
+        TargetSamples::new(budget, endpoint.clone())
     }
 }
 
-impl CustomScraper {
+impl CustomMetricScraper {
     /// Runs for ever.
     pub async fn run(self) {
         let scraper = Arc::new(self);
-        drop(scraper.index.hpas.synced());
-        scraper.index.synced().await;
+        drop(scraper.cache.hpas.synced());
+        scraper.cache.synced().await;
         let (mut demand, mut supply) = (
-            scraper.index.scaler_changes(),
-            scraper.index.scrape_target_changes(),
+            scraper.cache.scaler_changes(),
+            scraper.cache.scrape_target_changes(),
         );
         let mut tasks = KeyedTasks::new(&scraper.runner, "custom-metrics-scrape");
-        let (mut feeds, mut budgets) = (HashMap::new(), Budgets::default());
+        let (mut feeds, mut budgets) = (HashMap::new(), NamespaceBudgets::default());
         loop {
             let began = Instant::now();
-            scraper.apply(scraper.plan().await, &mut tasks, &mut feeds, &mut budgets);
+            scraper.apply_plan(
+                scraper.plan_scrapes().await,
+                &mut tasks,
+                &mut feeds,
+                &mut budgets,
+            );
             // Under churn, the pause keeps planning to a small share of a core.
-            sleep((began.elapsed() * 20).clamp(Duration::from_millis(50), SLOWEST_REPLAN)).await;
+            sleep((began.elapsed() * 20).clamp(Duration::from_millis(50), MAX_REPLAN_INTERVAL))
+                .await;
             tokio::select! {
                 () = demand.next() => {}
-                () = supply.next(), if scraper.index.scrape_sources.is_in_use() => {}
-                () = scraper.store.custom.demand.news() => {}
-                () = sleep(SLOWEST_REPLAN) => {}
+                () = supply.next(), if scraper.cache.scrape_sources.is_in_use() => {}
+                () = scraper.store.custom.demand.wait_for_new_query() => {}
+                () = sleep(MAX_REPLAN_INTERVAL) => {}
             }
         }
     }
 
-    async fn plan(&self) -> Plan {
-        let (index, demand) = (&*self.index, &self.store.custom.demand);
+    async fn plan_scrapes(&self) -> ScrapePlan {
+        let (cache, demand) = (&*self.cache, &self.store.custom.demand);
         let now = Instant::now().into_std();
-        let hpas: Vec<_> = index
+        let hpas: Vec<_> = cache
             .hpas
             .scan(None, |hpa| !hpa.custom_metrics.is_empty())
             .collect();
-        let specs = index.autoscalers.scan(None, |it| {
+        let specs = cache.autoscalers.scan(None, |it| {
             it.spec
                 .as_ref()
                 .is_ok_and(|it| it.custom_metrics().next().is_some())
         });
-        let (autoscalers, asked): (Vec<_>, _) = (specs.collect(), demand.asked(now));
+        let (autoscalers, asked): (Vec<_>, _) = (specs.collect(), demand.recent_queries(now));
         if hpas.len() + autoscalers.len() + asked.len() > 0 {
-            tokio::join!(index.workloads.synced(), index.scrape_sources.synced());
+            tokio::join!(cache.workloads.synced(), cache.scrape_sources.synced());
         }
-        let fast: Vec<Want> = autoscalers
+        let fast: Vec<SeriesRequest> = autoscalers
             .iter()
-            .flat_map(|it| wants::of_autoscaler(index, it))
+            .flat_map(|it| requests::for_autoscaler(cache, it))
             .collect();
-        let standing: Vec<Want> = hpas
+        let standing: Vec<SeriesRequest> = hpas
             .iter()
-            .flat_map(|it| wants::of_hpa(index, it))
+            .flat_map(|it| requests::for_hpa(cache, it))
             .collect();
-        demand.set_standing(fast.iter().chain(&standing).cloned(), now);
-        let mut plan = Plan::default();
+        demand.set_declared(fast.iter().chain(&standing).cloned(), now);
+        let mut plan = ScrapePlan::default();
         for want in &fast {
-            plan.add(index, want, AUTOSCALER_PERIOD);
+            plan.add_request(cache, want, AUTOSCALER_PERIOD);
         }
         for want in standing.iter().chain(&asked) {
-            plan.add(index, want, self.period);
+            plan.add_request(cache, want, self.period);
         }
         plan
     }
 
-    fn apply(
+    fn apply_plan(
         self: &Arc<Self>,
-        plan: Plan,
-        tasks: &mut KeyedTasks<Page, Arc<Job>>,
-        running: &mut HashMap<Page, Arc<Feed>>,
-        budgets: &mut Budgets,
+        plan: ScrapePlan,
+        tasks: &mut KeyedTasks<ScrapeTarget, Arc<ScrapeJob>>,
+        running: &mut HashMap<ScrapeTarget, Arc<TargetSamples>>,
+        budgets: &mut NamespaceBudgets,
     ) {
         budgets.0.retain(|_, budget| budget.strong_count() > 0);
         let pods = plan.pods.values().filter_map(|it| it.job.pod());
-        self.store.custom.forget_unwanted(pods);
+        self.store.custom.prune_known_series(pods);
         let mut before = std::mem::take(running);
         let newcomers = (plan.pods.len() + plan.cadvisors.len()).saturating_sub(before.len());
-        let spread = START_PER_PAGE * u32::try_from(newcomers).unwrap_or(u32::MAX).min(1000);
-        let mut assign = |page: Page, job: Arc<Job>| {
-            let feed = (before.remove(&page)).unwrap_or_else(|| budgets.feed(&page, &job).into());
-            let feed = running.entry(page.clone()).or_insert(feed).clone();
-            let (scraper, key, own) = (self.clone(), page.clone(), feed.clone());
+        let spread = START_JITTER_PER_PAGE * u32::try_from(newcomers).unwrap_or(u32::MAX).min(1000);
+        let mut assign = |page: ScrapeTarget, job: Arc<ScrapeJob>| {
+            let samples = (before.remove(&page))
+                .unwrap_or_else(|| budgets.new_target_samples(&page, &job).into());
+            let samples = running.entry(page.clone()).or_insert(samples).clone();
+            let (scraper, key, own) = (self.clone(), page.clone(), samples.clone());
             tasks.upsert(key, job, move |jobs| {
                 let first = Instant::now() + spread.mul_f64(random_fraction());
-                (scraper.clone()).follow(page.clone(), jobs, own.clone(), first)
+                (scraper.clone()).run_scrape_loop(page.clone(), jobs, own.clone(), first)
             });
-            feed
+            samples
         };
-        let mut feeds = Feeds {
-            crowded: plan.crowded,
-            ..Feeds::default()
+        let mut feeds = ActiveTargets {
+            over_query_limit: plan.over_query_limit,
+            ..ActiveTargets::default()
         };
         for (uid, plan) in plan.pods {
             let job = Arc::new(plan.job);
-            let assign_page = |endpoint| assign(Page::Pod(uid.clone(), endpoint), job.clone());
+            let assign_page =
+                |endpoint| assign(ScrapeTarget::Pod(uid.clone(), endpoint), job.clone());
             let pages = plan
                 .endpoints
                 .map(|endpoints| endpoints.into_iter().map(assign_page).collect());
             feeds.pods.insert(uid, pages);
         }
         for (node, items) in plan.cadvisors {
-            let feed = assign(
-                Page::Cadvisor(node.clone()),
-                Arc::new(Job {
+            let samples = assign(
+                ScrapeTarget::Cadvisor(node.clone()),
+                Arc::new(ScrapeJob {
                     items,
                     period: CADVISOR_PERIOD,
                 }),
             );
-            feeds.cadvisors.insert(node, feed);
+            feeds.cadvisors.insert(node, samples);
         }
-        self.store.custom.set_feeds(feeds);
+        self.store.custom.set_targets(feeds);
         tasks.retain(|page| running.contains_key(page));
     }
 
-    async fn follow(
+    async fn run_scrape_loop(
         self: Arc<Self>,
-        page: Page,
-        mut jobs: watch::Receiver<Arc<Job>>,
-        feed: Arc<Feed>,
+        page: ScrapeTarget,
+        mut jobs: watch::Receiver<Arc<ScrapeJob>>,
+        samples: Arc<TargetSamples>,
         first: Instant,
     ) {
-        let new_pace = |job: &Job| Pace::new(Instant::now(), job.period, random_fraction());
-        let mut rhythm = new_pace(&jobs.borrow());
+        let new_timer =
+            |job: &ScrapeJob| ScrapeTimer::new(Instant::now(), job.period, random_fraction());
+        let mut timer = new_timer(&jobs.borrow());
         let mut connection = None;
         sleep_until(first).await;
         loop {
             let (began, job) = (Instant::now(), jobs.borrow_and_update().clone());
             let result = Box::pin(self.scrape(&page, &job, &mut connection)).await;
             let gap = match &result {
-                Err(fault) if fault.cause == Cause::TooLarge => PAUSE_AFTER_TOO_LARGE,
-                _ => SHORTEST_GAP,
+                Err(fault) if fault.cause == ScrapeErrorKind::TooLarge => PAUSE_AFTER_TOO_LARGE,
+                _ => MIN_SCRAPE_GAP,
             };
-            let outcome = self.publish(&page, &job, &feed, result, began);
+            let outcome = self.publish(&page, &job, &samples, result, began);
             sleep_until(began + gap).await;
-            // A new metric is fetched at once. Any other change can wait for the next turn.
-            let has_news = |next: &Arc<Job>| {
-                next.period != job.period || next.items.iter().any(|it| !job.wants(it))
+            // A new metric or period takes effect at once. Other changes wait for the next scrape.
+            let has_changed = |next: &Arc<ScrapeJob>| {
+                next.period != job.period || next.items.iter().any(|it| !job.contains(it))
             };
-            if tokio::time::timeout_at(rhythm.next(began, outcome), jobs.wait_for(has_news))
-                .await
-                .is_ok()
+            if tokio::time::timeout_at(
+                timer.next_scrape_at(began, outcome),
+                jobs.wait_for(has_changed),
+            )
+            .await
+            .is_ok()
             {
-                rhythm = new_pace(&jobs.borrow());
+                timer = new_timer(&jobs.borrow());
             }
         }
     }
 
     async fn scrape(
         &self,
-        page: &Page,
-        job: &Job,
-        kept: &mut Option<Connection>,
-    ) -> Result<Vec<(Key, Observation)>, ScrapeFault> {
+        page: &ScrapeTarget,
+        job: &ScrapeJob,
+        kept: &mut Option<KeepAliveConnection>,
+    ) -> Result<Vec<(MetricKey, ScrapedMetric)>, ScrapeError> {
         match page {
-            Page::Pod(_, endpoint) => {
+            ScrapeTarget::Pod(_, endpoint) => {
                 let pod = job
                     .pod()
-                    .ok_or_else(|| Cause::NoAddress.because("no pod"))?;
-                let mut page = PodPage::new(&job.items);
+                    .ok_or_else(|| ScrapeErrorKind::NoAddress.with_detail("no pod"))?;
+                let mut page = PodPageParser::new(&job.items);
                 self.pods
                     .scrape(pod, endpoint, kept, |format, line| {
                         page.read_line(format, line);
@@ -256,16 +270,17 @@ impl CustomScraper {
                     .await?;
                 Ok(page.finish())
             }
-            Page::Cadvisor(name) => {
+            ScrapeTarget::Cadvisor(name) => {
                 let node = self
-                    .index
+                    .cache
                     .nodes
                     .get(None, name)
                     .filter(|node| self.nodes.matches(&node.labels));
                 let node = node.ok_or_else(|| {
-                    Cause::NoAddress.because("the node is gone, or outside --node-selector")
+                    ScrapeErrorKind::NoAddress
+                        .with_detail("the node is gone, or outside --node-selector")
                 })?;
-                let mut page = CadvisorPage::new(&job.items);
+                let mut page = CadvisorPageParser::new(&job.items);
                 self.kubelets
                     .scrape_cadvisor(&node, kept, |format, line| page.read_line(format, line))
                     .await?;
@@ -276,47 +291,47 @@ impl CustomScraper {
 
     fn publish(
         &self,
-        page: &Page,
-        job: &Job,
-        feed: &Feed,
-        result: Result<Vec<(Key, Observation)>, ScrapeFault>,
+        page: &ScrapeTarget,
+        job: &ScrapeJob,
+        samples: &TargetSamples,
+        result: Result<Vec<(MetricKey, ScrapedMetric)>, ScrapeError>,
         began: Instant,
-    ) -> Outcome {
+    ) -> ScrapeOutcome {
         let (metrics, max_age) = match page {
-            Page::Pod(..) => (
+            ScrapeTarget::Pod(..) => (
                 &self.pod_metrics,
                 (job.period * 3).max(Duration::from_secs(5)),
             ),
-            Page::Cadvisor(_) => (&self.cadvisor_metrics, max_age(job.period)),
+            ScrapeTarget::Cadvisor(_) => (&self.cadvisor_metrics, max_sample_age(job.period)),
         };
-        metrics.count(
+        metrics.record_scrape(
             result.as_ref().err().map(|fault| fault.cause),
             began.elapsed(),
         );
         match result {
             Ok(observations) => {
-                let timing = Timing {
+                let timing = PublishTiming {
                     now: Instant::now().into_std(),
                     max_age,
-                    keep: self.rate_window,
+                    retention: self.rate_window,
                 };
                 match (page, job.pod()) {
-                    (Page::Pod(..), Some(pod)) => {
-                        (self.store.custom).publish_pod_page(pod, feed, observations, timing);
+                    (ScrapeTarget::Pod(..), Some(pod)) => {
+                        (self.store.custom).publish_pod_scrape(pod, samples, observations, timing);
                     }
-                    _ => feed.publish(observations, timing, &[]),
+                    _ => samples.publish(observations, timing, &[]),
                 }
-                if feed.awaits_rates() {
-                    Outcome::AwaitsRates
+                if samples.needs_second_sample() {
+                    ScrapeOutcome::NeedsSecondSample
                 } else {
-                    Outcome::Complete
+                    ScrapeOutcome::Complete
                 }
             }
             Err(fault) => {
-                // A tenant's fault is no warning for the operator. Whoever asks for the metric is told.
+                // A tenant's error is not logged as a warning. A query for the metric returns it.
                 debug!(%fault, "cannot scrape a custom metric");
-                feed.fail(fault);
-                Outcome::Failed
+                samples.record_failure(fault);
+                ScrapeOutcome::Failed
             }
         }
     }

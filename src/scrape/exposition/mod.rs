@@ -1,6 +1,6 @@
-//! One line of Prometheus text or OpenMetrics, parsed in place.
+//! Parses one line of Prometheus text or OpenMetrics without copying it.
 //!
-//! Parsing has two steps, so that a line costs next to nothing when its name is not wanted.
+//! Parsing has two steps, so that a line costs almost nothing when its name is not requested.
 
 #[cfg(test)]
 mod real_pages;
@@ -14,7 +14,7 @@ pub use self::type_line::TypeLine;
 use crate::model::WallTime;
 
 /// A table, since this test runs on most bytes of every page.
-static IS_IN_NAME: [bool; 256] = {
+static IS_NAME_BYTE: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0u8);
     while byte.is_ascii() {
         table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':');
@@ -31,7 +31,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn of(content_type: &str) -> Self {
+    pub fn from_content_type(content_type: &str) -> Self {
         let media_type = content_type.split(';').next().unwrap_or_default().trim();
         if media_type.eq_ignore_ascii_case("application/openmetrics-text") {
             Self::OpenMetrics
@@ -42,9 +42,9 @@ impl Format {
 }
 
 /// A line of which only the metric's name has been read.
-pub struct Series<'a> {
+pub struct SeriesLine<'a> {
     pub name: &'a [u8],
-    rest: Cursor<'a>,
+    rest: LineCursor<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,55 +56,58 @@ pub struct Sample {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SampleTime {
     Absent,
-    /// Such as the year 1, which a kubelet gives for a container that it has no data on.
-    Impossible,
+    /// For example the year 1, which a kubelet reports for a container that it has no data on.
+    OutOfRange,
     At(WallTime),
 }
 
 /// The text between a label's quotes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Escaped<'a> {
+pub struct EscapedLabelValue<'a> {
     text: &'a [u8],
     has_escapes: bool,
 }
 
-impl<'a> Series<'a> {
-    /// `None` for a comment, a blank line, or one that does not start as a series does.
-    pub fn start(line: &'a [u8]) -> Option<Self> {
-        let mut rest = Cursor(trim_line_start(line));
+impl<'a> SeriesLine<'a> {
+    /// Returns `None` for a comment, a blank line, or one that starts with no metric name.
+    pub fn parse_name(line: &'a [u8]) -> Option<Self> {
+        let mut rest = LineCursor(trim_line_start(line));
         let name = if rest.0.starts_with(b"{") {
-            rest.clone().labels(&mut |_, _| ())??
+            rest.clone().read_labels(&mut |_, _| ())??
         } else {
-            rest.identifier()?
+            rest.read_identifier()?
         };
         Some(Self { name, rest })
     }
 
-    /// Reads the rest of the line. When that is malformed, the result is `None`, and whatever
-    /// `on_label` was given must be forgotten.
-    pub fn finish(
+    /// Returns `None` if the rest of the line is malformed. The caller must then discard whatever
+    /// `on_label` was given.
+    pub fn parse_rest(
         mut self,
         format: Format,
-        mut on_label: impl FnMut(&'a [u8], Escaped<'a>),
+        mut on_label: impl FnMut(&'a [u8], EscapedLabelValue<'a>),
     ) -> Option<Sample> {
         let spaced = self.rest.0.first()?.is_ascii_whitespace();
         if self.rest.0.trim_ascii_start().starts_with(b"{") {
-            self.rest.labels(&mut on_label)?;
+            self.rest.read_labels(&mut on_label)?;
         } else if !spaced {
             return None;
         }
-        let value = number(self.rest.token())?;
-        let known = |time: Option<WallTime>| time.map_or(SampleTime::Impossible, SampleTime::At);
-        let at = match (self.rest.token(), format) {
+        let value = parse_number(self.rest.read_token())?;
+        let known = |time: Option<WallTime>| time.map_or(SampleTime::OutOfRange, SampleTime::At);
+        let at = match (self.rest.read_token(), format) {
             (b"", _) => SampleTime::Absent,
-            (millis, Format::Text) => known(WallTime::from_millis(number(millis)?)),
-            (seconds, Format::OpenMetrics) => known(WallTime::from_seconds(number(seconds)?)),
+            (millis, Format::Text) => known(WallTime::from_millis(parse_number(millis)?)),
+            (seconds, Format::OpenMetrics) => known(WallTime::from_seconds(parse_number(seconds)?)),
         };
-        self.rest.token().is_empty().then_some(Sample { value, at })
+        self.rest
+            .read_token()
+            .is_empty()
+            .then_some(Sample { value, at })
     }
 }
 
-impl<'a> Escaped<'a> {
+impl<'a> EscapedLabelValue<'a> {
     pub fn unescape(self) -> Cow<'a, [u8]> {
         if self.has_escapes {
             Cow::Owned(self.without_escapes())
@@ -136,70 +139,70 @@ pub fn trim_line_start(line: &[u8]) -> &[u8] {
     line.trim_ascii_start()
 }
 
-fn number<T: FromStr>(token: &[u8]) -> Option<T> {
+fn parse_number<T: FromStr>(token: &[u8]) -> Option<T> {
     str::from_utf8(token).ok()?.parse().ok()
 }
 
 #[derive(Clone)]
-struct Cursor<'a>(&'a [u8]);
+struct LineCursor<'a>(&'a [u8]);
 
-impl<'a> Cursor<'a> {
+impl<'a> LineCursor<'a> {
     /// Reads `{…}`. The inner option is the metric's name, when it is quoted among the labels.
     #[expect(clippy::option_option)]
-    fn labels(
+    fn read_labels(
         &mut self,
-        on_label: &mut impl FnMut(&'a [u8], Escaped<'a>),
+        on_label: &mut impl FnMut(&'a [u8], EscapedLabelValue<'a>),
     ) -> Option<Option<&'a [u8]>> {
         let mut metric = None;
-        self.eat(b'{');
-        while !self.eat(b'}') {
-            let quoted = self.eat(b'"');
+        self.skip_if_next(b'{');
+        while !self.skip_if_next(b'}') {
+            let quoted = self.skip_if_next(b'"');
             let key = if quoted {
-                self.until_quote()?.text
+                self.read_quoted()?.text
             } else {
-                self.identifier()?
+                self.read_identifier()?
             };
-            if self.eat(b'=') {
-                self.eat(b'"').then_some(())?;
-                on_label(key, self.until_quote()?);
+            if self.skip_if_next(b'=') {
+                self.skip_if_next(b'"').then_some(())?;
+                on_label(key, self.read_quoted()?);
             } else if !quoted || metric.replace(key).is_some() {
                 return None;
             }
-            if !self.eat(b',') {
-                return self.eat(b'}').then_some(metric);
+            if !self.skip_if_next(b',') {
+                return self.skip_if_next(b'}').then_some(metric);
             }
         }
         Some(metric)
     }
 
-    fn identifier(&mut self) -> Option<&'a [u8]> {
-        let name = self.take_while(|byte| IS_IN_NAME[usize::from(byte)]);
+    fn read_identifier(&mut self) -> Option<&'a [u8]> {
+        let name = self.take_while(|byte| IS_NAME_BYTE[usize::from(byte)]);
         (!name.first()?.is_ascii_digit()).then_some(name)
     }
 
     /// Reads up to the closing quote, and steps over it.
-    fn until_quote(&mut self) -> Option<Escaped<'a>> {
+    fn read_quoted(&mut self) -> Option<EscapedLabelValue<'a>> {
         let (mut end, mut has_escapes) = (0, false);
         loop {
             end += memchr::memchr2(b'"', b'\\', self.0.get(end..)?)?;
             if self.0[end] == b'"' {
                 let text = &self.0[..end];
                 self.0 = &self.0[end + 1..];
-                return Some(Escaped { text, has_escapes });
+                return Some(EscapedLabelValue { text, has_escapes });
             }
             (end, has_escapes) = (end + 2, true);
         }
     }
 
-    /// The next word. It is empty at the end of the line, and at the `#` of an exemplar.
-    fn token(&mut self) -> &'a [u8] {
+    /// The token is empty at the end of the line, and at the `#` of an exemplar.
+    fn read_token(&mut self) -> &'a [u8] {
         self.0 = self.0.trim_ascii_start();
         self.take_while(|byte| byte > b'#' || !byte.is_ascii_whitespace() && byte != b'#')
     }
 
-    /// Steps over white space, and then over `expected` if it is there.
+    /// Skips white space, and then `expected` if it is next. Returns whether it was.
     #[inline]
-    fn eat(&mut self, expected: u8) -> bool {
+    fn skip_if_next(&mut self, expected: u8) -> bool {
         if self.0.first() != Some(&expected) {
             self.0 = self.0.trim_ascii_start();
         }

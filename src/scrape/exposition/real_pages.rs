@@ -11,12 +11,12 @@ use prometheus_scraper::{
 };
 use serde_json::json;
 
-use super::{Format, Series};
-use crate::scrape::lines::Lines;
+use super::{Format, SeriesLine};
+use crate::scrape::lines::LineSplitter;
 
 type Labels = BTreeMap<String, String>;
 /// Name, labels and value. The value is text, so that NaN equals itself.
-type Row = (String, Labels, String);
+type SeriesRow = (String, Labels, String);
 
 #[tokio::test]
 #[ignore = "needs root, cgroup v1 and containerd"]
@@ -29,9 +29,9 @@ async fn real_pages_parse_as_with_an_independent_parser() -> Result<()> {
     )
     .await?;
 
-    compare("etcd", &lab.etcd_page().await?)?;
-    compare("Prometheus", &lab.prometheus(&[]).await?.page().await?)?;
-    compare(
+    compare_parsers("etcd", &lab.etcd_page().await?)?;
+    compare_parsers("Prometheus", &lab.prometheus(&[]).await?.page().await?)?;
+    compare_parsers(
         "kube-apiserver",
         &lab.kubectl(["get", "--raw=/metrics"]).await?,
     )?;
@@ -42,13 +42,16 @@ async fn real_pages_parse_as_with_an_independent_parser() -> Result<()> {
             ensure!(path == "metrics" || page.contains(r#"container="app""#));
             Ok(page)
         });
-        compare(&format!("the kubelet's /{path}"), &page.await?)?;
+        compare_parsers(&format!("the kubelet's /{path}"), &page.await?)?;
     }
     Ok(())
 }
 
-fn compare(source: &str, page: &str) -> Result<()> {
-    let (mut ours, mut theirs) = (ours(page)?, theirs(page).context(source.to_owned())?);
+fn compare_parsers(source: &str, page: &str) -> Result<()> {
+    let (mut ours, mut theirs) = (
+        parse_with_ours(page)?,
+        parse_with_reference(page).context(source.to_owned())?,
+    );
     ours.sort();
     theirs.sort();
     for (our, their) in ours.iter().zip(&theirs) {
@@ -65,7 +68,7 @@ fn compare(source: &str, page: &str) -> Result<()> {
 }
 
 /// The other parser keeps bounds only as numbers, so both sides spell them as Rust does.
-fn row(name: String, mut labels: Labels, value: f64) -> Row {
+fn normalized_row(name: String, mut labels: Labels, value: f64) -> SeriesRow {
     for (key, text) in &mut labels {
         if let ("le" | "quantile", Ok(bound)) = (&**key, text.parse::<f64>()) {
             *text = bound.to_string();
@@ -74,18 +77,18 @@ fn row(name: String, mut labels: Labels, value: f64) -> Row {
     (name, labels, value.to_string())
 }
 
-fn ours(page: &str) -> Result<Vec<Row>> {
+fn parse_with_ours(page: &str) -> Result<Vec<SeriesRow>> {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let parse = |line: &[u8]| {
-        let (series, mut labels) = (Series::start(line)?, Labels::new());
+        let (series, mut labels) = (SeriesLine::parse_name(line)?, Labels::new());
         let name = text(series.name);
-        let sample = series.finish(Format::Text, |key, value| {
+        let sample = series.parse_rest(Format::Text, |key, value| {
             labels.insert(text(key), text(&value.unescape()));
         })?;
-        Some(row(name, labels, sample.value))
+        Some(normalized_row(name, labels, sample.value))
     };
     let mut rows = Vec::new();
-    let mut lines = Lines::new(usize::MAX, |line: &[u8]| rows.extend(parse(line)));
+    let mut lines = LineSplitter::new(usize::MAX, |line: &[u8]| rows.extend(parse(line)));
     page.as_bytes()
         .chunks(1000)
         .try_for_each(|packet| lines.write_all(packet))?;
@@ -93,11 +96,11 @@ fn ours(page: &str) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn theirs(page: &str) -> Result<Vec<Row>> {
+fn parse_with_reference(page: &str) -> Result<Vec<SeriesRow>> {
     let mut rows = Vec::new();
     let format = prometheus_scraper::Format::Text(TextFormat::Prometheus);
     for family in parse_payload(page.as_bytes(), format) {
-        flatten(
+        flatten_family(
             family.map_err(|error| anyhow!("{error}"))?.into_owned(),
             &mut rows,
         )?;
@@ -107,7 +110,7 @@ fn theirs(page: &str) -> Result<Vec<Row>> {
 
 /// From typed metrics back to the series that they were made of.
 #[expect(clippy::cast_precision_loss, reason = "Prometheus's values are floats")]
-fn flatten(family: MetricFamily, rows: &mut Vec<Row>) -> Result<()> {
+fn flatten_family(family: MetricFamily, rows: &mut Vec<SeriesRow>) -> Result<()> {
     for metric in family.metric {
         let labels: Labels = metric
             .label
@@ -117,7 +120,11 @@ fn flatten(family: MetricFamily, rows: &mut Vec<Row>) -> Result<()> {
         let mut add = |suffix: &str, bound: Option<(&str, f64)>, value: f64| {
             let mut labels = labels.clone();
             labels.extend(bound.map(|(key, bound)| (key.to_owned(), bound.to_string())));
-            rows.push(row(format!("{}{suffix}", family.name), labels, value));
+            rows.push(normalized_row(
+                format!("{}{suffix}", family.name),
+                labels,
+                value,
+            ));
         };
         let (sum, count) = match metric.value {
             MetricValue::Counter(counter) => {

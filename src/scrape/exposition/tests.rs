@@ -6,9 +6,9 @@ type Parsed = (String, Vec<(String, String)>, Sample);
 
 fn parse_as(format: Format, line: &str) -> Option<Parsed> {
     let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).unwrap();
-    let series = Series::start(line.as_bytes())?;
+    let series = SeriesLine::parse_name(line.as_bytes())?;
     let (name, mut labels) = (text(series.name), Vec::new());
-    let sample = series.finish(format, |key, value| {
+    let sample = series.parse_rest(format, |key, value| {
         labels.push((text(key), text(&value.unescape())));
     })?;
     Some((name, labels, sample))
@@ -47,14 +47,14 @@ fn the_format_sets_the_unit_of_a_timestamp() {
         parse("a 1 1798196533697").unwrap().2.at,
         at(1_798_196_533_697)
     );
-    let format = Format::of("Application/OpenMetrics-Text; version=1.0.0");
+    let format = Format::from_content_type("Application/OpenMetrics-Text; version=1.0.0");
     assert_eq!(
         parse_as(format, "a 1 1798196533.697").unwrap().2.at,
         at(1_798_196_533_697)
     );
     assert_eq!(
         parse("a -6.21355968e+10 -62135596800000").unwrap().2.at,
-        SampleTime::Impossible
+        SampleTime::OutOfRange
     );
 }
 
@@ -114,9 +114,9 @@ proptest! {
     fn any_bytes_in_a_line_leave_its_name_a_part_of_it(junk: Vec<u8>, at in 0..=LINE.len(), kept in 0..4usize) {
         let line = [&LINE[..at], &junk[..junk.len().min(kept)], &LINE[at..]].concat();
         for (line, format) in [(&line, Format::Text), (&line, Format::OpenMetrics), (&junk, Format::Text)] {
-            if let Some(series) = Series::start(line) {
+            if let Some(series) = SeriesLine::parse_name(line) {
                 prop_assert!(memchr::memmem::find(line, series.name).is_some());
-                series.finish(format, |_, value| assert!(value.unescape().len() < line.len()));
+                series.parse_rest(format, |_, value| assert!(value.unescape().len() < line.len()));
             }
         }
     }

@@ -1,11 +1,11 @@
-//! A `# TYPE` line. It is all that many programs write of a labelled metric before its first event.
+//! A `# TYPE` line. Many programs write nothing else for a labelled metric until its first event.
 
-use super::{Cursor, trim_line_start};
+use super::{LineCursor, trim_line_start};
 
 pub struct TypeLine<'a> {
     /// The name of the metric family.
     pub name: &'a [u8],
-    /// What the names of its series add to that.
+    /// The suffixes that its series add to the family's name.
     pub suffixes: &'static [&'static str],
     pub is_gauge: bool,
 }
@@ -13,14 +13,14 @@ pub struct TypeLine<'a> {
 impl<'a> TypeLine<'a> {
     /// `None` for any other line, and for a type that says nothing about the series.
     pub fn parse(line: &'a [u8]) -> Option<Self> {
-        let mut rest = Cursor(trim_line_start(line).strip_prefix(b"#")?);
-        (rest.token() == b"TYPE").then_some(())?;
-        let name = if rest.eat(b'"') {
-            rest.until_quote()?.text
+        let mut rest = LineCursor(trim_line_start(line).strip_prefix(b"#")?);
+        (rest.read_token() == b"TYPE").then_some(())?;
+        let name = if rest.skip_if_next(b'"') {
+            rest.read_quoted()?.text
         } else {
-            rest.identifier()?
+            rest.read_identifier()?
         };
-        let kind = rest.token();
+        let kind = rest.read_token();
         let is = |word: &str| kind.eq_ignore_ascii_case(word.as_bytes());
         let suffixes: &[&str] = if is("gauge") || is("counter") && name.ends_with(b"_total") {
             &[""]
@@ -41,7 +41,7 @@ impl<'a> TypeLine<'a> {
         })
     }
 
-    pub fn declares(&self, series: &[u8]) -> bool {
+    pub fn declares_series(&self, series: &[u8]) -> bool {
         let suffix = series.strip_prefix(self.name);
         self.suffixes.iter().any(|it| Some(it.as_bytes()) == suffix)
     }

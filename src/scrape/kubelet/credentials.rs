@@ -1,4 +1,4 @@
-//! Gives kubelets the token that the API server gets, kept as fresh.
+//! Authenticates to kubelets with the same token as to the API server, refreshed in the same way.
 
 use std::future::ready;
 
@@ -8,14 +8,14 @@ use http_body_util::Empty;
 use kube::client::ConfigExt;
 use tower::{BoxError, Layer, ServiceExt, service_fn, util::BoxCloneSyncService};
 
-use crate::model::{Cause, ScrapeFault};
+use crate::model::{ScrapeError, ScrapeErrorKind};
 
 type Request = http::Request<Empty<Bytes>>;
 
-pub struct Credentials(Option<BoxCloneSyncService<Request, Response<Request>, BoxError>>);
+pub struct KubeletCredentials(Option<BoxCloneSyncService<Request, Response<Request>, BoxError>>);
 
-impl Credentials {
-    pub fn of(config: &kube::Config) -> Result<Self, kube::Error> {
+impl KubeletCredentials {
+    pub fn from_config(config: &kube::Config) -> Result<Self, kube::Error> {
         // kube offers its token refresh only as a layer, so put that around a service that
         // returns the request it is given.
         let echo = service_fn(|request: Request| ready(Ok::<_, BoxError>(Response::new(request))));
@@ -25,7 +25,10 @@ impl Credentials {
         Ok(Self(signer))
     }
 
-    pub(in crate::scrape) async fn sign(&self, request: Request) -> Result<Request, ScrapeFault> {
+    pub(in crate::scrape) async fn add_auth_header(
+        &self,
+        request: Request,
+    ) -> Result<Request, ScrapeError> {
         let Some(signer) = self.0.clone() else {
             return Ok(request);
         };
@@ -33,6 +36,6 @@ impl Credentials {
             .oneshot(request)
             .await
             .map(Response::into_body)
-            .map_err(|error| Cause::Unauthorized.caused_by(&*error))
+            .map_err(|error| ScrapeErrorKind::Unauthorized.with_source(&*error))
     }
 }

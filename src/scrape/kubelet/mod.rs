@@ -5,25 +5,25 @@ mod resource_page;
 
 use std::{sync::Arc, time::Duration};
 
-pub use credentials::Credentials;
+pub use self::credentials::KubeletCredentials;
 use rustls::ClientConfig;
 
-use self::resource_page::ResourcePage;
+use self::resource_page::ResourcePageParser;
 use super::{
-    Trust,
-    dial::Endpoint,
+    ServerTrust,
+    attempt::{KeepAliveConnection, ScrapeAttempt},
+    dial::HostAndPort,
     exposition::Format,
-    fetch::Fetched,
-    visit::{Connection, Visit},
+    fetch::ResponseInfo,
 };
 use crate::{
-    model::{AddressType, Node, Pod, ScrapeFault, WallTime},
+    model::{AddressType, Node, Pod, ScrapeError, WallTime},
     store::NodeReadings,
 };
 
 /// A container takes under 1 KiB, so this is far more than any node runs.
 const MAX_RESOURCE_PAGE_BYTES: usize = 16 << 20;
-/// Here it takes about 20 KiB.
+/// On cAdvisor's page, a container takes about 20 KiB.
 const MAX_CADVISOR_PAGE_BYTES: usize = 128 << 20;
 
 pub struct KubeletOptions {
@@ -33,11 +33,11 @@ pub struct KubeletOptions {
     pub timeout: Duration,
 }
 
-pub enum Security {
+pub enum KubeletSecurity {
     Tls {
         base: Box<ClientConfig>,
-        trust: Trust,
-        credentials: Credentials,
+        trust: ServerTrust,
+        credentials: KubeletCredentials,
     },
     /// Plain HTTP, over which no credentials are sent.
     None,
@@ -45,22 +45,22 @@ pub enum Security {
 
 pub struct KubeletClient {
     pub options: KubeletOptions,
-    pub security: Security,
+    pub security: KubeletSecurity,
 }
 
 impl KubeletClient {
     /// Reads the usage of `node` and of those of `pods` that it reports.
-    pub(super) async fn scrape(
+    pub(super) async fn scrape_resources(
         &self,
         node: &Node,
         pods: Vec<Arc<Pod>>,
-        kept: &mut Option<Connection>,
-    ) -> Result<NodeReadings, ScrapeFault> {
-        let mut page = ResourcePage::new(pods, WallTime::now());
+        kept: &mut Option<KeepAliveConnection>,
+    ) -> Result<NodeReadings, ScrapeError> {
+        let mut page = ResourcePageParser::new(pods, WallTime::now());
         let path = node.metrics_path.as_deref().unwrap_or("/metrics/resource");
         let on_line = |format, line: &[u8]| page.read_line(format, line);
         let fetched = self
-            .read(node, path, MAX_RESOURCE_PAGE_BYTES, kept, on_line)
+            .fetch_path(node, path, MAX_RESOURCE_PAGE_BYTES, kept, on_line)
             .await?;
         page.finish(fetched.clock_skew)
     }
@@ -68,10 +68,10 @@ impl KubeletClient {
     pub(super) async fn scrape_cadvisor(
         &self,
         node: &Node,
-        kept: &mut Option<Connection>,
+        kept: &mut Option<KeepAliveConnection>,
         on_line: impl FnMut(Format, &[u8]),
-    ) -> Result<(), ScrapeFault> {
-        self.read(
+    ) -> Result<(), ScrapeError> {
+        self.fetch_path(
             node,
             "/metrics/cadvisor",
             MAX_CADVISOR_PAGE_BYTES,
@@ -82,36 +82,36 @@ impl KubeletClient {
         .map(drop)
     }
 
-    async fn read(
+    async fn fetch_path(
         &self,
         node: &Node,
         path: &str,
         max_bytes: usize,
-        kept: &mut Option<Connection>,
+        kept: &mut Option<KeepAliveConnection>,
         on_line: impl FnMut(Format, &[u8]),
-    ) -> Result<Fetched, ScrapeFault> {
+    ) -> Result<ResponseInfo, ScrapeError> {
         let (tls, credentials) = match &self.security {
-            Security::Tls {
+            KubeletSecurity::Tls {
                 base,
                 trust,
                 credentials,
             } => (Some((trust, base)), Some(credentials)),
-            Security::None => (None, None),
+            KubeletSecurity::None => (None, None),
         };
         let (endpoints, timeout) = (&self.endpoints(node), self.options.timeout);
-        Visit {
+        ScrapeAttempt {
             endpoints,
-            tls: &|| tls.map(|(trust, base)| trust.config(base, &node.name)),
+            tls: &|| tls.map(|(trust, base)| trust.client_config(base, &node.name)),
             path,
             credentials,
             max_bytes,
             timeout,
         }
-        .read(kept, on_line)
+        .run(kept, on_line)
         .await
     }
 
-    fn endpoints(&self, node: &Node) -> Vec<Endpoint> {
+    fn endpoints(&self, node: &Node) -> Vec<HostAndPort> {
         let reported = node
             .kubelet_port
             .filter(|_| self.options.use_node_status_port);
@@ -119,7 +119,7 @@ impl KubeletClient {
         let hosts = node.addresses_by_preference(&self.options.address_types);
         hosts
             .into_iter()
-            .map(|host| Endpoint {
+            .map(|host| HostAndPort {
                 host: host.clone(),
                 port,
             })

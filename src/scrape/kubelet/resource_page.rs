@@ -1,4 +1,4 @@
-//! Gathers the lines of `/metrics/resource` into readings.
+//! Parses a kubelet's `/metrics/resource` into readings.
 
 use std::{hash::BuildHasher, sync::Arc};
 
@@ -6,92 +6,92 @@ use foldhash::HashMapExt;
 use jiff::SignedDuration;
 
 use crate::{
-    model::{Bytes, Cause, CpuTime, Pod, ScrapeFault, WallTime},
-    scrape::exposition::{Escaped, Format, Sample, SampleTime, Series},
+    model::{Bytes, CpuTime, Pod, ScrapeError, ScrapeErrorKind, WallTime},
+    scrape::exposition::{EscapedLabelValue, Format, Sample, SampleTime, SeriesLine},
     store::{NodeReadings, Reading},
 };
 
-/// Room is set aside for the containers bound to the node, and for nothing else. So a kubelet
-/// can neither speak for another node's pods nor make the page grow.
-pub struct ResourcePage {
-    /// Stands in for the timestamp of a line that has none.
+/// Only the containers bound to the node have an entry. A kubelet therefore can neither report
+/// usage for another node's pods nor make the parser use more memory.
+pub struct ResourcePageParser {
+    /// Used as the timestamp of a line that has none.
     requested: WallTime,
-    node: Fields,
+    node: UsageFields,
     pods: Vec<Arc<Pod>>,
     /// One for each running container of each pod, in order.
-    containers: Vec<Fields>,
+    containers: Vec<UsageFields>,
     /// By a hash of each pod's namespace and name.
-    places: foldhash::HashMap<u64, Place>,
+    positions: foldhash::HashMap<u64, PodPosition>,
     has_samples: bool,
 }
 
 #[derive(Clone, Copy)]
-struct Place {
+struct PodPosition {
     pod: usize,
     first_container: usize,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Fields {
-    cpu: Field,
-    memory: Field,
-    swap: Field,
-    started: Field,
+struct UsageFields {
+    cpu: SampleField,
+    memory: SampleField,
+    swap: SampleField,
+    started: SampleField,
 }
 
 #[derive(Clone, Copy, Default)]
-enum Field {
+enum SampleField {
     #[default]
     Absent,
-    Given(Sample),
-    /// Given twice, as when two runs of a container are listed. There is no telling which is right.
+    Present(Sample),
+    /// Listed twice with different samples, as for two runs of a container. Either could be right.
     Ambiguous,
 }
 
-impl ResourcePage {
+impl ResourcePageParser {
     pub fn new(pods: Vec<Arc<Pod>>, requested: WallTime) -> Self {
         let mut places = foldhash::HashMap::with_capacity(pods.len());
         let mut containers = 0;
         for (at, pod) in pods.iter().enumerate() {
-            let place = Place {
+            let position = PodPosition {
                 pod: at,
                 first_container: containers,
             };
-            places.insert(places.hasher().hash_one(key(pod)), place);
-            containers += pod.running.len();
+            places.insert(places.hasher().hash_one(namespaced_name(pod)), position);
+            containers += pod.running_containers.len();
         }
         Self {
             requested,
-            node: Fields::default(),
+            node: UsageFields::default(),
             pods,
-            containers: vec![Fields::default(); containers],
-            places,
+            containers: vec![UsageFields::default(); containers],
+            positions: places,
             has_samples: false,
         }
     }
 
     /// A line that is malformed or of no interest is skipped.
     pub fn read_line(&mut self, format: Format, line: &[u8]) {
-        if let Some((field, sample)) = self.place(format, line) {
-            field.give(sample);
+        if let Some((field, sample)) = self.parse_line(format, line) {
+            field.record(sample);
         }
     }
 
-    fn place(&mut self, format: Format, line: &[u8]) -> Option<(&mut Field, Sample)> {
-        let series = Series::start(line)?;
+    fn parse_line(&mut self, format: Format, line: &[u8]) -> Option<(&mut SampleField, Sample)> {
+        let series = SeriesLine::parse_name(line)?;
         let (of_node, measure) = match series.name.strip_prefix(b"container_") {
             Some(measure) => (false, measure),
             None => (true, series.name.strip_prefix(b"node_")?),
         };
-        let field: fn(&mut Fields) -> &mut Field = match measure {
+        let field: fn(&mut UsageFields) -> &mut SampleField = match measure {
             b"cpu_usage_seconds_total" => |fields| &mut fields.cpu,
             b"memory_working_set_bytes" => |fields| &mut fields.memory,
             b"swap_usage_bytes" => |fields| &mut fields.swap,
             b"start_time_seconds" if !of_node => |fields| &mut fields.started,
             _ => return None,
         };
-        let [mut namespace, mut pod, mut container] = [Escaped::default(); 3];
-        let sample = series.finish(format, |key, value| match key {
+        let [mut namespace, mut pod, mut container] = [EscapedLabelValue::default(); 3];
+        let sample = series.parse_rest(format, |key, value| match key {
             b"namespace" => namespace = value,
             b"pod" => pod = value,
             b"container" => container = value,
@@ -101,7 +101,7 @@ impl ResourcePage {
         let fields = if of_node {
             &mut self.node
         } else {
-            self.container(
+            self.container_fields(
                 &namespace.unescape(),
                 &pod.unescape(),
                 &container.unescape(),
@@ -110,11 +110,11 @@ impl ResourcePage {
         Some((field(fields), sample))
     }
 
-    pub fn finish(self, clock_skew: Option<SignedDuration>) -> Result<NodeReadings, ScrapeFault> {
+    pub fn finish(self, clock_skew: Option<SignedDuration>) -> Result<NodeReadings, ScrapeError> {
         if !self.has_samples {
-            return Err(Cause::NotMetrics.because("no CPU or memory series"));
+            return Err(ScrapeErrorKind::NotMetrics.with_detail("no CPU or memory series"));
         }
-        let reading = |fields: &Fields| fields.reading(self.requested);
+        let reading = |fields: &UsageFields| fields.to_reading(self.requested);
         let has_memory = |reading: &Reading| reading.memory.0 > 0;
         let mut containers: Vec<_> = self.containers.iter().map(reading).collect();
         // The working set is usage less inactive files, and can be zero for an idle container. If
@@ -130,22 +130,32 @@ impl ResourcePage {
         })
     }
 
-    fn container(&mut self, namespace: &[u8], pod: &[u8], name: &[u8]) -> Option<&mut Fields> {
+    fn container_fields(
+        &mut self,
+        namespace: &[u8],
+        pod: &[u8],
+        name: &[u8],
+    ) -> Option<&mut UsageFields> {
         let wanted = (namespace, pod);
-        let place = self.places.get(&self.places.hasher().hash_one(wanted))?;
-        let pod = self.pods.get(place.pod).filter(|pod| key(pod) == wanted)?;
-        let at = (pod.running.iter()).position(|it| it.name.as_bytes() == name)?;
-        self.containers.get_mut(place.first_container + at)
+        let position = self
+            .positions
+            .get(&self.positions.hasher().hash_one(wanted))?;
+        let pod = self
+            .pods
+            .get(position.pod)
+            .filter(|pod| namespaced_name(pod) == wanted)?;
+        let at = (pod.running_containers.iter()).position(|it| it.name.as_bytes() == name)?;
+        self.containers.get_mut(position.first_container + at)
     }
 }
 
-fn key(pod: &Pod) -> (&[u8], &[u8]) {
+fn namespaced_name(pod: &Pod) -> (&[u8], &[u8]) {
     (pod.namespace.as_bytes(), pod.name.as_bytes())
 }
 
-impl Fields {
-    /// A kubelet writes zero where it has no data: nothing that runs has used no CPU.
-    fn reading(&self, requested: WallTime) -> Option<Reading> {
+impl UsageFields {
+    /// Zero CPU counts as missing, because a kubelet writes zero where it has no data.
+    fn to_reading(self, requested: WallTime) -> Option<Reading> {
         let cpu = self.cpu.sample()?;
         Some(Reading {
             at: if let SampleTime::At(at) = cpu.at {
@@ -167,19 +177,19 @@ impl Fields {
     }
 }
 
-impl Field {
-    fn give(&mut self, sample: Sample) {
+impl SampleField {
+    fn record(&mut self, sample: Sample) {
         *self = match *self {
-            _ if sample.at == SampleTime::Impossible => return,
-            Self::Absent => Self::Given(sample),
-            Self::Given(known) if known == sample => return,
-            Self::Given(_) | Self::Ambiguous => Self::Ambiguous,
+            _ if sample.at == SampleTime::OutOfRange => return,
+            Self::Absent => Self::Present(sample),
+            Self::Present(known) if known == sample => return,
+            Self::Present(_) | Self::Ambiguous => Self::Ambiguous,
         };
     }
 
     fn sample(self) -> Option<Sample> {
         match self {
-            Self::Given(sample) => Some(sample),
+            Self::Present(sample) => Some(sample),
             Self::Absent | Self::Ambiguous => None,
         }
     }
@@ -199,7 +209,7 @@ mod tests {
         WallTime::from_millis(millis).unwrap()
     }
 
-    fn read(text: &str) -> Result<NodeReadings, ScrapeFault> {
+    fn read(text: &str) -> Result<NodeReadings, ScrapeError> {
         let running = [RunningContainer {
             name: "main".into(),
             started: None,
@@ -208,10 +218,10 @@ mod tests {
         let pod = Pod {
             namespace: "a".into(),
             name: "p".into(),
-            running,
+            running_containers: running,
             ..Pod::default()
         };
-        let mut page = ResourcePage::new(vec![Arc::new(pod)], millis(77));
+        let mut page = ResourcePageParser::new(vec![Arc::new(pod)], millis(77));
         text.lines()
             .for_each(|line| page.read_line(Format::Text, line.as_bytes()));
         page.finish(None)
@@ -257,7 +267,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_line_costs_only_itself() {
+    fn a_bad_line_does_not_affect_the_others() {
         for bad in [
             format!("{START}{MAIN} -6.21355968e+10 -62135596800000"),
             format!("{CPU}{MAIN} 0 -62135596800000"),
@@ -296,10 +306,10 @@ mod tests {
     }
 
     #[test]
-    fn a_page_of_something_else_is_a_fault() {
+    fn a_page_without_metrics_is_an_error() {
         assert_eq!(
             read("<html>\nerror 502\n</html>").err().unwrap().cause,
-            Cause::NotMetrics
+            ScrapeErrorKind::NotMetrics
         );
     }
 }

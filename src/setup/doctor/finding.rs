@@ -4,27 +4,27 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::shell::Command;
-use crate::model::Text;
+use super::shell::ShellCommand;
+use crate::model::SanitizedText;
 
-/// How many names a sentence spells out. The finding's `objects` has them all.
-const NAMES_SHOWN: usize = 5;
+/// Limits only the text output. JSON and YAML list every object.
+const MAX_NAMES_SHOWN: usize = 5;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     /// Scripts match on it, so it never changes.
     pub id: &'static str,
     pub severity: Severity,
-    pub cause: Text,
-    /// The cluster's own words.
+    pub cause: SanitizedText,
+    /// A message quoted from the cluster, such as a condition's or an error's.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub evidence: Option<Text>,
+    pub evidence: Option<SanitizedText>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub objects: Vec<Text>,
+    pub objects: Vec<SanitizedText>,
     /// Alternatives, the best first.
     pub fixes: Vec<Fix>,
     #[serde(skip)]
-    pub echo_of: &'static [&'static str],
+    pub caused_by: &'static [&'static str],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -37,8 +37,8 @@ pub enum Severity {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Fix {
-    pub advice: Text,
-    pub command: Text,
+    pub advice: SanitizedText,
+    pub command: SanitizedText,
 }
 
 impl Finding {
@@ -46,11 +46,11 @@ impl Finding {
         Self {
             id,
             severity,
-            cause: Text::new(cause),
+            cause: SanitizedText::new(cause),
             evidence: None,
             objects: Vec::new(),
             fixes: Vec::new(),
-            echo_of: &[],
+            caused_by: &[],
         }
     }
 
@@ -62,34 +62,35 @@ impl Finding {
         Self::new(Severity::Warning, id, cause)
     }
 
-    pub fn evidence(mut self, words: Option<impl fmt::Display>) -> Self {
-        self.evidence = words.map(Text::new);
+    pub fn with_evidence(mut self, words: Option<impl fmt::Display>) -> Self {
+        self.evidence = words.map(SanitizedText::new);
         self
     }
 
-    pub fn objects(mut self, names: impl IntoIterator<Item: fmt::Display>) -> Self {
-        self.objects.extend(names.into_iter().map(Text::new));
+    pub fn with_objects(mut self, names: impl IntoIterator<Item: fmt::Display>) -> Self {
+        self.objects
+            .extend(names.into_iter().map(SanitizedText::new));
         self
     }
 
-    pub fn fix(mut self, advice: impl fmt::Display, command: Command) -> Self {
+    pub fn with_fix(mut self, advice: impl fmt::Display, command: ShellCommand) -> Self {
         self.fixes.push(Fix {
-            advice: Text::new(advice),
-            command: Text::new(String::from(command)),
+            advice: SanitizedText::new(advice),
+            command: SanitizedText::new(String::from(command)),
         });
         self
     }
 
     /// Leaves this finding out when one of these earlier checks has found a fault.
-    pub fn echo_of(mut self, checks: &'static [&'static str]) -> Self {
-        self.echo_of = checks;
+    pub fn caused_by(mut self, checks: &'static [&'static str]) -> Self {
+        self.caused_by = checks;
         self
     }
 
     /// Such as `a, b, c, d, e and 995 more`.
-    pub fn some_objects(&self) -> String {
-        let names = self.objects.iter().map(Text::as_str);
-        let shown: Vec<_> = names.take(NAMES_SHOWN).collect();
+    pub fn summarize_objects(&self) -> String {
+        let names = self.objects.iter().map(SanitizedText::as_str);
+        let shown: Vec<_> = names.take(MAX_NAMES_SHOWN).collect();
         match self.objects.len() - shown.len() {
             0 => shown.join(", "),
             more => format!("{} and {more} more", shown.join(", ")),
@@ -98,7 +99,7 @@ impl Finding {
 }
 
 /// Such as `1 node` or `3 nodes`.
-pub fn count(number: usize, noun: &str) -> String {
+pub fn pluralize(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
@@ -108,7 +109,7 @@ mod tests {
 
     #[test]
     fn a_long_list_of_names_is_cut_short() {
-        let finding = Finding::fault("id", "cause").objects(1..=7);
-        assert_eq!(finding.some_objects(), "1, 2, 3, 4, 5 and 2 more");
+        let finding = Finding::fault("id", "cause").with_objects(1..=7);
+        assert_eq!(finding.summarize_objects(), "1, 2, 3, 4, 5 and 2 more");
     }
 }

@@ -5,21 +5,20 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    server::Server,
-    shell::{Command, Kubectl},
+    server::ServerDeployment,
+    shell::{Kubectl, ShellCommand},
 };
 use crate::setup::manifests::flag_name;
 
 #[derive(Clone, Debug)]
-pub struct Release {
+pub struct HelmRelease {
     name: String,
     namespace: String,
     cluster_flags: Vec<String>,
 }
 
-impl Release {
-    /// The release that an object belongs to, if any.
-    pub fn of(object: &ObjectMeta, kubectl: &Kubectl) -> Option<Self> {
+impl HelmRelease {
+    pub fn from_annotations(object: &ObjectMeta, kubectl: &Kubectl) -> Option<Self> {
         let annotation = |key: &str| object.annotations.as_ref()?.get(key).cloned();
         let as_helm_spells_it = |flag: &String| match flag.strip_prefix("--context=") {
             Some(context) => format!("--kube-context={context}"),
@@ -38,31 +37,31 @@ impl Release {
 
     /// With no more arguments, this restores what was deleted. A release does not record where
     /// its chart came from.
-    pub fn upgrade(&self) -> Command {
-        self.run("upgrade")
-            .followed_by(r#" "${CHART:?set it to the chart that you installed}""#)
+    pub fn upgrade(&self) -> ShellCommand {
+        self.command("upgrade")
+            .append_unquoted(r#" "${CHART:?set it to the chart that you installed}""#)
             .arg("--reuse-values")
     }
 
-    pub fn rollback(&self) -> Command {
-        self.run("rollback")
+    pub fn rollback(&self) -> ShellCommand {
+        self.command("rollback")
     }
 
-    pub fn set(&self, key: &str, value: impl Serialize) -> Command {
+    pub fn set_value(&self, key: &str, value: impl Serialize) -> ShellCommand {
         (self.upgrade()).args(["--set-json", &format!("{key}={}", json!(value))])
     }
 
     /// Gives the server `--name=value`, through the chart's value for it.
-    pub fn set_flag(&self, server: &Server, name: &str, value: &str) -> Command {
+    pub fn set_flag(&self, server: &ServerDeployment, name: &str, value: &str) -> ShellCommand {
         if name == "controllers" {
-            return self.set(name, value.split(',').collect::<Vec<_>>());
+            return self.set_value(name, value.split(',').collect::<Vec<_>>());
         }
         // Helm replaces a list as a whole.
-        let changed = server.args_setting(name, value);
-        self.set("extraArgs", self.extra_args(&changed))
+        let changed = server.args_with_flag(name, value);
+        self.set_value("extraArgs", self.extra_args(&changed))
     }
 
-    /// What follows the arguments that `templates/deployment.yaml` makes from other values.
+    /// The arguments after those that `templates/deployment.yaml` renders from other values.
     fn extra_args<'a>(&self, args: &'a [String]) -> &'a [String] {
         let last_shipped = args.iter().position(|it| flag_name(it) == "--controllers");
         let mut rest = &args[last_shipped.map_or(0, |at| at + 1)..];
@@ -81,8 +80,8 @@ impl Release {
         rest
     }
 
-    fn run(&self, subcommand: &str) -> Command {
-        Command::new("helm").args(&self.cluster_flags).args([
+    fn command(&self, subcommand: &str) -> ShellCommand {
+        ShellCommand::new("helm").args(&self.cluster_flags).args([
             "-n",
             &self.namespace,
             subcommand,
@@ -93,18 +92,18 @@ impl Release {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::checks::object, *};
+    use super::{super::checks::from_json, *};
 
     #[test]
     fn a_flag_is_set_through_the_values_and_other_extra_args_stay() {
-        let metadata = object(json!({"annotations": {
+        let metadata = from_json(json!({"annotations": {
             "meta.helm.sh/release-name": "a",
             "meta.helm.sh/release-namespace": "ops",
         }}));
         let cluster_flags = vec!["--context=prod".to_owned()];
-        let release = Release::of(&metadata, &Kubectl { cluster_flags }).unwrap();
+        let release = HelmRelease::from_annotations(&metadata, &Kubectl { cluster_flags }).unwrap();
         let args = "serve --controllers=* --namespace=ops --configmap=c --target=t -v=2 --x=1";
-        let server = Server::example(&args.split(' ').collect::<Vec<_>>());
+        let server = ServerDeployment::example(&args.split(' ').collect::<Vec<_>>());
         for (flag, value, setting) in [
             ("x", "2", r#"'extraArgs=["-v=2","--x=2"]'"#),
             ("controllers", "-nodes,*", r#"'controllers=["-nodes","*"]'"#),

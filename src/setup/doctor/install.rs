@@ -1,4 +1,4 @@
-//! The facts that most checks need: where Plimsoll is, how it runs, and what is registered.
+//! What most checks need: Plimsoll's namespace, its workloads and the cluster's APIServices.
 
 use std::collections::BTreeMap;
 
@@ -14,38 +14,38 @@ use k8s_openapi::{
 use kube::{ResourceExt, api::ListParams};
 
 use super::{
-    helm::Release,
-    probe::{Fact, Probe, Unknown},
-    report::Activity,
-    server::Server,
-    shell::{Command, Kubectl},
+    helm::HelmRelease,
+    reader::{CheckError, CheckResult, ClusterReader},
+    report::ComponentMode,
+    server::ServerDeployment,
+    shell::{Kubectl, ShellCommand},
 };
-pub use crate::setup::manifests::NAME;
+pub use crate::setup::manifests::APP_NAME;
 use crate::{
-    model::{Controller, Mode},
-    setup::manifests::{AgentOptions, Namespace, SELECTOR},
+    model::{Controller, ControllerMode},
+    setup::manifests::{AgentOptions, Namespace, SERVER_SELECTOR},
 };
 
 pub const METRICS_GROUP: &str = "metrics.k8s.io";
-pub const DIAGNOSTICS: &str = "v1.diagnostics.plimsoll.dev";
+pub const DIAGNOSTICS_API: &str = "v1.diagnostics.plimsoll.dev";
 
-pub struct Install {
+pub struct InstallInfo {
     pub namespace: String,
     /// By the API server's clock.
     pub now: Timestamp,
     pub kubectl: Kubectl,
     /// If Helm manages the install.
-    pub release: Option<Release>,
-    server: Fact<Server>,
-    agent: Fact<Option<DaemonSet>>,
-    modes: Fact<BTreeMap<String, String>>,
-    registrations: Fact<Vec<Registration>>,
-    cluster_roles: Fact<Vec<String>>,
+    pub release: Option<HelmRelease>,
+    server: CheckResult<ServerDeployment>,
+    agent: CheckResult<Option<DaemonSet>>,
+    modes: CheckResult<BTreeMap<String, String>>,
+    api_services: CheckResult<Vec<ApiServiceInfo>>,
+    cluster_roles: CheckResult<Vec<String>>,
 }
 
 /// An APIService that the aggregator passes on to a Service.
 #[derive(Clone, Debug)]
-pub struct Registration {
+pub struct ApiServiceInfo {
     pub name: String,
     pub group: String,
     pub version: String,
@@ -54,117 +54,129 @@ pub struct Registration {
     pub port: i32,
     pub ca_bundle: Vec<u8>,
     pub skips_verification: bool,
-    /// The aggregator's reason, when it holds the API to be unavailable.
-    pub unavailable: Option<String>,
+    pub unavailable_reason: Option<String>,
 }
 
-impl Install {
-    pub async fn find(
-        probe: &Probe,
+impl InstallInfo {
+    pub async fn discover(
+        reader: &ClusterReader,
         namespace: Option<String>,
         kubectl: Kubectl,
         now: Timestamp,
     ) -> Self {
-        let all = probe.list_everywhere(&ListParams::default()).await;
-        let registrations: Fact<Vec<_>> =
-            all.map(|all| all.into_iter().filter_map(Registration::of).collect());
-        let registered = registrations.iter().flatten().find(|it| it.service == NAME);
+        let all = reader.list_all(&ListParams::default()).await;
+        let api_services: CheckResult<Vec<_>> = all.map(|all| {
+            all.into_iter()
+                .filter_map(ApiServiceInfo::from_object)
+                .collect()
+        });
+        let registered = api_services
+            .iter()
+            .flatten()
+            .find(|it| it.service == APP_NAME);
         let namespace = namespace
             .or_else(|| registered.map(|it| it.namespace.clone()))
             .unwrap_or_else(|| Namespace::DEFAULT.to_owned());
-        let labelled = ListParams::default().labels(SELECTOR);
+        let labelled = ListParams::default().labels(SERVER_SELECTOR);
         let (deployment, agent, modes, roles) = tokio::join!(
-            probe.get::<Deployment>(&namespace, NAME),
-            probe.get(&namespace, AgentOptions::NAME),
-            probe.get::<ConfigMap>(&namespace, NAME),
-            probe.list_everywhere::<ClusterRole>(&labelled),
+            reader.get::<Deployment>(&namespace, APP_NAME),
+            reader.get(&namespace, AgentOptions::NAME),
+            reader.get::<ConfigMap>(&namespace, APP_NAME),
+            reader.list_all::<ClusterRole>(&labelled),
         );
-        // The roles still tell of a release whose Deployment was deleted.
+        // The ClusterRoles identify the Helm release even if the Deployment was deleted.
         let release = (deployment.iter().flatten().map(|it| &it.metadata))
             .chain(roles.iter().flatten().map(|it| &it.metadata))
-            .find_map(|it| Release::of(it, &kubectl));
+            .find_map(|it| HelmRelease::from_annotations(it, &kubectl));
         Self {
             release,
             agent,
             modes: modes.map(|it| it.and_then(|it| it.data).unwrap_or_default()),
             cluster_roles: roles.map(|all| all.iter().map(ResourceExt::name_any).collect()),
-            server: deployment.and_then(|it| it.map(Server::of).ok_or(Unknown::NotInstalled)),
+            server: deployment.and_then(|it| {
+                it.map(ServerDeployment::from_deployment)
+                    .ok_or(CheckError::NotInstalled)
+            }),
             namespace,
             now,
             kubectl,
-            registrations,
+            api_services,
         }
     }
 
-    pub fn server(&self) -> Fact<&Server> {
-        self.server.as_ref().map_err(Unknown::clone)
+    pub fn server(&self) -> CheckResult<&ServerDeployment> {
+        self.server.as_ref().map_err(CheckError::clone)
     }
 
-    pub fn agent(&self) -> Fact<Option<&DaemonSet>> {
+    pub fn agent(&self) -> CheckResult<Option<&DaemonSet>> {
         self.agent
             .as_ref()
             .map(Option::as_ref)
-            .map_err(Unknown::clone)
+            .map_err(CheckError::clone)
     }
 
     /// The data of the ConfigMap `plimsoll`.
-    pub fn modes(&self) -> Fact<&BTreeMap<String, String>> {
-        self.modes.as_ref().map_err(Unknown::clone)
+    pub fn controller_modes(&self) -> CheckResult<&BTreeMap<String, String>> {
+        self.modes.as_ref().map_err(CheckError::clone)
     }
 
-    pub fn activity(&self, controller: Controller) -> Fact<Activity> {
+    pub fn controller_mode(&self, controller: Controller) -> CheckResult<ComponentMode> {
         let server = self.server()?;
         if !server.controllers().contains(controller) {
-            return Ok(Activity::LEFT_OUT);
+            return Ok(ComponentMode::OFF_BY_FLAG);
         }
-        if controller == Controller::Proportional && server.flag("target").is_none() {
-            return Ok(Activity::Off("there is no --target"));
+        if controller == Controller::Proportional && server.flag_value("target").is_none() {
+            return Ok(ComponentMode::Off("there is no --target"));
         }
         Ok(
-            match self.mode_entry(controller)?.map(|(_, value)| value.parse()) {
-                None | Some(Ok(Mode::On)) => Activity::On,
-                Some(Ok(Mode::DryRun)) => Activity::DryRun,
-                Some(Ok(Mode::Off) | Err(_)) => Activity::SWITCHED_OFF,
+            match self
+                .config_map_entry(controller)?
+                .map(|(_, value)| value.parse())
+            {
+                None | Some(Ok(ControllerMode::On)) => ComponentMode::On,
+                Some(Ok(ControllerMode::DryRun)) => ComponentMode::DryRun,
+                Some(Ok(ControllerMode::Off) | Err(_)) => ComponentMode::OFF_BY_CONFIG_MAP,
             },
         )
     }
 
     /// As the server reads it: a key may be spelt in any case, and the last one decides.
-    pub fn mode_entry(&self, controller: Controller) -> Fact<Option<(&String, &String)>> {
-        Ok((self.modes()?.iter()).rfind(|(key, _)| key.parse() == Ok(controller)))
+    pub fn config_map_entry(
+        &self,
+        controller: Controller,
+    ) -> CheckResult<Option<(&String, &String)>> {
+        Ok((self.controller_modes()?.iter()).rfind(|(key, _)| key.parse() == Ok(controller)))
     }
 
     /// Every aggregated API in the cluster, whoever serves it.
-    pub fn registrations(&self) -> Fact<&[Registration]> {
-        self.registrations.as_deref().map_err(Unknown::clone)
+    pub fn api_services(&self) -> CheckResult<&[ApiServiceInfo]> {
+        self.api_services.as_deref().map_err(CheckError::clone)
     }
 
-    /// The names of Plimsoll's own.
-    pub fn cluster_roles(&self) -> Fact<&[String]> {
-        self.cluster_roles.as_deref().map_err(Unknown::clone)
+    pub fn own_cluster_roles(&self) -> CheckResult<&[String]> {
+        self.cluster_roles.as_deref().map_err(CheckError::clone)
     }
 
-    pub fn own_registrations(&self) -> Fact<Vec<&Registration>> {
-        let all = self.registrations()?.iter();
+    pub fn own_api_services(&self) -> CheckResult<Vec<&ApiServiceInfo>> {
+        let all = self.api_services()?.iter();
         Ok(all.filter(|it| self.serves(it)).collect())
     }
 
-    pub fn serves(&self, registration: &Registration) -> bool {
-        registration.service == NAME && registration.namespace == self.namespace
+    pub fn serves(&self, registration: &ApiServiceInfo) -> bool {
+        registration.service == APP_NAME && registration.namespace == self.namespace
     }
 
-    /// A kubectl command in Plimsoll's namespace.
-    pub fn here(&self, words: &'static str) -> Command {
-        self.kubectl.run_in(&self.namespace, words)
+    pub fn kubectl_in_ns(&self, words: &'static str) -> ShellCommand {
+        self.kubectl.command_in(&self.namespace, words)
     }
 
-    pub fn show_log(&self) -> Command {
-        self.here("logs deployment/plimsoll --all-pods --tail=20")
+    pub fn logs_command(&self) -> ShellCommand {
+        self.kubectl_in_ns("logs deployment/plimsoll --all-pods --tail=20")
     }
 }
 
-impl Registration {
-    fn of(object: APIService) -> Option<Self> {
+impl ApiServiceInfo {
+    fn from_object(object: APIService) -> Option<Self> {
         let name = object.name_any();
         let spec = object.spec?;
         let service = spec.service?;
@@ -181,19 +193,19 @@ impl Registration {
             port: service.port.unwrap_or(443),
             ca_bundle: spec.ca_bundle.unwrap_or_default().0,
             skips_verification: spec.insecure_skip_tls_verify.unwrap_or(false),
-            unavailable,
+            unavailable_reason: unavailable,
         })
     }
 }
 
 #[cfg(test)]
-impl Install {
+impl InstallInfo {
     /// A server with these arguments in `kube-system`, and these APIServices with their Services.
     pub fn example(args: &[&str], registered: &[(&str, &str)]) -> Self {
         let registration = |(name, service): &(&str, &str)| {
             let (version, group) = name.split_once('.')?;
             let service = serde_json::json!({"namespace": Namespace::DEFAULT, "name": service});
-            Registration::of(super::checks::object(serde_json::json!({
+            ApiServiceInfo::from_object(super::checks::from_json(serde_json::json!({
                 "metadata": {"name": name},
                 "spec": {"group": group, "version": version, "service": service},
             })))
@@ -206,8 +218,8 @@ impl Install {
             release: None,
             agent: Ok(None),
             modes: Ok(BTreeMap::new()),
-            server: Ok(Server::example(args)),
-            registrations: Ok(registered.iter().filter_map(registration).collect()),
+            server: Ok(ServerDeployment::example(args)),
+            api_services: Ok(registered.iter().filter_map(registration).collect()),
         }
     }
 }

@@ -1,37 +1,40 @@
-//! Walks the path from the aggregator to the kubelets, and names each fault with its fix.
+//! Checks each step from the aggregator to the kubelets, and reports each problem with its fix.
 
 mod checks;
 mod events;
+mod expected;
 mod finding;
 mod fixes;
 mod helm;
 mod install;
 mod permission;
-mod probe;
+mod reader;
 mod report;
 mod server;
 mod shell;
-mod shipped;
 mod terminal;
 
 use anyhow::{Context, Result};
 
-use self::{install::Install, probe::Probe};
+use self::{install::InstallInfo, reader::ClusterReader};
 pub use self::{
-    report::{Report, Verdict},
+    report::{DoctorReport, OverallHealth},
     shell::Kubectl,
-    terminal::Palette,
+    terminal::ColourMode,
 };
 
 /// Changes nothing in the cluster. Fails only when the API server does not answer at all.
-pub async fn examine(
+pub async fn diagnose(
     client: kube::Client,
     namespace: Option<String>,
     kubectl: Kubectl,
-) -> Result<Report> {
-    let probe = Probe::new(client);
-    let now = probe.time().await.context("cannot reach the cluster")?;
-    let install = Install::find(&probe, namespace, kubectl, now).await;
-    let outcomes = checks::run(&probe, &install).await;
-    Ok(Report::new(&install.namespace, outcomes))
+) -> Result<DoctorReport> {
+    let reader = ClusterReader::new(client);
+    let now = reader
+        .api_server_time()
+        .await
+        .context("cannot reach the cluster")?;
+    let install = InstallInfo::discover(&reader, namespace, kubectl, now).await;
+    let outcomes = checks::run_all(&reader, &install).await;
+    Ok(DoctorReport::new(&install.namespace, outcomes))
 }

@@ -1,4 +1,4 @@
-//! RBAC rules, taken apart into what a SubjectAccessReview can ask about.
+//! Expands RBAC rules into single permissions that a SubjectAccessReview can check.
 
 use std::fmt;
 
@@ -15,7 +15,7 @@ pub struct Permission {
 }
 
 impl Permission {
-    pub fn all_in(rule: &PolicyRule, namespace: Option<&str>) -> Vec<Self> {
+    pub fn expand_rule(rule: &PolicyRule, namespace: Option<&str>) -> Vec<Self> {
         let names: Vec<_> = match rule.resource_names.as_deref() {
             None | Some([]) => vec![None],
             Some(names) => names.iter().map(Some).collect(),
@@ -37,7 +37,7 @@ impl Permission {
         all
     }
 
-    pub fn attributes(&self) -> ResourceAttributes {
+    pub fn resource_attributes(&self) -> ResourceAttributes {
         let mut parts = self.resource.splitn(2, '/').map(str::to_owned);
         ResourceAttributes {
             group: Some(self.group.clone()),

@@ -1,35 +1,34 @@
-//! From what the checks found to what the user is told: causes without their echoes.
+//! Builds the report, leaving out findings that are only consequences of an earlier fault.
 
 use serde::Serialize;
 
 use super::{
     finding::{Finding, Severity},
-    probe::Fact,
+    reader::CheckResult,
 };
-use crate::model::Text;
+use crate::model::SanitizedText;
 
-/// What one check returned.
-pub struct Outcome {
+pub struct CheckOutput {
     pub check: &'static str,
-    pub findings: Fact<Vec<Finding>>,
-    /// The earlier checks whose faults can keep this one from getting its facts.
+    pub findings: CheckResult<Vec<Finding>>,
+    /// The earlier checks whose faults can keep this one from running.
     pub needs: &'static [&'static str],
     /// Only for a part of Plimsoll that can be off.
-    pub activity: Option<Activity>,
+    pub activity: Option<ComponentMode>,
 }
 
-/// Whether a controller, or the agent, is meant to be at work.
+/// The configured mode of a controller or of the agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Activity {
+pub enum ComponentMode {
     On,
     DryRun,
     /// With the reason.
     Off(&'static str),
 }
 
-impl Activity {
-    pub const LEFT_OUT: Self = Self::Off("it is not in --controllers");
-    pub const SWITCHED_OFF: Self = Self::Off("the ConfigMap plimsoll says so");
+impl ComponentMode {
+    pub const OFF_BY_FLAG: Self = Self::Off("it is not in --controllers");
+    pub const OFF_BY_CONFIG_MAP: Self = Self::Off("the ConfigMap plimsoll says so");
 
     pub fn is_off(self) -> bool {
         matches!(self, Self::Off(_))
@@ -37,15 +36,15 @@ impl Activity {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Report {
-    pub verdict: Verdict,
-    pub(super) namespace: Text,
+pub struct DoctorReport {
+    pub verdict: OverallHealth,
+    pub(super) namespace: SanitizedText,
     pub(super) checks: Vec<CheckReport>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Verdict {
+pub enum OverallHealth {
     /// Every check ran, and found at most warnings.
     Healthy,
     Faulty,
@@ -57,13 +56,13 @@ pub enum Verdict {
 pub(super) struct CheckReport {
     pub name: &'static str,
     #[serde(flatten)]
-    pub status: Status,
+    pub status: CheckStatus,
     pub findings: Vec<Finding>,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "status", rename_all = "camelCase")]
-pub(super) enum Status {
+pub(super) enum CheckStatus {
     Ok,
     Off {
         reason: &'static str,
@@ -71,62 +70,65 @@ pub(super) enum Status {
     DryRun,
     Warning,
     Fault,
-    /// It fails too, as it must while that check has a fault.
+    /// The check fails only because the check named in `by` has a fault.
     Blocked {
         by: &'static str,
     },
     NotChecked {
-        reason: Text,
+        reason: SanitizedText,
     },
 }
 
-impl Report {
-    pub(super) fn new(namespace: &str, outcomes: Vec<Outcome>) -> Self {
+impl DoctorReport {
+    pub(super) fn new(namespace: &str, outcomes: Vec<CheckOutput>) -> Self {
         let mut checks = Vec::new();
         for outcome in outcomes {
             checks.push(CheckReport::new(outcome, &checks));
         }
-        let any = |holds: fn(&Status) -> bool| checks.iter().any(|it| holds(&it.status));
-        let verdict = if any(|it| *it == Status::Fault) {
-            Verdict::Faulty
-        } else if any(|it| matches!(it, Status::NotChecked { .. })) {
-            Verdict::Incomplete
+        let any = |holds: fn(&CheckStatus) -> bool| checks.iter().any(|it| holds(&it.status));
+        let verdict = if any(|it| *it == CheckStatus::Fault) {
+            OverallHealth::Faulty
+        } else if any(|it| matches!(it, CheckStatus::NotChecked { .. })) {
+            OverallHealth::Incomplete
         } else {
-            Verdict::Healthy
+            OverallHealth::Healthy
         };
         Self {
             verdict,
-            namespace: Text::new(namespace),
+            namespace: SanitizedText::new(namespace),
             checks,
         }
     }
 }
 
 impl CheckReport {
-    fn new(outcome: Outcome, earlier: &[Self]) -> Self {
+    fn new(outcome: CheckOutput, earlier: &[Self]) -> Self {
         let root_among = |names: &[&str]| {
             let mut named = earlier.iter().filter(|it| names.contains(&it.name));
-            named.find_map(Self::root_fault)
+            named.find_map(Self::root_cause_check)
         };
         let (status, findings) = match outcome.findings {
             Err(unknown) => {
-                let reason = Text::new(unknown);
-                let blocked = root_among(outcome.needs).map(|by| Status::Blocked { by });
-                (blocked.unwrap_or(Status::NotChecked { reason }), Vec::new())
+                let reason = SanitizedText::new(unknown);
+                let blocked = root_among(outcome.needs).map(|by| CheckStatus::Blocked { by });
+                (
+                    blocked.unwrap_or(CheckStatus::NotChecked { reason }),
+                    Vec::new(),
+                )
             }
             Ok(mut findings) => {
-                let root = findings.iter().find_map(|it| root_among(it.echo_of));
-                // A controller that cannot run is not ok for having nothing to do.
+                let root = findings.iter().find_map(|it| root_among(it.caused_by));
+                // A controller that cannot run is blocked, even if its own check found nothing.
                 let root = root.or(outcome.activity.and_then(|_| root_among(outcome.needs)));
-                findings.retain(|it| root_among(it.echo_of).is_none());
+                findings.retain(|it| root_among(it.caused_by).is_none());
                 let worst = findings.iter().map(|it| it.severity).max();
                 let status = match (worst, outcome.activity, root) {
-                    (Some(Severity::Fault), ..) => Status::Fault,
-                    (_, Some(Activity::Off(reason)), _) => Status::Off { reason },
-                    (.., Some(by)) => Status::Blocked { by },
-                    (_, Some(Activity::DryRun), None) => Status::DryRun,
-                    (Some(Severity::Warning), ..) => Status::Warning,
-                    (None, ..) => Status::Ok,
+                    (Some(Severity::Fault), ..) => CheckStatus::Fault,
+                    (_, Some(ComponentMode::Off(reason)), _) => CheckStatus::Off { reason },
+                    (.., Some(by)) => CheckStatus::Blocked { by },
+                    (_, Some(ComponentMode::DryRun), None) => CheckStatus::DryRun,
+                    (Some(Severity::Warning), ..) => CheckStatus::Warning,
+                    (None, ..) => CheckStatus::Ok,
                 };
                 (status, findings)
             }
@@ -138,10 +140,10 @@ impl CheckReport {
         }
     }
 
-    fn root_fault(&self) -> Option<&'static str> {
+    fn root_cause_check(&self) -> Option<&'static str> {
         match self.status {
-            Status::Fault => Some(self.name),
-            Status::Blocked { by } => Some(by),
+            CheckStatus::Fault => Some(self.name),
+            CheckStatus::Blocked { by } => Some(by),
             _ => None,
         }
     }
@@ -149,10 +151,11 @@ impl CheckReport {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::probe::Unknown, *};
+    use super::*;
+    use crate::setup::doctor::reader::CheckError;
 
-    fn outcome(check: &'static str, findings: Fact<Vec<Finding>>) -> Outcome {
-        Outcome {
+    fn check_output(check: &'static str, findings: CheckResult<Vec<Finding>>) -> CheckOutput {
+        CheckOutput {
             check,
             findings,
             needs: &["second"],
@@ -160,21 +163,21 @@ mod tests {
         }
     }
 
-    fn three_checks_after(first: Finding) -> Report {
-        let echo = Finding::fault("echo", "").echo_of(&["first"]);
+    fn three_checks_after(first: Finding) -> DoctorReport {
+        let effect = Finding::fault("echo", "").caused_by(&["first"]);
         let outcomes = vec![
-            outcome("first", Ok(vec![first])),
-            outcome("second", Ok(vec![echo])),
-            outcome("third", Err(Unknown::TimedOut)),
+            check_output("first", Ok(vec![first])),
+            check_output("second", Ok(vec![effect])),
+            check_output("third", Err(CheckError::TimedOut)),
         ];
-        Report::new("kube-system", outcomes)
+        DoctorReport::new("kube-system", outcomes)
     }
 
     #[test]
-    fn echoes_lead_back_to_the_root_cause() {
+    fn dependent_checks_are_blocked_by_the_root_cause() {
         let report = three_checks_after(Finding::fault("root", ""));
         for check in &report.checks[1..] {
-            assert_eq!(check.status, Status::Blocked { by: "first" });
+            assert_eq!(check.status, CheckStatus::Blocked { by: "first" });
             assert!(check.findings.is_empty());
         }
     }
@@ -182,38 +185,42 @@ mod tests {
     #[test]
     fn a_controller_is_ok_only_if_it_is_on_and_can_run() {
         for (activity, needs, expected) in [
-            (Activity::On, &[][..], Status::Ok),
-            (Activity::DryRun, &[], Status::DryRun),
-            (Activity::On, &["leader"], Status::Blocked { by: "leader" }),
+            (ComponentMode::On, &[][..], CheckStatus::Ok),
+            (ComponentMode::DryRun, &[], CheckStatus::DryRun),
             (
-                Activity::Off("why"),
+                ComponentMode::On,
                 &["leader"],
-                Status::Off { reason: "why" },
+                CheckStatus::Blocked { by: "leader" },
+            ),
+            (
+                ComponentMode::Off("why"),
+                &["leader"],
+                CheckStatus::Off { reason: "why" },
             ),
         ] {
-            let controller = Outcome {
+            let controller = CheckOutput {
                 needs,
                 activity: Some(activity),
-                ..outcome("controller", Ok(Vec::new()))
+                ..check_output("controller", Ok(Vec::new()))
             };
-            let leader = outcome("leader", Ok(vec![Finding::fault("no-leader", "")]));
+            let leader = check_output("leader", Ok(vec![Finding::fault("no-leader", "")]));
             assert_eq!(
-                Report::new("a", vec![leader, controller]).checks[1].status,
+                DoctorReport::new("a", vec![leader, controller]).checks[1].status,
                 expected
             );
         }
     }
 
     #[test]
-    fn a_warning_explains_no_fault() {
+    fn a_warning_does_not_hide_a_later_fault() {
         let report = three_checks_after(Finding::warning("minor", ""));
-        assert_eq!(report.checks[1].status, Status::Fault);
-        assert_eq!(report.verdict, Verdict::Faulty);
+        assert_eq!(report.checks[1].status, CheckStatus::Fault);
+        assert_eq!(report.verdict, OverallHealth::Faulty);
     }
 
     #[test]
     fn what_was_not_checked_is_not_healthy() {
-        let report = Report::new("a", vec![outcome("first", Err(Unknown::TimedOut))]);
-        assert_eq!(report.verdict, Verdict::Incomplete);
+        let report = DoctorReport::new("a", vec![check_output("first", Err(CheckError::TimedOut))]);
+        assert_eq!(report.verdict, OverallHealth::Incomplete);
     }
 }

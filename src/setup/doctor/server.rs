@@ -1,4 +1,4 @@
-//! How the server is set to run, read from its Deployment.
+//! The server's configuration, as read from its Deployment.
 
 use std::{collections::BTreeMap, ops::Range, path::Path};
 
@@ -9,13 +9,13 @@ use k8s_openapi::api::{
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::install::NAME;
-use crate::model::Controllers;
+use super::install::APP_NAME;
+use crate::model::EnabledControllers;
 
 const DEFAULT_PORT: i32 = 443;
 
 #[derive(Clone, Debug)]
-pub struct Server {
+pub struct ServerDeployment {
     pub replicas: i32,
     pub selector: BTreeMap<String, String>,
     pub pod_labels: BTreeMap<String, String>,
@@ -27,8 +27,8 @@ pub struct Server {
     container_index: usize,
 }
 
-impl Server {
-    pub fn of(deployment: Deployment) -> Self {
+impl ServerDeployment {
+    pub fn from_deployment(deployment: Deployment) -> Self {
         let revision = (deployment.annotations()).get("deployment.kubernetes.io/revision");
         let has_earlier_revision = revision.is_some_and(|it| it != "1");
         let conditions = deployment.status.and_then(|it| it.conditions);
@@ -37,7 +37,7 @@ impl Server {
             .and_then(|it| it.message);
         let spec = deployment.spec.unwrap_or_default();
         let pod = spec.template.spec.unwrap_or_default();
-        let named = pod.containers.iter().position(|it| it.name == NAME);
+        let named = pod.containers.iter().position(|it| it.name == APP_NAME);
         let container_index = named.unwrap_or(0);
         Self {
             replicas: spec.replicas.unwrap_or(1),
@@ -51,7 +51,7 @@ impl Server {
         }
     }
 
-    pub fn account(&self) -> &str {
+    pub fn service_account(&self) -> &str {
         self.pod
             .service_account_name
             .as_deref()
@@ -63,31 +63,32 @@ impl Server {
     }
 
     pub fn port(&self) -> i32 {
-        let port = self.flag("secure-port").and_then(|it| it.parse().ok());
+        let port = self
+            .flag_value("secure-port")
+            .and_then(|it| it.parse().ok());
         port.unwrap_or(DEFAULT_PORT)
     }
 
     pub fn controllers_flag(&self) -> &str {
-        self.flag("controllers").unwrap_or("*")
+        self.flag_value("controllers").unwrap_or("*")
     }
 
-    /// None, if the flag is one that the server would refuse.
-    pub fn controllers(&self) -> Controllers {
+    /// Empty if the flag's value is invalid.
+    pub fn controllers(&self) -> EnabledControllers {
         self.controllers_flag().parse().unwrap_or_default()
     }
 
-    /// The last value given to `--name`. A bare switch has the empty one.
-    pub fn flag(&self, name: &str) -> Option<&str> {
-        self.flags(name).last()
+    /// The last value given to `--name`. It is empty for a boolean flag without a value.
+    pub fn flag_value(&self, name: &str) -> Option<&str> {
+        self.flag_values(name).last()
     }
 
-    /// Each value given to `--name`.
-    pub fn flags(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.mentions(name).map(|(_, value)| value)
+    pub fn flag_values(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.flag_occurrences(name).map(|(_, value)| value)
     }
 
-    /// The Secret, and the key in it, that is mounted at `file`.
-    pub fn secret_at<'a>(&'a self, file: &'a str) -> Option<(&'a str, &'a str)> {
+    /// Returns the Secret's name and the key.
+    pub fn secret_mounted_at<'a>(&'a self, file: &'a str) -> Option<(&'a str, &'a str)> {
         let mut mounts = self.container.volume_mounts.iter().flatten();
         mounts.find_map(|mount| {
             let inside = Path::new(file).strip_prefix(&mount.mount_path).ok()?;
@@ -103,19 +104,22 @@ impl Server {
     }
 
     /// A JSON patch of the Deployment.
-    pub fn patch_setting(&self, name: &str, value: &str) -> Value {
+    pub fn set_flag_patch(&self, name: &str, value: &str) -> Value {
         let index = self.container_index;
         let path = format!("/spec/template/spec/containers/{index}/args");
-        if self.flag(name).is_none() && !self.args().is_empty() {
+        if self.flag_value(name).is_none() && !self.args().is_empty() {
             let setting = format!("--{name}={value}");
             return json!([{"op": "add", "path": format!("{path}/-"), "value": setting}]);
         }
-        json!([{"op": "add", "path": path, "value": self.args_setting(name, value)}])
+        json!([{"op": "add", "path": path, "value": self.args_with_flag(name, value)}])
     }
 
-    /// The arguments with `--name=value`. Old mentions go, since a flag that takes a list adds up.
-    pub fn args_setting(&self, name: &str, value: &str) -> Vec<String> {
-        let old: Vec<_> = self.mentions(name).flat_map(|(words, _)| words).collect();
+    /// Removes earlier occurrences of the flag, because the values of a list flag accumulate.
+    pub fn args_with_flag(&self, name: &str, value: &str) -> Vec<String> {
+        let old: Vec<_> = self
+            .flag_occurrences(name)
+            .flat_map(|(words, _)| words)
+            .collect();
         let kept = (self.args().iter().enumerate()).filter(|(at, _)| !old.contains(at));
         let kept = kept.map(|(_, arg)| arg.clone());
         kept.chain([format!("--{name}={value}")]).collect()
@@ -125,8 +129,8 @@ impl Server {
         self.container.args.as_deref().unwrap_or_default()
     }
 
-    /// Which arguments each mention of `--name` takes up, and its value.
-    fn mentions(&self, name: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    /// The argument indexes and the value of each occurrence of `--name`.
+    fn flag_occurrences(&self, name: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
         let args = self.args();
         args.iter().enumerate().filter_map(move |(at, arg)| {
             let flag = arg.strip_prefix("--")?;
@@ -142,13 +146,13 @@ impl Server {
 
     #[cfg(test)]
     pub fn example(args: &[&str]) -> Self {
-        let labels = json!({"app.kubernetes.io/name": NAME});
-        Self::of(super::checks::object(json!({"spec": {
+        let labels = json!({"app.kubernetes.io/name": APP_NAME});
+        Self::from_deployment(super::checks::from_json(json!({"spec": {
             "selector": {"matchLabels": labels},
             "template": {"metadata": {"labels": labels}, "spec": {
-                "serviceAccountName": NAME,
+                "serviceAccountName": APP_NAME,
                 "containers": [{
-                    "name": NAME,
+                    "name": APP_NAME,
                     "image": "plimsoll:1",
                     "args": args,
                     "ports": [{"name": "https", "containerPort": 10250}],
@@ -166,19 +170,23 @@ mod tests {
 
     #[test]
     fn a_flag_is_read_and_replaced_in_every_spelling() {
-        let server = Server::example(&["serve", "--a-b=1", "--a-bc=2", "--a_b", "3", "--on"]);
-        assert_eq!(server.flag("a-b"), Some("3"));
-        assert_eq!(server.flag("on"), Some(""));
+        let server =
+            ServerDeployment::example(&["serve", "--a-b=1", "--a-bc=2", "--a_b", "3", "--on"]);
+        assert_eq!(server.flag_value("a-b"), Some("3"));
+        assert_eq!(server.flag_value("on"), Some(""));
         assert_eq!(
-            server.patch_setting("a-b", "4")[0]["value"],
+            server.set_flag_patch("a-b", "4")[0]["value"],
             json!(["serve", "--a-bc=2", "--on", "--a-b=4"])
         );
     }
 
     #[test]
     fn a_file_leads_to_the_secret_behind_it() {
-        let server = Server::example(&[]);
-        assert_eq!(server.secret_at("/tls/tls.crt"), Some(("own", "tls.crt")));
-        assert_eq!(server.secret_at("/tls2/tls.crt"), None);
+        let server = ServerDeployment::example(&[]);
+        assert_eq!(
+            server.secret_mounted_at("/tls/tls.crt"),
+            Some(("own", "tls.crt"))
+        );
+        assert_eq!(server.secret_mounted_at("/tls2/tls.crt"), None);
     }
 }

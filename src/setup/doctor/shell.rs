@@ -5,16 +5,16 @@ use serde_json::{Value, json};
 
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Command(String);
+pub struct ShellCommand(String);
 
-impl Command {
+impl ShellCommand {
     /// `words` is fixed text. What comes from the cluster goes through [`Command::arg`].
     pub fn new(words: &'static str) -> Self {
         Self(words.to_owned())
     }
 
     /// Prints objects, for kubectl to read from a pipe.
-    pub fn printing(objects: impl Iterator<Item: Serialize>) -> Self {
+    pub fn print_objects(objects: impl Iterator<Item: Serialize>) -> Self {
         Self::new("printf %s").args(objects.map(|it| json!(it).to_string()))
     }
 
@@ -34,8 +34,8 @@ impl Command {
         words.into_iter().fold(self, Self::arg)
     }
 
-    /// Continues the last word with fixed text that the shell is to expand.
-    pub fn followed_by(self, text: &'static str) -> Self {
+    /// Appends no space, so that a shell variable can complete the last argument.
+    pub fn append_unquoted(self, text: &'static str) -> Self {
         Self(self.0 + text)
     }
 
@@ -52,8 +52,8 @@ impl Command {
     }
 }
 
-impl From<Command> for String {
-    fn from(command: Command) -> Self {
+impl From<ShellCommand> for String {
+    fn from(command: ShellCommand) -> Self {
         command.0
     }
 }
@@ -65,26 +65,26 @@ pub struct Kubectl {
 }
 
 impl Kubectl {
-    pub(super) fn run(&self, words: &'static str) -> Command {
-        Command::new("kubectl")
+    pub(super) fn command(&self, words: &'static str) -> ShellCommand {
+        ShellCommand::new("kubectl")
             .args(&self.cluster_flags)
             .args(words.split(' '))
     }
 
-    pub(super) fn run_in(&self, namespace: &str, words: &'static str) -> Command {
-        Command::new("kubectl")
+    pub(super) fn command_in(&self, namespace: &str, words: &'static str) -> ShellCommand {
+        ShellCommand::new("kubectl")
             .args(&self.cluster_flags)
             .args(["-n", namespace])
             .args(words.split(' '))
     }
 
-    pub(super) fn stop_deployment(&self, namespace: &str, name: &str) -> Command {
-        self.run_in(namespace, "scale --replicas=0 deployment")
+    pub(super) fn scale_to_zero(&self, namespace: &str, name: &str) -> ShellCommand {
+        self.command_in(namespace, "scale --replicas=0 deployment")
             .arg(name)
     }
 
-    pub(super) fn plimsoll(&self, subcommand: &'static str) -> Command {
-        Command::new("plimsoll")
+    pub(super) fn plimsoll_command(&self, subcommand: &'static str) -> ShellCommand {
+        ShellCommand::new("plimsoll")
             .arg(subcommand)
             .args(&self.cluster_flags)
     }
@@ -97,7 +97,7 @@ mod tests {
     #[test]
     fn a_shell_reads_back_every_word() {
         let words = ["plain", "", "a b", "it's", "$(echo no)", "`a`;*", "~", "\\"];
-        let line = String::from(Command::new(r"printf '%s\n'").args(words));
+        let line = String::from(ShellCommand::new(r"printf '%s\n'").args(words));
         let output = std::process::Command::new("sh")
             .args(["-c", &line])
             .output();
@@ -108,7 +108,7 @@ mod tests {
     #[test]
     fn commands_go_to_the_cluster_that_was_examined() {
         let cluster_flags = vec!["--context=my prod".to_owned()];
-        let command = Kubectl { cluster_flags }.run_in("shop", "get pods");
+        let command = Kubectl { cluster_flags }.command_in("shop", "get pods");
         assert_eq!(
             String::from(command),
             "kubectl '--context=my prod' -n shop get pods"

@@ -1,21 +1,21 @@
-//! The report as a person reads it.
+//! Formats the report for a terminal.
 
 use std::fmt::{self, Display, Formatter};
 
 use super::{
-    finding::{Finding, Severity, count},
-    report::{CheckReport, Report, Status, Verdict},
+    finding::{Finding, Severity, pluralize},
+    report::{CheckReport, CheckStatus, DoctorReport, OverallHealth},
 };
 
 #[derive(Clone, Copy)]
-pub enum Palette {
+pub enum ColourMode {
     Plain,
     Colour,
 }
 
 /// The values are ANSI's codes.
 #[derive(Clone, Copy)]
-enum Ink {
+enum AnsiStyle {
     Bold = 1,
     Faint = 2,
     Red = 31,
@@ -23,26 +23,30 @@ enum Ink {
     Yellow = 33,
 }
 
-impl Palette {
-    fn paint(self, ink: Ink, text: impl Display) -> String {
+impl ColourMode {
+    fn apply_style(self, style: AnsiStyle, text: impl Display) -> String {
         match self {
             Self::Plain => text.to_string(),
-            Self::Colour => format!("\x1b[{}m{text}\x1b[0m", ink as u8),
+            Self::Colour => format!("\x1b[{}m{text}\x1b[0m", style as u8),
         }
     }
 }
 
-impl Report {
-    pub fn display(&self, palette: Palette) -> impl Display {
+impl DoctorReport {
+    pub fn display(&self, colours: ColourMode) -> impl Display {
         fmt::from_fn(move |f| {
             writeln!(f, "Plimsoll in namespace {}\n", self.namespace)?;
             for check in &self.checks {
-                write_check(f, check, palette)?;
+                write_check(f, check, colours)?;
             }
             for finding in self.findings() {
-                write_finding(f, finding, palette)?;
+                write_finding(f, finding, colours)?;
             }
-            writeln!(f, "\n{}", palette.paint(Ink::Bold, self.summary()))
+            writeln!(
+                f,
+                "\n{}",
+                colours.apply_style(AnsiStyle::Bold, self.summary())
+            )
         })
     }
 
@@ -53,39 +57,48 @@ impl Report {
     fn summary(&self) -> String {
         let number = |severity| self.findings().filter(|it| it.severity == severity).count();
         let faults = match self.verdict {
-            Verdict::Healthy => "No faults".to_owned(),
-            Verdict::Incomplete => "No faults in the checks that could run".to_owned(),
-            Verdict::Faulty => count(number(Severity::Fault), "fault"),
+            OverallHealth::Healthy => "No faults".to_owned(),
+            OverallHealth::Incomplete => "No faults in the checks that could run".to_owned(),
+            OverallHealth::Faulty => pluralize(number(Severity::Fault), "fault"),
         };
         match number(Severity::Warning) {
             0 => format!("{faults}."),
-            warnings => format!("{faults}; {}.", count(warnings, "warning")),
+            warnings => format!("{faults}; {}.", pluralize(warnings, "warning")),
         }
     }
 }
 
-fn write_check(f: &mut Formatter<'_>, check: &CheckReport, palette: Palette) -> fmt::Result {
-    let (ink, status) = match &check.status {
-        Status::Ok => (Ink::Green, "ok".to_owned()),
-        Status::Off { reason } => (Ink::Faint, format!("off: {reason}")),
-        Status::DryRun => (Ink::Yellow, "dry-run".to_owned()),
-        Status::Warning => (Ink::Yellow, "warning".to_owned()),
-        Status::Fault => (Ink::Red, "FAULT".to_owned()),
-        Status::Blocked { by } => (Ink::Faint, format!("blocked by {by}")),
-        Status::NotChecked { reason } => (Ink::Yellow, format!("not checked: {reason}")),
+fn write_check(f: &mut Formatter<'_>, check: &CheckReport, colours: ColourMode) -> fmt::Result {
+    let (style, status) = match &check.status {
+        CheckStatus::Ok => (AnsiStyle::Green, "ok".to_owned()),
+        CheckStatus::Off { reason } => (AnsiStyle::Faint, format!("off: {reason}")),
+        CheckStatus::DryRun => (AnsiStyle::Yellow, "dry-run".to_owned()),
+        CheckStatus::Warning => (AnsiStyle::Yellow, "warning".to_owned()),
+        CheckStatus::Fault => (AnsiStyle::Red, "FAULT".to_owned()),
+        CheckStatus::Blocked { by } => (AnsiStyle::Faint, format!("blocked by {by}")),
+        CheckStatus::NotChecked { reason } => (AnsiStyle::Yellow, format!("not checked: {reason}")),
     };
-    writeln!(f, "  {:<14}{}", check.name, palette.paint(ink, status))
+    writeln!(
+        f,
+        "  {:<14}{}",
+        check.name,
+        colours.apply_style(style, status)
+    )
 }
 
-fn write_finding(f: &mut Formatter<'_>, finding: &Finding, palette: Palette) -> fmt::Result {
-    let (ink, severity) = match finding.severity {
-        Severity::Warning => (Ink::Yellow, "warning"),
-        Severity::Fault => (Ink::Red, "fault"),
+fn write_finding(f: &mut Formatter<'_>, finding: &Finding, colours: ColourMode) -> fmt::Result {
+    let (style, severity) = match finding.severity {
+        Severity::Warning => (AnsiStyle::Yellow, "warning"),
+        Severity::Fault => (AnsiStyle::Red, "fault"),
     };
-    let label = palette.paint(ink, format_args!("{severity}[{}]", finding.id));
-    writeln!(f, "\n{label}: {}", palette.paint(Ink::Bold, &finding.cause))?;
+    let label = colours.apply_style(style, format_args!("{severity}[{}]", finding.id));
+    writeln!(
+        f,
+        "\n{label}: {}",
+        colours.apply_style(AnsiStyle::Bold, &finding.cause)
+    )?;
     if !finding.objects.is_empty() {
-        writeln!(f, "  Affects: {}", finding.some_objects())?;
+        writeln!(f, "  Affects: {}", finding.summarize_objects())?;
     }
     if let Some(evidence) = &finding.evidence {
         writeln!(f, "  Seen: {evidence}")?;

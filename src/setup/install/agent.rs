@@ -1,4 +1,4 @@
-//! The agent's part in an install.
+//! The install steps for the agent's DaemonSet.
 
 use std::time::Duration;
 
@@ -10,37 +10,41 @@ use kube::{
 };
 
 use super::{
-    progress::{Attempt, say, wait_for},
-    upgrade::{OldSettings, permit},
+    progress::{KubeResultExt, print_progress, wait_for},
+    upgrade::{OldSettingsPolicy, ensure_drop_allowed},
 };
 use crate::setup::{
     agent_events,
-    list::list,
-    manifests::{AgentOptions, Namespace, flag_name, kind},
+    list::list_objects,
+    manifests::{AgentOptions, Namespace, flag_name, kind_of},
 };
 
 /// Keeps a forgotten flag from silently taking the agent, or one of its settings, off every node.
-pub async fn ensure_kept(
+pub async fn ensure_flags_kept(
     client: &Client,
     namespace: &Namespace,
     workload: &[DynamicObject],
-    old_settings: OldSettings,
+    old_settings: OldSettingsPolicy,
 ) -> Result<()> {
-    let live = daemon_sets(client, namespace)
+    let live = daemon_set_api(client, namespace)
         .get_opt(AgentOptions::NAME)
         .await;
     let live = live.or_cannot("look for an earlier agent")?;
-    let wanted = workload.iter().find(|it| kind(it) == "DaemonSet");
+    let wanted = workload.iter().find(|it| kind_of(it) == "DaemonSet");
     let wanted = wanted.cloned().map(DynamicObject::try_parse).transpose()?;
-    permit(
-        &lost_flags(&arguments(live), &arguments(wanted)),
+    ensure_drop_allowed(
+        &dropped_flags(&container_args(live), &container_args(wanted)),
         old_settings,
     )
 }
 
 /// Waits for one new pod, not for all: a large cluster takes long, and may have nodes that are down.
-pub async fn wait(client: &Client, namespace: &Namespace, timeout: Duration) -> Result<()> {
-    let api = daemon_sets(client, namespace);
+pub async fn wait_for_rollout(
+    client: &Client,
+    namespace: &Namespace,
+    timeout: Duration,
+) -> Result<()> {
+    let api = daemon_set_api(client, namespace);
     wait_for("the agent", timeout, async || {
         let agent = api.get(AgentOptions::NAME).await?;
         let status = agent.status.unwrap_or_default();
@@ -51,7 +55,7 @@ pub async fn wait(client: &Client, namespace: &Namespace, timeout: Duration) -> 
         let wanted = status.desired_number_scheduled;
         let new = status.updated_number_scheduled.unwrap_or(0);
         let unavailable = status.number_unavailable.unwrap_or(0);
-        // With more new pods than unavailable ones, one of the new is available.
+        // If there are more new pods than unavailable ones, at least one new pod is available.
         ensure!(
             wanted == 0 || new > unavailable,
             "{new} of {wanted} pods are new, and {unavailable} unavailable; see `kubectl describe daemonset/{} -n {namespace}`",
@@ -61,39 +65,44 @@ pub async fn wait(client: &Client, namespace: &Namespace, timeout: Duration) -> 
     })
     .await?;
     if let Err(error) = warn_of_metadata_failures(client, namespace).await {
-        say(format!("warning: {error}"));
+        print_progress(format!("warning: {error}"));
     }
     Ok(())
 }
 
-/// A pod runs whether or not its node has a metadata service.
+/// The pod is Ready even if it cannot read the metadata service, so the rollout does not show this.
 async fn warn_of_metadata_failures(client: &Client, namespace: &Namespace) -> Result<()> {
     let api = Api::<Pod>::namespaced(client.clone(), namespace.as_str());
     let pods = api
         .list(&ListParams::default().labels(AgentOptions::SELECTOR))
         .await;
     let pods = pods.or_cannot("list the agent's pods")?.items;
-    let events = list(client, agent_events::PATH, &agent_events::selector()).await;
+    let events = list_objects(
+        client,
+        agent_events::NODE_EVENTS_PATH,
+        &agent_events::list_params(),
+    )
+    .await;
     let events = events.or_cannot("read the agent's Events")?;
     if let Some((node, words)) = agent_events::metadata_failures(&pods, &events).pop_first() {
-        say(format!(
+        print_progress(format!(
             "warning: the agent on {node} would miss a notice. {words}. `plimsoll doctor` names every such node."
         ));
     }
     Ok(())
 }
 
-fn daemon_sets(client: &Client, namespace: &Namespace) -> Api<DaemonSet> {
+fn daemon_set_api(client: &Client, namespace: &Namespace) -> Api<DaemonSet> {
     Api::namespaced(client.clone(), namespace.as_str())
 }
 
-fn arguments(agent: Option<DaemonSet>) -> Vec<String> {
+fn container_args(agent: Option<DaemonSet>) -> Vec<String> {
     let container = agent.and_then(|it| it.spec?.template.spec?.containers.into_iter().next());
     container.and_then(|it| it.args).unwrap_or_default()
 }
 
-/// As `install` takes them. A flag may change its value, but not vanish.
-fn lost_flags(live: &[String], wanted: &[String]) -> Vec<String> {
+/// Returns them as flags of `install`. A flag whose value has changed does not count as dropped.
+fn dropped_flags(live: &[String], wanted: &[String]) -> Vec<String> {
     let cloud = live.iter().find_map(|it| it.strip_prefix("--cloud="));
     if wanted.is_empty() {
         return Vec::from_iter(cloud.map(|cloud| format!("--agent={cloud}")));
@@ -141,7 +150,7 @@ mod tests {
                 "--agent-arg=--port=2",
             ),
         ] {
-            assert_eq!(lost_flags(&words(live), &words(wanted)), words(lost));
+            assert_eq!(dropped_flags(&words(live), &words(wanted)), words(lost));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Puts Plimsoll into a cluster that has tenants, and takes it out, without failing their queries.
+//! Installs and uninstalls Plimsoll in a live cluster, without failing metrics queries.
 //!
 //! Every step can be repeated, so an interrupted run is finished by running it again.
 
@@ -10,8 +10,8 @@ mod provider;
 mod registrar;
 mod removal;
 mod rollout;
-mod trial;
 mod upgrade;
+mod verify;
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -20,44 +20,49 @@ use k8s_openapi::api::apps::v1::Deployment;
 use kube::{Client, Resource, ResourceExt, api::DynamicObject};
 
 use self::{
-    progress::{Attempt, say},
-    provider::Claim,
-    registrar::Registrar,
+    progress::{KubeResultExt, print_progress},
+    provider::PlannedApiService,
+    registrar::ApiRegistrar,
 };
 pub use self::{
-    provider::TakeOver,
-    removal::{UserData, uninstall},
-    upgrade::OldSettings,
+    provider::TakeOverPolicy,
+    removal::{UserDataPolicy, uninstall},
+    upgrade::OldSettingsPolicy,
 };
 use super::{
     kotary,
-    list::list,
-    manifests::{self, NAME, Options, is_api_service, is_crd},
+    list::list_objects,
+    manifests::{self, APP_NAME, InstallOptions, is_api_service, is_crd},
 };
 use crate::model::Controller;
 
 pub async fn install(
     client: &Client,
-    options: &Options,
-    take_over: TakeOver,
-    old_settings: OldSettings,
+    options: &InstallOptions,
+    take_over: TakeOverPolicy,
+    old_settings: OldSettingsPolicy,
     timeout: Duration,
 ) -> Result<()> {
     let namespace = &options.namespace;
-    let registrar = Registrar::new(client, namespace);
+    let registrar = ApiRegistrar::new(client, namespace);
     let wanted = manifests::render(options)?;
-    let mut unwanted = manifests::catalog(namespace)?;
-    unwanted.retain(|it| !is_crd(it) && !wanted.iter().any(|kept| objects::are_same(it, kept)));
+    let mut unwanted = manifests::all_possible_objects(namespace)?;
+    unwanted.retain(|it| {
+        !is_crd(it)
+            && !wanted
+                .iter()
+                .any(|kept| objects::same_kind_and_name(it, kept))
+    });
     let (api_services, workload): (Vec<_>, Vec<_>) = wanted.into_iter().partition(is_api_service);
 
-    // Whatever can refuse does so before the first change.
+    // Run every check that can refuse the install before making the first change.
     owner::ensure_manageable(client, namespace).await?;
-    upgrade::ensure_safe(client, options, &workload, old_settings).await?;
-    agent::ensure_kept(client, namespace, &workload, old_settings).await?;
-    let claims = survey(&registrar, api_services).await?;
-    provider::permit(&claims, take_over)?;
-    let releases = registrar.plan_releases(&unwanted).await?;
-    if options.runs(Controller::Quota) {
+    upgrade::ensure_safe_upgrade(client, options, &workload, old_settings).await?;
+    agent::ensure_flags_kept(client, namespace, &workload, old_settings).await?;
+    let claims = read_current_providers(&registrar, api_services).await?;
+    provider::ensure_take_over_allowed(&claims, take_over)?;
+    let releases = registrar.plan_deregistrations(&unwanted).await?;
+    if options.enables(Controller::Quota) {
         warn_of_kotary(client).await?;
     }
 
@@ -68,40 +73,46 @@ pub async fn install(
     for object in &workload {
         objects::apply(client, object).await?;
     }
-    let authority = rollout::wait(client, namespace, timeout).await?;
+    let authority = rollout::wait_until_ready(client, namespace, timeout).await?;
     for group in claims.chunk_by(|a, b| a.group == b.group) {
-        registrar.register(group, &authority).await?;
+        registrar.register_group(group, &authority).await?;
     }
 
     // Last, because the replicas that were just replaced may have needed these.
-    registrar.release(&releases).await?;
+    registrar.deregister_all(&releases).await?;
     for object in unwanted.iter().rev().filter(|it| !is_api_service(it)) {
         objects::delete(client, object).await?;
     }
-    objects::prune_quota_config_rights(client, &workload).await?;
+    objects::prune_quota_config_rbac(client, &workload).await?;
     if options.agent.is_some() {
-        agent::wait(client, namespace, timeout).await?;
+        agent::wait_for_rollout(client, namespace, timeout).await?;
     }
-    say(format!("Plimsoll is running in {namespace}."));
+    print_progress(format!("Plimsoll is running in {namespace}."));
     Ok(())
 }
 
 async fn warn_of_kotary(client: &Client) -> Result<()> {
     let deployments = Deployment::url_path(&(), None);
-    let found = kotary::running(async |which| list(client, &deployments, &which).await).await;
+    let found =
+        kotary::find_running(async |which| list_objects(client, &deployments, &which).await).await;
     for (namespace, name) in found.or_cannot("look for Kotary")? {
         let stop = format!("kubectl -n {namespace} scale --replicas=0 deployment {name}");
-        say(format!("warning: {} Stop it: {stop}", kotary::WARNING));
+        print_progress(format!(
+            "warning: {} Stop it: {stop}",
+            kotary::CONFLICT_WARNING
+        ));
     }
     Ok(())
 }
 
-/// Says who serves each API now.
-async fn survey(registrar: &Registrar<'_>, wanted: Vec<DynamicObject>) -> Result<Vec<Claim>> {
+async fn read_current_providers(
+    registrar: &ApiRegistrar<'_>,
+    wanted: Vec<DynamicObject>,
+) -> Result<Vec<PlannedApiService>> {
     let mut claims = Vec::new();
     for object in wanted {
-        let claim = registrar.claim(object).await?;
-        say(format!("{} is served by {}", claim.name, claim.provider));
+        let claim = registrar.plan_registration(object).await?;
+        print_progress(format!("{} is served by {}", claim.name, claim.provider));
         claims.push(claim);
     }
     Ok(claims)

@@ -13,48 +13,48 @@ use kube::{
     },
 };
 
-use super::progress::{Attempt, say};
-use crate::setup::manifests::{QUOTA_CONFIG_ROLE, is_shared, kind};
+use super::progress::{KubeResultExt, print_progress};
+use crate::setup::manifests::{QUOTA_CONFIG_ROLE, has_keep_policy, kind_of};
 
 const FIELD_MANAGER: &str = "plimsoll-install";
 
-pub fn are_same(a: &DynamicObject, b: &DynamicObject) -> bool {
-    kind(a) == kind(b) && a.metadata.name == b.metadata.name
+pub fn same_kind_and_name(a: &DynamicObject, b: &DynamicObject) -> bool {
+    kind_of(a) == kind_of(b) && a.metadata.name == b.metadata.name
 }
 
 pub async fn apply(client: &Client, object: &DynamicObject) -> Result<()> {
-    if is_shared(object) {
-        let existing = api(client, object)?
+    if has_keep_policy(object) {
+        let existing = dynamic_api(client, object)?
             .get_metadata_opt(&object.name_any())
             .await;
-        if (existing.or_cannot(&format!("read {}", title(object)))?).is_some() {
+        if (existing.or_cannot(&format!("read {}", kind_and_name(object)))?).is_some() {
             return Ok(());
         }
     }
     let params = PatchParams::apply(FIELD_MANAGER).force();
-    api(client, object)?
+    dynamic_api(client, object)?
         .patch(&object.name_any(), &params, &Patch::Apply(object))
         .await
-        .or_cannot(&format!("apply {}", title(object)))?;
-    say(format!("applied {}", title(object)));
+        .or_cannot(&format!("apply {}", kind_and_name(object)))?;
+    print_progress(format!("applied {}", kind_and_name(object)));
     Ok(())
 }
 
 /// An object that is not there is no error.
 pub async fn delete(client: &Client, object: &DynamicObject) -> Result<()> {
-    let deleted = api(client, object)?
+    let deleted = dynamic_api(client, object)?
         .delete_opt(&object.name_any(), &DeleteParams::background())
         .await
-        .or_cannot(&format!("delete {}", title(object)))?;
+        .or_cannot(&format!("delete {}", kind_and_name(object)))?;
     if deleted.is_some() {
-        say(format!("deleted {}", title(object)));
+        print_progress(format!("deleted {}", kind_and_name(object)));
     }
     Ok(())
 }
 
-/// Deletes the rights to a ConfigMap of `--quota-config` that are not among `wanted`. No manifest
-/// says where an earlier install has put them.
-pub async fn prune_quota_config_rights(client: &Client, wanted: &[DynamicObject]) -> Result<()> {
+/// Deletes the Roles and bindings for `--quota-config` that are not in `wanted`. They are searched
+/// for, because an earlier install may have put them in any namespace.
+pub async fn prune_quota_config_rbac(client: &Client, wanted: &[DynamicObject]) -> Result<()> {
     let which = ListParams::default().fields(&format!("metadata.name={QUOTA_CONFIG_ROLE}"));
     for resource in [
         ApiResource::erase::<RoleBinding>(&()),
@@ -69,7 +69,7 @@ pub async fn prune_quota_config_rights(client: &Client, wanted: &[DynamicObject]
             let found = DynamicObject::new(QUOTA_CONFIG_ROLE, &resource)
                 .within(&found.namespace().unwrap_or_default());
             if !(wanted.iter())
-                .any(|it| are_same(it, &found) && it.namespace() == found.namespace())
+                .any(|it| same_kind_and_name(it, &found) && it.namespace() == found.namespace())
             {
                 delete(client, &found).await?;
             }
@@ -78,7 +78,7 @@ pub async fn prune_quota_config_rights(client: &Client, wanted: &[DynamicObject]
     Ok(())
 }
 
-/// The namespace is no part of the install: others may move in, so nothing ever deletes it.
+/// Other workloads may share the namespace, so `uninstall` never deletes it.
 pub async fn ensure_namespace(client: &Client, namespace: &str) -> Result<()> {
     let api = Api::<core::Namespace>::all(client.clone());
     let existing = api.get_metadata_opt(namespace).await;
@@ -92,12 +92,12 @@ pub async fn ensure_namespace(client: &Client, namespace: &str) -> Result<()> {
         };
         let created = api.create(&PostParams::default(), &object).await;
         created.or_cannot("create the namespace")?;
-        say(format!("created namespace/{namespace}"));
+        print_progress(format!("created namespace/{namespace}"));
     }
     Ok(())
 }
 
-fn api(client: &Client, object: &DynamicObject) -> Result<Api<DynamicObject>> {
+fn dynamic_api(client: &Client, object: &DynamicObject) -> Result<Api<DynamicObject>> {
     let types = object.types.as_ref().context("an object has no kind")?;
     let resource = ApiResource::from_gvk(&GroupVersionKind::try_from(types)?);
     Ok(match &object.metadata.namespace {
@@ -106,6 +106,6 @@ fn api(client: &Client, object: &DynamicObject) -> Result<Api<DynamicObject>> {
     })
 }
 
-fn title(object: &DynamicObject) -> String {
-    format!("{}/{}", kind(object).to_lowercase(), object.name_any())
+fn kind_and_name(object: &DynamicObject) -> String {
+    format!("{}/{}", kind_of(object).to_lowercase(), object.name_any())
 }

@@ -1,21 +1,21 @@
-//! A cluster has room for one install, since its cluster roles and APIServices have fixed names.
+//! A cluster can have only one install, since its `ClusterRoles` and APIServices have fixed names.
 
 use anyhow::{Result, bail, ensure};
 use k8s_openapi::api::rbac::v1::ClusterRoleBinding;
 use kube::{Api, Client, ResourceExt};
 
-use super::{NAME, progress::Attempt};
+use super::{APP_NAME, progress::KubeResultExt};
 use crate::setup::manifests::Namespace;
 
 /// Fails if the cluster's install is in another namespace, or is Helm's.
 pub async fn ensure_manageable(client: &Client, namespace: &Namespace) -> Result<()> {
     let bindings = Api::<ClusterRoleBinding>::all(client.clone());
-    let found = bindings.get_opt(NAME).await;
+    let found = bindings.get_opt(APP_NAME).await;
     let found = found.or_cannot("look for an earlier install")?;
-    found.map_or(Ok(()), |binding| judge(&binding, namespace))
+    found.map_or(Ok(()), |binding| check_install_owner(&binding, namespace))
 }
 
-fn judge(binding: &ClusterRoleBinding, namespace: &Namespace) -> Result<()> {
+fn check_install_owner(binding: &ClusterRoleBinding, namespace: &Namespace) -> Result<()> {
     ensure!(
         !binding
             .annotations()
@@ -23,7 +23,7 @@ fn judge(binding: &ClusterRoleBinding, namespace: &Namespace) -> Result<()> {
         "Helm manages this cluster's Plimsoll; use `helm upgrade` or `helm uninstall`"
     );
     let mut subjects = binding.subjects.iter().flatten();
-    let account = subjects.find(|it| it.kind == "ServiceAccount" && it.name == NAME);
+    let account = subjects.find(|it| it.kind == "ServiceAccount" && it.name == APP_NAME);
     match account.and_then(|it| it.namespace.as_ref()?.parse::<Namespace>().ok()) {
         Some(home) if home != *namespace => {
             bail!("Plimsoll is installed in {home}, not {namespace}; pass --namespace {home}")

@@ -11,19 +11,19 @@ use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::NAME;
+use super::APP_NAME;
 use crate::setup::manifests::Namespace;
 
-/// Holds a [`Previous`] as JSON.
-const PREVIOUS: &str = "plimsoll.dev/previous-provider";
+/// The annotation that holds a [`PreviousProvider`] as JSON.
+const PREVIOUS_PROVIDER_KEY: &str = "plimsoll.dev/previous-provider";
 /// With one of these, an operator such as cert-manager keeps writing the old `caBundle`.
-const CA_INJECTORS: [&str; 2] = [
+const CA_INJECTOR_PREFIXES: [&str; 2] = [
     "cert-manager.io/inject-",
     "service.beta.openshift.io/inject-cabundle",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum TakeOver {
+pub enum TakeOverPolicy {
     Allowed,
     Refused,
 }
@@ -35,7 +35,7 @@ pub struct ServiceName {
 }
 
 impl ServiceName {
-    fn of(spec: &APIServiceSpec) -> Option<Self> {
+    fn from_spec(spec: &APIServiceSpec) -> Option<Self> {
         let service = spec.service.clone()?;
         Some(Self {
             namespace: service.namespace?,
@@ -52,31 +52,31 @@ impl fmt::Display for ServiceName {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Provider {
+pub enum ApiProvider {
     Nobody,
     Plimsoll,
     Other(ServiceName),
-    /// One that the add-on manager would put straight back, as on GKE and AKS.
+    /// The add-on manager would revert a take-over, as on GKE and AKS.
     Addon(ServiceName),
     ApiServer,
 }
 
-impl Provider {
-    pub fn of(live: Option<&APIService>, namespace: &Namespace) -> Self {
+impl ApiProvider {
+    pub fn from_api_service(live: Option<&APIService>, namespace: &Namespace) -> Self {
         let Some(live) = live else {
             return Self::Nobody;
         };
         let mode = live.labels().get("addonmanager.kubernetes.io/mode");
-        match live.spec.as_ref().and_then(ServiceName::of) {
+        match live.spec.as_ref().and_then(ServiceName::from_spec) {
             None => Self::ApiServer,
-            Some(it) if it.name == NAME && it.namespace == namespace.as_str() => Self::Plimsoll,
+            Some(it) if it.name == APP_NAME && it.namespace == namespace.as_str() => Self::Plimsoll,
             Some(it) if mode.is_some_and(|mode| mode == "Reconcile") => Self::Addon(it),
             Some(it) => Self::Other(it),
         }
     }
 }
 
-impl fmt::Display for Provider {
+impl fmt::Display for ApiProvider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Nobody => f.write_str("nobody"),
@@ -89,23 +89,26 @@ impl fmt::Display for Provider {
 }
 
 /// One version of an API that Plimsoll is to serve, and who serves it now.
-pub struct Claim {
+pub struct PlannedApiService {
     pub name: String,
     pub group: String,
     pub version: String,
-    pub wanted: APIService,
-    pub provider: Provider,
+    pub desired: APIService,
+    pub provider: ApiProvider,
 }
 
-pub fn permit(claims: &[Claim], take_over: TakeOver) -> Result<()> {
-    for Claim { name, provider, .. } in claims {
+pub fn ensure_take_over_allowed(
+    claims: &[PlannedApiService],
+    take_over: TakeOverPolicy,
+) -> Result<()> {
+    for PlannedApiService { name, provider, .. } in claims {
         match provider {
-            Provider::Nobody | Provider::Plimsoll => {}
-            Provider::Other(_) => ensure!(
-                take_over == TakeOver::Allowed,
+            ApiProvider::Nobody | ApiProvider::Plimsoll => {}
+            ApiProvider::Other(_) => ensure!(
+                take_over == TakeOverPolicy::Allowed,
                 "{name} is served by {provider}; pass --take-over to replace it, or leave it out of --apis"
             ),
-            Provider::Addon(_) | Provider::ApiServer => bail!(
+            ApiProvider::Addon(_) | ApiProvider::ApiServer => bail!(
                 "{name} is served by {provider}, which would undo a take-over; leave it out of --apis"
             ),
         }
@@ -113,56 +116,62 @@ pub fn permit(claims: &[Claim], take_over: TakeOver) -> Result<()> {
     Ok(())
 }
 
-/// What a take-over replaced. It is kept on the APIService, so one write does both.
+/// Stored in an annotation of the APIService, so that one patch both takes over and records it.
 #[derive(Serialize, Deserialize)]
-pub struct Previous {
+pub struct PreviousProvider {
     spec: APIServiceSpec,
     annotations: BTreeMap<String, String>,
 }
 
-impl Previous {
-    pub fn recorded_on(live: &APIService) -> Result<Option<Self>> {
-        let record = live.annotations().get(PREVIOUS);
+impl PreviousProvider {
+    pub fn from_annotation(live: &APIService) -> Result<Option<Self>> {
+        let record = live.annotations().get(PREVIOUS_PROVIDER_KEY);
         let parsed = record.map(|it| serde_json::from_str(it)).transpose();
         let name = live.name_any();
-        parsed.with_context(|| format!("mend or remove the annotation {PREVIOUS} on {name}"))
+        parsed.with_context(|| {
+            format!("mend or remove the annotation {PREVIOUS_PROVIDER_KEY} on {name}")
+        })
     }
 
     pub fn service(&self) -> Option<ServiceName> {
-        ServiceName::of(&self.spec)
+        ServiceName::from_spec(&self.spec)
     }
 }
 
-pub fn take_over(live: &APIService, wanted: &APIService, authority: &ByteString) -> Result<Value> {
+pub fn take_over_patch(
+    live: &APIService,
+    wanted: &APIService,
+    authority: &ByteString,
+) -> Result<Value> {
     let mut annotations = live.annotations().clone();
-    annotations.retain(|key, _| CA_INJECTORS.iter().any(|it| key.starts_with(it)));
-    let previous = Previous {
+    annotations.retain(|key, _| CA_INJECTOR_PREFIXES.iter().any(|it| key.starts_with(it)));
+    let previous = PreviousProvider {
         spec: live.spec.clone().unwrap_or_default(),
         annotations,
     };
     let mut changes: Value = (previous.annotations.keys())
         .map(|key| (key, Value::Null))
         .collect();
-    changes[PREVIOUS] = serde_json::to_string(&previous)?.into();
-    let spec = verified(wanted, authority).spec.unwrap_or_default();
-    Ok(redirect(live, &spec, &changes))
+    changes[PREVIOUS_PROVIDER_KEY] = serde_json::to_string(&previous)?.into();
+    let spec = with_ca_bundle(wanted, authority).spec.unwrap_or_default();
+    Ok(switch_service_patch(live, &spec, &changes))
 }
 
-pub fn hand_back(live: &APIService, previous: &Previous) -> Value {
+pub fn hand_back_patch(live: &APIService, previous: &PreviousProvider) -> Value {
     let mut changes = json!(previous.annotations);
-    changes[PREVIOUS] = Value::Null;
-    redirect(live, &previous.spec, &changes)
+    changes[PREVIOUS_PROVIDER_KEY] = Value::Null;
+    switch_service_patch(live, &previous.spec, &changes)
 }
 
-pub fn verified(wanted: &APIService, authority: &ByteString) -> APIService {
+pub fn with_ca_bundle(wanted: &APIService, authority: &ByteString) -> APIService {
     let mut object = wanted.clone();
     object.spec.get_or_insert_default().ca_bundle = Some(authority.clone());
     object
 }
 
-/// A merge patch that changes the server and how it is verified together, so that no request sees
-/// one without the other. It applies only to the object as it was read.
-fn redirect(live: &APIService, to: &APIServiceSpec, annotations: &Value) -> Value {
+/// Changes the Service and its TLS settings in one patch, so that no request sees a mismatch. The
+/// `resourceVersion` makes the patch fail if the object has changed since it was read.
+fn switch_service_patch(live: &APIService, to: &APIServiceSpec, annotations: &Value) -> Value {
     json!({
         "metadata": {"resourceVersion": live.metadata.resource_version, "annotations": annotations},
         "spec": {

@@ -1,4 +1,4 @@
-//! Points APIServices at Plimsoll, and away again.
+//! Registers Plimsoll's APIServices, and deletes them or hands them back.
 
 use std::time::Duration;
 
@@ -13,34 +13,34 @@ use kube::{
 use serde_json::Value;
 
 use super::{
-    NAME,
-    progress::{Attempt, say, wait_for},
-    provider::{self, Claim, Previous, Provider, ServiceName},
+    APP_NAME,
+    progress::{KubeResultExt, print_progress, wait_for},
+    provider::{self, ApiProvider, PlannedApiService, PreviousProvider, ServiceName},
     rollout::has_ready_endpoint,
-    trial,
+    verify,
 };
 use crate::setup::manifests::{Namespace, is_api_service};
 
 /// Short, because an APIService that fails keeps every namespace from being deleted meanwhile.
-const ANSWER_PATIENCE: Duration = Duration::from_secs(45);
+const READY_TIMEOUT: Duration = Duration::from_secs(45);
 /// Enough to outlast the aggregator's own writes to an APIService.
-const WRITE_PATIENCE: Duration = Duration::from_secs(10);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Each API server learns of a change by its own watch, and none reports when it has.
-const PROPAGATION: Duration = Duration::from_secs(2);
+const PROPAGATION_DELAY: Duration = Duration::from_secs(2);
 
-pub struct Registrar<'a> {
+pub struct ApiRegistrar<'a> {
     client: &'a Client,
     api: Api<APIService>,
     namespace: &'a Namespace,
 }
 
-/// How Plimsoll gives up the APIService of this name.
-pub enum Release {
+/// The `String` is the APIService's name.
+pub enum Deregistration {
     Delete(String),
     HandBack(String, ServiceName),
 }
 
-impl<'a> Registrar<'a> {
+impl<'a> ApiRegistrar<'a> {
     pub fn new(client: &'a Client, namespace: &'a Namespace) -> Self {
         Self {
             client,
@@ -49,7 +49,7 @@ impl<'a> Registrar<'a> {
         }
     }
 
-    pub async fn claim(&self, object: DynamicObject) -> Result<Claim> {
+    pub async fn plan_registration(&self, object: DynamicObject) -> Result<PlannedApiService> {
         let wanted: APIService = object.try_parse()?;
         let (name, spec) = (wanted.name_any(), wanted.spec.clone().unwrap_or_default());
         let live = self
@@ -57,39 +57,45 @@ impl<'a> Registrar<'a> {
             .get_opt(&name)
             .await
             .or_cannot("read APIServices")?;
-        Ok(Claim {
-            provider: Provider::of(live.as_ref(), self.namespace),
+        Ok(PlannedApiService {
+            provider: ApiProvider::from_api_service(live.as_ref(), self.namespace),
             group: spec.group.unwrap_or_default(),
             version: spec.version.unwrap_or_default(),
             name,
-            wanted,
+            desired: wanted,
         })
     }
 
-    /// Serves all versions of one group, or leaves the group as it was.
-    pub async fn register(&self, group: &[Claim], authority: &ByteString) -> Result<()> {
-        // A version that nobody uses yet shows, at no risk, whether the others can be switched.
+    /// Registers all versions of the group, or rolls them all back.
+    pub async fn register_group(
+        &self,
+        group: &[PlannedApiService],
+        authority: &ByteString,
+    ) -> Result<()> {
+        // Register unused versions first: they show at no risk whether Plimsoll can serve the rest.
         let mut claims: Vec<_> = group.iter().collect();
-        claims.sort_by_key(|it| matches!(it.provider, Provider::Other(_)));
+        claims.sort_by_key(|it| matches!(it.provider, ApiProvider::Other(_)));
 
-        let incumbent = (group.iter()).find(|it| matches!(it.provider, Provider::Other(_)));
+        let old_provider = (group.iter()).find(|it| matches!(it.provider, ApiProvider::Other(_)));
 
         let mut undo = Vec::new();
         for claim in claims {
             let name = claim.name.clone();
             undo.extend(match &claim.provider {
-                Provider::Nobody => Some(Release::Delete(name)),
-                Provider::Other(service) => Some(Release::HandBack(name, service.clone())),
+                ApiProvider::Nobody => Some(Deregistration::Delete(name)),
+                ApiProvider::Other(service) => {
+                    Some(Deregistration::HandBack(name, service.clone()))
+                }
                 _ => None,
             });
-            if let Err(error) = self.serve(claim, incumbent, authority).await {
+            if let Err(error) = self.register_version(claim, old_provider, authority).await {
                 ensure!(
                     !undo.is_empty(),
-                    "{error:#}\n`plimsoll doctor` may say more. If an upgrade broke it: kubectl -n {} rollout undo deployment/{NAME}",
+                    "{error:#}\n`plimsoll doctor` may say more. If an upgrade broke it: kubectl -n {} rollout undo deployment/{APP_NAME}",
                     self.namespace
                 );
                 undo.reverse();
-                let undone = self.release(&undo).await;
+                let undone = self.deregister_all(&undo).await;
                 undone.with_context(|| format!("{error:#}; and undoing the change failed"))?;
                 bail!(
                     "{error:#}\n{} is as it was. `plimsoll doctor` may say more; then install again.",
@@ -100,122 +106,132 @@ impl<'a> Registrar<'a> {
         Ok(())
     }
 
-    async fn serve(
+    async fn register_version(
         &self,
-        claim: &Claim,
-        incumbent: Option<&Claim>,
+        claim: &PlannedApiService,
+        old_provider: Option<&PlannedApiService>,
         authority: &ByteString,
     ) -> Result<()> {
         let name = &claim.name;
         match &claim.provider {
-            Provider::Nobody => {
-                let object = provider::verified(&claim.wanted, authority);
+            ApiProvider::Nobody => {
+                let object = provider::with_ca_bundle(&claim.desired, authority);
                 let created = self.api.create(&PostParams::default(), &object).await;
                 created.or_cannot(&format!("register {name}"))?;
-                say(format!("registered {name}"));
+                print_progress(format!("registered {name}"));
             }
-            Provider::Other(service) => {
-                wait_for(name, WRITE_PATIENCE, async || {
+            ApiProvider::Other(service) => {
+                wait_for(name, WRITE_TIMEOUT, async || {
                     let live = self.api.get(name).await?;
-                    match Provider::of(Some(&live), self.namespace) {
-                        Provider::Plimsoll => Ok(()),
+                    match ApiProvider::from_api_service(Some(&live), self.namespace) {
+                        ApiProvider::Plimsoll => Ok(()),
                         now if now == claim.provider => {
-                            let patch = provider::take_over(&live, &claim.wanted, authority)?;
+                            let patch =
+                                provider::take_over_patch(&live, &claim.desired, authority)?;
                             self.patch(name, patch).await
                         }
                         now => bail!("it is now served by {now}"),
                     }
                 })
                 .await?;
-                say(format!("took {name} over from {service}"));
-                // Or the old provider's answers would pass for Plimsoll's.
-                tokio::time::sleep(PROPAGATION).await;
+                print_progress(format!("took {name} over from {service}"));
+                // Otherwise the old provider's responses could be mistaken for Plimsoll's.
+                tokio::time::sleep(PROPAGATION_DELAY).await;
             }
             _ => {}
         }
-        wait_for(name, ANSWER_PATIENCE, async || {
-            trial::run(self.client, claim, incumbent).await
+        wait_for(name, READY_TIMEOUT, async || {
+            verify::verify_api(self.client, claim, old_provider).await
         })
         .await
     }
 
     /// Decides what becomes of each APIService among `objects` that points at Plimsoll.
-    pub async fn plan_releases(&self, objects: &[DynamicObject]) -> Result<Vec<Release>> {
+    pub async fn plan_deregistrations(
+        &self,
+        objects: &[DynamicObject],
+    ) -> Result<Vec<Deregistration>> {
         let mut releases = Vec::new();
         for object in objects.iter().filter(|it| is_api_service(it)) {
             let name = object.name_any();
-            let Some(live) = self.own(&name).await.or_cannot("read APIServices")? else {
+            let Some(live) = self
+                .get_if_ours(&name)
+                .await
+                .or_cannot("read APIServices")?
+            else {
                 continue;
             };
-            let heir = Previous::recorded_on(&live)?.and_then(|it| it.service());
-            releases.push(match heir {
-                Some(heir) if self.can_inherit(&name, &heir).await? => {
-                    Release::HandBack(name, heir)
+            let owner = PreviousProvider::from_annotation(&live)?.and_then(|it| it.service());
+            releases.push(match owner {
+                Some(owner) if self.can_hand_back(&name, &owner).await? => {
+                    Deregistration::HandBack(name, owner)
                 }
-                _ => Release::Delete(name),
+                _ => Deregistration::Delete(name),
             });
         }
         Ok(releases)
     }
 
     /// False if the Service is gone; an error if it is there but could not answer.
-    async fn can_inherit(&self, api: &str, heir: &ServiceName) -> Result<bool> {
-        let action = format!("check on {heir}");
-        let services = Api::<Service>::namespaced(self.client.clone(), &heir.namespace);
-        let Some(service) = services.get_opt(&heir.name).await.or_cannot(&action)? else {
+    async fn can_hand_back(&self, api: &str, owner: &ServiceName) -> Result<bool> {
+        let action = format!("check on {owner}");
+        let services = Api::<Service>::namespaced(self.client.clone(), &owner.namespace);
+        let Some(service) = services.get_opt(&owner.name).await.or_cannot(&action)? else {
             return Ok(false);
         };
         let is_external = service.spec.is_some_and(|it| it.external_name.is_some());
-        let has_endpoint = has_ready_endpoint(self.client, &heir.namespace, &heir.name).await;
+        let has_endpoint = has_ready_endpoint(self.client, &owner.namespace, &owner.name).await;
         ensure!(
             is_external || has_endpoint.or_cannot(&action)?,
-            "{api} would go back to {heir}, which has no ready pod; start it, or delete that Service"
+            "{api} would go back to {owner}, which has no ready pod; start it, or delete that Service"
         );
         Ok(true)
     }
 
     /// Returns once no more requests for these APIs come to Plimsoll.
-    pub async fn release(&self, releases: &[Release]) -> Result<()> {
+    pub async fn deregister_all(&self, releases: &[Deregistration]) -> Result<()> {
         for release in releases {
-            let (Release::Delete(name) | Release::HandBack(name, _)) = release;
-            wait_for(name, WRITE_PATIENCE, async || {
-                match self.own(name).await? {
-                    Some(live) => self.give_up(&live, release).await,
+            let (Deregistration::Delete(name) | Deregistration::HandBack(name, _)) = release;
+            wait_for(name, WRITE_TIMEOUT, async || {
+                match self.get_if_ours(name).await? {
+                    Some(live) => self.deregister(&live, release).await,
                     None => Ok(()),
                 }
             })
             .await?;
         }
         if !releases.is_empty() {
-            tokio::time::sleep(PROPAGATION).await;
+            tokio::time::sleep(PROPAGATION_DELAY).await;
         }
         Ok(())
     }
 
-    async fn give_up(&self, live: &APIService, release: &Release) -> Result<()> {
+    async fn deregister(&self, live: &APIService, release: &Deregistration) -> Result<()> {
         match release {
-            Release::Delete(name) => {
+            Deregistration::Delete(name) => {
                 let unchanged = DeleteParams::default().preconditions(Preconditions {
                     resource_version: live.resource_version(),
                     uid: live.uid(),
                 });
                 self.api.delete(name, &unchanged).await?;
-                say(format!("deleted apiservice/{name}"));
+                print_progress(format!("deleted apiservice/{name}"));
             }
-            Release::HandBack(name, heir) => {
-                let previous = Previous::recorded_on(live)?;
+            Deregistration::HandBack(name, owner) => {
+                let previous = PreviousProvider::from_annotation(live)?;
                 let previous = previous.context("the record of its previous provider is gone")?;
-                self.patch(name, provider::hand_back(live, &previous))
+                self.patch(name, provider::hand_back_patch(live, &previous))
                     .await?;
-                say(format!("handed {name} back to {heir}"));
+                print_progress(format!("handed {name} back to {owner}"));
             }
         }
         Ok(())
     }
 
-    async fn own(&self, name: &str) -> kube::Result<Option<APIService>> {
+    async fn get_if_ours(&self, name: &str) -> kube::Result<Option<APIService>> {
         let live = self.api.get_opt(name).await?;
-        Ok(live.filter(|it| Provider::of(Some(it), self.namespace) == Provider::Plimsoll))
+        Ok(live.filter(|it| {
+            ApiProvider::from_api_service(Some(it), self.namespace) == ApiProvider::Plimsoll
+        }))
     }
 
     async fn patch(&self, name: &str, patch: Value) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Takes Plimsoll out of a cluster.
+//! Uninstalls Plimsoll.
 
 use std::time::Duration;
 
@@ -10,62 +10,74 @@ use kube::{
 };
 
 use super::{
-    NAME, objects, owner,
-    progress::{say, wait_for},
-    registrar::Registrar,
+    APP_NAME, objects, owner,
+    progress::{print_progress, wait_for},
+    registrar::ApiRegistrar,
     rollout,
 };
 use crate::{
-    model::quota::LEDGER,
-    setup::manifests::{self, Namespace, is_api_service, is_crd, is_shared, kind},
+    model::quota::RESERVATIONS_LEASE,
+    setup::manifests::{self, Namespace, has_keep_policy, is_api_service, is_crd, kind_of},
 };
 
 /// Twice a pod's grace period.
-const EXIT_PATIENCE: Duration = Duration::from_mins(1);
+const POD_EXIT_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// What becomes of the CRDs, the objects in them, and the `plimsoll` ConfigMap.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum UserData {
+pub enum UserDataPolicy {
     Keep,
     Delete,
 }
 
-pub async fn uninstall(client: &Client, namespace: &Namespace, user_data: UserData) -> Result<()> {
+pub async fn uninstall(
+    client: &Client,
+    namespace: &Namespace,
+    user_data: UserDataPolicy,
+) -> Result<()> {
     owner::ensure_manageable(client, namespace).await?;
-    let mut doomed = manifests::catalog(namespace)?;
-    let registrar = Registrar::new(client, namespace);
-    let releases = registrar.plan_releases(&doomed).await?;
-    registrar.release(&releases).await?;
+    let mut to_delete = manifests::all_possible_objects(namespace)?;
+    let registrar = ApiRegistrar::new(client, namespace);
+    let releases = registrar.plan_deregistrations(&to_delete).await?;
+    registrar.deregister_all(&releases).await?;
 
-    doomed.retain(|it| !is_api_service(it) && !is_shared(it));
-    doomed.extend([NAME, LEDGER].map(|it| named::<Lease>(it, namespace)));
+    to_delete.retain(|it| !is_api_service(it) && !has_keep_policy(it));
+    to_delete
+        .extend([APP_NAME, RESERVATIONS_LEASE].map(|it| object_reference::<Lease>(it, namespace)));
     match user_data {
-        UserData::Keep => doomed.retain(|it| !is_crd(it)),
-        UserData::Delete => doomed.push(named::<ConfigMap>(NAME, namespace)),
+        UserDataPolicy::Keep => to_delete.retain(|it| !is_crd(it)),
+        UserDataPolicy::Delete => {
+            to_delete.push(object_reference::<ConfigMap>(APP_NAME, namespace));
+        }
     }
 
-    // The replicas go first: they need their rights to stop cleanly, and would make a new Lease.
-    for deployment in doomed.extract_if(.., |it| kind(it) == "Deployment") {
+    // Stop the replicas first: they need their RBAC to shut down, and would recreate the Lease.
+    for deployment in to_delete.extract_if(.., |it| kind_of(it) == "Deployment") {
         objects::delete(client, &deployment).await?;
     }
-    let stopped = wait_for("the replicas to stop", EXIT_PATIENCE, async || {
-        let left = rollout::pods(client, namespace.as_str()).await?.len();
+    let stopped = wait_for("the replicas to stop", POD_EXIT_TIMEOUT, async || {
+        let left = rollout::list_server_pods(client, namespace.as_str())
+            .await?
+            .len();
         ensure!(left == 0, "{left} left");
         Ok(())
     });
     if let Err(error) = stopped.await {
         // A pod on a lost node stays for as long as the node does.
-        say(format!("{error}; going on"));
+        print_progress(format!("{error}; going on"));
     }
-    for object in doomed.iter().rev() {
+    for object in to_delete.iter().rev() {
         objects::delete(client, object).await?;
     }
-    objects::prune_quota_config_rights(client, &[]).await?;
-    say(format!("Nothing of Plimsoll runs in {namespace}."));
+    objects::prune_quota_config_rbac(client, &[]).await?;
+    print_progress(format!("Nothing of Plimsoll runs in {namespace}."));
     Ok(())
 }
 
-/// An object that goes with an install, though no manifest has it.
-fn named<K: Resource<DynamicType = ()>>(name: &str, namespace: &Namespace) -> DynamicObject {
+/// For objects that belong to an install but are in no manifest.
+fn object_reference<K: Resource<DynamicType = ()>>(
+    name: &str,
+    namespace: &Namespace,
+) -> DynamicObject {
     DynamicObject::new(name, &ApiResource::erase::<K>(&())).within(namespace.as_str())
 }

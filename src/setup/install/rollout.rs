@@ -13,26 +13,30 @@ use k8s_openapi::{
 };
 use kube::{Api, Client, api::ListParams};
 
-use super::{NAME, progress::wait_for};
-use crate::setup::manifests::{Namespace, SELECTOR};
+use super::{APP_NAME, progress::wait_for};
+use crate::setup::manifests::{Namespace, SERVER_SELECTOR};
 
-const SECRET: &str = "plimsoll-tls";
+const TLS_SECRET: &str = "plimsoll-tls";
 
 /// Returns the CA bundle that verifies the replicas.
-pub async fn wait(client: &Client, namespace: &Namespace, timeout: Duration) -> Result<ByteString> {
+pub async fn wait_until_ready(
+    client: &Client,
+    namespace: &Namespace,
+    timeout: Duration,
+) -> Result<ByteString> {
     let namespace = namespace.as_str();
     let deployments = Api::<Deployment>::namespaced(client.clone(), namespace);
     let secrets = Api::<Secret>::namespaced(client.clone(), namespace);
     let can_answer = async || {
-        judge(
-            &deployments.get(NAME).await?,
-            &pods(client, namespace).await?,
+        ensure_rolled_out(
+            &deployments.get(APP_NAME).await?,
+            &list_server_pods(client, namespace).await?,
         )?;
         ensure!(
-            has_ready_endpoint(client, namespace, NAME).await?,
+            has_ready_endpoint(client, namespace, APP_NAME).await?,
             "the Service has no endpoint yet"
         );
-        let mut data = secrets.get(SECRET).await?.data.unwrap_or_default();
+        let mut data = secrets.get(TLS_SECRET).await?.data.unwrap_or_default();
         data.remove("ca.crt").context("there is no certificate yet")
     };
     let outcome = wait_for("the replicas", timeout, can_answer).await;
@@ -41,8 +45,8 @@ pub async fn wait(client: &Client, namespace: &Namespace, timeout: Duration) -> 
     })
 }
 
-pub async fn pods(client: &Client, namespace: &str) -> kube::Result<Vec<Pod>> {
-    let selected = ListParams::default().labels(SELECTOR);
+pub async fn list_server_pods(client: &Client, namespace: &str) -> kube::Result<Vec<Pod>> {
+    let selected = ListParams::default().labels(SERVER_SELECTOR);
     let api = Api::namespaced(client.clone(), namespace);
     Ok(api.list(&selected).await?.items)
 }
@@ -59,9 +63,9 @@ pub async fn has_ready_endpoint(
     Ok(endpoints.any(|it| it.conditions.and_then(|it| it.ready) != Some(false)))
 }
 
-/// Succeeds once only new replicas are left, and all that have a node are ready. A spare that fits
-/// nowhere, as on one node with the host's network, does not hold the install up.
-fn judge(deployment: &Deployment, pods: &[Pod]) -> Result<()> {
+/// Succeeds once only new replicas are left and all scheduled ones are Ready. If one is Ready, an
+/// unschedulable one is tolerated, as with `--host-network` on a single node.
+fn ensure_rolled_out(deployment: &Deployment, pods: &[Pod]) -> Result<()> {
     let status = deployment.status.clone().unwrap_or_default();
     ensure!(
         status.observed_generation >= deployment.metadata.generation,
@@ -80,13 +84,13 @@ fn judge(deployment: &Deployment, pods: &[Pod]) -> Result<()> {
         pods.iter()
             .filter(|it| it.metadata.deletion_timestamp.is_none())
     };
-    // A pod that is leaving may be about to make room.
-    let homeless = if staying().count() == pods.len() {
+    // A terminating pod may be about to free the node that an unschedulable one needs.
+    let unschedulable = if staying().count() == pods.len() {
         staying().filter_map(why_unschedulable).count()
     } else {
         0
     };
-    if old == 0 && ready > 0 && ready + homeless >= wanted {
+    if old == 0 && ready > 0 && ready + unschedulable >= wanted {
         return Ok(());
     }
     let progress = match old {
@@ -105,13 +109,13 @@ fn why_unschedulable(pod: &Pod) -> Option<&str> {
     refusal.message.as_deref()
 }
 
-/// A crashed container's last words, or else what the kubelet says.
+/// A crashed container's termination message, or else the kubelet's waiting message.
 fn why_stopped(pod: &Pod) -> Option<&str> {
     let container = pod.status.as_ref()?.container_statuses.as_ref()?.first()?;
     let waiting = container.state.as_ref()?.waiting.as_ref()?;
     let crash = container.last_state.as_ref();
-    let last_words = crash.and_then(|it| it.terminated.as_ref()?.message.as_deref());
-    last_words.or(waiting.message.as_deref())
+    let exit_message = crash.and_then(|it| it.terminated.as_ref()?.message.as_deref());
+    exit_message.or(waiting.message.as_deref())
 }
 
 #[cfg(test)]
@@ -120,31 +124,32 @@ mod tests {
 
     use super::*;
 
-    fn verdict([all, new, ready]: [u8; 3], pod_status: &Value) -> Result<(), String> {
+    fn rollout_result([all, new, ready]: [u8; 3], pod_status: &Value) -> Result<(), String> {
         let deployment = json!({
             "metadata": {"generation": 2},
             "spec": {"replicas": 2, "selector": {}, "template": {}},
             "status": {"observedGeneration": 2, "replicas": all, "updatedReplicas": new, "readyReplicas": ready},
         });
         let pod = from_value(json!({"status": pod_status})).unwrap();
-        judge(&from_value(deployment).unwrap(), &[pod]).map_err(|error| error.to_string())
+        ensure_rolled_out(&from_value(deployment).unwrap(), &[pod])
+            .map_err(|error| error.to_string())
     }
 
     #[test]
     fn old_replicas_do_not_count_as_ready() {
-        assert_eq!(verdict([2, 2, 2], &json!({})), Ok(()));
-        assert!(verdict([2, 2, 1], &json!({})).is_err());
-        assert!(verdict([4, 2, 2], &json!({})).is_err());
+        assert_eq!(rollout_result([2, 2, 2], &json!({})), Ok(()));
+        assert!(rollout_result([2, 2, 1], &json!({})).is_err());
+        assert!(rollout_result([4, 2, 2], &json!({})).is_err());
     }
 
     #[test]
-    fn only_a_spare_may_lack_a_node() {
-        let homeless = json!({"conditions": [
+    fn an_unschedulable_replica_is_tolerated_only_beside_a_ready_one() {
+        let unschedulable = json!({"conditions": [
             {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "no free ports"},
         ]});
-        assert_eq!(verdict([2, 2, 1], &homeless), Ok(()));
+        assert_eq!(rollout_result([2, 2, 1], &unschedulable), Ok(()));
         assert_eq!(
-            verdict([2, 2, 0], &homeless),
+            rollout_result([2, 2, 0], &unschedulable),
             Err("0 of 2 are ready; no free ports".into())
         );
     }

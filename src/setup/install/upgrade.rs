@@ -1,5 +1,5 @@
-//! Keeps an upgrade from silently losing a setting. Replicas that can reach no kubelet still get
-//! ready, so one forgotten flag would replace working ones and stop every HPA.
+//! Keeps an upgrade from silently dropping a setting. Replicas become Ready even if they can reach
+//! no kubelet, so one forgotten flag could replace working replicas and stop every HPA.
 
 use anyhow::{Result, bail, ensure};
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::PodSpec, rbac::v1::ClusterRole};
@@ -8,119 +8,126 @@ use kube::{
     api::{DynamicObject, ListParams},
 };
 
-use super::{NAME, progress::Attempt};
+use super::{APP_NAME, progress::KubeResultExt};
 use crate::{
-    model::Text,
+    model::SanitizedText,
     setup::manifests::{
-        self, Apis, Namespace, Options, ProportionalOptions, SELECTOR, flag_name, kind,
+        self, ApiSelection, InstallOptions, Namespace, ProportionalOptions, SERVER_SELECTOR,
+        flag_name, kind_of,
     },
 };
 
 /// What becomes of the running install's settings that the flags do not repeat.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum OldSettings {
+pub enum OldSettingsPolicy {
     Protect,
     Drop,
 }
 
-/// The install that is to be upgraded.
-struct Running {
+struct RunningInstall {
     pod: PodSpec,
-    apis: Apis,
+    apis: ApiSelection,
 }
 
-impl Running {
-    /// The roles show `--apis` where the APIServices do not: an interrupted install has yet to
-    /// register those, and another provider's removal may delete one.
+impl RunningInstall {
+    /// Infers `--apis` from the `ClusterRoles`, because APIServices can be missing after an
+    /// interrupted install, or after another provider was uninstalled.
     fn new(pod: PodSpec, cluster_roles: &[String]) -> Self {
-        let all = manifests::Api::ALL.into_iter();
+        let all = manifests::AggregatedApi::ALL.into_iter();
         Self {
             pod,
             apis: all
-                .filter(|it| cluster_roles.contains(&it.role()))
+                .filter(|it| cluster_roles.contains(&it.cluster_role_name()))
                 .collect(),
         }
     }
 }
 
-pub async fn ensure_safe(
+pub async fn ensure_safe_upgrade(
     client: &Client,
-    options: &Options,
+    options: &InstallOptions,
     workload: &[DynamicObject],
-    old_settings: OldSettings,
+    old_settings: OldSettingsPolicy,
 ) -> Result<()> {
     let deployments = Api::<Deployment>::namespaced(client.clone(), options.namespace.as_str());
-    let live = deployments.get_opt(NAME).await;
+    let live = deployments.get_opt(APP_NAME).await;
     let Some(live) = live.or_cannot("look for an earlier install")? else {
         return Ok(());
     };
     let (roles, own) = (
         Api::<ClusterRole>::all(client.clone()),
-        ListParams::default().labels(SELECTOR),
+        ListParams::default().labels(SERVER_SELECTOR),
     );
     let roles = roles
         .list_metadata(&own)
         .await
         .or_cannot("read the earlier install's roles")?;
     let roles: Vec<_> = roles.iter().map(ResourceExt::name_any).collect();
-    let running = Running::new(pod(live), &roles);
-    judge(&running, &wanted_pod(workload)?, options, old_settings)
+    let running = RunningInstall::new(pod_spec(live), &roles);
+    ensure_settings_kept(
+        &running,
+        &desired_pod_spec(workload)?,
+        options,
+        old_settings,
+    )
 }
 
-fn wanted_pod(workload: &[DynamicObject]) -> Result<PodSpec> {
-    let is_server =
-        |it: &&DynamicObject| kind(it) == "Deployment" && it.metadata.name.as_deref() == Some(NAME);
+fn desired_pod_spec(workload: &[DynamicObject]) -> Result<PodSpec> {
+    let is_server = |it: &&DynamicObject| {
+        kind_of(it) == "Deployment" && it.metadata.name.as_deref() == Some(APP_NAME)
+    };
     match workload.iter().find(is_server) {
-        Some(deployment) => Ok(pod(deployment.clone().try_parse()?)),
-        None => bail!("the manifests have no Deployment {NAME}"),
+        Some(deployment) => Ok(pod_spec(deployment.clone().try_parse()?)),
+        None => bail!("the manifests have no Deployment {APP_NAME}"),
     }
 }
 
-fn pod(deployment: Deployment) -> PodSpec {
+fn pod_spec(deployment: Deployment) -> PodSpec {
     let template = deployment.spec.map(|it| it.template);
     template.and_then(|it| it.spec).unwrap_or_default()
 }
 
-fn flags(pod: &PodSpec) -> impl Iterator<Item = &String> {
-    let servers = pod.containers.iter().filter(|it| it.name == NAME);
+fn server_flags(pod: &PodSpec) -> impl Iterator<Item = &String> {
+    let servers = pod.containers.iter().filter(|it| it.name == APP_NAME);
     let arguments = servers.flat_map(|it| it.args.iter().flatten());
     arguments.filter(|it| it.starts_with('-'))
 }
 
-fn judge(
-    running: &Running,
+fn ensure_settings_kept(
+    running: &RunningInstall,
     wanted: &PodSpec,
-    options: &Options,
-    old_settings: OldSettings,
+    options: &InstallOptions,
+    old_settings: OldSettingsPolicy,
 ) -> Result<()> {
     let live = &running.pod;
     // Whatever issued that certificate would go on writing its own CA into `caBundle`.
     ensure!(
-        flags(live).all(|it| flag_name(it) != "--tls-cert-file"),
+        server_flags(live).all(|it| flag_name(it) != "--tls-cert-file"),
         "this Plimsoll serves a certificate from another issuer, which `install` would replace; upgrade it the way it was installed"
     );
-    let is_lost = |flag: &&String| !options.decides(flag) && flags(wanted).all(|it| it != *flag);
-    let mut lost = as_install_takes(flags(live).filter(is_lost), live, &options.namespace);
-    if options.apis.overrule(&running.apis) {
+    let is_lost =
+        |flag: &&String| !options.sets_flag(flag) && server_flags(wanted).all(|it| it != *flag);
+    let mut lost = to_install_flags(server_flags(live).filter(is_lost), live, &options.namespace);
+    if options.apis.implicitly_changes(&running.apis) {
         lost.push(format!("--apis={}", running.apis));
     }
     if live.host_network == Some(true) && !options.host_network {
         lost.push("--host-network".into());
     }
-    permit(&lost, old_settings)
+    ensure_drop_allowed(&lost, old_settings)
 }
 
-/// The flags of `install` that give the server these `lost` ones of `live`'s.
-fn as_install_takes<'a>(
+/// Translates the `lost` server flags into the flags of `install` that would set them again.
+fn to_install_flags<'a>(
     lost: impl Iterator<Item = &'a String>,
     live: &PodSpec,
     namespace: &Namespace,
 ) -> Vec<String> {
     // Targets in another namespace can only have come through `--arg`.
     let home = format!("--namespace={namespace}");
-    let scales_at_home =
-        flags(live).any(|it| *it == home) && flags(live).any(|it| flag_name(it) == "--target");
-    let spell = |flag: &String| match ProportionalOptions::install_flag(flag) {
+    let scales_at_home = server_flags(live).any(|it| *it == home)
+        && server_flags(live).any(|it| flag_name(it) == "--target");
+    let spell = |flag: &String| match ProportionalOptions::to_install_flag(flag) {
         Some(own) if scales_at_home => Some(own),
         // `--proportional-target` implies it.
         None if scales_at_home && *flag == home => None,
@@ -131,11 +138,11 @@ fn as_install_takes<'a>(
 }
 
 /// `lost` are the flags that would keep what an upgrade drops.
-pub(super) fn permit(lost: &[String], old_settings: OldSettings) -> Result<()> {
+pub(super) fn ensure_drop_allowed(lost: &[String], old_settings: OldSettingsPolicy) -> Result<()> {
     ensure!(
-        lost.is_empty() || old_settings == OldSettings::Drop,
+        lost.is_empty() || old_settings == OldSettingsPolicy::Drop,
         "the running install has {}; repeat what it needs, or pass --reset to drop the rest",
-        Text::new(lost.join(" "))
+        SanitizedText::new(lost.join(" "))
     );
     Ok(())
 }
@@ -145,32 +152,39 @@ mod tests {
     use super::*;
     use crate::setup::manifests::render;
 
-    fn options(flags: &[&str]) -> Options {
+    fn options(flags: &[&str]) -> InstallOptions {
         let arguments = flags.iter().filter(|it| **it != "host");
-        Options {
+        InstallOptions {
             controllers: "*".parse().unwrap(),
             arguments: arguments.map(|it| it.parse().unwrap()).collect(),
             host_network: flags.contains(&"host"),
-            ..Options::new("a".parse().unwrap())
+            ..InstallOptions::new("a".parse().unwrap())
         }
     }
 
-    fn pod_of(options: &Options) -> PodSpec {
-        wanted_pod(&render(options).unwrap()).unwrap()
+    fn rendered_pod_spec(options: &InstallOptions) -> PodSpec {
+        desired_pod_spec(&render(options).unwrap()).unwrap()
     }
 
-    fn running(options: &Options) -> Running {
+    fn running_install(options: &InstallOptions) -> RunningInstall {
         let objects = render(options).unwrap();
-        let roles = objects.iter().filter(|it| kind(it) == "ClusterRole");
+        let roles = objects.iter().filter(|it| kind_of(it) == "ClusterRole");
         let roles: Vec<_> = roles.map(ResourceExt::name_any).collect();
-        Running::new(pod_of(options), &roles)
+        RunningInstall::new(rendered_pod_spec(options), &roles)
     }
 
     /// What the upgrade is refused for, unless `--reset` is given.
-    fn lost(before: &Options, after: &Options) -> Option<String> {
-        let verdict = |old| judge(&running(before), &pod_of(after), after, old);
-        verdict(OldSettings::Drop).unwrap();
-        let refusal = verdict(OldSettings::Protect).err()?.to_string();
+    fn dropped_settings(before: &InstallOptions, after: &InstallOptions) -> Option<String> {
+        let verdict = |old| {
+            ensure_settings_kept(
+                &running_install(before),
+                &rendered_pod_spec(after),
+                after,
+                old,
+            )
+        };
+        verdict(OldSettingsPolicy::Drop).unwrap();
+        let refusal = verdict(OldSettingsPolicy::Protect).err()?.to_string();
         let (_, rest) = refusal.split_once(" has ").unwrap();
         let (flags, _) = rest.split_once(';').unwrap();
         Some(flags.to_owned())
@@ -197,27 +211,30 @@ mod tests {
             ),
             (&["host"], &[], Some("--host-network")),
         ] {
-            assert_eq!(lost(&options(before), &options(after)).as_deref(), expected);
+            assert_eq!(
+                dropped_settings(&options(before), &options(after)).as_deref(),
+                expected
+            );
         }
     }
 
     #[test]
     fn controllers_change_only_when_they_are_named() {
-        let with = |controllers| Options {
+        let with = |controllers| InstallOptions {
             controllers,
             ..options(&[])
         };
         let before = with("*,quota".parse().unwrap());
-        assert_eq!(lost(&before, &with("*".parse().unwrap())), None);
+        assert_eq!(dropped_settings(&before, &with("*".parse().unwrap())), None);
         assert_eq!(
-            lost(&before, &with(<_>::default())).unwrap(),
+            dropped_settings(&before, &with(<_>::default())).unwrap(),
             "--controllers=*,quota"
         );
     }
 
     #[test]
     fn apis_change_only_when_they_are_named() {
-        let with = |apis: Option<&str>| Options {
+        let with = |apis: Option<&str>| InstallOptions {
             apis: apis.map(|it| it.parse().unwrap()).unwrap_or_default(),
             ..options(&[])
         };
@@ -228,13 +245,16 @@ mod tests {
             (Some("metrics,quota"), None, Some("--apis=metrics,quota")),
             (Some("none"), None, Some("--apis=none")),
         ] {
-            assert_eq!(lost(&with(before), &with(after)).as_deref(), expected);
+            assert_eq!(
+                dropped_settings(&with(before), &with(after)).as_deref(),
+                expected
+            );
         }
     }
 
     #[test]
     fn proportional_scaling_is_guarded_under_its_own_flags() {
-        let scaling = |target: &str, config_map: &str| Options {
+        let scaling = |target: &str, config_map: &str| InstallOptions {
             proportional: Some(ProportionalOptions {
                 targets: vec![target.parse().unwrap()],
                 config_map: config_map.into(),
@@ -254,15 +274,23 @@ mod tests {
                 Some("--proportional-configmap=own --proportional-target=deployment/x"),
             ),
         ] {
-            assert_eq!(lost(&before, &after).as_deref(), expected);
+            assert_eq!(dropped_settings(&before, &after).as_deref(), expected);
         }
     }
 
     #[test]
     fn another_issuers_certificate_is_not_replaced() {
         let options = options(&[]);
-        let mut live = running(&options);
+        let mut live = running_install(&options);
         live.pod.containers[0].args = Some(vec!["--tls-cert-file=/tls/tls.crt".into()]);
-        assert!(judge(&live, &pod_of(&options), &options, OldSettings::Drop).is_err());
+        assert!(
+            ensure_settings_kept(
+                &live,
+                &rendered_pod_spec(&options),
+                &options,
+                OldSettingsPolicy::Drop
+            )
+            .is_err()
+        );
     }
 }

@@ -1,25 +1,24 @@
-//! The agent in an install: its flags, and a DaemonSet and a policy that allow just what they need.
+//! Configures the agent's DaemonSet and admission policy to allow only what its flags need.
 
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
 
-use super::{Image, Namespace, kind};
-use crate::model::notice::{Cloud, ExtraMarks};
+use super::{Image, Namespace, kind_of};
+use crate::model::notice::{CloudProvider, ExtraTaintAndAnnotation};
 
 pub struct AgentOptions {
-    pub cloud: Cloud,
+    pub cloud: CloudProvider,
     pub arguments: Vec<String>,
-    // What the arguments amount to.
-    pub marks: ExtraMarks,
+    // The fields below are derived from `arguments`.
+    pub taint_and_annotation: ExtraTaintAndAnnotation,
     pub reboots: bool,
-    /// 0 is none.
+    /// 0 disables the metrics endpoint.
     pub metrics_port: u16,
 }
 
 impl AgentOptions {
-    /// Of the DaemonSet and its ServiceAccount.
+    /// The name of the DaemonSet and its ServiceAccount.
     pub const NAME: &str = "plimsoll-agent";
-    /// Selects its pods.
     pub const SELECTOR: &str = "app.kubernetes.io/name=plimsoll-agent";
     pub const CONTAINER: &str = "agent";
     /// As in `deploy/agent/daemonset.yaml`.
@@ -32,7 +31,7 @@ impl AgentOptions {
         namespace: &Namespace,
     ) {
         for object in objects {
-            match kind(object) {
+            match kind_of(object) {
                 "DaemonSet" => {
                     self.configure_pod(&mut object.data["spec"]["template"]["spec"], image);
                 }
@@ -65,7 +64,7 @@ impl AgentOptions {
         }
     }
 
-    /// A list of strings in JSON is one in CEL too.
+    /// A JSON list of strings is also a valid CEL expression.
     fn configure_policy(&self, policy: &mut Value, namespace: &Namespace) {
         let user = format!("system:serviceaccount:{namespace}:{}", Self::NAME);
         policy["matchConditions"][0]["expression"] =
@@ -73,8 +72,12 @@ impl AgentOptions {
         let variables = policy.get_mut("variables").and_then(Value::as_array_mut);
         for variable in variables.into_iter().flatten() {
             let list: Value = match variable["name"].as_str() {
-                Some("ownTaints") => self.marks.taints().map(|it| it.slot()).collect(),
-                Some("ownAnnotations") => self.marks.annotations().collect(),
+                Some("ownTaints") => self
+                    .taint_and_annotation
+                    .all_taints()
+                    .map(|it| it.key_and_effect())
+                    .collect(),
+                Some("ownAnnotations") => self.taint_and_annotation.all_annotation_keys().collect(),
                 _ => continue,
             };
             variable["expression"] = list.to_string().into();

@@ -4,17 +4,17 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use anyhow::{Context, Error, Result};
 
-use super::{NAME, values::items};
+use super::{APP_NAME, values::split_comma_list};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Api {
+pub enum AggregatedApi {
     Metrics,
     Custom,
     Diagnostics,
     Quota,
 }
 
-impl Api {
+impl AggregatedApi {
     pub const ALL: [Self; 4] = [Self::Metrics, Self::Custom, Self::Diagnostics, Self::Quota];
 
     fn name(self) -> &'static str {
@@ -26,67 +26,67 @@ impl Api {
         }
     }
 
-    /// The cluster role that comes with it, and so shows that an install has chosen it.
-    pub fn role(self) -> String {
-        format!("{NAME}:{}-api", self.name())
+    /// This `ClusterRole` is installed only with the API, so it shows that the API is enabled.
+    pub fn cluster_role_name(self) -> String {
+        format!("{APP_NAME}:{}-api", self.name())
     }
 }
 
 /// The value of `--apis`.
 #[derive(Clone)]
-pub struct Apis {
-    chosen: BTreeSet<Api>,
-    is_given: bool,
+pub struct ApiSelection {
+    chosen: BTreeSet<AggregatedApi>,
+    is_explicit: bool,
 }
 
-impl Apis {
-    pub(super) fn contains(&self, api: Api) -> bool {
+impl ApiSelection {
+    pub(super) fn contains(&self, api: AggregatedApi) -> bool {
         self.chosen.contains(&api)
     }
 
-    /// Whether these would replace another choice only because the flag was left out.
-    pub fn overrule(&self, running: &Self) -> bool {
-        !self.is_given && self.chosen != running.chosen
+    /// Whether `--apis` was left out, and its default differs from the running install's value.
+    pub fn implicitly_changes(&self, running: &Self) -> bool {
+        !self.is_explicit && self.chosen != running.chosen
     }
 }
 
-impl Default for Apis {
+impl Default for ApiSelection {
     fn default() -> Self {
         Self {
-            chosen: Api::ALL.into(),
-            is_given: false,
+            chosen: AggregatedApi::ALL.into(),
+            is_explicit: false,
         }
     }
 }
 
-impl FromIterator<Api> for Apis {
-    fn from_iter<I: IntoIterator<Item = Api>>(apis: I) -> Self {
+impl FromIterator<AggregatedApi> for ApiSelection {
+    fn from_iter<I: IntoIterator<Item = AggregatedApi>>(apis: I) -> Self {
         Self {
             chosen: apis.into_iter().collect(),
-            is_given: true,
+            is_explicit: true,
         }
     }
 }
 
-impl FromStr for Apis {
+impl FromStr for ApiSelection {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let known = |name: &String| Api::ALL.into_iter().find(|it| it.name() == name);
-        let chosen: Option<Self> = match &items(text)[..] {
+        let known = |name: &String| AggregatedApi::ALL.into_iter().find(|it| it.name() == name);
+        let chosen: Option<Self> = match &split_comma_list(text)[..] {
             [] => None,
-            [only] if only == "all" || only == "*" => Some(Self::from_iter(Api::ALL)),
+            [only] if only == "all" || only == "*" => Some(Self::from_iter(AggregatedApi::ALL)),
             [only] if only == "none" => Some(Self::from_iter([])),
             names => names.iter().map(known).collect(),
         };
         chosen.with_context(|| {
-            let names = Api::ALL.map(Api::name).join(", ");
+            let names = AggregatedApi::ALL.map(AggregatedApi::name).join(", ");
             format!("expected all, none, or some of {names}")
         })
     }
 }
 
-impl fmt::Display for Apis {
+impl fmt::Display for ApiSelection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.chosen.is_empty() {
             return f.write_str("none");
@@ -107,10 +107,10 @@ mod tests {
             ("ALL", "metrics,custom,diagnostics,quota"),
             ("none", "none"),
         ] {
-            assert_eq!(text.parse::<Apis>().unwrap().to_string(), expected);
+            assert_eq!(text.parse::<ApiSelection>().unwrap().to_string(), expected);
         }
         for text in ["", "metric", "none,metrics"] {
-            assert!(text.parse::<Apis>().is_err(), "{text}");
+            assert!(text.parse::<ApiSelection>().is_err(), "{text}");
         }
     }
 }

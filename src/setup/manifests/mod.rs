@@ -1,4 +1,4 @@
-//! From the embedded YAML and a user's options to objects. No I/O.
+//! Renders objects from the embedded YAML and the user's options. No I/O.
 //!
 //! Options go into parsed objects, never into YAML text, so a value cannot add structure.
 
@@ -15,38 +15,42 @@ use anyhow::{Context, Result, ensure};
 use kube::api::DynamicObject;
 use serde_json::Value;
 
-use self::sources::{SOURCES, Source};
+use self::sources::{MANIFEST_FILES, ManifestFile};
 pub use self::{
     agent::AgentOptions,
-    apis::{Api, Apis},
-    objects::{NAME, QUOTA_CONFIG_ROLE, SELECTOR, is_api_service, is_crd, is_shared, kind},
-    options::Options,
+    apis::{AggregatedApi, ApiSelection},
+    objects::{
+        APP_NAME, QUOTA_CONFIG_ROLE, SERVER_SELECTOR, has_keep_policy, is_api_service, is_crd,
+        kind_of,
+    },
+    options::InstallOptions,
     proportional::ProportionalOptions,
-    values::{Argument, ControllerList, Image, Namespace, flag_name, name_of_one_flag},
+    values::{ControllerList, Image, Namespace, ServerArg, flag_name, parse_flag_name},
 };
 use crate::model::Controller;
 
 /// The objects of an install, in the order in which to apply them.
-pub fn render(options: &Options) -> Result<Vec<DynamicObject>> {
-    let wanted = SOURCES.iter().filter(|source| (source.is_wanted)(options));
-    let mut objects = load(wanted, &options.namespace)?;
+pub fn render(options: &InstallOptions) -> Result<Vec<DynamicObject>> {
+    let wanted = MANIFEST_FILES
+        .iter()
+        .filter(|source| (source.is_included)(options));
+    let mut objects = parse_files(wanted, &options.namespace)?;
     server::configure(&mut objects, options)?;
     if let Some(agent) = &options.agent {
         agent.configure(&mut objects, &options.image, &options.namespace);
     }
     if let Some(proportional) = &options.proportional {
         ensure!(
-            options.runs(Controller::Proportional),
+            options.enables(Controller::Proportional),
             "--proportional-target needs proportional among the --controllers"
         );
-        proportional.grant(&mut objects);
+        proportional.add_rbac_rules(&mut objects);
     }
     Ok(objects)
 }
 
-/// Every object that an install in `namespace` could have, whatever its options.
-pub fn catalog(namespace: &Namespace) -> Result<Vec<DynamicObject>> {
-    load(SOURCES, namespace)
+pub fn all_possible_objects(namespace: &Namespace) -> Result<Vec<DynamicObject>> {
+    parse_files(MANIFEST_FILES, namespace)
 }
 
 pub fn to_yaml(objects: &[DynamicObject]) -> Result<String> {
@@ -54,8 +58,8 @@ pub fn to_yaml(objects: &[DynamicObject]) -> Result<String> {
     objects.iter().map(document).collect()
 }
 
-fn load<'a>(
-    sources: impl IntoIterator<Item = &'a Source>,
+fn parse_files<'a>(
+    sources: impl IntoIterator<Item = &'a ManifestFile>,
     namespace: &Namespace,
 ) -> Result<Vec<DynamicObject>> {
     let mut objects = Vec::new();
@@ -63,7 +67,7 @@ fn load<'a>(
         let documents: Vec<Value> =
             serde_saphyr::from_str_multiple(source.yaml).context(source.path)?;
         for mut document in documents {
-            relocate(&mut document, namespace);
+            set_namespace(&mut document, namespace);
             objects.push(serde_json::from_value(document).context(source.path)?);
         }
     }
@@ -71,15 +75,15 @@ fn load<'a>(
 }
 
 /// Moves an object, and its references to others, out of the default namespace.
-fn relocate(value: &mut Value, namespace: &Namespace) {
+fn set_namespace(value: &mut Value, namespace: &Namespace) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|it| relocate(it, namespace)),
+        Value::Array(items) => items.iter_mut().for_each(|it| set_namespace(it, namespace)),
         Value::Object(fields) => {
             for (key, field) in fields {
                 if key == "namespace" && field == Namespace::DEFAULT {
                     *field = namespace.as_str().into();
                 } else {
-                    relocate(field, namespace);
+                    set_namespace(field, namespace);
                 }
             }
         }

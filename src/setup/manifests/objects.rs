@@ -2,28 +2,28 @@
 
 use kube::{ResourceExt, api::DynamicObject};
 
-/// Of the ServiceAccount, the Deployment, the Service, the Lease and the ConfigMap.
-pub const NAME: &str = "plimsoll";
+/// The name of the ServiceAccount, the Deployment, the Service, the Lease and the ConfigMap.
+pub const APP_NAME: &str = "plimsoll";
 
 /// Selects the server's pods and roles, and none of the agent's.
-pub const SELECTOR: &str = "app.kubernetes.io/name=plimsoll";
+pub const SERVER_SELECTOR: &str = "app.kubernetes.io/name=plimsoll";
 
 /// The Role and the binding that are in the namespace of `--quota-config`, and not the install's.
 pub const QUOTA_CONFIG_ROLE: &str = "plimsoll:quota-config";
 
-pub fn kind(object: &DynamicObject) -> &str {
+pub fn kind_of(object: &DynamicObject) -> &str {
     object.types.as_ref().map_or("", |types| &types.kind)
 }
 
 pub fn is_crd(object: &DynamicObject) -> bool {
-    kind(object) == "CustomResourceDefinition"
+    kind_of(object) == "CustomResourceDefinition"
 }
 
-/// Whether the cluster may have it from elsewhere, so that it is never replaced or deleted.
-pub fn is_shared(object: &DynamicObject) -> bool {
+/// Such an object may have been installed by something else, so it is never replaced or deleted.
+pub fn has_keep_policy(object: &DynamicObject) -> bool {
     object.annotations().contains_key("helm.sh/resource-policy")
 }
 
 pub fn is_api_service(object: &DynamicObject) -> bool {
-    kind(object) == "APIService"
+    kind_of(object) == "APIService"
 }

@@ -3,29 +3,29 @@
 use anyhow::{Result, bail};
 
 use super::{
-    AgentOptions, Apis, ProportionalOptions,
-    values::{Argument, ControllerList, Image, Namespace, flag_name},
+    AgentOptions, ApiSelection, ProportionalOptions,
+    values::{ControllerList, Image, Namespace, ServerArg, flag_name},
 };
-use crate::model::{Controller, quota::ConfigRef};
+use crate::model::{Controller, quota::ConfigMapRef};
 
-pub struct Options {
+pub struct InstallOptions {
     pub image: Image,
     pub namespace: Namespace,
-    pub apis: Apis,
+    pub apis: ApiSelection,
     pub controllers: ControllerList,
     pub proportional: Option<ProportionalOptions>,
-    pub arguments: Vec<Argument>,
+    pub arguments: Vec<ServerArg>,
     pub host_network: bool,
     pub agent: Option<AgentOptions>,
 }
 
-impl Options {
+impl InstallOptions {
     /// What an install in `namespace` has when no other flag is given.
     pub fn new(namespace: Namespace) -> Self {
         Self {
             image: Image(Image::DEFAULT.to_owned()),
             namespace,
-            apis: Apis::default(),
+            apis: ApiSelection::default(),
             controllers: ControllerList::default(),
             proportional: None,
             arguments: Vec::new(),
@@ -34,33 +34,35 @@ impl Options {
         }
     }
 
-    pub fn runs(&self, controller: Controller) -> bool {
+    pub fn enables(&self, controller: Controller) -> bool {
         self.controllers.enabled.contains(controller)
     }
 
     /// The last `--quota-config` among the server's flags, or its default.
-    pub(super) fn quota_config(&self) -> Result<ConfigRef> {
+    pub(super) fn quota_config(&self) -> Result<ConfigMapRef> {
         let value = self.arguments.iter().rev().find_map(|it| match it {
-            Argument::Other(text) if flag_name(text) == "--quota-config" => text.split_once('='),
+            ServerArg::Other(text) if flag_name(text) == "--quota-config" => text.split_once('='),
             _ => None,
         });
-        let parsed = value.map_or(ConfigRef::DEFAULT, |(_, value)| value).parse();
+        let parsed = value
+            .map_or(ConfigMapRef::DEFAULT, |(_, value)| value)
+            .parse();
         parsed.or_else(|error| bail!("--quota-config: {error}"))
     }
 
-    /// Whether these options have a say on a server's `flag`, be it only by their defaults.
-    pub fn decides(&self, flag: &str) -> bool {
+    /// Whether these options set the server's `flag`, explicitly or by a default.
+    pub fn sets_flag(&self, flag: &str) -> bool {
         let name = flag_name(flag);
         let is_usual_port = [POD_NETWORK_PORT, HOST_NETWORK_PORT]
             .iter()
             .any(|port| flag == format!("--secure-port={port}"));
         is_usual_port
             || name == "--custom-metrics"
-            || (name == "--controllers" && self.controllers.is_given)
-            || self.proportional.iter().any(|it| it.decides(&name))
+            || (name == "--controllers" && self.controllers.is_explicit)
+            || self.proportional.iter().any(|it| it.sets_flag(&name))
             || self.arguments.iter().any(|it| match it {
-                Argument::SecurePort(_) => name == "--secure-port",
-                Argument::Other(text) => name == flag_name(text),
+                ServerArg::SecurePort(_) => name == "--secure-port",
+                ServerArg::Other(text) => name == flag_name(text),
             })
     }
 }
@@ -90,7 +92,7 @@ mod tests {
             assert!(text.parse::<Image>().is_err(), "{text}");
         }
         for text in ["", "v=2", "-v 2", "--secure_port=0", "--controllers=none"] {
-            assert!(text.parse::<Argument>().is_err(), "{text}");
+            assert!(text.parse::<ServerArg>().is_err(), "{text}");
         }
     }
 }

@@ -1,16 +1,16 @@
-//! Proportional scaling in an install: the server's flags, and rights to just what they name.
+//! The server flags for proportional scaling, and RBAC for only the objects that they name.
 
 use kube::{ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
 
 use super::Namespace;
-use crate::model::scaling::{DefaultParams, FixedTarget};
+use crate::model::scaling::{DefaultParams, ProportionalTarget};
 
 const ROLE: &str = "plimsoll:proportional";
 
 /// The ConfigMap and the targets are in the install's own namespace.
 pub struct ProportionalOptions {
-    pub targets: Vec<FixedTarget>,
+    pub targets: Vec<ProportionalTarget>,
     pub config_map: String,
     pub defaults: Option<DefaultParams>,
 }
@@ -18,7 +18,7 @@ pub struct ProportionalOptions {
 impl ProportionalOptions {
     pub const DEFAULT_CONFIG_MAP: &str = "plimsoll-proportional";
 
-    pub(super) fn arguments(&self, namespace: &Namespace) -> Vec<String> {
+    pub(super) fn server_args(&self, namespace: &Namespace) -> Vec<String> {
         let targets: Vec<_> = self.targets.iter().map(ToString::to_string).collect();
         let mut arguments = vec![
             format!("--namespace={namespace}"),
@@ -29,8 +29,8 @@ impl ProportionalOptions {
         arguments
     }
 
-    /// The flag of `install` behind one of those arguments.
-    pub fn install_flag(argument: &str) -> Option<String> {
+    /// The inverse of `server_args`, for one argument.
+    pub fn to_install_flag(argument: &str) -> Option<String> {
         let (name, value) = argument.split_once('=')?;
         let name = match name {
             "--configmap" => "configmap",
@@ -42,7 +42,7 @@ impl ProportionalOptions {
     }
 
     /// Whether the user has chosen a value for the server's flag of this name.
-    pub(super) fn decides(&self, name: &str) -> bool {
+    pub(super) fn sets_flag(&self, name: &str) -> bool {
         match name {
             "--configmap" => self.config_map != Self::DEFAULT_CONFIG_MAP,
             "--target" => true,
@@ -51,14 +51,14 @@ impl ProportionalOptions {
         }
     }
 
-    pub(super) fn grant(&self, objects: &mut [DynamicObject]) {
+    pub(super) fn add_rbac_rules(&self, objects: &mut [DynamicObject]) {
         let roles = objects.iter_mut().filter(|it| it.name_any() == ROLE);
         for rules in roles.filter_map(|it| it.data.get_mut("rules")?.as_array_mut()) {
-            rules.extend(self.rules());
+            rules.extend(self.rbac_rules());
         }
     }
 
-    fn rules(&self) -> Vec<Value> {
+    fn rbac_rules(&self) -> Vec<Value> {
         let mut rules = vec![json!({
             "apiGroups": [""],
             "resources": ["configmaps"],
@@ -70,14 +70,18 @@ impl ProportionalOptions {
             rules
                 .push(json!({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["create"]}));
         }
-        rules.extend(self.targets.iter().map(|FixedTarget { object, .. }| {
-            json!({
-                "apiGroups": [&*object.group],
-                "resources": [format!("{}s/scale", object.kind.to_lowercase())],
-                "resourceNames": [&*object.name],
-                "verbs": ["get", "update"],
-            })
-        }));
+        rules.extend(
+            self.targets
+                .iter()
+                .map(|ProportionalTarget { object, .. }| {
+                    json!({
+                        "apiGroups": [&*object.group],
+                        "resources": [format!("{}s/scale", object.kind.to_lowercase())],
+                        "resourceNames": [&*object.name],
+                        "verbs": ["get", "update"],
+                    })
+                }),
+        );
         rules
     }
 }

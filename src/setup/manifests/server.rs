@@ -1,25 +1,25 @@
-//! The server in an install: its Deployment, and its right to the ConfigMap for quotas.
+//! Configures the server's Deployment, and its RBAC for the quota ConfigMap.
 
 use anyhow::Result;
 use kube::{ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
 
 use super::{
-    Api, Argument, Options, QUOTA_CONFIG_ROLE, kind,
+    AggregatedApi, InstallOptions, QUOTA_CONFIG_ROLE, ServerArg, kind_of,
     options::{HOST_NETWORK_PORT, POD_NETWORK_PORT},
 };
-use crate::model::quota::ConfigRef;
+use crate::model::quota::ConfigMapRef;
 
-pub fn configure(objects: &mut [DynamicObject], options: &Options) -> Result<()> {
-    grant_quota_config(objects, &options.quota_config()?);
-    for deployment in objects.iter_mut().filter(|it| kind(it) == "Deployment") {
+pub fn configure(objects: &mut [DynamicObject], options: &InstallOptions) -> Result<()> {
+    configure_quota_config_rbac(objects, &options.quota_config()?);
+    for deployment in objects.iter_mut().filter(|it| kind_of(it) == "Deployment") {
         configure_deployment(&mut deployment.data["spec"], options);
     }
     Ok(())
 }
 
 /// Puts the Role and its binding into the ConfigMap's namespace.
-fn grant_quota_config(objects: &mut [DynamicObject], config: &ConfigRef) {
+fn configure_quota_config_rbac(objects: &mut [DynamicObject], config: &ConfigMapRef) {
     for object in objects
         .iter_mut()
         .filter(|it| it.name_any() == QUOTA_CONFIG_ROLE)
@@ -31,21 +31,21 @@ fn grant_quota_config(objects: &mut [DynamicObject], config: &ConfigRef) {
     }
 }
 
-fn configure_deployment(deployment: &mut Value, options: &Options) {
+fn configure_deployment(deployment: &mut Value, options: &InstallOptions) {
     let mut port = POD_NETWORK_PORT;
     if options.host_network {
         port = HOST_NETWORK_PORT;
         deployment["template"]["spec"]["hostNetwork"] = true.into();
-        // A node has the port only once, so a new pod may have to wait for an old one's place.
+        // Two pods on one node cannot share the port, so an old pod may have to stop first.
         deployment["strategy"]["rollingUpdate"]["maxUnavailable"] = 1.into();
     }
     let proportional = options.proportional.iter();
-    let proportional = proportional.flat_map(|it| it.arguments(&options.namespace));
+    let proportional = proportional.flat_map(|it| it.server_args(&options.namespace));
     let mut extra: Vec<_> = proportional.map(Value::from).collect();
     for argument in &options.arguments {
         match argument {
-            Argument::SecurePort(chosen) => port = chosen.get(),
-            Argument::Other(text) => extra.push(json!(text)),
+            ServerArg::SecurePort(chosen) => port = chosen.get(),
+            ServerArg::Other(text) => extra.push(json!(text)),
         }
     }
 
@@ -57,7 +57,7 @@ fn configure_deployment(deployment: &mut Value, options: &Options) {
         set_flag(
             arguments,
             "--custom-metrics=",
-            &options.apis.contains(Api::Custom).to_string(),
+            &options.apis.contains(AggregatedApi::Custom).to_string(),
         );
         set_flag(arguments, "--controllers=", &options.controllers.text);
         arguments.extend(extra);

@@ -1,12 +1,12 @@
 //! The YAML files that are built into the binary, and when each is part of an install.
 
-use super::{Api, Options};
+use super::{AggregatedApi, InstallOptions};
 use crate::model::Controller::{Affinity, Autoscaler, Drain, Nodes, Quota};
 
-pub struct Source {
+pub struct ManifestFile {
     pub path: &'static str,
     pub yaml: &'static str,
-    pub is_wanted: fn(&Options) -> bool,
+    pub is_included: fn(&InstallOptions) -> bool,
 }
 
 macro_rules! source {
@@ -14,33 +14,33 @@ macro_rules! source {
         source!($path, |_| true)
     };
     ($path:literal, $is_wanted:expr) => {
-        Source {
+        ManifestFile {
             path: $path,
             yaml: include_str!(concat!("../../../", $path)),
-            is_wanted: $is_wanted,
+            is_included: $is_wanted,
         }
     };
 }
 
 /// In the order in which to apply them: what a pod needs comes before the pod.
 #[rustfmt::skip]
-pub const SOURCES: &[Source] = &[
+pub const MANIFEST_FILES: &[ManifestFile] = &[
     // Always, as in the chart: Helm cannot make a CRD depend on a value.
     source!("deploy/crds/autoscaler.yaml"),
-    source!("deploy/quota/crd.yaml", |it| it.runs(Quota)),
+    source!("deploy/quota/crd.yaml", |it| it.enables(Quota)),
     source!("deploy/rbac/server.yaml"),
     source!("deploy/rbac/controllers.yaml", |it| !it.controllers.enabled.is_empty()),
-    source!("deploy/rbac/affinity.yaml", |it| it.runs(Affinity)),
-    source!("deploy/rbac/autoscaler.yaml", |it| it.runs(Autoscaler)),
-    source!("deploy/rbac/drain.yaml", |it| it.runs(Drain)),
-    source!("deploy/rbac/nodes.yaml", |it| it.runs(Nodes)),
+    source!("deploy/rbac/affinity.yaml", |it| it.enables(Affinity)),
+    source!("deploy/rbac/autoscaler.yaml", |it| it.enables(Autoscaler)),
+    source!("deploy/rbac/drain.yaml", |it| it.enables(Drain)),
+    source!("deploy/rbac/nodes.yaml", |it| it.enables(Nodes)),
     source!("deploy/rbac/proportional.yaml", |it| it.proportional.is_some()),
-    source!("deploy/rbac/quota.yaml", |it| it.runs(Quota)),
-    source!("deploy/rbac/quota-config.yaml", |it| it.runs(Quota) || it.runs(Autoscaler) || it.apis.contains(Api::Quota)),
-    source!("deploy/rbac/api-custom.yaml", |it| it.apis.contains(Api::Custom)),
-    source!("deploy/rbac/api-diagnostics.yaml", |it| it.apis.contains(Api::Diagnostics)),
-    source!("deploy/rbac/api-metrics.yaml", |it| it.apis.contains(Api::Metrics)),
-    source!("deploy/rbac/api-quota.yaml", |it| it.apis.contains(Api::Quota)),
+    source!("deploy/rbac/quota.yaml", |it| it.enables(Quota)),
+    source!("deploy/rbac/quota-config.yaml", |it| it.enables(Quota) || it.enables(Autoscaler) || it.apis.contains(AggregatedApi::Quota)),
+    source!("deploy/rbac/api-custom.yaml", |it| it.apis.contains(AggregatedApi::Custom)),
+    source!("deploy/rbac/api-diagnostics.yaml", |it| it.apis.contains(AggregatedApi::Diagnostics)),
+    source!("deploy/rbac/api-metrics.yaml", |it| it.apis.contains(AggregatedApi::Metrics)),
+    source!("deploy/rbac/api-quota.yaml", |it| it.apis.contains(AggregatedApi::Quota)),
     source!("deploy/server/certificate.yaml"),
     source!("deploy/server/service.yaml"),
     source!("deploy/server/deployment.yaml"),
@@ -48,8 +48,8 @@ pub const SOURCES: &[Source] = &[
     source!("deploy/agent/policy.yaml", |it| it.agent.is_some()),
     source!("deploy/rbac/agent.yaml", |it| it.agent.is_some()),
     source!("deploy/agent/daemonset.yaml", |it| it.agent.is_some()),
-    source!("apiservice/custom.yaml", |it| it.apis.contains(Api::Custom)),
-    source!("apiservice/diagnostics.yaml", |it| it.apis.contains(Api::Diagnostics)),
-    source!("apiservice/metrics.yaml", |it| it.apis.contains(Api::Metrics)),
-    source!("apiservice/quota.yaml", |it| it.apis.contains(Api::Quota)),
+    source!("apiservice/custom.yaml", |it| it.apis.contains(AggregatedApi::Custom)),
+    source!("apiservice/diagnostics.yaml", |it| it.apis.contains(AggregatedApi::Diagnostics)),
+    source!("apiservice/metrics.yaml", |it| it.apis.contains(AggregatedApi::Metrics)),
+    source!("apiservice/quota.yaml", |it| it.apis.contains(AggregatedApi::Quota)),
 ];

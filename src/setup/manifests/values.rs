@@ -4,7 +4,7 @@ use std::{fmt, num::NonZeroU16, str::FromStr};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 
-use crate::model::Controllers;
+use crate::model::EnabledControllers;
 
 /// Without its value, and with hyphens for underscores, as the server reads it.
 pub fn flag_name(flag: &str) -> String {
@@ -12,8 +12,8 @@ pub fn flag_name(flag: &str) -> String {
     name.replace('_', "-")
 }
 
-/// The same, for what a user has passed as one flag.
-pub fn name_of_one_flag(text: &str) -> Result<String> {
+/// Like `flag_name`, but fails unless `text` is exactly one flag.
+pub fn parse_flag_name(text: &str) -> Result<String> {
     let name = flag_name(text);
     ensure!(
         name.starts_with('-') && !name.contains(char::is_whitespace),
@@ -81,8 +81,8 @@ impl fmt::Display for Namespace {
 #[derive(Clone)]
 pub struct ControllerList {
     pub(super) text: String,
-    pub(super) enabled: Controllers,
-    pub(super) is_given: bool,
+    pub(super) enabled: EnabledControllers,
+    pub(super) is_explicit: bool,
 }
 
 impl Default for ControllerList {
@@ -90,7 +90,7 @@ impl Default for ControllerList {
         Self {
             text: "*".into(),
             enabled: "*".parse().unwrap_or_default(),
-            is_given: false,
+            is_explicit: false,
         }
     }
 }
@@ -101,26 +101,26 @@ impl FromStr for ControllerList {
     fn from_str(text: &str) -> Result<Self> {
         Ok(Self {
             enabled: text.parse()?,
-            text: items(text).join(","),
-            is_given: true,
+            text: split_comma_list(text).join(","),
+            is_explicit: true,
         })
     }
 }
 
 /// One more flag for `plimsoll serve`.
 #[derive(Clone)]
-pub enum Argument {
+pub enum ServerArg {
     /// The pod has to declare the port too.
     SecurePort(NonZeroU16),
     Other(String),
 }
 
-impl FromStr for Argument {
+impl FromStr for ServerArg {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
-        match name_of_one_flag(text)?.as_str() {
+        match parse_flag_name(text)?.as_str() {
             "--secure-port" => {
                 let port = text
                     .split_once('=')
@@ -138,7 +138,7 @@ impl FromStr for Argument {
     }
 }
 
-pub fn items(list: &str) -> Vec<String> {
+pub fn split_comma_list(list: &str) -> Vec<String> {
     list.split(',')
         .map(|item| item.trim().to_ascii_lowercase())
         .filter(|item| !item.is_empty())

@@ -5,32 +5,32 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use crate::model::custom::Missing;
+use crate::model::custom::MissingReason;
 
-/// At most 24 bytes each.
+/// A point takes at most 24 bytes.
 const MAX_POINTS: usize = 2_000_000;
 
-/// The points in use by all the feeds of one namespace, or by one cAdvisor's.
+/// Counts the points held by all the targets of one namespace, or by one cAdvisor target.
 #[derive(Default)]
-pub struct Budget(AtomicUsize);
+pub struct PointBudget(AtomicUsize);
 
-/// One feed's part of a budget. Dropping it gives that back.
+/// The points that one target has reserved. Dropping it releases them.
 #[derive(Default)]
-pub struct Share {
-    budget: Arc<Budget>,
+pub struct PointReservation {
+    budget: Arc<PointBudget>,
     points: usize,
 }
 
-impl Share {
-    pub fn of(budget: Arc<Budget>) -> Self {
+impl PointReservation {
+    pub fn new(budget: Arc<PointBudget>) -> Self {
         Self { budget, points: 0 }
     }
 
-    pub fn take(&mut self, points: usize) -> Result<(), Missing> {
+    pub fn reserve(&mut self, points: usize) -> Result<(), MissingReason> {
         let add = |used: usize| Some(used + points).filter(|sum| *sum <= MAX_POINTS);
         let taken = self.budget.0.fetch_update(Relaxed, Relaxed, add);
         taken.map_err(|_| {
-            Missing::OverLimit(format!("the namespace's metrics hold {MAX_POINTS} points"))
+            MissingReason::OverLimit(format!("the namespace's metrics hold {MAX_POINTS} points"))
         })?;
         self.points += points;
         Ok(())
@@ -43,7 +43,7 @@ impl Share {
     }
 }
 
-impl Drop for Share {
+impl Drop for PointReservation {
     fn drop(&mut self) {
         self.release();
     }
@@ -54,12 +54,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn feeds_share_one_limit_and_give_back_what_they_took() {
-        let budget = Arc::<Budget>::default();
-        let (mut first, mut second) = (Share::of(budget.clone()), Share::of(budget));
-        first.take(MAX_POINTS).unwrap();
-        assert!(second.take(1).is_err());
+    fn targets_share_one_limit_and_release_their_points_on_drop() {
+        let budget = Arc::<PointBudget>::default();
+        let (mut first, mut second) = (
+            PointReservation::new(budget.clone()),
+            PointReservation::new(budget),
+        );
+        first.reserve(MAX_POINTS).unwrap();
+        assert!(second.reserve(1).is_err());
         drop(first);
-        assert_eq!(second.take(MAX_POINTS), Ok(()));
+        assert_eq!(second.reserve(MAX_POINTS), Ok(()));
     }
 }

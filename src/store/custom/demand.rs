@@ -1,4 +1,4 @@
-//! Which custom metrics are wanted. Nothing else is scraped.
+//! Tracks which custom metrics are requested. Nothing else is scraped.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -8,103 +8,109 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::model::custom::Want;
+use crate::model::custom::SeriesRequest;
 
-/// How long a query keeps its metric warm.
-const KEEP_WARM: Duration = Duration::from_mins(5);
-/// Past either limit, the query that was asked longest ago is forgotten.
-const MAX_ASKED: usize = 512;
-const MAX_ASKED_PER_NAMESPACE: usize = 32;
+/// A metric is scraped for this long after the last query for it.
+const QUERY_TTL: Duration = Duration::from_mins(5);
+/// Past either limit, the least recently used query is evicted.
+const MAX_QUERIES: usize = 512;
+const MAX_QUERIES_PER_NAMESPACE: usize = 32;
 
 #[derive(Default)]
-pub struct Demand {
-    wants: Mutex<Wants>,
-    news: Notify,
+pub struct MetricDemand {
+    requests: Mutex<RequestTable>,
+    new_query: Notify,
 }
 
 #[derive(Default)]
-struct Wants {
-    /// What API objects name, and since when. Queries cannot push these out.
-    standing: HashMap<Want, Instant>,
-    asked: HashMap<Want, Asked>,
+struct RequestTable {
+    /// What HPAs and `Autoscaler`s request, and since when. Queries cannot evict these.
+    declared: HashMap<SeriesRequest, Instant>,
+    queried: HashMap<SeriesRequest, QueryTimes>,
 }
 
-struct Asked {
+struct QueryTimes {
     first: Instant,
     last: Instant,
 }
 
-impl Demand {
-    /// Notes a query, and returns since when its metric has been wanted.
-    pub fn ask(&self, want: &Want, now: Instant) -> Instant {
-        let mut wants = self.wants.lock();
-        if let Some(since) = wants.standing.get(want) {
+impl MetricDemand {
+    /// Returns the time at which the metric was first requested.
+    pub fn record_query(&self, request: &SeriesRequest, now: Instant) -> Instant {
+        let mut requests = self.requests.lock();
+        if let Some(since) = requests.declared.get(request) {
             return *since;
         }
-        if let Some(asked) = wants.asked.get_mut(want) {
+        if let Some(asked) = requests.queried.get_mut(request) {
             asked.last = now;
             return asked.first;
         }
-        wants.make_room(MAX_ASKED_PER_NAMESPACE, |other| {
-            other.scope.namespace == want.scope.namespace
+        requests.evict_oldest_if_full(MAX_QUERIES_PER_NAMESPACE, |other| {
+            other.scope.namespace == request.scope.namespace
         });
-        wants.make_room(MAX_ASKED, |_| true);
-        wants.asked.insert(
-            want.clone(),
-            Asked {
+        requests.evict_oldest_if_full(MAX_QUERIES, |_| true);
+        requests.queried.insert(
+            request.clone(),
+            QueryTimes {
                 first: now,
                 last: now,
             },
         );
-        self.news.notify_one();
+        self.new_query.notify_one();
         now
     }
 
-    pub fn set_standing(&self, standing: impl Iterator<Item = Want>, now: Instant) {
-        let mut wants = self.wants.lock();
-        let with_age = |want| {
-            let since = wants.standing.get(&want).copied().unwrap_or(now);
-            (want, since)
+    pub fn set_declared(&self, declared: impl Iterator<Item = SeriesRequest>, now: Instant) {
+        let mut requests = self.requests.lock();
+        let with_age = |request| {
+            let since = requests.declared.get(&request).copied().unwrap_or(now);
+            (request, since)
         };
-        wants.standing = standing.map(with_age).collect();
+        requests.declared = declared.map(with_age).collect();
     }
 
-    /// What queries still keep warm, the latest first.
-    pub fn asked(&self, now: Instant) -> Vec<Want> {
-        let mut wants = self.wants.lock();
-        wants
-            .asked
-            .retain(|_, asked| now.duration_since(asked.last) < KEEP_WARM);
-        let mut asked: Vec<_> = wants.asked.iter().collect();
+    /// Returns the queries that have not expired, most recent first.
+    pub fn recent_queries(&self, now: Instant) -> Vec<SeriesRequest> {
+        let mut requests = self.requests.lock();
+        requests
+            .queried
+            .retain(|_, asked| now.duration_since(asked.last) < QUERY_TTL);
+        let mut asked: Vec<_> = requests.queried.iter().collect();
         asked.sort_by_key(|(_, asked)| std::cmp::Reverse(asked.last));
-        asked.into_iter().map(|(want, _)| want.clone()).collect()
+        asked
+            .into_iter()
+            .map(|(request, _)| request.clone())
+            .collect()
     }
 
-    /// Each distinct `of` what is wanted.
-    pub fn distinct<T: Eq + std::hash::Hash>(&self, of: impl Fn(&Want) -> T) -> HashSet<T> {
-        let wants = self.wants.lock();
-        wants
-            .standing
+    /// Returns the distinct values of `of` over all declared and queried requests.
+    pub fn distinct_by<T: Eq + std::hash::Hash>(
+        &self,
+        of: impl Fn(&SeriesRequest) -> T,
+    ) -> HashSet<T> {
+        let requests = self.requests.lock();
+        requests
+            .declared
             .keys()
-            .chain(wants.asked.keys())
+            .chain(requests.queried.keys())
             .map(of)
             .collect()
     }
 
-    /// Wakes its one caller after a new query.
-    pub async fn news(&self) {
-        self.news.notified().await;
+    /// Supports only one waiter.
+    pub async fn wait_for_new_query(&self) {
+        self.new_query.notified().await;
     }
 }
 
-impl Wants {
-    fn make_room(&mut self, limit: usize, among: impl Fn(&Want) -> bool) {
-        let rivals = || self.asked.iter().filter(|(want, _)| among(want));
-        let oldest = rivals()
+impl RequestTable {
+    fn evict_oldest_if_full(&mut self, limit: usize, among: impl Fn(&SeriesRequest) -> bool) {
+        let candidates = || self.queried.iter().filter(|(request, _)| among(request));
+        let oldest = candidates()
             .min_by_key(|(_, asked)| asked.last)
-            .filter(|_| rivals().count() >= limit);
-        if let Some(oldest) = oldest.map(|(want, _)| want.clone()) {
-            self.asked.remove(&oldest);
+            .filter(|_| candidates().count() >= limit);
+        if let Some(oldest) = oldest.map(|(request, _)| request.clone()) {
+            self.queried.remove(&oldest);
         }
     }
 }
@@ -114,38 +120,47 @@ mod tests {
     use super::*;
     use crate::model::{
         Selector,
-        custom::{Kind, Pick, Query, Scope},
+        custom::{MetricQuery, ObjectFilter, ObjectKind, ObjectScope},
     };
 
-    fn want(namespace: &str, metric: &str) -> Want {
-        let scope = Scope {
-            kind: Kind::Pod,
+    fn series_request(namespace: &str, metric: &str) -> SeriesRequest {
+        let scope = ObjectScope {
+            kind: ObjectKind::Pod,
             namespace: Some(namespace.into()),
-            pick: Pick::Named("p".into()),
+            filter: ObjectFilter::Named("p".into()),
         };
-        Want {
+        SeriesRequest {
             scope,
-            query: Query::new(metric, Selector::default()).unwrap(),
+            query: MetricQuery::new(metric, Selector::default()).unwrap(),
         }
     }
 
     #[test]
-    fn a_flood_of_names_pushes_out_neither_an_hpa_nor_another_namespace() {
-        let (demand, start) = (Demand::default(), Instant::now());
-        demand.set_standing([want("noisy", "hpa")].into_iter(), start);
-        demand.ask(&want("quiet", "m"), start);
+    fn a_flood_of_queries_evicts_neither_an_hpa_nor_another_namespace() {
+        let (demand, start) = (MetricDemand::default(), Instant::now());
+        demand.set_declared([series_request("noisy", "hpa")].into_iter(), start);
+        demand.record_query(&series_request("quiet", "m"), start);
         let later = start + Duration::from_secs(1);
         for n in 0..100_000 {
-            demand.ask(&want("noisy", &format!("m{n}")), later);
+            demand.record_query(&series_request("noisy", &format!("m{n}")), later);
         }
-        assert_eq!(demand.asked(later).len(), MAX_ASKED_PER_NAMESPACE + 1);
-        assert_eq!(demand.ask(&want("noisy", "hpa"), later), start);
-        assert_eq!(demand.ask(&want("quiet", "m"), later), start);
+        assert_eq!(
+            demand.recent_queries(later).len(),
+            MAX_QUERIES_PER_NAMESPACE + 1
+        );
+        assert_eq!(
+            demand.record_query(&series_request("noisy", "hpa"), later),
+            start
+        );
+        assert_eq!(
+            demand.record_query(&series_request("quiet", "m"), later),
+            start
+        );
 
         for n in 0..1000 {
-            demand.ask(&want(&n.to_string(), "m"), later);
+            demand.record_query(&series_request(&n.to_string(), "m"), later);
         }
-        assert_eq!(demand.asked(later).len(), MAX_ASKED);
-        assert_eq!(demand.asked(later + KEEP_WARM), []);
+        assert_eq!(demand.recent_queries(later).len(), MAX_QUERIES);
+        assert_eq!(demand.recent_queries(later + QUERY_TTL), []);
     }
 }

@@ -6,40 +6,41 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::measure::{Measure, Tally};
+use super::aggregate::{Aggregation, PartialAggregate};
 use crate::{
     model::{
         Name, WallTime,
-        custom::{Formula, Missing},
+        custom::{MetricFormula, MissingReason},
     },
-    store::KUBELET_REFRESH,
+    store::MAX_KUBELET_REFRESH,
 };
 
 /// The series of one metric that were sampled together: those of a page, or of one container on
 /// cAdvisor's.
-pub struct Part {
-    /// The container, if any.
-    pub name: Name,
-    /// The place of its recipe among those of the metric. Of a pod's pages, the lowest counts.
+pub struct SampleGroup {
+    /// Empty unless the series are a container's.
+    pub container: Name,
+    /// Which of the ways to compute the metric matched, in order of preference. Among a pod's
+    /// pages, only those with the lowest rank count.
     pub rank: usize,
-    pub formula: Formula,
-    /// When the sample was taken, which is before the scrape ends. cAdvisor's are by its clock.
+    pub formula: MetricFormula,
+    /// When the sample was taken, which is before the scrape ends. cAdvisor uses its own clock.
     pub at: Option<WallTime>,
-    /// Sorted by `series`, each once, all finite.
-    pub points: Vec<Point>,
+    /// Sorted by `series`, with no duplicates. All values are finite.
+    pub points: Vec<SeriesPoint>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Point {
+pub struct SeriesPoint {
     /// A hash of the series' name and labels.
     pub series: u64,
-    pub slot: Slot,
+    pub role: SeriesRole,
     pub value: f64,
 }
 
-/// Series with the same slot are added up.
+/// Series with the same role are added up.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Slot {
+pub enum SeriesRole {
     Value,
     /// The divisor of a mean.
     Count,
@@ -57,42 +58,42 @@ impl SeriesValues {
         Some(self.0[at].1)
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = u64> {
+    pub fn series_hashes(&self) -> impl Iterator<Item = u64> {
         self.0.iter().map(|(id, _)| *id)
     }
 }
 
-fn is_among(series: u64, pages: &[SeriesValues]) -> bool {
+fn is_on_any_page(series: u64, pages: &[SeriesValues]) -> bool {
     pages.iter().any(|page| page.get(series).is_some())
 }
 
-/// Where a method takes `counted`, that is what the pod's earlier pages have for the same metric.
-/// Those series are left out here.
-pub struct History {
+/// A `counted` parameter holds the series that the pod's earlier pages have for the same metric.
+/// They are left out here, so that they are not counted twice.
+pub struct MetricHistory {
     pub rank: usize,
-    formula: Formula,
+    formula: MetricFormula,
     at: Option<WallTime>,
     first_seen: Instant,
     first_seen_wall: WallTime,
     pub latest: SeriesValues,
-    /// The number of pages whose series `steps` leaves out.
+    /// The number of pages whose series `deltas` leaves out.
     earlier_pages: usize,
     /// Oldest first, with no gaps.
-    steps: VecDeque<Step>,
+    deltas: VecDeque<CounterDelta>,
 }
 
-/// What was added between two samples.
-struct Step {
-    length: Duration,
-    increases: Box<[(Slot, f64)]>,
+/// How much the counters increased between two samples.
+struct CounterDelta {
+    interval: Duration,
+    increases: Box<[(SeriesRole, f64)]>,
 }
 
-impl History {
-    pub fn advance(
+impl MetricHistory {
+    pub fn with_sample(
         previous: Option<Self>,
-        part: Part,
+        part: SampleGroup,
         now: Instant,
-        keep: Duration,
+        retention: Duration,
         counted: &[SeriesValues],
     ) -> Self {
         let mut steps = VecDeque::new();
@@ -100,12 +101,12 @@ impl History {
             if part.at.is_some() && part.at == previous.at {
                 return previous;
             }
-            if let Some(step) = previous.step_to(&part, now, counted) {
+            if let Some(delta) = previous.delta_to(&part, now, counted) {
                 if previous.earlier_pages == counted.len() {
-                    steps = previous.steps;
+                    steps = previous.deltas;
                 }
-                steps.push_back(step);
-                steps.drain(..steps.len() - within(&steps, keep).count());
+                steps.push_back(delta);
+                steps.drain(..steps.len() - deltas_within(&steps, retention).count());
             }
         }
         Self {
@@ -121,37 +122,42 @@ impl History {
                     .collect(),
             ),
             earlier_pages: counted.len(),
-            steps,
+            deltas: steps,
         }
     }
 
-    /// Each series is compared with itself, so that a reset of one, or one that comes or goes,
-    /// cannot distort the total. `None` when the two samples cannot be compared at all.
-    fn step_to(&self, part: &Part, now: Instant, counted: &[SeriesValues]) -> Option<Step> {
+    /// Each series is compared with itself, so that one that resets, appears or disappears cannot
+    /// distort the total. Returns `None` when the two samples cannot be compared at all.
+    fn delta_to(
+        &self,
+        part: &SampleGroup,
+        now: Instant,
+        counted: &[SeriesValues],
+    ) -> Option<CounterDelta> {
         let length = part
             .at
             .zip(self.at)
             .map_or(self.age(now), |(at, before)| at.since(before));
-        // Any other length means that the source's clock jumped.
-        let is_plausible = !length.is_zero() && length <= self.age(now) + KUBELET_REFRESH;
-        if self.formula == Formula::Latest || !is_plausible {
+        // Any other interval means that the target's clock jumped.
+        let is_plausible = !length.is_zero() && length <= self.age(now) + MAX_KUBELET_REFRESH;
+        if self.formula == MetricFormula::Latest || !is_plausible {
             return None;
         }
         let increases = part.points.iter().filter_map(|point| {
             let before = self.latest.get(point.series)?;
-            let increase = if is_among(point.series, counted) {
+            let increase = if is_on_any_page(point.series, counted) {
                 0.0
             } else if point.value >= before {
                 point.value - before
             } else {
-                // A counter that fell has started again from zero.
+                // A counter that decreased was reset to zero.
                 point.value.max(0.0)
             };
-            Some((point.slot, increase))
+            Some((point.role, increase))
         });
-        let increases = by_slot(increases);
-        (!increases.is_empty()).then(|| Step {
-            length,
+        let increases = sum_by_role(increases);
+        (!increases.is_empty()).then(|| CounterDelta {
+            interval: length,
             increases: increases.into(),
         })
     }
@@ -160,58 +166,66 @@ impl History {
         now.duration_since(self.first_seen)
     }
 
-    /// Its size, in series and slots.
-    pub fn points(&self) -> usize {
+    pub fn point_count(&self) -> usize {
         self.latest.0.len()
             + self
-                .steps
+                .deltas
                 .iter()
-                .map(|step| step.increases.len())
+                .map(|delta| delta.increases.len())
                 .sum::<usize>()
     }
 
-    pub fn awaits_rate(&self) -> bool {
-        self.formula != Formula::Latest && self.steps.is_empty()
+    pub fn needs_second_sample(&self) -> bool {
+        self.formula != MetricFormula::Latest && self.deltas.is_empty()
     }
 
-    pub fn tally(&self, window: Duration, counted: &[SeriesValues]) -> Result<Tally, Missing> {
-        if self.awaits_rate() || !self.steps.is_empty() && self.earlier_pages != counted.len() {
-            return Err(Missing::WarmingUp);
+    pub fn aggregate(
+        &self,
+        window: Duration,
+        counted: &[SeriesValues],
+    ) -> Result<PartialAggregate, MissingReason> {
+        if self.needs_second_sample()
+            || !self.deltas.is_empty() && self.earlier_pages != counted.len()
+        {
+            return Err(MissingReason::WarmingUp);
         }
-        let length: Duration = within(&self.steps, window).map(|step| step.length).sum();
-        let increases = within(&self.steps, window).flat_map(|step| step.increases.iter());
+        let length: Duration = deltas_within(&self.deltas, window)
+            .map(|delta| delta.interval)
+            .sum();
+        let increases =
+            deltas_within(&self.deltas, window).flat_map(|delta| delta.increases.iter());
         let rates =
-            by_slot(increases.map(|(slot, increase)| (*slot, increase / length.as_secs_f64())));
+            sum_by_role(increases.map(|(slot, increase)| (*slot, increase / length.as_secs_f64())));
         let rate_of = |wanted| {
             rates
                 .iter()
                 .find(|(slot, _)| *slot == wanted)
                 .map_or(0.0, |(_, rate)| *rate)
         };
-        let bucket = |(slot, rate): &(Slot, f64)| {
-            if let Slot::Bucket(bound) = slot {
+        let bucket = |(slot, rate): &(SeriesRole, f64)| {
+            if let SeriesRole::Bucket(bound) = slot {
                 Some((*bound, *rate))
             } else {
                 None
             }
         };
         let measure = match self.formula {
-            Formula::Latest => {
-                let own = (self.latest.0.iter()).filter(|(id, _)| !is_among(*id, counted));
-                Measure::Sum(own.map(|(_, value)| value).sum())
+            MetricFormula::Latest => {
+                let own = (self.latest.0.iter()).filter(|(id, _)| !is_on_any_page(*id, counted));
+                Aggregation::Sum(own.map(|(_, value)| value).sum())
             }
-            Formula::Rate => Measure::Sum(rate_of(Slot::Value)),
-            Formula::Mean => Measure::Mean {
-                sum: rate_of(Slot::Value),
-                count: rate_of(Slot::Count),
+            MetricFormula::Rate => Aggregation::Sum(rate_of(SeriesRole::Value)),
+            MetricFormula::Mean => Aggregation::Mean {
+                sum: rate_of(SeriesRole::Value),
+                count: rate_of(SeriesRole::Count),
             },
-            Formula::Percentile(rank) => Measure::Percentile {
+            MetricFormula::Percentile(rank) => Aggregation::Percentile {
                 rank,
                 buckets: rates.iter().filter_map(bucket).collect(),
             },
         };
-        Ok(Tally {
-            measure,
+        Ok(PartialAggregate {
+            aggregation: measure,
             at: self.at.unwrap_or(self.first_seen_wall),
             seen: self.first_seen,
             window: length,
@@ -219,21 +233,24 @@ impl History {
     }
 }
 
-/// The newest steps that fit in `window`, and always at least one.
-fn within(steps: &VecDeque<Step>, window: Duration) -> impl Iterator<Item = &Step> {
-    // Three steps of "one second" can take a little over three.
+/// Returns the newest deltas that fit in `window`, and always at least one.
+fn deltas_within(
+    deltas: &VecDeque<CounterDelta>,
+    window: Duration,
+) -> impl Iterator<Item = &CounterDelta> {
+    // Three scrapes at 1 s intervals can span a little more than 3 s.
     let window = window + Duration::from_millis(250);
     let mut covered = Duration::ZERO;
-    steps.iter().rev().take_while(move |step| {
+    deltas.iter().rev().take_while(move |delta| {
         let is_first = covered.is_zero();
-        covered += step.length;
+        covered += delta.interval;
         is_first || covered <= window
     })
 }
 
-/// The sum for each slot, in the slots' order.
-fn by_slot(values: impl Iterator<Item = (Slot, f64)>) -> Vec<(Slot, f64)> {
-    let mut sums: Vec<(Slot, f64)> = Vec::new();
+/// The result is sorted by role.
+fn sum_by_role(values: impl Iterator<Item = (SeriesRole, f64)>) -> Vec<(SeriesRole, f64)> {
+    let mut sums: Vec<(SeriesRole, f64)> = Vec::new();
     for (slot, value) in values {
         let at = sums.partition_point(|(known, _)| *known < slot);
         match sums.get_mut(at) {

@@ -1,7 +1,8 @@
-//! Which wanted metrics have had a series, and on which workloads' pages.
+//! Records which requested metrics have had a series, and on which workloads' endpoints.
 //!
-//! A labelled counter has no series until its first event. One page alone cannot tell that from a
-//! misspelt name or selector, which must never read as zero. Another pod's series settles it.
+//! A labelled counter has no series until its first event. On one page, that looks the same as a
+//! misspelt name or selector, which must never read as zero. A series on another pod tells the two
+//! cases apart.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -10,37 +11,37 @@ use std::{
 
 use parking_lot::RwLock;
 
-use super::{Key, Observation};
+use super::{MetricKey, ScrapedMetric};
 use crate::model::{
-    Labels, Name, Owner, Pod,
-    custom::{Formula, PodEndpoint, Query},
+    ControllerRef, Labels, Name, Pod,
+    custom::{MetricFormula, MetricQuery, PodEndpoint},
 };
 
-/// By namespace, so that no tenant's page bears on another's values.
+/// Keyed by namespace, so that one tenant's pods cannot affect another's values.
 #[derive(Default)]
-pub struct KnownSeries(RwLock<HashMap<(Name, Arc<Query>), Metric>>);
+pub struct KnownSeries(RwLock<HashMap<(Name, Arc<MetricQuery>), KnownMetric>>);
 
 #[derive(Default)]
-struct Metric {
-    /// It is made from counters or histograms, and not from gauges.
-    counts_events: bool,
-    /// Only of templates that still have pods.
-    pages: HashMap<PodTemplate, HashSet<PodEndpoint>>,
+struct KnownMetric {
+    /// Whether the metric comes from counters or histograms rather than gauges.
+    is_cumulative: bool,
+    /// Holds only the templates that still have pods.
+    pages: HashMap<PodTemplateKey, HashSet<PodEndpoint>>,
 }
 
 /// Equal for pods that run the same program.
 #[derive(PartialEq, Eq, Hash)]
-enum PodTemplate {
+enum PodTemplateKey {
     /// A StatefulSet or a DaemonSet, unlike a ReplicaSet, owns pods of several revisions.
     Controlled {
-        owner: Arc<Owner>,
+        owner: Arc<ControllerRef>,
         revision: Option<Name>,
     },
     Standalone(Labels),
 }
 
-impl PodTemplate {
-    fn of(pod: &Pod) -> Self {
+impl PodTemplateKey {
+    fn from_pod(pod: &Pod) -> Self {
         match pod.owner.clone() {
             Some(owner) => Self::Controlled {
                 owner,
@@ -52,14 +53,22 @@ impl PodTemplate {
 }
 
 impl KnownSeries {
-    pub fn record(&self, pod: &Pod, page: &PodEndpoint, observations: &[(Key, Observation)]) {
+    pub fn record_scrape(
+        &self,
+        pod: &Pod,
+        page: &PodEndpoint,
+        scraped: &[(MetricKey, ScrapedMetric)],
+    ) {
         let mut metrics = self.0.write();
-        for (key, observation) in observations {
-            if let Ok([part, ..]) = observation.as_deref() {
+        for (key, result) in scraped {
+            if let Ok([part, ..]) = result.as_deref() {
                 let metric =
                     (metrics.entry((pod.namespace.clone(), key.query.clone()))).or_default();
-                metric.counts_events = part.formula != Formula::Latest;
-                let pages = metric.pages.entry(PodTemplate::of(pod)).or_default();
+                metric.is_cumulative = part.formula != MetricFormula::Latest;
+                let pages = metric
+                    .pages
+                    .entry(PodTemplateKey::from_pod(pod))
+                    .or_default();
                 if !pages.contains(page) {
                     pages.insert(page.clone());
                 }
@@ -69,26 +78,31 @@ impl KnownSeries {
 
     /// Whether a workload that still runs in `pod`'s namespace has had a counter or a histogram for
     /// `query`.
-    pub fn counts_events(&self, pod: &Pod, query: &Arc<Query>) -> bool {
+    pub fn is_cumulative(&self, pod: &Pod, query: &Arc<MetricQuery>) -> bool {
         let metrics = self.0.read();
         (metrics.get(&(pod.namespace.clone(), query.clone())))
-            .is_some_and(|it| it.counts_events && !it.pages.is_empty())
+            .is_some_and(|it| it.is_cumulative && !it.pages.is_empty())
     }
 
     /// The pages on which `pod`, or another replica of its template, has had series for `query`.
-    pub fn pages_of_replicas(&self, pod: &Pod, query: &Arc<Query>) -> HashSet<PodEndpoint> {
+    pub fn endpoints_with_series(
+        &self,
+        pod: &Pod,
+        query: &Arc<MetricQuery>,
+    ) -> HashSet<PodEndpoint> {
         let metrics = self.0.read();
         let metric = metrics.get(&(pod.namespace.clone(), query.clone()));
-        (metric.and_then(|it| it.pages.get(&PodTemplate::of(pod)).cloned())).unwrap_or_default()
+        (metric.and_then(|it| it.pages.get(&PodTemplateKey::from_pod(pod)).cloned()))
+            .unwrap_or_default()
     }
 
-    /// A query of nodes is `wanted` with no namespace.
+    /// In `wanted`, a query for nodes has no namespace.
     pub fn retain<'a>(
         &self,
-        wanted: &HashSet<(Option<Name>, Arc<Query>)>,
+        wanted: &HashSet<(Option<Name>, Arc<MetricQuery>)>,
         pods: impl Iterator<Item = &'a Pod>,
     ) {
-        let templates: HashSet<_> = pods.map(PodTemplate::of).collect();
+        let templates: HashSet<_> = pods.map(PodTemplateKey::from_pod).collect();
         self.0.write().retain(|(namespace, query), metric| {
             metric.pages.retain(|it, _| templates.contains(it));
             [Some(namespace.clone()), None]

@@ -1,12 +1,12 @@
-//! Custom metrics in memory: who wants which, and the recent samples of those.
+//! Custom metrics in memory: which are requested, and their recent samples.
 
+mod aggregate;
 mod budget;
 mod demand;
-mod feed;
 mod history;
 mod known;
-mod measure;
 mod pages;
+mod target;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -16,66 +16,66 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use budget::Budget;
-pub use demand::Demand;
-pub use feed::{Feed, Key, Observation, Timing};
-pub use history::{Part, Point, Slot};
-pub use measure::Value;
+pub use self::{
+    aggregate::CustomMetricValue,
+    budget::PointBudget,
+    demand::MetricDemand,
+    history::{SampleGroup, SeriesPoint, SeriesRole},
+    target::{ActiveTargets, MetricKey, PublishTiming, ScrapedMetric, TargetSamples},
+    view::CustomStoreView,
+};
 use parking_lot::RwLock;
-pub use view::View;
 
-pub use self::feed::Feeds;
 use self::known::KnownSeries;
 use crate::model::{Pod, WallTime};
 
 #[derive(Default)]
-pub struct CustomStore {
-    pub demand: Demand,
-    feeds: RwLock<Arc<Feeds>>,
+pub struct CustomMetricStore {
+    pub demand: MetricDemand,
+    targets: RwLock<Arc<ActiveTargets>>,
     known: Arc<KnownSeries>,
 }
 
-/// How many pages are being scraped.
-pub struct PageCounts {
+pub struct TargetCounts {
     pub pods: usize,
     pub cadvisors: usize,
 }
 
-impl CustomStore {
-    pub fn set_feeds(&self, feeds: Feeds) {
-        *self.feeds.write() = Arc::new(feeds);
+impl CustomMetricStore {
+    pub fn set_targets(&self, targets: ActiveTargets) {
+        *self.targets.write() = Arc::new(targets);
     }
 
-    /// Publishes a scrape of `feed`, which is one of `pod`'s.
-    pub fn publish_pod_page(
+    /// `target` must be one of `pod`'s targets.
+    pub fn publish_pod_scrape(
         &self,
         pod: &Pod,
-        feed: &Feed,
-        observations: Vec<(Key, Observation)>,
-        timing: Timing,
+        target: &TargetSamples,
+        scraped: Vec<(MetricKey, ScrapedMetric)>,
+        timing: PublishTiming,
     ) {
-        let feeds = self.feeds.read().clone();
-        let pages = feeds.pods.get(&pod.uid).and_then(|it| it.as_deref().ok());
+        let targets = self.targets.read().clone();
+        let pages = targets.pods.get(&pod.uid).and_then(|it| it.as_deref().ok());
         let pages = pages.unwrap_or_default();
-        let place = pages
+        let position = pages
             .iter()
-            .position(|it| std::ptr::eq(&raw const **it, feed));
-        if let Some(endpoint) = &feed.endpoint {
-            self.known.record(pod, endpoint, &observations);
+            .position(|it| std::ptr::eq(&raw const **it, target));
+        if let Some(endpoint) = &target.endpoint {
+            self.known.record_scrape(pod, endpoint, &scraped);
         }
-        feed.publish(observations, timing, &pages[..place.unwrap_or(0)]);
+        target.publish(scraped, timing, &pages[..position.unwrap_or(0)]);
     }
 
-    /// Forgets what was learnt of metrics that are no longer wanted, and of workloads that have
-    /// none of `scraped_pods`.
-    pub fn forget_unwanted<'a>(&self, scraped_pods: impl Iterator<Item = &'a Pod>) {
-        let wanted = (self.demand).distinct(|it| (it.scope.namespace.clone(), it.query.clone()));
+    /// Drops the metrics that are no longer requested, and the workloads with no pod in
+    /// `scraped_pods`.
+    pub fn prune_known_series<'a>(&self, scraped_pods: impl Iterator<Item = &'a Pod>) {
+        let wanted = (self.demand).distinct_by(|it| (it.scope.namespace.clone(), it.query.clone()));
         self.known.retain(&wanted, scraped_pods);
     }
 
-    pub fn view(&self, window: Duration, now: Instant, wall: WallTime) -> View {
-        View {
-            feeds: self.feeds.read().clone(),
+    pub fn view_at(&self, window: Duration, now: Instant, wall: WallTime) -> CustomStoreView {
+        CustomStoreView {
+            targets: self.targets.read().clone(),
             known: self.known.clone(),
             window,
             now,
@@ -83,11 +83,11 @@ impl CustomStore {
         }
     }
 
-    pub fn page_counts(&self) -> PageCounts {
-        let feeds = self.feeds.read();
-        PageCounts {
-            pods: feeds.pods.values().flatten().map(Vec::len).sum(),
-            cadvisors: feeds.cadvisors.len(),
+    pub fn target_counts(&self) -> TargetCounts {
+        let targets = self.targets.read();
+        TargetCounts {
+            pods: targets.pods.values().flatten().map(Vec::len).sum(),
+            cadvisors: targets.cadvisors.len(),
         }
     }
 }

@@ -1,32 +1,46 @@
-//! From the pages of one pod to its share of a metric.
+//! Aggregates a metric over the metrics pages of one pod.
 
 use std::sync::Arc;
 
-use super::{Feed, Key, View, history::SeriesValues, measure::Tally};
+use super::{
+    CustomStoreView, MetricKey, TargetSamples, aggregate::PartialAggregate, history::SeriesValues,
+};
 use crate::model::{
     Pod,
-    custom::{Missing, Query},
+    custom::{MetricQuery, MissingReason},
 };
 
-impl View {
-    pub(super) fn of_pages(&self, pod: &Pod, query: &Arc<Query>) -> Result<Tally, Missing> {
-        let feeds = self.feeds.pods.get(&pod.uid).ok_or(Missing::WarmingUp)?;
-        let feeds = feeds.as_ref().map_err(Clone::clone)?;
-        let key = Key {
+impl CustomStoreView {
+    pub(super) fn aggregate_pod_pages(
+        &self,
+        pod: &Pod,
+        query: &Arc<MetricQuery>,
+    ) -> Result<PartialAggregate, MissingReason> {
+        let targets = self
+            .targets
+            .pods
+            .get(&pod.uid)
+            .ok_or(MissingReason::WarmingUp)?;
+        let targets = targets.as_ref().map_err(Clone::clone)?;
+        let key = MetricKey {
             pod: Some(pod.uid.clone()),
             query: query.clone(),
         };
-        let (mut total, mut lacking) = (None, Vec::new());
-        for (feed, result) in self.read_each_series_once(feeds, &key) {
+        let (mut total, mut without_value) = (None, Vec::new());
+        for (target, result) in self.read_each_series_once(targets, &key) {
             match result {
-                Ok(tally) => total = Some(Tally::add(total, tally)?),
-                Err(missing) if missing.is_failure() && self.is_usual_page(pod, query, feed) => {
+                Ok(partial) => total = Some(PartialAggregate::merge(total, partial)?),
+                Err(missing)
+                    if missing.is_scrape_failure() && self.is_known_source(pod, query, target) =>
+                {
                     return Err(missing);
                 }
-                // A page that never gave a series cannot hide it.
-                Err(missing) if missing.is_absence() => lacking.push((feed, missing)),
-                Err(Missing::WarmingUp) if self.feeds.crowded.contains(&pod.uid) => {
-                    return Err(Missing::OverLimit(
+                // A page that never had the series does not block the other pages' value.
+                Err(missing) if missing.is_not_exposed() => without_value.push((target, missing)),
+                Err(MissingReason::WarmingUp)
+                    if self.targets.over_query_limit.contains(&pod.uid) =>
+                {
+                    return Err(MissingReason::OverLimit(
                         "too many of this pod's metrics are wanted".into(),
                     ));
                 }
@@ -34,34 +48,43 @@ impl View {
             }
         }
         total
-            .or_else(|| self.no_events(pod, query, &lacking))
-            .ok_or_else(|| most_telling(lacking))
+            .or_else(|| self.zero_if_no_events(pod, query, &without_value))
+            .ok_or_else(|| most_relevant_reason(without_value))
     }
 
-    fn is_usual_page(&self, pod: &Pod, query: &Arc<Query>, feed: &Feed) -> bool {
-        let pages = self.known.pages_of_replicas(pod, query);
-        feed.endpoint.as_ref().is_some_and(|it| pages.contains(it))
+    fn is_known_source(&self, pod: &Pod, query: &Arc<MetricQuery>, target: &TargetSamples) -> bool {
+        let pages = self.known.endpoints_with_series(pod, query);
+        target
+            .endpoint
+            .as_ref()
+            .is_some_and(|it| pages.contains(it))
     }
 
-    /// A sidecar's page may repeat the program's own, as Istio's does. The first page that has a
-    /// series counts for it.
+    /// A sidecar's page may repeat the application's series, as Istio's does. Each series is read
+    /// from the first page that has it.
     fn read_each_series_once<'a>(
         &self,
-        feeds: &'a [Arc<Feed>],
-        key: &Key,
-    ) -> Vec<(&'a Feed, Result<Tally, Missing>)> {
-        let listed: Vec<_> = feeds.iter().map(|it| it.series(key, self.now)).collect();
+        targets: &'a [Arc<TargetSamples>],
+        key: &MetricKey,
+    ) -> Vec<(&'a TargetSamples, Result<PartialAggregate, MissingReason>)> {
+        let listed: Vec<_> = targets
+            .iter()
+            .map(|it| it.latest_series(key, self.now))
+            .collect();
         let current = || listed.iter().flatten().filter(|it| it.is_current);
         let best_rank = listed.iter().flatten().map(|it| it.rank).min();
         let (mut counted, mut results) = (Vec::<SeriesValues>::new(), Vec::new());
-        for (feed, series) in feeds.iter().zip(&listed) {
+        for (target, series) in targets.iter().zip(&listed) {
             let is_superseded = series.as_ref().is_some_and(|series| {
                 let is_elsewhere = |id| current().any(|it| it.values.get(id).is_some());
                 Some(series.rank) != best_rank
-                    || !series.is_current && series.values.ids().all(is_elsewhere)
+                    || !series.is_current && series.values.series_hashes().all(is_elsewhere)
             });
             if !is_superseded {
-                results.push((&**feed, feed.read(key, self.window, self.now, &counted)));
+                results.push((
+                    &**target,
+                    target.aggregate(key, self.window, self.now, &counted),
+                ));
             }
             let series = series.as_ref().filter(|it| it.is_current);
             counted.extend(series.map(|it| it.values.clone()));
@@ -69,46 +92,57 @@ impl View {
         results
     }
 
-    /// Zero, if the page that would have the counter answers, and has counted nothing.
-    fn no_events(
+    /// Returns zero if the page that should have the counter is up but has counted nothing yet.
+    fn zero_if_no_events(
         &self,
         pod: &Pod,
-        query: &Arc<Query>,
-        lacking: &[(&Feed, Missing)],
-    ) -> Option<Tally> {
-        if !self.known.counts_events(pod, query) {
+        query: &Arc<MetricQuery>,
+        without_value: &[(&TargetSamples, MissingReason)],
+    ) -> Option<PartialAggregate> {
+        if !self.known.is_cumulative(pod, query) {
             return None;
         }
-        let has_counted_nothing = |(feed, missing): &&(&Feed, Missing)| match missing {
-            // Some client libraries do not even declare a counter that has no series.
-            Missing::NoSuchSeries => self.is_usual_page(pod, query, feed),
-            // Without a restart, this is an exporter that has lost the program that it speaks for.
-            Missing::SeriesGone { last_listed } => {
-                (pod.running.iter()).any(|it| it.started > Some(last_listed.whole_seconds()))
-            }
-            _ => missing.is_empty_result(),
-        };
-        lacking.iter().find(has_counted_nothing)?.0.no_events()
+        let has_counted_nothing =
+            |(target, missing): &&(&TargetSamples, MissingReason)| match missing {
+                // Some client libraries do not even declare a counter that has no series.
+                MissingReason::NoSuchSeries => self.is_known_source(pod, query, target),
+                // Without a restart, this is an exporter that cannot reach what it monitors.
+                MissingReason::SeriesGone { last_listed } => (pod.running_containers.iter())
+                    .any(|it| it.started > Some(last_listed.truncate_to_seconds())),
+                _ => missing.is_empty_result(),
+            };
+        without_value
+            .iter()
+            .find(has_counted_nothing)?
+            .0
+            .zero_aggregate()
     }
 }
 
-/// Why a pod has no value, from why each of its pages has none.
-fn most_telling(lacking: Vec<(&Feed, Missing)>) -> Missing {
-    let some_page_answers = lacking.iter().any(|(_, it)| !it.is_failure());
-    let first = lacking
+/// Picks the reason that a pod has no value from the reasons of its pages.
+fn most_relevant_reason(without_value: Vec<(&TargetSamples, MissingReason)>) -> MissingReason {
+    let some_page_answers = without_value.iter().any(|(_, it)| !it.is_scrape_failure());
+    let first = without_value
         .into_iter()
-        .min_by_key(|(feed, missing)| match missing {
+        .min_by_key(|(target, missing)| match missing {
             // A port that was only guessed may not be for metrics at all.
-            Missing::Failed { .. } if feed.endpoint.as_ref().is_some_and(|it| it.is_guess) => 3,
-            Missing::NoSuchSeries => 2,
-            Missing::Failed { .. } => 1,
+            MissingReason::ScrapeFailed { .. }
+                if target
+                    .endpoint
+                    .as_ref()
+                    .is_some_and(|it| it.is_port_guessed) =>
+            {
+                3
+            }
+            MissingReason::NoSuchSeries => 2,
+            MissingReason::ScrapeFailed { .. } => 1,
             _ => 0,
         });
     match first {
-        Some((_, Missing::Failed { fault, .. })) if some_page_answers => {
-            Missing::PartlyScraped(fault)
+        Some((_, MissingReason::ScrapeFailed { fault, .. })) if some_page_answers => {
+            MissingReason::PartlyScraped(fault)
         }
         Some((_, missing)) => missing,
-        None => Missing::NoSuchSeries,
+        None => MissingReason::NoSuchSeries,
     }
 }

@@ -1,71 +1,83 @@
-//! From the feeds to the value of one object.
+//! Computes the value of a metric for one object from the targets' samples.
 
 use std::{
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use super::{Feeds, Key, Value, known::KnownSeries, measure::Tally};
+use super::{
+    ActiveTargets, CustomMetricValue, MetricKey, aggregate::PartialAggregate, known::KnownSeries,
+};
 use crate::model::{
-    Phase, Pod, Uid, WallTime,
-    custom::{Kind, Missing, Query},
+    Pod, PodPhase, Uid, WallTime,
+    custom::{MetricQuery, MissingReason, ObjectKind},
 };
 
 /// A pod that has been Ready for less than this may not have its first value yet.
-const POD_START: Duration = Duration::from_secs(30);
-/// The same for cAdvisor, which takes that long to have two samples.
-const CADVISOR_START: Duration = Duration::from_mins(1);
+const POD_WARM_UP: Duration = Duration::from_secs(30);
+/// cAdvisor takes this long to produce two samples.
+const CADVISOR_WARM_UP: Duration = Duration::from_mins(1);
 
 /// The store at one moment, read with one window for rates.
-pub struct View {
-    pub(super) feeds: Arc<Feeds>,
+pub struct CustomStoreView {
+    pub(super) targets: Arc<ActiveTargets>,
     pub(super) known: Arc<KnownSeries>,
     pub(super) window: Duration,
     pub(super) now: Instant,
     pub(super) wall: WallTime,
 }
 
-impl View {
+impl CustomStoreView {
     /// The value for the object of `kind` that is called `name` and has these `pods`.
-    pub fn value(
+    pub fn object_value(
         &self,
-        kind: Kind,
+        kind: ObjectKind,
         name: &str,
         pods: &[Arc<Pod>],
-        query: &Arc<Query>,
-    ) -> Result<Value, Missing> {
-        let tally = match (kind, pods) {
-            (Kind::Pod, [pod]) => self.of_pod(pod, query),
-            (Kind::Node, _) if query.is_cadvisors() => self.of_cadvisor(name, None, query),
-            _ => self.sum(kind, pods, query),
+        query: &Arc<MetricQuery>,
+    ) -> Result<CustomMetricValue, MissingReason> {
+        let partial = match (kind, pods) {
+            (ObjectKind::Pod, [pod]) => self.aggregate_pod(pod, query),
+            (ObjectKind::Node, _) if query.is_cadvisor_metric() => {
+                self.aggregate_cadvisor(name, None, query)
+            }
+            _ => self.sum_over_pods(kind, pods, query),
         };
-        tally?.into_value()
+        partial?.into_value()
     }
 
-    /// A pod's own series comes before cAdvisor's of the same name, as in prometheus-adapter.
-    fn of_pod(&self, pod: &Pod, query: &Arc<Query>) -> Result<Tally, Missing> {
+    /// A pod's own series overrides cAdvisor's of the same name, as in prometheus-adapter.
+    fn aggregate_pod(
+        &self,
+        pod: &Pod,
+        query: &Arc<MetricQuery>,
+    ) -> Result<PartialAggregate, MissingReason> {
         let node = pod
             .node
             .as_ref()
-            .filter(|_| pod.phase == Phase::Running)
-            .ok_or(Missing::NotRunning)?;
-        match self.of_pages(pod, query) {
-            Err(missing) if missing.is_absence() && query.is_cadvisors() => {
-                self.of_cadvisor(node, Some(pod.uid.clone()), query)
+            .filter(|_| pod.phase == PodPhase::Running)
+            .ok_or(MissingReason::NotRunning)?;
+        match self.aggregate_pod_pages(pod, query) {
+            Err(missing) if missing.is_not_exposed() && query.is_cadvisor_metric() => {
+                self.aggregate_cadvisor(node, Some(pod.uid.clone()), query)
             }
             own => own,
         }
     }
 
-    fn of_cadvisor(
+    fn aggregate_cadvisor(
         &self,
         node: &str,
         pod: Option<Uid>,
-        query: &Arc<Query>,
-    ) -> Result<Tally, Missing> {
-        let feed = self.feeds.cadvisors.get(node).ok_or(Missing::WarmingUp)?;
-        feed.read(
-            &Key {
+        query: &Arc<MetricQuery>,
+    ) -> Result<PartialAggregate, MissingReason> {
+        let target = self
+            .targets
+            .cadvisors
+            .get(node)
+            .ok_or(MissingReason::WarmingUp)?;
+        target.aggregate(
+            &MetricKey {
                 pod,
                 query: query.clone(),
             },
@@ -75,58 +87,73 @@ impl View {
         )
     }
 
-    /// A sum without one of its pods would be too low, and would shrink whatever scales on it.
-    fn sum(&self, kind: Kind, pods: &[Arc<Pod>], query: &Arc<Query>) -> Result<Tally, Missing> {
-        let start = if query.is_cadvisors() {
-            CADVISOR_START
+    /// Fails if a pod has no value: the sum would be too low, and could cause a scale-down.
+    fn sum_over_pods(
+        &self,
+        kind: ObjectKind,
+        pods: &[Arc<Pod>],
+        query: &Arc<MetricQuery>,
+    ) -> Result<PartialAggregate, MissingReason> {
+        let start = if query.is_cadvisor_metric() {
+            CADVISOR_WARM_UP
         } else {
-            POD_START
+            POD_WARM_UP
         };
-        // The pods of a namespace or a node are of all sorts, and only some have the metric.
+        // A namespace or a node has pods of many workloads, and only some export the metric.
         let are_alike = kind.is_namespaced();
-        let (mut total, mut excuse): (Option<Tally>, Option<Missing>) = (None, None);
+        let (mut total, mut skip_reason): (Option<PartialAggregate>, Option<MissingReason>) =
+            (None, None);
         for pod in pods {
             let Some(ready_since) = pod.ready_since() else {
                 continue;
             };
-            let blame = |missing| Missing::OfPod(pod.name.clone(), Box::new(missing));
-            match self.of_pod(pod, query) {
-                Ok(tally) => total = Some(Tally::add(total, tally)?),
-                Err(Missing::NoAnnotation) if !are_alike => {}
+            let with_pod = |missing| MissingReason::InPod(pod.name.clone(), Box::new(missing));
+            match self.aggregate_pod(pod, query) {
+                Ok(partial) => total = Some(PartialAggregate::merge(total, partial)?),
+                Err(MissingReason::NoAnnotation) if !are_alike => {}
                 // The pod has the metric, and the selector picks none of its series.
-                Err(missing @ Missing::NoMatchingSeries) => excuse = Some(blame(missing)),
-                Err(missing) if !are_alike && self.is_unrelated(pod, query, &missing) => {
-                    excuse = excuse.or(Some(blame(missing)));
+                Err(missing @ MissingReason::NoMatchingSeries) => {
+                    skip_reason = Some(with_pod(missing));
+                }
+                Err(missing) if !are_alike && self.never_exports_metric(pod, query, &missing) => {
+                    skip_reason = skip_reason.or(Some(with_pod(missing)));
                 }
                 Err(missing) if self.wall.since(ready_since) < start => {
-                    excuse = Some(blame(missing));
+                    skip_reason = Some(with_pod(missing));
                 }
-                Err(missing) => return Err(blame(missing)),
+                Err(missing) => return Err(with_pod(missing)),
             }
         }
-        total.ok_or_else(|| excuse.unwrap_or(Missing::NoPods))
+        total.ok_or_else(|| skip_reason.unwrap_or(MissingReason::NoPods))
     }
 
-    /// Whether nothing suggests that the pod has the metric. If its page fails, that takes knowing
-    /// that no replica of it has given the metric either. Every pod has cAdvisor's.
-    fn is_unrelated(&self, pod: &Pod, query: &Arc<Query>, missing: &Missing) -> bool {
-        let is_expected =
-            || query.is_cadvisors() || !self.known.pages_of_replicas(pod, query).is_empty();
-        missing.is_absence() && !(missing.is_failure() && is_expected())
+    /// If the pod's scrape fails, this holds only when no replica of it has exported the metric
+    /// either. Every pod has cAdvisor's metrics.
+    fn never_exports_metric(
+        &self,
+        pod: &Pod,
+        query: &Arc<MetricQuery>,
+        missing: &MissingReason,
+    ) -> bool {
+        let is_expected = || {
+            query.is_cadvisor_metric() || !self.known.endpoints_with_series(pod, query).is_empty()
+        };
+        missing.is_not_exposed() && !(missing.is_scrape_failure() && is_expected())
     }
 
     /// Whether waiting a little could give the object, or any of its pods, a value.
-    pub fn is_warming(
+    pub fn is_warming_up(
         &self,
-        kind: Kind,
+        kind: ObjectKind,
         name: &str,
         pods: &[Arc<Pod>],
-        query: &Arc<Query>,
+        query: &Arc<MetricQuery>,
     ) -> bool {
-        let is_warming = |result| matches!(result, Err(Missing::WarmingUp));
-        if kind == Kind::Node && query.is_cadvisors() {
-            return is_warming(self.of_cadvisor(name, None, query));
+        let is_warming = |result| matches!(result, Err(MissingReason::WarmingUp));
+        if kind == ObjectKind::Node && query.is_cadvisor_metric() {
+            return is_warming(self.aggregate_cadvisor(name, None, query));
         }
-        pods.iter().any(|pod| is_warming(self.of_pod(pod, query)))
+        pods.iter()
+            .any(|pod| is_warming(self.aggregate_pod(pod, query)))
     }
 }

@@ -1,7 +1,7 @@
 //! Seeded rules go to the real scheduler and to Plimsoll, which must judge them alike.
 
 use anyhow::{Result, ensure};
-use plimsoll_lab::{Dice, Lab, PATIENCE, eventually};
+use plimsoll_lab::{Lab, PATIENCE, SeededRng, eventually};
 use serde_json::{Value, json};
 
 use super::{ALWAYS, MISMATCHED, await_only, pod, pods_in, requiring, start_server};
@@ -31,7 +31,10 @@ async fn the_matcher_agrees_with_the_scheduler() -> Result<()> {
     .await?;
     kubectl(&lab, "create namespace twins").await?;
     let pods = (0..RULES).flat_map(|seed| {
-        let (name, rules) = (format!("rule-{seed}"), rules(&mut Dice::new(seed), node));
+        let (name, rules) = (
+            format!("rule-{seed}"),
+            rules(&mut SeededRng::new(seed), node),
+        );
         let mut bound = rules.clone();
         bound["nodeName"] = node.into();
         [
@@ -71,7 +74,7 @@ async fn the_matcher_agrees_with_the_scheduler() -> Result<()> {
     Ok(())
 }
 
-fn rules(dice: &mut Dice, node: &str) -> Value {
+fn rules(dice: &mut SeededRng, node: &str) -> Value {
     let terms: Vec<_> = (0..=dice.below(2)).map(|_| term(dice, node)).collect();
     let mut spec = json!({"affinity": requiring(&terms)});
     if dice.below(8) == 0 {
@@ -80,7 +83,7 @@ fn rules(dice: &mut Dice, node: &str) -> Value {
     spec
 }
 
-fn term(dice: &mut Dice, node: &str) -> Value {
+fn term(dice: &mut SeededRng, node: &str) -> Value {
     let expressions: Vec<_> = (0..=dice.below(2)).map(|_| expression(dice)).collect();
     let mut term = json!({"matchExpressions": expressions});
     if dice.below(4) == 0 {
@@ -91,7 +94,7 @@ fn term(dice: &mut Dice, node: &str) -> Value {
     term
 }
 
-fn expression(dice: &mut Dice) -> Value {
+fn expression(dice: &mut SeededRng) -> Value {
     let operator = dice.pick(&["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]);
     let values = match operator {
         "In" | "NotIn" => vec![dice.pick(&VALUES), dice.pick(&VALUES)],

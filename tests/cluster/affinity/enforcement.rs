@@ -22,7 +22,7 @@ async fn removing_a_label_evicts_exactly_the_annotated_pods_that_need_it() -> Re
         "-n shop create pdb guard --selector=app=guarded --min-available=1",
     )
     .await?;
-    let pods = cast(chosen, flapping);
+    let pods = test_pods(chosen, flapping);
     eventually("the pods are made", PATIENCE, async || {
         lab.apply(&pods).await
     })
@@ -86,7 +86,7 @@ async fn a_slip_costs_only_the_rest_of_the_burst(
     Ok(())
 }
 
-fn cast(chosen: &str, flapping: &str) -> Value {
+fn test_pods(chosen: &str, flapping: &str) -> Value {
     let term = |key, value| json!({"matchExpressions": [{"key": key, "operator": "In", "values": [value]}]});
     let (needed, linux) = (
         term("node1", "TheChosenOne"),

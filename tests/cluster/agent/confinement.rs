@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use super::{DEADLINE, Machine, TAINT, their_taint};
 
 /// Makes dry runs, which pass through admission as real writes do.
-struct Holder(Client);
+struct DryRunClient(Client);
 
 pub async fn the_token_can_change_only_its_marks(machine: &Machine<'_>, other: &str) -> Result<()> {
-    let agent = Holder::of(machine.agent.kubeconfig()).await?;
+    let agent = DryRunClient::of(machine.agent.kubeconfig()).await?;
     let own = machine.name;
     let taints =
         |key, effect| json!({"spec": {"taints": [their_taint(), {"key": key, "effect": effect}]}});
@@ -84,7 +84,7 @@ pub async fn the_token_can_change_only_its_marks(machine: &Machine<'_>, other: &
     let unbound = machine
         .lab
         .kubeconfig_for("unbound", Credentials::Token(&token))?;
-    let outcome = Holder::of(&unbound).await?.patch(own, &mark).await;
+    let outcome = DryRunClient::of(&unbound).await?.patch(own, &mark).await;
     refused(outcome, "only the Node that its pod is on")
 }
 
@@ -94,7 +94,7 @@ fn refused(outcome: Result<()>, reason: &str) -> Result<()> {
     Ok(())
 }
 
-impl Holder {
+impl DryRunClient {
     async fn of(kubeconfig: &Path) -> Result<Self> {
         Ok(Self(client_config(kubeconfig).await?.try_into()?))
     }

@@ -99,7 +99,7 @@ async fn a_killed_agent_keeps_the_deadline(machine: &mut Machine<'_>) -> Result<
     // Neither while it cannot read the notice, nor once it can.
     machine.metadata.set_fault(MetadataFault::Status(503));
     machine.agent.restart().await?;
-    machine.has_looked_again().await?;
+    machine.await_taint_restored().await?;
     assert_eq!(machine.is_tainted(true).await?, marked);
     ensure!(
         machine
@@ -110,7 +110,7 @@ async fn a_killed_agent_keeps_the_deadline(machine: &mut Machine<'_>) -> Result<
     );
     machine.metadata.clear_fault();
     machine.has_read_a_notice().await?;
-    machine.has_looked_again().await?;
+    machine.await_taint_restored().await?;
     assert_eq!(machine.is_tainted(true).await?, marked);
 
     // Its successor knows the marks for its own.
@@ -175,7 +175,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Takes the taint off, and waits until the agent has put it back.
-    async fn has_looked_again(&self) -> Result<()> {
+    async fn await_taint_restored(&self) -> Result<()> {
         let untaint = format!("taint node {} {TAINT}-", self.name);
         let untaint = async || kubectl(self.lab, &untaint).await;
         eventually("no conflict stops kubectl", PATIENCE, untaint).await?;

@@ -32,7 +32,7 @@ pub async fn a_drained_node_reboots_once(
         .metadata
         .give(Notice::Maintenance(Duration::from_hours(1)));
     let marked = machine.is_tainted(true).await?;
-    machine.has_looked_again().await?;
+    machine.await_taint_restored().await?;
     assert_eq!(machine.agent.metric("plimsoll_agent_reboots").await?, 0);
 
     drained(marked[DEADLINE].as_str().context("no deadline")?).await?;
@@ -41,7 +41,7 @@ pub async fn a_drained_node_reboots_once(
 
     machine.agent.restart().await?;
     machine.has_read_a_notice().await?;
-    machine.has_looked_again().await?;
+    machine.await_taint_restored().await?;
     assert_eq!(machine.agent.metric("plimsoll_agent_reboots").await?, 0);
     systemd.has_said("ready\nreboot\n").await
 }

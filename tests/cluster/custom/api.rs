@@ -6,14 +6,14 @@ use plimsoll_lab::{
 };
 use serde_json::json;
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const DURATION: &str = "http_request_duration_seconds";
 
 #[tokio::test]
 async fn the_api_serves_pods_and_objects_in_both_versions() -> Result<()> {
-    let stage = Stage::start().await?;
+    let stage = Fixture::start().await?;
     let _servers = open_shop(&stage).await?;
     concurrently![
         names_follow_the_adapters_rules(&stage),
@@ -30,7 +30,7 @@ async fn the_api_serves_pods_and_objects_in_both_versions() -> Result<()> {
     ]
 }
 
-async fn open_shop(stage: &Stage) -> Result<[PodServer; 3]> {
+async fn open_shop(stage: &Fixture) -> Result<[PodServer; 3]> {
     let slow = Demand {
         slowest_seconds: 10.0,
         ..Demand::new(5.0, 10.0)
@@ -49,7 +49,7 @@ async fn open_shop(stage: &Stage) -> Result<[PodServer; 3]> {
     ])
 }
 
-async fn names_follow_the_adapters_rules(stage: &Stage) -> Result<()> {
+async fn names_follow_the_adapters_rules(stage: &Fixture) -> Result<()> {
     for (metric, value) in [
         ("queue_length", 3.0),
         ("http_requests", 90.0),
@@ -65,7 +65,7 @@ async fn names_follow_the_adapters_rules(stage: &Stage) -> Result<()> {
     Ok(())
 }
 
-async fn selectors_pick_pods_and_series(stage: &Stage) -> Result<()> {
+async fn selectors_pick_pods_and_series(stage: &Fixture) -> Result<()> {
     let all = [("a", 3.0), ("b", 5.0), ("db", 100.0)];
     stage.await_values("shop/pods/*/queue_length", &all).await?;
     stage
@@ -82,7 +82,7 @@ async fn selectors_pick_pods_and_series(stage: &Stage) -> Result<()> {
     await_status(&stage.client(), &malformed, 400).await
 }
 
-async fn objects_sum_their_pods(stage: &Stage) -> Result<()> {
+async fn objects_sum_their_pods(stage: &Fixture) -> Result<()> {
     let workloads = ["Deployment", "StatefulSet", "ReplicaSet"].map(|kind| {
         let mut workload = objects::deployment("shop", "web", 2, &objects::template("web"));
         workload["kind"] = kind.into();
@@ -118,7 +118,7 @@ async fn objects_sum_their_pods(stage: &Stage) -> Result<()> {
     .await
 }
 
-async fn a_sum_is_never_too_low(stage: &Stage) -> Result<()> {
+async fn a_sum_is_never_too_low(stage: &Fixture) -> Result<()> {
     let sum = "sum/services/web/queue_length";
     let _serving = stage
         .serve("sum", "serving", PodPage::text("queue_length 2"))
@@ -143,7 +143,7 @@ async fn a_sum_is_never_too_low(stage: &Stage) -> Result<()> {
     stage.await_values(sum, &[("web", 2.0)]).await.map(drop)
 }
 
-async fn a_rate_survives_a_restart(stage: &Stage) -> Result<()> {
+async fn a_rate_survives_a_restart(stage: &Fixture) -> Result<()> {
     let (path, demand) = ("restart/pods/a/http_requests", Demand::new(0.0, 40.0));
     let server = stage.serve("restart", "a", PodPage::under(demand)).await?;
     stage.await_values(path, &[("a", 40.0)]).await?;
@@ -159,7 +159,7 @@ async fn a_rate_survives_a_restart(stage: &Stage) -> Result<()> {
     stage.await_values(path, &[("a", 400.0)]).await.map(drop)
 }
 
-async fn each_version_has_its_wire_form(stage: &Stage) -> Result<()> {
+async fn each_version_has_its_wire_form(stage: &Fixture) -> Result<()> {
     let selector = json!({"matchLabels": {"method": "GET"}});
     for (version, window, mut item) in [
         (
@@ -200,7 +200,7 @@ async fn each_version_has_its_wire_form(stage: &Stage) -> Result<()> {
     Ok(())
 }
 
-async fn discovery_lists_what_is_in_demand(stage: &Stage) -> Result<()> {
+async fn discovery_lists_what_is_in_demand(stage: &Fixture) -> Result<()> {
     let listed = stage.lab.get(CUSTOM).await?;
     let entry = |name: &str| {
         listed["resources"]
@@ -235,7 +235,7 @@ async fn discovery_lists_what_is_in_demand(stage: &Stage) -> Result<()> {
     Ok(())
 }
 
-async fn a_podtarget_lists_what_its_pod_offers(stage: &Stage) -> Result<()> {
+async fn a_podtarget_lists_what_its_pod_offers(stage: &Fixture) -> Result<()> {
     let offered = "get podtarget a -n shop -o jsonpath={.status.pages[0].metrics[*]}";
     let offered = kubectl(&stage.lab, offered).await?;
     let histogram =
@@ -259,7 +259,7 @@ async fn a_podtarget_lists_what_its_pod_offers(stage: &Stage) -> Result<()> {
     Ok(())
 }
 
-async fn rights_end_at_the_namespace(stage: &Stage) -> Result<()> {
+async fn rights_end_at_the_namespace(stage: &Fixture) -> Result<()> {
     let lab = &stage.lab;
     let token = lab.token("shop", "tenant").await?;
     let grant = "create rolebinding tenant -n shop --clusterrole=plimsoll:custom-reader \

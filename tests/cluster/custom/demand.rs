@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use plimsoll_lab::{Demand, PATIENCE, PodPage, eventually, objects};
 use serde_json::json;
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const OF_THE_HPA: &str = "shop/pods/%2A/http_requests?labelSelector=app%3Dweb";
@@ -16,7 +16,7 @@ const KEPT_WARM: usize = 32;
 
 #[tokio::test]
 async fn only_what_is_wanted_is_scraped() -> Result<()> {
-    let stage = Stage::start().await?;
+    let stage = Fixture::start().await?;
     let page = || PodPage::under(Demand::new(3.0, 50.0));
     let wanted = stage.serve("shop", "web", page()).await?;
     let unwanted = stage.annotated("shop", "db").label("app", "db");
@@ -57,7 +57,7 @@ async fn only_what_is_wanted_is_scraped() -> Result<()> {
 
 #[tokio::test]
 async fn a_flood_of_names_displaces_nothing_that_an_hpa_needs() -> Result<()> {
-    let stage = Stage::start().await?;
+    let stage = Fixture::start().await?;
     let web = stage
         .serve("shop", "web", PodPage::under(Demand::new(3.0, 50.0)))
         .await?;
@@ -97,7 +97,7 @@ async fn a_flood_of_names_displaces_nothing_that_an_hpa_needs() -> Result<()> {
 }
 
 /// A metric that was fetched for this query would cover a single second.
-async fn ensure_warm(stage: &Stage) -> Result<()> {
+async fn ensure_warm(stage: &Fixture) -> Result<()> {
     let list = stage.lab.get(&in_namespaces(OF_THE_HPA)).await?;
     ensure!(
         list["items"][0]["windowSeconds"].as_u64() >= Some(2),
@@ -109,7 +109,7 @@ async fn ensure_warm(stage: &Stage) -> Result<()> {
         .map(drop)
 }
 
-async fn demanded_names(stage: &Stage, prefix: &str) -> Result<usize> {
+async fn demanded_names(stage: &Fixture, prefix: &str) -> Result<usize> {
     let listed = stage.client().get(CUSTOM).await?.success()?;
     Ok(listed.text().matches(&format!("pods/{prefix}")).count())
 }

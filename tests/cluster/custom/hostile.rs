@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use plimsoll_lab::{Demand, Memory, PodFault, PodPage};
 
-use super::stage::*;
+use super::fixture::*;
 
 /// Far less than holding the bomb or the million series would take.
 const TOLERATED_GROWTH: Memory = Memory::mebibytes(32);
@@ -11,7 +11,7 @@ const TOLERATED_GROWTH: Memory = Memory::mebibytes(32);
 /// On two threads, so that making a million series does not hold up the honest pod.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn hostile_pods_cost_only_themselves() -> Result<()> {
-    let stage = Stage::start().await?;
+    let stage = Fixture::start().await?;
     let honest = stage
         .serve("shop", "honest", PodPage::under(Demand::new(3.0, 50.0)))
         .await?;

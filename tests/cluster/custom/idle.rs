@@ -5,7 +5,7 @@ use futures::future::try_join_all;
 use plimsoll_lab::{Demand, Lab, PATIENCE, PodPage, PodServer, Program, eventually, objects};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const PEAK: u32 = 4;
@@ -16,7 +16,7 @@ async fn scalers_shrink_without_traffic_and_name_a_misspelt_metric() -> Result<(
     let lab = Lab::builder().controllers();
     let lab = lab.flag(Program::ControllerManager, often).start().await?;
     install_rights(&lab, &[]).await?;
-    let stage = &Stage::on(lab).await?;
+    let stage = &Fixture::on(lab).await?;
 
     let mut latency = objects::pods_metric("http_request_duration_seconds_p95", 1);
     latency["pods"]["target"]["averageValue"] = "500m".into();
@@ -31,7 +31,12 @@ async fn scalers_shrink_without_traffic_and_name_a_misspelt_metric() -> Result<(
 }
 
 /// Applies a Deployment together with its scaler, and puts its pods under load.
-async fn deploy(stage: &Stage, kind: Kind, app: &str, metrics: &[Value]) -> Result<Vec<PodServer>> {
+async fn deploy(
+    stage: &Fixture,
+    kind: Kind,
+    app: &str,
+    metrics: &[Value],
+) -> Result<Vec<PodServer>> {
     let mut deployment = workload(DEPLOYMENT, app, PEAK);
     let port = stage.fleet.port().to_string();
     deployment["spec"]["template"]["metadata"]["annotations"] =
@@ -55,7 +60,7 @@ async fn deploy(stage: &Stage, kind: Kind, app: &str, metrics: &[Value]) -> Resu
     try_join_all(addresses.await?.into_values().map(serve)).await
 }
 
-async fn await_status_text(stage: &Stage, kind: Kind, app: &str, texts: &[&str]) -> Result<()> {
+async fn await_status_text(stage: &Fixture, kind: Kind, app: &str, texts: &[&str]) -> Result<()> {
     eventually(&format!("{app} says {texts:?}"), PATIENCE, async || {
         let status = kind.get(&stage.lab, app).await?["status"].to_string();
         ensure!(texts.iter().all(|it| status.contains(it)), "{status}");
@@ -65,7 +70,7 @@ async fn await_status_text(stage: &Stage, kind: Kind, app: &str, texts: &[&str])
 }
 
 async fn shrinks_when_traffic_ends(
-    stage: &Stage,
+    stage: &Fixture,
     kind: Kind,
     app: &str,
     metrics: &[Value],
@@ -79,7 +84,7 @@ async fn shrinks_when_traffic_ends(
     DEPLOYMENT.await_replicas(&stage.lab, app, 1).await
 }
 
-async fn an_autoscaler_suggests_the_nearest_names(stage: &Stage) -> Result<()> {
+async fn an_autoscaler_suggests_the_nearest_names(stage: &Fixture) -> Result<()> {
     let service = objects::service(NAMESPACE, "misspelt", 8080);
     stage.lab.apply(&service).await?;
     let metrics = [

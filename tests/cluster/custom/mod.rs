@@ -3,11 +3,11 @@
 
 mod api;
 mod demand;
+mod fixture;
 mod hostile;
 mod idle;
 mod real_kubelet;
 mod reasons;
 mod recovery;
 mod sources;
-mod stage;
 mod values;

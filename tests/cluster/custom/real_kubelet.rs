@@ -6,8 +6,8 @@ use plimsoll_lab::{
 };
 use serde_json::json;
 
-use super::stage::{CUSTOM, QUICK, RATE_TOLERANCE};
-use crate::{install::stage as install, support::*};
+use super::fixture::{CUSTOM, QUICK, RATE_TOLERANCE};
+use crate::{install::fixture as install, support::*};
 
 const CALM: Demand = Demand::new(7.0, 40.0);
 /// Each has 1,000 bytes of data, and 42 of headers. `ping -i 0.2` falls behind on a busy machine, so

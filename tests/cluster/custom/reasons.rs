@@ -7,12 +7,12 @@ use futures::future::try_join_all;
 use plimsoll_lab::{Demand, PATIENCE, PodPage, eventually, objects};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 #[tokio::test]
 async fn the_api_and_doctor_say_why_there_is_no_value() -> Result<()> {
-    let stage = Stage::start().await?;
+    let stage = Fixture::start().await?;
     concurrently![
         each_reason_has_its_words(&stage),
         a_rate_warms_up(&stage),
@@ -21,7 +21,7 @@ async fn the_api_and_doctor_say_why_there_is_no_value() -> Result<()> {
     in_order![doctor_asks_as_each_hpa_would(&stage)]
 }
 
-async fn each_reason_has_its_words(stage: &Stage) -> Result<()> {
+async fn each_reason_has_its_words(stage: &Fixture) -> Result<()> {
     let mut crowded = String::new();
     (0..=20_000).try_for_each(|id| writeln!(crowded, r#"queue{{id="{id}"}} 1"#))?;
     let _servers = [
@@ -85,7 +85,7 @@ async fn each_reason_has_its_words(stage: &Stage) -> Result<()> {
     try_join_all(cases.map(ask)).await.map(drop)
 }
 
-async fn an_unused_name_a_wrong_port_and_a_wrong_name_differ(stage: &Stage) -> Result<()> {
+async fn an_unused_name_a_wrong_port_and_a_wrong_name_differ(stage: &Fixture) -> Result<()> {
     let page = PodPage::text("# TYPE orders_total counter\nhits_total{code=\"200\"} 1");
     let _unused = stage.serve("causes", "unused", page).await?;
     let html = PodPage::text("<!doctype html>\n<title>Shop</title>");
@@ -134,7 +134,7 @@ async fn an_unused_name_a_wrong_port_and_a_wrong_name_differ(stage: &Stage) -> R
     Ok(())
 }
 
-async fn a_rate_warms_up(stage: &Stage) -> Result<()> {
+async fn a_rate_warms_up(stage: &Fixture) -> Result<()> {
     let server = stage.serve("warming", "a", PodPage::text("")).await?;
     // Each scrape finds another series, so none ever has two samples.
     let churn = async {
@@ -152,7 +152,7 @@ async fn a_rate_warms_up(stage: &Stage) -> Result<()> {
     }
 }
 
-async fn doctor_asks_as_each_hpa_would(stage: &Stage) -> Result<()> {
+async fn doctor_asks_as_each_hpa_would(stage: &Fixture) -> Result<()> {
     let _web = stage
         .serve("shop", "web", PodPage::under(Demand::new(1.0, 10.0)))
         .await?;
@@ -226,7 +226,7 @@ async fn doctor_asks_as_each_hpa_would(stage: &Stage) -> Result<()> {
     Ok(())
 }
 
-async fn findings(stage: &Stage) -> Result<Vec<Value>> {
+async fn findings(stage: &Fixture) -> Result<Vec<Value>> {
     let output = stage
         .lab
         .command(PLIMSOLL)

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Lab, PodPage, PodServer, objects};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const PAGE: &str = "queue_length 7\n";
@@ -15,7 +15,7 @@ async fn pages_are_found_by_annotations_and_monitors() -> Result<()> {
     lab.apply(&json!(["PodMonitor", "ServiceMonitor"].map(definition)))
         .await?;
     kubectl(&lab, "wait crd --all --for=condition=Established").await?;
-    let stage = Stage::on(lab).await?;
+    let stage = Fixture::on(lab).await?;
     concurrently![
         annotations_work_as_people_type_them(&stage),
         a_service_speaks_for_its_pods(&stage),
@@ -45,12 +45,12 @@ fn definition(kind: &str) -> Value {
     })
 }
 
-async fn await_page(stage: &Stage, namespace: &str, name: &str) -> Result<()> {
+async fn await_page(stage: &Fixture, namespace: &str, name: &str) -> Result<()> {
     let path = format!("{namespace}/pods/{name}/queue_length");
     stage.await_values(&path, &[(name, 7.0)]).await.map(drop)
 }
 
-async fn annotations_work_as_people_type_them(stage: &Stage) -> Result<()> {
+async fn annotations_work_as_people_type_them(stage: &Fixture) -> Result<()> {
     let number = stage.fleet.port();
     let padded = format!(" \"{number}\" ");
     let cases: [(_, &[_], _); 4] = [
@@ -90,7 +90,7 @@ async fn annotations_work_as_people_type_them(stage: &Stage) -> Result<()> {
     Ok(())
 }
 
-async fn a_service_speaks_for_its_pods(stage: &Stage) -> Result<()> {
+async fn a_service_speaks_for_its_pods(stage: &Fixture) -> Result<()> {
     let port = stage.fleet.port();
     let _plain = stage
         .run(pod("dns", "plain"))
@@ -118,7 +118,7 @@ fn monitor(kind: &str, namespace: &str, mut spec: Value) -> Value {
     json!({"apiVersion": "monitoring.coreos.com/v1", "kind": kind, "metadata": metadata, "spec": spec})
 }
 
-async fn a_monitors_params_are_sent_and_its_ignored_fields_named(stage: &Stage) -> Result<()> {
+async fn a_monitors_params_are_sent_and_its_ignored_fields_named(stage: &Fixture) -> Result<()> {
     let page = || PodPage::text(PAGE).at("/metrics?format=prometheus&name%5B%5D=a+b&name%5B%5D=c");
     let _plain = stage
         .run(pod("params", "plain"))
@@ -151,7 +151,7 @@ async fn a_monitors_params_are_sent_and_its_ignored_fields_named(stage: &Stage) 
     stage.await_reason("params/pods/plain/renamed", note).await
 }
 
-async fn monitors_name_pages(stage: &Stage) -> Result<()> {
+async fn monitors_name_pages(stage: &Fixture) -> Result<()> {
     let port = stage.fleet.port();
     let by_pod = stage.run(pod("by-pod", "a").port("metrics", port)).await?;
     let _server = PodServer::https(by_pod.address()?, PodPage::text(PAGE).at("/stats")).await?;
@@ -184,7 +184,7 @@ async fn monitors_name_pages(stage: &Stage) -> Result<()> {
         .await
 }
 
-async fn no_credentials_go_to_a_pod(stage: &Stage) -> Result<()> {
+async fn no_credentials_go_to_a_pod(stage: &Fixture) -> Result<()> {
     let spec = stage
         .annotated("tls", "a")
         .annotation("prometheus.io/scheme", "HTTPS");
@@ -198,7 +198,7 @@ async fn no_credentials_go_to_a_pod(stage: &Stage) -> Result<()> {
     Ok(())
 }
 
-async fn what_exporters_send_parses(stage: &Stage) -> Result<()> {
+async fn what_exporters_send_parses(stage: &Fixture) -> Result<()> {
     const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0";
     let cases = [
         (
@@ -252,7 +252,7 @@ async fn what_exporters_send_parses(stage: &Stage) -> Result<()> {
         .map(drop)
 }
 
-async fn values_keep_their_size(stage: &Stage) -> Result<()> {
+async fn values_keep_their_size(stage: &Fixture) -> Result<()> {
     let finite = [
         ("tiny", 3.5e-12),
         ("small", 2.5e-4),
@@ -275,7 +275,7 @@ async fn values_keep_their_size(stage: &Stage) -> Result<()> {
         .map(drop)
 }
 
-async fn loopback_is_denied_by_default(stage: &Stage) -> Result<()> {
+async fn loopback_is_denied_by_default(stage: &Fixture) -> Result<()> {
     let server = stage.lab.server(PLIMSOLL).start().await?;
     let client = admin(&stage.lab, &server);
     let pod = stage.serve("denied", "a", PodPage::text(PAGE)).await?;

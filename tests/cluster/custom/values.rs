@@ -5,12 +5,12 @@ use futures::FutureExt;
 use plimsoll_lab::{Demand, PodPage, PodServer, Port, objects};
 use serde_json::json;
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 #[tokio::test]
 async fn values_are_neither_wrong_nor_needlessly_missing() -> Result<()> {
-    let stage = Stage::start().await?;
+    let stage = Fixture::start().await?;
     let second_port = Port::reserve()?;
     let (stage, port) = (&stage, second_port.number());
     concurrently![
@@ -30,7 +30,7 @@ async fn values_are_neither_wrong_nor_needlessly_missing() -> Result<()> {
 }
 
 /// Annotates a Service that selects the namespace's pods.
-async fn name_port_by_service(stage: &Stage, namespace: &str, port: u16) -> Result<()> {
+async fn name_port_by_service(stage: &Fixture, namespace: &str, port: u16) -> Result<()> {
     let mut service = objects::service(namespace, "web", port);
     service["metadata"]["annotations"] =
         json!({"prometheus.io/scrape": "true", "prometheus.io/port": port.to_string()});
@@ -39,7 +39,7 @@ async fn name_port_by_service(stage: &Stage, namespace: &str, port: u16) -> Resu
 
 /// Runs the pod `a`. Its own annotations name the first page, and a Service's the second.
 async fn serve_two_pages(
-    stage: &Stage,
+    stage: &Fixture,
     namespace: &str,
     port: u16,
     [first, second]: [PodPage; 2],
@@ -50,12 +50,12 @@ async fn serve_two_pages(
     Ok([first, second])
 }
 
-async fn await_value(stage: &Stage, namespace: &str, metric: &str, value: f64) -> Result<()> {
+async fn await_value(stage: &Fixture, namespace: &str, metric: &str, value: f64) -> Result<()> {
     let path = format!("{namespace}/pods/a/{metric}");
     stage.await_values(&path, &[("a", value)]).await.map(drop)
 }
 
-async fn a_name_on_the_page_beats_a_derived_one(stage: &Stage) -> Result<()> {
+async fn a_name_on_the_page_beats_a_derived_one(stage: &Fixture) -> Result<()> {
     let page = PodPage::text("heap_bytes_total 5e9\nheap_bytes 9e6");
     let _server = stage.serve("literal", "a", page).await?;
     await_value(stage, "literal", "heap_bytes", 9e6).await?;
@@ -68,19 +68,22 @@ async fn a_name_on_the_page_beats_a_derived_one(stage: &Stage) -> Result<()> {
     Ok(())
 }
 
-async fn a_name_on_one_page_beats_one_derived_from_another(stage: &Stage, port: u16) -> Result<()> {
+async fn a_name_on_one_page_beats_one_derived_from_another(
+    stage: &Fixture,
+    port: u16,
+) -> Result<()> {
     let pages = ["heap_bytes_total 5e9", "heap_bytes 9e6"].map(PodPage::text);
     let _servers = serve_two_pages(stage, "split", port, pages).await?;
     await_value(stage, "split", "heap_bytes", 9e6).await
 }
 
-async fn a_gauge_may_end_in_total(stage: &Stage) -> Result<()> {
+async fn a_gauge_may_end_in_total(stage: &Fixture) -> Result<()> {
     let page = PodPage::text("# TYPE handles_total gauge\nhandles_total 12");
     let _server = stage.serve("total", "a", page).await?;
     await_value(stage, "total", "handles_total", 12.0).await
 }
 
-async fn quantiles_are_not_added_up(stage: &Stage) -> Result<()> {
+async fn quantiles_are_not_added_up(stage: &Fixture) -> Result<()> {
     let page = PodPage::text("wait{quantile=\"0.5\"} 2\nwait{quantile=\"0.99\"} 3");
     let _server = stage.serve("summary", "a", page).await?;
     await_value(
@@ -95,7 +98,7 @@ async fn quantiles_are_not_added_up(stage: &Stage) -> Result<()> {
         .await
 }
 
-async fn a_gauge_on_two_pages_counts_once(stage: &Stage, port: u16) -> Result<()> {
+async fn a_gauge_on_two_pages_counts_once(stage: &Fixture, port: u16) -> Result<()> {
     let own = "queue{q=\"a\"} 30\nonly_own 1";
     let merged = "queue{q=\"a\"} 30\nenvoy_up 1";
     let pages = [merged, own].map(PodPage::text);
@@ -107,7 +110,7 @@ async fn a_gauge_on_two_pages_counts_once(stage: &Stage, port: u16) -> Result<()
     await_value(stage, "merged", "queue", 42.0).await
 }
 
-async fn a_counter_on_two_pages_counts_once(stage: &Stage, port: u16) -> Result<()> {
+async fn a_counter_on_two_pages_counts_once(stage: &Fixture, port: u16) -> Result<()> {
     let page = PodPage::under(Demand::new(0.0, 50.0));
     let pages = [page.clone(), page.padded_with("only_own 1\n".into())];
     let [merged, own] = serve_two_pages(stage, "rates", port, pages).await?;
@@ -120,7 +123,7 @@ async fn a_counter_on_two_pages_counts_once(stage: &Stage, port: u16) -> Result<
     await_value(stage, "rates", "http_requests", 50.0).await
 }
 
-async fn a_dead_page_hides_nothing_that_it_never_gave(stage: &Stage, port: u16) -> Result<()> {
+async fn a_dead_page_hides_nothing_that_it_never_gave(stage: &Fixture, port: u16) -> Result<()> {
     let _server = stage.serve("dead", "a", PodPage::text("queue 60")).await?;
     name_port_by_service(stage, "dead", port).await?;
     let fault = "refused (named by Service web;";
@@ -135,7 +138,7 @@ async fn a_dead_page_hides_nothing_that_it_never_gave(stage: &Stage, port: u16) 
     Ok(())
 }
 
-async fn an_unrelated_dead_pod_does_not_hold_a_namespace_back(stage: &Stage) -> Result<()> {
+async fn an_unrelated_dead_pod_does_not_hold_a_namespace_back(stage: &Fixture) -> Result<()> {
     let sum = "mixed/metrics/queue";
     let _server = stage.serve("mixed", "a", PodPage::text("queue 60")).await?;
     stage
@@ -151,7 +154,7 @@ async fn an_unrelated_dead_pod_does_not_hold_a_namespace_back(stage: &Stage) -> 
     stage.await_values(sum, &[("mixed", 60.0)]).await.map(drop)
 }
 
-async fn a_counter_that_has_not_fired_is_zero(stage: &Stage) -> Result<()> {
+async fn a_counter_that_has_not_fired_is_zero(stage: &Fixture) -> Result<()> {
     let pages = [
         ("busy", PodPage::under(Demand::new(0.0, 20.0))),
         (
@@ -200,7 +203,7 @@ async fn a_counter_that_has_not_fired_is_zero(stage: &Stage) -> Result<()> {
     stage.await_values(&sum, &[("web", 0.0)]).await.map(drop)
 }
 
-async fn no_observations_are_zero(stage: &Stage) -> Result<()> {
+async fn no_observations_are_zero(stage: &Fixture) -> Result<()> {
     let summary = "pause{quantile=\"0.99\"} NaN\n";
     let page = PodPage::under(Demand::new(0.0, 0.0)).padded_with(summary.into());
     let _server = stage.serve("quiet", "a", page).await?;
@@ -218,7 +221,7 @@ async fn no_observations_are_zero(stage: &Stage) -> Result<()> {
     ensure_none_failed(futures::future::join_all(zeros).await)
 }
 
-async fn a_series_that_vanishes_is_not_zero(stage: &Stage) -> Result<()> {
+async fn a_series_that_vanishes_is_not_zero(stage: &Fixture) -> Result<()> {
     let page = || PodPage::text("req_total{code=\"200\"} 5\njobs_total 1\nq 10");
     let _steady = stage.serve("vanishing", "steady", page()).await?;
     let server = stage.serve("vanishing", "a", page()).await?;
@@ -239,7 +242,7 @@ async fn a_series_that_vanishes_is_not_zero(stage: &Stage) -> Result<()> {
     Ok(())
 }
 
-async fn a_sidecar_does_not_stand_in_for_a_dead_page(stage: &Stage, port: u16) -> Result<()> {
+async fn a_sidecar_does_not_stand_in_for_a_dead_page(stage: &Fixture, port: u16) -> Result<()> {
     let pages = ["hits_total{src=\"side\"} 1", "hits_total{src=\"app\"} 1"].map(PodPage::text);
     let _half_dead = stage.serve("half", "b", pages[0].clone()).await?;
     let _servers = serve_two_pages(stage, "half", port, pages).await?;

@@ -4,12 +4,12 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Cloud, Lab, MetadataFault};
 use serde_json::json;
 
-use super::{Clinic, IMAGE, NAMESPACE};
+use super::{Fixture, IMAGE, NAMESPACE};
 
 #[tokio::test]
 #[ignore = "needs root, cgroup v1 and containerd"]
 async fn names_what_is_wrong_with_an_agent() -> Result<()> {
-    let clinic = Clinic::empty(Lab::builder()).await?;
+    let clinic = Fixture::empty(Lab::builder()).await?;
     let metadata = clinic.lab.metadata(Cloud::Aws)?;
     metadata.set_fault(MetadataFault::Hangup);
     let install = format!(
@@ -35,7 +35,7 @@ async fn names_what_is_wrong_with_an_agent() -> Result<()> {
     (clinic.kubectl("delete clusterrolebinding plimsoll:agent")).await?;
     let finding = clinic.await_only("rbac-missing").await?;
     ensure!(finding["cause"].to_string().contains("plimsoll-agent"));
-    clinic.cure(&finding["fixes"][0]).await?;
+    clinic.fix_and_await_healthy(&finding["fixes"][0]).await?;
 
     let unpullable = "set image daemonset/plimsoll-agent agent=127.0.0.1:1/absent";
     clinic.kubectl(unpullable).await?;

@@ -4,13 +4,13 @@ use anyhow::{Context, Result, ensure};
 use plimsoll_lab::{Lab, Program};
 use serde_json::Value;
 
-use super::{Clinic, NAMESPACE, check, doctor};
+use super::{Fixture, NAMESPACE, check, doctor};
 use crate::support::*;
 
 #[tokio::test]
 #[ignore = "needs root, cgroup v1 and containerd"]
 async fn fixes_are_helm_commands_and_what_is_off_says_so() -> Result<()> {
-    let clinic = Clinic::empty(Lab::builder()).await?;
+    let clinic = Fixture::empty(Lab::builder()).await?;
     let environment = format!(
         r#"helm() {{ '{}' "$@"; }}; CHART='{}/deploy' REPOSITORY=lab.local/plimsoll TAG=1"#,
         Program::Helm.locate().await?.display(),

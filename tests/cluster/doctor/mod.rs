@@ -22,7 +22,7 @@ const NAMESPACE: &str = "monitoring";
 #[tokio::test]
 #[ignore = "needs root, cgroup v1 and containerd"]
 async fn names_what_is_wrong_with_a_kubelet() -> Result<()> {
-    let clinic = Clinic::install(Lab::builder()).await?;
+    let clinic = Fixture::install(Lab::builder()).await?;
     let node = clinic.lab.real_node();
     clinic.await_no_findings().await?;
 
@@ -34,22 +34,22 @@ async fn names_what_is_wrong_with_a_kubelet() -> Result<()> {
     clinic.shell(&by_name).await?;
     let finding = clinic.await_only("node-unresolvable").await?;
     assert_eq!(finding["objects"], json!(["lab"]));
-    clinic.cure(&finding["fixes"][0]).await?;
+    clinic.fix_and_await_healthy(&finding["fixes"][0]).await?;
 
     node.restart_kubelet(ServingCertificate::SelfSigned).await?;
     let finding = clinic.await_only("kubelet-certificate-untrusted").await?;
-    clinic.paste(&finding["fixes"][0]).await?;
+    clinic.run_fix(&finding["fixes"][0]).await?;
 
     let (certificate, key) = clinic.x509_v1().await?;
     node.restart_kubelet_with_pem(&certificate, &key).await?;
     let finding = clinic.await_only("kubelet-certificate-v1").await?;
-    clinic.cure(&finding["fixes"][1]).await
+    clinic.fix_and_await_healthy(&finding["fixes"][1]).await
 }
 
 #[tokio::test]
 #[ignore = "needs root, cgroup v1 and containerd"]
 async fn names_what_is_wrong_with_the_install() -> Result<()> {
-    let clinic = Clinic::install(Lab::builder()).await?;
+    let clinic = Fixture::install(Lab::builder()).await?;
     clinic.await_no_findings().await?;
 
     for (damage, id) in [
@@ -73,13 +73,13 @@ async fn names_what_is_wrong_with_the_install() -> Result<()> {
     ] {
         clinic.kubectl(damage).await?;
         let finding = clinic.await_only(id).await?;
-        clinic.cure(&finding["fixes"][0]).await?;
+        clinic.fix_and_await_healthy(&finding["fixes"][0]).await?;
     }
 
     clinic.revoke("nodes/metrics").await?;
     let finding = clinic.await_only("rbac-missing").await?;
     assert_eq!(finding["objects"], json!(["get nodes/metrics"]));
-    clinic.cure(&finding["fixes"][0]).await?;
+    clinic.fix_and_await_healthy(&finding["fixes"][0]).await?;
 
     clinic
         .kubectl("scale deployment plimsoll --replicas=0")
@@ -98,7 +98,7 @@ async fn names_what_is_wrong_with_the_install() -> Result<()> {
     for echo in ["workload", "service", "requests", "nodes"] {
         assert_eq!(check(&report, echo)?["by"], "permissions", "{report:#}");
     }
-    clinic.paste(&finding["fixes"][0]).await?;
+    clinic.run_fix(&finding["fixes"][0]).await?;
 
     let misspelt = r#"patch deployment plimsoll --type=json -p [{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":"--no-such-flag"}]"#;
     clinic.replace_pods(misspelt).await?;
@@ -123,7 +123,7 @@ async fn names_what_is_wrong_with_the_install() -> Result<()> {
 #[tokio::test]
 #[ignore = "needs root, cgroup v1 and containerd"]
 async fn names_an_api_server_without_the_front_proxy_flags() -> Result<()> {
-    let clinic = Clinic::install(Lab::builder().without_front_proxy()).await?;
+    let clinic = Fixture::install(Lab::builder().without_front_proxy()).await?;
     eventually("a pod is ready", PATIENCE, async || {
         let (_, report) = doctor(&clinic.lab, &[]).await?;
         ensure!(check(&report, "service")?["status"] == "ok", "{report:#}");
@@ -217,12 +217,12 @@ fn only_fault(report: &Value) -> Result<&Value> {
 }
 
 /// A real node that runs one replica.
-struct Clinic {
+struct Fixture {
     lab: Lab,
     opened: Instant,
 }
 
-impl Clinic {
+impl Fixture {
     /// With the image loaded, and nothing installed.
     async fn empty(lab: LabBuilder) -> Result<Self> {
         let opened = Instant::now();
@@ -295,13 +295,13 @@ impl Clinic {
         Ok(())
     }
 
-    async fn paste(&self, fix: &Value) -> Result<()> {
+    async fn run_fix(&self, fix: &Value) -> Result<()> {
         (self.shell(fix["command"].as_str().context("no command")?)).await
     }
 
     /// Pastes a fix, and waits until doctor finds no fault.
-    async fn cure(&self, fix: &Value) -> Result<()> {
-        self.paste(fix).await?;
+    async fn fix_and_await_healthy(&self, fix: &Value) -> Result<()> {
+        self.run_fix(fix).await?;
         self.kubectl("rollout status deployment plimsoll --timeout=2m")
             .await?;
         eventually(&format!("{fix} cures it"), PATIENCE, async || {
@@ -344,8 +344,8 @@ impl Clinic {
     }
 
     /// Cures one finding among others.
-    async fn paste_fix_for(&self, id: &str) -> Result<()> {
-        self.paste(&self.await_finding(id).await?["fixes"][0])
+    async fn fix_finding(&self, id: &str) -> Result<()> {
+        self.run_fix(&self.await_finding(id).await?["fixes"][0])
             .await?;
         self.await_absence(id).await
     }

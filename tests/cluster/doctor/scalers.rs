@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Lab, PATIENCE, RealNode, eventually, objects};
 use serde_json::{Value, json};
 
-use super::{Clinic, check, doctor, findings};
+use super::{Fixture, check, doctor, findings};
 
 /// The object, the finding's id, some of its evidence and some of its first fix.
 type Expected = (&'static str, &'static str, &'static str, &'static str);
@@ -33,7 +33,7 @@ const EXPECTED: &[Expected] = &[
 async fn names_each_broken_scaler_and_controller() -> Result<()> {
     let flags = "'--controllers=*,quota' --proportional-target=deployment/dns \
                  --proportional-configmap=dns";
-    let clinic = Clinic::install_with(Lab::builder(), flags).await?;
+    let clinic = Fixture::install_with(Lab::builder(), flags).await?;
     let lab = &clinic.lab;
     lab.token("default", "default").await?;
     lab.apply(&broken_scalers()).await?;
@@ -58,7 +58,7 @@ async fn names_each_broken_scaler_and_controller() -> Result<()> {
     .await?;
     assert_eq!(check(&report, "affinity")?["status"], "dryRun");
 
-    clinic.paste_fix_for("quota-crd-missing").await?;
+    clinic.fix_finding("quota-crd-missing").await?;
 
     // Rights are checked only when a watch opens, and so the server is started again.
     let withdraw = r#"kubectl get clusterroles -l app.kubernetes.io/name=plimsoll -o json |
@@ -74,7 +74,7 @@ async fn names_each_broken_scaler_and_controller() -> Result<()> {
             .contains("cannot watch replicasets"),
         "{finding}"
     );
-    clinic.paste_fix_for("rbac-missing").await?;
+    clinic.fix_finding("rbac-missing").await?;
 
     for (damage, id) in [
         (
@@ -87,7 +87,7 @@ async fn names_each_broken_scaler_and_controller() -> Result<()> {
         ),
     ] {
         clinic.kubectl(damage).await?;
-        clinic.paste_fix_for(id).await?;
+        clinic.fix_finding(id).await?;
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The drain controller, with no rights but the shipped ones.
 
+pub mod fixture;
 mod order;
 mod real_kubelet;
-pub mod stage;
 mod stages;
 mod surge;

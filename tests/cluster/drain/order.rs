@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 use plimsoll_lab::{Lab, Node, PodSpec, Server};
 use serde_json::json;
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const NAME: &str = "app.kubernetes.io/name";

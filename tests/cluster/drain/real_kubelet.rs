@@ -10,7 +10,7 @@ use kube::{
 use plimsoll_lab::{Lab, PATIENCE, RealNode, eventually};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 /// Its shutdown takes three seconds, and leaves a last word.
@@ -27,7 +27,7 @@ fn graceful(namespace: &str, name: &str) -> Value {
     })
 }
 
-fn last_word(pod: &Pod) -> Option<&str> {
+fn termination_message(pod: &Pod) -> Option<&str> {
     let status = pod.status.as_ref()?.container_statuses.as_ref()?.first()?;
     let end = status.state.as_ref()?.terminated.as_ref()?;
     end.message.as_deref().filter(|_| end.exit_code == 0)
@@ -63,7 +63,7 @@ async fn a_pod_finishes_its_shutdown_before_a_system_pod_is_touched() -> Result<
             continue;
         };
         let told = pod.metadata.deletion_timestamp.as_ref().map(|_| "told");
-        for what in told.into_iter().chain(last_word(&pod)) {
+        for what in told.into_iter().chain(termination_message(&pod)) {
             let line = format!("{} {what}", pod.name_any());
             if !story.contains(&line) {
                 story.push(line);

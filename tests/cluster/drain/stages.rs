@@ -5,7 +5,7 @@ use anyhow::Result;
 use plimsoll_lab::{Fleet, Lab, Server};
 use serde_json::json;
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const WEEK: i64 = 7 * 24 * 3600;

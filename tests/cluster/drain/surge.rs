@@ -11,7 +11,7 @@ use kube::{
 use plimsoll_lab::{Lab, PATIENCE, Server, Signal, eventually, objects};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const WEB: &str = "app=web";

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Cloud, Lab, Notice, PATIENCE, eventually};
 use serde_json::json;
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use plimsoll_lab::{
 };
 use serde_json::{Value, json};
 
-use super::{stage::*, traffic::Traffic};
+use super::{fixture::*, traffic::Traffic};
 use crate::support::*;
 
 const BETA: &str = "/apis/apiregistration.k8s.io/v1/apiservices/v1beta1.metrics.k8s.io";
@@ -70,7 +70,7 @@ async fn rotating_its_own_ca_or_the_front_proxys_loses_nothing() -> Result<()> {
     let (old, new) = (&lab.pki().front_proxy, Authority::new("new proxies")?);
     let aggregator = Certificate::client(Pki::AGGREGATOR_NAME).signed_by(&new)?;
     lab.trust_front_proxies_of(&[old, &new])?;
-    await_verdict_on(&lab, &aggregator, 200).await?;
+    await_status_for_proxy(&lab, &aggregator, 200).await?;
     switch_aggregator(&lab, &aggregator).await?;
     traffic.ensure_unharmed_by("the new front proxy").await?;
 
@@ -80,7 +80,7 @@ async fn rotating_its_own_ca_or_the_front_proxys_loses_nothing() -> Result<()> {
     let edit = "patch configmap extension-apiserver-authentication -n kube-system -p";
     eventually("the old CA is withdrawn", PATIENCE, async || {
         lab.kubectl(edit.split(' ').chain([patch.as_str()])).await?;
-        ensure_verdict_on(&lab, &lab.pki().aggregator, 401).await
+        ensure_status_for_proxy(&lab, &lab.pki().aggregator, 401).await
     })
     .await?;
     traffic.ensure_unharmed_by("the old CA's removal").await
@@ -116,13 +116,13 @@ async fn switch_aggregator(lab: &Lab, identity: &Identity) -> Result<()> {
     .await
 }
 
-async fn await_verdict_on(lab: &Lab, proxy: &Identity, status: u16) -> Result<()> {
-    let verdict = async || ensure_verdict_on(lab, proxy, status).await;
+async fn await_status_for_proxy(lab: &Lab, proxy: &Identity, status: u16) -> Result<()> {
+    let verdict = async || ensure_status_for_proxy(lab, proxy, status).await;
     eventually("every replica follows", PATIENCE, verdict).await
 }
 
 /// Asks each replica directly, as an aggregator with this certificate would.
-async fn ensure_verdict_on(lab: &Lab, proxy: &Identity, status: u16) -> Result<()> {
+async fn ensure_status_for_proxy(lab: &Lab, proxy: &Identity, status: u16) -> Result<()> {
     for pod in replicas(lab).await? {
         let ip = pod["status"]["podIP"].as_str().context("no IP")?.parse()?;
         let address = lab.real_node().reach(SocketAddr::new(ip, 10250)).await?;

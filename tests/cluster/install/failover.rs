@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use plimsoll_lab::{Lab, PATIENCE, eventually};
 use tokio::process::Command;
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 /// Waits for a holder other than `previous`.

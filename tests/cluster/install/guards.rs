@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Lab, PATIENCE, ServingCertificate, eventually};
 use serde_json::json;
 
-use super::{stage::*, traffic::Traffic};
+use super::{fixture::*, traffic::Traffic};
 use crate::support::*;
 
 const BETA: &str = "apiservice v1beta1.metrics.k8s.io";

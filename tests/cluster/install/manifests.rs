@@ -7,7 +7,7 @@ use plimsoll_lab::{Lab, Program};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::stage::{ROOT, output};
+use super::fixture::{ROOT, output};
 use crate::support::*;
 
 /// By kind and name.

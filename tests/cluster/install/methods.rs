@@ -5,7 +5,7 @@ use std::env;
 use anyhow::{Context, Result, ensure};
 use plimsoll_lab::{Lab, Program};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const MAKE_CA: &str = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=own";

@@ -3,9 +3,9 @@
 mod agent;
 mod continuity;
 mod failover;
+pub mod fixture;
 mod guards;
 mod manifests;
 mod methods;
 mod scaling;
-pub mod stage;
 pub mod traffic;

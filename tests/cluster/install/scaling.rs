@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use plimsoll_lab::{Lab, PATIENCE, eventually};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 #[tokio::test]

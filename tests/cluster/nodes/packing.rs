@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
-use plimsoll_lab::{Boot, ClusterApiVersion, Credentials, Dice, Group, GroupSpec, Lab, Server};
+use plimsoll_lab::{
+    Boot, ClusterApiVersion, Credentials, Group, GroupSpec, Lab, SeededRng, Server,
+};
 use serde_json::{Value, json};
 
 use super::*;
@@ -121,7 +123,7 @@ fn daemon_set() -> Value {
 }
 
 fn pods(seed: u64) -> Vec<Value> {
-    let (mut dice, mut pods) = (Dice::new(seed), Vec::new());
+    let (mut dice, mut pods) = (SeededRng::new(seed), Vec::new());
     for workload in 0..WORKLOADS {
         let mut pod = objects::template("random");
         (pod["apiVersion"], pod["kind"]) = ("v1".into(), "Pod".into());

@@ -8,7 +8,7 @@ use anyhow::Result;
 use plimsoll_lab::{Fleet, Lab, PodSpec, Usage};
 use serde_json::json;
 
-use crate::{quota::stage, support::*};
+use crate::{quota::fixture, support::*};
 
 #[tokio::test]
 async fn the_plan_foretells_the_controller_and_the_dashboard_shows_it() -> Result<()> {
@@ -21,7 +21,7 @@ async fn the_plan_foretells_the_controller_and_the_dashboard_shows_it() -> Resul
         "ratioMaxAllocationCPU": "0.33", "ratioMaxAllocationMemory": "0.33",
         "ratioOverCommitCPU": "0.95", "ratioOverCommitMemory": "0.95",
     });
-    let server = stage::start(&lab, config).await?;
+    let server = fixture::start(&lab, config).await?;
     server.register(BOTH_VERSIONS).await?;
     in_order![
         plan::shows_usage_and_agrees_with_the_controller(&lab),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::plan::plan;
 use crate::{
     explain::await_text,
-    quota::stage::{amounts, namespace, quota},
+    quota::fixture::{amounts, namespace, quota},
     support::*,
 };
 

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Lab, PATIENCE, Server, Usage, eventually};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const API: &str = "/apis/quota.plimsoll.dev/v1";

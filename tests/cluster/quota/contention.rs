@@ -8,7 +8,7 @@ use plimsoll_lab::{Lab, PATIENCE, Server, Signal, eventually};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const TEAMS: usize = 100;
@@ -60,7 +60,7 @@ async fn leader<'a>(lab: &Lab, servers: &'a mut [Server]) -> Result<&'a mut Serv
 }
 
 /// Saves the wait for the Lease to expire. A leader that still lives does not learn of it at once.
-async fn depose(lab: &Lab) -> Result<()> {
+async fn clear_lease_holder(lab: &Lab) -> Result<()> {
     let patch = r#"patch lease plimsoll --type merge -p {"spec":{"holderIdentity":null}}"#;
     kubectl(lab, &format!("-n kube-system {patch}")).await?;
     Ok(())
@@ -80,9 +80,9 @@ async fn a_hundred_claims_for_room_that_fits_37(lab: &Lab, servers: &mut [Server
             println!("stopped the leader after {so_far} grants; killed: {is_killed}");
             if is_killed {
                 leader.restart().await?;
-                depose(lab).await?;
+                clear_lease_holder(lab).await?;
             } else {
-                depose(lab).await?;
+                clear_lease_holder(lab).await?;
                 await_grants(lab, so_far + 2).await?;
                 leader.signal(Signal::CONT)?;
             }
@@ -111,14 +111,14 @@ async fn a_crash_between_the_two_writes_grants_once(
     create(lab, namespace("crash")).await?;
     create(lab, claim("crash", "probe", &json!({}))).await?;
     let deletions = ("DELETE", "resourcequotaclaims");
-    police(lab, "crash", deletions, "false", "delete quotaclaim probe").await?;
+    add_admission_policy(lab, "crash", deletions, "false", "delete quotaclaim probe").await?;
     create(lab, claim("crash", "most", &amounts("30", "1Gi"))).await?;
     await_event(lab, "most", "FailedClaim", "against the policy").await?;
     let written = get_quota(lab, "crash").await?;
 
     leader(lab, servers).await?.restart().await?;
     kubectl(lab, "delete validatingadmissionpolicybinding crash").await?;
-    depose(lab).await?;
+    clear_lease_holder(lab).await?;
     await_quota(lab, "crash", &amounts("30", "1Gi")).await?;
     assert_eq!(get_quota(lab, "crash").await?, written);
     Ok(())
@@ -134,7 +134,7 @@ async fn a_write_that_arrives_late_takes_nobodys_room(lab: &Lab) -> Result<()> {
     ]))
     .await?;
     let updates = ("UPDATE", "resourcequotas");
-    police(
+    add_admission_policy(
         lab,
         "stuck",
         updates,

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Lab, PATIENCE, Server, eventually};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 fn config(capacity: u32, default_cpu: u32) -> Value {

@@ -4,11 +4,11 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Lab, objects};
 use serde_json::json;
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 /// No replica ever starts in this lab, so some commands fail after they have had their say.
-async fn said(lab: &Lab, arguments: &str) -> Result<String> {
+async fn command_output(lab: &Lab, arguments: &str) -> Result<String> {
     let mut command = lab.command(PLIMSOLL);
     let output = command.args(arguments.split(' ')).output().await?;
     Ok(String::from_utf8(output.stdout)?)
@@ -30,23 +30,24 @@ async fn kotary_is_warned_of_and_its_data_is_left_alone() -> Result<()> {
     let kotarys = kubectl(&lab, schema).await?;
 
     let elsewhere = "install --arg=--quota-config=kotary/kotary-config --timeout=1s";
-    said(&lab, elsewhere).await?;
+    command_output(&lab, elsewhere).await?;
     kubectl(&lab, "-n kotary get rolebinding plimsoll:quota-config").await?;
-    let installed = said(&lab, "install --controllers=*,quota --reset --timeout=1s").await?;
+    let installed =
+        command_output(&lab, "install --controllers=*,quota --reset --timeout=1s").await?;
     ensure!(
         installed.contains("warning: Kotary still runs"),
         "{installed}"
     );
-    let report = said(&lab, "doctor -o json").await?;
+    let report = command_output(&lab, "doctor -o json").await?;
     let stop = "-n kube-system scale --replicas=0 deployment kotary";
     for expected in ["kotary-running", stop, "quota-config-invalid"] {
         ensure!(report.contains(expected), "{report}");
     }
     kubectl(&lab, stop).await?;
-    let report = said(&lab, "doctor -o json").await?;
+    let report = command_output(&lab, "doctor -o json").await?;
     ensure!(!report.contains("kotary-running"), "{report}");
 
-    let removed = said(&lab, "uninstall --purge").await?;
+    let removed = command_output(&lab, "uninstall --purge").await?;
     ensure!(removed.contains("Nothing of Plimsoll runs"), "{removed}");
     let rights = kubectl(&lab, "get roles,rolebindings -A -o name").await?;
     ensure!(!rights.contains("plimsoll"), "{rights}");

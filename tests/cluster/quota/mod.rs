@@ -3,7 +3,7 @@
 mod api;
 mod contention;
 mod defaults;
+pub mod fixture;
 mod kotary;
-mod life;
-pub mod stage;
+mod lifecycle;
 mod writes;

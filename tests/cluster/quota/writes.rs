@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Lab, Server};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 fn config(max_cpu: &str) -> Value {
@@ -94,7 +94,7 @@ async fn a_claim_is_deleted_only_as_it_was_read(lab: &Lab) -> Result<()> {
         && request.options.preconditions.uid == oldObject.metadata.uid \
         && request.options.preconditions.resourceVersion == oldObject.metadata.resourceVersion";
     let deletions = ("DELETE", "resourcequotaclaims");
-    police(lab, "guarded", deletions, rule, "delete quotaclaim probe").await?;
+    add_admission_policy(lab, "guarded", deletions, rule, "delete quotaclaim probe").await?;
     create(lab, claim("guarded", "plain", &amounts("1", "1Gi"))).await?;
     await_quota(lab, "guarded", &amounts("1", "1Gi")).await
 }
@@ -107,7 +107,7 @@ async fn a_refused_write_holds_up_no_other_claim(lab: &Lab) -> Result<()> {
     .await?;
     let (updates, rule) = (("UPDATE", "resourcequotas"), "object.spec.hard.cpu != '9'");
     let probe = r#"patch quota managed-quota -p {"spec":{"hard":{"cpu":"9"}}}"#;
-    police(lab, "capped", updates, rule, probe).await?;
+    add_admission_policy(lab, "capped", updates, rule, probe).await?;
     create(lab, claim("capped", "refused", &json!({"cpu": 9}))).await?;
     await_event(lab, "refused", "FailedClaim", "against the policy").await?;
     create(lab, claim("guarded", "elsewhere", &json!({"cpu": 2}))).await?;

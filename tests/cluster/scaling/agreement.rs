@@ -11,8 +11,8 @@ use plimsoll_lab::{Lab, Node, PATIENCE, Pod, Program, eventually};
 use serde_json::Value;
 
 use super::{
+    fixture::*,
     situation::{Member, Situation},
-    stage::*,
 };
 use crate::support::*;
 
@@ -83,7 +83,7 @@ async fn run_pods(lab: &Lab, node: &Node, situation: &Situation) -> Result<Vec<P
             api.create(&PostParams::default(), &pod).await?;
         }
         if !matches!(member, Member::Pending) {
-            age(lab, &name).await?;
+            backdate_pod(lab, &name).await?;
         }
     }
     Ok(measured)

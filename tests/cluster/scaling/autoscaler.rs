@@ -5,13 +5,13 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Fleet, Lab, PodSpec, Server, Usage};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 /// Lists of this kind look like an external metrics provider's answers.
 const QUEUE: Kind = Kind::new("external.metrics.k8s.io/v1beta1", "Queue");
 
-struct Scene {
+struct Fixture {
     server: Server,
     fleet: Fleet,
     lab: Lab,
@@ -25,13 +25,13 @@ async fn it_writes_when_it_should_and_only_then() -> Result<()> {
     define_widgets(&lab).await?;
     define(&lab, QUEUE, "queue-length", json!({})).await?;
     let server = lab.server(PLIMSOLL).start().await?;
-    let scene = Scene { server, fleet, lab };
+    let scene = Fixture { server, fleet, lab };
 
     concurrently![
         scene.shows_the_hpas_columns(),
         scene.only_reports_in_a_dry_run(),
-        scene.stands_back_for(HPA, "hpa"),
-        scene.stands_back_for(AUTOSCALER, "twin"),
+        scene.pauses_on_conflict_with(HPA, "hpa"),
+        scene.pauses_on_conflict_with(AUTOSCALER, "twin"),
         scene.leaves_zero_alone(),
         scene.scales_a_custom_resource(),
         scene.takes_the_higher_of_metric_and_proportional_term(),
@@ -51,13 +51,13 @@ fn spec(kind: Kind, target: &str) -> Value {
     })
 }
 
-impl Scene {
+impl Fixture {
     async fn run_pods(&self, app: &str) -> Result<()> {
         for n in 0..2 {
             let pod = PodSpec::new(NAMESPACE, &format!("{app}-{n}")).label("app", app);
             let pod = pod.container("app", Usage::new(100, 100));
             let pod = self.fleet.node(n).run(pod).await?;
-            age(&self.lab, pod.name()).await?;
+            backdate_pod(&self.lab, pod.name()).await?;
             await_pod(&admin(&self.lab, &self.server), &pod).await?;
         }
         Ok(())
@@ -77,13 +77,13 @@ impl Scene {
 
     async fn shows_the_hpas_columns(&self) -> Result<()> {
         self.start("table", 4, |_| ()).await?;
-        let status = await_verdict(&self.lab, "table", "ValidMetricFound", 4).await?;
+        let status = await_decision(&self.lab, "table", "ValidMetricFound", 4).await?;
         let current = json!({"name": "memory", "current": {"averageValue": "100Mi"}});
         assert_eq!(
             status["currentMetrics"],
             json!([{"type": "Resource", "resource": current}])
         );
-        let table = here(&self.lab, "get autoscalers table").await?;
+        let table = kubectl_in_ns(&self.lab, "get autoscalers table").await?;
         let rows: Vec<_> = rows(&table).iter().map(|row| row.join(" ")).collect();
         assert_eq!(
             rows[0],
@@ -102,18 +102,18 @@ impl Scene {
             .await?;
         self.start("dry", 2, |spec| spec["dryRun"] = true.into())
             .await?;
-        let status = await_verdict(&self.lab, "dry", "DryRun", 4).await?;
+        let status = await_decision(&self.lab, "dry", "DryRun", 4).await?;
         ensure!(has_reason(&status, "ValidMetricFound"), "{status}");
         DEPLOYMENT.ensure_replicas(&self.lab, "dry", 2).await
     }
 
-    async fn stands_back_for(&self, kind: Kind, name: &str) -> Result<()> {
+    async fn pauses_on_conflict_with(&self, kind: Kind, name: &str) -> Result<()> {
         let (lab, rival) = (&self.lab, format!("{name}-rival"));
         let mut content = spec(DEPLOYMENT, name);
         content["maxReplicas"] = 2.into();
         lab.apply(&kind.object(&rival, &content)).await?;
         self.start(name, 2, |_| ()).await?;
-        await_verdict(lab, name, "AmbiguousSelector", 4).await?;
+        await_decision(lab, name, "AmbiguousSelector", 4).await?;
         await_event(
             lab,
             name,
@@ -123,15 +123,15 @@ impl Scene {
         .await?;
         DEPLOYMENT.ensure_replicas(lab, name, 2).await?;
 
-        here(lab, &format!("delete {} {rival}", kind.name)).await?;
+        kubectl_in_ns(lab, &format!("delete {} {rival}", kind.name)).await?;
         DEPLOYMENT.await_replicas(lab, name, 4).await
     }
 
     async fn leaves_zero_alone(&self) -> Result<()> {
         self.start("zero", 0, |_| ()).await?;
-        await_verdict(&self.lab, "zero", "ScalingDisabled", 0).await?;
+        await_decision(&self.lab, "zero", "ScalingDisabled", 0).await?;
         DEPLOYMENT.ensure_replicas(&self.lab, "zero", 0).await?;
-        here(&self.lab, "scale deployment zero --replicas=2").await?;
+        kubectl_in_ns(&self.lab, "scale deployment zero --replicas=2").await?;
         DEPLOYMENT.await_replicas(&self.lab, "zero", 4).await
     }
 
@@ -202,7 +202,7 @@ impl Scene {
         );
 
         switch("dry-run").await?;
-        await_verdict(lab, "switched", "DryRun", 4).await?;
+        await_decision(lab, "switched", "DryRun", 4).await?;
         DEPLOYMENT.ensure_replicas(lab, "switched", 2).await?;
 
         switch("on").await?;

@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1 as core;
 use plimsoll_lab::{Fleet, Lab, PodSpec, Server, Usage, objects};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 struct Cluster {
@@ -26,7 +26,7 @@ impl Cluster {
     async fn run(&self, pod: core::Pod, millicores: u64) -> Result<()> {
         let pod = PodSpec::from_object(pod).usage("app", Usage::new(millicores, 16));
         let pod = self.fleet.node(0).run(pod).await?;
-        age(&self.lab, pod.name()).await?;
+        backdate_pod(&self.lab, pod.name()).await?;
         await_pod(&admin(&self.lab, &self.server), &pod).await?;
         Ok(())
     }
@@ -74,16 +74,16 @@ async fn only_the_targets_own_live_pods_count() -> Result<()> {
         (pod("calm", "canary", "ReplicaSet", "canary-1")?, 4000),
     ];
     futures::future::try_join_all(pods.map(|(pod, usage)| cluster.run(pod, usage))).await?;
-    here(lab, "run done --image=lab.local/app:1 --labels=app=busy").await?;
+    kubectl_in_ns(lab, "run done --image=lab.local/app:1 --labels=app=busy").await?;
     let succeed = r#"patch pod done --subresource=status -p={"status":{"phase":"Succeeded"}}"#;
-    here(lab, succeed).await?;
+    kubectl_in_ns(lab, succeed).await?;
 
     for name in ["busy", "calm"] {
         (cluster.autoscale(name, DEPLOYMENT, &[objects::cpu_metric(50)])).await?;
     }
     let (busy, calm) = tokio::join!(
         DEPLOYMENT.await_replicas(lab, "busy", 4),
-        await_verdict(lab, "calm", "ValidMetricFound", 2),
+        await_decision(lab, "calm", "ValidMetricFound", 2),
     );
     ensure!(
         busy.is_ok() && calm.is_ok(),

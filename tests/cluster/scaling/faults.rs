@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{ApiProxy, Lab, PATIENCE, Server, eventually};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const BUSY_AUTOSCALERS: usize = 500;
@@ -113,7 +113,7 @@ async fn the_policy_holds_across_a_restart(cluster: &mut ProxiedCluster) -> Resu
 
 /// Edits the spec, so that the status shows when it has been evaluated again.
 async fn ensure_next_evaluation_is_limited(lab: &Lab, max_replicas: u32) -> Result<()> {
-    here(
+    kubectl_in_ns(
         lab,
         &format!(
             r#"patch autoscaler web --type=merge -p {{"spec":{{"maxReplicas":{max_replicas}}}}}"#
@@ -126,7 +126,7 @@ async fn ensure_next_evaluation_is_limited(lab: &Lab, max_replicas: u32) -> Resu
         Ok(())
     })
     .await?;
-    await_verdict(lab, "web", "ScaleUpLimit", 2).await?;
+    await_decision(lab, "web", "ScaleUpLimit", 2).await?;
     DEPLOYMENT.ensure_replicas(lab, "web", 2).await
 }
 
@@ -160,7 +160,7 @@ async fn a_refused_watch_shows_in_the_status_and_the_metric(
     )
     .await?;
     install_rights(lab, &[]).await?;
-    await_verdict(lab, "web", "ScaleUpLimit", 2).await?;
+    await_decision(lab, "web", "ScaleUpLimit", 2).await?;
     cluster.await_gauge(&faulty, "0").await
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Cpu, Lab, PATIENCE, eventually};
 use serde_json::json;
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 #[tokio::test]
@@ -32,7 +32,7 @@ async fn an_autoscaler_goes_from_1_to_4_to_8_and_back() -> Result<()> {
     DEPLOYMENT.await_replicas(&lab, "web", 8).await?;
 
     fleet.spread_load("app", "web", Cpu::millicores(1));
-    await_verdict(&lab, "web", "ScaleDownStabilized", 8).await?;
+    await_decision(&lab, "web", "ScaleDownStabilized", 8).await?;
     // Only now, since any `behavior` also changes the steps up, as it does for an HPA.
     spec["behavior"] = json!({"scaleDown": {"stabilizationWindowSeconds": 0}});
     lab.apply(&AUTOSCALER.object("web", &spec)).await?;

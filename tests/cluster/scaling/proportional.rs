@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Lab, PATIENCE, eventually};
 use serde_json::{Value, json};
 
-use super::stage::*;
+use super::fixture::*;
 use crate::support::*;
 
 const CONFIG_MAP: &str = "dns-autoscaler";
@@ -56,7 +56,7 @@ async fn targets_follow_the_nodes_and_the_config_map() -> Result<()> {
     await_both(&lab, 9).await?;
     println!("the edit took effect in {:?}", edited.elapsed());
 
-    here(&lab, "cordon node-32").await?;
+    kubectl_in_ns(&lab, "cordon node-32").await?;
     await_both(&lab, 8).await?;
     edit(
         &lab,
@@ -64,7 +64,7 @@ async fn targets_follow_the_nodes_and_the_config_map() -> Result<()> {
     )
     .await?;
     await_both(&lab, 5).await?;
-    here(&lab, "uncordon node-32").await?;
+    kubectl_in_ns(&lab, "uncordon node-32").await?;
     await_both(&lab, 6).await?;
 
     for (data, mistake) in [
@@ -88,14 +88,14 @@ async fn targets_follow_the_nodes_and_the_config_map() -> Result<()> {
     DEPLOYMENT.ensure_replicas(&lab, "dns", 6).await?;
 
     // A dry run writes nothing, not even the defaults.
-    here(&lab, &format!("delete configmap {CONFIG_MAP}")).await?;
+    kubectl_in_ns(&lab, &format!("delete configmap {CONFIG_MAP}")).await?;
     await_scrapes(fleet.node(0), 2).await?;
     ensure!(
-        here(&lab, &format!("get configmap {CONFIG_MAP}"))
+        kubectl_in_ns(&lab, &format!("get configmap {CONFIG_MAP}"))
             .await
             .is_err()
     );
-    here(&lab, "delete configmap plimsoll").await?;
+    kubectl_in_ns(&lab, "delete configmap plimsoll").await?;
     await_both(&lab, 3).await?;
 
     // The switch alone is enough to end a dry run.
@@ -113,7 +113,7 @@ async fn targets_follow_the_nodes_and_the_config_map() -> Result<()> {
         "ReplicationController/old from 3 to 11",
     )
     .await?;
-    here(&lab, "delete configmap plimsoll").await?;
+    kubectl_in_ns(&lab, "delete configmap plimsoll").await?;
     await_both(&lab, 11).await
 }
 

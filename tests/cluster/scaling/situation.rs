@@ -1,7 +1,7 @@
 //! A steady workload and an autoscaler's spec, drawn from a seed.
 
 use k8s_openapi::api::core::v1 as core;
-use plimsoll_lab::{Cpu, Dice, PodSpec, Usage};
+use plimsoll_lab::{Cpu, PodSpec, SeededRng, Usage};
 use serde_json::{Value, json};
 
 use crate::support::NAMESPACE;
@@ -34,11 +34,11 @@ pub enum Member {
 
 impl Situation {
     pub fn new(seed: u64) -> Self {
-        let dice = &mut Dice::new(seed);
+        let dice = &mut SeededRng::new(seed);
         let containers = dice.pick(&[&["app"][..], &["app", "helper"], &["app", "sidecar"]]);
         let target = dice.pick(&TARGETS);
         let (cpu, memory) = (target * dice.pick(&LOADS), target * dice.pick(&LOADS));
-        let usage = |dice: &mut Dice| {
+        let usage = |dice: &mut SeededRng| {
             let mut amount = |load: u64, request: u64| {
                 (load * request * (95 + dice.below(11))).div_ceil(1_000_000)
             };
@@ -110,7 +110,7 @@ impl Situation {
 }
 
 /// A metric whose target comes to about `percent` of the requests.
-fn metric(dice: &mut Dice, containers: &[&str], percent: u64) -> Value {
+fn metric(dice: &mut SeededRng, containers: &[&str], percent: u64) -> Value {
     let resource = dice.pick(&["cpu", "memory"]);
     let container = (dice.below(3) == 0).then(|| dice.pick(containers));
     let summed = container.map_or(containers.len() as u64, |_| 1);

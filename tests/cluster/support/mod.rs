@@ -135,7 +135,7 @@ pub async fn await_log(server: &Server, text: &str) -> Result<()> {
 }
 
 /// Gives servers outside a pod every right. Tests of the shipped RBAC run Plimsoll in pods.
-pub async fn empower_server(lab: &Lab) -> Result<()> {
+pub async fn grant_cluster_admin(lab: &Lab) -> Result<()> {
     let grant = format!(
         "create clusterrolebinding empowered --clusterrole cluster-admin --user {}",
         Server::USER

@@ -5,7 +5,7 @@ use plimsoll_lab::Lab;
 use serde_json::json;
 
 use super::{RELEASES, Release, scenario::OPTIONS, snapshot::read_again};
-use crate::install::stage::{ensure_refused, plimsoll};
+use crate::install::fixture::{ensure_refused, plimsoll};
 
 /// Beside [`OPTIONS`]. The agent's address is a closed port, though nothing here starts it.
 pub const AGENT: &str = "--agent=aws --agent-arg=--metadata-url=http://127.0.0.1:1";

@@ -19,10 +19,10 @@ use super::{
 };
 use crate::{
     install::{
-        stage::{self, IMAGE, QUICK, output, run},
+        fixture::{self, IMAGE, QUICK, output, run},
         traffic::Traffic,
     },
-    quota::stage::{self as quota, amounts},
+    quota::fixture::{self as quota, amounts},
     support::*,
 };
 
@@ -39,7 +39,7 @@ async fn a_rolling_upgrade_and_the_way_back_lose_nothing() -> Result<()> {
             let flags = format!("--image={image} --controllers=*,quota --arg={QUICK}");
             run(&lab, &build.binary, &format!("install {flags}")).await?;
             eventually("only the new replicas are left", PATIENCE, async || {
-                let replicas = stage::replicas(&lab).await?;
+                let replicas = fixture::replicas(&lab).await?;
                 let images: Vec<_> = replicas
                     .iter()
                     .map(|it| &it["spec"]["containers"][0]["image"])
@@ -50,7 +50,7 @@ async fn a_rolling_upgrade_and_the_way_back_lose_nothing() -> Result<()> {
             .await
         };
         install(&old, OLD_IMAGE).await?;
-        stage::await_serving(&lab).await?;
+        fixture::await_serving(&lab).await?;
         ensure_controllers_act(&lab, 2).await?;
         let (secret, traffic) = (
             lab.get(SECRET).await?["data"].take(),
@@ -107,7 +107,7 @@ async fn record() -> Result<()> {
         let words = manual.split(|it: char| !(it.is_ascii_lowercase() || "_*".contains(it)));
         let metrics = words.filter(|it| it.starts_with("plimsoll_") && !it.ends_with(['_', '*']));
         lines.extend(metrics.map(|it| format!("metric {it}")));
-        let scenario = Scenario::play(&build).await?;
+        let scenario = Scenario::run(&build).await?;
         let snapshot = Snapshot::take(&scenario).await?;
         lines.extend(surface::stored(&snapshot));
         surface::register(&scenario).await?;
@@ -175,7 +175,7 @@ async fn record_take_over(build: &Build) -> Result<[Value; 2]> {
 }
 
 async fn start_with_image_of(build: &Build) -> Result<Lab> {
-    let lab = stage::start(Lab::builder()).await?;
+    let lab = fixture::start(Lab::builder()).await?;
     (lab.real_node()
         .load(&Image::new(OLD_IMAGE, &build.binary, "/plimsoll")))
     .await?;

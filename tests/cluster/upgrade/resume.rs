@@ -10,9 +10,9 @@ use super::{
     snapshot::{Snapshot, read_again},
 };
 use crate::{
-    drain::stage as drain,
-    quota::stage::{self as quota, amounts},
-    scaling::stage::await_verdict,
+    drain::fixture as drain,
+    quota::fixture::{self as quota, amounts},
+    scaling::fixture::await_decision,
     support::*,
 };
 
@@ -95,7 +95,7 @@ impl Resumed<'_> {
             let series = format!("plimsoll_autoscaler_{name}{labels}");
             await_gauge(self.lab, self.server, &series, value).await?;
         }
-        await_verdict(self.lab, "web", "ScaleDownStabilized", 4).await?;
+        await_decision(self.lab, "web", "ScaleDownStabilized", 4).await?;
         DEPLOYMENT.ensure_replicas(self.lab, "web", 4).await?;
         let kept = ["/spec", "/status/lastScaleTime"];
         (self.ensure_unchanged("Autoscaler", "kube-system/web", &kept)).await?;

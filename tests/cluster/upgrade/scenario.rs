@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 
 use super::Build;
 use crate::{
-    drain::stage as drain,
-    quota::stage::{self as quota, amounts},
-    scaling::stage::{age, await_verdict},
+    drain::fixture as drain,
+    quota::fixture::{self as quota, amounts},
+    scaling::fixture::{await_decision, backdate_pod},
     support::*,
 };
 
@@ -57,7 +57,7 @@ pub async fn server<'a>(lab: &'a Lab, build: &Build) -> Result<ServerBuilder<'a>
 }
 
 impl Scenario {
-    pub async fn play(build: &Build) -> Result<Self> {
+    pub async fn run(build: &Build) -> Result<Self> {
         let lab = Lab::start().await?;
         let fleet = lab.fleet().nodes(NODES).start().await?;
         let provider = fleet.provider(&lab, ClusterApiVersion::V1Beta2).await?;
@@ -116,7 +116,7 @@ async fn start_scaling(lab: &Lab, fleet: &Fleet) -> Result<Vec<PodServer>> {
         let pod = pod.usage("app", Usage::new(1, 16)).scraped_at(fleet.port());
         let pod = fleet.node(0).run(pod).await?;
         pages.push(pod.serve(PodPage::text("queue 1")).await?);
-        age(lab, name).await?;
+        backdate_pod(lab, name).await?;
     }
     let cpu = [objects::cpu_metric(50)];
     let mut trial = objects::autoscaler(NAMESPACE, "web", &[objects::pods_metric("absent", 1)]);
@@ -131,8 +131,8 @@ async fn start_scaling(lab: &Lab, fleet: &Fleet) -> Result<Vec<PodServer>> {
     ]))
     .await?;
     DEPLOYMENT.await_replicas(lab, "web", 4).await?;
-    await_verdict(lab, "web", "ScaleDownStabilized", 4).await?;
-    await_verdict(lab, "trial", "DryRun", 4).await?;
+    await_decision(lab, "web", "ScaleDownStabilized", 4).await?;
+    await_decision(lab, "trial", "DryRun", 4).await?;
     DEPLOYMENT.await_replicas(lab, "dns", 3).await?;
     Ok(pages)
 }
@@ -184,7 +184,7 @@ async fn decide_claims(lab: &Lab, fleet: &Fleet) -> Result<()> {
         ("UPDATE", "resourcequotas"),
         "object.spec == oldObject.spec",
     );
-    quota::police(lab, "fenced", write, rule, probe).await?;
+    quota::add_admission_policy(lab, "fenced", write, rule, probe).await?;
     claim("fenced", "2").await?;
     await_event(lab, "wish", "FailedClaim", "against the policy").await
 }

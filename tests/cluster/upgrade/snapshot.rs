@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::scenario::{NAMESPACES, NODE_NAMES, Scenario, WEB_PODS, id_of};
-use crate::{quota::stage::create, scaling::stage::age, support::*};
+use crate::{quota::fixture::create, scaling::fixture::backdate_pod, support::*};
 
 const KINDS: &str = "namespaces,nodes,configmaps,secrets,leases,deployments,replicasets,\
     poddisruptionbudgets,resourcequotas,resourcequotaclaims,autoscalers,pods";
@@ -70,7 +70,7 @@ impl Snapshot {
             node.run(spec.usage("app", Usage::new(1, 16))).await?;
         }
         for name in WEB_PODS {
-            age(lab, name).await?;
+            backdate_pod(lab, name).await?;
         }
         let elapsed = Timestamp::now().duration_since(self.drains_began).as_secs() + 1;
         let text = shift_times(

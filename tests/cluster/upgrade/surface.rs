@@ -13,7 +13,7 @@ use super::{
     scenario::{OPTIONS, Scenario, id_of},
     snapshot::Snapshot,
 };
-use crate::{install::stage::output, support::*};
+use crate::{install::fixture::output, support::*};
 
 pub type Surface = BTreeSet<String>;
 
@@ -75,7 +75,7 @@ async fn nothing_that_a_release_offered_is_lost_or_renamed() -> Result<()> {
     let surface = offline(&build, &flags).await?;
     ensure_kept(&surface, &["command", "flag", "value", "manifest", "crd"])?;
 
-    let scenario = Scenario::play(&build).await?;
+    let scenario = Scenario::run(&build).await?;
     ensure_kept(&stored(&Snapshot::take(&scenario).await?), &["stored"])?;
     register(&scenario).await?;
     eventually("all that was served is served", PATIENCE, async || {

@@ -30,7 +30,7 @@ const TOKEN_SIGNING_KEY: &str = "service-account.key";
 const TOKEN_PUBLIC_KEY: &str = "service-account.pub";
 
 /// What is needed to start any of a lab's programs.
-pub struct Site {
+pub struct LaunchContext {
     pub options: LabBuilder,
     pub programs: Programs,
     pub pki: Pki,
@@ -52,7 +52,7 @@ pub struct ControlPlane {
     _ports: [Port; 3],
 }
 
-impl Site {
+impl LaunchContext {
     /// Starts `command` with the caller's flags for `program` last, where they win.
     pub fn spawn(&self, program: Program, command: &mut Command) -> Result<Process> {
         command.args(self.options.flags_for(program));
@@ -69,7 +69,7 @@ impl Site {
 }
 
 impl ControlPlane {
-    pub async fn start(site: &Site) -> Result<Self> {
+    pub async fn start(site: &LaunchContext) -> Result<Self> {
         let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
         let [etcd_client, etcd_peer, api] = ports.each_ref().map(Port::on_loopback);
         // With no kube-proxy, the API server itself answers at the `kubernetes` Service's port.
@@ -128,20 +128,20 @@ impl ControlPlane {
         })
     }
 
-    pub async fn restart_api_server(&mut self, site: &Site) -> Result<()> {
+    pub async fn restart_api_server(&mut self, site: &LaunchContext) -> Result<()> {
         self.api_server.kill();
         self.api_server = start_api_server(site, self.etcd, self.inside.server.port())?;
         self.ready(site).await
     }
 
-    pub async fn ready(&self, site: &Site) -> Result<()> {
+    pub async fn ready(&self, site: &LaunchContext) -> Result<()> {
         let admin = Https::to(self.route.address()).identity(&site.pki.admin);
         let ready = async || admin.get("/readyz").await?.success().map(drop);
         (self.api_server.wait_until("the API server is ready", ready)).await
     }
 }
 
-fn write_trust(site: &Site) -> Result<()> {
+fn write_trust(site: &LaunchContext) -> Result<()> {
     let token_key = KeyPair::generate()?;
     for (name, pem) in [
         (CLUSTER_CA, site.pki.cluster.pem()),
@@ -155,7 +155,7 @@ fn write_trust(site: &Site) -> Result<()> {
     Ok(())
 }
 
-fn start_etcd(site: &Site, client: SocketAddr, peer: SocketAddr) -> Result<Process> {
+fn start_etcd(site: &LaunchContext, client: SocketAddr, peer: SocketAddr) -> Result<Process> {
     let mut etcd = site.command(Program::Etcd);
     etcd.arg(path_flag("data-dir", &site.file("etcd")))
         .args(["--unsafe-no-fsync", "--quota-backend-bytes=8000000000"])
@@ -167,7 +167,7 @@ fn start_etcd(site: &Site, client: SocketAddr, peer: SocketAddr) -> Result<Proce
     site.spawn(Program::Etcd, &mut etcd)
 }
 
-fn start_api_server(site: &Site, etcd: SocketAddr, port: u16) -> Result<Process> {
+fn start_api_server(site: &LaunchContext, etcd: SocketAddr, port: u16) -> Result<Process> {
     let node_ip = RealNode::IP.to_string();
     let hosts = [
         "localhost",
@@ -234,7 +234,7 @@ fn start_api_server(site: &Site, etcd: SocketAddr, port: u16) -> Result<Process>
     site.spawn(Program::ApiServer, &mut server)
 }
 
-fn start_controller_manager(site: &Site, kubeconfigs: &Kubeconfigs) -> Result<Process> {
+fn start_controller_manager(site: &LaunchContext, kubeconfigs: &Kubeconfigs) -> Result<Process> {
     let mut manager = controller(site, kubeconfigs, Program::ControllerManager)?;
     manager.arg("--use-service-account-credentials").args([
         path_flag(
@@ -248,7 +248,7 @@ fn start_controller_manager(site: &Site, kubeconfigs: &Kubeconfigs) -> Result<Pr
     site.spawn(Program::ControllerManager, &mut manager)
 }
 
-fn start_scheduler(site: &Site, kubeconfigs: &Kubeconfigs) -> Result<Process> {
+fn start_scheduler(site: &LaunchContext, kubeconfigs: &Kubeconfigs) -> Result<Process> {
     site.spawn(
         Program::Scheduler,
         &mut controller(site, kubeconfigs, Program::Scheduler)?,
@@ -256,7 +256,11 @@ fn start_scheduler(site: &Site, kubeconfigs: &Kubeconfigs) -> Result<Process> {
 }
 
 /// A command for `program` under the user that Kubernetes' default roles expect.
-fn controller(site: &Site, kubeconfigs: &Kubeconfigs, program: Program) -> Result<Command> {
+fn controller(
+    site: &LaunchContext,
+    kubeconfigs: &Kubeconfigs,
+    program: Program,
+) -> Result<Command> {
     let name = program.name();
     let identity = Certificate::client(&format!("system:{name}")).signed_by(&site.pki.cluster)?;
     let kubeconfig = kubeconfigs.write(&site.dir, name, Credentials::Certificate(&identity))?;

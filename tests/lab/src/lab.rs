@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::{
     Credentials, FleetBuilder, Footprint, Pki, Program, RealNode, ServerBuilder, client_config,
-    control_plane::{CLUSTER_CA, ControlPlane, Site},
+    control_plane::{CLUSTER_CA, ControlPlane, LaunchContext},
     host::{network::Network, scratch::Scratch},
     kubectl::Kubectl,
     programs::Programs,
@@ -36,7 +36,7 @@ pub struct Lab {
     real_node: Option<RealNode>,
     pub(crate) control_plane: ControlPlane,
     _sandbox: Option<Sandbox>,
-    pub(crate) site: Arc<Site>,
+    pub(crate) site: Arc<LaunchContext>,
     _scratch: Scratch,
 }
 
@@ -79,7 +79,7 @@ impl LabBuilder {
         } else {
             None
         };
-        let site = Arc::new(Site {
+        let site = Arc::new(LaunchContext {
             programs: Programs::find_or_install(&self.needed_programs()).await?,
             pki: Pki::new()?,
             network: sandbox.as_ref().map_or(Network::Host, Sandbox::network),

@@ -27,7 +27,6 @@ mod agent;
 mod api_proxy;
 mod control_plane;
 mod custom_values;
-mod dice;
 mod fleet;
 mod grants;
 mod host;
@@ -42,6 +41,7 @@ mod pki;
 mod programs;
 mod prometheus;
 mod real_node;
+mod rng;
 mod server;
 mod stand_in;
 mod traffic;
@@ -54,7 +54,6 @@ pub use self::{
     agent::{Agent, AgentBuilder},
     api_proxy::ApiProxy,
     custom_values::CustomValues,
-    dice::Dice,
     fleet::{
         Boot, ClusterApiVersion, Fault, Fleet, FleetBuilder, Group, GroupSpec, Node, Pod, PodFault,
         PodPage, PodServer, PodSpec, Provider, Refresh, ServingCertificate,
@@ -68,6 +67,7 @@ pub use self::{
     programs::Program,
     prometheus::Prometheus,
     real_node::{Exporter, Image, RealNode},
+    rng::SeededRng,
     server::{Server, ServerBuilder},
     stand_in::StandIn,
     traffic::Demand,

@@ -1,52 +1,52 @@
-//! The metrics that describe a state. They are worked out when `/metrics` is read.
+//! Gauges that are computed each time `/metrics` is scraped.
 
-mod page;
+mod encoder;
 mod quota;
 
 use std::{fmt, time::Instant};
 
 use prometheus_client::{collector::Collector, encoding::DescriptorEncoder};
 
-use self::page::Page;
+use self::encoder::GaugeEncoder;
 pub use self::quota::QuotaGauges;
 use super::replica::Replica;
 use crate::{
-    api::Sources,
-    certs::Identity,
-    model::{Controller, Mode, TargetState},
+    api::DataSources,
+    certs::TlsIdentity,
+    model::{Controller, ControllerMode, TargetState},
 };
 
-pub struct Gauges {
-    pub sources: Sources,
-    pub identity: Identity,
+pub struct ServerGauges {
+    pub sources: DataSources,
+    pub identity: TlsIdentity,
     pub replica: Replica,
 }
 
-impl Collector for Gauges {
+impl Collector for ServerGauges {
     fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
-        let mut page = Page(encoder);
+        let mut page = GaugeEncoder(encoder);
         let version = [([("version", env!("CARGO_PKG_VERSION"))], 1_u32)];
-        page.family("plimsoll_build_info", "Always 1.", version)?;
+        page.gauge_family("plimsoll_build_info", "Always 1.", version)?;
         let expiry = self.identity.expiry().map_or(0, jiff::Timestamp::as_second);
         let help = "When the serving certificate expires.";
-        page.single(
+        page.gauge(
             "plimsoll_serving_certificate_expiry_timestamp_seconds",
             help,
             expiry,
         )?;
-        self.encode_coverage(&mut page)?;
-        self.encode_replica(&mut page)
+        self.encode_scrape_state(&mut page)?;
+        self.encode_leader_and_modes(&mut page)
     }
 }
 
-impl Gauges {
-    fn encode_coverage(&self, page: &mut Page) -> fmt::Result {
+impl ServerGauges {
+    fn encode_scrape_state(&self, page: &mut GaugeEncoder) -> fmt::Result {
         use TargetState::{Failing, Healthy, NoValue, NotSelected, Pending};
 
-        let (Sources { index, store }, now) = (&self.sources, Instant::now());
-        let nodes = index.nodes.scan(None, |_| true);
+        let (DataSources { cache, store }, now) = (&self.sources, Instant::now());
+        let nodes = cache.nodes.scan(None, |_| true);
         let nodes: Vec<_> = nodes
-            .map(|it| store.node_status(&it.name, &index.pods.on_node(&it.name), now))
+            .map(|it| store.node_scrape_status(&it.name, &cache.pods.on_node(&it.name), now))
             .collect();
         let by_state = [Healthy, NoValue, Failing, NotSelected, Pending].map(|state| {
             (
@@ -54,7 +54,7 @@ impl Gauges {
                 nodes.iter().filter(|node| node.state == state).count(),
             )
         });
-        page.family(
+        page.gauge_family(
             "plimsoll_nodes",
             "Nodes, by how their last scrape went.",
             by_state,
@@ -62,54 +62,54 @@ impl Gauges {
 
         let selected = || nodes.iter().filter(|node| node.state != NotSelected);
         let running: usize = selected().map(|node| node.running_pods).sum();
-        page.single(
+        page.gauge(
             "plimsoll_running_pods",
             "Running pods on the selected nodes.",
             running,
         )?;
         let served: usize = selected().map(|node| node.served_pods).sum();
-        page.single(
+        page.gauge(
             "plimsoll_served_pods",
             "Running pods that have a current value.",
             served,
         )?;
 
-        let counts = store.custom.page_counts();
+        let counts = store.custom.target_counts();
         let pages = [
             ([("source", "pod")], counts.pods),
             ([("source", "cadvisor")], counts.cadvisors),
         ];
-        page.family(
+        page.gauge_family(
             "plimsoll_demanded_pages",
             "Pages that are scraped for custom metrics.",
             pages,
         )?;
 
-        let census = store.census(now);
-        page.single(
+        let stats = store.stats(now);
+        page.gauge(
             "plimsoll_store_containers",
             "Containers with a sample in memory.",
-            census.containers,
+            stats.containers,
         )?;
         let help = "Time since the oldest sample that is still served was first seen.";
-        page.single(
+        page.gauge(
             "plimsoll_oldest_sample_age_seconds",
             help,
-            census.oldest_served.as_secs(),
+            stats.oldest_served.as_secs(),
         )
     }
 
-    fn encode_replica(&self, page: &mut Page) -> fmt::Result {
+    fn encode_leader_and_modes(&self, page: &mut GaugeEncoder) -> fmt::Result {
         let Replica {
             leadership,
-            switches,
+            modes,
             controllers,
             ..
         } = &self.replica;
         if controllers.is_empty() {
             return Ok(());
         }
-        page.single(
+        page.gauge(
             "plimsoll_leader",
             "1 on the replica that runs the controllers.",
             u32::from(leadership.is_held()),
@@ -118,15 +118,20 @@ impl Gauges {
             .into_iter()
             .filter(|it| controllers.contains(*it))
             .flat_map(|controller| {
-                [Mode::On, Mode::DryRun, Mode::Off].map(|mode| {
+                [
+                    ControllerMode::On,
+                    ControllerMode::DryRun,
+                    ControllerMode::Off,
+                ]
+                .map(|mode| {
                     let labels = [
                         ("controller", controller.name().to_owned()),
                         ("mode", mode.to_string()),
                     ];
-                    (labels, u32::from(switches.mode(controller) == mode))
+                    (labels, u32::from(modes.mode(controller) == mode))
                 })
             });
-        page.family(
+        page.gauge_family(
             "plimsoll_controller_mode",
             "1 for the mode that each controller is in.",
             modes,
@@ -134,7 +139,7 @@ impl Gauges {
     }
 }
 
-impl fmt::Debug for Gauges {
+impl fmt::Debug for ServerGauges {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Gauges").finish_non_exhaustive()
     }

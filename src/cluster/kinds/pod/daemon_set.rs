@@ -1,38 +1,43 @@
-//! From the API's DaemonSet to the pod that it would put on a new node.
+//! Decodes a DaemonSet into the pod that it would put on a new node.
 
 use k8s_openapi::api::{apps::v1 as apps, core::v1::PodTemplateSpec};
 use serde::Deserialize;
 
-use super::{needs::needs, wire};
+use super::{constraints::from_pod_spec, wire};
 use crate::{
     cluster::decode::{
-        interner::Pools,
-        partial::{Decode, Partial, Unused},
+        interner::InternPools,
+        partial::{Decode, IgnoredFields, PartialObject},
     },
-    model::{DaemonSet, Pod, Unmanaged},
+    model::{DaemonSet, Pod, WithoutManagedFields},
 };
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Spec {
-    /// Parsed later, so that one which cannot be does not cost the whole list.
-    template: Unmanaged,
+    /// Parsed later, so that an invalid template does not fail the whole list.
+    template: WithoutManagedFields,
 }
 
 impl Decode for DaemonSet {
     type Kind = apps::DaemonSet;
     type Spec = Spec;
-    type Status = Unused;
+    type Status = IgnoredFields;
     type Record = Self;
 
-    fn decode(set: Partial<Self>, pools: &mut Pools) -> Self {
+    fn decode(set: PartialObject<Self>, pools: &mut InternPools) -> Self {
         let template: PodTemplateSpec = set.spec.template.parse().unwrap_or_default();
         let labels = template.metadata.as_ref().and_then(|it| it.labels.as_ref());
-        let (namespace, labels) = (pools.name(set.namespace()), pools.labels(labels));
-        let needs = needs(&namespace, &as_admitted(template), &<_>::default(), pools);
+        let (namespace, labels) = (pools.intern(set.namespace()), pools.intern_labels(labels));
+        let constraints = from_pod_spec(
+            &namespace,
+            &apply_pod_defaults(template),
+            &<_>::default(),
+            pools,
+        );
         let pod = Pod {
             namespace: namespace.clone(),
             labels,
-            needs: pools.needs(&needs),
+            constraints: pools.intern_constraints(&constraints),
             ..Pod::default()
         };
         Self {
@@ -44,7 +49,7 @@ impl Decode for DaemonSet {
 }
 
 /// The API server fills in these defaults for a pod, but not for a template.
-fn as_admitted(template: PodTemplateSpec) -> wire::Spec {
+fn apply_pod_defaults(template: PodTemplateSpec) -> wire::PodSpec {
     let mut spec = template.spec.unwrap_or_default();
     let init = spec.init_containers.iter_mut().flatten();
     for container in spec.containers.iter_mut().chain(init) {
@@ -78,7 +83,10 @@ mod tests {
         });
         let template = json!({"spec": {"hostNetwork": true, "containers": [container]}});
         let set: DaemonSet = from_json(json!({"metadata": {}, "spec": {"template": template}}));
-        let (requests, ports) = (&set.pod.needs.requests, &set.pod.needs.host_ports);
+        let (requests, ports) = (
+            &set.pod.constraints.requests,
+            &set.pod.constraints.host_ports,
+        );
         assert_eq!((requests.cpu.0, requests.memory), (100, Bytes(1024)));
         assert_eq!(ports[0].port, 9100);
     }
@@ -89,7 +97,7 @@ mod tests {
         let mut set = json!({"spec": {"template": template}});
         plimsoll_lab::objects::nest_managed_fields(&mut set);
         let set = serde_json::from_str(&set.to_string()).unwrap();
-        let set = DaemonSet::decode(set, &mut Pools::default());
+        let set = DaemonSet::decode(set, &mut InternPools::default());
         assert_eq!(set.pod.labels.get("managedFields"), Some("kept"));
     }
 }

@@ -1,39 +1,39 @@
-//! From the API's Pod to the slim one.
+//! Decodes a Pod for the cache.
 
+mod constraints;
 mod daemon_set;
-mod mobility;
-mod needs;
 mod present;
 mod requests;
+mod safe_to_evict;
 mod wire;
-mod wire_rules;
+mod wire_scheduling;
 
 use k8s_openapi::api::core::v1 as core;
 use kube::api::ObjectMeta;
 use prost::Message;
 
 use self::{
-    needs::seconds,
-    wire::{Spec, Status},
+    constraints::duration_from_seconds,
+    wire::{PodSpec, PodStatus},
 };
 use crate::{
     cluster::{
-        Record,
+        CachedObject,
         decode::{
-            condition::{has_reason, readiness},
-            interner::Pools,
-            metadata::Time,
-            partial::{Decode, Partial},
+            condition::{has_reason, parse_readiness},
+            interner::InternPools,
+            metadata::WireTime,
+            partial::{Decode, PartialObject},
         },
         watch::FromProtobuf,
     },
     model::{
-        Deletion, Name, Needs, Pod, RunningContainer, Scheduling, WallTime, bare, custom::Port,
-        marks,
+        Name, Pod, PodDeletion, RunningContainer, SchedulingConstraints, SchedulingStatus,
+        WallTime, custom::Port, keys, trim_quotes,
     },
 };
 
-impl Record for Pod {
+impl CachedObject for Pod {
     fn namespace(&self) -> Option<&Name> {
         Some(&self.namespace)
     }
@@ -48,8 +48,8 @@ impl Record for Pod {
 }
 
 impl Decode for Pod {
-    const FROM_PROTOBUF: Option<FromProtobuf<Partial<Self>>> = Some(|bytes| {
-        wire::Pod::decode(bytes).map(|pod| Partial {
+    const FROM_PROTOBUF: Option<FromProtobuf<PartialObject<Self>>> = Some(|bytes| {
+        wire::Pod::decode(bytes).map(|pod| PartialObject {
             metadata: pod.metadata.into(),
             spec: pod.spec,
             status: pod.status,
@@ -57,47 +57,49 @@ impl Decode for Pod {
     });
 
     type Kind = core::Pod;
-    type Spec = Spec;
-    type Status = Status;
+    type Spec = PodSpec;
+    type Status = PodStatus;
     type Record = Self;
 
-    fn decode(pod: Partial<Self>, pools: &mut Pools) -> Self {
+    fn decode(pod: PartialObject<Self>, pools: &mut InternPools) -> Self {
         let is_mirror = pod.annotation("kubernetes.io/config.mirror").is_some();
         let ports = tcp_ports(&pod.spec, pools);
         let requests = requests::by_container(&pod.spec, pools);
-        let needs = Needs {
-            enforcement: pod.annotation(marks::NODE_AFFINITY).map(Into::into),
-            wants_surge: pod.annotation(marks::SURGE).is_some_and(is_true),
-            ..needs::needs(pod.namespace(), &pod.spec, &pod.status, pools)
+        let constraints = SchedulingConstraints {
+            affinity_enforcement: pod.annotation(keys::NODE_AFFINITY).map(Into::into),
+            wants_surge: pod.annotation(keys::SURGE).is_some_and(is_yaml_true),
+            ..constraints::from_pod_spec(pod.namespace(), &pod.spec, &pod.status, pools)
         };
         Self {
-            requests: pools.requests(&requests),
-            needs: pools.needs(&needs),
-            owner: pod.controller().map(|it| pools.owner(&it.kind, &it.name)),
+            requests: pools.intern_requests(&requests),
+            constraints: pools.intern_constraints(&constraints),
+            owner: pod
+                .controller_ref()
+                .map(|it| pools.intern_owner(&it.kind, &it.name)),
             is_mirror,
-            scheduling: scheduling(&pod),
-            mobility: mobility::mobility(&pod),
-            readiness: readiness(&pod.status.conditions),
+            scheduling: scheduling_state(&pod),
+            safe_to_evict: safe_to_evict::safe_to_evict(&pod),
+            readiness: parse_readiness(&pod.status.conditions),
             created: (pod.metadata.creation_timestamp.as_ref())
                 .map_or_else(WallTime::default, |it| it.0.into()),
-            deletion: deletion(&pod.metadata),
+            deletion: pending_deletion(&pod.metadata),
             ip: pod.status.pod_ip.parse().ok(),
-            ports: pools.ports(&ports),
-            hint: pod.scrape_hint().map(|hint| pools.hint(&hint)),
-            namespace: pools.name(pod.namespace()),
+            ports: pools.intern_ports(&ports),
+            scrape_config: pod.scrape_hint().map(|hint| pools.intern_hint(&hint)),
+            namespace: pools.intern(pod.namespace()),
             name: pod.name().into(),
             uid: pod.uid().into(),
-            labels: pools.labels(pod.metadata.labels.as_ref()),
-            node: (!pod.spec.node_name.is_empty()).then(|| pools.name(&pod.spec.node_name)),
+            labels: pools.intern_labels(pod.metadata.labels.as_ref()),
+            node: (!pod.spec.node_name.is_empty()).then(|| pools.intern(&pod.spec.node_name)),
             phase: pod.status.phase.as_str().into(),
-            admitted: pod
+            start_time: pod
                 .status
                 .start_time
-                .and_then(Time::wall)
+                .and_then(WireTime::to_wall_time)
                 .filter(|_| !is_mirror),
-            running: running_containers(&pod.spec, &pod.status)
+            running_containers: running_containers(&pod.spec, &pod.status)
                 .map(|(name, started)| RunningContainer {
-                    name: pools.name(name),
+                    name: pools.intern(name),
                     started,
                 })
                 .collect(),
@@ -105,62 +107,68 @@ impl Decode for Pod {
     }
 }
 
-fn scheduling(pod: &Partial<Pod>) -> Scheduling {
+fn scheduling_state(pod: &PartialObject<Pod>) -> SchedulingStatus {
     let is = |reason| {
         pod.spec.node_name.is_empty() && has_reason(&pod.status.conditions, "PodScheduled", reason)
     };
     if is("SchedulingGated") {
-        Scheduling::Gated
+        SchedulingStatus::Gated
     } else if is("Unschedulable") && pod.status.nominated_node_name.is_empty() {
-        Scheduling::Refused
+        SchedulingStatus::Unschedulable
     } else {
-        Scheduling::Queued
+        SchedulingStatus::Queued
     }
 }
 
-fn deletion(metadata: &ObjectMeta) -> Option<Box<Deletion>> {
-    Some(Box::new(Deletion {
+fn pending_deletion(metadata: &ObjectMeta) -> Option<Box<PodDeletion>> {
+    Some(Box::new(PodDeletion {
         at: metadata.deletion_timestamp.as_ref()?.0.into(),
-        grace: seconds(metadata.deletion_grace_period_seconds.unwrap_or(0)),
+        grace: duration_from_seconds(metadata.deletion_grace_period_seconds.unwrap_or(0)),
     }))
 }
 
-/// YAML 1.1 tools have several ways to write it.
-fn is_true(text: &str) -> bool {
-    let word = bare(text);
+/// YAML 1.1 tools have several ways to write `true`.
+fn is_yaml_true(text: &str) -> bool {
+    let word = trim_quotes(text);
     ["true", "yes", "on", "1"]
         .iter()
         .any(|it| word.eq_ignore_ascii_case(it))
 }
 
-fn tcp_ports(spec: &Spec, pools: &mut Pools) -> Vec<Port> {
-    let ports = spec.long_lived().flat_map(|container| &container.ports);
+fn tcp_ports(spec: &PodSpec, pools: &mut InternPools) -> Vec<Port> {
+    let ports = spec
+        .app_and_sidecars()
+        .flat_map(|container| &container.ports);
     let tcp = ports.filter(|port| port.protocol() == "TCP");
-    let slim = |port: &wire::Port| {
-        let name = (!port.name.is_empty()).then(|| pools.name(&port.name));
+    let convert = |port: &wire::ContainerPort| {
+        let name = (!port.name.is_empty()).then(|| pools.intern(&port.name));
         Some(Port {
             name,
             target: port.in_container.try_into().ok()?,
         })
     };
-    tcp.filter_map(slim).collect()
+    tcp.filter_map(convert).collect()
 }
 
-/// A long-lived container with no status counts as running, so that the pod is not served
-/// without it.
+/// An app container or sidecar with no status counts as running, so that the pod's usage is not
+/// served without it.
 fn running_containers<'a>(
-    spec: &'a Spec,
-    status: &'a Status,
+    spec: &'a PodSpec,
+    status: &'a PodStatus,
 ) -> impl Iterator<Item = (&'a str, Option<WallTime>)> {
-    let statuses = status.containers();
+    let statuses = status.all_container_statuses();
     let reported = statuses.clone().filter_map(|it| {
         Some((
             it.name.as_str(),
-            it.state.running.as_ref()?.started_at.and_then(Time::wall),
+            it.state
+                .running
+                .as_ref()?
+                .started_at
+                .and_then(WireTime::to_wall_time),
         ))
     });
     let unreported = spec
-        .long_lived()
+        .app_and_sidecars()
         .filter(move |container| statuses.clone().all(|it| it.name != container.name))
         .map(|container| (container.name.as_str(), None));
     reported.chain(unreported)
@@ -194,7 +202,7 @@ mod tests {
                 ],
             },
         }));
-        let names: Vec<&str> = pod.running.iter().map(|it| &*it.name).collect();
+        let names: Vec<&str> = pod.running_containers.iter().map(|it| &*it.name).collect();
         assert_eq!(names, ["main", "proxy", "unreported"]);
     }
 }

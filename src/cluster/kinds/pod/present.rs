@@ -3,6 +3,5 @@
 use prost::Message;
 use serde::Deserialize;
 
-/// A field of which only the presence matters.
 #[derive(Clone, Copy, Deserialize, Message)]
-pub struct Present {}
+pub struct PresenceOnly {}

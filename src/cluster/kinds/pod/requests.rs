@@ -1,13 +1,15 @@
 //! A pod's requests, which the HPA counts in one way, and the scheduler and quotas in another.
 
-use super::wire::{Container, ContainerStatus, Requirements, ResourceList, Spec, Status};
+use super::wire::{
+    Container, ContainerStatus, PodSpec, PodStatus, ResourceList, ResourceRequirements,
+};
 use crate::{
-    cluster::decode::{condition::has_reason, interner::Pools},
-    model::{Milli, Quantity, Request, Requests, Resources},
+    cluster::decode::{condition::has_reason, interner::InternPools},
+    model::{CpuMemoryRequest, Milli, PodRequests, Quantity, Resources},
 };
 
-pub fn by_container(spec: &Spec, pools: &mut Pools) -> Requests {
-    let request = |Requirements { requests }: &Requirements| {
+pub fn by_container(spec: &PodSpec, pools: &mut InternPools) -> PodRequests {
+    let request = |ResourceRequirements { requests }: &ResourceRequirements| {
         let amount = |name| {
             requests
                 .get(name)?
@@ -16,24 +18,26 @@ pub fn by_container(spec: &Spec, pools: &mut Pools) -> Requests {
                 .ok()
                 .map(Milli::from_quantity)
         };
-        Request {
+        CpuMemoryRequest {
             cpu: amount("cpu"),
             memory: amount("memory"),
         }
     };
-    let named = |it: &Container| (pools.name(&it.name), request(&it.resources));
-    Requests {
-        containers: spec.long_lived().map(named).collect(),
+    let named = |it: &Container| (pools.intern(&it.name), request(&it.resources));
+    PodRequests {
+        containers: spec.app_and_sidecars().map(named).collect(),
         pod: request(&spec.resources),
     }
 }
 
-/// While a pod is being resized, it holds the most of what it wants, was given and has.
-pub fn effective(spec: &Spec, status: &Status) -> Resources {
+/// During an in-place resize, the largest of the desired, allocated and actual requests counts.
+pub fn effective_requests(spec: &PodSpec, status: &PodStatus) -> Resources {
     let reported = |pick: fn(&ContainerStatus) -> Option<&ResourceList>| {
-        peak(spec, |container| {
-            let reported = status.containers().find(|it| it.name == container.name);
-            resources(
+        peak_requests(spec, |container| {
+            let reported = status
+                .all_container_statuses()
+                .find(|it| it.name == container.name);
+            parse_resource_list(
                 reported
                     .and_then(pick)
                     .unwrap_or(&container.resources.requests),
@@ -41,26 +45,28 @@ pub fn effective(spec: &Spec, status: &Status) -> Resources {
         })
     };
     let mut total = reported(|it| Some(&it.resources.as_ref()?.requests));
-    total.raise_to(&reported(|it| {
+    total.set_max(&reported(|it| {
         let actual = || Some(&it.resources.as_ref()?.requests);
         Some(&it.allocated_resources)
             .filter(|it| !it.is_empty())
             .or_else(actual)
     }));
     if !has_reason(&status.conditions, "PodResizePending", "Infeasible") {
-        total.raise_to(&peak(spec, |it| resources(&it.resources.requests)));
+        total.set_max(&peak_requests(spec, |it| {
+            parse_resource_list(&it.resources.requests)
+        }));
     }
     for (name, amount) in &spec.resources.requests {
         total.set(name, amount.text.parse().unwrap_or(Quantity::MAX));
     }
-    total += &resources(&spec.overhead);
+    total += &parse_resource_list(&spec.overhead);
     total.pods = 1;
     total
 }
 
 /// The most that the containers need at once: while running, or while an init container runs
 /// beside the sidecars that started before it.
-fn peak(spec: &Spec, requests_of: impl Fn(&Container) -> Resources) -> Resources {
+fn peak_requests(spec: &PodSpec, requests_of: impl Fn(&Container) -> Resources) -> Resources {
     let (mut running, mut peak) = (Resources::default(), Resources::default());
     for container in &spec.init_containers {
         let mut requests = requests_of(container);
@@ -68,17 +74,17 @@ fn peak(spec: &Spec, requests_of: impl Fn(&Container) -> Resources) -> Resources
         if container.is_sidecar() {
             running = requests;
         } else {
-            peak.raise_to(&requests);
+            peak.set_max(&requests);
         }
     }
     for container in &spec.containers {
         running += &requests_of(container);
     }
-    peak.raise_to(&running);
+    peak.set_max(&running);
     peak
 }
 
-fn resources(list: &ResourceList) -> Resources {
+fn parse_resource_list(list: &ResourceList) -> Resources {
     Resources::from_list(list.iter().map(|(name, amount)| (&**name, &*amount.text)))
 }
 
@@ -90,7 +96,7 @@ mod tests {
 
     fn millicores(spec: &Value, status: &Value) -> i64 {
         let pod: Pod = from_json(json!({"metadata": {}, "spec": spec, "status": status}));
-        pod.needs.requests.cpu.0
+        pod.constraints.requests.cpu.0
     }
 
     fn container(name: &str, cpu: &str) -> Value {

@@ -6,12 +6,12 @@ use prost::Message;
 use serde::Deserialize;
 
 use super::{
-    present::Present,
-    wire_rules::{Affinity, Spread, Toleration},
+    present::PresenceOnly,
+    wire_scheduling::{Affinity, Toleration, TopologySpreadConstraint},
 };
 use crate::cluster::decode::{
     condition::Condition,
-    metadata::{Metadata, Time},
+    metadata::{WireMetadata, WireTime},
 };
 
 pub type ResourceList = BTreeMap<String, Quantity>;
@@ -19,11 +19,11 @@ pub type ResourceList = BTreeMap<String, Quantity>;
 #[derive(Message)]
 pub struct Pod {
     #[prost(message, required, tag = "1")]
-    pub metadata: Metadata,
+    pub metadata: WireMetadata,
     #[prost(message, required, tag = "2")]
-    pub spec: Spec,
+    pub spec: PodSpec,
     #[prost(message, required, tag = "3")]
-    pub status: Status,
+    pub status: PodStatus,
 }
 
 #[derive(Clone, PartialEq, Deserialize, Message)]
@@ -35,7 +35,7 @@ pub struct Quantity {
 
 #[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Spec {
+pub struct PodSpec {
     #[prost(message, repeated, tag = "1")]
     pub volumes: Vec<Volume>,
     #[prost(message, repeated, tag = "2")]
@@ -57,16 +57,15 @@ pub struct Spec {
     #[prost(btree_map = "string, message", tag = "32")]
     pub overhead: ResourceList,
     #[prost(message, repeated, tag = "33")]
-    pub topology_spread_constraints: Vec<Spread>,
+    pub topology_spread_constraints: Vec<TopologySpreadConstraint>,
     #[prost(message, repeated, tag = "39")]
-    pub resource_claims: Vec<Present>,
+    pub resource_claims: Vec<PresenceOnly>,
     #[prost(message, required, tag = "40")]
-    pub resources: Requirements,
+    pub resources: ResourceRequirements,
 }
 
-impl Spec {
-    /// The containers that are meant to keep running: the regular ones, and sidecars.
-    pub fn long_lived(&self) -> impl Iterator<Item = &Container> {
+impl PodSpec {
+    pub fn app_and_sidecars(&self) -> impl Iterator<Item = &Container> {
         let sidecars = self.init_containers.iter().filter(|it| it.is_sidecar());
         self.containers.iter().chain(sidecars)
     }
@@ -78,15 +77,15 @@ pub struct Container {
     #[prost(string, tag = "1")]
     pub name: String,
     #[prost(message, repeated, tag = "6")]
-    pub ports: Vec<Port>,
+    pub ports: Vec<ContainerPort>,
     #[prost(message, required, tag = "8")]
-    pub resources: Requirements,
+    pub resources: ResourceRequirements,
     #[prost(string, tag = "24")]
     restart_policy: String,
 }
 
 impl Container {
-    /// Has a meaning only for an init container.
+    /// This is meaningful only for an init container.
     pub fn is_sidecar(&self) -> bool {
         self.restart_policy == "Always"
     }
@@ -94,7 +93,7 @@ impl Container {
 
 #[derive(Clone, Deserialize, Message)]
 #[serde(default)]
-pub struct Port {
+pub struct ContainerPort {
     #[prost(string, tag = "1")]
     pub name: String,
     #[serde(rename = "hostPort")]
@@ -110,7 +109,7 @@ pub struct Port {
     pub host_ip: String,
 }
 
-impl Port {
+impl ContainerPort {
     pub fn protocol(&self) -> &str {
         if self.protocol.is_empty() {
             "TCP"
@@ -122,7 +121,7 @@ impl Port {
 
 #[derive(Clone, Deserialize, Message)]
 #[serde(default)]
-pub struct Requirements {
+pub struct ResourceRequirements {
     #[prost(btree_map = "string, message", tag = "2")]
     pub requests: ResourceList,
 }
@@ -141,13 +140,13 @@ pub struct Volume {
 #[serde(default, rename_all = "camelCase")]
 pub struct VolumeSource {
     #[prost(message, optional, tag = "1")]
-    pub host_path: Option<Present>,
+    pub host_path: Option<PresenceOnly>,
     #[prost(message, optional, tag = "2")]
     pub empty_dir: Option<EmptyDir>,
     #[prost(message, optional, tag = "10")]
-    pub persistent_volume_claim: Option<Present>,
+    pub persistent_volume_claim: Option<PresenceOnly>,
     #[prost(message, optional, tag = "29")]
-    pub ephemeral: Option<Present>,
+    pub ephemeral: Option<PresenceOnly>,
 }
 
 #[derive(Clone, Deserialize, Message)]
@@ -159,7 +158,7 @@ pub struct EmptyDir {
 
 #[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Status {
+pub struct PodStatus {
     #[prost(string, tag = "1")]
     pub phase: String,
     #[prost(message, repeated, tag = "2")]
@@ -168,7 +167,7 @@ pub struct Status {
     #[prost(string, tag = "6")]
     pub pod_ip: String,
     #[prost(message, optional, tag = "7")]
-    pub start_time: Option<Time>,
+    pub start_time: Option<WireTime>,
     #[prost(message, repeated, tag = "8")]
     container_statuses: Vec<ContainerStatus>,
     #[prost(message, repeated, tag = "10")]
@@ -179,8 +178,8 @@ pub struct Status {
     ephemeral_container_statuses: Vec<ContainerStatus>,
 }
 
-impl Status {
-    pub fn containers(&self) -> impl Iterator<Item = &ContainerStatus> + Clone {
+impl PodStatus {
+    pub fn all_container_statuses(&self) -> impl Iterator<Item = &ContainerStatus> + Clone {
         (self.container_statuses.iter())
             .chain(&self.init_container_statuses)
             .chain(&self.ephemeral_container_statuses)
@@ -193,23 +192,23 @@ pub struct ContainerStatus {
     #[prost(string, tag = "1")]
     pub name: String,
     #[prost(message, required, tag = "2")]
-    pub state: State,
+    pub state: ContainerState,
     #[prost(btree_map = "string, message", tag = "10")]
     pub allocated_resources: ResourceList,
     #[prost(message, optional, tag = "11")]
-    pub resources: Option<Requirements>,
+    pub resources: Option<ResourceRequirements>,
 }
 
 #[derive(Clone, Deserialize, Message)]
 #[serde(default)]
-pub struct State {
+pub struct ContainerState {
     #[prost(message, optional, tag = "2")]
-    pub running: Option<Running>,
+    pub running: Option<ContainerStateRunning>,
 }
 
 #[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Running {
+pub struct ContainerStateRunning {
     #[prost(message, optional, tag = "1")]
-    pub started_at: Option<Time>,
+    pub started_at: Option<WireTime>,
 }

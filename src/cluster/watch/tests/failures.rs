@@ -1,4 +1,4 @@
-//! What a mirror holds after a failed request, and beside an object that cannot be decoded.
+//! What a cache holds after a failed request, and beside an object that cannot be decoded.
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
@@ -12,8 +12,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     cluster::{
-        Freshness, Leadership, Mirror, Record, Writer, decode::partial::Decode, follow_settings,
-        kinds::monitor::PodMonitor, mirror, quota::QuotaClient,
+        ApiClient, Cache, CachedObject, Leadership, WatchStatus, decode::partial::Decode,
+        kinds::monitor::PodMonitor, quota::QuotaClient, watch_cluster_wide,
+        watch_object_with_status,
     },
     model::Pod,
     testing::mock_client,
@@ -46,10 +47,10 @@ impl ApiServer {
         })
     }
 
-    async fn mirror<T: Decode>(&self) -> (Arc<Mirror<T::Record>>, AbortOnDropHandle<()>) {
-        let (client, cache) = (self.client(), Arc::new(Mirror::default()));
+    async fn cache<T: Decode>(&self) -> (Arc<Cache<T::Record>>, AbortOnDropHandle<()>) {
+        let (client, cache) = (self.client(), Arc::new(Cache::default()));
         let filled = cache.clone();
-        let task = tokio::spawn(async move { mirror::<T>(client, &filled).await });
+        let task = tokio::spawn(async move { watch_cluster_wide::<T>(client, &filled).await });
         sleep(Duration::from_secs(5)).await;
         (cache, AbortOnDropHandle::new(task))
     }
@@ -79,8 +80,8 @@ fn undecodable(name: &str) -> Value {
     object
 }
 
-fn names<T: Record>(mirror: &Arc<Mirror<T>>) -> Vec<String> {
-    let records = mirror.scan(None, |_| true);
+fn names<T: CachedObject>(cache: &Arc<Cache<T>>) -> Vec<String> {
+    let records = cache.scan(None, |_| true);
     records.map(|it| it.name().to_string()).collect()
 }
 
@@ -93,7 +94,7 @@ async fn next_watch() {
 async fn an_absent_kind_is_empty_though_its_first_list_failed() {
     for absence in [404, 403] {
         let server = ApiServer::new([refusal(500)], refusal(absence));
-        let (monitors, _task) = server.mirror::<PodMonitor>().await;
+        let (monitors, _task) = server.cache::<PodMonitor>().await;
         assert!(
             monitors.is_synced() && monitors.status.is_fresh(),
             "{absence}"
@@ -108,7 +109,7 @@ async fn an_absent_kind_is_empty_though_its_first_list_failed() {
 #[tokio::test(start_paused = true)]
 async fn a_deleted_crd_empties_the_mirror_but_a_withdrawn_right_does_not() {
     let server = ApiServer::new([], list(&[object("a")]));
-    let (monitors, _task) = server.mirror::<PodMonitor>().await;
+    let (monitors, _task) = server.cache::<PodMonitor>().await;
     server.set([refusal(410)], refusal(403));
     next_watch().await;
     assert_eq!(
@@ -129,7 +130,7 @@ async fn a_deleted_crd_empties_the_mirror_but_a_withdrawn_right_does_not() {
 #[tokio::test(start_paused = true)]
 async fn an_undecodable_item_does_not_fail_its_page() {
     let server = ApiServer::new([], list(&[object("a"), undecodable("b"), object("c")]));
-    let (pods, _task) = server.mirror::<Pod>().await;
+    let (pods, _task) = server.cache::<Pod>().await;
     assert!(pods.is_synced());
     assert_eq!(names(&pods), ["a", "c"]);
 }
@@ -137,7 +138,7 @@ async fn an_undecodable_item_does_not_fail_its_page() {
 #[tokio::test]
 async fn an_undecodable_claim_does_not_hide_the_other_claims() {
     let server = ApiServer::new([], list(&[object("a"), undecodable("b")]));
-    let client = Writer::new(server.client(), Leadership::fixed(true).1);
+    let client = ApiClient::new(server.client(), Leadership::fixed(true).1);
     assert_eq!(client.list_claims().await.unwrap().len(), 1);
     // A sum over the remaining pods would be too small.
     let error = client.list_pods("shop").await.unwrap_err().to_string();
@@ -149,7 +150,7 @@ async fn an_undecodable_event_leaves_no_stale_copy() {
     for kind in ["MODIFIED", "DELETED"] {
         let both = list(&[object("a"), object("b")]);
         let server = ApiServer::new([both.clone(), event(kind, &undecodable("b"))], both);
-        let (pods, _task) = server.mirror::<Pod>().await;
+        let (pods, _task) = server.cache::<Pod>().await;
         assert_eq!(names(&pods), ["a"], "{kind}");
         assert!(pods.status.is_fresh());
     }
@@ -158,7 +159,7 @@ async fn an_undecodable_event_leaves_no_stale_copy() {
 #[tokio::test(start_paused = true)]
 async fn an_event_that_names_no_object_is_made_up_for_by_a_list() {
     let queued = [list(&[object("a")]), event("MODIFIED", &json!(7))];
-    let (pods, _task) = (ApiServer::new(queued, list(&[object("b")])).mirror::<Pod>()).await;
+    let (pods, _task) = (ApiServer::new(queued, list(&[object("b")])).cache::<Pod>()).await;
     assert_eq!(names(&pods), ["b"]);
 }
 
@@ -166,19 +167,19 @@ async fn an_event_that_names_no_object_is_made_up_for_by_a_list() {
 async fn settings_are_not_fresh_while_they_cannot_be_decoded() {
     let good = list(&[object("a")]);
     let queued = [good.clone(), event("MODIFIED", &undecodable("a"))];
-    let (server, freshness) = (
+    let (server, watch_status) = (
         ApiServer::new(queued, list(&[undecodable("a")])),
-        Freshness::default(),
+        WatchStatus::default(),
     );
     let api = Api::<ConfigMap>::all(server.client());
-    let mut states = follow_settings(api, "a", freshness.clone()).boxed();
+    let mut states = watch_object_with_status(api, "a", watch_status.clone()).boxed();
     let mut next = async || timeout(Duration::from_secs(90), states.next()).await;
     assert!(matches!(next().await, Ok(Some(Some(_)))));
     assert!(next().await.is_err(), "it is neither changed nor absent");
-    assert!(!freshness.is_fresh());
+    assert!(!watch_status.is_fresh());
 
     server.set([], good);
     assert!(matches!(next().await, Ok(Some(Some(_)))));
     assert!(next().await.is_err());
-    assert!(freshness.is_fresh());
+    assert!(watch_status.is_fresh());
 }

@@ -1,4 +1,4 @@
 mod down;
 mod packing;
+pub mod simulated_cluster;
 mod up;
-pub mod world;

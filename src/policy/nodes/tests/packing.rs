@@ -3,12 +3,12 @@ use std::sync::Arc;
 use proptest::{collection::vec, option, prelude::*};
 use serde_json::json;
 
-use super::world::*;
+use super::simulated_cluster::*;
 use crate::{
     model::{Node, Pod},
     policy::{
-        nodes::{Memory, shelf::Shelf},
-        placement::Room,
+        nodes::{NodeScalingHistory, first_fit::FirstFitNodes},
+        placement::NodeInfo,
     },
     testing::seeded,
 };
@@ -38,51 +38,51 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn a_shelfs_shortcuts_find_the_first_room_that_fits(
+    fn the_cached_search_finds_the_first_node_that_fits(
         workloads in vec(workload(), 1..30),
         free in vec(0..5u32, 30..80),
     ) {
-        let room = |(index, cores): (usize, &u32)| {
+        let info = |(index, cores): (usize, &u32)| {
             let node = Node {
                 name: index.to_string().as_str().into(),
                 allocatable: size(*cores, 16),
                 ..Node::default()
             };
-            Room::new(node.into(), [])
+            NodeInfo::new(node.into(), [])
         };
-        let mut rooms: Vec<_> = free.iter().enumerate().map(room).collect();
-        let mut shelf = Shelf::new(rooms.clone());
+        let mut nodes: Vec<_> = free.iter().enumerate().map(info).collect();
+        let mut first_fit = FirstFitNodes::new(nodes.clone());
         let replicas = |(count, pod)| std::iter::repeat_n(Arc::new(pod), count);
         for pod in workloads.into_iter().flat_map(replicas) {
-            let first = rooms.iter_mut().find(|it| it.fits(&pod));
-            let found = shelf.place(&pod).map(|it| &it.node().name);
+            let first = nodes.iter_mut().find(|it| it.fits(&pod));
+            let found = first_fit.place_pod(&pod).map(|it| &it.node().name);
             prop_assert_eq!(found, first.as_ref().map(|it| &it.node().name));
-            if let Some(room) = first {
-                room.place(pod);
+            if let Some(info) = first {
+                info.add_pod(pod);
             }
         }
     }
 
     #[test]
-    fn an_order_keeps_to_the_bounds_and_is_not_repeated(
+    fn a_scale_up_keeps_to_the_bounds_and_is_not_repeated(
         workloads in vec(workload(), 1..6),
         batch in 1..6usize,
         maxima in [1..30u32, 1..30u32, 1..30u32],
     ) {
-        let mut world = World::new(&GROUPS);
+        let mut cluster = SimulatedCluster::new(&GROUPS);
         for ((group, _), max) in GROUPS.iter().zip(maxima) {
-            world.terms(group).max = max;
+            cluster.options(group).max = max;
         }
         for (index, batch) in workloads.chunks(batch).enumerate() {
             for (replicas, pod) in batch {
-                world.refuse(*replicas, pod);
+                cluster.add_unschedulable(*replicas, pod);
             }
-            prop_assert!(!world.step().is_empty() || index > 0);
-            world.memory = Memory::default();
-            prop_assert_eq!(world.step(), NOTHING);
+            prop_assert!(!cluster.step().is_empty() || index > 0);
+            cluster.history = NodeScalingHistory::default();
+            prop_assert_eq!(cluster.step(), NOTHING);
         }
-        let sizes = GROUPS.map(|(group, _)| world.group(group).replicas);
+        let sizes = GROUPS.map(|(group, _)| cluster.group(group).replicas);
         prop_assert!(sizes.iter().zip(maxima).all(|(size, max)| *size <= max));
-        prop_assert!(sizes.iter().sum::<u32>() as usize <= world.facts.unbound.len());
+        prop_assert!(sizes.iter().sum::<u32>() as usize <= cluster.input.unscheduled_pods.len());
     }
 }

@@ -1,21 +1,21 @@
-//! Speed must not make scaling wilder: the policy on every sample, against the HPA's rules every
-//! 15 s, in simulated time.
+//! Checks in simulated time that evaluating every sample scales no more erratically than the HPA's
+//! rules do every 15 s.
 
 mod plot;
 mod scenario;
-mod world;
+mod workload;
 
 use std::{env, fs, path::Path, sync::LazyLock};
 
 use self::{
-    scenario::{POD, Scenario},
-    world::State,
+    scenario::{POD_TARGET, Scenario},
+    workload::WorkloadState,
 };
-use super::Cadence;
+use super::EvaluationMode;
 
 const HPA_PERIOD: u32 = 15;
 
-static TRIALS: LazyLock<[Trial; 5]> = LazyLock::new(|| {
+static COMPARISONS: LazyLock<[HpaComparison; 5]> = LazyLock::new(|| {
     [
         Scenario::step(),
         Scenario::ramp(),
@@ -23,42 +23,46 @@ static TRIALS: LazyLock<[Trial; 5]> = LazyLock::new(|| {
         Scenario::plateau(),
         Scenario::slow_start(),
     ]
-    .map(Trial::of)
+    .map(HpaComparison::run)
 });
 
-struct Trial {
+struct HpaComparison {
     scenario: Scenario,
-    autoscaler: Runs,
+    autoscaler: RunStatistics,
     /// A run for each second at which the HPA's period can begin.
-    hpa: Runs,
+    hpa: RunStatistics,
 }
 
-struct Runs {
-    states: Vec<Vec<State>>,
+struct RunStatistics {
+    states: Vec<Vec<WorkloadState>>,
     /// Seconds in which the Ready pods were further above their target than the tolerance.
     under_capacity: f64,
     replica_seconds: f64,
     changes_of_direction: f64,
 }
 
-impl Trial {
-    fn of(scenario: Scenario) -> Self {
-        let hpa = |phase| world::run(&scenario, Cadence::Hpa, |it| it % HPA_PERIOD == phase);
-        let autoscaler = world::run(&scenario, Cadence::EverySample, |_| true);
+impl HpaComparison {
+    fn run(scenario: Scenario) -> Self {
+        let hpa = |phase| {
+            workload::simulate(&scenario, EvaluationMode::Hpa, |it| {
+                it % HPA_PERIOD == phase
+            })
+        };
+        let autoscaler = workload::simulate(&scenario, EvaluationMode::EverySample, |_| true);
         Self {
-            autoscaler: Runs::of(&scenario, vec![autoscaler]),
-            hpa: Runs::of(&scenario, (0..HPA_PERIOD).map(hpa).collect()),
+            autoscaler: RunStatistics::from_runs(&scenario, vec![autoscaler]),
+            hpa: RunStatistics::from_runs(&scenario, (0..HPA_PERIOD).map(hpa).collect()),
             scenario,
         }
     }
 
-    /// One figure, of the `Autoscaler` and of the HPA.
-    fn both(&self, figure: impl Fn(&Runs) -> f64) -> (f64, f64) {
+    /// Returns one figure for the `Autoscaler` and for the HPA.
+    fn ours_and_hpa(&self, figure: impl Fn(&RunStatistics) -> f64) -> (f64, f64) {
         (figure(&self.autoscaler), figure(&self.hpa))
     }
 
-    /// Its row in the manual's table.
-    fn row(&self) -> String {
+    /// The row for the table in `docs/autoscaler.md`.
+    fn table_row(&self) -> String {
         let Self {
             scenario,
             autoscaler: ours,
@@ -77,10 +81,12 @@ impl Trial {
     }
 }
 
-impl Runs {
-    fn of(scenario: &Scenario, states: Vec<Vec<State>>) -> Self {
-        let mean_of = |figure: &dyn Fn(&[State]) -> u32| mean(states.iter().map(|it| figure(it)));
-        let is_short = |(state, load): (&State, &u32)| *load > state.ready * POD * 11 / 10;
+impl RunStatistics {
+    fn from_runs(scenario: &Scenario, states: Vec<Vec<WorkloadState>>) -> Self {
+        let mean_of =
+            |figure: &dyn Fn(&[WorkloadState]) -> u32| mean(states.iter().map(|it| figure(it)));
+        let is_short =
+            |(state, load): (&WorkloadState, &u32)| *load > state.ready * POD_TARGET * 11 / 10;
         Self {
             under_capacity: mean_of(&|run| {
                 run.iter()
@@ -96,7 +102,7 @@ impl Runs {
     }
 }
 
-fn changes_of_direction(run: &[State]) -> u32 {
+fn changes_of_direction(run: &[WorkloadState]) -> u32 {
     let moves = run.windows(2).map(|it| it[1].replicas.cmp(&it[0].replicas));
     let moves: Vec<_> = moves.filter(|it| it.is_ne()).collect();
     moves.windows(2).map(|it| u32::from(it[0] != it[1])).sum()
@@ -111,52 +117,59 @@ fn mean(values: impl Iterator<Item = u32>) -> f64 {
 
 #[test]
 fn it_is_never_longer_under_capacity() {
-    for trial in &*TRIALS {
-        let (ours, hpa) = trial.both(|it| it.under_capacity);
-        assert!(ours <= hpa, "{}", trial.row());
+    for comparison in &*COMPARISONS {
+        let (ours, hpa) = comparison.ours_and_hpa(|it| it.under_capacity);
+        assert!(ours <= hpa, "{}", comparison.table_row());
     }
 }
 
 #[test]
 fn it_catches_up_sooner_on_the_step_and_the_ramp() {
-    let [step, ramp, ..] = &*TRIALS;
-    for trial in [step, ramp] {
-        let (ours, hpa) = trial.both(|it| it.under_capacity);
-        assert!(ours < hpa, "{}", trial.row());
+    let [step, ramp, ..] = &*COMPARISONS;
+    for comparison in [step, ramp] {
+        let (ours, hpa) = comparison.ours_and_hpa(|it| it.under_capacity);
+        assert!(ours < hpa, "{}", comparison.table_row());
     }
 }
 
 #[test]
 fn the_warm_up_does_not_put_it_behind_whenever_pods_become_ready() {
     for start_up in [1, 10, 15, 20] {
-        let trial = Trial::of(Scenario {
+        let comparison = HpaComparison::run(Scenario {
             start_up,
             ..Scenario::step()
         });
-        let (ours, hpa) = trial.both(|it| it.under_capacity);
-        assert!(ours <= hpa, "{start_up} s to start: {}", trial.row());
+        let (ours, hpa) = comparison.ours_and_hpa(|it| it.under_capacity);
+        assert!(
+            ours <= hpa,
+            "{start_up} s to start: {}",
+            comparison.table_row()
+        );
     }
 }
 
 #[test]
 fn it_costs_at_most_a_tenth_more() {
-    for trial in &*TRIALS {
-        let (ours, hpa) = trial.both(|it| it.replica_seconds);
-        assert!(ours <= hpa * 1.1, "{}", trial.row());
+    for comparison in &*COMPARISONS {
+        let (ours, hpa) = comparison.ours_and_hpa(|it| it.replica_seconds);
+        assert!(ours <= hpa * 1.1, "{}", comparison.table_row());
     }
 }
 
 #[test]
 fn it_changes_direction_no_more_often_on_the_plateau() {
-    let [.., plateau, _] = &*TRIALS;
-    let (ours, hpa) = plateau.both(|it| it.changes_of_direction);
-    assert!(ours <= hpa, "{}", plateau.row());
+    let [.., plateau, _] = &*COMPARISONS;
+    let (ours, hpa) = plateau.ours_and_hpa(|it| it.changes_of_direction);
+    assert!(ours <= hpa, "{}", plateau.table_row());
 }
 
 #[test]
 fn the_manual_has_the_current_plot_and_figures() {
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
-    let (file, plot) = (docs.join("scaling.svg"), plot::svg(&*TRIALS).to_string());
+    let (file, plot) = (
+        docs.join("scaling.svg"),
+        plot::render_svg(&*COMPARISONS).to_string(),
+    );
     if env::var_os("UPDATE_PLOT").is_some() {
         fs::write(&file, &plot).unwrap();
     }
@@ -164,7 +177,10 @@ fn the_manual_has_the_current_plot_and_figures() {
         fs::read_to_string(file).unwrap() == plot,
         "docs/scaling.svg is out of date: run this test with UPDATE_PLOT=1"
     );
-    let table = TRIALS.each_ref().map(Trial::row).join("\n");
+    let table = COMPARISONS
+        .each_ref()
+        .map(HpaComparison::table_row)
+        .join("\n");
     let manual = fs::read_to_string(docs.join("autoscaler.md")).unwrap();
     assert!(
         manual.contains(&table),

@@ -1,8 +1,8 @@
-//! The trials as an SVG image, a panel for each.
+//! Draws the comparisons as an SVG image, with a panel for each.
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Runs, Trial, mean, scenario::POD};
+use super::{HpaComparison, RunStatistics, mean, scenario::POD_TARGET};
 
 const WIDTH: u32 = 800;
 const LEFT: u32 = 50;
@@ -17,9 +17,9 @@ const LOAD: &str = "#b4bac2";
 const HPA: &str = "#d55e00";
 const AUTOSCALER: &str = "#0072b2";
 
-pub fn svg(trials: &[Trial]) -> impl Display {
+pub fn render_svg(comparisons: &[HpaComparison]) -> impl Display {
     fmt::from_fn(move |f| {
-        let height = trials
+        let height = comparisons
             .iter()
             .fold(LEGEND_HEIGHT, |sum, _| sum + PANEL_HEIGHT);
         writeln!(
@@ -43,24 +43,24 @@ pub fn svg(trials: &[Trial]) -> impl Display {
                 f,
                 r#"<rect x="{x}" y="18" width="20" height="4" fill="{colour}"/>"#
             )?;
-            text(f, x + 26, 24, "start", label)?;
+            write_text(f, x + 26, 24, "start", label)?;
         }
-        for (place, trial) in (0..).zip(trials) {
+        for (place, comparison) in (0..).zip(comparisons) {
             let top = LEGEND_HEIGHT + place * PANEL_HEIGHT;
             writeln!(f, r#"<g transform="translate(0 {top})">"#)?;
-            panel(f, trial)?;
+            write_panel(f, comparison)?;
             writeln!(f, "</g>")?;
         }
         writeln!(f, "</svg>")
     })
 }
 
-fn panel(f: &mut Formatter<'_>, trial: &Trial) -> fmt::Result {
-    let Trial {
+fn write_panel(f: &mut Formatter<'_>, comparison: &HpaComparison) -> fmt::Result {
+    let HpaComparison {
         scenario,
         autoscaler,
         hpa,
-    } = trial;
+    } = comparison;
     writeln!(
         f,
         r#"<text x="{LEFT}" y="20" font-weight="bold">{}</text>"#,
@@ -72,10 +72,10 @@ fn panel(f: &mut Formatter<'_>, trial: &Trial) -> fmt::Result {
             f,
             r##"<path d="M{LEFT} {y}h{SECONDS_SHOWN}" stroke="#e6e8eb"/>"##
         )?;
-        text(f, LEFT - 8, y + 4, "end", pods)?;
+        write_text(f, LEFT - 8, y + 4, "end", pods)?;
     }
     for minute in (0..=12).step_by(2) {
-        text(
+        write_text(
             f,
             LEFT + minute * 60,
             BASELINE + 16,
@@ -86,18 +86,18 @@ fn panel(f: &mut Formatter<'_>, trial: &Trial) -> fmt::Result {
     let load = scenario
         .load
         .iter()
-        .map(|it| f64::from(*it) / f64::from(POD));
-    line(f, LOAD, 1, load)?;
-    line(f, HPA, 2, replicas(hpa))?;
-    line(f, AUTOSCALER, 2, replicas(autoscaler))
+        .map(|it| f64::from(*it) / f64::from(POD_TARGET));
+    write_step_line(f, LOAD, 1, load)?;
+    write_step_line(f, HPA, 2, mean_replicas(hpa))?;
+    write_step_line(f, AUTOSCALER, 2, mean_replicas(autoscaler))
 }
 
-fn replicas(runs: &Runs) -> impl Iterator<Item = f64> {
+fn mean_replicas(runs: &RunStatistics) -> impl Iterator<Item = f64> {
     (0..runs.states[0].len()).map(|second| mean(runs.states.iter().map(|run| run[second].replicas)))
 }
 
-/// A staircase, with a corner only where the value changes.
-fn line(
+/// The line has a corner only where the value changes.
+fn write_step_line(
     f: &mut Formatter<'_>,
     colour: &str,
     width: u32,
@@ -120,7 +120,13 @@ fn line(
     writeln!(f, r#"H{end}"/>"#)
 }
 
-fn text(f: &mut Formatter<'_>, x: u32, y: u32, anchor: &str, text: impl Display) -> fmt::Result {
+fn write_text(
+    f: &mut Formatter<'_>,
+    x: u32,
+    y: u32,
+    anchor: &str,
+    text: impl Display,
+) -> fmt::Result {
     writeln!(
         f,
         r#"<text x="{x}" y="{y}" text-anchor="{anchor}">{text}</text>"#

@@ -1,9 +1,9 @@
-//! The loads that both autoscalers meet.
+//! The load patterns that both autoscalers are tested against.
 
 use std::iter;
 
 /// One pod's target. Loads are in thousandths of it.
-pub const POD: u32 = 1000;
+pub const POD_TARGET: u32 = 1000;
 
 const USUAL_START_UP: u32 = 5;
 const PLATEAU_SEED: u64 = 1;
@@ -21,21 +21,21 @@ pub struct Scenario {
 impl Scenario {
     pub fn step() -> Self {
         Self::new("Step", 4, 720, |second| match second {
-            60..300 => 16 * POD,
-            _ => 4 * POD,
+            60..300 => 16 * POD_TARGET,
+            _ => 4 * POD_TARGET,
         })
     }
 
     pub fn ramp() -> Self {
         Self::new("Ramp", 4, 480, |second| {
-            4 * POD + 20 * POD * (second.clamp(60, 360) - 60) / 300
+            4 * POD_TARGET + 20 * POD_TARGET * (second.clamp(60, 360) - 60) / 300
         })
     }
 
     pub fn spike() -> Self {
         Self::new("Spike", 4, 480, |second| match second {
-            60 => 20 * POD,
-            _ => 4 * POD,
+            60 => 20 * POD_TARGET,
+            _ => 4 * POD_TARGET,
         })
     }
 
@@ -44,7 +44,12 @@ impl Scenario {
         let mut random = random_numbers(PLATEAU_SEED);
         // The sum of twelve uniform draws is nearly normal, and the same on every platform.
         Self::new("Noisy plateau", 10, 7200, |_| {
-            4 * POD + random.by_ref().take(12).map(|it| it % POD).sum::<u32>()
+            4 * POD_TARGET
+                + random
+                    .by_ref()
+                    .take(12)
+                    .map(|it| it % POD_TARGET)
+                    .sum::<u32>()
         })
     }
 

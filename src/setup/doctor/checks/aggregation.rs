@@ -1,30 +1,32 @@
-//! Is the API server set up to pass requests on, with the caller's identity?
+//! Checks that the API server has the front-proxy flags that aggregated APIs need.
 
 use k8s_openapi::api::core::v1::ConfigMap;
 
 use crate::setup::doctor::{
     finding::Finding,
-    install::Install,
-    probe::{Fact, Probe},
-    shell::Command,
+    install::InstallInfo,
+    reader::{CheckResult, ClusterReader},
+    shell::ShellCommand,
 };
 
 pub const NAME: &str = "aggregation";
-pub const NEEDS: &[&str] = &[];
+pub const DEPENDS_ON: &[&str] = &[];
 
 const CONFIG_MAP: &str = "extension-apiserver-authentication";
-/// The key in that ConfigMap, and the server's flag that stands in for it.
-const PROXY_CA: &str = "requestheader-client-ca-file";
+/// Also the name of the server's flag that overrides this key.
+const PROXY_CA_KEY: &str = "requestheader-client-ca-file";
 
-pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
-    let published = probe.get("kube-system", CONFIG_MAP).await?;
-    Ok(Vec::from_iter(judge(install, published)))
+pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult<Vec<Finding>> {
+    let published = reader.get("kube-system", CONFIG_MAP).await?;
+    Ok(Vec::from_iter(check_front_proxy(install, published)))
 }
 
-fn judge(install: &Install, published: Option<ConfigMap>) -> Option<Finding> {
+fn check_front_proxy(install: &InstallInfo, published: Option<ConfigMap>) -> Option<Finding> {
     let settings = published.and_then(|it| it.data).unwrap_or_default();
-    let is_published = settings.get(PROXY_CA).is_some_and(|it| !it.is_empty());
-    let is_given = install.server().is_ok_and(|it| it.flag(PROXY_CA).is_some());
+    let is_published = settings.get(PROXY_CA_KEY).is_some_and(|it| !it.is_empty());
+    let is_given = install
+        .server()
+        .is_ok_and(|it| it.flag_value(PROXY_CA_KEY).is_some());
     if is_published || is_given {
         return None;
     }
@@ -32,15 +34,15 @@ fn judge(install: &Install, published: Option<ConfigMap>) -> Option<Finding> {
         "front-proxy-missing",
         "The API server has no front-proxy flags, so no aggregated API can tell who is asking.",
     );
-    let evidence = format!("ConfigMap kube-system/{CONFIG_MAP} has no {PROXY_CA}");
-    Some(finding.evidence(Some(evidence)).fix(
+    let evidence = format!("ConfigMap kube-system/{CONFIG_MAP} has no {PROXY_CA_KEY}");
+    Some(finding.with_evidence(Some(evidence)).with_fix(
         "add these flags to each kube-apiserver (the paths are kubeadm's), and restart it",
         front_proxy_flags(),
     ))
 }
 
-pub fn front_proxy_flags() -> Command {
-    Command::new(
+pub fn front_proxy_flags() -> ShellCommand {
+    ShellCommand::new(
         "--requestheader-client-ca-file=/etc/kubernetes/pki/front-proxy-ca.crt \
          --requestheader-allowed-names=front-proxy-client \
          --requestheader-username-headers=X-Remote-User \

@@ -1,4 +1,4 @@
-//! Is each `Autoscaler` evaluated, and does its status say that it can scale?
+//! Checks that each `Autoscaler` has a current status, and that this reports no failure.
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscalerCondition as Condition;
@@ -10,79 +10,87 @@ use crate::{
     model::{Controller, scaling::MetricReport},
     setup::doctor::{
         finding::{Finding, Severity},
-        install::Install,
-        probe::{Fact, Probe, Unknown},
-        report::Activity,
-        shell::Command,
+        install::InstallInfo,
+        reader::{CheckError, CheckResult, ClusterReader},
+        report::ComponentMode,
+        shell::ShellCommand,
     },
 };
 
 pub const NAME: &str = "autoscalers";
-pub const NEEDS: &[&str] = leader::CONTROLLERS_NEED;
+pub const DEPENDS_ON: &[&str] = leader::CONTROLLERS_NEED;
 
 /// A new leader may take this long to write a first status.
-const FIRST_STATUS_WITHIN: SignedDuration = SignedDuration::from_secs(30);
+const FIRST_STATUS_TIMEOUT: SignedDuration = SignedDuration::from_secs(30);
 /// The controller renews each status every 5 minutes.
-const RENEWED_WITHIN: SignedDuration = SignedDuration::from_mins(15);
+const MAX_STATUS_AGE: SignedDuration = SignedDuration::from_mins(15);
 
 #[derive(Deserialize)]
 struct Autoscaler {
     metadata: ObjectMeta,
     #[serde(default)]
-    status: Status,
+    status: AutoscalerStatus,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Status {
+struct AutoscalerStatus {
     observed_generation: Option<i64>,
     selector: Option<String>,
     conditions: Vec<Condition>,
-    decision: Decision,
+    decision: LastDecision,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Decision {
+struct LastDecision {
     time: Option<Timestamp>,
     metrics: Vec<MetricReport>,
 }
 
-pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
-    let activity = install.activity(Controller::Autoscaler)?;
+pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult<Vec<Finding>> {
+    let activity = install.controller_mode(Controller::Autoscaler)?;
     let (path, all) = ("/apis/plimsoll.dev/v1/autoscalers", ListParams::default());
-    let autoscalers: Vec<Autoscaler> = match probe.list_at(path, &all).await {
-        Err(Unknown::Status { code: 404, .. }) if activity.is_off() => Vec::new(),
-        Err(Unknown::Status { code: 404, .. }) => return Ok(vec![without_crd(install)]),
+    let autoscalers: Vec<Autoscaler> = match reader.list_path(path, &all).await {
+        Err(CheckError::Status { code: 404, .. }) if activity.is_off() => Vec::new(),
+        Err(CheckError::Status { code: 404, .. }) => return Ok(vec![missing_crd_finding(install)]),
         listed => listed?,
     };
     if activity.is_off() && !autoscalers.is_empty() {
-        return Ok(vec![switched_off(install, activity, &autoscalers)]);
+        return Ok(vec![controller_off_finding(
+            install,
+            activity,
+            &autoscalers,
+        )]);
     }
     Ok(autoscalers
         .iter()
-        .flat_map(|it| it.judge(install))
+        .flat_map(|it| it.diagnose(install))
         .collect())
 }
 
-fn without_crd(install: &Install) -> Finding {
+fn missing_crd_finding(install: &InstallInfo) -> Finding {
     let cause = "The autoscaler controller is idle, since the CRD of Autoscalers is missing.";
     // Helm does not manage this CRD after the first install.
-    let apply =
-        Command::new("plimsoll manifests --crds-only").pipe(install.kubectl.run("apply -f -"));
-    Finding::fault("autoscaler-crd-missing", cause).fix("apply it", apply)
+    let apply = ShellCommand::new("plimsoll manifests --crds-only")
+        .pipe(install.kubectl.command("apply -f -"));
+    Finding::fault("autoscaler-crd-missing", cause).with_fix("apply it", apply)
 }
 
-/// Whoever uses the ConfigMap means to stop them. A flag that leaves them out is an oversight.
-fn switched_off(install: &Install, activity: Activity, all: &[Autoscaler]) -> Finding {
+/// The ConfigMap is a deliberate choice, so only a warning. The flag is probably an oversight.
+fn controller_off_finding(
+    install: &InstallInfo,
+    activity: ComponentMode,
+    all: &[Autoscaler],
+) -> Finding {
     let severity = match activity {
-        Activity::SWITCHED_OFF => Severity::Warning,
+        ComponentMode::OFF_BY_CONFIG_MAP => Severity::Warning,
         _ => Severity::Fault,
     };
     let cause = "No Autoscaler scales its target, since the autoscaler controller is off.";
     let finding = Finding::new(severity, "autoscaler-controller-off", cause);
-    let finding = finding.objects(all.iter().map(Autoscaler::title));
-    install.with_switch_on(finding, Controller::Autoscaler)
+    let finding = finding.with_objects(all.iter().map(Autoscaler::namespaced_name));
+    install.with_enable_fix(finding, Controller::Autoscaler)
 }
 
 impl Autoscaler {
@@ -94,36 +102,36 @@ impl Autoscaler {
         self.metadata.name.as_deref().unwrap_or_default()
     }
 
-    fn title(&self) -> String {
+    fn namespaced_name(&self) -> String {
         format!("{}/{}", self.namespace(), self.name())
     }
 
-    fn command(&self, install: &Install, words: &'static str) -> Command {
-        (install.kubectl.run_in(self.namespace(), words)).arg(self.name())
+    fn kubectl_command(&self, install: &InstallInfo, words: &'static str) -> ShellCommand {
+        (install.kubectl.command_in(self.namespace(), words)).arg(self.name())
     }
 
-    fn judge(&self, install: &Install) -> Vec<Finding> {
-        let findings = if let Some(outdated) = self.judge_age(install) {
+    fn diagnose(&self, install: &InstallInfo) -> Vec<Finding> {
+        let findings = if let Some(outdated) = self.check_status_age(install) {
             vec![outdated]
         } else {
             let conditions = self.status.conditions.iter();
             let metrics = self.status.decision.metrics.iter();
-            (conditions.filter_map(|it| self.judge_condition(install, it)))
-                .chain(metrics.filter_map(|it| self.judge_metric(install, it)))
+            (conditions.filter_map(|it| self.check_condition(install, it)))
+                .chain(metrics.filter_map(|it| self.check_metric(install, it)))
                 .collect()
         };
-        let titled = |finding: Finding| finding.objects([self.title()]);
+        let titled = |finding: Finding| finding.with_objects([self.namespaced_name()]);
         findings.into_iter().map(titled).collect()
     }
 
-    fn judge_age(&self, install: &Install) -> Option<Finding> {
+    fn check_status_age(&self, install: &InstallInfo) -> Option<Finding> {
         let is_older = |time: Option<Timestamp>, limit| {
             time.is_some_and(|it| install.now.duration_since(it) > limit)
         };
         let created = self.metadata.creation_timestamp.as_ref().map(|it| it.0);
         let observed = self.status.observed_generation;
-        let is_abandoned = is_older(self.status.decision.time, RENEWED_WITHIN)
-            || (observed.is_none() && is_older(created, FIRST_STATUS_WITHIN));
+        let is_abandoned = is_older(self.status.decision.time, MAX_STATUS_AGE)
+            || (observed.is_none() && is_older(created, FIRST_STATUS_TIMEOUT));
         let severity = if is_abandoned {
             Severity::Fault
         } else if observed == self.metadata.generation {
@@ -134,15 +142,19 @@ impl Autoscaler {
         let cause = "An Autoscaler's status is missing or out of date.";
         let finding = Finding::new(severity, "autoscaler-not-evaluated", cause);
         let advice = "unless it was changed just now, read why in the log";
-        Some(finding.fix(advice, install.show_log()).echo_of(NEEDS))
+        Some(
+            finding
+                .with_fix(advice, install.logs_command())
+                .caused_by(DEPENDS_ON),
+        )
     }
 
-    fn judge_condition(&self, install: &Install, condition: &Condition) -> Option<Finding> {
+    fn check_condition(&self, install: &InstallInfo, condition: &Condition) -> Option<Finding> {
         if condition.status != "False" || condition.type_ == "ScalingLimited" {
             return None;
         }
-        let edit = self.command(install, "edit autoscalers.plimsoll.dev");
-        let here = |words| install.kubectl.run_in(self.namespace(), words);
+        let edit = self.kubectl_command(install, "edit autoscalers.plimsoll.dev");
+        let here = |words| install.kubectl.command_in(self.namespace(), words);
         let has_failed_metric =
             (self.status.decision.metrics.iter()).any(|it| it.failure.is_some());
         let finding = match condition.reason.as_deref().unwrap_or_default() {
@@ -152,53 +164,53 @@ impl Autoscaler {
             "AmbiguousSelector" => {
                 let cause = "An Autoscaler stands back, since something else scales its target.";
                 Finding::fault("autoscaler-conflict", cause)
-                    .fix(
+                    .with_fix(
                         "delete one of the two",
                         here("get hpa,autoscalers.plimsoll.dev"),
                     )
-                    .fix(
+                    .with_fix(
                         "to compare them, make the Autoscaler a dry run",
-                        (self.command(install, "patch autoscalers.plimsoll.dev"))
+                        (self.kubectl_command(install, "patch autoscalers.plimsoll.dev"))
                             .merge_patch(&serde_json::json!({"spec": {"dryRun": true}})),
                     )
             }
             "FailedGetScale" => {
                 let cause = "An Autoscaler's target cannot be read.";
                 Finding::fault("autoscaler-target-missing", cause)
-                    .fix("correct its scaleTargetRef", edit)
+                    .with_fix("correct its scaleTargetRef", edit)
             }
             "FailedWatch" => {
                 let cause = "An Autoscaler is paused, since a watch that it needs has failed.";
                 Finding::fault("autoscaler-watch-failed", cause)
-                    .fix("read why in the log", install.show_log())
+                    .with_fix("read why in the log", install.logs_command())
             }
             "InvalidSpec" => Finding::fault("autoscaler-invalid", "An Autoscaler has a mistake.")
-                .fix("mend it", edit),
+                .with_fix("mend it", edit),
             "QuotaExceeded" => {
                 let cause = "A quota has no room for the pods that an Autoscaler wants.";
-                Finding::warning("autoscaler-over-quota", cause).fix(
+                Finding::warning("autoscaler-over-quota", cause).with_fix(
                     "raise the quota, or claim more",
                     here("describe resourcequotas"),
                 )
             }
-            _ => Finding::fault("autoscaler-not-scaling", "An Autoscaler cannot scale.").fix(
+            _ => Finding::fault("autoscaler-not-scaling", "An Autoscaler cannot scale.").with_fix(
                 "correct what its conditions and Events name",
-                self.command(install, "describe autoscalers.plimsoll.dev"),
+                self.kubectl_command(install, "describe autoscalers.plimsoll.dev"),
             ),
         };
-        Some(finding.evidence(condition.message.as_ref()))
+        Some(finding.with_evidence(condition.message.as_ref()))
     }
 
     /// One metric can fail while the others keep `ScalingActive` true. That stops scaling down.
-    fn judge_metric(&self, install: &Install, metric: &MetricReport) -> Option<Finding> {
+    fn check_metric(&self, install: &InstallInfo, metric: &MetricReport) -> Option<Finding> {
         let cause = format!("An Autoscaler's metric {} has no value.", metric.name);
         let finding = Finding::fault("autoscaler-metric-no-value", cause);
-        let scaler = no_value::Scaler {
+        let scaler = no_value::AffectedScaler {
             namespace: self.namespace(),
-            pods: self.status.selector.as_deref(),
-            edit: self.command(install, "edit autoscalers.plimsoll.dev"),
+            pod_selector: self.status.selector.as_deref(),
+            edit_command: self.kubectl_command(install, "edit autoscalers.plimsoll.dev"),
         };
-        Some(no_value::explain(
+        Some(no_value::add_fixes(
             finding,
             install,
             scaler,
@@ -211,27 +223,25 @@ impl Autoscaler {
 mod tests {
     use serde_json::{Value, json};
 
-    use super::{
-        super::{ids, object},
-        *,
-    };
+    use super::*;
+    use crate::setup::doctor::checks::{finding_ids, from_json};
 
-    fn judged(status: &Value) -> Vec<Finding> {
+    fn findings_for(status: &Value) -> Vec<Finding> {
         let metadata = json!({"generation": 2, "creationTimestamp": "2020-01-01T00:00:00Z"});
-        let autoscaler: Autoscaler = object(json!({"metadata": metadata, "status": status}));
-        autoscaler.judge(&Install::example(&[], &[]))
+        let autoscaler: Autoscaler = from_json(json!({"metadata": metadata, "status": status}));
+        autoscaler.diagnose(&InstallInfo::example(&[], &[]))
     }
 
     #[test]
-    fn a_status_that_nobody_keeps_is_not_believed() {
+    fn a_missing_or_stale_status_is_reported() {
         let old = json!({"observedGeneration": 2, "decision": {"time": "2020-01-01T00:00:00Z"}});
         for (status, severity) in [
             (json!({}), Severity::Fault),
             (old, Severity::Fault),
             (json!({"observedGeneration": 1}), Severity::Warning),
         ] {
-            let findings = judged(&status);
-            assert_eq!(ids(&findings), ["autoscaler-not-evaluated"]);
+            let findings = findings_for(&status);
+            assert_eq!(finding_ids(&findings), ["autoscaler-not-evaluated"]);
             assert_eq!(findings[0].severity, severity);
         }
     }
@@ -250,15 +260,17 @@ mod tests {
             ),
         ] {
             let condition = json!({"type": kind, "status": "False", "reason": reason});
-            let findings = judged(&json!({"observedGeneration": 2, "conditions": [condition]}));
-            assert_eq!(ids(&findings), Vec::from_iter(expected));
+            let findings =
+                findings_for(&json!({"observedGeneration": 2, "conditions": [condition]}));
+            assert_eq!(finding_ids(&findings), Vec::from_iter(expected));
         }
     }
 
     #[test]
     fn a_failed_metric_is_named_beside_one_that_works() {
         let metrics = json!([{"name": "cpu"}, {"name": "queue", "failure": "no such series"}]);
-        let findings = judged(&json!({"observedGeneration": 2, "decision": {"metrics": metrics}}));
-        assert_eq!(ids(&findings), ["autoscaler-metric-no-value"]);
+        let findings =
+            findings_for(&json!({"observedGeneration": 2, "decision": {"metrics": metrics}}));
+        assert_eq!(finding_ids(&findings), ["autoscaler-metric-no-value"]);
     }
 }

@@ -1,4 +1,4 @@
-//! Is each node that has a termination notice drained in time?
+//! Checks that each node with a termination notice is drained by its deadline.
 
 use std::time::Duration;
 
@@ -7,30 +7,38 @@ use kube::{ResourceExt, core::PartialObjectMeta};
 
 use super::leader;
 use crate::{
-    model::{Controller, DrainMarks, WallTime, marks},
+    model::{Controller, NodeDrainState, WallTime, keys},
     setup::doctor::{
         finding::Finding,
-        install::Install,
-        probe::{Fact, Probe},
-        report::Activity,
+        install::InstallInfo,
+        reader::{CheckResult, ClusterReader},
+        report::ComponentMode,
     },
 };
 
 pub const NAME: &str = "drain";
-pub const NEEDS: &[&str] = leader::CONTROLLERS_NEED;
+pub const DEPENDS_ON: &[&str] = leader::CONTROLLERS_NEED;
 
-/// For the controller to end the last pods and say so, after the deadline.
+/// After the deadline, the controller still has to delete the last pods and annotate the Node.
 const TOLERATED_DELAY: Duration = Duration::from_mins(1);
 
-pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
-    let activity = install.activity(Controller::Drain)?;
-    Ok(judge(install, activity, &probe.list_metadata().await?))
+pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult<Vec<Finding>> {
+    let activity = install.controller_mode(Controller::Drain)?;
+    Ok(check_drains(
+        install,
+        activity,
+        &reader.list_metadata().await?,
+    ))
 }
 
-fn judge(install: &Install, activity: Activity, nodes: &[PartialObjectMeta<Node>]) -> Vec<Finding> {
+fn check_drains(
+    install: &InstallInfo,
+    activity: ComponentMode,
+    nodes: &[PartialObjectMeta<Node>],
+) -> Vec<Finding> {
     let deadline_of = |node: &PartialObjectMeta<Node>| {
         let annotation = |key: &str| node.annotations().get(key).map(String::as_str);
-        let marks = DrainMarks::read(annotation, |_| false)?;
+        let marks = NodeDrainState::from_annotations(annotation, |_| false)?;
         (marks.notice.is_some() && !marks.is_drained()).then(|| (node.name_any(), marks.deadline()))
     };
     let undrained: Vec<_> = nodes.iter().filter_map(deadline_of).collect();
@@ -39,11 +47,11 @@ fn judge(install: &Install, activity: Activity, nodes: &[PartialObjectMeta<Node>
         chosen.map(|(name, _)| name).collect()
     };
 
-    if activity != Activity::On {
+    if activity != ComponentMode::On {
         let has_agent = install.agent().is_ok_and(|it| it.is_some());
         let cause = "Termination notices drain no node, since the drain controller is not on.";
-        let finding = Finding::warning("drain-not-on", cause).objects(names_where(&|_| true));
-        let finding = install.with_switch_on(finding, Controller::Drain);
+        let finding = Finding::warning("drain-not-on", cause).with_objects(names_where(&|_| true));
+        let finding = install.with_enable_fix(finding, Controller::Drain);
         return Vec::from_iter((has_agent || !undrained.is_empty()).then_some(finding));
     }
 
@@ -52,24 +60,24 @@ fn judge(install: &Install, activity: Activity, nodes: &[PartialObjectMeta<Node>
     if let Some(example) = unreadable.first() {
         let cause = format!(
             "A node is not drained, since its {} is no RFC 3339 time with a time zone.",
-            marks::TERMINATES_AT
+            keys::TERMINATES_AT
         );
-        let edit = install.kubectl.run("edit node").arg(example);
-        let finding = Finding::fault("drain-deadline-invalid", cause).objects(&unreadable);
-        findings.push(finding.fix("correct the annotation, or remove it", edit));
+        let edit = install.kubectl.command("edit node").arg(example);
+        let finding = Finding::fault("drain-deadline-invalid", cause).with_objects(&unreadable);
+        findings.push(finding.with_fix("correct the annotation, or remove it", edit));
     }
     let now = WallTime::from(install.now);
     let overdue = names_where(&|it| it.is_some_and(|it| now.since(it) > TOLERATED_DELAY));
     if let Some(example) = overdue.first() {
-        let events = install.kubectl.run("events -A --for");
+        let events = install.kubectl.command("events -A --for");
         let finding = Finding::fault("drain-overdue", "A node is past its deadline, undrained.")
-            .objects(&overdue)
-            .fix(
+            .with_objects(&overdue)
+            .with_fix(
                 "read what holds it up",
                 events.arg(format!("node/{example}")),
             )
-            .fix("if there is no Event, read the log", install.show_log());
-        findings.push(finding.echo_of(NEEDS));
+            .with_fix("if there is no Event, read the log", install.logs_command());
+        findings.push(finding.caused_by(DEPENDS_ON));
     }
     findings
 }
@@ -78,25 +86,28 @@ fn judge(install: &Install, activity: Activity, nodes: &[PartialObjectMeta<Node>
 mod tests {
     use serde_json::json;
 
-    use super::{
-        super::{ids, object},
-        *,
-    };
+    use super::*;
+    use crate::setup::doctor::checks::{finding_ids, from_json};
 
     #[test]
-    fn a_notice_is_a_finding_only_if_no_drain_answers_it() {
+    fn a_notice_is_reported_only_if_it_is_not_being_drained() {
         let (past, future) = ("2020-01-01T00:00:00Z", "2999-01-01T00:00:00Z");
         for (activity, deadline, drained, expected) in [
-            (Activity::On, future, "", None),
-            (Activity::On, past, past, None),
-            (Activity::On, past, "", Some("drain-overdue")),
-            (Activity::On, "soon", "", Some("drain-deadline-invalid")),
-            (Activity::DryRun, future, "", Some("drain-not-on")),
+            (ComponentMode::On, future, "", None),
+            (ComponentMode::On, past, past, None),
+            (ComponentMode::On, past, "", Some("drain-overdue")),
+            (
+                ComponentMode::On,
+                "soon",
+                "",
+                Some("drain-deadline-invalid"),
+            ),
+            (ComponentMode::DryRun, future, "", Some("drain-not-on")),
         ] {
-            let annotations = json!({marks::TERMINATES_AT: deadline, marks::DRAINED: drained});
-            let node = object(json!({"metadata": {"name": "a", "annotations": annotations}}));
-            let findings = judge(&Install::example(&[], &[]), activity, &[node]);
-            assert_eq!(ids(&findings), Vec::from_iter(expected));
+            let annotations = json!({keys::TERMINATES_AT: deadline, keys::DRAINED: drained});
+            let node = from_json(json!({"metadata": {"name": "a", "annotations": annotations}}));
+            let findings = check_drains(&InstallInfo::example(&[], &[]), activity, &[node]);
+            assert_eq!(finding_ids(&findings), Vec::from_iter(expected));
         }
     }
 }

@@ -1,39 +1,39 @@
-//! Does some replica hold the Lease, and so run the controllers?
+//! Checks that a replica holds the Lease, and so runs the controllers.
 
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 
 use super::{permissions, workload};
 use crate::setup::doctor::{
     finding::Finding,
-    install::{self, Install},
-    probe::{Fact, Probe},
-    report::Activity,
+    install::{self, InstallInfo},
+    reader::{CheckResult, ClusterReader},
+    report::ComponentMode,
 };
 
 pub const NAME: &str = "leader";
-pub const NEEDS: &[&str] = &[workload::NAME];
+pub const DEPENDS_ON: &[&str] = &[workload::NAME];
 
 /// No controller works while one of these has a fault.
 pub const CONTROLLERS_NEED: &[&str] = &[permissions::NAME, workload::NAME, NAME];
 
-pub fn activity(install: &Install) -> Fact<Activity> {
+pub fn election_mode(install: &InstallInfo) -> CheckResult<ComponentMode> {
     Ok(if install.server()?.controllers().is_empty() {
-        Activity::Off("no controller is in --controllers")
+        ComponentMode::Off("no controller is in --controllers")
     } else {
-        Activity::On
+        ComponentMode::On
     })
 }
 
-pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
-    if activity(install)?.is_off() {
+pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult<Vec<Finding>> {
+    if election_mode(install)?.is_off() {
         return Ok(Vec::new());
     }
-    let lease: Option<Lease> = probe.get(&install.namespace, install::NAME).await?;
+    let lease: Option<Lease> = reader.get(&install.namespace, install::APP_NAME).await?;
     let lease = lease.and_then(|it| it.spec).unwrap_or_default();
-    Ok(Vec::from_iter(judge(install, &lease)))
+    Ok(Vec::from_iter(check_lease(install, &lease)))
 }
 
-fn judge(install: &Install, lease: &LeaseSpec) -> Option<Finding> {
+fn check_lease(install: &InstallInfo, lease: &LeaseSpec) -> Option<Finding> {
     let holder = lease.holder_identity.as_ref().filter(|it| !it.is_empty());
     let age = (lease.renew_time.as_ref()).map(|it| install.now.duration_since(it.0).as_secs());
     let term = i64::from(lease.lease_duration_seconds.unwrap_or(0));
@@ -44,9 +44,12 @@ fn judge(install: &Install, lease: &LeaseSpec) -> Option<Finding> {
     };
     let cause = "No replica holds the Lease, so no controller runs.";
     let finding = Finding::fault("no-leader", cause)
-        .evidence(evidence)
-        .fix("if none takes it within 20 s, read why", install.show_log());
-    Some(finding.echo_of(&[permissions::NAME, workload::NAME]))
+        .with_evidence(evidence)
+        .with_fix(
+            "if none takes it within 20 s, read why",
+            install.logs_command(),
+        );
+    Some(finding.caused_by(&[permissions::NAME, workload::NAME]))
 }
 
 #[cfg(test)]
@@ -54,16 +57,17 @@ mod tests {
     use jiff::SignedDuration;
     use serde_json::json;
 
-    use super::{super::object, *};
+    use super::*;
+    use crate::setup::doctor::checks::from_json;
 
     #[test]
     fn a_lease_counts_while_it_is_held_and_renewed() {
-        let install = Install::example(&[], &[]);
+        let install = InstallInfo::example(&[], &[]);
         for (holder, age, is_led) in [("a", 15, true), ("a", 16, false), ("", 0, false)] {
             let renewed = install.now - SignedDuration::from_secs(age);
             let lease =
                 json!({"holderIdentity": holder, "renewTime": renewed, "leaseDurationSeconds": 15});
-            assert_eq!(judge(&install, &object(lease)).is_none(), is_led);
+            assert_eq!(check_lease(&install, &from_json(lease)).is_none(), is_led);
         }
     }
 }

@@ -1,5 +1,5 @@
-//! The checks. Each is a module with a `NAME`, the earlier checks that it `NEEDS` for its facts,
-//! and a `check` that gathers those facts and hands them to a pure `judge`.
+//! Each check is a module with a `NAME`, the earlier checks that it `DEPENDS_ON`, and a `check` function
+//! that reads the cluster and passes the result to pure functions.
 
 mod affinity;
 mod agent;
@@ -27,18 +27,18 @@ mod workload;
 
 use futures::{FutureExt, future::join_all};
 
-use super::{install::Install, probe::Probe, report::Outcome};
+use super::{install::InstallInfo, reader::ClusterReader, report::CheckOutput};
 use crate::model::Controller;
 
-/// Runs all checks at once. They are listed with causes before their effects, and each check of a
-/// part that can be off with whether it is.
-pub async fn run(probe: &Probe, install: &Install) -> Vec<Outcome> {
+/// Runs all checks concurrently. List a check after those that it depends on. A check of an
+/// optional component is followed by that component's mode.
+pub async fn run_all(reader: &ClusterReader, install: &InstallInfo) -> Vec<CheckOutput> {
     macro_rules! start {
         ($($module:ident $(: $activity:expr)?),+ $(,)?) => {[$(
-            $module::check(probe, install)
-                .map(|findings| Outcome {
+            $module::check(reader, install)
+                .map(|findings| CheckOutput {
                     check: $module::NAME,
-                    needs: $module::NEEDS,
+                    needs: $module::DEPENDS_ON,
                     activity: None $(.or($activity.ok()))?,
                     findings,
                 })
@@ -58,26 +58,28 @@ pub async fn run(probe: &Probe, install: &Install) -> Vec<Outcome> {
         nodes,
         clocks,
         hpas,
-        leader: leader::activity(install),
+        leader: leader::election_mode(install),
         controllers,
-        autoscalers: install.activity(Controller::Autoscaler),
-        proportional: install.activity(Controller::Proportional),
-        quota: install.activity(Controller::Quota),
-        drain: install.activity(Controller::Drain),
-        affinity: install.activity(Controller::Affinity),
-        node_groups: install.activity(Controller::Nodes),
+        autoscalers: install.controller_mode(Controller::Autoscaler),
+        proportional: install.controller_mode(Controller::Proportional),
+        quota: install.controller_mode(Controller::Quota),
+        drain: install.controller_mode(Controller::Drain),
+        affinity: install.controller_mode(Controller::Affinity),
+        node_groups: install.controller_mode(Controller::Nodes),
         apis,
-        agent: agent::activity(install),
+        agent: agent::agent_mode(install),
     ];
     join_all(checks).await
 }
 
 #[cfg(test)]
-pub fn object<K: serde::de::DeserializeOwned>(json: serde_json::Value) -> K {
+pub fn from_json<K: serde::de::DeserializeOwned>(json: serde_json::Value) -> K {
     serde_json::from_value(json).unwrap()
 }
 
 #[cfg(test)]
-fn ids<'a>(findings: impl IntoIterator<Item = &'a super::finding::Finding>) -> Vec<&'static str> {
+fn finding_ids<'a>(
+    findings: impl IntoIterator<Item = &'a super::finding::Finding>,
+) -> Vec<&'static str> {
     findings.into_iter().map(|it| it.id).collect()
 }

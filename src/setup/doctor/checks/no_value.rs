@@ -1,37 +1,41 @@
-//! The fix for a metric that has no value, be it an HPA's or an `Autoscaler`'s.
+//! Suggests fixes for a metric of an HPA or an `Autoscaler` that has no value.
 
-use crate::setup::doctor::{finding::Finding, install::Install, shell::Command};
+use crate::setup::doctor::{finding::Finding, install::InstallInfo, shell::ShellCommand};
 
 /// Most client libraries list a labelled counter only once it has counted something.
-const FIRST_EVENT: &str =
+const FIRST_REQUEST_ADVICE: &str =
     "send these pods a first request, or have the program export the series from 0";
 
-pub struct Scaler<'a> {
+pub struct AffectedScaler<'a> {
     pub namespace: &'a str,
-    /// The label selector of the pods that the metric comes from, if it is known.
-    pub pods: Option<&'a str>,
-    pub edit: Command,
+    pub pod_selector: Option<&'a str>,
+    pub edit_command: ShellCommand,
 }
 
-/// The metrics APIs and an `Autoscaler`'s status give the `reason` only in prose.
-pub fn explain(finding: Finding, install: &Install, scaler: Scaler<'_>, reason: &str) -> Finding {
+/// Matches on the text of `reason`, which is all that the metrics APIs and the status provide.
+pub fn add_fixes(
+    finding: Finding,
+    install: &InstallInfo,
+    scaler: AffectedScaler<'_>,
+    reason: &str,
+) -> Finding {
     let cause = reason.trim_start_matches("no pod has a value; ");
     let says = |phrases: &[&str]| phrases.iter().any(|it| cause.contains(it));
     let of_pods = |words| {
-        let selector = scaler.pods.into_iter().flat_map(|it| ["-l", it]);
-        (install.kubectl.run_in(scaler.namespace, words)).args(selector)
+        let selector = scaler.pod_selector.into_iter().flat_map(|it| ["-l", it]);
+        (install.kubectl.command_in(scaler.namespace, words)).args(selector)
     };
     let (targets, pods) = (of_pods("get podtargets"), of_pods("get pods"));
-    let finding = finding.evidence(Some(reason));
+    let finding = finding.with_evidence(Some(reason));
     if says(&["missing request for"]) {
         finding
-            .fix(
+            .with_fix(
                 "give that container a request, in the template of these pods",
                 pods,
             )
-            .fix(
+            .with_fix(
                 "use a ContainerResource metric or an AverageValue target",
-                scaler.edit,
+                scaler.edit_command,
             )
     } else if says(&[
         "cannot scrape it",
@@ -39,7 +43,7 @@ pub fn explain(finding: Finding, install: &Install, scaler: Scaler<'_>, reason: 
         "scrape settings are wrong",
         "no annotation",
     ]) {
-        finding.fix(
+        finding.with_fix(
             "correct the port, path or scheme in the prometheus.io annotations or the monitor, \
              or let Plimsoll reach the pods there",
             targets,
@@ -51,37 +55,43 @@ pub fn explain(finding: Finding, install: &Install, scaler: Scaler<'_>, reason: 
         "matches no",
         "warming up",
     ]) {
-        finding.fix(
+        finding.with_fix(
             "if the pods are not just starting, see why they are not Ready",
             pods,
         )
     } else if says(&["external.metrics.k8s.io"]) {
         finding
-            .fix(
+            .with_fix(
                 "install or repair the provider of External metrics",
-                (install.kubectl).run("get apiservice v1beta1.external.metrics.k8s.io"),
+                (install.kubectl).command("get apiservice v1beta1.external.metrics.k8s.io"),
             )
-            .fix("correct the metric", scaler.edit)
+            .with_fix("correct the metric", scaler.edit_command)
     } else if says(&["the name is right"]) {
         finding
-            .fix(FIRST_EVENT, pods)
-            .fix("if it has a selector, check that", scaler.edit)
+            .with_fix(FIRST_REQUEST_ADVICE, pods)
+            .with_fix("if it has a selector, check that", scaler.edit_command)
     } else if says(&["no such series"]) {
         finding
-            .fix(
+            .with_fix(
                 "get one of its pods by name here, to list the metrics that it has",
                 targets,
             )
-            .fix("if the name is misspelt, correct the metric", scaler.edit)
-            .fix(format!("if the name is right, {FIRST_EVENT}"), pods)
+            .with_fix(
+                "if the name is misspelt, correct the metric",
+                scaler.edit_command,
+            )
+            .with_fix(
+                format!("if the name is right, {FIRST_REQUEST_ADVICE}"),
+                pods,
+            )
     } else if says(&["no such", "metric's selector"]) {
-        finding.fix("correct the metric", scaler.edit)
+        finding.with_fix("correct the metric", scaler.edit_command)
     } else {
         finding
-            .fix(
+            .with_fix(
                 "see where its pods are scraped; get one by name to scrape it now",
                 targets,
             )
-            .fix("choose another metric", scaler.edit)
+            .with_fix("choose another metric", scaler.edit_command)
     }
 }

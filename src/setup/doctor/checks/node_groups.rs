@@ -1,4 +1,4 @@
-//! Has the nodes controller any group to resize, and do the groups' annotations make sense?
+//! Checks that the nodes controller has node groups, and that their annotations are valid.
 
 use k8s_openapi::api::apps::v1::Deployment;
 use kube::{
@@ -10,30 +10,33 @@ use super::leader;
 use crate::{
     model::{
         Controller,
-        node_group::{API_GROUP, API_VERSIONS, Terms},
+        node_group::{API_GROUP, API_VERSIONS, NodeGroupOptions},
     },
     setup::doctor::{
         events,
         finding::Finding,
-        install::Install,
-        probe::{Fact, Probe, Unknown},
-        server::Server,
+        install::InstallInfo,
+        reader::{CheckError, CheckResult, ClusterReader},
+        server::ServerDeployment,
     },
 };
 
 pub const NAME: &str = "node-groups";
-pub const NEEDS: &[&str] = leader::CONTROLLERS_NEED;
+pub const DEPENDS_ON: &[&str] = leader::CONTROLLERS_NEED;
 
-/// A management cluster is out of `doctor`'s reach.
-pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
+/// Groups in a separate management cluster are not checked, since `doctor` cannot reach it.
+pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult<Vec<Finding>> {
     let server = install.server()?;
-    if install.activity(Controller::Nodes)?.is_off() {
+    if install.controller_mode(Controller::Nodes)?.is_off() {
         return Ok(Vec::new());
     }
-    let deployments = probe.list_everywhere(&ListParams::default()).await?;
-    let mut findings: Vec<_> = (deployments.iter().filter_map(|it| rival(install, it))).collect();
-    if server.flag("cloud-config").is_none() {
-        findings.extend(check_groups(probe, install, server).await?);
+    let deployments = reader.list_all(&ListParams::default()).await?;
+    let mut findings: Vec<_> = (deployments
+        .iter()
+        .filter_map(|it| detect_cluster_autoscaler(install, it)))
+    .collect();
+    if server.flag_value("cloud-config").is_none() {
+        findings.extend(check_groups(reader, install, server).await?);
     }
     for (reason, id, cause) in [
         (
@@ -52,23 +55,27 @@ pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
             "A node could not be removed.",
         ),
     ] {
-        findings.extend(events::warning(probe, install, reason, id, cause).await?);
+        findings.extend(events::finding_from_events(reader, install, reason, id, cause).await?);
     }
     Ok(findings)
 }
 
-async fn check_groups(probe: &Probe, install: &Install, server: &Server) -> Fact<Vec<Finding>> {
+async fn check_groups(
+    reader: &ClusterReader,
+    install: &InstallInfo,
+    server: &ServerDeployment,
+) -> CheckResult<Vec<Finding>> {
     for version in API_VERSIONS {
         let path = format!("/apis/{API_GROUP}/{version}/machinedeployments");
-        match probe.list_at(&path, &ListParams::default()).await {
-            Err(Unknown::Status { code: 404, .. }) => {}
-            groups => return Ok(judge(install, &groups?)),
+        match reader.list_path(&path, &ListParams::default()).await {
+            Err(CheckError::Status { code: 404, .. }) => {}
+            groups => return Ok(check_group_annotations(install, &groups?)),
         }
     }
-    Ok(vec![without_cluster_api(install, server)])
+    Ok(vec![no_cluster_api_finding(install, server)])
 }
 
-fn rival(install: &Install, deployment: &Deployment) -> Option<Finding> {
+fn detect_cluster_autoscaler(install: &InstallInfo, deployment: &Deployment) -> Option<Finding> {
     let spec = deployment
         .spec
         .as_ref()
@@ -79,39 +86,44 @@ fn rival(install: &Install, deployment: &Deployment) -> Option<Finding> {
     let (namespace, name) = (deployment.namespace()?, deployment.name_any());
     let cause =
         "cluster-autoscaler runs too. If both act on one group, each undoes the other's work.";
-    let stop = install.kubectl.stop_deployment(&namespace, &name);
+    let stop = install.kubectl.scale_to_zero(&namespace, &name);
     let finding = Finding::warning("cluster-autoscaler-running", cause);
     Some(
         finding
-            .objects([format!("{namespace}/{name}")])
-            .fix("stop it", stop),
+            .with_objects([format!("{namespace}/{name}")])
+            .with_fix("stop it", stop),
     )
 }
 
-fn without_cluster_api(install: &Install, server: &Server) -> Finding {
+fn no_cluster_api_finding(install: &InstallInfo, server: &ServerDeployment) -> Finding {
     let cause = "The nodes controller is idle: this cluster has no Cluster API, and no \
                  --cloud-config names one that has.";
     let others = format!("-nodes,{}", server.controllers_flag());
-    Finding::warning("cluster-api-missing", cause).fix(
+    Finding::warning("cluster-api-missing", cause).with_fix(
         "if something else scales the nodes, leave the controller out",
-        install.set_flag(server, "controllers", &others),
+        install.set_flag_command(server, "controllers", &others),
     )
 }
 
-fn judge(install: &Install, groups: &[DynamicObject]) -> Vec<Finding> {
-    let terms: Vec<_> = (groups.iter().map(|it| Terms::read(it.annotations()))).collect();
+fn check_group_annotations(install: &InstallInfo, groups: &[DynamicObject]) -> Vec<Finding> {
+    let terms: Vec<_> = (groups
+        .iter()
+        .map(|it| NodeGroupOptions::from_annotations(it.annotations())))
+    .collect();
     if terms.iter().all(|it| *it == Ok(None)) {
         let cause = "No node is added or removed, since no MachineDeployment has the annotation \
                      cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size.";
-        let list = install.kubectl.run("get machinedeployments -A");
-        return vec![Finding::warning("no-node-groups", cause).fix("annotate one of these", list)];
+        let list = install.kubectl.command("get machinedeployments -A");
+        return vec![
+            Finding::warning("no-node-groups", cause).with_fix("annotate one of these", list),
+        ];
     }
     let finding = |(group, terms): (&DynamicObject, Result<_, _>)| {
         let (namespace, name) = (group.namespace().unwrap_or_default(), group.name_any());
         let cause = format!("The node group {namespace}/{name} is not resized.");
-        let edit = (install.kubectl).run_in(&namespace, "edit machinedeployment");
-        let finding = Finding::fault("node-group-invalid", cause).evidence(Some(terms.err()?));
-        Some(finding.fix("mend the annotation", edit.arg(name)))
+        let edit = (install.kubectl).command_in(&namespace, "edit machinedeployment");
+        let finding = Finding::fault("node-group-invalid", cause).with_evidence(Some(terms.err()?));
+        Some(finding.with_fix("mend the annotation", edit.arg(name)))
     };
     groups.iter().zip(terms).filter_map(finding).collect()
 }
@@ -120,26 +132,24 @@ fn judge(install: &Install, groups: &[DynamicObject]) -> Vec<Finding> {
 mod tests {
     use serde_json::json;
 
-    use super::{
-        super::{ids, object},
-        *,
-    };
+    use super::*;
+    use crate::setup::doctor::checks::{finding_ids, from_json};
 
     #[test]
-    fn cluster_autoscaler_is_a_rival_while_it_runs_for_cluster_api() {
-        for (provider, replicas, is_rival) in [
+    fn cluster_autoscaler_is_reported_while_it_runs_for_cluster_api() {
+        for (provider, replicas, is_detected) in [
             ("clusterapi", 1, true),
             ("clusterapi", 0, false),
             ("aws", 1, false),
         ] {
             let container = json!({"name": "a", "args": [format!("--cloud-provider={provider}")]});
-            let deployment = object(json!({
+            let deployment = from_json(json!({
                 "metadata": {"namespace": "a", "name": "a"},
                 "spec": {"replicas": replicas, "template": {"spec": {"containers": [container]}}},
             }));
             assert_eq!(
-                rival(&Install::example(&[], &[]), &deployment).is_some(),
-                is_rival
+                detect_cluster_autoscaler(&InstallInfo::example(&[], &[]), &deployment).is_some(),
+                is_detected
             );
         }
     }
@@ -149,7 +159,7 @@ mod tests {
         let group = |max: &&str| {
             let annotations =
                 json!({"cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size": max});
-            object(json!({"metadata": {"name": "a", "annotations": annotations}}))
+            from_json(json!({"metadata": {"name": "a", "annotations": annotations}}))
         };
         for (maxima, expected) in [
             (["0", "0"], &["no-node-groups"][..]),
@@ -157,7 +167,13 @@ mod tests {
             (["five", "5"], &["node-group-invalid"]),
         ] {
             let groups: Vec<_> = maxima.iter().map(group).collect();
-            assert_eq!(ids(&judge(&Install::example(&[], &[]), &groups)), expected);
+            assert_eq!(
+                finding_ids(&check_group_annotations(
+                    &InstallInfo::example(&[], &[]),
+                    &groups
+                )),
+                expected
+            );
         }
     }
 }

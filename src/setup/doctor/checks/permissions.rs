@@ -1,4 +1,4 @@
-//! May the server's account do all that the manifests grant it?
+//! Checks that a ServiceAccount has every permission that the manifests grant it.
 //!
 //! The API server is asked about each permission, so it does not matter which role grants it.
 
@@ -8,50 +8,62 @@ use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::{authorization::v1::SubjectAccessReviewSpec, core::v1::ServiceAccount};
 
 use crate::setup::doctor::{
-    finding::{Finding, count},
-    install::Install,
+    expected::{ExpectedManifests, RbacGrant},
+    finding::{Finding, pluralize},
+    install::InstallInfo,
     permission::Permission,
-    probe::{Fact, Probe, Unknown},
-    shell::Command,
-    shipped::{Grant, Shipped},
+    reader::{CheckError, CheckResult, ClusterReader},
+    shell::ShellCommand,
 };
 
 pub const NAME: &str = "permissions";
-pub const NEEDS: &[&str] = &[];
+pub const DEPENDS_ON: &[&str] = &[];
 
-const REVIEWS_AT_ONCE: usize = 16;
+const MAX_CONCURRENT_REVIEWS: usize = 16;
 
-pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
-    let account = install.server()?.account();
-    check_account(probe, install, account, &Shipped::like(install)?).await
+pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult<Vec<Finding>> {
+    let account = install.server()?.service_account();
+    check_service_account(
+        reader,
+        install,
+        account,
+        &ExpectedManifests::for_server(install)?,
+    )
+    .await
 }
 
-pub async fn check_account(
-    probe: &Probe,
-    install: &Install,
+pub async fn check_service_account(
+    reader: &ClusterReader,
+    install: &InstallInfo,
     account: &str,
-    shipped: &Shipped<'_>,
-) -> Fact<Vec<Finding>> {
+    manifests: &ExpectedManifests<'_>,
+) -> CheckResult<Vec<Finding>> {
     let namespace = &install.namespace;
-    if (probe.get::<ServiceAccount>(namespace, account).await?).is_none() {
+    if (reader.get::<ServiceAccount>(namespace, account).await?).is_none() {
         let cause = format!("The ServiceAccount {account}, which the pods run as, is missing.");
-        let create = install.here("create serviceaccount").arg(account);
+        let create = install.kubectl_in_ns("create serviceaccount").arg(account);
         let finding = Finding::fault("service-account-missing", cause);
-        return Ok(vec![install.with_restore(finding, "create it", create)]);
+        return Ok(vec![install.with_restore_fix(finding, "create it", create)]);
     }
-    let grants = shipped.grants(probe).await?;
+    let grants = manifests.rbac_grants(reader).await?;
     let needed: BTreeSet<_> = grants.iter().flat_map(|it| &it.permissions).collect();
     let reviews = needed.into_iter().map(|permission| async move {
-        let question = question(namespace, account, permission);
-        Ok::<_, Unknown>((!probe.is_allowed(question).await?).then_some(permission))
+        let question = access_review_spec(namespace, account, permission);
+        Ok::<_, CheckError>((!reader.is_allowed(question).await?).then_some(permission))
     });
-    let reviews = stream::iter(reviews).buffered(REVIEWS_AT_ONCE);
+    let reviews = stream::iter(reviews).buffered(MAX_CONCURRENT_REVIEWS);
     let denied: Vec<_> = reviews.try_collect().await?;
     let denied: Vec<_> = denied.into_iter().flatten().collect();
-    Ok(Vec::from_iter(judge(install, account, &grants, &denied)))
+    Ok(Vec::from_iter(missing_rbac_finding(
+        install, account, &grants, &denied,
+    )))
 }
 
-fn question(namespace: &str, account: &str, permission: &Permission) -> SubjectAccessReviewSpec {
+fn access_review_spec(
+    namespace: &str,
+    account: &str,
+    permission: &Permission,
+) -> SubjectAccessReviewSpec {
     SubjectAccessReviewSpec {
         user: Some(format!("system:serviceaccount:{namespace}:{account}")),
         groups: Some(vec![
@@ -59,27 +71,28 @@ fn question(namespace: &str, account: &str, permission: &Permission) -> SubjectA
             "system:serviceaccounts".to_owned(),
             format!("system:serviceaccounts:{namespace}"),
         ]),
-        resource_attributes: Some(permission.attributes()),
+        resource_attributes: Some(permission.resource_attributes()),
         ..SubjectAccessReviewSpec::default()
     }
 }
 
-fn judge(
-    install: &Install,
+fn missing_rbac_finding(
+    install: &InstallInfo,
     account: &str,
-    grants: &[Grant<'_>],
+    grants: &[RbacGrant<'_>],
     denied: &[&Permission],
 ) -> Option<Finding> {
     if denied.is_empty() {
         return None;
     }
-    let is_broken = |grant: &&Grant<'_>| grant.permissions.iter().any(|it| denied.contains(&it));
+    let is_broken =
+        |grant: &&RbacGrant<'_>| grant.permissions.iter().any(|it| denied.contains(&it));
     let objects = grants.iter().filter(is_broken).flat_map(|it| &it.objects);
-    let number = count(denied.len(), "permission");
+    let number = pluralize(denied.len(), "permission");
     let cause = format!("The ServiceAccount {account} lacks {number} that Plimsoll needs.");
-    Some(install.with_restore(
-        Finding::fault("rbac-missing", cause).objects(denied),
+    Some(install.with_restore_fix(
+        Finding::fault("rbac-missing", cause).with_objects(denied),
         "restore the shipped roles and bindings concerned; this only adds what they lack",
-        Command::printing(objects).pipe(install.kubectl.run("auth reconcile -f -")),
+        ShellCommand::print_objects(objects).pipe(install.kubectl.command("auth reconcile -f -")),
     ))
 }

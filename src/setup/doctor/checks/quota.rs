@@ -1,5 +1,5 @@
-//! Is the quota controller alone in deciding claims, can it read its configuration, and does it
-//! decide them?
+//! Checks that Kotary is not running, that the quota ConfigMap is valid, and that claims are being
+//! decided.
 
 use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::{ConfigMap, ResourceQuota};
@@ -12,88 +12,96 @@ use super::leader;
 use crate::{
     model::{
         Controller,
-        quota::{Amount, Both, Claim, Config, ConfigRef, MANAGED_QUOTA, Quota},
-        scaling::Resource,
+        quota::{Amount, ConfigMapRef, MANAGED_QUOTA, PerResource, Quota, QuotaClaim, QuotaConfig},
+        scaling::ResourceName,
     },
     setup::{
         doctor::{
+            expected::ExpectedManifests,
             finding::Finding,
-            install::Install,
-            probe::{Fact, Probe, Unknown},
-            report::Activity,
-            shipped::Shipped,
+            install::InstallInfo,
+            reader::{CheckError, CheckResult, ClusterReader},
+            report::ComponentMode,
         },
         kotary,
     },
 };
 
 pub const NAME: &str = "quota";
-pub const NEEDS: &[&str] = leader::CONTROLLERS_NEED;
+pub const DEPENDS_ON: &[&str] = leader::CONTROLLERS_NEED;
 
 /// A new leader may take this long to decide a claim.
-const DECIDED_WITHIN: SignedDuration = SignedDuration::from_secs(30);
+const DECISION_TIMEOUT: SignedDuration = SignedDuration::from_secs(30);
 
-pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
+pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult<Vec<Finding>> {
     let server = install.server()?;
-    if install.activity(Controller::Quota)?.is_off() {
+    if install.controller_mode(Controller::Quota)?.is_off() {
         return Ok(Vec::new());
     }
-    let rivals = kotary::running(async |which| probe.list_everywhere(&which).await).await?;
-    let mut findings: Vec<_> = (rivals.iter())
-        .map(|(namespace, name)| rival(install, namespace, name))
+    let kotaries = kotary::find_running(async |which| reader.list_all(&which).await).await?;
+    let mut findings: Vec<_> = (kotaries.iter())
+        .map(|(namespace, name)| kotary_finding(install, namespace, name))
         .collect();
-    let flag = server.flag("quota-config").unwrap_or(ConfigRef::DEFAULT);
-    if let Ok(at) = flag.parse::<ConfigRef>() {
-        let config_map = probe.get(&at.namespace, &at.name).await?;
-        findings.extend(judge(install, &at, config_map));
+    let flag = server
+        .flag_value("quota-config")
+        .unwrap_or(ConfigMapRef::DEFAULT);
+    if let Ok(at) = flag.parse::<ConfigMapRef>() {
+        let config_map = reader.get(&at.namespace, &at.name).await?;
+        findings.extend(check_config_map(install, &at, config_map));
     }
     let managed = ListParams::default().fields(&format!("metadata.name={MANAGED_QUOTA}"));
-    findings.extend(judge_quotas(
+    findings.extend(check_provisional_quotas(
         install,
-        &probe.list_everywhere(&managed).await?,
+        &reader.list_all(&managed).await?,
     ));
-    let path = format!("/apis/{}/resourcequotaclaims", Claim::API_VERSION);
-    match probe.list_at(&path, &ListParams::default()).await {
-        Err(Unknown::Status { code: 404, .. }) => findings.push(without_crd(install)?),
-        claims if install.activity(Controller::Quota)? == Activity::On => {
-            findings.extend(judge_claims(install, &claims?));
+    let path = format!("/apis/{}/resourcequotaclaims", QuotaClaim::API_VERSION);
+    match reader.list_path(&path, &ListParams::default()).await {
+        Err(CheckError::Status { code: 404, .. }) => findings.push(missing_crd_finding(install)?),
+        claims if install.controller_mode(Controller::Quota)? == ComponentMode::On => {
+            findings.extend(check_undecided_claims(install, &claims?));
         }
         _ => {}
     }
     Ok(findings)
 }
 
-fn judge_quotas(install: &Install, quotas: &[ResourceQuota]) -> Option<Finding> {
+fn check_provisional_quotas(install: &InstallInfo, quotas: &[ResourceQuota]) -> Option<Finding> {
     let provisional = quotas.iter().filter(|it| is_provisional(it) == Some(true));
     let namespaces: Vec<_> = provisional.filter_map(ResourceExt::namespace).collect();
     let claims = install
         .kubectl
-        .run_in(namespaces.first()?, "get resourcequotaclaims");
+        .command_in(namespaces.first()?, "get resourcequotaclaims");
     let cause = "A namespace cannot grow or roll out, since its default claim does not fit.";
-    let finding = Finding::warning("quota-provisional", cause).objects(&namespaces);
-    Some(finding.fix("read why; then claim what it needs, or make room", claims))
+    let finding = Finding::warning("quota-provisional", cause).with_objects(&namespaces);
+    Some(finding.with_fix("read why; then claim what it needs, or make room", claims))
 }
 
 fn is_provisional(quota: &ResourceQuota) -> Option<bool> {
     let hard = quota.spec.as_ref()?.hard.as_ref()?;
-    let limit = |it: Resource| Some(Amount::saturating(it, hard.get(it.name())?.0.parse().ok()?));
-    let (cpu, memory) = (limit(Resource::Cpu)?, limit(Resource::Memory)?);
+    let limit = |it: ResourceName| {
+        Some(Amount::from_quantity_clamped(
+            it,
+            hard.get(it.name())?.0.parse().ok()?,
+        ))
+    };
+    let (cpu, memory) = (limit(ResourceName::Cpu)?, limit(ResourceName::Memory)?);
     Some(
         *quota.annotations().get(Quota::PROVISIONAL)?
-            == Quota::provisional_value(Both { cpu, memory }),
+            == Quota::provisional_annotation_value(PerResource { cpu, memory }),
     )
 }
 
-fn without_crd(install: &Install) -> Fact<Finding> {
+fn missing_crd_finding(install: &InstallInfo) -> CheckResult<Finding> {
     let cause = "The quota controller is idle, since the CRD of claims is missing.";
     let names = ["resourcequotaclaims.cagip.github.com"];
-    let apply = Shipped::like(install)?.restore("CustomResourceDefinition", &names);
+    let apply =
+        ExpectedManifests::for_server(install)?.apply_command("CustomResourceDefinition", &names);
     let finding = Finding::fault("quota-crd-missing", cause);
-    Ok(install.with_restore(finding, "apply it", apply))
+    Ok(install.with_restore_fix(finding, "apply it", apply))
 }
 
-/// A claim that is pending or rejected has had its answer.
-fn judge_claims(install: &Install, claims: &[DynamicObject]) -> Option<Finding> {
+/// A pending or rejected claim counts as decided.
+fn check_undecided_claims(install: &InstallInfo, claims: &[DynamicObject]) -> Option<Finding> {
     let is_overdue = |claim: &&DynamicObject| {
         let age = claim
             .creation_timestamp()
@@ -102,36 +110,45 @@ fn judge_claims(install: &Install, claims: &[DynamicObject]) -> Option<Finding> 
             .as_str()
             .is_none_or(str::is_empty)
             && claim.metadata.deletion_timestamp.is_none()
-            && age.is_some_and(|it| it > DECIDED_WITHIN)
+            && age.is_some_and(|it| it > DECISION_TIMEOUT)
     };
     let title =
         |it: &DynamicObject| format!("{}/{}", it.namespace().unwrap_or_default(), it.name_any());
     let titles: Vec<_> = claims.iter().filter(is_overdue).map(title).collect();
     let finding = Finding::fault("claims-undecided", "A claim has not been decided.")
-        .objects(&titles)
-        .fix("read why in the log", install.show_log());
-    (!titles.is_empty()).then(|| finding.echo_of(NEEDS))
+        .with_objects(&titles)
+        .with_fix("read why in the log", install.logs_command());
+    (!titles.is_empty()).then(|| finding.caused_by(DEPENDS_ON))
 }
 
-fn rival(install: &Install, namespace: &str, name: &str) -> Finding {
-    Finding::warning("kotary-running", kotary::WARNING)
-        .objects([format!("{namespace}/{name}")])
-        .fix("stop it", install.kubectl.stop_deployment(namespace, name))
+fn kotary_finding(install: &InstallInfo, namespace: &str, name: &str) -> Finding {
+    Finding::warning("kotary-running", kotary::CONFLICT_WARNING)
+        .with_objects([format!("{namespace}/{name}")])
+        .with_fix("stop it", install.kubectl.scale_to_zero(namespace, name))
 }
 
-fn judge(install: &Install, at: &ConfigRef, config_map: Option<ConfigMap>) -> Option<Finding> {
-    let command = |words| install.kubectl.run_in(&at.namespace, words).arg(&at.name);
+fn check_config_map(
+    install: &InstallInfo,
+    at: &ConfigMapRef,
+    config_map: Option<ConfigMap>,
+) -> Option<Finding> {
+    let command = |words| {
+        install
+            .kubectl
+            .command_in(&at.namespace, words)
+            .arg(&at.name)
+    };
     let Some(config_map) = config_map else {
         let cause =
             format!("There is no ConfigMap {at}, so one namespace may claim the whole cluster.");
         let advice = "create it, or name Kotary's with --quota-config";
         let finding = Finding::warning("quota-config-missing", cause);
-        return Some(finding.fix(advice, command("create configmap")));
+        return Some(finding.with_fix(advice, command("create configmap")));
     };
-    let finding = match Config::parse(&config_map.data.unwrap_or_default()) {
+    let finding = match QuotaConfig::parse(&config_map.data.unwrap_or_default()) {
         Err(error) => {
             let cause = format!("The ConfigMap {at} has a mistake, and is not in force.");
-            Finding::fault("quota-config-invalid", cause).evidence(Some(error))
+            Finding::fault("quota-config-invalid", cause).with_evidence(Some(error))
         }
         Ok((config, unknown)) => {
             let unknown = unknown
@@ -139,28 +156,29 @@ fn judge(install: &Install, at: &ConfigRef, config_map: Option<ConfigMap>) -> Op
                 .map(|it| format!("the key {it} means nothing"));
             let warning = unknown.chain(config.warnings()).next()?;
             let cause = format!("The ConfigMap {at} probably does not say what was meant.");
-            Finding::warning("quota-config-suspicious", cause).evidence(Some(warning))
+            Finding::warning("quota-config-suspicious", cause).with_evidence(Some(warning))
         }
     };
-    Some(finding.fix("mend it", command("edit configmap")))
+    Some(finding.with_fix("mend it", command("edit configmap")))
 }
 
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
-    use super::{super::object, *};
+    use super::*;
+    use crate::setup::doctor::checks::from_json;
 
     #[test]
     fn a_provisional_quota_is_named_until_its_limits_are_edited() {
         for (cpu, is_named) in [("3", true), ("5", false)] {
             let annotations = json!({Quota::PROVISIONAL: "cpu=3,memory=1Gi"});
             let metadata = json!({"namespace": "a", "annotations": annotations});
-            let quota = object(
+            let quota = from_json(
                 json!({"metadata": metadata, "spec": {"hard": {"cpu": cpu, "memory": "1Gi"}}}),
             );
             assert_eq!(
-                judge_quotas(&Install::example(&[], &[]), &[quota]).is_some(),
+                check_provisional_quotas(&InstallInfo::example(&[], &[]), &[quota]).is_some(),
                 is_named
             );
         }
@@ -168,8 +186,8 @@ mod tests {
 
     #[test]
     fn only_an_old_claim_without_a_phase_is_undecided() {
-        let install = Install::example(&[], &[]);
-        let long_ago = install.now - DECIDED_WITHIN * 2;
+        let install = InstallInfo::example(&[], &[]);
+        let long_ago = install.now - DECISION_TIMEOUT * 2;
         let claims = [
             ("old", long_ago, ""),
             ("new", install.now, ""),
@@ -177,10 +195,12 @@ mod tests {
         ]
         .map(|(name, created, phase)| {
             let metadata = json!({"namespace": "a", "name": name, "creationTimestamp": created});
-            object(json!({"metadata": metadata, "status": {"phase": phase}}))
+            from_json(json!({"metadata": metadata, "status": {"phase": phase}}))
         });
         assert_eq!(
-            judge_claims(&install, &claims).unwrap().some_objects(),
+            check_undecided_claims(&install, &claims)
+                .unwrap()
+                .summarize_objects(),
             "a/old"
         );
     }

@@ -1,6 +1,6 @@
-//! Does a request get through the aggregator to Plimsoll, and back?
+//! Checks that a request gets through the aggregator to Plimsoll.
 //!
-//! An APIService's condition is not enough: the probe behind it verifies no certificate.
+//! The `Available` condition is not enough, because the aggregator sets it without verifying TLS.
 
 use std::collections::BTreeMap;
 
@@ -10,15 +10,14 @@ use serde::de::IgnoredAny;
 use super::{aggregation, certificate, permissions, registration, service, workload};
 use crate::setup::doctor::{
     finding::Finding,
-    install::{Install, Registration},
-    probe::{Fact, Probe, Unknown},
+    install::{ApiServiceInfo, InstallInfo},
+    reader::{CheckError, CheckResult, ClusterReader},
 };
 
 pub const NAME: &str = "requests";
-pub const NEEDS: &[&str] = PATH;
+pub const DEPENDS_ON: &[&str] = UPSTREAM_CHECKS;
 
-/// All that a request depends on.
-const PATH: &[&str] = &[
+const UPSTREAM_CHECKS: &[&str] = &[
     aggregation::NAME,
     permissions::NAME,
     workload::NAME,
@@ -28,48 +27,57 @@ const PATH: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Failure {
+enum RequestFailure {
     ProxyRejected,
     NoRoute,
     Other,
 }
 
-pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
-    let own = install.own_registrations()?;
+pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult<Vec<Finding>> {
+    let own = install.own_api_services()?;
     if own.is_empty() {
-        return Err(Unknown::Failed("no APIService points at Plimsoll".into()));
+        return Err(CheckError::Failed(
+            "no APIService points at Plimsoll".into(),
+        ));
     }
-    let errors = join_all(own.iter().map(|it| error_from(probe, it))).await;
+    let errors = join_all(own.iter().map(|it| find_discovery_error(reader, it))).await;
     let failed = (own.iter().zip(errors)).filter_map(|(it, error)| Some((&*it.name, error?)));
-    Ok(judge(install, failed))
+    Ok(diagnose_failures(install, failed))
 }
 
-/// Asks for the API's discovery document, which every user may read.
-async fn error_from(probe: &Probe, api: &Registration) -> Option<String> {
-    if api.unavailable.is_some() {
-        return api.unavailable.clone();
+/// Every user may read the discovery document, so this needs no RBAC.
+async fn find_discovery_error(reader: &ClusterReader, api: &ApiServiceInfo) -> Option<String> {
+    if api.unavailable_reason.is_some() {
+        return api.unavailable_reason.clone();
     }
     let path = format!("/apis/{}/{}", api.group, api.version);
-    match probe.path::<IgnoredAny>(&path).await.err()? {
-        Unknown::Status { code, message } => Some(format!("{message}: {code}")),
+    match reader.get_path::<IgnoredAny>(&path).await.err()? {
+        CheckError::Status { code, message } => Some(format!("{message}: {code}")),
         other => Some(other.to_string()),
     }
 }
 
-fn judge<'a>(install: &Install, failed: impl Iterator<Item = (&'a str, String)>) -> Vec<Finding> {
+fn diagnose_failures<'a>(
+    install: &InstallInfo,
+    failed: impl Iterator<Item = (&'a str, String)>,
+) -> Vec<Finding> {
     let mut findings = BTreeMap::new();
     for (name, error) in failed {
-        let failure = Failure::of(&error);
+        let failure = RequestFailure::from_message(&error);
         let finding = findings.remove(&failure);
-        let finding = finding.unwrap_or_else(|| failure.explain(install).evidence(Some(error)));
-        findings.insert(failure, finding.objects([name]).echo_of(PATH));
+        let finding =
+            finding.unwrap_or_else(|| failure.to_finding(install).with_evidence(Some(error)));
+        findings.insert(
+            failure,
+            finding.with_objects([name]).caused_by(UPSTREAM_CHECKS),
+        );
     }
     findings.into_values().collect()
 }
 
-impl Failure {
-    /// The aggregator reports only in prose.
-    fn of(error: &str) -> Self {
+impl RequestFailure {
+    /// Matches on text, because the aggregator gives no structured reason.
+    fn from_message(error: &str) -> Self {
         let signs_of_no_route = [
             "dial tcp",
             "deadline exceeded",
@@ -86,13 +94,13 @@ impl Failure {
         }
     }
 
-    fn explain(self, install: &Install) -> Finding {
+    fn to_finding(self, install: &InstallInfo) -> Finding {
         match self {
             Self::ProxyRejected => Finding::fault(
                 "front-proxy-rejected",
                 "Plimsoll does not accept the API server's front-proxy certificate.",
             )
-            .fix(
+            .with_fix(
                 "give each kube-apiserver a current certificate of that CA, with an allowed name",
                 aggregation::front_proxy_flags(),
             ),
@@ -100,20 +108,21 @@ impl Failure {
                 "pods-unreachable",
                 "The API server cannot connect to Plimsoll's pods.",
             )
-            .fix(
+            .with_fix(
                 "let the control plane through firewalls and network policies to these endpoints; \
                  if it has no route to pods at all, install with --host-network",
-                install.here("get endpointslices -l kubernetes.io/service-name=plimsoll"),
+                install.kubectl_in_ns("get endpointslices -l kubernetes.io/service-name=plimsoll"),
             ),
             Self::Other => Finding::fault("api-unavailable", "Requests to Plimsoll fail.")
-                .fix("if it lasts, read Plimsoll's log", install.show_log()),
+                .with_fix("if it lasts, read Plimsoll's log", install.logs_command()),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{super::ids, *};
+    use super::*;
+    use crate::setup::doctor::checks::finding_ids;
 
     #[test]
     fn apis_that_fail_alike_share_a_finding() {
@@ -123,8 +132,11 @@ mod tests {
             ("c", "context deadline exceeded"),
         ];
         let failed = failed.map(|(name, error)| (name, error.to_owned()));
-        let findings = judge(&Install::example(&[], &[]), failed.into_iter());
-        assert_eq!(ids(&findings), ["front-proxy-rejected", "pods-unreachable"]);
-        assert_eq!(findings[1].some_objects(), "b, c");
+        let findings = diagnose_failures(&InstallInfo::example(&[], &[]), failed.into_iter());
+        assert_eq!(
+            finding_ids(&findings),
+            ["front-proxy-rejected", "pods-unreachable"]
+        );
+        assert_eq!(findings[1].summarize_objects(), "b, c");
     }
 }

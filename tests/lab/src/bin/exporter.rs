@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     thread::scope(|scope| {
         for client in listener.incoming().flatten() {
             // A client that hangs up is no news.
-            scope.spawn(move || drop(converse(&client, traffic)));
+            scope.spawn(move || drop(serve_connection(&client, traffic)));
         }
     });
     Ok(())
@@ -40,7 +40,7 @@ fn parse(numbers: &str) -> Option<Demand> {
     })
 }
 
-fn converse(mut client: &TcpStream, traffic: &Mutex<Traffic>) -> io::Result<()> {
+fn serve_connection(mut client: &TcpStream, traffic: &Mutex<Traffic>) -> io::Result<()> {
     client.set_nodelay(true)?;
     let mut lines = BufReader::new(client).lines();
     while let Some(request) = lines.next().transpose()? {

@@ -181,12 +181,12 @@ async fn accept(listener: TcpListener, tls: TlsAcceptor, kubelet: Arc<Kubelet>) 
             .expect("a simulated kubelet accepts a connection");
         kubelet.connections.fetch_add(1, Relaxed);
         // Clients reject certificates and hang up as a matter of course, so failures are not news.
-        connections.spawn(converse(tcp, tls.clone(), kubelet.clone()));
+        connections.spawn(serve_connection(tcp, tls.clone(), kubelet.clone()));
         while connections.try_join_next().is_some() {}
     }
 }
 
-async fn converse(tcp: TcpStream, tls: TlsAcceptor, kubelet: Arc<Kubelet>) -> Result<()> {
+async fn serve_connection(tcp: TcpStream, tls: TlsAcceptor, kubelet: Arc<Kubelet>) -> Result<()> {
     tcp.set_nodelay(true)?;
     let stream = tls.accept(tcp).await?;
     let has_certificate = stream.get_ref().1.peer_certificates().is_some();

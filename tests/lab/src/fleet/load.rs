@@ -4,17 +4,17 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::{Commons, Node, meter::Moment};
+use super::{FleetShared, Node, meter::Moment};
 use crate::Cpu;
 
 pub struct Loads {
-    commons: Arc<Commons>,
+    commons: Arc<FleetShared>,
     /// By label and value.
     totals: Mutex<BTreeMap<(String, String), Cpu>>,
 }
 
 impl Loads {
-    pub fn new(commons: Arc<Commons>) -> Self {
+    pub fn new(commons: Arc<FleetShared>) -> Self {
         Self {
             commons,
             totals: Mutex::default(),

@@ -1,18 +1,18 @@
 //! Simulated nodes: real Node and Pod objects, and a kubelet endpoint whose usage is known exactly.
 
 mod endpoint;
+mod kubelet_sync;
 mod load;
 mod meter;
 mod node;
+mod node_list;
 mod objects;
 mod page;
-mod paperwork;
 mod pod;
 mod pod_page;
 mod pod_server;
 mod pod_spec;
 mod provider;
-mod roster;
 mod workload;
 
 use std::{
@@ -42,7 +42,7 @@ pub use self::{
     pod_spec::PodSpec,
     provider::{Boot, ClusterApiVersion, Group, GroupSpec, Provider},
 };
-use self::{load::Loads, roster::Roster};
+use self::{load::Loads, node_list::NodeList};
 use crate::{Authority, Cpu, Lab, host::port::Port};
 
 /// How many objects are written at once.
@@ -61,13 +61,13 @@ pub struct FleetBuilder<'a> {
 /// The nodes `node-0`, `node-1` and so on. Dropping the fleet closes their endpoints.
 pub struct Fleet {
     nodes: Arc<[Node]>,
-    commons: Arc<Commons>,
+    commons: Arc<FleetShared>,
     loads: Arc<Loads>,
     _tasks: JoinSet<()>,
 }
 
 /// What the nodes of a fleet have in common.
-struct Commons {
+struct FleetShared {
     client: Client,
     authority: Authority,
     port: Port,
@@ -75,7 +75,7 @@ struct Commons {
     prepared_namespaces: Mutex<HashSet<String>>,
     next_pod_ip: AtomicU32,
     nodes_started: AtomicU16,
-    roster: Roster,
+    roster: NodeList,
 }
 
 impl<'a> FleetBuilder<'a> {
@@ -129,7 +129,7 @@ impl<'a> FleetBuilder<'a> {
             },
         )?;
 
-        let commons = Arc::new(Commons {
+        let commons = Arc::new(FleetShared {
             client: self.client,
             authority: self.lab.pki().cluster.clone(),
             port: Port::reserve()?,
@@ -137,7 +137,7 @@ impl<'a> FleetBuilder<'a> {
             prepared_namespaces: Mutex::default(),
             next_pod_ip: AtomicU32::new(self.first_pod_ip.to_bits()),
             nodes_started: AtomicU16::new(self.nodes),
-            roster: Roster::default(),
+            roster: NodeList::default(),
         });
         let nodes = stream::iter(0..self.nodes).map(|index| Node::start(commons.clone(), index));
         let nodes: Arc<[Node]> = nodes
@@ -149,8 +149,8 @@ impl<'a> FleetBuilder<'a> {
         let loads = Arc::new(Loads::new(commons.clone()));
         let mut tasks = JoinSet::new();
         if options.controllers {
-            tasks.spawn(paperwork::renew_leases(commons.clone()));
-            tasks.spawn(paperwork::run_bound_pods(commons.clone(), loads.clone()));
+            tasks.spawn(kubelet_sync::renew_leases(commons.clone()));
+            tasks.spawn(kubelet_sync::run_bound_pods(commons.clone(), loads.clone()));
         }
         Ok(Fleet {
             nodes,

@@ -17,7 +17,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde_json::json;
 
 use super::{
-    Commons, Fault, Pod, PodSpec, ServingCertificate,
+    Fault, FleetShared, Pod, PodSpec, ServingCertificate,
     endpoint::{self, Endpoint, Kubelet},
     meter::{Meter, Moment},
     objects,
@@ -34,7 +34,7 @@ pub struct Node(Arc<Inner>);
 struct Inner {
     name: String,
     address: SocketAddr,
-    commons: Arc<Commons>,
+    commons: Arc<FleetShared>,
     kubelet: Arc<Kubelet>,
     endpoint: tokio::sync::Mutex<Endpoint>,
     /// The pods that [`Node::run`] starts, and that the watch of bound pods must therefore not start.
@@ -42,7 +42,7 @@ struct Inner {
 }
 
 impl Node {
-    pub(super) async fn start(commons: Arc<Commons>, index: u16) -> Result<Self> {
+    pub(super) async fn start(commons: Arc<FleetShared>, index: u16) -> Result<Self> {
         // Neighbours differ, so that a mix-up of nodes shows.
         let step = u64::from(index % 50);
         let usage = Usage::new(500 + 100 * step, 2048 + 256 * step);
@@ -51,7 +51,7 @@ impl Node {
 
     /// `shape` edits the Node before it is created.
     pub(super) async fn start_as(
-        commons: Arc<Commons>,
+        commons: Arc<FleetShared>,
         index: u16,
         name: String,
         usage: Usage,

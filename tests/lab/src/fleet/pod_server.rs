@@ -95,12 +95,12 @@ async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, state: Arc<Mute
             .accept()
             .await
             .expect("a simulated pod accepts a connection");
-        connections.spawn(converse(tcp, tls.clone(), state.clone()));
+        connections.spawn(serve_connection(tcp, tls.clone(), state.clone()));
         while connections.try_join_next().is_some() {}
     }
 }
 
-async fn converse(
+async fn serve_connection(
     tcp: TcpStream,
     tls: Option<TlsAcceptor>,
     state: Arc<Mutex<State>>,

@@ -170,9 +170,9 @@ impl Drop for Process {
 }
 
 /// A script that cleans up once its standard input closes. Dropping it waits for that work.
-pub struct Janitor(Child);
+pub struct CleanupProcess(Child);
 
-impl Janitor {
+impl CleanupProcess {
     pub fn spawn(command: &mut Command) -> Result<Self> {
         // Its own process group keeps the terminal's Ctrl-C from it.
         let child = command.stdin(Stdio::piped()).process_group(0).spawn();
@@ -187,7 +187,7 @@ impl Janitor {
     }
 }
 
-impl Drop for Janitor {
+impl Drop for CleanupProcess {
     fn drop(&mut self) {
         // `wait` closes the lifeline first. A destructor has nobody to report a failure to.
         let _ = self.0.wait();

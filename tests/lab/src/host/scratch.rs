@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::process::Janitor;
+use super::process::CleanupProcess;
 
 /// Tries again because, after a `kill -9`, the lab's programs may write a little longer.
 const REMOVE: &str = r#"read -r _; for _ in 1 2 3 4 5; do rm -rf "$1" && break; sleep 1; done"#;
@@ -16,7 +16,7 @@ const REMOVE: &str = r#"read -r _; for _ in 1 2 3 4 5; do rm -rf "$1" && break; 
 /// A private temporary directory, removed however the process ends, unless `LAB_KEEP` is set.
 pub struct Scratch {
     path: PathBuf,
-    _janitor: Option<Janitor>,
+    _janitor: Option<CleanupProcess>,
 }
 
 impl Scratch {
@@ -32,7 +32,7 @@ impl Scratch {
         } else {
             let mut remove = Command::new("sh");
             remove.args(["-c", REMOVE, "lab-janitor"]).arg(dir.path());
-            Some(Janitor::spawn(
+            Some(CleanupProcess::spawn(
                 remove.stdout(Stdio::null()).stderr(Stdio::null()),
             )?)
         };

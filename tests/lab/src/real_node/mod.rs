@@ -21,7 +21,7 @@ use tokio::process::Command;
 pub use self::{exporter::Exporter, image::Image, sandbox::Sandbox};
 use crate::{
     Certificate, Credentials, PATIENCE, Program, ServingCertificate,
-    control_plane::{CLUSTER_CA, ControlPlane, Site, path_flag},
+    control_plane::{CLUSTER_CA, ControlPlane, LaunchContext, path_flag},
     eventually,
     host::{command, network::Route, process::Process, scratch},
 };
@@ -37,7 +37,7 @@ pub struct RealNode {
     routes: Mutex<Vec<Route>>,
     kubeconfig: PathBuf,
     client: Client,
-    site: Arc<Site>,
+    site: Arc<LaunchContext>,
 }
 
 impl RealNode {
@@ -48,7 +48,7 @@ impl RealNode {
     pub const BUSYBOX: &str = "lab.local/busybox:1";
 
     pub(crate) async fn start(
-        site: Arc<Site>,
+        site: Arc<LaunchContext>,
         control_plane: &ControlPlane,
         client: Client,
     ) -> Result<Self> {
@@ -184,11 +184,11 @@ impl RealNode {
     }
 }
 
-fn socket(site: &Site) -> PathBuf {
+fn socket(site: &LaunchContext) -> PathBuf {
     site.dir.join("containerd.sock")
 }
 
-fn start_containerd(site: &Site) -> Result<Process> {
+fn start_containerd(site: &LaunchContext) -> Result<Process> {
     let cni = site.dir.join("cni");
     fs::create_dir(&cni)?;
     let network = json!({"cniVersion": "0.3.1", "name": "lab", "plugins": [{

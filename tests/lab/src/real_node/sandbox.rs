@@ -14,7 +14,7 @@ use crate::{
     PATIENCE, eventually,
     host::{
         network::Network,
-        process::{Janitor, read_log},
+        process::{CleanupProcess, read_log},
         scratch,
     },
     programs::which,
@@ -26,7 +26,7 @@ const PACKAGES: &str = "containerd containernetworking-plugins busybox-static ip
 /// Dropping it ends every process in it, pods included, and removes its cgroups.
 pub struct Sandbox {
     holder: u32,
-    _janitor: Janitor,
+    _janitor: CleanupProcess,
 }
 
 impl Sandbox {
@@ -37,7 +37,7 @@ impl Sandbox {
         let output = File::create(&log)?;
         let mut hold = Command::new("bash");
         hold.arg(script).args(["hold", &RealNode::IP.to_string()]);
-        let mut janitor = Janitor::spawn(hold.stdout(output.try_clone()?).stderr(output))?;
+        let mut janitor = CleanupProcess::spawn(hold.stdout(output.try_clone()?).stderr(output))?;
 
         eventually("the sandbox is sealed", PATIENCE, async || {
             if janitor.has_exited()? {

@@ -11,7 +11,7 @@ use crate::setup::doctor::install::METRICS_GROUP;
 pub const CUSTOM_GROUP: &str = "custom.metrics.k8s.io";
 pub const EXTERNAL_GROUP: &str = "external.metrics.k8s.io";
 
-pub enum Metric {
+pub enum HpaMetric {
     Resource(ResourceMetric),
     Pods(MetricIdentifier),
     Object(MetricIdentifier, CrossVersionObjectReference),
@@ -25,15 +25,15 @@ pub struct ResourceMetric {
     is_utilization: bool,
 }
 
-/// What keeps the HPA from using a pod's usage, in words.
+/// Each variant holds the message for the user.
 #[derive(Debug, PartialEq, Eq)]
-pub enum PodMistake {
+pub enum PodSpecProblem {
     NoContainer(String),
     NoRequest(String),
 }
 
-impl Metric {
-    pub fn of(spec: MetricSpec) -> Option<Self> {
+impl HpaMetric {
+    pub fn from_spec(spec: MetricSpec) -> Option<Self> {
         let of_pod = spec.resource.map(|it| (it.name, None, it.target));
         let of_container =
             (spec.container_resource).map(|it| (it.name, Some(it.container), it.target));
@@ -59,8 +59,7 @@ impl Metric {
         }
     }
 
-    /// The API that has its values.
-    pub fn group(&self) -> &'static str {
+    pub fn api_group(&self) -> &'static str {
         match self {
             Self::Resource(_) => METRICS_GROUP,
             Self::Pods(_) | Self::Object(..) => CUSTOM_GROUP,
@@ -68,22 +67,22 @@ impl Metric {
         }
     }
 
-    pub fn is_of_target_pods(&self) -> bool {
+    pub fn is_per_pod(&self) -> bool {
         matches!(self, Self::Resource(_) | Self::Pods(_))
     }
 }
 
 impl ResourceMetric {
     /// The HPA sums the requests of every pod that the selector matches, even of one that has ended.
-    pub fn mistake_in(&self, pods: &[Pod]) -> Option<PodMistake> {
+    pub fn find_pod_problem(&self, pods: &[Pod]) -> Option<PodSpecProblem> {
         if let Some(name) = &self.container
             && !pods.is_empty()
             && pods
                 .iter()
-                .all(|it| self.containers_of(it).next().is_none())
+                .all(|it| self.counted_containers(it).next().is_none())
         {
             let words = format!("no pod of the target has a container {name}");
-            return Some(PodMistake::NoContainer(words));
+            return Some(PodSpecProblem::NoContainer(words));
         }
         let is_requested = |resources: Option<&ResourceRequirements>| {
             let requests = resources.and_then(|it| it.requests.as_ref());
@@ -94,16 +93,16 @@ impl ResourceMetric {
                 return None;
             }
             let lacking =
-                (self.containers_of(pod)).find(|it| !is_requested(it.resources.as_ref()))?;
+                (self.counted_containers(pod)).find(|it| !is_requested(it.resources.as_ref()))?;
             let (container, pod) = (&lacking.name, pod.name_any());
-            Some(PodMistake::NoRequest(format!(
+            Some(PodSpecProblem::NoRequest(format!(
                 "the container {container} of the pod {pod} requests no {}",
                 self.resource
             )))
         })
     }
 
-    fn containers_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Container> {
+    fn counted_containers<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Container> {
         let running = pod.spec.iter().flat_map(|spec| {
             let init = spec.init_containers.iter().flatten();
             let sidecars = init.filter(|it| it.restart_policy.as_deref() == Some("Always"));
@@ -117,24 +116,28 @@ impl ResourceMetric {
 mod tests {
     use serde_json::json;
 
-    use super::{super::super::object, *};
+    use super::{super::super::from_json, *};
 
     #[test]
     fn a_request_is_needed_only_of_the_containers_that_a_utilization_counts() {
-        let pods = [object(json!({"metadata": {"name": "web"}, "spec": {
+        let pods = [from_json(json!({"metadata": {"name": "web"}, "spec": {
             "containers": [{"name": "app", "resources": {"requests": {"cpu": "1"}}}],
             "initContainers": [{"name": "setup"}, {"name": "proxy", "restartPolicy": "Always"}],
         }}))];
         let no_request = "the container proxy of the pod web requests no cpu";
         let no_container = "no pod of the target has a container setup";
         for (container, is_utilization, expected) in [
-            (None, true, Some(PodMistake::NoRequest(no_request.into()))),
+            (
+                None,
+                true,
+                Some(PodSpecProblem::NoRequest(no_request.into())),
+            ),
             (None, false, None),
             (Some("app"), true, None),
             (
                 Some("setup"),
                 false,
-                Some(PodMistake::NoContainer(no_container.into())),
+                Some(PodSpecProblem::NoContainer(no_container.into())),
             ),
         ] {
             let metric = ResourceMetric {
@@ -142,7 +145,7 @@ mod tests {
                 container: container.map(String::from),
                 is_utilization,
             };
-            assert_eq!(metric.mistake_in(&pods), expected);
+            assert_eq!(metric.find_pod_problem(&pods), expected);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Has each HPA a target, and each of its metrics a value? This asks as the HPA would.
+//! Checks each HPA's target and metrics, by making the requests that the HPA controller makes.
 
 mod metric;
 mod query;
@@ -10,26 +10,25 @@ use k8s_openapi::api::autoscaling::v2::{
 use kube::{ResourceExt, api::ListParams};
 
 use self::{
-    metric::{CUSTOM_GROUP, EXTERNAL_GROUP, Metric, PodMistake},
-    query::Queries,
+    metric::{CUSTOM_GROUP, EXTERNAL_GROUP, HpaMetric, PodSpecProblem},
+    query::HpaQueries,
 };
 use super::{no_value, nodes, providers, registration, requests, workload};
 use crate::setup::{
     doctor::{
-        finding::{Finding, count},
-        install::{Install, METRICS_GROUP, Registration},
-        probe::{Fact, Probe},
-        shell::Command,
+        finding::{Finding, pluralize},
+        install::{ApiServiceInfo, InstallInfo, METRICS_GROUP},
+        reader::{CheckResult, ClusterReader},
+        shell::ShellCommand,
     },
-    manifests::Api,
+    manifests::AggregatedApi,
 };
 
 pub const NAME: &str = "hpas";
-pub const NEEDS: &[&str] = nodes::NEEDS;
+pub const DEPENDS_ON: &[&str] = nodes::DEPENDS_ON;
 
-const HPAS_AT_ONCE: usize = 16;
-/// The checks whose faults leave pods without usage.
-const USAGE: &[&str] = &[
+const MAX_CONCURRENT_HPAS: usize = 16;
+const POD_USAGE_DEPENDS_ON: &[&str] = &[
     workload::NAME,
     registration::NAME,
     requests::NAME,
@@ -37,96 +36,110 @@ const USAGE: &[&str] = &[
     nodes::NAME,
 ];
 
-struct Hpa {
+struct HpaInfo {
     namespace: String,
     name: String,
     target: CrossVersionObjectReference,
-    metrics: Vec<Metric>,
+    metrics: Vec<HpaMetric>,
     conditions: Vec<HorizontalPodAutoscalerCondition>,
 }
 
-pub async fn check(probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
-    let all = probe.list_everywhere(&ListParams::default()).await?;
-    let mut hpas: Vec<_> = all.into_iter().filter_map(Hpa::of).collect();
+pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult<Vec<Finding>> {
+    let all = reader.list_all(&ListParams::default()).await?;
+    let mut hpas: Vec<_> = all.into_iter().filter_map(HpaInfo::from_object).collect();
     if hpas.is_empty() {
         return Ok(Vec::new());
     }
-    let registered = install.registrations()?;
+    let registered = install.api_services()?;
     let mut findings = Vec::new();
     for group in [METRICS_GROUP, CUSTOM_GROUP, EXTERNAL_GROUP] {
-        if provider(registered, group).is_none() {
-            let needs_it = |hpa: &mut Hpa| hpa.metrics.iter().any(|it| it.group() == group);
+        if find_api_service(registered, group).is_none() {
+            let needs_it = |hpa: &mut HpaInfo| hpa.metrics.iter().any(|it| it.api_group() == group);
             let needing: Vec<_> = hpas.extract_if(.., needs_it).collect();
-            findings.extend((!needing.is_empty()).then(|| unserved(install, group, &needing)));
+            findings.extend(
+                (!needing.is_empty()).then(|| missing_api_finding(install, group, &needing)),
+            );
         }
     }
-    let examined = stream::iter(&hpas).map(|hpa| hpa.examine(probe, install));
-    findings.extend(examined.buffered(HPAS_AT_ONCE).try_concat().await?);
+    let examined = stream::iter(&hpas).map(|hpa| hpa.diagnose(reader, install));
+    findings.extend(examined.buffered(MAX_CONCURRENT_HPAS).try_concat().await?);
     Ok(findings)
 }
 
-/// Of the group's newest beta version, which is what the HPA asks for.
-fn provider<'a>(registered: &'a [Registration], group: &str) -> Option<&'a Registration> {
+/// Picks the group's newest beta version, which is what the HPA controller requests.
+fn find_api_service<'a>(
+    registered: &'a [ApiServiceInfo],
+    group: &str,
+) -> Option<&'a ApiServiceInfo> {
     let of_group = registered.iter().filter(|it| it.group == group);
     of_group.max_by_key(|it| &it.version)
 }
 
-fn unserved(install: &Install, group: &str, hpas: &[Hpa]) -> Finding {
+fn missing_api_finding(install: &InstallInfo, group: &str, hpas: &[HpaInfo]) -> Finding {
     let cause = format!(
         "Nothing serves {group}, which is needed by {}.",
-        count(hpas.len(), "HPA")
+        pluralize(hpas.len(), "HPA")
     );
-    let finding = |id| Finding::fault(id, &cause).objects(hpas.iter().map(Hpa::title));
+    let finding =
+        |id| Finding::fault(id, &cause).with_objects(hpas.iter().map(HpaInfo::namespaced_name));
     let add = |finding: Finding, api| {
         let advice = "give it to Plimsoll; add any other install flags";
-        finding.fix(advice, providers::take_over(install, api))
+        finding.with_fix(advice, providers::take_over_command(install, api))
     };
     match group {
-        METRICS_GROUP => {
-            add(finding("metrics-api-missing"), Api::Metrics).echo_of(&[registration::NAME])
-        }
-        CUSTOM_GROUP => add(finding("custom-api-missing"), Api::Custom),
-        _ => finding("external-api-missing").fix(
+        METRICS_GROUP => add(finding("metrics-api-missing"), AggregatedApi::Metrics)
+            .caused_by(&[registration::NAME]),
+        CUSTOM_GROUP => add(finding("custom-api-missing"), AggregatedApi::Custom),
+        _ => finding("external-api-missing").with_fix(
             "install a provider of it, such as KEDA, or remove these HPAs' External metrics",
-            install.kubectl.run("get hpa -A"),
+            install.kubectl.command("get hpa -A"),
         ),
     }
 }
 
-impl Hpa {
-    fn of(object: HorizontalPodAutoscaler) -> Option<Self> {
+impl HpaInfo {
+    fn from_object(object: HorizontalPodAutoscaler) -> Option<Self> {
         let (namespace, name) = (object.namespace()?, object.name_any());
         let spec = object.spec?;
         Some(Self {
             namespace,
             name,
             target: spec.scale_target_ref,
-            metrics: (spec.metrics.into_iter().flatten().filter_map(Metric::of)).collect(),
+            metrics: (spec
+                .metrics
+                .into_iter()
+                .flatten()
+                .filter_map(HpaMetric::from_spec))
+            .collect(),
             conditions: (object.status.and_then(|it| it.conditions)).unwrap_or_default(),
         })
     }
 
-    fn title(&self) -> String {
+    fn namespaced_name(&self) -> String {
         format!("{}/{}", self.namespace, self.name)
     }
 
-    fn command(&self, install: &Install, words: &'static str) -> Command {
-        (install.kubectl.run_in(&self.namespace, words)).arg(&self.name)
+    fn kubectl_command(&self, install: &InstallInfo, words: &'static str) -> ShellCommand {
+        (install.kubectl.command_in(&self.namespace, words)).arg(&self.name)
     }
 
-    async fn examine(&self, probe: &Probe, install: &Install) -> Fact<Vec<Finding>> {
+    async fn diagnose(
+        &self,
+        reader: &ClusterReader,
+        install: &InstallInfo,
+    ) -> CheckResult<Vec<Finding>> {
         let namespace = &self.namespace;
-        let queries = Queries { probe, namespace };
-        let scale = match queries.scale(&self.target).await? {
+        let queries = HpaQueries { reader, namespace };
+        let scale = match queries.get_scale(&self.target).await? {
             Ok(scale) => scale,
             Err(reason) => {
                 let finding =
                     Finding::fault("hpa-target-missing", "An HPA's target cannot be found.")
-                        .objects([self.title()])
-                        .evidence(Some(reason))
-                        .fix(
+                        .with_objects([self.namespaced_name()])
+                        .with_evidence(Some(reason))
+                        .with_fix(
                             "correct its scaleTargetRef",
-                            self.command(install, "edit hpa"),
+                            self.kubectl_command(install, "edit hpa"),
                         );
                 return Ok(vec![finding]);
             }
@@ -137,98 +150,111 @@ impl Hpa {
         }
         let mut findings = Vec::new();
         if let Some(pods) = scale.status.and_then(|it| it.selector) {
-            let examine = |metric| self.examine_metric(&queries, install, metric, &pods);
+            let examine = |metric| self.check_metric(&queries, install, metric, &pods);
             let found = try_join_all(self.metrics.iter().map(examine)).await?;
             findings.extend(found.into_iter().flatten());
         }
         if findings.is_empty() {
-            findings.extend(self.judge_conditions(install));
+            findings.extend(self.check_conditions(install));
         }
-        let titled = |finding: Finding| finding.objects([self.title()]);
+        let titled = |finding: Finding| finding.with_objects([self.namespaced_name()]);
         Ok(findings.into_iter().map(titled).collect())
     }
 
-    async fn examine_metric(
+    async fn check_metric(
         &self,
-        queries: &Queries<'_>,
-        install: &Install,
-        metric: &Metric,
+        queries: &HpaQueries<'_>,
+        install: &InstallInfo,
+        metric: &HpaMetric,
         pods: &str,
-    ) -> Fact<Option<Finding>> {
-        if let Metric::Resource(usage) = metric {
-            let selected = queries.probe.list(&self.namespace, pods).await?;
-            if let Some(mistake) = usage.mistake_in(&selected) {
-                return Ok(Some(self.explain(install, &usage.resource, mistake)));
+    ) -> CheckResult<Option<Finding>> {
+        if let HpaMetric::Resource(usage) = metric {
+            let selected = queries.reader.list(&self.namespace, pods).await?;
+            if let Some(problem) = usage.find_pod_problem(&selected) {
+                return Ok(Some(self.pod_problem_finding(
+                    install,
+                    &usage.resource,
+                    problem,
+                )));
             }
         }
-        let Some(provider) = provider(install.registrations()?, metric.group()) else {
+        let Some(provider) = find_api_service(install.api_services()?, metric.api_group()) else {
             return Ok(None);
         };
-        let Some(reason) = queries.failure(metric, &provider.version, pods).await? else {
+        let Some(reason) = queries
+            .find_metric_error(metric, &provider.version, pods)
+            .await?
+        else {
             return Ok(None);
         };
         let cause = format!("An HPA's metric {} has no value.", metric.name());
         let finding = Finding::fault("hpa-metric-no-value", cause);
-        let edit = self.command(install, "edit hpa");
-        let scaler = no_value::Scaler {
+        let edit = self.kubectl_command(install, "edit hpa");
+        let scaler = no_value::AffectedScaler {
             namespace: &self.namespace,
-            pods: metric.is_of_target_pods().then_some(pods),
-            edit: edit.clone(),
+            pod_selector: metric.is_per_pod().then_some(pods),
+            edit_command: edit.clone(),
         };
         Ok(Some(match metric {
-            Metric::Resource(_) => {
-                no_value::explain(finding, install, scaler, &reason).echo_of(USAGE)
-            }
-            Metric::External(_) => (finding.evidence(Some(reason)))
-                .fix(
+            HpaMetric::Resource(_) => no_value::add_fixes(finding, install, scaler, &reason)
+                .caused_by(POD_USAGE_DEPENDS_ON),
+            HpaMetric::External(_) => (finding.with_evidence(Some(reason)))
+                .with_fix(
                     "if its provider is at fault, repair that",
                     install
                         .kubectl
-                        .run("describe apiservice")
+                        .command("describe apiservice")
                         .arg(&provider.name),
                 )
-                .fix("correct the metric", edit),
+                .with_fix("correct the metric", edit),
             _ if install.serves(provider) => {
-                no_value::explain(finding, install, scaler, &reason).echo_of(NEEDS)
+                no_value::add_fixes(finding, install, scaler, &reason).caused_by(DEPENDS_ON)
             }
-            _ => no_value::explain(finding, install, scaler, &reason),
+            _ => no_value::add_fixes(finding, install, scaler, &reason),
         }))
     }
 
-    fn explain(&self, install: &Install, resource: &str, mistake: PodMistake) -> Finding {
-        let edit = self.command(install, "edit hpa");
-        match mistake {
-            PodMistake::NoContainer(words) => {
+    fn pod_problem_finding(
+        &self,
+        install: &InstallInfo,
+        resource: &str,
+        problem: PodSpecProblem,
+    ) -> Finding {
+        let edit = self.kubectl_command(install, "edit hpa");
+        match problem {
+            PodSpecProblem::NoContainer(words) => {
                 let cause = "An HPA's metric names a container that its pods lack.";
                 let finding = Finding::fault("hpa-container-missing", cause);
-                finding.evidence(Some(words)).fix("correct the name", edit)
+                finding
+                    .with_evidence(Some(words))
+                    .with_fix("correct the name", edit)
             }
-            PodMistake::NoRequest(words) => {
+            PodSpecProblem::NoRequest(words) => {
                 let cause =
                     format!("An HPA has no utilization of {resource}: a request is missing.");
                 let target = format!("{}/{}", self.target.kind.to_lowercase(), self.target.name);
                 Finding::fault("hpa-request-missing", cause)
-                    .evidence(Some(words))
-                    .fix(
+                    .with_evidence(Some(words))
+                    .with_fix(
                         "give that container a request; an injected sidecar gets it from its injector",
-                        (install.kubectl.run_in(&self.namespace, "edit --")).arg(target),
+                        (install.kubectl.command_in(&self.namespace, "edit --")).arg(target),
                     )
-                    .fix("use a ContainerResource metric or an AverageValue target", edit)
+                    .with_fix("use a ContainerResource metric or an AverageValue target", edit)
             }
         }
     }
 
-    /// For what only the HPA controller sees, such as two HPAs for the same pods.
-    fn judge_conditions(&self, install: &Install) -> Option<Finding> {
+    /// Catches what only the HPA controller can see, such as two HPAs that select the same pods.
+    fn check_conditions(&self, install: &InstallInfo) -> Option<Finding> {
         let failure = self.conditions.iter().find(|it| {
             matches!(&*it.type_, "AbleToScale" | "ScalingActive")
                 && it.status == "False"
                 && it.reason.as_deref() != Some("ScalingDisabled")
         })?;
         let finding = Finding::fault("hpa-not-scaling", "An HPA reports that it cannot scale.");
-        Some(finding.evidence(failure.message.as_ref()).fix(
+        Some(finding.with_evidence(failure.message.as_ref()).with_fix(
             "correct what it names; an HPA takes 15 s to notice a repair",
-            self.command(install, "describe hpa"),
+            self.kubectl_command(install, "describe hpa"),
         ))
     }
 }

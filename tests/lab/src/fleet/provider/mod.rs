@@ -26,7 +26,7 @@ pub use self::{
     group::{Boot, Group},
     spec::GroupSpec,
 };
-use super::{Commons, Fleet};
+use super::{Fleet, FleetShared};
 use crate::Lab;
 
 const RETRY: Duration = Duration::from_millis(250);
@@ -41,7 +41,7 @@ pub struct Provider {
 /// What the groups have in common.
 struct Cloud {
     api: ClusterApi,
-    commons: Arc<Commons>,
+    commons: Arc<FleetShared>,
     has_work: Notify,
 }
 

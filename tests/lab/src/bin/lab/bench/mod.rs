@@ -1,7 +1,7 @@
 //! Measures any server that takes metrics-server's flags, on a fleet at a real kubelet's pace.
 
-mod census;
 mod demand;
+mod expected_usage;
 mod latency;
 mod overload;
 mod run;
@@ -16,7 +16,7 @@ use clap::Parser;
 use plimsoll_lab::{Cpu, Lab, Refresh, Server, StandIn};
 use tokio::{task::spawn_blocking, time::sleep};
 
-use self::{census::Census, demand::Demanded, run::Run};
+use self::{demand::Demanded, expected_usage::ExpectedUsage, run::Run};
 
 const RESOLUTION: Duration = Duration::from_secs(15);
 /// A whole number of scrape periods, so that a server that works in rounds is measured fairly.
@@ -52,7 +52,7 @@ struct Bench {
     lab: Lab,
     stand_in: Option<StandIn>,
     pods: usize,
-    census: Census,
+    census: ExpectedUsage,
     demanded: Option<Demanded>,
 }
 
@@ -84,7 +84,7 @@ pub async fn run(args: Args) -> Result<()> {
         None => None,
     };
     running.extend(demanded.iter().flat_map(|it| it.pods.clone()));
-    let census = Census::take(&fleet, &running)?;
+    let census = ExpectedUsage::from_fleet(&fleet, &running)?;
     // Until its second sample a container's counter is zero, as it is not in a settled cluster.
     sleep(Refresh::KUBELET.longest()).await;
     report(

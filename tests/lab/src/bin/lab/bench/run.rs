@@ -7,8 +7,8 @@ use plimsoll_lab::{Lab, Server, StandIn};
 use tokio::time::sleep;
 
 use super::{
-    Bench, GO_ACCEPT, HPA_USER, RESOLUTION, census::Kind, cpu_at_rest, latency::Latency, overload,
-    report, tenants, workload,
+    Bench, GO_ACCEPT, HPA_USER, RESOLUTION, cpu_at_rest, expected_usage::Kind, latency::Latency,
+    overload, report, tenants, workload,
 };
 use crate::{
     RESOURCE_METRICS,

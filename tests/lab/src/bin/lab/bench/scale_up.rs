@@ -55,7 +55,7 @@ pub async fn run(args: Args) -> Result<()> {
     lab.token("default", "default").await?;
     let fleet = lab.fleet().nodes(args.nodes).refresh(Refresh::KUBELET);
     let fleet = fleet.start().await?;
-    create(&lab, residents(&args)).await?;
+    create(&lab, running_pods(&args)).await?;
     let provider = fleet.provider(&lab, ClusterApiVersion::V1Beta2).await?;
     let add = async |name, cores, gibibytes| {
         let group = GroupSpec::new(name, cores, gibibytes).max(5000);
@@ -107,7 +107,7 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 /// They leave one core free on each node.
-fn residents(args: &Args) -> impl Iterator<Item = Value> {
+fn running_pods(args: &Args) -> impl Iterator<Item = Value> {
     let each = usize::from(args.pods_per_node);
     (0..usize::from(args.nodes) * each).map(move |n| {
         let mut pod = pod(&format!("resident-{n}"), 15_000 / each, 64);

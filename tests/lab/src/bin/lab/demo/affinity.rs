@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{PATIENCE, eventually, objects};
 use serde_json::json;
 
-use super::Stage;
+use super::DemoContext;
 
-pub async fn play(stage: &Stage<'_>) -> Result<()> {
-    let Stage { lab, fleet } = stage;
+pub async fn play(stage: &DemoContext<'_>) -> Result<()> {
+    let DemoContext { lab, fleet } = stage;
     let [old, new] = [0, 1].map(|at| fleet.node(at).name());
     println!(
         "\nA pod needs disk=ssd, and asks to be held to that while it runs. The label moves..."

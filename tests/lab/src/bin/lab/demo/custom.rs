@@ -6,15 +6,15 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Demand, PATIENCE, PodPage, PodServer, eventually, objects};
 use serde_json::json;
 
-use super::Stage;
+use super::DemoContext;
 
 const APP: &str = "checkout";
 const REQUESTS_PER_SECOND: f64 = 180.0;
 const TARGET_PER_POD: u32 = 50;
 
 /// Returns the pods' servers, which must outlive the scene.
-pub async fn play(stage: &Stage<'_>) -> Result<Vec<PodServer>> {
-    let Stage { lab, fleet } = stage;
+pub async fn play(stage: &DemoContext<'_>) -> Result<Vec<PodServer>> {
+    let DemoContext { lab, fleet } = stage;
     let mut template = objects::template(APP);
     template["metadata"]["annotations"] =
         json!({"prometheus.io/scrape": "true", "prometheus.io/port": fleet.port().to_string()});
@@ -52,7 +52,7 @@ pub async fn play(stage: &Stage<'_>) -> Result<Vec<PodServer>> {
 
 /// Waits for this many pods, and gives each its share of the requests.
 async fn share_requests(
-    stage: &Stage<'_>,
+    stage: &DemoContext<'_>,
     replicas: u8,
     servers: &mut HashMap<String, PodServer>,
 ) -> Result<()> {

@@ -6,10 +6,10 @@ use anyhow::{Context, Result, ensure};
 use plimsoll_lab::{Cloud, Notice, PATIENCE, PodSpec, Usage, eventually, objects};
 use serde_json::json;
 
-use super::Stage;
+use super::DemoContext;
 
-pub async fn play(stage: &Stage<'_>, binary: &Path) -> Result<()> {
-    let Stage { lab, fleet } = stage;
+pub async fn play(stage: &DemoContext<'_>, binary: &Path) -> Result<()> {
+    let DemoContext { lab, fleet } = stage;
     println!(
         "\nA one-replica Deployment asks for surge. Its node gets an agent, and a mock of AWS's metadata service..."
     );

@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 /// What the scenes share.
-struct Stage<'a> {
+struct DemoContext<'a> {
     lab: &'a Lab,
     fleet: &'a Fleet,
 }
@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> Result<()> {
         ])
         .await?;
 
-    let stage = Stage {
+    let stage = DemoContext {
         lab: &lab,
         fleet: &fleet,
     };
@@ -86,7 +86,7 @@ pub async fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-impl Stage<'_> {
+impl DemoContext<'_> {
     /// Shows a kubectl command and its output.
     async fn show(&self, args: &str) -> Result<()> {
         let output = self.lab.kubectl(args.split_whitespace()).await?;

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Boot, Group, GroupSpec, PATIENCE, Provider, eventually, objects};
 use serde_json::json;
 
-use super::Stage;
+use super::DemoContext;
 
 /// Seconds, in place of the default ten minutes.
 pub const FLAGS: [&str; 4] = [
@@ -17,8 +17,8 @@ pub const FLAGS: [&str; 4] = [
 ];
 const APP: &str = "render";
 
-pub async fn play(stage: &Stage<'_>, provider: &Provider) -> Result<()> {
-    let Stage { lab, fleet, .. } = stage;
+pub async fn play(stage: &DemoContext<'_>, provider: &Provider) -> Result<()> {
+    let DemoContext { lab, fleet, .. } = stage;
     let group = GroupSpec::new(APP, 4, 16).taint(APP);
     let group = provider.add(group, Boot::Prompt).await?;
     println!(

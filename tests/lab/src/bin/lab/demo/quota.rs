@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{PATIENCE, eventually};
 use serde_json::json;
 
-use super::Stage;
+use super::DemoContext;
 
-pub async fn play(stage: &Stage<'_>) -> Result<()> {
+pub async fn play(stage: &DemoContext<'_>) -> Result<()> {
     println!("\nOne namespace may have an eighth of the cluster. The shop claims 30Gi, then 20Gi.");
     let lab = stage.lab;
     lab.apply(&json!({
@@ -34,7 +34,7 @@ pub async fn play(stage: &Stage<'_>) -> Result<()> {
 }
 
 /// Shows a command once its output has `text` in it.
-async fn show_once(stage: &Stage<'_>, args: &str, text: &str) -> Result<()> {
+async fn show_once(stage: &DemoContext<'_>, args: &str, text: &str) -> Result<()> {
     eventually(args, PATIENCE, async || {
         let output = stage.lab.kubectl(args.split_whitespace()).await?;
         ensure!(output.contains(text), "{output}");

@@ -6,12 +6,12 @@ use anyhow::{Result, ensure};
 use plimsoll_lab::{Cpu, PATIENCE, eventually, objects};
 use serde_json::json;
 
-use super::Stage;
+use super::DemoContext;
 
 const APPS: [&str; 2] = ["with-hpa", "with-autoscaler"];
 
-pub async fn play(stage: &Stage<'_>) -> Result<()> {
-    let Stage { lab, fleet } = stage;
+pub async fn play(stage: &DemoContext<'_>) -> Result<()> {
+    let DemoContext { lab, fleet } = stage;
     println!(
         "\nTwo Deployments request 100m a pod, with a target of 50 %. Waiting for their first values..."
     );

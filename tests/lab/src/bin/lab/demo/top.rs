@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 use plimsoll_lab::{PATIENCE, PodSpec, Usage, eventually};
 
-use super::Stage;
+use super::DemoContext;
 
-pub async fn play(stage: &Stage<'_>) -> Result<()> {
+pub async fn play(stage: &DemoContext<'_>) -> Result<()> {
     let pods = stage.fleet.run(shop()).await?;
     let expected = [("nodes", stage.fleet.nodes().len()), ("pods", pods.len())];
     eventually("every node and pod is served", PATIENCE, async || {

@@ -1,22 +1,22 @@
 //! Two replicas under steady queries and churn, through one fault after another.
 
-mod campaign;
+mod churn;
 mod credentials;
+mod faults;
 mod observer;
-mod population;
 mod tenants;
 
 use std::{num::NonZero, path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
-use plimsoll_lab::{Dice, Footprint, Lab, Server};
+use plimsoll_lab::{Footprint, Lab, SeededRng, Server};
 use tokio::time::Instant;
 
 use self::{
-    campaign::{Campaign, Trouble},
+    churn::ChurningFleet,
     credentials::Keys,
+    faults::{FaultInjector, InjectedFault},
     observer::Observer,
-    population::Population,
     tenants::Tenants,
 };
 use crate::product::{self, Profile};
@@ -70,8 +70,8 @@ pub async fn run(args: Args) -> Result<()> {
     let size = if args.short { SHORT } else { FULL };
     eprintln!("Starting a control plane, a fleet and two replicas...");
     let lab = Lab::start().await?;
-    let population = Population::start(&lab, size).await?;
-    let tenants = Tenants::move_in(&lab, &population).await?;
+    let population = ChurningFleet::start(&lab, size).await?;
+    let tenants = Tenants::create(&lab, &population).await?;
     let keys = Keys::issue(&lab).await?;
     let replica = || {
         (lab.server(&binary).resolution(size.resolution))
@@ -83,8 +83,8 @@ pub async fn run(args: Args) -> Result<()> {
     let replicas = [replica().await?, replica().await?];
     let observe = |replica| Observer::new(&lab, replica, &population, size);
     let observers = replicas.each_ref().map(observe);
-    let mut campaign = Campaign {
-        dice: Dice::new(args.seed),
+    let mut campaign = FaultInjector {
+        dice: SeededRng::new(args.seed),
         calm_since: Instant::now(),
         observers: &observers,
         population: &population,
@@ -96,8 +96,8 @@ pub async fn run(args: Args) -> Result<()> {
     };
 
     let outcome = tokio::select! {
-        outcome = conduct(&mut campaign, &args) => outcome,
-        Err(error) = population.churn(Dice::new(!args.seed)) => Err(error.context("churn")),
+        outcome = run_rounds(&mut campaign, &args) => outcome,
+        Err(error) = population.churn(SeededRng::new(!args.seed)) => Err(error.context("churn")),
         Err(error) = observers[0].watch() => Err(error.context("the first replica")),
         Err(error) = observers[1].watch() => Err(error.context("the second replica")),
     };
@@ -107,7 +107,7 @@ pub async fn run(args: Args) -> Result<()> {
     outcome
 }
 
-async fn conduct(campaign: &mut Campaign<'_>, args: &Args) -> Result<()> {
+async fn run_rounds(campaign: &mut FaultInjector<'_>, args: &Args) -> Result<()> {
     let (start, size) = (Instant::now(), campaign.size);
     let end = start + Duration::from_mins(args.minutes.get().into());
     campaign.recover().await?;
@@ -116,20 +116,20 @@ async fn conduct(campaign: &mut Campaign<'_>, args: &Args) -> Result<()> {
 
     let (mut settled, mut slowest) = (None, Duration::ZERO);
     while settled.is_none() || !args.short && Instant::now() < end {
-        let mut round = Trouble::ROUND.to_vec();
+        let mut round = InjectedFault::ROUND.to_vec();
         if args.short {
             // Expiring the watches restarts it too.
-            round.retain(|it| !matches!(it, Trouble::ApiServerDown));
+            round.retain(|it| !matches!(it, InjectedFault::ApiServerDown));
         } else {
             round.sort_by_cached_key(|_| campaign.dice.below(u64::MAX));
         }
-        campaign.sicken_kubelets().await?;
+        campaign.break_kubelets().await?;
         for trouble in round {
             if settled.is_some() && Instant::now() >= end {
                 break;
             }
             let at = start.elapsed().as_secs();
-            let recovery = campaign.endure(trouble).await?;
+            let recovery = campaign.inject_and_recover(trouble).await?;
             let memory = footprint(campaign)?;
             println!(
                 "{at:>5}s  {:21}{:>8.1}s{:>12.1}s{:>11}{:>11}",
@@ -143,7 +143,7 @@ async fn conduct(campaign: &mut Campaign<'_>, args: &Args) -> Result<()> {
         }
         settled = settled.or(Some(footprint(campaign)?.resident));
     }
-    campaign.tenants.ensure_the_stray_left().await?;
+    campaign.tenants.await_mismatched_pod_evicted().await?;
 
     let (settled, last) = (settled.unwrap_or_default(), footprint(campaign)?.resident);
     let values: u64 = campaign.observers.iter().map(Observer::checked).sum();
@@ -167,7 +167,7 @@ async fn conduct(campaign: &mut Campaign<'_>, args: &Args) -> Result<()> {
 }
 
 /// Of the replica that is never killed.
-fn footprint(campaign: &Campaign) -> Result<Footprint> {
+fn footprint(campaign: &FaultInjector) -> Result<Footprint> {
     campaign.replicas[0].footprint()
 }
 

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     Size,
-    population::{Life, NAMESPACE, Population},
+    churn::{ChurningFleet, NAMESPACE, ObjectLifetime},
 };
 use crate::RESOURCE_METRICS;
 
@@ -29,15 +29,15 @@ const ROUNDING: SignedDuration = SignedDuration::from_secs(1);
 
 pub struct Observer<'a> {
     client: Https,
-    population: &'a Population,
+    population: &'a ChurningFleet,
     size: Size,
     /// The last answer, by the name of a node or pod.
-    served: Mutex<HashMap<String, Sighting>>,
+    served: Mutex<HashMap<String, ObservedSample>>,
     checked: AtomicU64,
 }
 
 #[derive(Clone, Copy)]
-struct Sighting {
+struct ObservedSample {
     /// By a true clock.
     sampled: Timestamp,
     /// When an answer first had this sample. The replica saw it earlier still, so an age from
@@ -46,7 +46,7 @@ struct Sighting {
 }
 
 impl<'a> Observer<'a> {
-    pub fn new(lab: &Lab, replica: &Server, population: &'a Population, size: Size) -> Self {
+    pub fn new(lab: &Lab, replica: &Server, population: &'a ChurningFleet, size: Size) -> Self {
         Self {
             client: replica.https().identity(&lab.pki().admin),
             population,
@@ -63,7 +63,7 @@ impl<'a> Observer<'a> {
             if let Ok(Ok(lists)) = timeout(QUERY_TIMEOUT, self.query()).await {
                 let items = lists.iter().filter_map(|it| it["items"].as_array());
                 let sightings = items.flatten().map(|item| {
-                    self.judge(item, asked)
+                    self.verify_item(item, asked)
                         .with_context(|| format!("it served {item}"))
                 });
                 let sightings = sightings.collect::<Result<_>>()?;
@@ -83,8 +83,8 @@ impl<'a> Observer<'a> {
 
     /// Of what has not changed since `settled`, all that is there and on a sound node has a sample
     /// from after `sampled`, and nothing that has gone is served.
-    pub fn ensure_whole(&self, settled: Timestamp, sampled: Timestamp) -> Result<()> {
-        let (served, sick) = (self.served.lock(), self.population.sick());
+    pub fn ensure_all_served(&self, settled: Timestamp, sampled: Timestamp) -> Result<()> {
+        let (served, sick) = (self.served.lock(), self.population.broken_nodes());
         for (name, life) in self.population.settled_before(settled) {
             let sighting = served.get(&name);
             if life.until.is_some() {
@@ -107,14 +107,14 @@ impl<'a> Observer<'a> {
         Ok([list("nodes").await?, list(&pods).await?])
     }
 
-    fn judge(&self, item: &Value, asked: Instant) -> Result<(String, Sighting)> {
+    fn verify_item(&self, item: &Value, asked: Instant) -> Result<(String, ObservedSample)> {
         let name = item["metadata"]["name"].as_str().context("no name")?;
         let usage = item.get("usage").unwrap_or(&item["containers"][0]["usage"]);
         let usage = Usage::from_json(usage)?;
         let sampled = unskew(item["timestamp"].as_str().context("no time")?.parse()?);
 
-        let lives = self.population.lives_of(name);
-        let explains = |life: &Life| {
+        let lives = self.population.lifetimes_of(name);
+        let explains = |life: &ObjectLifetime| {
             // A node's kubelet answers also while the Node is away.
             let was_there = life.node == name
                 || life.from - ROUNDING <= sampled && life.until.is_none_or(|it| sampled <= it);
@@ -131,7 +131,7 @@ impl<'a> Observer<'a> {
             "a stale value: {age:?}"
         );
         self.checked.fetch_add(1, Relaxed);
-        Ok((name.to_owned(), Sighting { sampled, since }))
+        Ok((name.to_owned(), ObservedSample { sampled, since }))
     }
 }
 

@@ -16,7 +16,7 @@ use kube::{
 use plimsoll_lab::{Lab, Node, PATIENCE, Pod, PodSpec, Usage, eventually, objects};
 use serde_json::{Value, json};
 
-use super::population::Population;
+use super::churn::ChurningFleet;
 
 const NAMESPACE: &str = "tenant";
 const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/tenant/deployments";
@@ -40,16 +40,16 @@ pub struct Tenants {
 }
 
 impl Tenants {
-    pub async fn move_in(lab: &Lab, population: &Population) -> Result<Self> {
+    pub async fn create(lab: &Lab, population: &ChurningFleet) -> Result<Self> {
         lab.grant_autoscalers().await?;
         lab.grant_quotas().await?;
         lab.grant_affinity().await?;
-        let nodes = population.residents().to_vec();
+        let nodes = population.permanent_nodes().to_vec();
         let mut steady = Vec::new();
         for node in &nodes {
             steady.push(node.run(steady_pod(node.name(), STEADY)).await?);
         }
-        for node in [population.visitor(), &nodes[0]] {
+        for node in [population.transient_node(), &nodes[0]] {
             let name = format!("placed-{}", node.name());
             node.run(annotated_pod(&name, "linux")).await?;
         }
@@ -116,7 +116,7 @@ impl Tenants {
         Ok(())
     }
 
-    pub async fn ensure_the_stray_left(&self) -> Result<()> {
+    pub async fn await_mismatched_pod_evicted(&self) -> Result<()> {
         eventually("the stray pod is evicted", PATIENCE, async || {
             ensure!(self.is_evicted("stray").await?);
             Ok(())
@@ -126,7 +126,7 @@ impl Tenants {
 
     /// Changes the cluster so that an old picture of it calls for a grant and a scale-down, and
     /// the true one for neither. Returns a new pod, which has taken the others' load.
-    pub async fn outdate_the_picture(&self) -> Result<Pod> {
+    pub async fn make_caches_stale(&self) -> Result<Pod> {
         self.cordon(true).await?;
         (self.claim(EXCESS, self.nodes.len() * CORES_PER_NODE * 3 / 4)).await?;
         let all = Usage::new(60 * self.steady.len() as u64, 16);

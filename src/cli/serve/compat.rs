@@ -1,0 +1,199 @@
+//! Flags that are accepted for compatibility with the tools that Plimsoll replaces.
+
+use std::ffi::OsString;
+
+use clap::{
+    Arg, ArgMatches, Args, Command, Error, FromArgMatches, error::ErrorKind, parser::ValueSource,
+};
+
+use crate::cli::go_flags::BoolFlag;
+
+/// These have no effect here, and ignoring them is safe.
+const IGNORED_BOOL_FLAGS: &[&str] = &[
+    "add-dir-header",
+    "alsologtostderr",
+    "contention-profiling",
+    "enable-priority-and-fairness",
+    "log-json-split-stream",
+    "log-text-split-stream",
+    "logtostderr",
+    "one-output",
+    "permit-address-sharing",
+    "permit-port-sharing",
+    "profiling",
+    "shutdown-send-retry-after",
+    "skip-headers",
+    "skip-log-headers",
+];
+
+const IGNORED_VALUE_FLAGS: &[&str] = &[
+    "advertise-address",
+    "debug-socket-path",
+    "external-hostname",
+    "feature-gates",
+    "goaway-chance",
+    "livez-grace-period",
+    "log-backtrace-at",
+    "log-dir",
+    "log-file",
+    "log-file-max-size",
+    "log-flush-frequency",
+    "log-json-info-buffer-size",
+    "log-text-info-buffer-size",
+    "max-mutating-requests-inflight",
+    "max-sync-failures",
+    "min-request-timeout",
+    "mode",
+    "request-timeout",
+    "shutdown-watch-termination-grace-period",
+    "stderrthreshold",
+    "storage-initialization-timeout",
+    "vmodule",
+];
+
+/// Accepted, since OpenShift passes them to whatever serves resource metrics, but with a warning:
+/// someone who passes them expects an audit log.
+const AUDIT_VALUE_FLAGS: &[&str] = &[
+    "audit-log-batch-buffer-size",
+    "audit-log-batch-max-size",
+    "audit-log-batch-max-wait",
+    "audit-log-batch-throttle-burst",
+    "audit-log-batch-throttle-qps",
+    "audit-log-format",
+    "audit-log-maxage",
+    "audit-log-maxbackup",
+    "audit-log-maxsize",
+    "audit-log-mode",
+    "audit-log-path",
+    "audit-log-truncate-max-batch-size",
+    "audit-log-truncate-max-event-size",
+    "audit-log-version",
+    "audit-policy-file",
+    "audit-webhook-batch-buffer-size",
+    "audit-webhook-batch-initial-backoff",
+    "audit-webhook-batch-max-size",
+    "audit-webhook-batch-max-wait",
+    "audit-webhook-batch-throttle-burst",
+    "audit-webhook-batch-throttle-qps",
+    "audit-webhook-config-file",
+    "audit-webhook-initial-backoff",
+    "audit-webhook-mode",
+    "audit-webhook-truncate-max-batch-size",
+    "audit-webhook-truncate-max-event-size",
+    "audit-webhook-version",
+];
+
+const AUDIT_BOOL_FLAGS: &[&str] = &[
+    "audit-log-batch-throttle-enable",
+    "audit-log-compress",
+    "audit-log-truncate-enabled",
+    "audit-webhook-batch-throttle-enable",
+    "audit-webhook-truncate-enabled",
+];
+
+/// Ignoring these would be unsafe. Flags in none of these lists are refused as unknown.
+const REFUSED_FLAGS: &[(&str, &str)] = &[(
+    "tls-sni-cert-key",
+    "give one certificate with all the names to --tls-cert-file",
+)];
+
+/// Go programs treat flags with these suffixes as unset when empty, and charts often pass them so.
+const UNSET_WHEN_EMPTY: &[&str] = &[
+    "-annotation",
+    "-authority",
+    "-certificate",
+    "-file",
+    "-key",
+    "-kubeconfig",
+    "-log-path",
+    "-min-version",
+    "-suites",
+    "-taint",
+    "-dir",
+];
+
+/// Drops an empty flag that means unset, and adds a second dash to flags such as `-logtostderr`.
+pub fn normalize_go_flag(argument: OsString) -> Option<OsString> {
+    let Some(flag) = argument.to_str().filter(|it| it.starts_with('-')) else {
+        return Some(argument);
+    };
+    let (name, value) = flag
+        .split_once('=')
+        .map_or((flag, None), |(name, value)| (name, Some(value)));
+    if value == Some("") && UNSET_WHEN_EMPTY.iter().any(|ending| name.ends_with(ending)) {
+        return None;
+    }
+    let dashed = name[1..].replace('_', "-");
+    if IGNORED_BOOL_FLAGS
+        .iter()
+        .chain(IGNORED_VALUE_FLAGS)
+        .any(|known| *known == dashed)
+    {
+        return Some(format!("--{dashed}{}", &flag[name.len()..]).into());
+    }
+    Some(argument)
+}
+
+pub struct CompatFlags {
+    /// Those of the audit flags that were given.
+    audit: Vec<String>,
+}
+
+impl CompatFlags {
+    pub fn audit_warning(&self) -> Option<String> {
+        (!self.audit.is_empty()).then(|| {
+            format!(
+                "ignoring {}: Plimsoll writes no audit log and calls no audit webhook. The API \
+                 server audits each request that it passes on; direct requests are not audited",
+                self.audit.join(", ")
+            )
+        })
+    }
+}
+
+impl Args for CompatFlags {
+    fn augment_args(command: Command) -> Command {
+        let hidden = |name: &'static str| Arg::new(name).long(name).hide(true);
+        command
+            .args(
+                IGNORED_BOOL_FLAGS
+                    .iter()
+                    .chain(AUDIT_BOOL_FLAGS)
+                    .map(|name| hidden(name).switch(false)),
+            )
+            .args(IGNORED_VALUE_FLAGS.iter().map(|name| hidden(name)))
+            .args(
+                (REFUSED_FLAGS.iter().map(|(name, _)| name))
+                    .chain(AUDIT_VALUE_FLAGS)
+                    .map(|name| hidden(name).allow_hyphen_values(true)),
+            )
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for CompatFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {
+        if let Some((name, why)) = REFUSED_FLAGS
+            .iter()
+            .find(|(name, _)| matches.contains_id(name))
+        {
+            let message = format!("--{name} is not supported: {why}");
+            return Err(Error::raw(ErrorKind::UnknownArgument, message));
+        }
+        let is_given = |name: &&&str| matches.value_source(name) == Some(ValueSource::CommandLine);
+        let given = AUDIT_VALUE_FLAGS
+            .iter()
+            .chain(AUDIT_BOOL_FLAGS)
+            .filter(is_given);
+        let audit = given.map(|name| format!("--{name}")).collect();
+        Ok(Self { audit })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,162 @@
+//! The fields of the API's Pod that say where it may run, in JSON and in protobuf.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::apis::meta::v1 as meta};
+use prost::Message;
+use serde::Deserialize;
+
+use super::present::PresenceOnly;
+
+/// Preferred rules only score nodes, and are not read.
+#[derive(Clone, Deserialize, Message)]
+#[serde(default)]
+pub struct Affinity {
+    #[serde(rename = "nodeAffinity")]
+    #[prost(message, required, tag = "1")]
+    pub to_nodes: NodeAffinity,
+    #[serde(rename = "podAffinity")]
+    #[prost(message, required, tag = "2")]
+    pub to_pods: PodAffinity,
+    #[serde(rename = "podAntiAffinity")]
+    #[prost(message, required, tag = "3")]
+    pub against_pods: PodAntiAffinity,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default)]
+pub struct NodeAffinity {
+    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+    #[prost(message, optional, tag = "1")]
+    pub required: Option<NodeSelector>,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default)]
+pub struct PodAffinity {
+    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+    #[prost(message, repeated, tag = "1")]
+    pub required: Vec<PresenceOnly>,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default)]
+pub struct PodAntiAffinity {
+    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+    #[prost(message, repeated, tag = "1")]
+    pub required: Vec<PodAffinityTerm>,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeSelector {
+    #[serde(deserialize_with = "null_is_empty")]
+    #[prost(message, repeated, tag = "1")]
+    pub node_selector_terms: Vec<NodeSelectorTerm>,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeSelectorTerm {
+    #[prost(message, repeated, tag = "1")]
+    pub match_expressions: Vec<SelectorRequirement>,
+    #[prost(message, repeated, tag = "2")]
+    pub match_fields: Vec<SelectorRequirement>,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodAffinityTerm {
+    #[prost(message, optional, tag = "1")]
+    pub label_selector: Option<LabelSelector>,
+    #[prost(string, repeated, tag = "2")]
+    pub namespaces: Vec<String>,
+    #[prost(string, tag = "3")]
+    pub topology_key: String,
+    #[prost(message, optional, tag = "4")]
+    pub namespace_selector: Option<LabelSelector>,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LabelSelector {
+    #[prost(btree_map = "string, string", tag = "1")]
+    match_labels: BTreeMap<String, String>,
+    #[prost(message, repeated, tag = "2")]
+    match_expressions: Vec<SelectorRequirement>,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default)]
+pub struct SelectorRequirement {
+    #[prost(string, tag = "1")]
+    key: String,
+    #[prost(string, tag = "2")]
+    operator: String,
+    #[prost(string, repeated, tag = "3")]
+    values: Vec<String>,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default)]
+pub struct Toleration {
+    #[prost(string, tag = "1")]
+    pub key: String,
+    #[prost(string, tag = "2")]
+    pub operator: String,
+    #[prost(string, tag = "3")]
+    pub value: String,
+    #[prost(string, tag = "4")]
+    pub effect: String,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TopologySpreadConstraint {
+    #[prost(string, tag = "3")]
+    pub when_unsatisfiable: String,
+}
+
+/// Go writes a list that is required, and nil, as `null`.
+fn null_is_empty<'de, D: serde::Deserializer<'de>>(
+    list: D,
+) -> Result<Vec<NodeSelectorTerm>, D::Error> {
+    Option::deserialize(list).map(Option::unwrap_or_default)
+}
+
+impl From<&SelectorRequirement> for core::NodeSelectorRequirement {
+    fn from(wire: &SelectorRequirement) -> Self {
+        let SelectorRequirement {
+            key,
+            operator,
+            values,
+        } = wire.clone();
+        Self {
+            key,
+            operator,
+            values: Some(values),
+        }
+    }
+}
+
+impl From<&LabelSelector> for meta::LabelSelector {
+    fn from(wire: &LabelSelector) -> Self {
+        let LabelSelector {
+            match_labels,
+            match_expressions,
+        } = wire.clone();
+        let convert = |SelectorRequirement {
+                           key,
+                           operator,
+                           values,
+                       }| meta::LabelSelectorRequirement {
+            key,
+            operator,
+            values: Some(values),
+        };
+        Self {
+            match_labels: Some(match_labels),
+            match_expressions: Some(match_expressions.into_iter().map(convert).collect()),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Finds the object to explain.
+
+use anyhow::{Result, bail};
+use kube::{Client, api::ObjectMeta};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    cluster::{with_request_timeout, without_managed_fields},
+    model::SanitizedText,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ScalerRef {
+    /// `None` matches either kind.
+    pub kind: Option<ScalerKind>,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum ScalerKind {
+    Autoscaler,
+    HorizontalPodAutoscaler,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ScalerObject {
+    #[serde(deserialize_with = "without_managed_fields")]
+    pub metadata: ObjectMeta,
+    pub spec: Value,
+    pub status: Value,
+}
+
+impl ScalerRef {
+    /// A user who may read only one of the kinds gets that one.
+    pub async fn fetch(
+        &self,
+        client: &Client,
+        namespace: &str,
+    ) -> Result<(ScalerKind, ScalerObject)> {
+        let (autoscaler, hpa) = tokio::join!(
+            self.fetch_kind(client, namespace, ScalerKind::Autoscaler),
+            self.fetch_kind(client, namespace, ScalerKind::HorizontalPodAutoscaler),
+        );
+        let name = &self.name;
+        match (autoscaler, hpa) {
+            (Ok(Some(_)), Ok(Some(_))) => {
+                bail!(
+                    "an Autoscaler and an HPA have that name; say autoscaler/{name} or hpa/{name}"
+                )
+            }
+            (Ok(Some(found)), _) | (_, Ok(Some(found))) => Ok(found),
+            (Err(error), _) | (_, Err(error)) => {
+                bail!("cannot read {name}: {}", SanitizedText::new(error))
+            }
+            (Ok(None), Ok(None)) => {
+                let kind = self
+                    .kind
+                    .map_or("Autoscaler or HPA".into(), |it| format!("{it:?}"));
+                bail!("there is no {kind} {name} in the namespace {namespace}")
+            }
+        }
+    }
+
+    /// Also `None` for a kind that was not asked for, or whose CRD is absent.
+    async fn fetch_kind(
+        &self,
+        client: &Client,
+        namespace: &str,
+        kind: ScalerKind,
+    ) -> Result<Option<(ScalerKind, ScalerObject)>> {
+        if self.kind.is_some_and(|wanted| wanted != kind) {
+            return Ok(None);
+        }
+        let (api, resource) = match kind {
+            ScalerKind::Autoscaler => ("plimsoll.dev/v1", "autoscalers"),
+            ScalerKind::HorizontalPodAutoscaler => ("autoscaling/v2", "horizontalpodautoscalers"),
+        };
+        let url = format!(
+            "/apis/{api}/namespaces/{namespace}/{resource}/{}",
+            self.name
+        );
+        let request = http::Request::get(url).body(Vec::new())?;
+        let reply = async {
+            match client.request(request).await {
+                Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+                reply => reply.map(|object| Some((kind, object))),
+            }
+        };
+        Ok(with_request_timeout(reply).await?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_object_is_read_whatever_its_managed_fields_hold() {
+        let mut object = json!({"metadata": {"generation": 2}});
+        plimsoll_lab::objects::nest_managed_fields(&mut object);
+        let object: ScalerObject = serde_json::from_str(&object.to_string()).unwrap();
+        assert_eq!(object.metadata.generation, Some(2));
+    }
+}

@@ -1,0 +1,240 @@
+//! cluster-autoscaler's annotations on a node group.
+
+use std::{collections::BTreeMap, fmt::Display, str::FromStr, time::Duration};
+
+use super::Fraction;
+use crate::model::{
+    GoDuration, Name, Quantity, Resources, Taint, scaling::Replicas, trim_quotes,
+    value::syntax::is_label_key,
+};
+
+const SIZE_PREFIX: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-";
+const OPTION_PREFIX: &str = "cluster.x-k8s.io/autoscaling-options-";
+const CAPACITY_PREFIX: &str = "capacity.cluster-autoscaler.kubernetes.io/";
+/// This is several times the size of any node's labels.
+const MAX_VALUE_BYTES: usize = 16 * 1024;
+
+/// A group's size limits and scaling options, and the declared properties of its nodes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeGroupOptions {
+    pub min: Replicas,
+    pub max: Replicas,
+    pub threshold: Option<Fraction>,
+    pub gpu_threshold: Option<Fraction>,
+    pub unneeded_time: Option<Duration>,
+    pub provision_time: Option<Duration>,
+    /// An amount that is not declared is zero.
+    pub capacity: Resources,
+    pub gpu_resource: Option<Name>,
+    pub labels: Vec<(Name, Name)>,
+    pub taints: Vec<Taint>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the annotation {annotation} is wrong: {problem}")]
+pub struct InvalidAnnotation {
+    annotation: String,
+    problem: String,
+}
+
+impl NodeGroupOptions {
+    /// `None` for a group whose maximum is absent or zero.
+    pub fn from_annotations(
+        annotations: &BTreeMap<String, String>,
+    ) -> Result<Option<Self>, InvalidAnnotation> {
+        let reader = |prefix| AnnotationReader {
+            annotations,
+            prefix,
+        };
+        let (size, option, declared) = (
+            reader(SIZE_PREFIX),
+            reader(OPTION_PREFIX),
+            reader(CAPACITY_PREFIX),
+        );
+        let Some(max) = size.read("max-size", parse_count)?.filter(|max| *max > 0) else {
+            return Ok(None);
+        };
+        let min = size.read("min-size", |text| {
+            (Some(parse_count(text)?).filter(|min| *min <= max)).ok_or("it is above the maximum")
+        })?;
+        let duration = |key| Ok(option.read(key, GoDuration::from_str)?.map(|it| it.0));
+        let gpu = declared.read("gpu-type", parse_label_key)?;
+        Ok(Some(Self {
+            min: min.unwrap_or(0),
+            max,
+            threshold: option.read("scaledownutilizationthreshold", str::parse)?,
+            gpu_threshold: option.read("scaledowngpuutilizationthreshold", str::parse)?,
+            unneeded_time: duration("scaledownunneededtime")?,
+            provision_time: duration("maxnodeprovisiontime")?.filter(|it| !it.is_zero()),
+            capacity: declared.read_capacity(gpu.as_deref())?,
+            gpu_resource: gpu,
+            labels: (declared.read("labels", |it| parse_list(it, parse_label))?)
+                .unwrap_or_default(),
+            taints: (declared.read("taints", |it| parse_list(it, parse_taint))?)
+                .unwrap_or_default(),
+        }))
+    }
+}
+
+struct AnnotationReader<'a> {
+    annotations: &'a BTreeMap<String, String>,
+    prefix: &'static str,
+}
+
+impl AnnotationReader<'_> {
+    /// A blank value counts as unset.
+    fn read<T, E: Display>(
+        &self,
+        key: &str,
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> Result<Option<T>, InvalidAnnotation> {
+        let annotation = format!("{}{key}", self.prefix);
+        let text = self
+            .annotations
+            .get(&annotation)
+            .map_or("", |it| trim_quotes(it));
+        let parsed = match text.len() {
+            0 => Ok(None),
+            1..=MAX_VALUE_BYTES => parse(text).map(Some).map_err(|it| it.to_string()),
+            _ => Err(format!("it is longer than {MAX_VALUE_BYTES} bytes")),
+        };
+        parsed.map_err(|problem| InvalidAnnotation {
+            annotation,
+            problem,
+        })
+    }
+
+    fn read_capacity(&self, gpu: Option<&str>) -> Result<Resources, InvalidAnnotation> {
+        let amount = |text: &str| match text.parse::<Quantity>() {
+            Ok(amount) if amount < Quantity::default() => Err("it is negative".to_owned()),
+            parsed => parsed.map_err(|error| error.to_string()),
+        };
+        let plain = [
+            ("cpu", "cpu"),
+            ("memory", "memory"),
+            ("ephemeral-disk", "ephemeral-storage"),
+            ("maxPods", "pods"),
+        ];
+        let mut capacity = Resources::default();
+        for (key, resource) in plain.into_iter().chain(gpu.map(|it| ("gpu-count", it))) {
+            capacity.set(resource, self.read(key, amount)?.unwrap_or_default());
+        }
+        Ok(capacity)
+    }
+}
+
+fn parse_count(text: &str) -> Result<Replicas, &'static str> {
+    let count = text.parse::<i32>().ok().and_then(|it| it.try_into().ok());
+    count.ok_or("expected a whole number, 0 or more")
+}
+
+fn parse_label_key(text: &str) -> Result<Name, String> {
+    let key = Some(text.trim()).filter(|it| is_label_key(it));
+    key.map(Name::from)
+        .ok_or_else(|| format!("{text:?} is not a valid key"))
+}
+
+fn parse_list<T>(text: &str, item: fn(&str) -> Result<T, String>) -> Result<Vec<T>, String> {
+    let items = text.split([',', '\n']).map(trim_quotes);
+    items.filter(|it| !it.is_empty()).map(item).collect()
+}
+
+fn parse_label(text: &str) -> Result<(Name, Name), String> {
+    let pair = text.split_once('=');
+    let (name, value) = pair.ok_or_else(|| format!("{text:?} is not KEY=VALUE"))?;
+    Ok((parse_label_key(name)?, trim_quotes(value).into()))
+}
+
+fn parse_taint(text: &str) -> Result<Taint, String> {
+    let parts = text.rsplit_once(':');
+    let (pair, effect) = parts.ok_or_else(|| format!("{text:?} is not KEY=VALUE:EFFECT"))?;
+    let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+    Ok(Taint {
+        key: parse_label_key(name)?,
+        value: trim_quotes(value).into(),
+        effect: (effect.parse()).map_err(|error| format!("in {text:?}, {error}"))?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Milli;
+
+    fn read(
+        annotations: &[(&str, &str, &str)],
+    ) -> Result<Option<NodeGroupOptions>, InvalidAnnotation> {
+        let all = [(SIZE_PREFIX, "max-size", "5")].iter().chain(annotations);
+        let whole =
+            |(prefix, key, value): &(_, _, &str)| (format!("{prefix}{key}"), (*value).into());
+        NodeGroupOptions::from_annotations(&all.map(whole).collect())
+    }
+
+    #[test]
+    fn annotations_are_read_as_people_type_them() {
+        let options = |[min, share, time, cpu, labels, taints]: [&str; 6]| {
+            let options = read(&[
+                (SIZE_PREFIX, "min-size", min),
+                (OPTION_PREFIX, "scaledownutilizationthreshold", share),
+                (OPTION_PREFIX, "scaledownunneededtime", time),
+                (CAPACITY_PREFIX, "cpu", cpu),
+                (CAPACITY_PREFIX, "gpu-type", "a.io/gpu"),
+                (CAPACITY_PREFIX, "gpu-count", "2"),
+                (CAPACITY_PREFIX, "labels", labels),
+                (CAPACITY_PREFIX, "taints", taints),
+            ]);
+            options.unwrap().unwrap()
+        };
+        let clean = options([
+            "1",
+            "0.3",
+            "90s",
+            "4",
+            "a=b,c=",
+            "k=v:NoSchedule,j:NoExecute",
+        ]);
+        let typed = options([
+            "\"1\"\r\n",
+            " 30 % ",
+            "1M30S",
+            "'4000m'",
+            "a = b,\r\nc=\"\",",
+            " k=v: noschedule\r\nj:NoExecute\r\n",
+        ]);
+        assert_eq!(clean, typed);
+        assert_eq!((clean.min, clean.max), (1, 5));
+        assert_eq!(clean.threshold.unwrap().to_string(), "30 %");
+        assert_eq!(clean.capacity.cpu, Milli(4000));
+        assert_eq!(clean.capacity.scalar("a.io/gpu"), Milli(2000));
+        assert_eq!(clean.taints[0].to_string(), "k=v:NoSchedule");
+    }
+
+    #[test]
+    fn a_maximum_of_zero_opts_out_whatever_else_is_said() {
+        let annotations = [
+            (SIZE_PREFIX, "max-size", "0"),
+            (CAPACITY_PREFIX, "cpu", "many"),
+        ];
+        assert_eq!(read(&annotations), Ok(None));
+    }
+
+    #[test]
+    fn an_error_names_its_annotation() {
+        let long = "a=b,".repeat(MAX_VALUE_BYTES);
+        for wrong @ (prefix, key, _) in [
+            (SIZE_PREFIX, "max-size", "-1"),
+            (SIZE_PREFIX, "max-size", "4294967295"),
+            (SIZE_PREFIX, "min-size", "6"),
+            (OPTION_PREFIX, "scaledownutilizationthreshold", "50"),
+            (OPTION_PREFIX, "maxnodeprovisiontime", "15"),
+            (CAPACITY_PREFIX, "memory", "16GB"),
+            (CAPACITY_PREFIX, "cpu", "-4"),
+            (CAPACITY_PREFIX, "labels", "gpu"),
+            (CAPACITY_PREFIX, "labels", &long),
+            (CAPACITY_PREFIX, "taints", "gpu=true"),
+        ] {
+            let error = read(&[wrong]).unwrap_err();
+            assert_eq!(error.annotation, format!("{prefix}{key}"));
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The timers and back-offs that are kept from one plan to the next.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{
+    plan::{NodeAction, ScaleUpBlocker, ScaleUpFailure},
+    template::SampleNode,
+};
+use crate::model::{Node, Uid, scaling::Replicas};
+
+const INITIAL_BACK_OFF: Duration = Duration::from_mins(5);
+const MAX_BACK_OFF: Duration = Duration::from_mins(30);
+pub const BACK_OFF_RESET_AFTER: Duration = Duration::from_hours(3);
+/// A write can fail for a moment, and nothing is lost by trying again.
+const BACK_OFF_AFTER_WRITE: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub struct NodeScalingHistory {
+    pub(super) groups: HashMap<Uid, GroupHistory>,
+    pub(super) boots: HashMap<Uid, BootOutcome>,
+    /// Has an entry for each pending pod that a new node might not help.
+    pub(super) scale_up_attempts: HashMap<Uid, PodScaleUpAttempts>,
+    /// For each pending pod, since when it has seemed to fit on an existing node.
+    pub(super) fits_since: HashMap<Uid, Instant>,
+    pub(super) unneeded: HashMap<Uid, UnneededSince>,
+    pub(super) removals: BTreeMap<Uid, NodeRemoval>,
+    pub(super) last_scale_up: Option<Instant>,
+    pub(super) last_scale_down_failure: Option<Instant>,
+}
+
+#[derive(Default)]
+pub(super) struct GroupHistory {
+    pub provision_timer: Option<ProvisionTimer>,
+    pub sample: Option<SampleNode>,
+    back_off: Option<BackOff>,
+    failed_write: Option<BackOff>,
+}
+
+/// Since when a group has had fewer nodes than `size`, with no new node turning Ready.
+#[derive(Clone, Copy)]
+pub(super) struct ProvisionTimer {
+    pub size: Replicas,
+    pub since: Instant,
+}
+
+struct BackOff {
+    since: Instant,
+    length: Duration,
+    failure: ScaleUpFailure,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct PodScaleUpAttempts {
+    pub since: Instant,
+    /// How many scale-ups the pod has caused since then.
+    pub count: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BootOutcome {
+    Pending,
+    ReadyAt(Instant),
+    Failed,
+}
+
+/// Since when a node has been under the utilization threshold.
+#[derive(Clone, Copy)]
+pub(super) struct UnneededSince {
+    pub by_requests: Instant,
+    pub by_requests_and_usage: Option<Instant>,
+    pub last_failed_simulation: Option<Instant>,
+}
+
+pub(super) struct NodeRemoval {
+    pub node: Arc<Node>,
+    pub began: Instant,
+    pub last_evictions: Option<Instant>,
+}
+
+impl NodeScalingHistory {
+    /// The action was carried out, or has failed with `error`.
+    pub fn record_action(&mut self, action: &NodeAction, error: Option<&str>, now: Instant) {
+        match (action, error) {
+            (NodeAction::ScaleUp { pods, .. }, None) => {
+                self.last_scale_up = Some(now);
+                for pod in pods {
+                    if let Some(attempt) = self.scale_up_attempts.get_mut(&pod.uid) {
+                        attempt.count += 1;
+                    }
+                }
+            }
+            (NodeAction::ScaleUp { group, .. }, Some(error)) => {
+                let group = self.groups.entry(group.uid.clone()).or_default();
+                group.failed_write = Some(BackOff {
+                    since: now,
+                    length: BACK_OFF_AFTER_WRITE,
+                    failure: ScaleUpFailure::Write(error.into()),
+                });
+            }
+            (NodeAction::BeginRemoval { node, .. }, None) => {
+                let removal = NodeRemoval {
+                    node: node.clone(),
+                    began: now,
+                    last_evictions: None,
+                };
+                self.removals.insert(node.uid.clone(), removal);
+            }
+            // A failed write may still have been applied. The next plan checks, and cleans up.
+            (NodeAction::ScaleDown { nodes, .. }, _) => {
+                for (node, _) in nodes {
+                    self.end_removal(node);
+                }
+            }
+            _ => {}
+        }
+        if error.is_some() && !matches!(action, NodeAction::ScaleUp { .. }) {
+            self.last_scale_down_failure = Some(now);
+        }
+    }
+
+    /// Keeps a pause from counting as time for which a node was unneeded: nobody saw it meanwhile.
+    pub fn discount_pause(&mut self, pause: Duration) {
+        for idle in self.unneeded.values_mut() {
+            idle.by_requests += pause;
+            idle.by_requests_and_usage = idle.by_requests_and_usage.map(|it| it + pause);
+        }
+    }
+
+    pub fn end_removal(&mut self, node: &Node) {
+        self.removals.remove(&node.uid);
+        self.unneeded.remove(&node.uid);
+    }
+
+    pub fn nodes_being_removed(&self) -> Vec<Arc<Node>> {
+        self.removals.values().map(|it| it.node.clone()).collect()
+    }
+}
+
+impl GroupHistory {
+    /// The failures of one scale-up count once. Returns whether this one started a back-off.
+    pub fn record_failure(&mut self, failure: ScaleUpFailure, now: Instant) -> bool {
+        let length = match &self.back_off {
+            Some(last) if last.is_active(now) => return false,
+            Some(last) if now < last.since + BACK_OFF_RESET_AFTER => last.length * 2,
+            _ => INITIAL_BACK_OFF,
+        };
+        self.back_off = Some(BackOff {
+            since: now,
+            length: length.min(MAX_BACK_OFF),
+            failure,
+        });
+        true
+    }
+
+    pub fn active_back_off(&self, now: Instant) -> Option<ScaleUpBlocker> {
+        let mut both = self.back_off.iter().chain(&self.failed_write);
+        let holding = both.find(|it| it.is_active(now))?;
+        Some(ScaleUpBlocker::BackedOff(
+            holding.failure.clone(),
+            holding.length,
+        ))
+    }
+}
+
+impl BackOff {
+    fn is_active(&self, now: Instant) -> bool {
+        now < self.since + self.length
+    }
+}

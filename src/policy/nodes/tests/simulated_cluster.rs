@@ -1,0 +1,338 @@
+//! An in-memory cluster, on which plans are carried out.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use serde_json::{Value, json};
+
+use crate::{
+    cluster::from_json,
+    model::{
+        Bytes, Labels, Milli, Node, Pod, ReadyCondition, Resources, SchedulingStatus, Taint,
+        TaintEffect, WallTime,
+        node_group::{
+            DeleteRequester, Machine, MachineSet, NodeGroup, NodeGroupOptions, TO_BE_DELETED_TAINT,
+        },
+    },
+    policy::{
+        drain,
+        nodes::{
+            BlockedScaling, NodeAction, NodeScalingConfig, NodeScalingHistory, NodeScalingInput,
+            NodeUsage, NodeWithPods, plan_node_scaling,
+        },
+    },
+};
+
+pub const MINUTE: Duration = Duration::from_mins(1);
+pub const NOTHING: [&str; 0] = [];
+
+pub struct SimulatedCluster {
+    pub input: NodeScalingInput,
+    pub config: NodeScalingConfig,
+    pub history: NodeScalingHistory,
+    /// What the last plan reported as blocked, with a line for each.
+    pub blocked: String,
+    serial: u32,
+}
+
+pub fn size(cores: u32, gibibytes: u32) -> Resources {
+    let (cpu, memory) = (cores.to_string(), format!("{gibibytes}Gi"));
+    Resources::from_list([("cpu", &*cpu), ("memory", &memory), ("pods", "110")])
+}
+
+/// A replica of `web` with this request. `edit` changes its JSON.
+pub fn pod_with(millicores: u32, edit: impl FnOnce(&mut Value)) -> Pod {
+    let owner = json!({"apiVersion": "v1", "kind": "ReplicaSet", "name": "web", "uid": "", "controller": true});
+    let requests = json!({"cpu": format!("{millicores}m")});
+    let mut pod = json!({
+        "metadata": {"namespace": "shop", "labels": {"app": "web"}, "ownerReferences": [owner]},
+        "spec": {"containers": [{"resources": {"requests": requests}}]},
+    });
+    edit(&mut pod);
+    from_json(pod)
+}
+
+pub fn pod(millicores: u32) -> Pod {
+    pod_with(millicores, |_| ())
+}
+
+pub fn with_volume(pod: &mut Value) {
+    pod["spec"]["volumes"] = json!([{"name": "data", "persistentVolumeClaim": {}}]);
+}
+
+pub fn taint(key: &str) -> Taint {
+    Taint {
+        key: key.into(),
+        value: "".into(),
+        effect: TaintEffect::NoSchedule,
+    }
+}
+
+impl SimulatedCluster {
+    /// With the flags' defaults, and empty groups of these names and cores, at 4 GiB a core.
+    pub fn new(groups: &[(&str, u32)]) -> Self {
+        let group = |&(name, cores): &(&str, u32)| NodeGroup {
+            namespace: "".into(),
+            name: name.into(),
+            uid: name.into(),
+            resource_version: None,
+            labels: Labels::default(),
+            cluster: "".into(),
+            replicas: 0,
+            is_paused: false,
+            options: Ok(Some(NodeGroupOptions {
+                max: 100,
+                capacity: size(cores, cores * 4),
+                labels: vec![("group".into(), name.into())],
+                ..NodeGroupOptions::default()
+            })),
+            node_labels: Vec::new(),
+            node_taints: Vec::new(),
+            infrastructure: None,
+        };
+        let set = |&(name, _): &(&str, u32)| MachineSet {
+            namespace: "".into(),
+            name: name.into(),
+            group: Some(name.into()),
+            revision: 2,
+            is_in_use: true,
+        };
+        let half = "0.5".parse().unwrap();
+        Self {
+            input: NodeScalingInput {
+                time: WallTime::from_millis(1_800_000_000_000).unwrap(),
+                now: Instant::now(),
+                groups: groups.iter().map(group).map(Arc::new).collect(),
+                machine_sets: groups.iter().map(set).map(Arc::new).collect(),
+                machines: Vec::new(),
+                machine_templates: HashMap::new(),
+                node_infos: Vec::new(),
+                unscheduled_pods: Vec::new(),
+                daemon_sets: Vec::new(),
+                budgets: Vec::new(),
+            },
+            config: NodeScalingConfig {
+                threshold: half,
+                gpu_threshold: half,
+                unneeded_time: MINUTE * 10,
+                provision_time: MINUTE * 15,
+                scale_down_enabled: true,
+                delay_after_add: MINUTE * 10,
+                delay_after_failure: MINUTE * 3,
+                delay_after_taint: Duration::from_secs(5),
+                eviction_timeout: MINUTE * 2,
+                max_drain_parallelism: 1,
+                skip_system_pods: true,
+                skip_local_storage: true,
+                drain: drain::DrainConfig {
+                    lead_time: MINUTE * 60,
+                    max_concurrent: 1,
+                    system_grace: Duration::ZERO,
+                    excluded: Vec::new(),
+                    own_namespace: "".into(),
+                },
+            },
+            history: NodeScalingHistory::default(),
+            blocked: String::new(),
+            serial: 0,
+        }
+    }
+
+    /// A group `a` whose 4-core nodes `a-0`, `a-1` and so on each run pods with these requests.
+    pub fn running(nodes: &[&[u32]]) -> Self {
+        let mut cluster = Self::new(&[("a", 4)]);
+        cluster.group("a").replicas = nodes.len().try_into().unwrap();
+        cluster.create_machines();
+        cluster.advance(MINUTE * 2);
+        cluster.boot();
+        for (index, requests) in nodes.iter().enumerate() {
+            for millicores in *requests {
+                cluster.add_running(&format!("a-{index}"), pod(*millicores));
+            }
+        }
+        cluster.advance(MINUTE * 60);
+        cluster
+    }
+
+    pub fn group(&mut self, name: &str) -> &mut NodeGroup {
+        let mut groups = self.input.groups.iter_mut();
+        Arc::make_mut(groups.find(|it| &*it.name == name).unwrap())
+    }
+
+    pub fn options(&mut self, group: &str) -> &mut NodeGroupOptions {
+        self.group(group)
+            .options
+            .as_mut()
+            .unwrap()
+            .as_mut()
+            .unwrap()
+    }
+
+    pub fn machine(&mut self, name: &str) -> &mut Machine {
+        let mut machines = self.input.machines.iter_mut();
+        Arc::make_mut(machines.find(|it| &*it.name == name).unwrap())
+    }
+
+    pub fn node_info(&mut self, name: &str) -> &mut NodeWithPods {
+        let mut node_infos = self.input.node_infos.iter_mut();
+        node_infos.find(|it| &*it.node.name == name).unwrap()
+    }
+
+    pub fn node(&mut self, name: &str) -> &mut Node {
+        Arc::make_mut(&mut self.node_info(name).node)
+    }
+
+    pub fn advance(&mut self, time: Duration) {
+        self.input.now += time;
+        self.input.time = self.input.time + time;
+    }
+
+    pub fn add_unschedulable(&mut self, count: usize, pod: &Pod) {
+        for _ in 0..count {
+            let mut pod = self.named(pod.clone());
+            pod.scheduling = SchedulingStatus::Unschedulable;
+            self.input.unscheduled_pods.push(pod.into());
+        }
+    }
+
+    pub fn add_running(&mut self, node: &str, pod: Pod) {
+        let mut pod = self.named(pod);
+        pod.node = Some(node.into());
+        self.node_info(node).pods.push(pod.into());
+    }
+
+    fn named(&mut self, pod: Pod) -> Pod {
+        self.serial += 1;
+        let name = format!("pod-{}", self.serial);
+        Pod {
+            name: name.as_str().into(),
+            uid: name.as_str().into(),
+            created: self.input.time,
+            ..pod
+        }
+    }
+
+    pub fn create_machines(&mut self) {
+        let input = &mut self.input;
+        for group in &input.groups {
+            let is_own = |it: &&Arc<Machine>| it.owner_set.as_ref() == Some(&group.name);
+            for index in input.machines.iter().filter(is_own).count()..group.replicas as usize {
+                let name = format!("{}-{index}", group.name);
+                input.machines.push(Arc::new(Machine {
+                    name: name.as_str().into(),
+                    uid: name.as_str().into(),
+                    owner_set: Some(group.name.clone()),
+                    created: input.time,
+                    ..Machine::default()
+                }));
+            }
+        }
+    }
+
+    /// Gives every Machine an idle node, as its group declares it.
+    pub fn boot(&mut self) {
+        self.create_machines();
+        for mut machine in self.input.machines.clone() {
+            let (name, group) = (machine.name.clone(), machine.owner_set.clone().unwrap());
+            if Arc::make_mut(&mut machine).node.is_some() {
+                continue;
+            }
+            self.machine(&name).node = Some(name.clone());
+            let options = self.options(&group).clone();
+            let node = Node {
+                uid: (*name).into(),
+                labels: [("group", &*group), ("kubernetes.io/hostname", &name)]
+                    .into_iter()
+                    .collect(),
+                name,
+                allocatable: options.capacity,
+                taints: options.taints.into(),
+                readiness: Some(ReadyCondition {
+                    is_ready: Some(true),
+                    since: self.input.time,
+                }),
+                ..Node::default()
+            };
+            self.input.node_infos.push(NodeWithPods {
+                node: node.into(),
+                pods: Vec::new(),
+                usage: Some(NodeUsage {
+                    cpu: Milli(100),
+                    memory: Bytes(1 << 20),
+                }),
+            });
+        }
+    }
+
+    /// Plans now, and again once nodes have had the time to be unneeded.
+    pub fn after_idling(&mut self) -> Vec<String> {
+        assert_eq!(self.step(), NOTHING);
+        self.step_after(self.config.unneeded_time)
+    }
+
+    pub fn step_after(&mut self, time: Duration) -> Vec<String> {
+        self.advance(time);
+        self.step()
+    }
+
+    /// Makes a plan, carries out all but its evictions, and returns its actions.
+    pub fn step(&mut self) -> Vec<String> {
+        let plan = plan_node_scaling(&self.input, &self.config, &mut self.history);
+        let line = |blocked: &BlockedScaling| match blocked {
+            BlockedScaling::Pod(pod, reason) => format!("{}: {reason}\n", pod.name),
+            BlockedScaling::Node(node, blocker) => format!("{}: {blocker}\n", node.name),
+            BlockedScaling::Group(group, blocker) => format!("{}: {blocker}\n", group.name),
+        };
+        self.blocked = plan.blocked.iter().map(line).collect();
+        plan.actions.iter().map(|it| self.perform(it)).collect()
+    }
+
+    fn perform(&mut self, action: &NodeAction) -> String {
+        self.history.record_action(action, None, self.input.now);
+        match action {
+            NodeAction::ScaleUp { group, by, .. } => {
+                self.group(&group.name).replicas += by;
+                format!("grow {} by {by}", group.name)
+            }
+            NodeAction::BeginRemoval { node, .. } => {
+                self.node(&node.name).taints = [taint(TO_BE_DELETED_TAINT)].into();
+                format!("retire {}", node.name)
+            }
+            NodeAction::Evict { node, pods } => format!("evict {} from {}", pods.len(), node.name),
+            NodeAction::ScaleDown {
+                group,
+                to,
+                machines,
+                ..
+            } => {
+                self.group(&group.name).replicas = *to;
+                let mut names: Vec<_> = machines.iter().map(|it| &*it.name).collect();
+                names.sort_unstable();
+                for name in &names {
+                    self.machine(name).delete_requester = Some(DeleteRequester::Plimsoll);
+                }
+                format!("shrink {} to {to} without {}", group.name, names.join(" "))
+            }
+            NodeAction::AbortRemoval {
+                node,
+                marked,
+                reason,
+            } => {
+                if let Some((_, machine)) = marked {
+                    self.machine(&machine.name).delete_requester = None;
+                }
+                let name = &node.as_ref().unwrap().name;
+                self.node(name).taints = [].into();
+                format!("restore {name}: {reason}")
+            }
+        }
+    }
+
+    #[track_caller]
+    pub fn assert_blocked_by(&self, words: &str) {
+        assert!(self.blocked.contains(words), "{}", self.blocked);
+    }
+}

@@ -1,0 +1,225 @@
+//! What earlier evaluations of one autoscaler leave for the next.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{MetricSample, ScalingInput};
+use crate::model::{
+    Pod, Uid,
+    scaling::{Replicas, ScalingSpec},
+};
+
+/// The HPA's period. Guards that stand in for its slowness last this long.
+pub const HPA_PERIOD: Duration = Duration::from_secs(15);
+/// The longest period that a policy can have.
+const MAX_POLICY_PERIOD: Duration = Duration::from_hours(1);
+/// Samples over less time than this are noisy enough to need a second opinion.
+const NOISY_WINDOW: Duration = Duration::from_secs(5);
+/// A rate's window can seem to overlap the sample before it by this much.
+const CLOCK_SLACK: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+pub struct ScalingHistory {
+    proposals: CountTimeline,
+    ready_counts: CountTimeline,
+    /// This autoscaler's own writes, with how many replicas each added.
+    changes: VecDeque<(Instant, i64)>,
+    pub(super) inherited_scale_event: Option<Instant>,
+    /// When the count last changed, whoever changed it.
+    last_change: Option<Instant>,
+    last_count: Option<Replicas>,
+    /// How long each pod had been Ready when it was first seen so, and when that was.
+    first_ready: HashMap<Uid, (Instant, Duration)>,
+    /// For each metric, its recent proposals, by when their newest sample was taken.
+    metric_proposals: HashMap<usize, VecDeque<(Instant, Replicas)>>,
+}
+
+/// Values over time. Of a run of equal ones, only the end is kept.
+#[derive(Default)]
+struct CountTimeline(VecDeque<(Instant, Replicas)>);
+
+impl CountTimeline {
+    fn push(&mut self, now: Instant, value: Replicas, keep: Duration) {
+        self.0.pop_back_if(|(_, last)| *last == value);
+        self.0.push_back((now, value));
+        while self
+            .0
+            .pop_front_if(|(at, _)| now.duration_since(*at) > keep)
+            .is_some()
+        {}
+    }
+
+    /// The newest first.
+    fn within_window(
+        &self,
+        now: Instant,
+        window: Duration,
+    ) -> impl Iterator<Item = (Instant, Replicas)> {
+        self.0
+            .iter()
+            .rev()
+            .copied()
+            .take_while(move |(at, _)| now.duration_since(*at) < window)
+    }
+}
+
+impl ScalingHistory {
+    /// Notes a write of this autoscaler's.
+    pub fn record_scale(&mut self, now: Instant, from: Replicas, to: Replicas) {
+        self.changes
+            .retain(|(at, _)| now.duration_since(*at) < MAX_POLICY_PERIOD);
+        self.changes
+            .push_back((now, i64::from(to) - i64::from(from)));
+        (self.last_change, self.last_count) = (Some(now), Some(to));
+    }
+
+    /// Notes a write by an earlier leader, of which only the time is known.
+    pub fn inherit_scale_event(&mut self, at: Instant) {
+        self.inherited_scale_event = Some(at);
+    }
+
+    /// Keeps a pause from counting toward the stabilization windows: nobody saw the load meanwhile.
+    pub fn extend_windows(&mut self, pause: Duration) {
+        self.proposals.0.iter_mut().for_each(|(at, _)| *at += pause);
+    }
+
+    /// Forgets all but the writes, which still count toward the policies.
+    pub fn restart_windows(&mut self) {
+        *self = Self {
+            changes: std::mem::take(&mut self.changes),
+            inherited_scale_event: self.inherited_scale_event,
+            ..Self::default()
+        };
+    }
+
+    /// For when the metrics have been edited, and are no longer where they were in the list.
+    pub fn clear_metric_proposals(&mut self) {
+        self.metric_proposals.clear();
+    }
+
+    pub(super) fn record_input(&mut self, spec: &ScalingSpec, input: &ScalingInput) {
+        let ScalingInput {
+            now,
+            wall,
+            replicas,
+            ..
+        } = *input;
+        if let Some(((at, _), until)) = self.proposals.0.back_mut().zip(input.unchanged_until) {
+            *at = until.max(*at);
+        }
+        let keep = spec
+            .behavior
+            .up
+            .stabilization_window
+            .max(spec.behavior.down.stabilization_window)
+            .max(HPA_PERIOD);
+        self.proposals
+            .0
+            .retain(|(at, _)| now.duration_since(*at) <= keep);
+        match self.last_count.replace(replicas) {
+            // As if the present count had just been proposed, so that a restart shrinks nothing early.
+            None => self.record_proposal(now, replicas),
+            Some(before) if before != replicas => self.last_change = Some(now),
+            Some(_) => {}
+        }
+        self.ready_counts
+            .push(now, input.ready_pod_count(), Duration::from_mins(2));
+        let first_ready = |pod: &Arc<Pod>| {
+            let known = self.first_ready.get(&pod.uid).copied();
+            Some((
+                pod.uid.clone(),
+                known.or_else(|| Some((now, wall.since(pod.ready_since()?))))?,
+            ))
+        };
+        self.first_ready = input.pods.iter().filter_map(first_ready).collect();
+    }
+
+    pub(super) fn record_proposal(&mut self, now: Instant, replicas: Replicas) {
+        self.proposals.push(now, replicas, Duration::MAX);
+    }
+
+    pub(super) fn proposals_within(
+        &self,
+        now: Instant,
+        window: Duration,
+    ) -> impl Iterator<Item = (Instant, Replicas)> {
+        self.proposals.within_window(now, window)
+    }
+
+    pub(super) fn ready_counts_within(
+        &self,
+        now: Instant,
+        window: Duration,
+    ) -> impl Iterator<Item = Replicas> {
+        self.ready_counts
+            .within_window(now, window)
+            .map(|(_, count)| count)
+    }
+
+    pub(super) fn changes_within(
+        &self,
+        now: Instant,
+        period: Duration,
+    ) -> impl Iterator<Item = (Instant, i64)> {
+        self.changes
+            .iter()
+            .copied()
+            .filter(move |(at, _)| now.duration_since(*at) < period)
+    }
+
+    pub(super) fn last_change(&self) -> Option<Instant> {
+        self.last_change
+    }
+
+    /// `None` for a pod that has never been seen Ready.
+    pub(super) fn ready_duration(&self, pod: &Pod, now: Instant) -> Option<Duration> {
+        self.first_ready
+            .get(&pod.uid)
+            .map(|(seen, before)| now.duration_since(*seen) + *before)
+    }
+
+    /// The lowest proposal of a metric since its last one from wholly earlier samples. One odd
+    /// sample would otherwise add replicas, and the scale-down window would keep them for minutes.
+    pub(super) fn confirm_proposal(
+        &mut self,
+        metric: usize,
+        samples: &[MetricSample],
+        proposal: Replicas,
+        current: Replicas,
+    ) -> Replicas {
+        let Some(newest) = samples.iter().map(|sample| sample.taken).max() else {
+            return proposal;
+        };
+        // Waiting for a second slow sample would cost more than the noise does.
+        if samples
+            .iter()
+            .any(|sample| sample.window >= NOISY_WINDOW || sample.is_slow)
+        {
+            return proposal;
+        }
+        let opinions = self.metric_proposals.entry(metric).or_default();
+        opinions.pop_back_if(|(at, _)| *at == newest);
+        let is_earlier = |at: Instant| {
+            samples
+                .iter()
+                .all(|it| it.taken > at && it.taken + CLOCK_SLACK >= at + it.window)
+        };
+        let earlier = opinions.iter().rposition(|(at, _)| is_earlier(*at));
+        opinions.drain(..earlier.unwrap_or(0));
+        opinions.push_back((newest, proposal));
+        let lowest = opinions
+            .iter()
+            .map(|(_, proposal)| *proposal)
+            .fold(proposal, Replicas::min);
+        // An unconfirmed proposal can hold growth back, but is no reason to shrink.
+        let floor = proposal.min(current);
+        if earlier.is_some() {
+            lowest.max(floor)
+        } else {
+            floor
+        }
+    }
+}

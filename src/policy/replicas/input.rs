@@ -1,0 +1,80 @@
+//! What a decision is made from.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use crate::model::{
+    Milli, Pod, WallTime,
+    scaling::{ClusterSize, Replicas},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EvaluationMode {
+    /// The built-in HPA's rules alone, which suit an evaluation every 15 s.
+    Hpa,
+    EverySample,
+}
+
+pub struct ScalingInput {
+    pub mode: EvaluationMode,
+    pub now: Instant,
+    pub wall: WallTime,
+    /// Evaluations were skipped up to this time, since the samples had not changed.
+    pub unchanged_until: Option<Instant>,
+    /// The `spec.replicas` of the target's `/scale`.
+    pub replicas: Replicas,
+    /// The target's own. For an HPA, all that the target's selector matches.
+    pub pods: Vec<Arc<Pod>>,
+    /// One for each metric of the spec.
+    pub metrics: Vec<ObservedMetric>,
+    pub cluster_size: Option<ClusterSize>,
+}
+
+pub enum ObservedMetric {
+    /// One for each of `Facts::pods`.
+    PerPod(Vec<PodSample>),
+    Single(MetricSample),
+    Failed(String),
+}
+
+/// A pod's sample, or why it has none.
+pub type PodSample = Result<MetricSample, String>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct MetricSample {
+    pub value: Milli,
+    /// By its source's clock.
+    pub at: WallTime,
+    /// The same moment, as nearly as it is known by ours.
+    pub taken: Instant,
+    /// Zero for a gauge.
+    pub window: Duration,
+    /// Its source renews it only every ten seconds or more.
+    pub is_slow: bool,
+}
+
+impl MetricSample {
+    /// Whether all the time that it covers lies after `moment`.
+    pub fn window_starts_after(&self, moment: Instant) -> bool {
+        self.taken >= moment + self.window
+    }
+}
+
+impl ScalingInput {
+    pub fn evaluates_every_sample(&self) -> bool {
+        self.mode == EvaluationMode::EverySample
+    }
+
+    /// As the HPA counts them, which includes those being deleted.
+    pub fn ready_pod_count(&self) -> Replicas {
+        let is_ready = |pod: &&Arc<Pod>| pod.is_ready();
+        self.pods
+            .iter()
+            .filter(is_ready)
+            .count()
+            .try_into()
+            .unwrap_or(Replicas::MAX)
+    }
+}
