@@ -62,9 +62,9 @@ pub enum RawResponse {
         is_first: bool,
         is_last: bool,
     },
-    /// A list in JSON, to be answered with [`Source::turn_page`].
+    /// A list in JSON, to be answered with [`ListWatch::continue_list`].
     Page { text: String, is_first: bool },
-    /// A watch's event in JSON, to be answered with [`Source::advance`].
+    /// A watch's event in JSON, to be answered with [`ListWatch::set_resource_version`].
     Event(String),
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 pub struct ShellCommand(String);
 
 impl ShellCommand {
-    /// `words` is fixed text. What comes from the cluster goes through [`Command::arg`].
+    /// `words` is fixed text. What comes from the cluster goes through [`ShellCommand::arg`].
     pub fn new(words: &'static str) -> Self {
         Self(words.to_owned())
     }
