@@ -54,7 +54,7 @@ fn no_files_import_each_other_in_a_cycle() {
     assert!(cycles.is_empty(), "{cycles:#?}");
 
     // The worker uses this file through a re-export, so the import would close a cycle.
-    let (worker, history) = ("crate::engine::worker", "crate::policy::replicas::memory");
+    let (worker, history) = ("crate::engine::worker", "crate::policy::replicas::history");
     graph.get_mut(history).unwrap().insert(worker.into());
     assert!(imports::modules_in_cycles(&graph).contains(&worker));
 }

@@ -222,6 +222,8 @@ spec:
               properties:
                 observedGeneration: {type: integer, format: int64}
                 lastScaleTime: {type: string, format: date-time}
+                lastScaleUpTime: {type: string, format: date-time}
+                lastScaleDownTime: {type: string, format: date-time}
                 currentReplicas: {type: integer, format: int32}
                 desiredReplicas: {type: integer, format: int32}
                 currentMetrics:

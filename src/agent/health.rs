@@ -37,20 +37,20 @@ pub async fn report_as_events(node: &OwnNodeClient, failures: watch::Receiver<Er
         };
         (node.create_event(&snapshot, failure.is_some(), reason, message)).await
     };
-    report_with(write, failures).await;
+    report_failures_with(write, failures).await;
 }
 
-async fn report_with(
+async fn report_failures_with(
     write: impl AsyncFn(Option<String>) -> Result<(), RequestError>,
     mut failures: watch::Receiver<ErrorsBySource>,
 ) {
     let mut is_failing = false;
     loop {
         if is_failing {
-            recovers_within(REPEAT_PERIOD, &mut failures).await;
+            wait_for_recovery(REPEAT_PERIOD, &mut failures).await;
         } else {
             drop(failures.wait_for(|it| !it.is_empty()).await);
-            if recovers_within(FAILURE_GRACE, &mut failures).await {
+            if wait_for_recovery(FAILURE_GRACE, &mut failures).await {
                 continue;
             }
         }
@@ -67,7 +67,10 @@ async fn report_with(
     }
 }
 
-async fn recovers_within(limit: Duration, failures: &mut watch::Receiver<ErrorsBySource>) -> bool {
+async fn wait_for_recovery(
+    limit: Duration,
+    failures: &mut watch::Receiver<ErrorsBySource>,
+) -> bool {
     (timeout(limit, failures.wait_for(ErrorsBySource::is_empty)).await).is_ok()
 }
 
@@ -110,7 +113,7 @@ mod tests {
             assert_eq!(*attempts.borrow(), [true, true, true, false]);
         };
         tokio::select! {
-            () = report_with(write, failures.subscribe()) => unreachable!(),
+            () = report_failures_with(write, failures.subscribe()) => unreachable!(),
             () = script => {}
         }
     }

@@ -84,7 +84,7 @@ fn api_group_json(group: &ApiGroup) -> Value {
     json!({"name": group.name, "preferredVersion": versions[0], "versions": versions})
 }
 
-fn custom_metrics_in<'a>(
+fn discovered_custom_metrics<'a>(
     group: &ApiGroup,
     metrics: &'a [ResourceMetricNames],
 ) -> &'a [ResourceMetricNames] {
@@ -96,17 +96,19 @@ fn custom_metrics_in<'a>(
 }
 
 fn api_resource_list(group: &ApiGroup, version: &str, metrics: &[ResourceMetricNames]) -> Value {
-    let metrics = custom_metrics_in(group, metrics).iter().flat_map(|of| {
-        of.names.iter().map(|name| {
-            json!({
-                "name": format!("{}/{name}", of.resource),
-                "singularName": "",
-                "namespaced": of.namespaced,
-                "kind": METRIC_KIND,
-                "verbs": ["get"],
+    let metrics = discovered_custom_metrics(group, metrics)
+        .iter()
+        .flat_map(|of| {
+            of.names.iter().map(|name| {
+                json!({
+                    "name": format!("{}/{name}", of.resource),
+                    "singularName": "",
+                    "namespaced": of.namespaced,
+                    "kind": METRIC_KIND,
+                    "verbs": ["get"],
+                })
             })
-        })
-    });
+        });
     let entry = |resource: &ServedResource| {
         json!({
             "name": resource.plural,
@@ -150,7 +152,7 @@ fn aggregated_version_entry(
     let kind = json!({"group": group.name, "version": version, "kind": METRIC_KIND});
     let subresource = |name| json!({"subresource": name, "responseKind": kind, "verbs": ["get"]});
     // A parent with an empty kind is not a resource itself.
-    let parents = custom_metrics_in(group, metrics).iter().map(|of| {
+    let parents = discovered_custom_metrics(group, metrics).iter().map(|of| {
         json!({
             "resource": of.resource,
             "singularResource": "",

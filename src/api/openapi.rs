@@ -28,7 +28,7 @@ impl OperationVerb {
 }
 
 /// `path` is what follows `/openapi`.
-pub fn document_at(groups: &[&ApiGroup], path: &[&str]) -> Option<Value> {
+pub fn document_for_path(groups: &[&ApiGroup], path: &[&str]) -> Option<Value> {
     let all = groups
         .iter()
         .flat_map(|group| group.versions.iter().map(move |it| (*group, *it)));

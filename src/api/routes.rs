@@ -156,9 +156,9 @@ impl AggregatedApiServer {
                     .unwrap_or_default();
                 discovery::respond(&self.enabled_groups(), &metrics, rest, &call.accept)
             }
-            ["openapi", rest @ ..] => {
-                Some(Json(openapi::document_at(&self.enabled_groups(), rest)?).into_response())
-            }
+            ["openapi", rest @ ..] => Some(
+                Json(openapi::document_for_path(&self.enabled_groups(), rest)?).into_response(),
+            ),
             _ => None,
         }
     }
@@ -183,7 +183,7 @@ mod tests {
 
     #[test]
     fn every_schema_belongs_to_a_path() {
-        let document = openapi::document_at(GROUPS, &["v2"]).unwrap();
+        let document = openapi::document_for_path(GROUPS, &["v2"]).unwrap();
         let paths = document["paths"].to_string();
         for name in document["definitions"].as_object().unwrap().keys() {
             assert!(paths.contains(&format!("/{name}\"")), "{name}");

@@ -59,7 +59,7 @@ pub struct Flags {
     preemptible_vm_timeout: Duration,
 
     /// Taint the Node, but do not drain it, when AWS recommends a rebalance
-    #[arg(long, switch = false)]
+    #[arg(long, accept_go_bool_syntax = false)]
     taint_on_rebalance: bool,
 
     /// One more taint to set during a notice
@@ -96,9 +96,9 @@ struct GcpHandlerFlags {
     exclude_pods: Option<String>,
     #[arg(long, hide = true)]
     system_pod_grace_period: Option<String>,
-    #[arg(long = "in-cluster", hide = true, switch = true)]
+    #[arg(long = "in-cluster", hide = true, accept_go_bool_syntax = true)]
     _in_cluster: bool,
-    #[arg(long = "logtostderr", hide = true, switch = true)]
+    #[arg(long = "logtostderr", hide = true, accept_go_bool_syntax = true)]
     _log_to_stderr: bool,
 }
 

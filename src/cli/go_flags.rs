@@ -17,11 +17,11 @@ pub fn underscores_to_dashes(argument: OsString) -> OsString {
 
 pub trait BoolFlag {
     /// Takes `--flag`, `--flag=true` and `--flag=false`.
-    fn switch(self, default: bool) -> Self;
+    fn accept_go_bool_syntax(self, default: bool) -> Self;
 }
 
 impl BoolFlag for Arg {
-    fn switch(self, default: bool) -> Self {
+    fn accept_go_bool_syntax(self, default: bool) -> Self {
         self.action(ArgAction::Set)
             .value_parser(BoolishValueParser::new())
             .value_name("BOOL")

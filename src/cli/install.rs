@@ -15,11 +15,11 @@ use crate::setup::install::{OldSettingsPolicy, TakeOverPolicy, install};
 #[derive(Args)]
 pub struct Flags {
     /// Replace another provider of the APIs; `plimsoll uninstall` hands them back
-    #[arg(long, switch = false)]
+    #[arg(long, accept_go_bool_syntax = false)]
     take_over: bool,
 
     /// Drop the running install's settings that these flags do not repeat
-    #[arg(long, switch = false)]
+    #[arg(long, accept_go_bool_syntax = false)]
     reset: bool,
 
     /// How long to wait for the replicas

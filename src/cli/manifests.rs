@@ -22,7 +22,7 @@ use crate::{
 #[derive(Args)]
 pub struct Flags {
     /// Print only the custom resource definitions
-    #[arg(long, switch = false)]
+    #[arg(long, accept_go_bool_syntax = false)]
     crds_only: bool,
 
     #[command(flatten)]
@@ -65,7 +65,7 @@ pub struct InstallFlags {
     arguments: Vec<ServerArg>,
 
     /// Run on the nodes' network, for an API server that cannot reach pods
-    #[arg(long, switch = false)]
+    #[arg(long, accept_go_bool_syntax = false)]
     host_network: bool,
 
     /// Also run the agent on every node, for this cloud's termination notices: gce, aws or azure

@@ -138,17 +138,17 @@ impl Flags {
             },
         };
         Ok(QuotaConfig {
-            default_claim: or_defaults(
+            default_claim: fill_missing_with_defaults(
                 self.default_claim_cpu,
                 self.default_claim_memory,
                 base.default_claim,
             ),
-            max_allocation: or_defaults(
+            max_allocation: fill_missing_with_defaults(
                 self.ratio_namespace_cpu,
                 self.ratio_namespace_memory,
                 base.max_allocation,
             ),
-            over_commit: or_defaults(
+            over_commit: fill_missing_with_defaults(
                 self.over_commit_cpu,
                 self.over_commit_memory,
                 base.over_commit,
@@ -158,7 +158,11 @@ impl Flags {
     }
 }
 
-fn or_defaults<T>(cpu: Option<T>, memory: Option<T>, defaults: PerResource<T>) -> PerResource<T> {
+fn fill_missing_with_defaults<T>(
+    cpu: Option<T>,
+    memory: Option<T>,
+    defaults: PerResource<T>,
+) -> PerResource<T> {
     PerResource {
         cpu: cpu.unwrap_or(defaults.cpu),
         memory: memory.unwrap_or(defaults.memory),

@@ -16,7 +16,7 @@ pub struct Flags {
     namespace: Namespace,
 
     /// Also delete Plimsoll's own CRDs, every object of their kinds, and the `plimsoll` ConfigMap
-    #[arg(long, switch = false)]
+    #[arg(long, accept_go_bool_syntax = false)]
     purge: bool,
 
     #[command(flatten)]

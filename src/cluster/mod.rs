@@ -53,4 +53,4 @@ pub use self::{
     },
 };
 #[cfg(test)]
-pub use self::{client::read::PodsPredicate, decode::partial::from_json};
+pub use self::{client::read::PodListPredicate, decode::partial::from_json};

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{owner::Owner, source::MetricSource};
+use super::{owner::ScalerOwner, source::MetricSource};
 use crate::{
     cluster::{Cache, ControllerGate, ScaleClient, WorkloadCache},
     model::Node,
 };
 
 pub struct ScalingEngine {
-    pub owner: Arc<dyn Owner>,
+    pub owner: Arc<dyn ScalerOwner>,
     /// A metric belongs to the first source that accepts it.
     pub sources: Vec<Box<dyn MetricSource>>,
     pub nodes: Arc<Cache<Node>>,

@@ -5,16 +5,15 @@ use std::sync::Arc;
 use crate::{
     cluster::{RequestError, StaleWatch},
     model::{
-        ObjectRef, Pod, Selector, WallTime,
-        scaling::{ScalingDecision, ScalingSpec},
+        ObjectRef, Pod, Selector,
+        scaling::{LastScaleTimes, ScalingDecision, ScalingSpec},
     },
 };
 
 pub struct EvaluationReport {
     /// Of the spec that was evaluated.
     pub generation: Option<i64>,
-    /// `None` until this worker has scaled the target.
-    pub last_scale_time: Option<WallTime>,
+    pub last_scale_times: LastScaleTimes,
     pub result: Result<Evaluation, EvaluationError>,
 }
 

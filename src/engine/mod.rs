@@ -1,6 +1,6 @@
 //! The scaling engine: one worker for each scaler, which evaluates it and writes `/scale`.
 //!
-//! It knows neither where a spec comes from (an [`Owner`]) nor where samples do (a [`MetricSource`]).
+//! It knows neither where a spec comes from (a [`ScalerOwner`]) nor where samples do (a [`MetricSource`]).
 
 mod context;
 mod evaluation;
@@ -16,6 +16,6 @@ mod worker;
 pub use self::{
     context::ScalingEngine,
     evaluation::{Evaluation, EvaluationError, EvaluationReport, ScaleAction},
-    owner::{Owner, Scaler},
-    source::{MetricSource, Subscription, Unavailable},
+    owner::{Scaler, ScalerOwner},
+    source::{MetricSource, Subscription, UnavailableSubscription},
 };

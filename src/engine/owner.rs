@@ -9,8 +9,8 @@ use super::evaluation::EvaluationReport;
 use crate::{
     cluster::{RequestError, StaleWatch},
     model::{
-        ObjectRef, WallTime,
-        scaling::{ScalingDecision, ScalingSpec},
+        ObjectRef,
+        scaling::{LastScaleTimes, ScalingDecision, ScalingSpec},
     },
     runner::ObjectKey,
 };
@@ -24,14 +24,14 @@ pub struct Scaler {
 }
 
 #[async_trait]
-pub trait Owner: Send + Sync {
+pub trait ScalerOwner: Send + Sync {
     fn scalers(&self) -> Vec<Scaler>;
 
     /// Wakes when [`Self::scalers`] may have another result.
     fn changes(&self) -> watch::Receiver<()>;
 
-    /// As the object records it, perhaps from another leader.
-    fn last_scale_time(&self, scaler: &ObjectKey) -> Option<WallTime>;
+    /// As the object records them, perhaps from another leader.
+    fn last_scale_times(&self, scaler: &ObjectKey) -> LastScaleTimes;
 
     /// Who else scales the target, in words. While there is one, the engine writes nothing.
     fn competing_scaler(

@@ -60,6 +60,10 @@ impl Reconciler for WorkerReconciler {
         drop(self.changes.changed().await);
     }
 
+    async fn changed_while_suspended(&mut self) {
+        self.changed().await;
+    }
+
     async fn suspend(&mut self, cause: &Suspension) {
         match cause {
             // The workers keep their history, and report the pause.

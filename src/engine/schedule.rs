@@ -18,26 +18,26 @@ const MAX_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_SKIP: Duration = Duration::from_secs(10);
 
 /// Ends when a source may have a new sample, and at the next whole second at the latest.
-pub async fn next_tick(subscriptions: &[Box<dyn Subscription>]) {
+pub async fn wait_for_next_tick(subscriptions: &[Box<dyn Subscription>]) {
     let earliest = Instant::now() + MIN_INTERVAL;
-    let next_sample = async {
+    let wait_for_new_sample = async {
         if subscriptions.is_empty() {
             return std::future::pending().await;
         }
-        select_all(subscriptions.iter().map(|it| it.next_sample())).await;
+        select_all(subscriptions.iter().map(|it| it.wait_for_new_sample())).await;
         sleep_until(earliest).await;
     };
     // All workers wake together, since waking the process costs more than a tick.
     let now = WallTime::now();
     let _ = timeout(
         (now.truncate_to_seconds() + MAX_INTERVAL).since(now),
-        next_sample,
+        wait_for_new_sample,
     )
     .await;
 }
 
 /// For how long evaluations may be skipped while the samples are unchanged.
-pub fn skippable_for(
+pub fn max_skip_duration(
     spec: &ScalingSpec,
     decision: &ScalingDecision,
     now: WallTime,
@@ -71,7 +71,7 @@ mod tests {
                 message: String::new(),
                 until: Some(now + window),
             };
-            skippable_for(
+            max_skip_duration(
                 &spec,
                 &ScalingDecision {
                     holds: vec![hold],

@@ -22,7 +22,7 @@ pub trait Subscription: Send + Sync {
     async fn observe(&mut self, pods: &[Arc<Pod>]) -> ObservedMetric;
 
     /// Ends when there may be a newer sample. If it never does, the engine asks once a second.
-    async fn next_sample(&self) {
+    async fn wait_for_new_sample(&self) {
         pending::<()>().await;
     }
 
@@ -33,10 +33,10 @@ pub trait Subscription: Send + Sync {
 }
 
 /// A metric that never has a value, with the reason.
-pub struct Unavailable(pub &'static str);
+pub struct UnavailableSubscription(pub &'static str);
 
 #[async_trait]
-impl Subscription for Unavailable {
+impl Subscription for UnavailableSubscription {
     async fn observe(&mut self, _: &[Arc<Pod>]) -> ObservedMetric {
         ObservedMetric::Failed(self.0.into())
     }

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::{context::ScalingEngine, evaluation::EvaluationError};
 use crate::{
-    cluster::{RequestError, Revision, Scale, ScalePath, WorkloadCache},
+    cluster::{Priority, RequestError, Revision, Scale, ScalePath, WorkloadCache},
     model::{
         Name, ObjectRef, Pod, Selector,
         scaling::{Replicas, ScalingSpec},
@@ -101,7 +101,7 @@ impl ScaleTarget {
     ) -> Result<(), RequestError> {
         let path = if let Some((_, Ok((path, polled)))) = &mut self.polled {
             // A poll is nearly always older than the object's last change of status.
-            *polled = engine.client.get_scale(path).await?;
+            *polled = engine.client.get_scale(path, Priority::Scale).await?;
             if (polled.replicas, &polled.selector) != (read.replicas, &read.selector) {
                 return Err(RequestError::Conflict);
             }
@@ -128,7 +128,7 @@ impl ScaleTarget {
             Some(path) => path,
             None => self.find_path(engine).await?,
         };
-        let scale = engine.client.get_scale(&path).await?;
+        let scale = engine.client.get_scale(&path, Priority::Poll).await?;
         Ok((path, scale))
     }
 

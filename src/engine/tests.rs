@@ -6,12 +6,12 @@ use async_trait::async_trait;
 use serde_json::json;
 use tokio::{sync::watch, time::sleep};
 
-use super::{EvaluationReport, MetricSource, Owner, Scaler, ScalingEngine, Subscription};
+use super::{EvaluationReport, MetricSource, Scaler, ScalerOwner, ScalingEngine, Subscription};
 use crate::{
     cluster::{RequestError, StaleWatch},
     model::{
         Controller, Milli, Name, ObjectRef, Pod, WallTime,
-        scaling::{ScalingDecision, ScalingMetric, ScalingSpec},
+        scaling::{LastScaleTimes, ScalingDecision, ScalingMetric, ScalingSpec},
     },
     policy::replicas::{MetricSample, ObservedMetric},
     runner::{ObjectKey, now},
@@ -23,11 +23,11 @@ const POLICY_PERIOD: Duration = Duration::from_mins(30);
 struct FixedOwner {
     scalers: Vec<Scaler>,
     changes: watch::Sender<()>,
-    last_scale_time: Option<WallTime>,
+    last_scale_times: LastScaleTimes,
 }
 
 #[async_trait]
-impl Owner for FixedOwner {
+impl ScalerOwner for FixedOwner {
     fn scalers(&self) -> Vec<Scaler> {
         self.scalers.clone()
     }
@@ -36,8 +36,8 @@ impl Owner for FixedOwner {
         self.changes.subscribe()
     }
 
-    fn last_scale_time(&self, _: &ObjectKey) -> Option<WallTime> {
-        self.last_scale_time
+    fn last_scale_times(&self, _: &ObjectKey) -> LastScaleTimes {
+        self.last_scale_times
     }
 
     fn competing_scaler(&self, _: &ObjectKey, _: &ObjectRef) -> Result<Option<String>, StaleWatch> {
@@ -77,11 +77,7 @@ impl Subscription for QueueLength {
 }
 
 /// Deployments of 5 replicas, which may grow by one pod in each period, and shrink after 5 minutes.
-fn start(
-    names: &[&str],
-    queue: QueueLength,
-    last_scale_time: Option<WallTime>,
-) -> Arc<FakeCluster> {
+fn start(names: &[&str], queue: QueueLength, last_scale_times: LastScaleTimes) -> Arc<FakeCluster> {
     let cluster = FakeCluster::new();
     let scaler = |&name: &&str| {
         cluster.set_deployment(name, 5);
@@ -110,13 +106,14 @@ fn start(
         owner: Arc::new(FixedOwner {
             scalers,
             changes,
-            last_scale_time,
+            last_scale_times,
         }),
         sources: vec![Box::new(queue)],
         nodes: cluster.cache.nodes.clone(),
         workloads: cluster.cache.workloads.clone(),
         client: cluster.clone(),
-        gate: (cluster.gate(Controller::Autoscaler)).requiring([&cluster.cache.pods.status]),
+        gate: (cluster.gate(Controller::Autoscaler))
+            .with_required_watches([&cluster.cache.pods.status]),
     };
     tokio::spawn(engine.run(cluster.runner.clone()));
     cluster
@@ -124,7 +121,7 @@ fn start(
 
 #[tokio::test(start_paused = true)]
 async fn a_panic_costs_one_scaler_which_starts_again() {
-    let cluster = start(&["a", "b"], QueueLength(9), None);
+    let cluster = start(&["a", "b"], QueueLength(9), LastScaleTimes::default());
     cluster.inject("scale a", InjectedFault::Panic);
     assert_eq!(cluster.wait_for("scale b to 6").await, Duration::ZERO);
     cluster.wait_for("scale a to 6").await;
@@ -134,7 +131,7 @@ async fn a_panic_costs_one_scaler_which_starts_again() {
 
 #[tokio::test(start_paused = true)]
 async fn a_policy_holds_across_a_failed_watch() {
-    let cluster = start(&["web"], QueueLength(9), None);
+    let cluster = start(&["web"], QueueLength(9), LastScaleTimes::default());
     cluster.wait_for("scale web to 6").await;
     let pause = Duration::from_secs(10);
     cluster.cache.pods.status.set_fresh(false);
@@ -145,7 +142,7 @@ async fn a_policy_holds_across_a_failed_watch() {
 
 #[tokio::test(start_paused = true)]
 async fn a_pause_does_not_count_toward_the_scale_down_window() {
-    let cluster = start(&["web"], QueueLength(1), None);
+    let cluster = start(&["web"], QueueLength(1), LastScaleTimes::default());
     sleep(Duration::from_mins(2)).await;
     cluster.cache.pods.status.set_fresh(false);
     sleep(Duration::from_mins(10)).await;
@@ -159,15 +156,20 @@ async fn a_pause_does_not_count_toward_the_scale_down_window() {
 
 #[tokio::test(start_paused = true)]
 async fn a_new_leader_honours_the_policy_from_the_last_scale_time() {
-    let ten_minutes_ago = WallTime::now() - Duration::from_mins(10);
-    let cluster = start(&["web"], QueueLength(9), Some(ten_minutes_ago));
-    let wait = cluster.wait_for("scale web to 6").await;
-    assert!((1190..=1202).contains(&wait.as_secs()), "{wait:?}");
+    let ten_minutes_ago = Some(WallTime::now() - Duration::from_mins(10));
+    for (up, down, seconds) in [
+        (ten_minutes_ago, None, 1190..=1202),
+        (None, ten_minutes_ago, 0..=0),
+    ] {
+        let cluster = start(&["web"], QueueLength(9), LastScaleTimes { up, down });
+        let wait = cluster.wait_for("scale web to 6").await;
+        assert!(seconds.contains(&wait.as_secs()), "{wait:?}");
+    }
 }
 
 #[tokio::test(start_paused = true)]
 async fn only_the_leader_scales() {
-    let cluster = start(&["web"], QueueLength(9), None);
+    let cluster = start(&["web"], QueueLength(9), LastScaleTimes::default());
     cluster.set_leading(false);
     sleep(Duration::from_mins(1)).await;
     assert!(cluster.writes("").is_empty());

@@ -12,15 +12,15 @@ use super::{
     context::ScalingEngine,
     evaluation::{Evaluation, EvaluationError, EvaluationReport, ScaleAction},
     owner::Scaler,
-    schedule::{next_tick, skippable_for},
-    source::{Subscription, Unavailable},
+    schedule::{max_skip_duration, wait_for_next_tick},
+    source::{Subscription, UnavailableSubscription},
     target::ScaleTarget,
 };
 use crate::{
     cluster::{RequestError, Scale, StaleWatch, Suspension},
     model::{
         ControllerMode, Pod, WallTime,
-        scaling::{Replicas, ScalingDecision, ScalingMetric, ScalingSpec},
+        scaling::{LastScaleTimes, Replicas, ScalingDecision, ScalingMetric, ScalingSpec},
         with_jitter,
     },
     policy::replicas::{EvaluationMode, ScalingHistory, ScalingInput, decide},
@@ -37,28 +37,27 @@ const REPORT_SLOW_WATCH_AFTER: Duration = Duration::from_mins(1);
 pub async fn run_worker(engine: Arc<ScalingEngine>, mut scalers: watch::Receiver<Scaler>) {
     let key = scalers.borrow().key.clone();
     let (reports, receiver) = watch::channel(None);
-    let evaluate_for_ever = async {
+    let evaluate_forever = async {
         let mut worker = Worker::new(&engine, &key);
         loop {
             let Scaler {
                 generation, spec, ..
             } = scalers.borrow_and_update().clone();
             if let Some(result) = worker.run_once(spec).await.transpose() {
-                let last_scale_time = worker.last_scale_time;
                 reports.send_replace(Some(EvaluationReport {
                     generation,
-                    last_scale_time,
+                    last_scale_times: worker.last_scale_times,
                     result,
                 }));
             }
             tokio::select! {
                 Ok(()) = scalers.changed() => {}
-                () = worker.until_due() => {}
+                () = worker.wait_until_due() => {}
             }
         }
     };
     tokio::join!(
-        evaluate_for_ever,
+        evaluate_forever,
         engine.owner.write_statuses(&key, receiver)
     );
 }
@@ -71,13 +70,15 @@ struct Worker<'a> {
     metrics: Vec<ScalingMetric>,
     /// One for each metric.
     subscriptions: Vec<Box<dyn Subscription>>,
+    /// Whether the last run came as far as reading the samples.
+    has_observed: bool,
     may_skip_until: Option<Instant>,
     last_skip: Option<Instant>,
     paused_since: Option<Instant>,
     was_in_control: bool,
     /// With the time of the next try.
     failed_write: Option<(Instant, RequestError)>,
-    last_scale_time: Option<WallTime>,
+    last_scale_times: LastScaleTimes,
 }
 
 /// `None` when there is nothing to report yet.
@@ -86,10 +87,9 @@ type EvaluationResult = Result<Option<Evaluation>, EvaluationError>;
 impl<'a> Worker<'a> {
     fn new(engine: &'a ScalingEngine, key: &'a ObjectKey) -> Self {
         let mut history = ScalingHistory::default();
-        let last_scale = engine.owner.last_scale_time(key);
-        if let Some(at) = last_scale.and_then(|it| now().checked_sub(WallTime::now().since(it))) {
-            history.inherit_scale_event(at);
-        }
+        let last_scale_times = engine.owner.last_scale_times(key);
+        let instant = |time: Option<WallTime>| now().checked_sub(WallTime::now().since(time?));
+        history.inherit_scale_events(instant(last_scale_times.up), instant(last_scale_times.down));
         Self {
             engine,
             key,
@@ -97,22 +97,24 @@ impl<'a> Worker<'a> {
             target: None,
             metrics: Vec::new(),
             subscriptions: Vec::new(),
+            has_observed: false,
             may_skip_until: None,
             last_skip: None,
             paused_since: None,
             was_in_control: false,
             failed_write: None,
-            last_scale_time: None,
+            last_scale_times,
         }
     }
 
-    async fn until_due(&mut self) {
+    async fn wait_until_due(&mut self) {
         let mut subscriptions = &mut self.subscriptions[..];
-        if self.paused_since.is_some() {
+        // A sample that is never observed would end every wait at once.
+        if !self.has_observed {
             subscriptions = &mut [];
         }
         loop {
-            next_tick(subscriptions).await;
+            wait_for_next_tick(subscriptions).await;
             let now = now();
             let may_skip = self.may_skip_until.is_some_and(|it| now < it);
             if !may_skip || !subscriptions.iter_mut().all(|it| it.is_unchanged(now)) {
@@ -123,8 +125,12 @@ impl<'a> Worker<'a> {
     }
 
     async fn run_once(&mut self, spec: Result<Arc<ScalingSpec>, String>) -> EvaluationResult {
-        self.may_skip_until = None;
-        let spec = spec.map_err(EvaluationError::InvalidSpec)?;
+        (self.may_skip_until, self.has_observed) = (None, false);
+        let spec = spec.map_err(|error| {
+            self.metrics.clear();
+            self.subscriptions.clear();
+            EvaluationError::InvalidSpec(error)
+        })?;
         let (engine, mode) = (self.engine, self.engine.gate.mode());
         let workload_watches = engine.workloads.ensure_current_for(&spec.target);
         let competitor = engine.owner.competing_scaler(self.key, &spec.target);
@@ -184,7 +190,8 @@ impl<'a> Worker<'a> {
         let pods = target.pods(&self.engine.workloads, &selector);
         let input = self.observe(&spec, scale.replicas, pods).await;
         let decision = decide(&spec, &input, &mut self.history);
-        self.may_skip_until = skippable_for(&spec, &decision, input.wall).map(|it| input.now + it);
+        self.may_skip_until =
+            max_skip_duration(&spec, &decision, input.wall).map(|it| input.now + it);
         let action = match no_write {
             Some(reason) => reason,
             None if decision.desired_replicas == scale.replicas => ScaleAction::NotNeeded,
@@ -210,7 +217,8 @@ impl<'a> Worker<'a> {
         let subscribe = |metric| {
             let mut sources = self.engine.sources.iter();
             let subscription = sources.find_map(|it| it.subscribe(&self.key.namespace, metric));
-            subscription.unwrap_or_else(|| Box::new(Unavailable("no source has this metric")))
+            subscription
+                .unwrap_or_else(|| Box::new(UnavailableSubscription("no source has this metric")))
         };
         self.subscriptions = spec.metrics.iter().map(subscribe).collect();
         self.metrics.clone_from(&spec.metrics);
@@ -224,6 +232,7 @@ impl<'a> Worker<'a> {
         pods: Vec<Arc<Pod>>,
     ) -> ScalingInput {
         let metrics = join_all(self.subscriptions.iter_mut().map(|it| it.observe(&pods))).await;
+        self.has_observed = true;
         let cluster_size = spec.proportional.as_ref().map(|(params, selector)| {
             params
                 .cluster_size((self.engine.nodes).scan(None, |node| selector.matches(&node.labels)))
@@ -260,7 +269,7 @@ impl<'a> Worker<'a> {
             }
             Ok(()) => {
                 self.history.record_scale(now(), from, to);
-                self.last_scale_time = Some(WallTime::now());
+                self.last_scale_times.record(WallTime::now(), from, to);
             }
         }
         (self.engine.owner).record_scale(self.key, decision, result.as_ref().copied());

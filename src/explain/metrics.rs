@@ -21,7 +21,7 @@ use crate::{
         Milli, Pod, WallTime,
         scaling::{MetricSourceSpec, ResourceName, ScalingMetric},
     },
-    policy::replicas::{MetricSample, ObservedMetric, PodSample},
+    policy::replicas::{MetricSample, ObservedMetric, PodSampleResult},
 };
 
 pub struct MetricsApiClient<'a> {
@@ -179,7 +179,10 @@ impl MetricsApiClient<'_> {
         Ok(MetricsApi::Custom.call(self.client, request).await?)
     }
 
-    fn match_to_pods(&self, by_name: impl Iterator<Item = (String, PodSample)>) -> ObservedMetric {
+    fn match_to_pods(
+        &self,
+        by_name: impl Iterator<Item = (String, PodSampleResult)>,
+    ) -> ObservedMetric {
         let mut by_name: HashMap<_, _> = by_name.collect();
         let mut of = |pod: &Pod| {
             by_name

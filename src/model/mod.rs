@@ -40,7 +40,7 @@ pub use self::{
     },
     selector::{Selector, UnmetRequirement},
     termination::{
-        drain::{DrainRecord, DrainWindow, NodeDrainState, NodeExclusion, parse_deadline},
+        drain::{DrainRecord, DrainWindow, NodeDrainState, NodeIsolationSetting, parse_deadline},
         notice,
     },
     value::{

@@ -111,6 +111,7 @@ impl ScalerInfo {
         let ownership = PodOwnership::for_target(&self.target, &selector, []);
         let is_own = |pod: &&Arc<Pod>| selector.matches(&pod.labels) && ownership.owns_pod(pod);
         let own: Vec<_> = pods.iter().filter(is_own).cloned().collect();
-        MissingPods::to_reach(self.max, &own).context("its target has no pod to take the size from")
+        MissingPods::for_replica_count(self.max, &own)
+            .context("its target has no pod to take the size from")
     }
 }

@@ -21,6 +21,11 @@ pub trait Reconciler: Send {
     /// Ends when something has changed that calls for reconciling. It may be cancelled.
     fn changed(&mut self) -> impl Future<Output = ()> + Send;
 
+    /// Ends when `suspend` should be called again, though its cause is the same.
+    fn changed_while_suspended(&mut self) -> impl Future<Output = ()> + Send {
+        pending()
+    }
+
     /// Is called in place of `reconcile` at each change to a state in which that may not run.
     fn suspend(&mut self, cause: &Suspension) -> impl Future<Output = ()> + Send;
 }
@@ -35,6 +40,13 @@ pub enum Requeue {
 }
 
 impl Runner {
+    /// Shows the controller as paused until the first lists that it needs have arrived.
+    pub async fn pause_until(&self, gate: &ControllerGate, first_lists: impl Future) {
+        let labels = [("controller", gate.controller.name())];
+        self.paused.get_or_create(&labels).set(1);
+        first_lists.await;
+    }
+
     /// Runs for ever. After a panic, the controller starts again with a new reconciler.
     pub fn run_controller<R, N>(
         &self,
@@ -48,12 +60,12 @@ impl Runner {
         let name = gate.controller.name();
         let paused = self.paused.get_or_create_owned(&[("controller", name)]);
         self.supervise("controller", name, move || {
-            reconcile_for_ever(new_reconciler(), gate.clone(), paused.clone())
+            reconcile_forever(new_reconciler(), gate.clone(), paused.clone())
         })
     }
 }
 
-async fn reconcile_for_ever(mut reconciler: impl Reconciler, gate: ControllerGate, paused: Gauge) {
+async fn reconcile_forever(mut reconciler: impl Reconciler, gate: ControllerGate, paused: Gauge) {
     let mut backoff = Backoff::new(FIRST_RETRY, SLOWEST_RETRY);
     loop {
         let mode = gate.mode();
@@ -62,7 +74,10 @@ async fn reconcile_for_ever(mut reconciler: impl Reconciler, gate: ControllerGat
             Ok(mode) => reconciler.reconcile(*mode).await,
             Err(cause) => {
                 reconciler.suspend(cause).await;
-                gate.changed_from(&mode).await;
+                tokio::select! {
+                    () = gate.wait_for_mode_change(&mode) => {}
+                    () = reconciler.changed_while_suspended() => {}
+                }
                 continue;
             }
         };
@@ -76,7 +91,7 @@ async fn reconcile_for_ever(mut reconciler: impl Reconciler, gate: ControllerGat
         };
         backoff.reset();
         tokio::select! {
-            () = gate.changed_from(&mode) => {}
+            () = gate.wait_for_mode_change(&mode) => {}
             () = reconciler.changed() => {}
             () = sleep_if_some(delay) => {}
         }

@@ -14,7 +14,7 @@ static SPARE_INFLATERS: Mutex<Vec<Inflater>> = Mutex::new(Vec::new());
 const MAX_SPARE_INFLATERS: usize = 64;
 
 /// flate2's writer would be simpler to feed, but cannot be reset.
-type Inflater = Box<GzDecoder<NonBlockingChunk>>;
+type Inflater = Box<GzDecoder<NonBlockingChunkReader>>;
 
 /// `limit` applies to the bytes as they are sent, before any decompression.
 pub async fn copy_limited(
@@ -64,15 +64,16 @@ impl<W: Write> InflatingWriter<W> {
         let spare = || SPARE_INFLATERS.lock().pop();
         let mut inflater = match std::mem::replace(&mut self.progress, GzipState::BetweenMembers) {
             GzipState::WithinMember(inflater) => inflater,
-            _ => spare().unwrap_or_else(|| Box::new(GzDecoder::new(NonBlockingChunk::default()))),
+            _ => spare()
+                .unwrap_or_else(|| Box::new(GzDecoder::new(NonBlockingChunkReader::default()))),
         };
-        *inflater.get_mut() = NonBlockingChunk(chunk);
+        *inflater.get_mut() = NonBlockingChunkReader(chunk);
         let copied = io::copy(&mut inflater, &mut self.sink);
         if matches!(&copied, Err(error) if error.kind() == io::ErrorKind::WouldBlock) {
             self.progress = GzipState::WithinMember(inflater);
             return Ok(Bytes::new());
         }
-        let NonBlockingChunk(rest) = inflater.reset(NonBlockingChunk::default());
+        let NonBlockingChunkReader(rest) = inflater.reset(NonBlockingChunkReader::default());
         let mut spares = SPARE_INFLATERS.lock();
         if spares.len() < MAX_SPARE_INFLATERS {
             spares.push(inflater);
@@ -97,9 +98,9 @@ impl<W: Write> Write for InflatingWriter<W> {
 
 /// Returns `WouldBlock` once it is empty, so that the inflater can resume with the next chunk.
 #[derive(Default)]
-struct NonBlockingChunk(Bytes);
+struct NonBlockingChunkReader(Bytes);
 
-impl BufRead for NonBlockingChunk {
+impl BufRead for NonBlockingChunkReader {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.0.is_empty() {
             return Err(io::ErrorKind::WouldBlock.into());
@@ -112,7 +113,7 @@ impl BufRead for NonBlockingChunk {
     }
 }
 
-impl Read for NonBlockingChunk {
+impl Read for NonBlockingChunkReader {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = self.fill_buf()?.read(into)?;
         self.consume(count);

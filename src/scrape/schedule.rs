@@ -20,7 +20,7 @@ use crate::{
     cluster::ClusterCache,
     model::{Name, Node, ScrapeError, Selector, Uid, WallTime},
     runner::{KeyedTasks, Runner},
-    store::{MetricStore, NodeReadings, NodeSampleWriter, ScrapeReport},
+    store::{LastScrapeStatus, MetricStore, NodeReadings, NodeSampleWriter},
 };
 
 /// Changes to nodes come in bursts, and each pass looks at them all.
@@ -50,7 +50,7 @@ impl KubeletScraper {
     /// Scrapes the selected nodes for ever. Sets `warm` once each node has its first CPU rates or
     /// has failed, or after a timeout.
     pub async fn run(self, warm: watch::Sender<bool>) {
-        self.cache.synced().await;
+        self.cache.wait_for_sync().await;
         let scraper = Arc::new(self);
         let mut changes = scraper.cache.nodes.changes();
         let mut tasks = KeyedTasks::new(&scraper.runner, "kubelet-scrape");
@@ -61,7 +61,7 @@ impl KubeletScraper {
             warn!("--node-selector matches no node");
         }
         let warm_up = async {
-            let complete = await_first_rates(limiter, &first_scrapes).await;
+            let complete = wait_for_first_rates(limiter, &first_scrapes).await;
             info!(complete, "first scrapes are over");
             warm.send_replace(true);
         };
@@ -181,7 +181,7 @@ impl KubeletScraper {
         let fault = result.err();
         self.metrics
             .record_scrape(fault.as_ref().map(|fault| fault.cause), took);
-        writer.record_scrape(ScrapeReport {
+        writer.record_scrape(LastScrapeStatus {
             ended: WallTime::now(),
             took,
             error: fault,
@@ -191,7 +191,7 @@ impl KubeletScraper {
 }
 
 /// Returns `false` on a timeout. That starts only after every node has had its first-scrape permit.
-async fn await_first_rates(limiter: FirstScrapeLimiter, first_scrapes: &TaskTracker) -> bool {
+async fn wait_for_first_rates(limiter: FirstScrapeLimiter, first_scrapes: &TaskTracker) -> bool {
     limiter.wait_for_all().await;
     timeout(MAX_WARM_UP, first_scrapes.wait()).await.is_ok()
 }
@@ -220,7 +220,7 @@ mod tests {
             }
             first_scrapes.close();
             assert_eq!(
-                await_first_rates(limiter, &first_scrapes).await,
+                wait_for_first_rates(limiter, &first_scrapes).await,
                 is_complete
             );
             assert_eq!(began.elapsed(), Duration::from_secs(seconds));

@@ -7,10 +7,10 @@ use async_trait::async_trait;
 use super::{kubelet_time::sample_instant, name_suggestions::NameSuggestions};
 use crate::{
     cluster::{ClusterCache, DescribedObject},
-    engine::{MetricSource, Subscription, Unavailable},
+    engine::{MetricSource, Subscription, UnavailableSubscription},
     model::{
         CustomMetric, Milli, Name, Pod, WallTime,
-        custom::{MetricQuery, MissingReason, ObjectKind, ScrapeOnceFn},
+        custom::{ListPodMetricNamesFn, MetricQuery, MissingReason, ObjectKind},
         scaling::{MetricSourceSpec, ScalingMetric},
     },
     policy::replicas::{MetricSample, ObservedMetric},
@@ -24,7 +24,7 @@ const RATE_WINDOW: Duration = Duration::from_secs(3);
 pub struct CustomSource {
     cache: Arc<ClusterCache>,
     store: Arc<MetricStore>,
-    inspect: Option<ScrapeOnceFn>,
+    inspect: Option<ListPodMetricNamesFn>,
 }
 
 struct CustomSubscription {
@@ -37,7 +37,7 @@ impl CustomSource {
     pub fn new(
         cache: &Arc<ClusterCache>,
         store: &Arc<MetricStore>,
-        inspect: Option<ScrapeOnceFn>,
+        inspect: Option<ListPodMetricNamesFn>,
     ) -> Self {
         Self {
             cache: cache.clone(),
@@ -86,7 +86,9 @@ impl MetricSource for CustomSource {
             return None;
         };
         let Some(inspect) = self.inspect.clone() else {
-            return Some(Box::new(Unavailable("custom metrics are switched off")));
+            return Some(Box::new(UnavailableSubscription(
+                "custom metrics are switched off",
+            )));
         };
         let suggestions = NameSuggestions::new(self.cache.clone(), inspect);
         Some(Box::new(CustomSubscription {
@@ -133,7 +135,7 @@ impl Subscription for CustomSubscription {
     }
 
     /// Each pod is scraped every second, at a moment of its own.
-    async fn next_sample(&self) {}
+    async fn wait_for_new_sample(&self) {}
 }
 
 fn to_sample(value: CustomMetricValue, query: &MetricQuery) -> MetricSample {

@@ -11,8 +11,8 @@ mod unsupported;
 use std::sync::Arc;
 
 use crate::{
-    cluster::ClusterCache, engine::MetricSource, model::custom::ScrapeOnceFn, runner::Runner,
-    store::MetricStore,
+    cluster::ClusterCache, engine::MetricSource, model::custom::ListPodMetricNamesFn,
+    runner::Runner, store::MetricStore,
 };
 
 /// `inspect` is `None` when custom metrics are switched off.
@@ -21,7 +21,7 @@ pub fn all(
     store: &Arc<MetricStore>,
     client: &kube::Client,
     runner: &Runner,
-    inspect: Option<ScrapeOnceFn>,
+    inspect: Option<ListPodMetricNamesFn>,
 ) -> Vec<Box<dyn MetricSource>> {
     vec![
         Box::new(resource::ResourceSource::new(store)),

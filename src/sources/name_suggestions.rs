@@ -8,7 +8,7 @@ use crate::{
     cluster::ClusterCache,
     model::{
         Pod,
-        custom::{MetricQuery, MissingReason, ScrapeOnceFn, suggest_metric_names},
+        custom::{ListPodMetricNamesFn, MetricQuery, MissingReason, suggest_metric_names},
     },
     policy::replicas::MetricSample,
 };
@@ -18,12 +18,12 @@ const REFRESH_PERIOD: Duration = Duration::from_mins(1);
 
 pub struct NameSuggestions {
     cache: Arc<ClusterCache>,
-    inspect: ScrapeOnceFn,
+    inspect: ListPodMetricNamesFn,
     text: Option<(Instant, String)>,
 }
 
 impl NameSuggestions {
-    pub fn new(cache: Arc<ClusterCache>, inspect: ScrapeOnceFn) -> Self {
+    pub fn new(cache: Arc<ClusterCache>, inspect: ListPodMetricNamesFn) -> Self {
         Self {
             cache,
             inspect,

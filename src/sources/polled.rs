@@ -80,7 +80,7 @@ impl Subscription for PolledSubscription {
         }
     }
 
-    async fn next_sample(&self) {
+    async fn wait_for_new_sample(&self) {
         drop(self.newest.clone().changed().await);
     }
 }

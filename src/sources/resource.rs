@@ -14,7 +14,7 @@ use crate::{
         Milli, Name, Pod, WallTime,
         scaling::{MetricSourceSpec, ResourceName, ScalingMetric},
     },
-    policy::replicas::{MetricSample, ObservedMetric, PodSample, is_within_noise},
+    policy::replicas::{MetricSample, ObservedMetric, PodSampleResult, is_within_noise},
     runner::now,
     store::{MetricStore, TotalUsage, TotalUsageCache},
 };
@@ -72,7 +72,7 @@ impl Subscription for ResourceSubscription {
         )
     }
 
-    async fn next_sample(&self) {
+    async fn wait_for_new_sample(&self) {
         if self.total.pod_count() > MAX_PODS_TO_WAKE_ON_SCRAPE {
             return std::future::pending().await;
         }
@@ -103,7 +103,7 @@ impl Subscription for ResourceSubscription {
 }
 
 impl ResourceSubscription {
-    fn pod_sample(&self, pod: &Pod, now: Instant, wall: WallTime) -> PodSample {
+    fn pod_sample(&self, pod: &Pod, now: Instant, wall: WallTime) -> PodSampleResult {
         let usage =
             (self.store.pod_usage(pod, now)).ok_or("its kubelet has given no current sample")?;
         let (is_cpu, total) = (self.resource == ResourceName::Cpu, usage.total());

@@ -1,7 +1,7 @@
 //! Metrics that are valid in an HPA, but that Plimsoll does not measure.
 
 use crate::{
-    engine::{MetricSource, Subscription, Unavailable},
+    engine::{MetricSource, Subscription, UnavailableSubscription},
     model::{
         Name,
         scaling::{MetricSourceSpec, ScalingMetric},
@@ -15,6 +15,6 @@ impl MetricSource for UnsupportedSource {
         let MetricSourceSpec::Unsupported(reason) = metric.source else {
             return None;
         };
-        Some(Box::new(Unavailable(reason)))
+        Some(Box::new(UnavailableSubscription(reason)))
     }
 }

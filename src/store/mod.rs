@@ -28,24 +28,24 @@ use crate::model::{
 pub struct MetricStore {
     pub custom: custom::CustomMetricStore,
     resolution: Duration,
-    nodes: RwLock<HashMap<Name, Arc<NodeEntry>>>,
+    nodes: RwLock<HashMap<Name, Arc<SharedNodeEntry>>>,
 }
 
-type NodeEntry = RwLock<NodeScrapeState>;
+type SharedNodeEntry = RwLock<NodeEntry>;
 
 #[derive(Default)]
-struct NodeScrapeState {
+struct NodeEntry {
     /// Replaced whole, never edited.
     snapshot: Arc<NodeSnapshot>,
-    last_attempt: Option<ScrapeReport>,
+    last_attempt: Option<LastScrapeStatus>,
     clock_skew: Option<SignedDuration>,
     scrape_notifier: watch::Sender<()>,
 }
 
-pub struct NodeSamples(Arc<NodeSnapshot>);
+pub struct NodeSnapshotHandle(Arc<NodeSnapshot>);
 
 #[derive(Clone)]
-pub struct ScrapeReport {
+pub struct LastScrapeStatus {
     pub ended: WallTime,
     pub took: Duration,
     pub error: Option<ScrapeError>,
@@ -58,7 +58,7 @@ pub struct StoreStats {
 }
 
 pub struct NodeSampleWriter {
-    entry: Arc<NodeEntry>,
+    entry: Arc<SharedNodeEntry>,
     resolution: Duration,
 }
 
@@ -73,7 +73,7 @@ impl MetricStore {
 
     /// Discards the node's samples, and whatever an earlier writer publishes afterwards.
     pub fn add_node(&self, node: Name) -> NodeSampleWriter {
-        let slot = Arc::<NodeEntry>::default();
+        let slot = Arc::<SharedNodeEntry>::default();
         self.nodes.write().insert(node, slot.clone());
         NodeSampleWriter {
             entry: slot,
@@ -102,8 +102,8 @@ impl MetricStore {
     }
 
     /// Returns the node's last scrape. Later scrapes do not change the result.
-    pub fn node_samples(&self, node: &str) -> Option<NodeSamples> {
-        Some(NodeSamples(
+    pub fn node_samples(&self, node: &str) -> Option<NodeSnapshotHandle> {
+        Some(NodeSnapshotHandle(
             self.nodes.read().get(node)?.read().snapshot.clone(),
         ))
     }
@@ -112,7 +112,11 @@ impl MetricStore {
         self.node_usage_from(&self.node_samples(node)?, now)
     }
 
-    pub fn node_usage_from(&self, samples: &NodeSamples, now: Instant) -> Option<ResourceUsage> {
+    pub fn node_usage_from(
+        &self,
+        samples: &NodeSnapshotHandle,
+        now: Instant,
+    ) -> Option<ResourceUsage> {
         samples.0.node_usage(now, max_sample_age(self.resolution))
     }
 
@@ -123,7 +127,7 @@ impl MetricStore {
 
     pub fn pod_usage_from(
         &self,
-        samples: &NodeSamples,
+        samples: &NodeSnapshotHandle,
         pod: &Pod,
         now: Instant,
     ) -> Option<PodUsage> {
@@ -210,7 +214,7 @@ impl NodeSampleWriter {
         slot.scrape_notifier.send_replace(());
     }
 
-    pub fn record_scrape(&self, attempt: ScrapeReport) {
+    pub fn record_scrape(&self, attempt: LastScrapeStatus) {
         self.entry.write().last_attempt = Some(attempt);
     }
 

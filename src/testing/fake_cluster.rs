@@ -16,8 +16,8 @@ use crate::{
     cluster::{
         AutoscalerStatusClient, ClusterCache, ConfigMapClient, ControllerGate, ControllerModes,
         EventRecorder, EvictionClient, EvictionResult, Leadership, NodeClient, NodeGroupClient,
-        PodId, PodsPredicate, RequestError, Scale, ScaleClient, ScalePath, SurgeClient,
-        UncachedReader,
+        PodId, PodListPredicate, Priority, RequestError, Scale, ScaleClient, ScalePath,
+        SurgeClient, UncachedReader,
         quota::{ManagedQuota, QuotaClient, ReservationLease},
     },
     model::{
@@ -74,7 +74,7 @@ impl FakeCluster {
             .into_iter()
             .chain(workloads.all().map(|it| &it.status))
         {
-            status.mark_listed();
+            status.mark_initial_list_done();
         }
         let (runner, lease, writes) = (
             Runner::default(),
@@ -181,7 +181,7 @@ impl ScaleClient for FakeCluster {
         .await
     }
 
-    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, RequestError> {
+    async fn get_scale(&self, path: &ScalePath, _: Priority) -> Result<Scale, RequestError> {
         let deployments = self
             .cache
             .workloads
@@ -208,7 +208,7 @@ impl ScaleClient for FakeCluster {
     ) -> Result<Scale, RequestError> {
         self.write(format!("scale {} to {replicas}", path.name))?;
         self.set_deployment(&path.name, replicas);
-        self.get_scale(path).await
+        self.get_scale(path, Priority::Scale).await
     }
 }
 
@@ -258,7 +258,7 @@ impl UncachedReader for FakeCluster {
     async fn confirm_pods_on(
         &self,
         node: &str,
-        passes: &PodsPredicate<'_>,
+        passes: &PodListPredicate<'_>,
     ) -> Result<bool, RequestError> {
         Ok(passes(&self.cache.pods.on_node(node)))
     }
@@ -407,8 +407,12 @@ impl QuotaClient for FakeCluster {
         self.write(format!("provisionally limit {}", read.record.namespace))
     }
 
-    async fn fence_quota(&self, namespace: &str, _: &str) -> Result<(), RequestError> {
-        self.write(format!("fence {namespace}"))
+    async fn bump_quota_resource_version(
+        &self,
+        namespace: &str,
+        _: &str,
+    ) -> Result<(), RequestError> {
+        self.write(format!("bump the quota's version in {namespace}"))
     }
 
     async fn create_default_claim(&self, namespace: &str, _: Amounts) -> Result<(), RequestError> {

@@ -18,7 +18,9 @@ use crate::{
     cluster::DescribedObject,
     model::{
         WallTime,
-        custom::{MissingReason, ObjectKind, ScrapeOnceFn, SeriesRequest, cadvisor_metric_names},
+        custom::{
+            ListPodMetricNamesFn, MissingReason, ObjectKind, SeriesRequest, cadvisor_metric_names,
+        },
     },
     store::custom::CustomMetricValue,
 };
@@ -33,7 +35,7 @@ const MAX_WAITING: usize = 64;
 
 pub struct CustomMetricsProvider {
     pub sources: DataSources,
-    pub inspect: ScrapeOnceFn,
+    pub inspect: ListPodMetricNamesFn,
     rate_window: Duration,
     waiting: Semaphore,
 }
@@ -42,7 +44,7 @@ pub struct CustomMetricsProvider {
 type ObjectResult = (DescribedObject, Result<CustomMetricValue, MissingReason>);
 
 impl CustomMetricsProvider {
-    pub fn new(sources: DataSources, inspect: ScrapeOnceFn, rate_window: Duration) -> Self {
+    pub fn new(sources: DataSources, inspect: ListPodMetricNamesFn, rate_window: Duration) -> Self {
         Self {
             sources,
             inspect,
@@ -57,8 +59,8 @@ impl CustomMetricsProvider {
             .sources
             .store
             .custom
-            .demand
-            .distinct_by(|request| (request.scope.kind, request.query.metric().clone()));
+            .requested
+            .deduplicate_by(|request| (request.scope.kind, request.query.metric().clone()));
         let of_kind = |kind: ObjectKind| {
             let always = cadvisor_metric_names().filter(|_| {
                 matches!(
@@ -109,8 +111,12 @@ impl CustomMetricsProvider {
     /// Waits for the watches that only custom metrics need.
     pub async fn wait_for_cache_sync(&self) -> Result<(), ApiError> {
         let cache = &self.sources.cache;
-        let listed =
-            async { tokio::join!(cache.workloads.synced(), cache.scrape_sources.synced()) };
+        let listed = async {
+            tokio::join!(
+                cache.workloads.wait_for_sync(),
+                cache.scrape_sources.wait_for_sync()
+            )
+        };
         timeout(WARM_UP_TIMEOUT, listed).await.map(drop).map_err(|_| {
             ApiError::unavailable("Plimsoll has not listed the cluster's Services and workloads yet; its log says why")
         })
@@ -127,7 +133,7 @@ impl CustomMetricsProvider {
         } else {
             WARM_UP_TIMEOUT
         };
-        let deadline = store.custom.demand.record_query(request, Instant::now()) + max_wait;
+        let deadline = store.custom.requested.record_query(request, Instant::now()) + max_wait;
         let mut permit = None;
         loop {
             let now = Instant::now();

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     model::{Node, Pod, PodPhase, WallTime},
-    store::{MetricStore, NodeSamples},
+    store::{MetricStore, NodeSnapshotHandle},
 };
 
 pub const GROUP: ApiGroup = ApiGroup {
@@ -149,7 +149,10 @@ impl UsageReader {
         }
     }
 
-    fn node_metrics(&self, (samples, node): &(NodeSamples, Arc<Node>)) -> Option<NodeMetrics> {
+    fn node_metrics(
+        &self,
+        (samples, node): &(NodeSnapshotHandle, Arc<Node>),
+    ) -> Option<NodeMetrics> {
         Some(NodeMetrics {
             usage: self.store.node_usage_from(samples, self.now)?,
             node: node.clone(),
@@ -157,7 +160,7 @@ impl UsageReader {
         })
     }
 
-    fn pod_metrics(&self, (samples, pod): &(NodeSamples, Arc<Pod>)) -> Option<PodMetrics> {
+    fn pod_metrics(&self, (samples, pod): &(NodeSnapshotHandle, Arc<Pod>)) -> Option<PodMetrics> {
         Some(PodMetrics {
             usage: self.store.pod_usage_from(samples, pod, self.now)?,
             pod: pod.clone(),

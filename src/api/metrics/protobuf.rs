@@ -39,8 +39,8 @@ impl ProtobufMessage for PodMetrics {
     fn write(&self, out: &mut impl ProtobufWriter) {
         write_common_fields(out, &self.metadata(), self.usage.total());
         for (name, usage) in self.usage.containers() {
-            out.message(4, |container| {
-                container.text(1, name);
+            out.write_message(4, |container| {
+                container.write_string(1, name);
                 write_resource_list(container, 2, *usage);
             });
         }
@@ -52,33 +52,35 @@ fn write_common_fields(
     metadata: &ServedMetadata,
     usage: ResourceUsage,
 ) {
-    out.message(1, |out| {
-        out.text(1, metadata.name);
-        out.text(3, metadata.namespace.unwrap_or_default());
+    out.write_message(1, |out| {
+        out.write_string(1, metadata.name);
+        out.write_string(3, metadata.namespace.unwrap_or_default());
         write_time(out, 8, metadata.creation_timestamp);
         for (key, value) in metadata.labels.pairs() {
-            out.message(11, |entry| {
-                entry.text(1, key);
-                entry.text(2, value);
+            out.write_message(11, |entry| {
+                entry.write_string(1, key);
+                entry.write_string(2, value);
             });
         }
     });
     write_time(out, 2, usage.at);
     let nanos = usage.window.as_nanos().try_into().unwrap_or(0);
-    out.message(3, |window| window.number(1, nanos));
+    out.write_message(3, |window| window.write_varint(1, nanos));
 }
 
 fn write_time(out: &mut impl ProtobufWriter, tag: u8, time: WallTime) {
-    out.message(tag, |it| {
-        it.number(1, time.since(WallTime::default()).as_secs());
+    out.write_message(tag, |it| {
+        it.write_varint(1, time.since(WallTime::default()).as_secs());
     });
 }
 
 fn write_resource_list(out: &mut impl ProtobufWriter, tag: u8, usage: ResourceUsage) {
     let mut entry = |name, SuffixedNumber { number, suffix }| {
-        out.message(tag, |entry| {
-            entry.text(1, name);
-            entry.message(2, |quantity| quantity.suffixed(1, number, suffix));
+        out.write_message(tag, |entry| {
+            entry.write_string(1, name);
+            entry.write_message(2, |quantity| {
+                quantity.write_suffixed_number(1, number, suffix)
+            });
         });
     };
     entry("cpu", usage.cpu.with_suffix());

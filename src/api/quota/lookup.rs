@@ -14,7 +14,12 @@ const SYNC_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub async fn load_accounting(cache: &ClusterCache) -> Result<QuotaAccounting, ApiError> {
     let watched = &cache.quota;
-    let synced = async { tokio::join!(watched.quotas_synced(), watched.namespaces.synced()) };
+    let synced = async {
+        tokio::join!(
+            watched.wait_for_quota_sync(),
+            watched.namespaces.wait_for_sync()
+        )
+    };
     timeout(SYNC_TIMEOUT, synced).await.map_err(|_| {
         ApiError::unavailable("Plimsoll has not read the quotas, namespaces and --quota-config yet")
     })?;

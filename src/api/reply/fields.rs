@@ -4,27 +4,27 @@ use prost::encoding::{encode_varint, encoded_len_varint};
 
 /// Supports field numbers up to 15, whose tags need one byte.
 pub trait ProtobufWriter {
-    fn number(&mut self, tag: u8, number: u64);
+    fn write_varint(&mut self, tag: u8, number: u64);
 
     /// Starts a field whose `length` bytes are to follow.
-    fn open(&mut self, tag: u8, length: usize);
+    fn write_field_header(&mut self, tag: u8, length: usize);
 
-    fn text(&mut self, tag: u8, text: &str);
+    fn write_string(&mut self, tag: u8, text: &str);
 
     /// Writes a string that consists of a number and a suffix.
-    fn suffixed(&mut self, tag: u8, number: u64, suffix: &str);
+    fn write_suffixed_number(&mut self, tag: u8, number: u64, suffix: &str);
 
-    fn message(&mut self, tag: u8, write: impl FnOnce(&mut Self));
+    fn write_message(&mut self, tag: u8, write: impl FnOnce(&mut Self));
 }
 
 impl ProtobufWriter for Vec<u8> {
-    fn number(&mut self, tag: u8, number: u64) {
+    fn write_varint(&mut self, tag: u8, number: u64) {
         self.push(tag << 3);
         encode_varint(number, self);
     }
 
     #[inline]
-    fn open(&mut self, tag: u8, length: usize) {
+    fn write_field_header(&mut self, tag: u8, length: usize) {
         self.push(tag << 3 | 2);
         match u8::try_from(length) {
             Ok(short @ 0..0x80) => self.push(short),
@@ -33,21 +33,21 @@ impl ProtobufWriter for Vec<u8> {
     }
 
     #[inline]
-    fn text(&mut self, tag: u8, text: &str) {
-        self.open(tag, text.len());
+    fn write_string(&mut self, tag: u8, text: &str) {
+        self.write_field_header(tag, text.len());
         self.extend_from_slice(text.as_bytes());
     }
 
-    fn suffixed(&mut self, tag: u8, number: u64, suffix: &str) {
-        self.message(tag, |text| {
+    fn write_suffixed_number(&mut self, tag: u8, number: u64, suffix: &str) {
+        self.write_message(tag, |text| {
             text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
             text.extend_from_slice(suffix.as_bytes());
         });
     }
 
     #[inline]
-    fn message(&mut self, tag: u8, write: impl FnOnce(&mut Self)) {
-        self.open(tag, 0);
+    fn write_message(&mut self, tag: u8, write: impl FnOnce(&mut Self)) {
+        self.write_field_header(tag, 0);
         let start = self.len();
         write(self);
         let length = self.len() - start;
@@ -70,29 +70,29 @@ fn widen_length_prefix(out: &mut Vec<u8>, start: usize, length: usize) {
 pub struct LengthCounter(pub usize);
 
 impl ProtobufWriter for LengthCounter {
-    fn number(&mut self, _: u8, number: u64) {
+    fn write_varint(&mut self, _: u8, number: u64) {
         self.0 += 1 + encoded_len_varint(number);
     }
 
     #[inline]
-    fn open(&mut self, tag: u8, length: usize) {
-        self.number(tag, length as u64);
+    fn write_field_header(&mut self, tag: u8, length: usize) {
+        self.write_varint(tag, length as u64);
     }
 
     #[inline]
-    fn text(&mut self, tag: u8, text: &str) {
-        self.message(tag, |it| it.0 += text.len());
+    fn write_string(&mut self, tag: u8, text: &str) {
+        self.write_message(tag, |it| it.0 += text.len());
     }
 
-    fn suffixed(&mut self, tag: u8, number: u64, suffix: &str) {
+    fn write_suffixed_number(&mut self, tag: u8, number: u64, suffix: &str) {
         let digits = number.checked_ilog10().unwrap_or(0) as usize + 1;
-        self.message(tag, |it| it.0 += digits + suffix.len());
+        self.write_message(tag, |it| it.0 += digits + suffix.len());
     }
 
     #[inline]
-    fn message(&mut self, tag: u8, write: impl FnOnce(&mut Self)) {
+    fn write_message(&mut self, tag: u8, write: impl FnOnce(&mut Self)) {
         let start = self.0;
         write(self);
-        self.open(tag, self.0 - start);
+        self.write_field_header(tag, self.0 - start);
     }
 }

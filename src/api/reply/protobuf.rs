@@ -74,11 +74,11 @@ impl Envelope {
     fn wrap(self, start: &[u8], length: usize) -> Vec<u8> {
         let mut out = Vec::with_capacity(start.len() + 64);
         out.extend(MAGIC);
-        out.message(1, |types| {
-            types.text(1, self.api_version);
-            types.text(2, self.kind);
+        out.write_message(1, |types| {
+            types.write_string(1, self.api_version);
+            types.write_string(2, self.kind);
         });
-        out.open(2, length);
+        out.write_field_header(2, length);
         out.extend(start);
         out
     }
@@ -86,7 +86,7 @@ impl Envelope {
 
 fn write_item(list: &mut impl ProtobufWriter, item: Option<impl ProtobufMessage>) {
     if let Some(item) = item {
-        list.message(ITEMS_TAG, |out| item.write(out));
+        list.write_message(ITEMS_TAG, |out| item.write(out));
     }
 }
 
@@ -113,9 +113,9 @@ mod tests {
 
     impl ProtobufMessage for Item {
         fn write(&self, out: &mut impl ProtobufWriter) {
-            out.text(1, &self.text);
-            out.number(2, self.number);
-            out.suffixed(3, self.number, "Ki");
+            out.write_string(1, &self.text);
+            out.write_varint(2, self.number);
+            out.write_suffixed_number(3, self.number, "Ki");
         }
     }
 

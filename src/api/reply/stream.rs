@@ -15,9 +15,12 @@ pub(super) const CHUNK_BYTES: usize = 64 * 1024;
 const STREAM_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// Appends the next piece of a reply, and says whether another follows.
-pub trait WriteNext: FnMut(&mut Vec<u8>) -> serde_json::Result<bool> + Send + 'static {}
+pub trait WriteNextItemFn:
+    FnMut(&mut Vec<u8>) -> serde_json::Result<bool> + Send + 'static
+{
+}
 
-impl<F: FnMut(&mut Vec<u8>) -> serde_json::Result<bool> + Send + 'static> WriteNext for F {}
+impl<F: FnMut(&mut Vec<u8>) -> serde_json::Result<bool> + Send + 'static> WriteNextItemFn for F {}
 
 pub struct StreamLimiter(Arc<Semaphore>);
 
@@ -30,7 +33,7 @@ impl StreamLimiter {
     /// A body of all that `write_next` appends until it returns `false`.
     ///
     /// Short replies, such as an HPA's, are never refused because of long ones.
-    pub fn build_body(&self, mut write_next: impl WriteNext) -> Result<Body, ApiError> {
+    pub fn build_body(&self, mut write_next: impl WriteNextItemFn) -> Result<Body, ApiError> {
         match next_chunk(4096, &mut write_next)? {
             (whole, false) => Ok(whole.into()),
             (first, true) => Ok(self.try_acquire()?.stream_body(first, write_next)),
@@ -48,7 +51,7 @@ impl StreamLimiter {
 pub(super) struct StreamPermit(OwnedSemaphorePermit);
 
 impl StreamPermit {
-    pub fn stream_body(self, first: Vec<u8>, mut write_next: impl WriteNext) -> Body {
+    pub fn stream_body(self, first: Vec<u8>, mut write_next: impl WriteNextItemFn) -> Body {
         let (mut sender, body) = Channel::<Bytes, io::Error>::new(1);
         tokio::spawn(async move {
             let send_all = async {
@@ -73,7 +76,7 @@ impl StreamPermit {
 /// Also returns whether more chunks follow.
 fn next_chunk(
     capacity: usize,
-    write_next: &mut impl WriteNext,
+    write_next: &mut impl WriteNextItemFn,
 ) -> serde_json::Result<(Vec<u8>, bool)> {
     let (mut chunk, mut more) = (Vec::with_capacity(capacity), true);
     while more && chunk.len() < CHUNK_BYTES {

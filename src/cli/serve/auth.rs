@@ -28,11 +28,11 @@ pub struct AuthFlags {
     authentication_kubeconfig: Option<PathBuf>,
 
     /// Do not read the client CAs from kube-system/extension-apiserver-authentication
-    #[arg(long, switch = false)]
+    #[arg(long, accept_go_bool_syntax = false)]
     authentication_skip_lookup: bool,
 
     /// Become ready even while that ConfigMap cannot be read
-    #[arg(long, switch = false)]
+    #[arg(long, accept_go_bool_syntax = false)]
     authentication_tolerate_lookup_failure: bool,
 
     /// How long the review of a token is remembered
@@ -107,7 +107,7 @@ impl AuthFlags {
             current,
         ));
         let options = AuthorizerOptions {
-            always_allow_paths: without_blanks(&self.authorization_always_allow_paths),
+            always_allow_paths: non_empty_entries(&self.authorization_always_allow_paths),
             allowed_ttl: self.authorization_webhook_cache_authorized_ttl,
             denied_ttl: self.authorization_webhook_cache_unauthorized_ttl,
         };
@@ -129,12 +129,12 @@ impl AuthFlags {
         Ok(ClientCertFlags {
             client_ca: client_ca.await.transpose()?,
             proxy_ca: proxy_ca.await.transpose()?,
-            allowed_names: without_blanks(&self.requestheader_allowed_names),
+            allowed_names: non_empty_entries(&self.requestheader_allowed_names),
             headers: FrontProxyHeaders {
-                user: without_blanks(&self.requestheader_username_headers),
-                uid: without_blanks(&self.requestheader_uid_headers),
-                group: without_blanks(&self.requestheader_group_headers),
-                extra_prefixes: without_blanks(&self.requestheader_extra_headers_prefix),
+                user: non_empty_entries(&self.requestheader_username_headers),
+                uid: non_empty_entries(&self.requestheader_uid_headers),
+                group: non_empty_entries(&self.requestheader_group_headers),
+                extra_prefixes: non_empty_entries(&self.requestheader_extra_headers_prefix),
             },
         })
     }
@@ -148,7 +148,7 @@ async fn client_for(file: Option<&PathBuf>, otherwise: &Client) -> Result<Client
 }
 
 /// `--flag=` is an empty list, not a list of one empty entry.
-fn without_blanks(list: &[String]) -> Vec<String> {
+fn non_empty_entries(list: &[String]) -> Vec<String> {
     list.iter()
         .filter(|entry| !entry.is_empty())
         .cloned()

@@ -159,7 +159,7 @@ impl Args for CompatFlags {
                 IGNORED_BOOL_FLAGS
                     .iter()
                     .chain(AUDIT_BOOL_FLAGS)
-                    .map(|name| hidden(name).switch(false)),
+                    .map(|name| hidden(name).accept_go_bool_syntax(false)),
             )
             .args(IGNORED_VALUE_FLAGS.iter().map(|name| hidden(name)))
             .args(

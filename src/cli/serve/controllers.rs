@@ -21,7 +21,7 @@ use crate::{
         quota::{ClaimCounters, QuotaController},
     },
     engine::ScalingEngine,
-    model::{Controller, custom::ScrapeOnceFn},
+    model::{Controller, custom::ListPodMetricNamesFn},
     policy::drain::DrainConfig,
     runner::Runner,
     sources,
@@ -33,14 +33,14 @@ pub struct ControllerSettings {
     /// With the management cluster's client, if that is another cluster than this one.
     pub nodes: BoxFuture<'static, (NodeScalingSettings, Option<kube::Client>)>,
     /// `None` when custom metrics are switched off.
-    pub inspect: Option<ScrapeOnceFn>,
+    pub inspect: Option<ListPodMetricNamesFn>,
     pub affinity_eviction_interval: Duration,
 }
 
 pub struct ControllerStarter<'a> {
     pub replica: &'a Replica,
     pub state: &'a DataSources,
-    pub client: Arc<ApiClient>,
+    pub client: ApiClient,
     pub runner: &'a Runner,
     pub registry: &'a mut Registry,
     pub loops: &'a mut JoinSet<()>,
@@ -85,17 +85,21 @@ impl ControllerStarter<'_> {
             .then(|| ControllerGate::new(controller, leadership.clone(), modes.clone()))
     }
 
+    fn client_for(&self, gate: &ControllerGate) -> Arc<ApiClient> {
+        Arc::new(self.client.for_controller(gate))
+    }
+
     fn start_autoscaler(
         &mut self,
         gate: ControllerGate,
         proportional: Option<&ProportionalSettings>,
-        inspect: Option<ScrapeOnceFn>,
+        inspect: Option<ListPodMetricNamesFn>,
         rescales: RescaleCounter,
     ) {
         let DataSources { cache, store } = self.state;
         // On every replica, so that each has the custom metrics' samples when it comes to lead.
-        cache.autoscalers.status.start();
-        let gate = gate.requiring([
+        cache.autoscalers.status.mark_started();
+        let gate = gate.with_required_watches([
             &cache.nodes.status,
             &cache.pods.status,
             &cache.autoscalers.status,
@@ -108,7 +112,7 @@ impl ControllerStarter<'_> {
             hpas: cache.hpas.clone(),
             proportional_targets: proportional_targets.collect(),
             quota_check: QuotaCheck::new(cache),
-            client: self.client.clone(),
+            client: self.client_for(&gate),
             gate: gate.clone(),
             metrics: autoscaler::AutoscalerMetrics::register(self.registry),
             rescales,
@@ -118,7 +122,7 @@ impl ControllerStarter<'_> {
             sources: sources::all(cache, store, &self.client.client(), self.runner, inspect),
             nodes: cache.nodes.clone(),
             workloads: cache.workloads.clone(),
-            client: self.client.clone(),
+            client: self.client_for(&gate),
             gate,
         };
         self.loops.spawn(engine.run(self.runner.clone()));
@@ -128,7 +132,7 @@ impl ControllerStarter<'_> {
         let controller = AffinityController {
             nodes: self.state.cache.nodes.clone(),
             pods: self.state.cache.pods.clone(),
-            client: self.client.clone(),
+            client: self.client_for(&gate),
             gate,
             eviction_interval,
             metrics: affinity::AffinityMetrics::register(self.registry),
@@ -139,7 +143,7 @@ impl ControllerStarter<'_> {
     fn start_drain(&mut self, gate: ControllerGate, rules: DrainConfig) {
         let own_pod = std::env::var("POD_NAME").ok().map(|it| it.as_str().into());
         let (client, metrics) = (
-            self.client.clone(),
+            self.client_for(&gate),
             drain::DrainMetrics::register(self.registry),
         );
         let controller =
@@ -156,7 +160,7 @@ impl ControllerStarter<'_> {
             quota: cache.quota.clone(),
             nodes: cache.nodes.clone(),
             pods: cache.pods.clone(),
-            client: self.client.clone(),
+            client: self.client_for(&gate),
             gate,
             lease_namespace: self.replica.namespace.clone(),
             counters,
@@ -174,10 +178,11 @@ impl ControllerStarter<'_> {
             self.state.clone(),
             nodes::NodeScalingMetrics::register(self.registry),
         );
-        let (client, runner) = (self.client.clone(), self.runner.clone());
+        let (client, runner) = (self.client_for(&gate), self.runner.clone());
         self.loops.spawn(async move {
             let (settings, management) = settings.await;
-            let management = management.map(|it| ApiClient::new(it, gate.leadership.clone()));
+            let management = management
+                .map(|it| ApiClient::new(it, gate.leadership.clone()).for_controller(&gate));
             let management = management.unwrap_or_else(|| ApiClient::clone(&client));
             let cluster_api = Arc::new(ClusterApi::new(
                 management,
@@ -216,7 +221,7 @@ impl ControllerStarter<'_> {
             nodes: self.state.cache.nodes.clone(),
             config_map,
             config_map_status: status.clone(),
-            client: self.client.clone(),
+            client: self.client_for(&gate),
             gate,
             settings,
             rescales,

@@ -13,7 +13,7 @@ use crate::{
     api::{CustomMetricsProvider, DataSources},
     certs,
     cli::go_flags::{BoolFlag, parse_duration, parse_object_name},
-    model::{Name, Selector, custom::ScrapeOnceFn},
+    model::{Name, Selector, custom::ListPodMetricNamesFn},
     runner::Runner,
     scrape::{
         CustomMetricScraper, KubeletClient, PodMetricLister, PodScrapeClient, ScrapeMetrics,
@@ -28,7 +28,7 @@ const DEFAULT_DENIED_CIDRS: &str = "127.0.0.0/8,::1/128,169.254.0.0/16,fe80::/10
 #[command(next_help_heading = "Custom metrics")]
 pub struct CustomMetricsFlags {
     /// Serve custom.metrics.k8s.io, and watch HPAs to keep their metrics warm
-    #[arg(long, switch = true)]
+    #[arg(long, accept_go_bool_syntax = true)]
     custom_metrics: bool,
 
     /// How often a pod is scraped while one of its metrics is wanted; 1s to 10m
@@ -116,7 +116,7 @@ impl CustomMetricsFlags {
         };
         loops.spawn(scraper.run());
         let inspector = Arc::new(PodMetricLister::new(pods));
-        let inspect: ScrapeOnceFn = Arc::new(move |pod, pages| {
+        let inspect: ListPodMetricNamesFn = Arc::new(move |pod, pages| {
             let inspector = inspector.clone();
             async move { inspector.list_metrics(&pod, pages).await }.boxed()
         });

@@ -35,7 +35,7 @@ pub struct KubeletFlags {
     port: u16,
 
     /// Prefer the port in each Node's status to --kubelet-port
-    #[arg(long = "kubelet-use-node-status-port", switch = false)]
+    #[arg(long = "kubelet-use-node-status-port", accept_go_bool_syntax = false)]
     use_node_status_port: bool,
 
     /// The time one scrape may take; at most 90% of the resolution [default: 10s, or that]
@@ -47,7 +47,7 @@ pub struct KubeletFlags {
     authority: Option<PathBuf>,
 
     /// Do not verify the kubelets' certificates
-    #[arg(long = "kubelet-insecure-tls", switch = false)]
+    #[arg(long = "kubelet-insecure-tls", accept_go_bool_syntax = false)]
     insecure_tls: bool,
 
     /// A client certificate to show to kubelets
@@ -67,7 +67,10 @@ pub struct KubeletFlags {
     client_key: Option<PathBuf>,
 
     /// Use plain HTTP, and send no credentials
-    #[arg(long = "deprecated-kubelet-completely-insecure", switch = false)]
+    #[arg(
+        long = "deprecated-kubelet-completely-insecure",
+        accept_go_bool_syntax = false
+    )]
     plain_http: bool,
 }
 

@@ -188,7 +188,7 @@ pub async fn run(flags: Flags) -> Result<()> {
     let starter = ControllerStarter {
         replica: &replica,
         state: &sources,
-        client: Arc::new(ApiClient::new(client, replica.leadership.clone())),
+        client: ApiClient::new(client, replica.leadership.clone()),
         runner: &runner,
         registry: &mut registry,
         loops: &mut loops,

@@ -48,7 +48,7 @@ pub struct NodeScalingFlags {
     max_node_provision_time: Duration,
 
     /// Remove the nodes that are not needed
-    #[arg(long, switch = true)]
+    #[arg(long, accept_go_bool_syntax = true)]
     scale_down_enabled: bool,
 
     /// The share of a node, requested and used, up to which it is not needed
@@ -84,11 +84,11 @@ pub struct NodeScalingFlags {
     max_drain_parallelism: NonZero<usize>,
 
     /// Keep a node with a kube-system pod that is under an hour old and has no disruption budget
-    #[arg(long, switch = true)]
+    #[arg(long, accept_go_bool_syntax = true)]
     skip_nodes_with_system_pods: bool,
 
     /// Keep a node with a pod that has a hostPath or an emptyDir on disk
-    #[arg(long, switch = true)]
+    #[arg(long, accept_go_bool_syntax = true)]
     skip_nodes_with_local_storage: bool,
 }
 

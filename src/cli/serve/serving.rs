@@ -75,7 +75,7 @@ pub struct ServingFlags {
     tls_curve_preferences: Vec<u16>,
 
     /// Serve HTTP/1.1 only
-    #[arg(long, switch = false)]
+    #[arg(long, accept_go_bool_syntax = false)]
     disable_http2_serving: bool,
 
     /// The requests that one HTTP/2 connection may have open; 0 means 250
@@ -159,18 +159,18 @@ impl ServingFlags {
 
         let mut provider = certs::crypto_provider();
         if !self.tls_cipher_suites.is_empty() {
-            let is_listed = |suite: &SupportedCipherSuite| {
+            let has_listed = |suite: &SupportedCipherSuite| {
                 self.tls_cipher_suites
                     .iter()
                     .any(|name| matches_cipher_suite(name, *suite))
             };
             ensure!(
-                provider.cipher_suites.iter().any(is_listed),
+                provider.cipher_suites.iter().any(has_listed),
                 "--tls-cipher-suites names no supported suite: those are ECDHE with AES-GCM or ChaCha20"
             );
             provider
                 .cipher_suites
-                .retain(|suite| suite.tls13().is_some() || is_listed(suite));
+                .retain(|suite| suite.tls13().is_some() || has_listed(suite));
         }
         if !self.tls_curve_preferences.is_empty() {
             provider

@@ -66,8 +66,8 @@ impl ClusterCache {
         self.nodes.is_synced() && self.pods.is_synced()
     }
 
-    pub async fn synced(&self) {
-        tokio::join!(self.nodes.synced(), self.pods.synced());
+    pub async fn wait_for_sync(&self) {
+        tokio::join!(self.nodes.wait_for_sync(), self.pods.wait_for_sync());
     }
 
     /// Of the kinds that ask for custom metrics.

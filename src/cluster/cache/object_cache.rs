@@ -151,12 +151,12 @@ impl<T: CachedObject> Cache<T> {
     }
 
     pub fn is_synced(&self) -> bool {
-        self.status.is_listed()
+        self.status.has_listed()
     }
 
     /// Starts the watch. The result ends once the first list is complete, and need not be awaited.
-    pub fn synced(&self) -> impl Future<Output = ()> {
-        self.status.listed()
+    pub fn wait_for_sync(&self) -> impl Future<Output = ()> {
+        self.status.wait_for_initial_list()
     }
 
     /// Wakes after any object has changed.
@@ -191,7 +191,7 @@ impl<T: CachedObject> Cache<T> {
             table.remove(record.namespace().map_or("", |it| it), record.name());
         }
         drop(table);
-        self.status.mark_listed();
+        self.status.mark_initial_list_done();
         self.changes.send_replace(());
     }
 }

@@ -57,11 +57,11 @@ impl ScrapeSourceCache {
     }
 
     /// Starts the watches, and waits for their first lists.
-    pub async fn synced(&self) {
+    pub async fn wait_for_sync(&self) {
         tokio::join!(
-            self.services.synced(),
-            self.pod_monitors.synced(),
-            self.service_monitors.synced()
+            self.services.wait_for_sync(),
+            self.pod_monitors.wait_for_sync(),
+            self.service_monitors.wait_for_sync()
         );
     }
 

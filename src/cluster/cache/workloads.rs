@@ -39,8 +39,8 @@ impl WorkloadCache {
     }
 
     /// Starts the watches, and waits for their first lists.
-    pub async fn synced(&self) {
-        join_all(self.all().map(|it| it.synced())).await;
+    pub async fn wait_for_sync(&self) {
+        join_all(self.all().map(|it| it.wait_for_sync())).await;
     }
 
     pub fn all(&self) -> [&Arc<Cache<Workload>>; 3] {

@@ -6,7 +6,7 @@ use super::{
     error::RequestError,
     write_queue::{Priority, WriteQueue},
 };
-use crate::cluster::election::lease::Leadership;
+use crate::cluster::election::{gate::ControllerGate, lease::Leadership};
 
 #[derive(Clone)]
 pub struct ApiClient {
@@ -14,6 +14,7 @@ pub struct ApiClient {
     pub(super) queue: WriteQueue,
     client: Client,
     leadership: Leadership,
+    gate: Option<ControllerGate>,
 }
 
 impl ApiClient {
@@ -23,6 +24,16 @@ impl ApiClient {
             queue: WriteQueue::default(),
             client,
             leadership,
+            gate: None,
+        }
+    }
+
+    /// A client with the same queue, which drops a queued write if the controller is suspended.
+    #[must_use]
+    pub fn for_controller(&self, gate: &ControllerGate) -> Self {
+        Self {
+            gate: Some(gate.clone()),
+            ..self.clone()
         }
     }
 
@@ -37,8 +48,11 @@ impl ApiClient {
         priority: Priority,
         write: impl Future<Output = Result<T, RequestError>>,
     ) -> Result<T, RequestError> {
+        // A controller that is already suspended may still write a status, or undo its marks.
+        let may_write = || self.gate.as_ref().is_none_or(ControllerGate::may_write);
+        let was_allowed = may_write();
         let _permit = self.queue.acquire(priority).await;
-        if !self.leadership.is_held() {
+        if !self.leadership.is_held() || was_allowed && !may_write() {
             return Err(RequestError::Conflict);
         }
         write.await.inspect_err(|error| {
@@ -46,5 +60,33 @@ impl ApiClient {
                 self.queue.throttle(priority, delay);
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::{
+        model::Controller,
+        testing::{FakeCluster, mock_client},
+    };
+
+    #[tokio::test(start_paused = true)]
+    async fn a_queued_write_is_dropped_if_its_controller_is_suspended_meanwhile() {
+        let cluster = FakeCluster::new();
+        let pods = &cluster.cache.pods.status;
+        let gate = cluster
+            .gate(Controller::Drain)
+            .with_required_watches([pods]);
+        let client = ApiClient::new(mock_client(|_| None), gate.leadership.clone());
+        let client = client.for_controller(&gate);
+        client
+            .queue
+            .throttle(Priority::Action, Duration::from_secs(5));
+        let write = client.write(Priority::Action, async { Ok(()) });
+        let (result, ()) = tokio::join!(biased; write, async { pods.set_fresh(false) });
+        assert!(matches!(result, Err(RequestError::Conflict)));
     }
 }

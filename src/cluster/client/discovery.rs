@@ -47,12 +47,12 @@ enum KindError {
     MalformedApiVersion(String),
     #[error(
         "the cluster serves no {kind} in apiVersion \"{api_version}\"; {}",
-        naming_hint(kind)
+        kind_name_suggestion(kind)
     )]
     NotServed { api_version: String, kind: String },
 }
 
-fn naming_hint(kind: &str) -> String {
+fn kind_name_suggestion(kind: &str) -> String {
     ObjectKind::from_group_kind(None, kind).map_or(
         "correct its apiVersion and kind, or install its CRD".into(),
         |built_in| format!("set its apiVersion to {}", built_in.api_version()),
@@ -61,7 +61,7 @@ fn naming_hint(kind: &str) -> String {
 
 #[derive(Debug, thiserror::Error)]
 enum MetricsApiError {
-    #[error("no APIService serves {}; {}", .0.group(), .0.provider_hint())]
+    #[error("no APIService serves {}; {}", .0.group(), .0.missing_provider_advice())]
     NotRegistered(MetricsApi),
     #[error("{} is unavailable ({}); kubectl get apiservices names its provider", .0.group(), .1)]
     Unavailable(MetricsApi, String),
@@ -112,7 +112,7 @@ impl MetricsApi {
         Ok(groups.iter().any(|it| it.name == self.group()))
     }
 
-    fn provider_hint(self) -> &'static str {
+    fn missing_provider_advice(self) -> &'static str {
         match self {
             Self::Resource => "run plimsoll install",
             Self::Custom => "run plimsoll install, with custom among its --apis",

@@ -15,7 +15,7 @@ use crate::{
         with_request_timeout,
     },
     model::{
-        DrainRecord, Node, NodeDrainState, NodeExclusion, Uid, keys,
+        DrainRecord, Node, NodeDrainState, NodeIsolationSetting, Uid, keys,
         node_group::TO_BE_DELETED_TAINT,
     },
 };
@@ -114,17 +114,19 @@ fn drain_patch(node: &PartialObject<Node>, wanted: &NodeDrainState) -> Value {
             keys::DRAINED: wanted.drained,
         },
     }});
-    for fence in NodeExclusion::ALL {
-        let is_up = wanted.exclusions.contains(&fence);
-        match fence {
-            _ if is_up == node.has_exclusion(fence) => {}
-            NodeExclusion::Taint => {
+    for setting in NodeIsolationSetting::ALL {
+        let is_up = wanted.exclusions.contains(&setting);
+        match setting {
+            _ if is_up == node.has_isolation_setting(setting) => {}
+            NodeIsolationSetting::Taint => {
                 let ours = is_up.then(|| WireTaint::no_schedule(keys::TERMINATING_TAINT, ""));
                 let others = node.spec.taints.iter().filter(|it| !it.is_drain_taint());
                 patch["spec"]["taints"] = json!(others.chain(&ours).collect::<Vec<_>>());
             }
-            NodeExclusion::Cordon => patch["spec"]["unschedulable"] = json!(is_up.then_some(true)),
-            NodeExclusion::Label => {
+            NodeIsolationSetting::Cordon => {
+                patch["spec"]["unschedulable"] = json!(is_up.then_some(true))
+            }
+            NodeIsolationSetting::Label => {
                 patch["metadata"]["labels"][keys::EXCLUDE_FROM_LOAD_BALANCERS] =
                     json!(is_up.then_some("true"));
             }
@@ -138,12 +140,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_fence_joins_other_taints_and_leaves_them_as_they_are() {
+    fn the_drain_taint_joins_other_taints_and_leaves_them_as_they_are() {
         let theirs = json!({"key": "a", "value": "b", "effect": "NoExecute", "timeAdded": "10000-01-01T00:00:00Z"});
         let node = json!({"metadata": {}, "spec": {"taints": [theirs]}});
         let node: PartialObject<Node> = serde_json::from_value(node).unwrap();
         let wanted = NodeDrainState {
-            exclusions: [NodeExclusion::Taint].into(),
+            exclusions: [NodeIsolationSetting::Taint].into(),
             ..NodeDrainState::default()
         };
         let ours = json!({"key": keys::TERMINATING_TAINT, "effect": "NoSchedule"});

@@ -19,7 +19,7 @@ use crate::{
     model::{Node, Pod},
 };
 
-pub type PodsPredicate<'a> = dyn Fn(&[Arc<Pod>]) -> bool + Sync + 'a;
+pub type PodListPredicate<'a> = dyn Fn(&[Arc<Pod>]) -> bool + Sync + 'a;
 
 #[async_trait]
 pub trait UncachedReader: Send + Sync {
@@ -31,7 +31,7 @@ pub trait UncachedReader: Send + Sync {
     async fn confirm_pods_on(
         &self,
         node: &str,
-        passes: &PodsPredicate<'_>,
+        passes: &PodListPredicate<'_>,
     ) -> Result<bool, RequestError>;
 }
 
@@ -50,7 +50,7 @@ impl UncachedReader for ApiClient {
     async fn confirm_pods_on(
         &self,
         node: &str,
-        passes: &PodsPredicate<'_>,
+        passes: &PodListPredicate<'_>,
     ) -> Result<bool, RequestError> {
         confirm_pods_on(self.client(), node, passes).await
     }

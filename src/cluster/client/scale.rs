@@ -47,7 +47,7 @@ pub trait ScaleClient: Send + Sync {
         target: &ObjectRef,
     ) -> Result<ScalePath, RequestError>;
 
-    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, RequestError>;
+    async fn get_scale(&self, path: &ScalePath, priority: Priority) -> Result<Scale, RequestError>;
 
     /// Fails with a conflict unless the object is still as in `read`.
     async fn set_replicas(
@@ -69,9 +69,9 @@ impl ScaleClient for ApiClient {
         ScalePath::find(&self.client(), namespace, api_version, target).await
     }
 
-    async fn get_scale(&self, path: &ScalePath) -> Result<Scale, RequestError> {
-        // It comes before each write to a custom resource, and so in the same bursts.
-        let _permit = self.queue.acquire(Priority::Scale).await;
+    async fn get_scale(&self, path: &ScalePath, priority: Priority) -> Result<Scale, RequestError> {
+        // Reads come in the same bursts as writes: one precedes each write to a custom resource.
+        let _permit = self.queue.acquire(priority).await;
         path.get(self.client()).await
     }
 

@@ -20,16 +20,18 @@ pub enum Priority {
     /// Evictions, taints, quotas and the like.
     Action,
     Status,
+    /// The periodic read of a custom resource's `/scale`.
+    Poll,
     Event,
 }
 
 impl Priority {
-    /// Below the total, so that a slow write of one priority never holds up a more urgent one.
+    /// Below the total, so that slow requests of one priority never hold up all the others.
     fn max_in_flight(self) -> usize {
         match self {
-            Self::Scale => MAX_IN_FLIGHT,
-            Self::Action => 40,
+            Self::Scale | Self::Action => 40,
             Self::Status => 12,
+            Self::Poll => 8,
             Self::Event => 4,
         }
     }
@@ -53,6 +55,12 @@ pub struct WritePermit(WriteQueue, Priority);
 
 impl WriteQueue {
     pub async fn acquire(&self, priority: Priority) -> WritePermit {
+        // An eviction has a deadline, so it waits only if the API server has refused its own kind.
+        let throttled_by = if priority == Priority::Action {
+            priority
+        } else {
+            Priority::Scale
+        };
         loop {
             let (sender, receiver) = oneshot::channel();
             {
@@ -67,7 +75,7 @@ impl WriteQueue {
                 .0
                 .lock()
                 .throttled_until
-                .range(..=priority)
+                .range(throttled_by..=priority)
                 .map(|it| *it.1)
                 .max();
             match throttled.filter(|it| *it > Instant::now()) {
@@ -127,7 +135,8 @@ mod tests {
     #[tokio::test]
     async fn the_most_urgent_waiter_goes_next_and_one_that_left_takes_no_place() {
         let queue = WriteQueue::default();
-        let mut held = join_all([Priority::Scale; MAX_IN_FLIGHT].map(|it| queue.acquire(it))).await;
+        let urgent = [Priority::Scale, Priority::Action].repeat(MAX_IN_FLIGHT / 2);
+        let mut held = join_all(urgent.into_iter().map(|it| queue.acquire(it))).await;
         assert!(queue.acquire(Priority::Scale).now_or_never().is_none());
         let mut waiting = [Priority::Event, Priority::Status, Priority::Scale]
             .map(|it| queue.acquire(it).boxed());
@@ -145,6 +154,15 @@ mod tests {
         let statuses: Vec<_> = statuses.collect();
         assert_eq!(statuses.len(), 12);
         assert!(queue.acquire(Priority::Scale).now_or_never().is_some());
+    }
+
+    #[tokio::test]
+    async fn scales_that_hang_or_are_throttled_hold_up_no_eviction() {
+        let queue = WriteQueue::default();
+        let scales = (0..500).filter_map(|_| queue.acquire(Priority::Scale).now_or_never());
+        let _in_flight: Vec<_> = scales.collect();
+        queue.throttle(Priority::Scale, Duration::from_secs(10));
+        assert!(queue.acquire(Priority::Action).now_or_never().is_some());
     }
 
     #[tokio::test(start_paused = true)]

@@ -20,7 +20,7 @@ pub struct InternPools {
     constraints: InternPool<SchedulingConstraints>,
     tolerations: InternPool<[Toleration]>,
     owners: InternPool<ControllerRef>,
-    hints: InternPool<ScrapeConfig>,
+    scrape_configs: InternPool<ScrapeConfig>,
 }
 
 impl InternPools {
@@ -52,8 +52,8 @@ impl InternPools {
         self.owners.intern(&ControllerRef { kind, name })
     }
 
-    pub fn intern_hint(&mut self, hint: &ScrapeConfig) -> Arc<ScrapeConfig> {
-        self.hints.intern(hint)
+    pub fn intern_scrape_config(&mut self, config: &ScrapeConfig) -> Arc<ScrapeConfig> {
+        self.scrape_configs.intern(config)
     }
 
     pub fn intern_labels(&mut self, labels: Option<&BTreeMap<String, String>>) -> Labels {

@@ -70,7 +70,7 @@ impl<T: Decode> PartialObject<T> {
         owners.find(|it| it.controller == Some(true))
     }
 
-    pub fn scrape_hint(&self) -> Option<ScrapeConfig> {
+    pub fn scrape_config(&self) -> Option<ScrapeConfig> {
         let annotations = self.metadata.annotations.as_ref()?;
         ScrapeConfig::from_annotations(annotations.iter().map(|(key, value)| (&**key, &**value)))
     }

@@ -45,7 +45,10 @@ impl ControllerGate {
     /// makes the write conditional on, need not be among them. Each is started once those before it
     /// are current, on the leader.
     #[must_use]
-    pub fn requiring<'a>(mut self, watches: impl IntoIterator<Item = &'a WatchStatus>) -> Self {
+    pub fn with_required_watches<'a>(
+        mut self,
+        watches: impl IntoIterator<Item = &'a WatchStatus>,
+    ) -> Self {
         self.watches.extend(watches.into_iter().cloned());
         self
     }
@@ -56,7 +59,7 @@ impl ControllerGate {
         if !self.leadership.is_held() {
             return Err(Suspension::NotLeader);
         }
-        if mode == ControllerMode::Off && self.modes.status.is_listed() {
+        if mode == ControllerMode::Off && self.modes.status.has_listed() {
             return Err(Suspension::SwitchedOff);
         }
         let current = self
@@ -76,7 +79,7 @@ impl ControllerGate {
     }
 
     /// Ends once [`Self::mode`] gives another mode, or another kind of suspension.
-    pub async fn changed_from(&self, before: &Result<ControllerMode, Suspension>) {
+    pub async fn wait_for_mode_change(&self, before: &Result<ControllerMode, Suspension>) {
         let kind = |mode: &Result<ControllerMode, Suspension>| {
             mode.as_ref().copied().map_err(discriminant)
         };
@@ -91,7 +94,7 @@ impl ControllerGate {
                 return;
             }
             tokio::select! {
-                () = leadership.changed() => {}
+                () = leadership.wait_for_lease_update_or_expiry() => {}
                 () = modes.changed() => {}
                 _ = watches => {}
             }

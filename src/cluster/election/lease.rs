@@ -39,7 +39,7 @@ pub struct Leadership {
 
 impl Leadership {
     /// Ends when the Lease is taken, renewed, given up or lapses.
-    pub async fn changed(&mut self) {
+    pub async fn wait_for_lease_update_or_expiry(&mut self) {
         let lapse = self.until.borrow().filter(|it| *it > Instant::now());
         tokio::select! {
             Ok(()) = self.until.changed() => {}

@@ -46,7 +46,7 @@ impl ControllerModes {
                     &config_map.and_then(|it| it.data).unwrap_or_default(),
                 );
                 let before = current.send_replace(modes.clone());
-                watch_status.mark_listed();
+                watch_status.mark_initial_list_done();
                 for (controller, mode) in modes
                     .iter()
                     .filter(|(it, mode)| before.get(it) != Some(mode))
@@ -68,7 +68,7 @@ impl ControllerModes {
     #[cfg(test)]
     pub fn fixed(modes: ModeByController) -> (watch::Sender<ModeByController>, Self) {
         let ((sender, modes), status) = (watch::channel(modes), WatchStatus::default());
-        status.mark_listed();
+        status.mark_initial_list_done();
         (sender, Self { modes, status })
     }
 

@@ -126,7 +126,7 @@ impl<const PODS: bool> Decode for MonitorKind<PODS> {
                                     .into(),
                             )
                         },
-                        MonitorEndpoint::into_hint,
+                        MonitorEndpoint::into_scrape_config,
                     )
                 })
                 .collect(),
@@ -147,7 +147,7 @@ fn is_set(value: &Value) -> bool {
 }
 
 impl MonitorEndpoint {
-    fn into_hint(self) -> ScrapeConfig {
+    fn into_scrape_config(self) -> ScrapeConfig {
         let port = self
             .port
             .or(self.port_number)

@@ -15,8 +15,8 @@ use crate::{
         },
     },
     model::{
-        Name, Nanocores, Node, NodeDrainState, NodeExclusion, Resources, Taint, TaintEffect, keys,
-        trim_quotes,
+        Name, Nanocores, Node, NodeDrainState, NodeIsolationSetting, Resources, Taint, TaintEffect,
+        keys, trim_quotes,
     },
 };
 
@@ -83,11 +83,11 @@ struct NodeCapacity {
 }
 
 impl PartialObject<Node> {
-    pub fn has_exclusion(&self, fence: NodeExclusion) -> bool {
-        match fence {
-            NodeExclusion::Taint => self.spec.taints.iter().any(WireTaint::is_drain_taint),
-            NodeExclusion::Cordon => self.spec.unschedulable,
-            NodeExclusion::Label => (self.metadata.labels.as_ref())
+    pub fn has_isolation_setting(&self, setting: NodeIsolationSetting) -> bool {
+        match setting {
+            NodeIsolationSetting::Taint => self.spec.taints.iter().any(WireTaint::is_drain_taint),
+            NodeIsolationSetting::Cordon => self.spec.unschedulable,
+            NodeIsolationSetting::Label => (self.metadata.labels.as_ref())
                 .is_some_and(|it| it.contains_key(keys::EXCLUDE_FROM_LOAD_BALANCERS)),
         }
     }
@@ -95,7 +95,7 @@ impl PartialObject<Node> {
     pub fn drain_state(&self) -> Option<NodeDrainState> {
         NodeDrainState::from_annotations(
             |key| self.annotation(key),
-            |fence| self.has_exclusion(fence),
+            |setting| self.has_isolation_setting(setting),
         )
     }
 }

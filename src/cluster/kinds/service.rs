@@ -44,7 +44,7 @@ impl Decode for Service {
                 .flatten()
                 .filter_map(tcp_port)
                 .collect(),
-            scrape_config: service.scrape_hint(),
+            scrape_config: service.scrape_config(),
         }
     }
 }

@@ -41,7 +41,7 @@ pub async fn watch_config(
     state: &watch::Sender<Option<ConfigState>>,
     status: &WatchStatus,
 ) {
-    status.started().await;
+    status.wait_until_started().await;
     let api = Api::<ConfigMap>::namespaced(client, &at.namespace);
     let mut updates = pin!(watch_object_with_status(api, &at.name, status.clone()));
     while let Some(config_map) = updates.next().await {
@@ -53,7 +53,7 @@ pub async fn watch_config(
             warn!(note = problem.note, "the ConfigMap {at} has a mistake");
         }
         state.send_replace(Some(next));
-        status.mark_listed();
+        status.mark_initial_list_done();
     }
 }
 

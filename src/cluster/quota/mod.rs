@@ -44,8 +44,12 @@ impl QuotaCache {
 
     /// Starts to watch quotas and the configuration. The result ends once both have been read, and
     /// need not be awaited.
-    pub fn quotas_synced(&self) -> impl Future<Output = ()> {
-        join(self.quotas.synced(), self.config_status.listed()).map(drop)
+    pub fn wait_for_quota_sync(&self) -> impl Future<Output = ()> {
+        join(
+            self.quotas.wait_for_sync(),
+            self.config_status.wait_for_initial_list(),
+        )
+        .map(drop)
     }
 
     #[cfg(test)]
@@ -55,7 +59,7 @@ impl QuotaCache {
             last_valid: good,
             problem,
         }));
-        self.config_status.mark_listed();
+        self.config_status.mark_initial_list_done();
     }
 
     pub fn config_changes(&self) -> watch::Receiver<Option<ConfigState>> {

@@ -83,7 +83,11 @@ pub trait QuotaClient: Send + Sync {
     ) -> Result<(), RequestError>;
 
     /// Moves the quota on from `version`, so that no write that is conditional on it can land.
-    async fn fence_quota(&self, namespace: &str, version: &str) -> Result<(), RequestError>;
+    async fn bump_quota_resource_version(
+        &self,
+        namespace: &str,
+        version: &str,
+    ) -> Result<(), RequestError>;
 
     async fn create_default_claim(
         &self,
@@ -188,7 +192,11 @@ impl QuotaClient for ApiClient {
         self.write_limits(read, amounts, Some(annotation)).await
     }
 
-    async fn fence_quota(&self, namespace: &str, version: &str) -> Result<(), RequestError> {
+    async fn bump_quota_resource_version(
+        &self,
+        namespace: &str,
+        version: &str,
+    ) -> Result<(), RequestError> {
         let change = json!({"metadata": {"annotations": {FENCED: version}}});
         self.patch_quota(namespace, version, change).await
     }

@@ -17,14 +17,15 @@ pub struct ReservationLease(pub(super) Lease);
 
 #[derive(Debug, thiserror::Error)]
 #[error("the Lease {RESERVATIONS_LEASE} is damaged; delete it")]
-struct DamagedLease(#[source] serde_json::Error);
+struct InvalidReservationLease(#[source] serde_json::Error);
 
 impl ReservationLease {
     pub fn reservations<T: DeserializeOwned + Default>(&self) -> Result<T, RequestError> {
         let Some(text) = self.0.annotations().get(ANNOTATION) else {
             return Ok(T::default());
         };
-        serde_json::from_str(text).map_err(|error| RequestError::other(DamagedLease(error)))
+        serde_json::from_str(text)
+            .map_err(|error| RequestError::other(InvalidReservationLease(error)))
     }
 
     pub fn with_reservations(&self, reservations: &impl Serialize) -> Result<Self, RequestError> {

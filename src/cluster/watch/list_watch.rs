@@ -161,7 +161,8 @@ impl ListWatch {
         }
         self.events = None;
         let delay = self.backoff.next_delay() + failure.retry_after().unwrap_or_default();
-        self.status.fail(self.subject.plural.clone(), failure);
+        self.status
+            .mark_failed(self.subject.plural.clone(), failure);
         sleep(delay).await;
     }
 

@@ -35,7 +35,7 @@ pub async fn watch_cluster_wide<T: Decode>(client: Client, cache: &Cache<T::Reco
 
 /// The same, from when the cache is first needed. So a feature that nobody uses needs no RBAC.
 pub async fn watch_on_demand<T: Decode>(client: Client, cache: &Cache<T::Record>) {
-    cache.status.started().await;
+    cache.status.wait_until_started().await;
     watch_cluster_wide::<T>(client, cache).await;
 }
 
@@ -93,7 +93,7 @@ pub async fn publish_object<K: WatchedResource>(
     let mut updates = pin!(watch_object_with_status(api, name, status.clone()));
     while let Some(object) = updates.next().await {
         sender.send_replace(object);
-        status.mark_listed();
+        status.mark_initial_list_done();
     }
 }
 

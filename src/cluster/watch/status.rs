@@ -13,7 +13,7 @@ pub struct WatchStatus(watch::Sender<WatchState>);
 #[derive(Default)]
 struct WatchState {
     is_wanted: bool,
-    is_listed: bool,
+    has_listed: bool,
     /// From a failure until the watch has caught up.
     is_stale: bool,
     last_failure: Option<Arc<WatchFailure>>,
@@ -31,24 +31,24 @@ pub struct StaleWatch(Option<Arc<WatchFailure>>);
 
 impl WatchStatus {
     /// Starts a watch that runs only on demand.
-    pub fn start(&self) {
+    pub fn mark_started(&self) {
         if !self.0.borrow().is_wanted {
             self.0.send_modify(|state| state.is_wanted = true);
         }
     }
 
-    pub async fn started(&self) {
+    pub async fn wait_until_started(&self) {
         drop(self.0.subscribe().wait_for(|it| it.is_wanted).await);
     }
 
     /// Starts the watch. The result ends once the first list is complete, and need not be awaited.
-    pub fn listed(&self) -> impl Future<Output = ()> {
-        self.start();
-        async { drop(self.0.subscribe().wait_for(|it| it.is_listed).await) }
+    pub fn wait_for_initial_list(&self) -> impl Future<Output = ()> {
+        self.mark_started();
+        async { drop(self.0.subscribe().wait_for(|it| it.has_listed).await) }
     }
 
-    pub fn is_listed(&self) -> bool {
-        self.0.borrow().is_listed
+    pub fn has_listed(&self) -> bool {
+        self.0.borrow().has_listed
     }
 
     pub fn is_fresh(&self) -> bool {
@@ -57,9 +57,9 @@ impl WatchStatus {
 
     /// Starts the watch, and fails unless it is listed and has caught up.
     pub fn ensure_current(&self) -> Result<(), StaleWatch> {
-        self.start();
+        self.mark_started();
         let state = self.0.borrow();
-        if state.is_listed && !state.is_stale {
+        if state.has_listed && !state.is_stale {
             return Ok(());
         }
         Err(StaleWatch(state.last_failure.clone()))
@@ -71,8 +71,8 @@ impl WatchStatus {
         async move { drop(states.changed().await) }
     }
 
-    pub fn mark_listed(&self) {
-        (self.0).send_if_modified(|state| !std::mem::replace(&mut state.is_listed, true));
+    pub fn mark_initial_list_done(&self) {
+        (self.0).send_if_modified(|state| !std::mem::replace(&mut state.has_listed, true));
     }
 
     pub fn set_fresh(&self, is_fresh: bool) {
@@ -82,7 +82,7 @@ impl WatchStatus {
         });
     }
 
-    pub(super) fn fail(&self, plural: String, error: WatchError) {
+    pub(super) fn mark_failed(&self, plural: String, error: WatchError) {
         let failure = Arc::new(WatchFailure { plural, error });
         (self.0).send_modify(|state| (state.is_stale, state.last_failure) = (true, Some(failure)));
     }

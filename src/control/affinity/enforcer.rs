@@ -31,10 +31,10 @@ const RESERVATION_LIFETIME: Duration = Duration::from_mins(1);
 pub struct AffinityEnforcer<'a> {
     controller: &'a AffinityController,
     rate_limit: EvictionTokenBucket,
-    reservations: Vec<RoomReservation>,
+    reservations: Vec<ReplacementCapacityReservation>,
 }
 
-struct RoomReservation {
+struct ReplacementCapacityReservation {
     node: Name,
     pod: Arc<Pod>,
     evicted: Instant,
@@ -63,7 +63,7 @@ impl<'a> AffinityEnforcer<'a> {
     /// Processes the pod that is due first, if it is. Returns how long there is nothing to do.
     pub async fn process_next(&mut self, queue: &mut PodQueue) -> Duration {
         let now = now();
-        let Some(queued) = queue.earliest() else {
+        let Some(queued) = queue.next_due_pod() else {
             return Duration::MAX;
         };
         let wait = queued.due.unwrap_or(now).duration_since(now);
@@ -157,7 +157,7 @@ impl<'a> AffinityEnforcer<'a> {
             &message,
         );
         self.reservations
-            .extend(reserved.map(|node| RoomReservation { node, pod, evicted }));
+            .extend(reserved.map(|node| ReplacementCapacityReservation { node, pod, evicted }));
         Ok(EnforcementOutcome::Done)
     }
 

@@ -51,7 +51,7 @@ impl PodQueue {
         }
     }
 
-    pub fn earliest(&mut self) -> Option<&mut QueuedPod> {
+    pub fn next_due_pod(&mut self) -> Option<&mut QueuedPod> {
         let waiting = self.pods.values_mut().filter(|queued| queued.due.is_some());
         waiting.min_by_key(|queued| (queued.due, queued.tries))
     }
@@ -140,7 +140,7 @@ mod tests {
         let refused = queue.pods[&Uid::from("a")].pod.clone();
         queue.postpone_replicas_of(&refused, now + MIN_MISMATCH_TIME);
         for expected in ["c", "b", "a"] {
-            assert_eq!(&*queue.earliest().unwrap().pod.name, expected);
+            assert_eq!(&*queue.next_due_pod().unwrap().pod.name, expected);
             queue.remove(&expected.into());
         }
     }

@@ -19,7 +19,9 @@ const POD_CHECK_INTERVAL: Duration = Duration::from_secs(5);
 impl AffinityController {
     /// Runs for ever.
     pub async fn run(mut self, runner: Runner) {
-        self.gate = self.gate.requiring([&self.nodes.status, &self.pods.status]);
+        self.gate = self
+            .gate
+            .with_required_watches([&self.nodes.status, &self.pods.status]);
         let new_reconciler = || {
             let (mut nodes, pods) = (self.nodes.changes(), self.pods.changes());
             nodes.mark_changed();

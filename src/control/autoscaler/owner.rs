@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use kube::runtime::events::EventType;
-use serde::Deserialize;
 use tokio::sync::watch;
 use tracing::info;
 
@@ -17,10 +16,10 @@ use super::{
 use crate::{
     cluster::{Cache, ControllerGate, RequestError, StaleWatch, autoscaler_reference},
     control::rescales::{RescaleCounter, RescaleResult},
-    engine::{EvaluationReport, Owner, Scaler},
+    engine::{EvaluationReport, Scaler, ScalerOwner},
     model::{
-        Controller, Hpa, Name, ObjectRef, WallTime,
-        scaling::{Autoscaler, ScalingDecision},
+        Controller, Hpa, Name, ObjectRef,
+        scaling::{Autoscaler, LastScaleTimes, ScalingDecision},
     },
     runner::{ObjectKey, sleep_if_some},
 };
@@ -44,7 +43,7 @@ impl AutoscalerOwner {
 }
 
 #[async_trait]
-impl Owner for AutoscalerOwner {
+impl ScalerOwner for AutoscalerOwner {
     fn scalers(&self) -> Vec<Scaler> {
         let scaler = |it: Arc<Autoscaler>| Scaler {
             key: ObjectKey {
@@ -62,8 +61,10 @@ impl Owner for AutoscalerOwner {
         self.autoscalers.changes()
     }
 
-    fn last_scale_time(&self, scaler: &ObjectKey) -> Option<WallTime> {
-        WallTime::deserialize(&self.get(scaler)?.status["lastScaleTime"]).ok()
+    fn last_scale_times(&self, scaler: &ObjectKey) -> LastScaleTimes {
+        self.get(scaler)
+            .map(|it| LastScaleTimes::from_status(&it.status))
+            .unwrap_or_default()
     }
 
     fn competing_scaler(

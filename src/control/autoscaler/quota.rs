@@ -58,7 +58,7 @@ impl QuotaCheck {
     }
 
     fn check(&self, namespace: &Name, own: &[Arc<Pod>], desired: Replicas) -> Option<Condition> {
-        drop(self.quota.quotas_synced());
+        drop(self.quota.wait_for_quota_sync());
         let here = || Some(namespace.clone());
         let quotas: Vec<_> = (self.quota.quotas.scan(here(), |it| !it.is_scoped)).collect();
         if quotas.is_empty() || !self.quota.is_synced() {
@@ -68,7 +68,7 @@ impl QuotaCheck {
         let now = WallTime::now();
         let Some(short) = find_quota_shortfall(&quotas, own, &all, desired, now) else {
             // With no pod to measure, the size of the next is unknown.
-            MissingPods::to_reach(desired, own)?;
+            MissingPods::for_replica_count(desired, own)?;
             let message = "the quota has room for the CPU and memory that the desired pods request";
             return Some(Condition::new(FITS_QUOTA, true, "WithinQuota", message));
         };

@@ -9,8 +9,8 @@ use crate::{
     model::{
         Selector, WallTime,
         scaling::{
-            Autoscaler, HoldReason, MetricReport, ScalingDecision, ScalingMetric, ScalingSpec,
-            TargetValue,
+            Autoscaler, HoldReason, LastScaleTimes, MetricReport, ScalingDecision, ScalingMetric,
+            ScalingSpec, TargetValue,
         },
     },
     policy::replicas::decisions_are_similar,
@@ -53,7 +53,7 @@ impl Condition {
 #[derive(Default)]
 pub struct AutoscalerStatus {
     generation: Option<i64>,
-    last_scale_time: Option<WallTime>,
+    last_scale_times: LastScaleTimes,
     spec: Option<Arc<ScalingSpec>>,
     pub decision: Option<ScalingDecision>,
     selector: Option<Selector>,
@@ -66,7 +66,7 @@ impl From<&EvaluationReport> for AutoscalerStatus {
     fn from(report: &EvaluationReport) -> Self {
         Self {
             generation: report.generation,
-            last_scale_time: report.last_scale_time,
+            last_scale_times: report.last_scale_times,
             ..(report.result.as_ref()).map_or_else(Self::from_error, Self::from_evaluation)
         }
     }
@@ -127,7 +127,7 @@ impl AutoscalerStatus {
         };
 
         let from_hold = |kind, is_true, among: &[HoldReason]| {
-            decision.last_hold_among(among).map(|hold| {
+            decision.last_hold_with_reason(among).map(|hold| {
                 Condition::new(kind, is_true, &format!("{:?}", hold.reason), &*hold.message)
             })
         };
@@ -165,7 +165,7 @@ impl AutoscalerStatus {
                 )
             }),
             from_hold(SCALING_ACTIVE, false, &[ScalingDisabled])
-                .or(failure.filter(|_| decision.last_hold_among(&[MetricFailed]).is_some()))
+                .or(failure.filter(|_| decision.last_hold_with_reason(&[MetricFailed]).is_some()))
                 .unwrap_or_else(|| {
                     Condition::new(
                         SCALING_ACTIVE,
@@ -219,7 +219,7 @@ impl AutoscalerStatus {
         }
     }
 
-    pub fn lacks_samples(&self) -> bool {
+    pub fn is_waiting_for_samples(&self) -> bool {
         !self.failed_metrics.is_empty()
     }
 
@@ -247,11 +247,11 @@ impl AutoscalerStatus {
         counts(self) == counts(other)
             && states(self) == states(other)
             && (&self.selector, self.generation) == (&other.selector, other.generation)
-            && self.last_scale_time == other.last_scale_time
+            && self.last_scale_times == other.last_scale_times
     }
 
     /// The same, for the status that is stored.
-    pub fn state_is_shown_by(&self, autoscaler: &Autoscaler) -> bool {
+    pub fn matches_stored_state(&self, autoscaler: &Autoscaler) -> bool {
         let fields = [
             "observedGeneration",
             "selector",
@@ -263,8 +263,11 @@ impl AutoscalerStatus {
     }
 
     /// Whether the stored status has the values and messages too.
-    pub fn is_shown_by(&self, autoscaler: &Autoscaler) -> bool {
-        self.state_is_shown_by(autoscaler)
+    pub fn matches_stored_values(&self, autoscaler: &Autoscaler) -> bool {
+        // A new leader starts its windows anew, so a stored end of one is out of date.
+        let mut holds = self.decision.iter().flat_map(|it| &it.holds);
+        holds.all(|it| it.until.is_none())
+            && self.matches_stored_state(autoscaler)
             && self.matches_stored(autoscaler, &["targets"], &["reason", "message"])
     }
 
@@ -312,13 +315,14 @@ impl AutoscalerStatus {
         let mut status = json!({
             "observedGeneration": self.generation,
             "conditions": self.conditions.iter().map(condition).collect::<Vec<_>>(),
-            "selector": self.selector.as_ref().map(ToString::to_string),
             "decision": self.decision,
             "currentMetrics": null,
             "targets": "<unknown>",
         });
-        if let Some(time) = self.last_scale_time {
-            status["lastScaleTime"] = json!(time);
+        self.last_scale_times.write_to_status(&mut status);
+        // After an error, the last selector stays: every replica picks the pods to scrape by it.
+        if let Some(selector) = &self.selector {
+            status["selector"] = selector.to_string().into();
         }
         if let Ok(spec) = &autoscaler.spec {
             status["reference"] = format!("{}/{}", spec.target.kind, spec.target.name).into();

@@ -67,15 +67,15 @@ impl<'a> StatusWriter<'a> {
             Some(written) if !report.is_similar_to(written) => self.next_detail_write,
             Some(_) if now < self.next_heartbeat => return None,
             Some(_) => self.next_heartbeat,
-            None if report.is_shown_by(autoscaler) => {
+            None if report.matches_stored_values(autoscaler) => {
                 let age = autoscaler.decision_time.map(|it| WallTime::now().since(it));
                 self.next_heartbeat =
                     now + with_jitter(HEARTBEAT_INTERVAL).saturating_sub(age.unwrap_or_default());
                 self.written = Some(report);
                 return None;
             }
-            None if report.state_is_shown_by(autoscaler) => self.next_detail_write,
-            None if report.lacks_samples() && autoscaler.has_current_status() => {
+            None if report.matches_stored_state(autoscaler) => self.next_detail_write,
+            None if report.is_waiting_for_samples() && autoscaler.has_current_status() => {
                 self.started + FIRST_SAMPLES_TIMEOUT
             }
             None => now,

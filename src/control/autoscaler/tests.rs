@@ -21,7 +21,10 @@ const SETTLED: &str = "status of web: ReadyForNewScale";
 /// With an `Autoscaler` that wants 3 replicas for each node, and one node.
 fn start() -> Arc<FakeCluster> {
     let cluster = FakeCluster::new();
-    let (cache, gate) = (&cluster.cache, cluster.gate(Controller::Autoscaler));
+    let cache = &cluster.cache;
+    let gate = cluster
+        .gate(Controller::Autoscaler)
+        .with_required_watches([&cache.pods.status]);
     let spec = json!({
         "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"},
         "maxReplicas": 9,
@@ -111,4 +114,32 @@ async fn a_watch_that_stays_behind_shows_in_the_status() {
             .unwrap()
             .starts_with(SETTLED)
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_autoscaler_that_is_created_during_a_pause_shows_it() {
+    let cluster = start();
+    cluster.cache.pods.status.set_fresh(false);
+    cluster.wait_for("status of web: FailedWatch").await;
+    let web = cluster.cache.autoscalers.get(Some("shop"), "web").unwrap();
+    cluster.cache.autoscalers.upsert(Autoscaler {
+        name: "new".into(),
+        status: json!({}),
+        ..Arc::unwrap_or_clone(web)
+    });
+    cluster.wait_for("status of new: FailedWatch").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_leader_corrects_the_end_of_a_window() {
+    let cluster = start();
+    cluster.set_deployment("web", 5);
+    let held = "status of web: ScaleDownStabilized";
+    cluster.wait_for(held).await;
+    cluster.set_leading(false);
+    sleep(Duration::from_secs(1)).await;
+    let written = cluster.writes(held).len();
+    cluster.set_leading(true);
+    sleep(Duration::from_secs(16)).await;
+    assert!(cluster.writes(held).len() > written);
 }

@@ -16,7 +16,7 @@ use crate::{
 
 /// A whole fleet can get its notices at once. The rest wait here and not in the write queue, so
 /// that a pod's grace period is worked out right before its request is sent.
-const MAX_REQUESTS: usize = 48;
+const MAX_REQUESTS: usize = 40;
 /// The wall clock can be stepped during a wait of weeks.
 const LONGEST_SLEEP: Duration = Duration::from_mins(1);
 
@@ -58,7 +58,7 @@ impl DrainController {
             pods: cache.pods.clone(),
             client,
             // A machine ends on time, so a drain goes on with the pods that it knows.
-            gate: gate.requiring([&cache.nodes.status]),
+            gate: gate.with_required_watches([&cache.nodes.status]),
             rules,
             own_pod,
             metrics,

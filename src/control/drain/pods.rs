@@ -72,11 +72,14 @@ pub async fn remove_pods(controller: &DrainController, node: &Node, window: Drai
             } else if busy.insert(pod.uid.clone()) {
                 let limiter = &limiter;
                 requests.push(async move {
-                    (
-                        send_when_permitted(controller, limiter, &pod, step).await,
-                        pod,
-                        step,
-                    )
+                    let outcome = send_when_permitted(controller, limiter, &pod, step).await;
+                    // Not within an eviction's time limit, where a pause would count as a refusal.
+                    if matches!(outcome, PodRequestOutcome::Postponed)
+                        && !controller.gate.may_write()
+                    {
+                        sleep(RETRY_DELAY).await;
+                    }
+                    (outcome, pod, step)
                 });
             }
         }
@@ -132,7 +135,6 @@ async fn send_request(
 ) -> PodRequestOutcome {
     let _permit = controller.request_permits.acquire().await;
     if !controller.gate.may_write() {
-        sleep(RETRY_DELAY).await;
         return PodRequestOutcome::Postponed;
     }
     let (client, pod, now) = (&controller.client, &PodId::from(pod), WallTime::now());

@@ -11,7 +11,7 @@ use super::{
     context::{DrainController, delay_until},
     handover::LeaseHandover,
     node_task::run_node_task,
-    surge::reattach_left_pods,
+    surge::reattach_leftover_detached_pods,
     task_input::NodeTaskInput,
 };
 use crate::{
@@ -29,7 +29,9 @@ const TASK_GRACE_PERIOD: Duration = Duration::from_secs(10);
 impl DrainController {
     /// Runs for ever.
     pub async fn run(self, runner: Runner) {
-        self.pods.synced().await;
+        runner
+            .pause_until(&self.gate, self.pods.wait_for_sync())
+            .await;
         let controller = Arc::new(self);
         let new_reconciler = || DrainReconciler {
             controller: controller.clone(),
@@ -40,7 +42,9 @@ impl DrainController {
         };
         tokio::join!(
             runner.run_controller(controller.gate.clone(), new_reconciler),
-            runner.supervise("pod-reattach", "all", || reattach_left_pods(&controller)),
+            runner.supervise("pod-reattach", "all", || reattach_leftover_detached_pods(
+                &controller
+            )),
         );
     }
 }
@@ -68,12 +72,12 @@ impl Reconciler for DrainReconciler {
         let stage_ends = inputs.iter().filter_map(NodeTaskInput::stage_end);
         let next_pass = stage_ends.chain(self.handover.next_check()).min();
         self.controller.metrics.set_stages(&inputs);
-        let keys: HashSet<_> = inputs.iter().map(|it| key_of(&it.node)).collect();
+        let keys: HashSet<_> = inputs.iter().map(|it| node_task_key(&it.node)).collect();
         self.tasks.retain(|key| keys.contains(key));
         for input in inputs {
             let controller = self.controller.clone();
             self.tasks
-                .upsert(key_of(&input.node), input, move |inputs| {
+                .upsert(node_task_key(&input.node), input, move |inputs| {
                     run_node_task(controller.clone(), inputs)
                 });
         }
@@ -116,7 +120,7 @@ impl DrainReconciler {
         let candidates: Vec<_> = (nodes.iter())
             .map(|node| DrainCandidate {
                 state: node.drain_state(),
-                has_slot: (self.tasks.input(&key_of(node)))
+                has_slot: (self.tasks.input(&node_task_key(node)))
                     .is_some_and(|it| it.stage == DrainStage::Draining),
                 longest_grace: longest_grace(&node.name),
             })
@@ -128,7 +132,7 @@ impl DrainReconciler {
     }
 }
 
-fn key_of(node: &Node) -> ObjectKey {
+fn node_task_key(node: &Node) -> ObjectKey {
     ObjectKey {
         namespace: Name::default(),
         name: node.name.clone(),

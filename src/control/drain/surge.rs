@@ -77,7 +77,7 @@ async fn replaced_pods_in_set(
 
 /// Puts back the detached pods that no drain will evict, for ever. This is the one thing that the
 /// leader does with the controller switched off: nobody else would.
-pub async fn reattach_left_pods(controller: &DrainController) {
+pub async fn reattach_leftover_detached_pods(controller: &DrainController) {
     loop {
         controller.reattach_needed.notified().await;
         let mut pause = FIRST_REATTACH_DELAY;
@@ -86,7 +86,7 @@ pub async fn reattach_left_pods(controller: &DrainController) {
             (controller.gate)
                 .wait_for(|mode| !matches!(mode, Err(Suspension::NotLeader)))
                 .await;
-            if reattach_once(controller).await && pause == SLOWEST_REATTACH_DELAY {
+            if try_reattach_pod(controller).await && pause == SLOWEST_REATTACH_DELAY {
                 break;
             }
             // Drains can stop by the hundred, and one pass does for them all.
@@ -100,7 +100,7 @@ pub async fn reattach_left_pods(controller: &DrainController) {
 }
 
 /// Whether there was nothing to do.
-async fn reattach_once(controller: &DrainController) -> bool {
+async fn try_reattach_pod(controller: &DrainController) -> bool {
     let detached = |pod: &Pod| detached_template_hash(pod).is_some() && !pod.is_terminating();
     let mut left_behind: Vec<_> = controller.pods.scan(None, detached).collect();
     let is_draining = |pod: &Pod| {

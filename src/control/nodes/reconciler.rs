@@ -23,9 +23,11 @@ use crate::{
 impl NodeScalingController {
     /// Runs for ever. A replica that has never led watches nothing for it.
     pub async fn run(mut self, runner: Runner) {
-        self.gate = (self.gate.requiring([&self.nodes.status, &self.pods.status]))
-            .requiring(self.node_groups.watch_statuses())
-            .requiring([&self.daemon_sets.status, &self.budgets.status]);
+        self.gate = (self
+            .gate
+            .with_required_watches([&self.nodes.status, &self.pods.status]))
+        .with_required_watches(self.node_groups.watch_statuses())
+        .with_required_watches([&self.daemon_sets.status, &self.budgets.status]);
         let (gate, controller) = (self.gate.clone(), Arc::new(self));
         runner
             .run_controller(gate, || NodeScalingReconciler::new(&controller))
@@ -46,7 +48,9 @@ struct NodeScalingReconciler<'a> {
 impl Reconciler for NodeScalingReconciler<'_> {
     async fn reconcile(&mut self, mode: ControllerMode) -> Requeue {
         if let Some(since) = self.paused_since.take() {
-            self.executor.state.discount_pause(since.elapsed());
+            self.executor
+                .state
+                .exclude_paused_time_from_timers(since.elapsed());
         }
         if mode != ControllerMode::On {
             self.executor.cancel_removals().await;
@@ -66,7 +70,7 @@ impl Reconciler for NodeScalingReconciler<'_> {
     }
 
     async fn changed(&mut self) {
-        self.trigger.until_due(self.next_plan_within).await;
+        self.trigger.wait_until_due(self.next_plan_within).await;
     }
 
     async fn suspend(&mut self, cause: &Suspension) {

@@ -27,7 +27,7 @@ fn start() -> Arc<FakeCluster> {
         .sets
         .upsert((*simulated.input.machine_sets[0]).clone());
     for status in node_groups.watch_statuses() {
-        status.mark_listed();
+        status.mark_initial_list_done();
     }
     let cache = &cluster.cache;
     cache.pods.upsert(Pod {

@@ -51,7 +51,7 @@ impl<'a> PlanTrigger<'a> {
 
     /// Ends after `delay`, or at a change that may change the plan. With no `delay` there is no
     /// group, and only a change to the groups counts.
-    pub async fn until_due(&mut self, delay: Option<Duration>) {
+    pub async fn wait_until_due(&mut self, delay: Option<Duration>) {
         let due = delay.map(|it| Instant::now() + it);
         loop {
             sleep_until(self.last_scan + MIN_SCAN_INTERVAL).await;
@@ -65,7 +65,7 @@ impl<'a> PlanTrigger<'a> {
                 () = sleep_until(due) => true,
                 _ = self.pods.changed() => false,
             };
-            let has_other_pods = self.await_end_of_burst().await;
+            let has_other_pods = self.debounce().await;
             self.last_scan = Instant::now();
             if is_due || has_other_pods {
                 return;
@@ -74,7 +74,7 @@ impl<'a> PlanTrigger<'a> {
     }
 
     /// Says whether other pods are unschedulable than at the last scan.
-    async fn await_end_of_burst(&mut self) -> bool {
+    async fn debounce(&mut self) -> bool {
         let (before, limit) = (
             self.unschedulable_pods_digest,
             Instant::now() + LONGEST_BURST,

@@ -9,7 +9,7 @@ use tracing::{info, warn};
 
 use crate::{
     cluster::{
-        Cache, ConfigMapClient, ControllerGate, EventRecorder, RequestError, ScaleClient,
+        Cache, ConfigMapClient, ControllerGate, EventRecorder, Priority, RequestError, ScaleClient,
         WatchStatus,
     },
     control::rescales::{RescaleCounter, RescaleResult},
@@ -124,7 +124,7 @@ impl ProportionalController {
     ) -> Result<ScaleOutcome, RequestError> {
         let (client, namespace) = (&self.client, &self.settings.namespace);
         let path = (client.find_scale(namespace, target.api_version, &target.object)).await?;
-        let scale = client.get_scale(&path).await?;
+        let scale = client.get_scale(&path, Priority::Scale).await?;
         let from = scale.replicas;
         Ok(match self.gate.mode() {
             _ if from == to => ScaleOutcome::Unchanged,

@@ -26,7 +26,7 @@ impl ProportionalController {
     pub async fn run(mut self, runner: Runner) {
         self.gate = self
             .gate
-            .requiring([&self.config_map_status, &self.nodes.status]);
+            .with_required_watches([&self.config_map_status, &self.nodes.status]);
         (runner.run_controller(self.gate.clone(), || ProportionalReconciler::new(&self))).await;
     }
 }

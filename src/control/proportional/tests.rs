@@ -24,7 +24,7 @@ fn start() -> Arc<FakeCluster> {
     let (cluster, config_map_status) = (FakeCluster::new(), WatchStatus::default());
     add_node(&cluster, "a");
     cluster.set_deployment("dns", 5);
-    config_map_status.mark_listed();
+    config_map_status.mark_initial_list_done();
     let data = [("linear".to_owned(), r#"{"nodesPerReplica": 1}"#.to_owned())];
     let config_map = ConfigMap {
         data: Some(data.into()),

@@ -1,8 +1,8 @@
-//! Decides quota claims. The caches say when there is work, and a pass then does it on fresh reads.
+//! Decides quota claims. The caches say when there is work, and a batch then does it on fresh reads.
 
+mod batch;
 mod context;
 mod counters;
-mod pass;
 mod reconciler;
 #[cfg(test)]
 mod tests;

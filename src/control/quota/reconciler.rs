@@ -1,4 +1,4 @@
-//! The quota controller's loop. It tells from the caches whether a pass is needed.
+//! The quota controller's loop. It tells from the caches whether a batch is needed.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -10,8 +10,8 @@ use tokio::{
 use tracing::warn;
 
 use super::{
+    batch::ClaimBatch,
     context::{FailedNamespaces, QuotaController},
-    pass::ClaimPass,
 };
 use crate::{
     cluster::{
@@ -39,16 +39,19 @@ impl QuotaController {
     pub async fn run(mut self, runner: Runner) {
         let (quota, pods) = (&self.quota, &self.pods);
         // On every replica, for the quota API and the gauges.
-        tokio::join!(
-            pods.synced(),
-            quota.quotas_synced(),
-            quota.namespaces.synced(),
-            quota.claims.synced()
-        );
-        // A pass reads claims, quotas and pods again from the API server.
+        let first_lists = async {
+            tokio::join!(
+                pods.wait_for_sync(),
+                quota.wait_for_quota_sync(),
+                quota.namespaces.wait_for_sync(),
+                quota.claims.wait_for_sync()
+            )
+        };
+        runner.pause_until(&self.gate, first_lists).await;
+        // A batch reads claims, quotas and pods again from the API server.
         self.gate = self
             .gate
-            .requiring([&self.nodes.status, &quota.config_status]);
+            .with_required_watches([&self.nodes.status, &quota.config_status]);
         let new_reconciler = || QuotaReconciler {
             controller: &self,
             objects: [
@@ -177,7 +180,7 @@ impl QuotaReconciler<'_> {
         };
         if steps.any(is_due) || lacking.iter().any(is_default_due) {
             self.last_pass = Instant::now();
-            Box::pin(ClaimPass::run(controller, &mut self.failed, config)).await?;
+            Box::pin(ClaimBatch::run(controller, &mut self.failed, config)).await?;
         }
         Ok(())
     }

@@ -47,10 +47,10 @@ async fn claims_are_granted_after_a_panic() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_failed_write_is_fenced_and_holds_up_only_its_namespace() {
+async fn a_failed_write_is_cancelled_and_holds_up_only_its_namespace() {
     let cluster = start();
     cluster.inject("limit a", InjectedFault::Timeout);
     assert_eq!(cluster.wait_for("delete claim in b").await, Duration::ZERO);
-    assert_eq!(cluster.writes("fence"), ["fence a"]);
+    assert_eq!(cluster.writes("bump"), ["bump the quota's version in a"]);
     assert!(cluster.wait_for("delete claim in a").await >= Duration::from_secs(5));
 }

@@ -220,7 +220,7 @@ mod tests {
     use super::*;
     use crate::model::Selector;
 
-    fn hint(annotations: &[(&str, &str)]) -> Option<ScrapeConfig> {
+    fn config(annotations: &[(&str, &str)]) -> Option<ScrapeConfig> {
         let keys: Vec<_> = annotations
             .iter()
             .map(|(key, _)| format!("prometheus.io/{key}"))
@@ -240,7 +240,7 @@ mod tests {
         let ports = [port("web", 8080), port("stats", 9090)].into();
         Pod {
             ports,
-            scrape_config: hint(annotations).map(Arc::new),
+            scrape_config: config(annotations).map(Arc::new),
             ..Pod::default()
         }
     }
@@ -295,7 +295,7 @@ mod tests {
                 name: Some("metrics".into()),
                 target: PortRef::Named("stats".into()),
             }],
-            scrape_config: hint(&[("scrape", "true"), ("port", "9153")]),
+            scrape_config: config(&[("scrape", "true"), ("port", "9153")]),
             ..Service::default()
         });
         let monitor = Arc::new(PrometheusMonitor {

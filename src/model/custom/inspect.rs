@@ -10,7 +10,7 @@ use crate::model::{EndpointStatus, Pod};
 const MAX_SUGGESTIONS: usize = 3;
 
 /// Scrapes a pod's endpoints once. It yields `None` if too many such scrapes are in flight.
-pub type ScrapeOnceFn = Arc<
+pub type ListPodMetricNamesFn = Arc<
     dyn Fn(Arc<Pod>, Vec<PodEndpoint>) -> BoxFuture<'static, Option<Arc<[EndpointStatus]>>>
         + Send
         + Sync,

@@ -14,7 +14,7 @@ pub use self::endpoint::EndpointSource;
 pub use self::{
     cadvisor::{cadvisor_metric_names, cadvisor_rule_for},
     endpoint::{PodEndpoint, discover_endpoints},
-    inspect::{ScrapeOnceFn, suggest_metric_names},
+    inspect::{ListPodMetricNamesFn, suggest_metric_names},
     missing::MissingReason,
     naming::{
         MetricFormula, MetricRule, metric_names_for_series, rules_for_metric,

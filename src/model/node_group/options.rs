@@ -42,7 +42,7 @@ impl NodeGroupOptions {
     pub fn from_annotations(
         annotations: &BTreeMap<String, String>,
     ) -> Result<Option<Self>, InvalidAnnotation> {
-        let reader = |prefix| AnnotationReader {
+        let reader = |prefix| NodeGroupAnnotationParser {
             annotations,
             prefix,
         };
@@ -76,12 +76,12 @@ impl NodeGroupOptions {
     }
 }
 
-struct AnnotationReader<'a> {
+struct NodeGroupAnnotationParser<'a> {
     annotations: &'a BTreeMap<String, String>,
     prefix: &'static str,
 }
 
-impl AnnotationReader<'_> {
+impl NodeGroupAnnotationParser<'_> {
     /// A blank value counts as unset.
     fn read<T, E: Display>(
         &self,

@@ -88,13 +88,13 @@ impl Resources {
 
     /// No amount falls below zero.
     pub fn subtract(&mut self, taken: &Self) {
-        fn sub_or_zero(have: Milli, taken: Milli) -> Milli {
+        fn saturating_sub(have: Milli, taken: Milli) -> Milli {
             Milli((have.0 - taken.0).max(0))
         }
-        self.cpu = sub_or_zero(self.cpu, taken.cpu);
+        self.cpu = saturating_sub(self.cpu, taken.cpu);
         self.memory = Bytes(self.memory.0.saturating_sub(taken.memory.0));
         self.pods = self.pods.saturating_sub(taken.pods);
-        self.combine_scalars(taken, sub_or_zero);
+        self.combine_scalars(taken, saturating_sub);
     }
 
     /// The first resource of which `free` has less than `self`.

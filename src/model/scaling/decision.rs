@@ -84,7 +84,7 @@ pub enum HoldReason {
 }
 
 impl ScalingDecision {
-    pub fn last_hold_among(&self, among: &[HoldReason]) -> Option<&ScalingHold> {
+    pub fn last_hold_with_reason(&self, among: &[HoldReason]) -> Option<&ScalingHold> {
         self.holds.iter().rfind(|hold| among.contains(&hold.reason))
     }
 }

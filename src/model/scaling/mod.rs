@@ -2,6 +2,7 @@
 
 mod behavior;
 mod decision;
+mod last_scale;
 mod metric;
 mod proportional;
 mod proportional_flags;
@@ -12,6 +13,7 @@ pub use self::{
     decision::{
         ExcludedPods, ExclusionReason, HoldReason, MetricReport, ScalingDecision, ScalingHold,
     },
+    last_scale::LastScaleTimes,
     metric::{MetricSourceSpec, ResourceName, ScalingMetric, TargetValue},
     proportional::{ClusterSize, ProportionalMode, ProportionalParams},
     proportional_flags::{DefaultParams, ProportionalTarget},

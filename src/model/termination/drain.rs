@@ -18,7 +18,7 @@ pub struct NodeDrainState {
     pub drained: Option<Name>,
     pub record: DrainRecord,
     /// The exclusions that the Node has, whoever set them.
-    pub exclusions: BTreeSet<NodeExclusion>,
+    pub exclusions: BTreeSet<NodeIsolationSetting>,
 }
 
 /// The annotation `plimsoll.dev/terminates-at`.
@@ -34,7 +34,7 @@ pub struct DeadlineAnnotation {
 #[serde(default)]
 pub struct DrainRecord {
     /// The exclusions that the drain controller set, and so may remove.
-    pub set: BTreeSet<NodeExclusion>,
+    pub set: BTreeSet<NodeIsolationSetting>,
     #[serde(flatten)]
     pub window: Option<DrainWindow>,
 }
@@ -49,7 +49,7 @@ pub struct DrainWindow {
 /// A setting on a Node that excludes it from scheduling or from load balancers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum NodeExclusion {
+pub enum NodeIsolationSetting {
     /// `plimsoll.dev/terminating`.
     Taint,
     Cordon,
@@ -71,7 +71,7 @@ impl NodeDrainState {
     /// `None` for a Node that has no drain annotations.
     pub fn from_annotations<'a>(
         annotation: impl Fn(&str) -> Option<&'a str>,
-        has: impl Fn(NodeExclusion) -> bool,
+        has: impl Fn(NodeIsolationSetting) -> bool,
     ) -> Option<Self> {
         let record =
             annotation(keys::DRAIN_RECORD).filter(|text| text.len() <= MAX_ANNOTATION_BYTES);
@@ -82,7 +82,7 @@ impl NodeDrainState {
             exclusions: BTreeSet::new(),
         };
         (read != Self::default()).then(|| {
-            read.exclusions = NodeExclusion::ALL
+            read.exclusions = NodeIsolationSetting::ALL
                 .into_iter()
                 .filter(|it| has(*it))
                 .collect();
@@ -128,11 +128,11 @@ pub fn parse_deadline(text: &str) -> Option<WallTime> {
     WallTime::from_millis(time.as_second() * 1000)
 }
 
-impl NodeExclusion {
+impl NodeIsolationSetting {
     pub const ALL: [Self; 3] = [Self::Taint, Self::Cordon, Self::Label];
 }
 
-impl fmt::Display for NodeExclusion {
+impl fmt::Display for NodeIsolationSetting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Taint => "the taint",
@@ -148,7 +148,9 @@ mod tests {
 
     fn read(annotations: &[(&str, &'static str)]) -> Option<NodeDrainState> {
         let value = |key: &str| Some(annotations.iter().find(|it| it.0 == key)?.1);
-        NodeDrainState::from_annotations(value, |exclusion| exclusion == NodeExclusion::Taint)
+        NodeDrainState::from_annotations(value, |exclusion| {
+            exclusion == NodeIsolationSetting::Taint
+        })
     }
 
     #[test]

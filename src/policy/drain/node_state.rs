@@ -1,7 +1,7 @@
 //! The taint, cordon, label and annotations that a Node should have at each stage of a drain.
 
 use super::DrainStage;
-use crate::model::{DrainWindow, NodeDrainState, NodeExclusion, WallTime};
+use crate::model::{DrainWindow, NodeDrainState, NodeIsolationSetting, WallTime};
 
 /// The result equals `current` when nothing needs to be written.
 pub fn desired_drain_state(
@@ -14,15 +14,18 @@ pub fn desired_drain_state(
     next.record.set.retain(|it| current.exclusions.contains(it));
     match stage {
         DrainStage::Unreadable => return current.clone(),
-        DrainStage::Withdrawn => reset_drain(&mut next, &NodeExclusion::ALL),
+        DrainStage::Withdrawn => reset_drain(&mut next, &NodeIsolationSetting::ALL),
         // A drained node that gets a new notice stays cordoned while it waits.
         DrainStage::Waiting { .. } => reset_drain(&mut next, &[]),
         DrainStage::Scheduled { .. } => {
-            reset_drain(&mut next, &[NodeExclusion::Cordon, NodeExclusion::Label]);
+            reset_drain(
+                &mut next,
+                &[NodeIsolationSetting::Cordon, NodeIsolationSetting::Label],
+            );
         }
         // They are set only at the start, so as not to fight a person who uncordons the node.
         DrainStage::Draining if current.active_window().is_none() => {
-            add_exclusions(&mut next, &NodeExclusion::ALL);
+            add_isolation_settings(&mut next, &NodeIsolationSetting::ALL);
             next.drained = None;
             next.record.window = current.deadline().map(|deadline| DrainWindow {
                 started: now.truncate_to_seconds(),
@@ -33,12 +36,12 @@ pub fn desired_drain_state(
         DrainStage::Drained => next.drained = current.notice.as_ref().map(|it| it.text.clone()),
     }
     if stage != DrainStage::Withdrawn {
-        add_exclusions(&mut next, &[NodeExclusion::Taint]);
+        add_isolation_settings(&mut next, &[NodeIsolationSetting::Taint]);
     }
     next
 }
 
-fn add_exclusions(state: &mut NodeDrainState, exclusions: &[NodeExclusion]) {
+fn add_isolation_settings(state: &mut NodeDrainState, exclusions: &[NodeIsolationSetting]) {
     for exclusion in exclusions {
         if state.exclusions.insert(*exclusion) {
             state.record.set.insert(*exclusion);
@@ -47,7 +50,7 @@ fn add_exclusions(state: &mut NodeDrainState, exclusions: &[NodeExclusion]) {
 }
 
 /// Clears the drain's progress, and removes those of `exclusions` that the drain set.
-fn reset_drain(state: &mut NodeDrainState, exclusions: &[NodeExclusion]) {
+fn reset_drain(state: &mut NodeDrainState, exclusions: &[NodeIsolationSetting]) {
     (state.record.window, state.drained) = (None, None);
     for exclusion in exclusions {
         if state.record.set.remove(exclusion) {

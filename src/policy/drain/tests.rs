@@ -9,8 +9,8 @@ use super::*;
 use crate::{
     cluster::from_json,
     model::{
-        DrainWindow, Node, NodeDrainState, NodeExclusion, Pod, PodDeletion, PodPhase, WallTime,
-        keys,
+        DrainWindow, Node, NodeDrainState, NodeIsolationSetting, Pod, PodDeletion, PodPhase,
+        WallTime, keys,
     },
     testing::seeded,
 };
@@ -426,7 +426,7 @@ fn a_drain_undoes_only_what_it_set() {
         let during = reconcile(&before, 0);
         assert_eq!(
             (&during.exclusions, during.active_window()),
-            (&NodeExclusion::ALL.into(), Some(window(600)))
+            (&NodeIsolationSetting::ALL.into(), Some(window(600)))
         );
         let over = desired_drain_state(DrainStage::Drained, &during, at(5));
         for state in [during, over] {
@@ -451,13 +451,13 @@ fn a_drain_undoes_only_what_it_set() {
 #[test]
 fn a_cordon_that_a_person_lifts_is_no_longer_the_drains() {
     let mut state = reconcile(&notice(600, &json!({})), 0);
-    state.exclusions.remove(&NodeExclusion::Cordon);
+    state.exclusions.remove(&NodeIsolationSetting::Cordon);
     state = reconcile(&state, 1);
-    assert!(state.exclusions.insert(NodeExclusion::Cordon));
+    assert!(state.exclusions.insert(NodeIsolationSetting::Cordon));
     state.notice = None;
     assert_eq!(
         reconcile(&state, 2).exclusions,
-        [NodeExclusion::Cordon].into()
+        [NodeIsolationSetting::Cordon].into()
     );
 }
 
@@ -484,7 +484,7 @@ fn a_new_deadline_is_a_new_drain() {
         let postponed = reconcile(&moved(9 * HOUR), 60);
         assert_eq!(
             (postponed.exclusions, postponed.record.window),
-            ([NodeExclusion::Taint].into(), None)
+            ([NodeIsolationSetting::Taint].into(), None)
         );
 
         let mut garbled = moved(90);

@@ -35,7 +35,7 @@ impl SpareCapacity {
         let mut nodes: Vec<_> = node_infos
             .map(|it| NodeInfo::new(it.node.clone(), it.pods.iter().cloned()))
             .collect();
-        nodes.sort_by_cached_key(|info| Reverse(info.requested_fraction()));
+        nodes.sort_by_cached_key(|info| Reverse(info.max_requested_fraction()));
         Self {
             nodes: FirstFitNodes::new(nodes),
             reserved_nodes: HashSet::new(),

@@ -21,17 +21,17 @@ pub struct FirstFitNodes {
     /// not fit them either.
     last: Option<(Arc<Pod>, usize)>,
     /// There is one for each whole block of nodes.
-    max_free: Vec<BlockMaxFree>,
+    max_free: Vec<NodeChunkMaxFree>,
 }
 
 /// The most that any node of a block had free when a pod last failed to fit in the block.
 #[derive(Clone, Copy, Default)]
-struct BlockMaxFree {
+struct NodeChunkMaxFree {
     cpu: Milli,
     memory: Bytes,
 }
 
-impl BlockMaxFree {
+impl NodeChunkMaxFree {
     const UNKNOWN: Self = Self {
         cpu: Milli(i64::MAX),
         memory: Bytes(u64::MAX),
@@ -112,13 +112,13 @@ impl FirstFitNodes {
         let first = last.map_or(0, |(_, refusals)| refusals);
         let mut blocks = first / BLOCK_SIZE..self.nodes.len().div_ceil(BLOCK_SIZE);
         self.max_free
-            .resize(self.nodes.len() / BLOCK_SIZE, BlockMaxFree::UNKNOWN);
-        let at = blocks.find_map(|block| self.find_in_block(block, first, pod));
+            .resize(self.nodes.len() / BLOCK_SIZE, NodeChunkMaxFree::UNKNOWN);
+        let at = blocks.find_map(|block| self.find_in_chunk(block, first, pod));
         self.last = Some((pod.clone(), at.unwrap_or(self.nodes.len())));
         at
     }
 
-    fn find_in_block(&mut self, block: usize, first: usize, pod: &Pod) -> Option<usize> {
+    fn find_in_chunk(&mut self, block: usize, first: usize, pod: &Pod) -> Option<usize> {
         if (self.max_free.get(block))
             .is_some_and(|it| it.is_too_small_for(&pod.constraints.requests))
         {
@@ -127,7 +127,7 @@ impl FirstFitNodes {
         let all = block * BLOCK_SIZE..self.nodes.len().min((block + 1) * BLOCK_SIZE);
         let at = (all.start.max(first)..all.end).find(|at| self.nodes[*at].fits(pod));
         if let (None, Some(max_free)) = (at, self.max_free.get_mut(block)) {
-            *max_free = BlockMaxFree::from_nodes(&self.nodes[all]);
+            *max_free = NodeChunkMaxFree::from_nodes(&self.nodes[all]);
         }
         at
     }

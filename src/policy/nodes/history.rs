@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     plan::{NodeAction, ScaleUpBlocker, ScaleUpFailure},
-    template::SampleNode,
+    template::TemplateSourceNode,
 };
 use crate::model::{Node, Uid, scaling::Replicas};
 
@@ -35,7 +35,7 @@ pub struct NodeScalingHistory {
 #[derive(Default)]
 pub(super) struct GroupHistory {
     pub provision_timer: Option<ProvisionTimer>,
-    pub sample: Option<SampleNode>,
+    pub sample: Option<TemplateSourceNode>,
     back_off: Option<BackOff>,
     failed_write: Option<BackOff>,
 }
@@ -123,7 +123,7 @@ impl NodeScalingHistory {
     }
 
     /// Keeps a pause from counting as time for which a node was unneeded: nobody saw it meanwhile.
-    pub fn discount_pause(&mut self, pause: Duration) {
+    pub fn exclude_paused_time_from_timers(&mut self, pause: Duration) {
         for idle in self.unneeded.values_mut() {
             idle.by_requests += pause;
             idle.by_requests_and_usage = idle.by_requests_and_usage.map(|it| it + pause);

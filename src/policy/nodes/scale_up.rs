@@ -38,7 +38,8 @@ pub fn plan_scale_up(
     history: &mut NodeScalingHistory,
     plan: &mut NodeScalingPlan,
 ) -> ScaleUpPlan {
-    let (mut unplaced, awaits_scheduler) = place_pending_pods(cluster, capacity, history, plan);
+    let (mut unplaced, awaits_scheduler) =
+        filter_out_schedulable_pods(cluster, capacity, history, plan);
     unplaced.extend(place_terminating_nodes_pods(cluster, capacity));
     sort_largest_first(&mut unplaced);
 
@@ -89,7 +90,7 @@ pub fn plan_scale_up(
 
 /// Returns the unschedulable pods that fit on no node, and whether the scheduler has yet to fill a
 /// new node. It may place pods differently, so the pods that remain are known only afterwards.
-fn place_pending_pods(
+fn filter_out_schedulable_pods(
     cluster: &ClusterState<'_>,
     capacity: &mut SpareCapacity,
     history: &mut NodeScalingHistory,

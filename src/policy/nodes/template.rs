@@ -17,13 +17,13 @@ const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 const DEFAULT_MAX_PODS: u32 = 110;
 
 /// A copy of one of a group's nodes, which is kept for when the group has scaled to zero.
-pub struct SampleNode {
+pub struct TemplateSourceNode {
     group: Arc<NodeGroup>,
     node: Arc<Node>,
     pods: Vec<Arc<Pod>>,
 }
 
-impl SampleNode {
+impl TemplateSourceNode {
     /// Copies the first of `members`, with only the taints that the others have too.
     pub fn from_group_nodes(group: &Arc<NodeGroup>, members: &[&NodeWithPods]) -> Option<Self> {
         let NodeWithPods { node, pods, .. } = members.first()?;
@@ -68,7 +68,7 @@ impl SampleNode {
 /// A new node that runs only DaemonSet and mirror pods. `None` when its capacity is unknown.
 pub fn template_node_info(
     group: &NodeGroup,
-    sample: Option<&SampleNode>,
+    sample: Option<&TemplateSourceNode>,
     input: &NodeScalingInput,
 ) -> Option<NodeInfo> {
     let (node, node_pods) = match sample {

@@ -80,7 +80,7 @@ impl NodeInfo {
     }
 
     /// The larger of the requested fractions of CPU and of memory.
-    pub fn requested_fraction(&self) -> Fraction {
+    pub fn max_requested_fraction(&self) -> Fraction {
         let (all, mut taken) = (&self.node.allocatable, self.node.allocatable.clone());
         taken.subtract(&self.free);
         all.max_utilization(taken.cpu, taken.memory)
@@ -89,12 +89,12 @@ impl NodeInfo {
     /// Ignores [`SchedulingConstraints::unmodelled`], and whether the node is Ready.
     pub fn check_fit<'a>(&'a self, pod: &'a Pod) -> Result<(), FitError<'a>> {
         check_taints_and_affinity(&self.node, &pod.constraints)?;
-        self.check_against_placed_pods(pod)
+        self.check_conflicts_with_node_pods(pod)
     }
 
     /// Agrees with `check_fit`, and is quicker on a node that is full.
     pub fn fits(&self, pod: &Pod) -> bool {
-        self.check_against_placed_pods(pod).is_ok()
+        self.check_conflicts_with_node_pods(pod).is_ok()
             && check_taints_and_affinity(&self.node, &pod.constraints).is_ok()
     }
 
@@ -106,7 +106,7 @@ impl NodeInfo {
         self.pods.push(pod);
     }
 
-    fn check_against_placed_pods<'a>(&self, pod: &'a Pod) -> Result<(), FitError<'a>> {
+    fn check_conflicts_with_node_pods<'a>(&self, pod: &'a Pod) -> Result<(), FitError<'a>> {
         let constraints = &pod.constraints;
         if let Some(resource) = constraints.requests.first_insufficient(&self.free) {
             return Err(FitError::Insufficient(resource));

@@ -110,7 +110,7 @@ impl NamespaceQuotas {
     }
 
     /// A claim up to this amount takes nothing more from the cluster.
-    fn already_held(&self, resource: ResourceName) -> Amount {
+    fn quota_already_held(&self, resource: ResourceName) -> Amount {
         (self.granted()[resource].or(self.other[resource])).unwrap_or_default()
     }
 }
@@ -192,7 +192,7 @@ impl QuotaAccounting {
         });
         let wanted = named.unwrap_or(quotas.granted().unwrap_or(quotas.other.unwrap_or(default)));
         let (limit, free) = (self.capacity.namespace_limit, self.available_to(&quotas));
-        let exceeds = |it| wanted[it] > quotas.already_held(it);
+        let exceeds = |it| wanted[it] > quotas.quota_already_held(it);
         // A quota that lacks one resource gets the default for it, which must not block a reduction.
         let is_shrink = !quotas.granted().is_empty()
             && !RESOURCES
@@ -238,7 +238,7 @@ impl QuotaAccounting {
         let quotas = self.quotas_of(&namespace.name);
         let (limit, free) = (self.capacity.namespace_limit, self.available_to(&quotas));
         PerResource::from_fn(|it| {
-            let most = limit[it].min(free[it]).max(quotas.already_held(it));
+            let most = limit[it].min(free[it]).max(quotas.quota_already_held(it));
             (quotas.granted()[it].is_some() || requests[it] <= most).then_some(most)
         })
     }

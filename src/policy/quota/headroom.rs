@@ -35,7 +35,7 @@ pub struct MissingPods {
 
 impl MissingPods {
     /// `None` if there is no existing pod to take the size from.
-    pub fn to_reach(desired: Replicas, own: &[Arc<Pod>]) -> Option<Self> {
+    pub fn for_replica_count(desired: Replicas, own: &[Arc<Pod>]) -> Option<Self> {
         let serving = || (own.iter()).filter(|it| !it.is_finished() && !it.is_terminating());
         let sizes = serving().map(|it| Amounts::from(&it.constraints.requests));
         Some(Self {
@@ -60,7 +60,7 @@ pub fn find_quota_shortfall(
     let MissingPods {
         count: missing,
         requests_per_pod: size,
-    } = MissingPods::to_reach(desired, own).unwrap_or(MissingPods {
+    } = MissingPods::for_replica_count(desired, own).unwrap_or(MissingPods {
         count: desired.into(),
         requests_per_pod: Amounts::default(),
     });

@@ -26,7 +26,7 @@ struct Reservation {
 
 impl Reservations {
     /// `quotas` must have been read after the reservations were.
-    pub fn retain_live<'a>(&mut self, quotas: impl IntoIterator<Item = &'a Quota>) {
+    pub fn retain_not_yet_applied<'a>(&mut self, quotas: impl IntoIterator<Item = &'a Quota>) {
         let managed = quotas.into_iter().filter(|it| it.is_managed());
         let live = managed.filter_map(|quota| {
             let (namespace, it) = self.0.remove_entry(&quota.namespace)?;

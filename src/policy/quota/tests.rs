@@ -422,7 +422,7 @@ fn a_reservation_holds_capacity_until_its_quota_has_a_new_version() {
 
     let mut reserved = |quota: &Quota| {
         let mut accounting = accounting_for(std::slice::from_ref(quota));
-        reservations.retain_live([quota]);
+        reservations.retain_not_yet_applied([quota]);
         reservations.apply_to(&mut accounting);
         accounting.reserved()
     };

@@ -23,11 +23,12 @@ const CLOCK_SLACK: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub struct ScalingHistory {
-    proposals: CountTimeline,
-    ready_counts: CountTimeline,
+    proposals: ReplicaCountHistory,
+    ready_counts: ReplicaCountHistory,
     /// This autoscaler's own writes, with how many replicas each added.
     changes: VecDeque<(Instant, i64)>,
-    pub(super) inherited_scale_event: Option<Instant>,
+    pub(super) inherited_scale_up: Option<Instant>,
+    pub(super) inherited_scale_down: Option<Instant>,
     /// When the count last changed, whoever changed it.
     last_change: Option<Instant>,
     last_count: Option<Replicas>,
@@ -39,9 +40,9 @@ pub struct ScalingHistory {
 
 /// Values over time. Of a run of equal ones, only the end is kept.
 #[derive(Default)]
-struct CountTimeline(VecDeque<(Instant, Replicas)>);
+struct ReplicaCountHistory(VecDeque<(Instant, Replicas)>);
 
-impl CountTimeline {
+impl ReplicaCountHistory {
     fn push(&mut self, now: Instant, value: Replicas, keep: Duration) {
         self.0.pop_back_if(|(_, last)| *last == value);
         self.0.push_back((now, value));
@@ -76,9 +77,9 @@ impl ScalingHistory {
         (self.last_change, self.last_count) = (Some(now), Some(to));
     }
 
-    /// Notes a write by an earlier leader, of which only the time is known.
-    pub fn inherit_scale_event(&mut self, at: Instant) {
-        self.inherited_scale_event = Some(at);
+    /// Notes an earlier leader's last write in each direction, of which only the time is known.
+    pub fn inherit_scale_events(&mut self, up: Option<Instant>, down: Option<Instant>) {
+        (self.inherited_scale_up, self.inherited_scale_down) = (up, down);
     }
 
     /// Keeps a pause from counting toward the stabilization windows: nobody saw the load meanwhile.
@@ -90,7 +91,8 @@ impl ScalingHistory {
     pub fn restart_windows(&mut self) {
         *self = Self {
             changes: std::mem::take(&mut self.changes),
-            inherited_scale_event: self.inherited_scale_event,
+            inherited_scale_up: self.inherited_scale_up,
+            inherited_scale_down: self.inherited_scale_down,
             ..Self::default()
         };
     }

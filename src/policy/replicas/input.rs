@@ -33,14 +33,14 @@ pub struct ScalingInput {
 }
 
 pub enum ObservedMetric {
-    /// One for each of `Facts::pods`.
-    PerPod(Vec<PodSample>),
+    /// One for each of `ScalingInput::pods`.
+    PerPod(Vec<PodSampleResult>),
     Single(MetricSample),
     Failed(String),
 }
 
 /// A pod's sample, or why it has none.
-pub type PodSample = Result<MetricSample, String>;
+pub type PodSampleResult = Result<MetricSample, String>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct MetricSample {

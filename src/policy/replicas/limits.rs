@@ -58,14 +58,22 @@ pub fn apply_scaling_policies(
 ) {
     let (current, wanted) = (input.replicas, decision.desired_replicas);
     let is_up = wanted > current;
-    let (rules, reason) = if is_up {
-        (&spec.behavior.up, HoldReason::ScaleUpLimit)
+    let (rules, reason, inherited) = if is_up {
+        (
+            &spec.behavior.up,
+            HoldReason::ScaleUpLimit,
+            history.inherited_scale_up,
+        )
     } else {
-        (&spec.behavior.down, HoldReason::ScaleDownLimit)
+        (
+            &spec.behavior.down,
+            HoldReason::ScaleDownLimit,
+            history.inherited_scale_down,
+        )
     };
     let allowance = |policy: &ScalingPolicy| {
         // An earlier leader's write may have used all that the period allows.
-        let inherited_end = (history.inherited_scale_event).map(|at| at + policy.period);
+        let inherited_end = inherited.map(|at| at + policy.period);
         if let Some(end) = inherited_end
             .filter(|it| input.now < *it && !matches!(policy.limit, PolicyLimit::UpTo(_)))
         {
@@ -74,29 +82,29 @@ pub fn apply_scaling_policies(
         let recent = || history.changes_within(input.now, policy.period);
         let base = i64::from(current) - recent().map(|(_, added)| added).sum::<i64>();
         let limit = policy_replica_limit(policy.limit, base.max(0), is_up);
-        let room = if is_up {
+        let allowed_change = if is_up {
             limit - i64::from(current)
         } else {
             i64::from(current) - limit
         };
         (
-            Replicas::try_from(room.max(0)).unwrap_or(Replicas::MAX),
+            Replicas::try_from(allowed_change.max(0)).unwrap_or(Replicas::MAX),
             recent().map(|(at, _)| at).min().unwrap_or(input.now) + policy.period,
         )
     };
     let allowances = rules.policies.iter().map(allowance);
     let chosen = match rules.select {
-        SelectPolicy::Max => allowances.max_by_key(|(room, _)| *room),
-        SelectPolicy::Min => allowances.min_by_key(|(room, _)| *room),
+        SelectPolicy::Max => allowances.max_by_key(|(allowed_change, _)| *allowed_change),
+        SelectPolicy::Min => allowances.min_by_key(|(allowed_change, _)| *allowed_change),
         SelectPolicy::Disabled => None,
     };
-    let room = chosen
-        .map_or(0, |(room, _)| room)
+    let allowed_change = chosen
+        .map_or(0, |(allowed_change, _)| allowed_change)
         .min(current.abs_diff(wanted));
     let allowed = if is_up {
-        current + room
+        current + allowed_change
     } else {
-        current - room
+        current - allowed_change
     };
     // Where a bound is as tight, it is the better explanation.
     if is_up && allowed < spec.max || !is_up && allowed > spec.min {

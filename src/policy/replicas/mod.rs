@@ -14,7 +14,7 @@ mod tests;
 
 pub use self::{
     history::ScalingHistory,
-    input::{EvaluationMode, MetricSample, ObservedMetric, PodSample, ScalingInput},
+    input::{EvaluationMode, MetricSample, ObservedMetric, PodSampleResult, ScalingInput},
     similarity::{decisions_are_similar, is_within_noise},
 };
 
@@ -37,7 +37,7 @@ pub fn decide(
     };
     history.record_input(spec, input);
     if current == 0 {
-        return with_hold(
+        return add_scaling_hold(
             decision,
             HoldReason::ScalingDisabled,
             "a target at zero replicas stays there",
@@ -63,14 +63,14 @@ pub fn decide(
         if input.evaluates_every_sample() {
             history.record_proposal(input.now, current);
         }
-        return with_hold(
+        return add_scaling_hold(
             decision,
             HoldReason::MetricFailed,
             "a metric has no value, so nothing shrinks",
         );
     };
     let Some(proposal) = proposal_from_fresh_samples(&proposals, proposal, current) else {
-        return with_hold(
+        return add_scaling_hold(
             decision,
             HoldReason::AwaitingNewSamples,
             "the samples are from before the last change",
@@ -128,7 +128,11 @@ fn proportional_proposal(spec: &ScalingSpec, input: &ScalingInput) -> Option<Met
     })
 }
 
-fn with_hold(mut decision: ScalingDecision, reason: HoldReason, message: &str) -> ScalingDecision {
+fn add_scaling_hold(
+    mut decision: ScalingDecision,
+    reason: HoldReason,
+    message: &str,
+) -> ScalingDecision {
     decision.holds.push(ScalingHold {
         reason,
         message: message.into(),

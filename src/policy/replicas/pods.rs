@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{MetricSample, PodSample, ScalingHistory, ScalingInput};
+use super::{MetricSample, PodSampleResult, ScalingHistory, ScalingInput};
 use crate::model::{
     Pod, PodPhase, WallTime,
     scaling::{ExclusionReason, ScalingMetric, ScalingSpec},
@@ -12,18 +12,19 @@ use crate::model::{
 const CPU_INITIALIZATION: Duration = Duration::from_mins(5);
 const INITIAL_READINESS_DELAY: Duration = Duration::from_secs(30);
 
-pub type CountedSample = Result<MetricSample, ExclusionReason>;
+pub type SampleOrExclusion = Result<MetricSample, ExclusionReason>;
 
 /// Returns one entry for each of `ScalingInput::pods`.
 pub fn classify_pods(
     spec: &ScalingSpec,
     metric: &ScalingMetric,
-    samples: &[PodSample],
+    samples: &[PodSampleResult],
     input: &ScalingInput,
     history: &ScalingHistory,
-) -> Vec<CountedSample> {
-    let by_hpa =
-        |(pod, sample): (&Arc<Pod>, &PodSample)| classify_like_hpa(metric, pod, sample, input.wall);
+) -> Vec<SampleOrExclusion> {
+    let by_hpa = |(pod, sample): (&Arc<Pod>, &PodSampleResult)| {
+        classify_like_hpa(metric, pod, sample, input.wall)
+    };
     let mut statuses: Vec<_> = input.pods.iter().zip(samples).map(by_hpa).collect();
     if input.evaluates_every_sample() {
         // The HPA treats a Succeeded pod as one that has no sample yet.
@@ -39,9 +40,9 @@ pub fn classify_pods(
 fn classify_like_hpa(
     metric: &ScalingMetric,
     pod: &Pod,
-    sample: &PodSample,
+    sample: &PodSampleResult,
     now: WallTime,
-) -> CountedSample {
+) -> SampleOrExclusion {
     match (pod.phase, sample) {
         _ if pod.is_terminating() => Err(ExclusionReason::Ended),
         (PodPhase::Failed, _) => Err(ExclusionReason::Ended),
@@ -72,7 +73,7 @@ fn is_starting_up(pod: &Pod, sample: &MetricSample, now: WallTime) -> bool {
 /// bursts, zeros before any traffic, or load that the other pods' older samples still include.
 fn exclude_warming_up_pods(
     spec: &ScalingSpec,
-    statuses: &mut [CountedSample],
+    statuses: &mut [SampleOrExclusion],
     input: &ScalingInput,
     history: &ScalingHistory,
 ) {

@@ -3,9 +3,9 @@
 use std::{cmp::Ordering, fmt, sync::Arc};
 
 use super::{
-    MetricSample, ObservedMetric, PodSample, ScalingHistory, ScalingInput,
+    MetricSample, ObservedMetric, PodSampleResult, ScalingHistory, ScalingInput,
     history::HPA_PERIOD,
-    pods::{CountedSample, classify_pods},
+    pods::{SampleOrExclusion, classify_pods},
 };
 use crate::model::{
     Milli, Pod,
@@ -121,10 +121,13 @@ impl PodTotals {
 }
 
 impl ReplicaCalculator<'_> {
-    fn replicas_from_pod_values(&mut self, samples: &[PodSample]) -> Result<Replicas, String> {
+    fn replicas_from_pod_values(
+        &mut self,
+        samples: &[PodSampleResult],
+    ) -> Result<Replicas, String> {
         let statuses = classify_pods(self.spec, self.metric, samples, self.input, self.history);
         self.report_excluded_pods(&statuses);
-        let request = |(pod, status): (&Arc<Pod>, &CountedSample)| match status {
+        let request = |(pod, status): (&Arc<Pod>, &SampleOrExclusion)| match status {
             // The HPA fails on a missing request even in a pod that it does not count.
             Err(ExclusionReason::Ended) if self.input.evaluates_every_sample() => Ok(0),
             _ => self.pod_request(pod),
@@ -305,7 +308,11 @@ impl ReplicaCalculator<'_> {
         })
     }
 
-    fn explain_no_usable_pods(&self, samples: &[PodSample], statuses: &[CountedSample]) -> String {
+    fn explain_no_usable_pods(
+        &self,
+        samples: &[PodSampleResult],
+        statuses: &[SampleOrExclusion],
+    ) -> String {
         let mut all = self.input.pods.iter().zip(samples).zip(statuses);
         match all.find(|(_, status)| matches!(status, Err(ExclusionReason::NoSample))) {
             Some(((pod, Err(reason)), _)) => format!("no pod has a value; {}: {reason}", pod.name),
@@ -314,7 +321,7 @@ impl ReplicaCalculator<'_> {
         }
     }
 
-    fn report_excluded_pods(&mut self, statuses: &[CountedSample]) {
+    fn report_excluded_pods(&mut self, statuses: &[SampleOrExclusion]) {
         let mut counted = 0;
         for (pod, status) in self.input.pods.iter().zip(statuses) {
             let Err(reason) = *status else {

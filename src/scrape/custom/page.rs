@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     model::{Pod, Selector, custom::MissingReason},
-    scrape::exposition::{EscapedLabelValue, Format, Sample, SeriesLine},
+    scrape::exposition::{EscapedLabelValue, Format, SeriesLine, ValueAndTimestamp},
     store::custom::{SeriesPoint, SeriesRole},
 };
 
@@ -23,7 +23,7 @@ static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 pub struct SampleLine<'a> {
     name: &'a [u8],
     labels: Vec<(&'a [u8], Cow<'a, [u8]>)>,
-    pub sample: Sample,
+    pub sample: ValueAndTimestamp,
 }
 
 impl<'a> SampleLine<'a> {

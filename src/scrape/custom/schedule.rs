@@ -100,8 +100,8 @@ impl CustomMetricScraper {
     /// Runs for ever.
     pub async fn run(self) {
         let scraper = Arc::new(self);
-        drop(scraper.cache.hpas.synced());
-        scraper.cache.synced().await;
+        drop(scraper.cache.hpas.wait_for_sync());
+        scraper.cache.wait_for_sync().await;
         let (mut demand, mut supply) = (
             scraper.cache.scaler_changes(),
             scraper.cache.scrape_target_changes(),
@@ -122,14 +122,14 @@ impl CustomMetricScraper {
             tokio::select! {
                 () = demand.next() => {}
                 () = supply.next(), if scraper.cache.scrape_sources.is_in_use() => {}
-                () = scraper.store.custom.demand.wait_for_new_query() => {}
+                () = scraper.store.custom.requested.wait_for_new_query() => {}
                 () = sleep(MAX_REPLAN_INTERVAL) => {}
             }
         }
     }
 
     async fn plan_scrapes(&self) -> ScrapePlan {
-        let (cache, demand) = (&*self.cache, &self.store.custom.demand);
+        let (cache, demand) = (&*self.cache, &self.store.custom.requested);
         let now = Instant::now().into_std();
         let hpas: Vec<_> = cache
             .hpas
@@ -142,7 +142,10 @@ impl CustomMetricScraper {
         });
         let (autoscalers, asked): (Vec<_>, _) = (specs.collect(), demand.recent_queries(now));
         if hpas.len() + autoscalers.len() + asked.len() > 0 {
-            tokio::join!(cache.workloads.synced(), cache.scrape_sources.synced());
+            tokio::join!(
+                cache.workloads.wait_for_sync(),
+                cache.scrape_sources.wait_for_sync()
+            );
         }
         let fast: Vec<SeriesRequest> = autoscalers
             .iter()
@@ -152,7 +155,7 @@ impl CustomMetricScraper {
             .iter()
             .flat_map(|it| requests::for_hpa(cache, it))
             .collect();
-        demand.set_declared(fast.iter().chain(&standing).cloned(), now);
+        demand.set_scaler_requests(fast.iter().chain(&standing).cloned(), now);
         let mut plan = ScrapePlan::default();
         for want in &fast {
             plan.add_request(cache, want, AUTOSCALER_PERIOD);
@@ -172,7 +175,7 @@ impl CustomMetricScraper {
     ) {
         budgets.0.retain(|_, budget| budget.strong_count() > 0);
         let pods = plan.pods.values().filter_map(|it| it.job.pod());
-        self.store.custom.prune_known_series(pods);
+        self.store.custom.prune_previously_exposed_series(pods);
         let mut before = std::mem::take(running);
         let newcomers = (plan.pods.len() + plan.cadvisors.len()).saturating_sub(before.len());
         let spread = START_JITTER_PER_PAGE * u32::try_from(newcomers).unwrap_or(u32::MAX).min(1000);

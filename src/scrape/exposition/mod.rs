@@ -48,7 +48,7 @@ pub struct SeriesLine<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sample {
+pub struct ValueAndTimestamp {
     pub value: f64,
     pub at: SampleTime,
 }
@@ -86,7 +86,7 @@ impl<'a> SeriesLine<'a> {
         mut self,
         format: Format,
         mut on_label: impl FnMut(&'a [u8], EscapedLabelValue<'a>),
-    ) -> Option<Sample> {
+    ) -> Option<ValueAndTimestamp> {
         let spaced = self.rest.0.first()?.is_ascii_whitespace();
         if self.rest.0.trim_ascii_start().starts_with(b"{") {
             self.rest.read_labels(&mut on_label)?;
@@ -103,7 +103,7 @@ impl<'a> SeriesLine<'a> {
         self.rest
             .read_token()
             .is_empty()
-            .then_some(Sample { value, at })
+            .then_some(ValueAndTimestamp { value, at })
     }
 }
 

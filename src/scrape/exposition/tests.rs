@@ -2,7 +2,7 @@ use proptest::{collection, option, prelude::*};
 
 use super::*;
 
-type Parsed = (String, Vec<(String, String)>, Sample);
+type Parsed = (String, Vec<(String, String)>, ValueAndTimestamp);
 
 fn parse_as(format: Format, line: &str) -> Option<Parsed> {
     let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).unwrap();
@@ -24,7 +24,7 @@ fn at(millis: i64) -> SampleTime {
 
 #[test]
 fn spelling_does_not_change_a_sample() {
-    let sample = Sample {
+    let sample = ValueAndTimestamp {
         value: 1500.0,
         at: SampleTime::Absent,
     };
@@ -106,7 +106,7 @@ proptest! {
         let pairs: Vec<_> = labels.iter().map(|(key, text)| format!("{key}=\"{}\"", escape(text))).collect();
         let stamp = millis.map(|millis| format!(" {millis}")).unwrap_or_default();
         let line = format!("{name}{{{}}} {value:e}{stamp}", pairs.join(","));
-        let sample = Sample { value, at: millis.map_or(SampleTime::Absent, at) };
+        let sample = ValueAndTimestamp { value, at: millis.map_or(SampleTime::Absent, at) };
         prop_assert_eq!(parse(&line), Some((name, labels, sample)));
     }
 

@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 
 use crate::{
     model::{Bytes, CpuTime, Pod, ScrapeError, ScrapeErrorKind, WallTime},
-    scrape::exposition::{EscapedLabelValue, Format, Sample, SampleTime, SeriesLine},
+    scrape::exposition::{EscapedLabelValue, Format, SampleTime, SeriesLine, ValueAndTimestamp},
     store::{NodeReadings, Reading},
 };
 
@@ -33,17 +33,17 @@ struct PodPosition {
 
 #[derive(Clone, Copy, Default)]
 struct UsageFields {
-    cpu: SampleField,
-    memory: SampleField,
-    swap: SampleField,
-    started: SampleField,
+    cpu: SampleOccurrence,
+    memory: SampleOccurrence,
+    swap: SampleOccurrence,
+    started: SampleOccurrence,
 }
 
 #[derive(Clone, Copy, Default)]
-enum SampleField {
+enum SampleOccurrence {
     #[default]
     Absent,
-    Present(Sample),
+    Present(ValueAndTimestamp),
     /// Listed twice with different samples, as for two runs of a container. Either could be right.
     Ambiguous,
 }
@@ -73,17 +73,21 @@ impl ResourcePageParser {
     /// A line that is malformed or of no interest is skipped.
     pub fn read_line(&mut self, format: Format, line: &[u8]) {
         if let Some((field, sample)) = self.parse_line(format, line) {
-            field.record(sample);
+            field.set_or_mark_ambiguous(sample);
         }
     }
 
-    fn parse_line(&mut self, format: Format, line: &[u8]) -> Option<(&mut SampleField, Sample)> {
+    fn parse_line(
+        &mut self,
+        format: Format,
+        line: &[u8],
+    ) -> Option<(&mut SampleOccurrence, ValueAndTimestamp)> {
         let series = SeriesLine::parse_name(line)?;
         let (of_node, measure) = match series.name.strip_prefix(b"container_") {
             Some(measure) => (false, measure),
             None => (true, series.name.strip_prefix(b"node_")?),
         };
-        let field: fn(&mut UsageFields) -> &mut SampleField = match measure {
+        let field: fn(&mut UsageFields) -> &mut SampleOccurrence = match measure {
             b"cpu_usage_seconds_total" => |fields| &mut fields.cpu,
             b"memory_working_set_bytes" => |fields| &mut fields.memory,
             b"swap_usage_bytes" => |fields| &mut fields.swap,
@@ -177,8 +181,8 @@ impl UsageFields {
     }
 }
 
-impl SampleField {
-    fn record(&mut self, sample: Sample) {
+impl SampleOccurrence {
+    fn set_or_mark_ambiguous(&mut self, sample: ValueAndTimestamp) {
         *self = match *self {
             _ if sample.at == SampleTime::OutOfRange => return,
             Self::Absent => Self::Present(sample),
@@ -187,7 +191,7 @@ impl SampleField {
         };
     }
 
-    fn sample(self) -> Option<Sample> {
+    fn sample(self) -> Option<ValueAndTimestamp> {
         match self {
             Self::Present(sample) => Some(sample),
             Self::Absent | Self::Ambiguous => None,

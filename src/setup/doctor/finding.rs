@@ -82,7 +82,7 @@ impl Finding {
     }
 
     /// Leaves this finding out when one of these earlier checks has found a fault.
-    pub fn caused_by(mut self, checks: &'static [&'static str]) -> Self {
+    pub fn inhibited_by(mut self, checks: &'static [&'static str]) -> Self {
         self.caused_by = checks;
         self
     }

@@ -164,7 +164,7 @@ mod tests {
     }
 
     fn three_checks_after(first: Finding) -> DoctorReport {
-        let effect = Finding::fault("echo", "").caused_by(&["first"]);
+        let effect = Finding::fault("echo", "").inhibited_by(&["first"]);
         let outcomes = vec![
             check_output("first", Ok(vec![first])),
             check_output("second", Ok(vec![effect])),

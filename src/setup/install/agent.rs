@@ -29,7 +29,7 @@ pub async fn ensure_flags_kept(
     let live = daemon_set_api(client, namespace)
         .get_opt(AgentOptions::NAME)
         .await;
-    let live = live.or_cannot("look for an earlier agent")?;
+    let live = live.with_action_context("look for an earlier agent")?;
     let wanted = workload.iter().find(|it| kind_of(it) == "DaemonSet");
     let wanted = wanted.cloned().map(DynamicObject::try_parse).transpose()?;
     ensure_drop_allowed(
@@ -76,14 +76,14 @@ async fn warn_of_metadata_failures(client: &Client, namespace: &Namespace) -> Re
     let pods = api
         .list(&ListParams::default().labels(AgentOptions::SELECTOR))
         .await;
-    let pods = pods.or_cannot("list the agent's pods")?.items;
+    let pods = pods.with_action_context("list the agent's pods")?.items;
     let events = list_objects(
         client,
         agent_events::NODE_EVENTS_PATH,
         &agent_events::list_params(),
     )
     .await;
-    let events = events.or_cannot("read the agent's Events")?;
+    let events = events.with_action_context("read the agent's Events")?;
     if let Some((node, words)) = agent_events::metadata_failures(&pods, &events).pop_first() {
         print_progress(format!(
             "warning: the agent on {node} would miss a notice. {words}. `plimsoll doctor` names every such node."

@@ -95,7 +95,7 @@ async fn warn_of_kotary(client: &Client) -> Result<()> {
     let deployments = Deployment::url_path(&(), None);
     let found =
         kotary::find_running(async |which| list_objects(client, &deployments, &which).await).await;
-    for (namespace, name) in found.or_cannot("look for Kotary")? {
+    for (namespace, name) in found.with_action_context("look for Kotary")? {
         let stop = format!("kubectl -n {namespace} scale --replicas=0 deployment {name}");
         print_progress(format!(
             "warning: {} Stop it: {stop}",

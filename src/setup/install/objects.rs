@@ -27,7 +27,9 @@ pub async fn apply(client: &Client, object: &DynamicObject) -> Result<()> {
         let existing = dynamic_api(client, object)?
             .get_metadata_opt(&object.name_any())
             .await;
-        if (existing.or_cannot(&format!("read {}", kind_and_name(object)))?).is_some() {
+        if (existing.with_action_context(&format!("read {}", format_kind_and_name(object)))?)
+            .is_some()
+        {
             return Ok(());
         }
     }
@@ -35,8 +37,8 @@ pub async fn apply(client: &Client, object: &DynamicObject) -> Result<()> {
     dynamic_api(client, object)?
         .patch(&object.name_any(), &params, &Patch::Apply(object))
         .await
-        .or_cannot(&format!("apply {}", kind_and_name(object)))?;
-    print_progress(format!("applied {}", kind_and_name(object)));
+        .with_action_context(&format!("apply {}", format_kind_and_name(object)))?;
+    print_progress(format!("applied {}", format_kind_and_name(object)));
     Ok(())
 }
 
@@ -45,9 +47,9 @@ pub async fn delete(client: &Client, object: &DynamicObject) -> Result<()> {
     let deleted = dynamic_api(client, object)?
         .delete_opt(&object.name_any(), &DeleteParams::background())
         .await
-        .or_cannot(&format!("delete {}", kind_and_name(object)))?;
+        .with_action_context(&format!("delete {}", format_kind_and_name(object)))?;
     if deleted.is_some() {
-        print_progress(format!("deleted {}", kind_and_name(object)));
+        print_progress(format!("deleted {}", format_kind_and_name(object)));
     }
     Ok(())
 }
@@ -64,7 +66,7 @@ pub async fn prune_quota_config_rbac(client: &Client, wanted: &[DynamicObject]) 
         for found in api
             .list(&which)
             .await
-            .or_cannot("look for Plimsoll's roles")?
+            .with_action_context("look for Plimsoll's roles")?
         {
             let found = DynamicObject::new(QUOTA_CONFIG_ROLE, &resource)
                 .within(&found.namespace().unwrap_or_default());
@@ -82,7 +84,10 @@ pub async fn prune_quota_config_rbac(client: &Client, wanted: &[DynamicObject]) 
 pub async fn ensure_namespace(client: &Client, namespace: &str) -> Result<()> {
     let api = Api::<core::Namespace>::all(client.clone());
     let existing = api.get_metadata_opt(namespace).await;
-    if existing.or_cannot("read the namespace")?.is_none() {
+    if existing
+        .with_action_context("read the namespace")?
+        .is_none()
+    {
         let object = core::Namespace {
             metadata: ObjectMeta {
                 name: Some(namespace.to_string()),
@@ -91,7 +96,7 @@ pub async fn ensure_namespace(client: &Client, namespace: &str) -> Result<()> {
             ..core::Namespace::default()
         };
         let created = api.create(&PostParams::default(), &object).await;
-        created.or_cannot("create the namespace")?;
+        created.with_action_context("create the namespace")?;
         print_progress(format!("created namespace/{namespace}"));
     }
     Ok(())
@@ -106,6 +111,6 @@ fn dynamic_api(client: &Client, object: &DynamicObject) -> Result<Api<DynamicObj
     })
 }
 
-fn kind_and_name(object: &DynamicObject) -> String {
+fn format_kind_and_name(object: &DynamicObject) -> String {
     format!("{}/{}", kind_of(object).to_lowercase(), object.name_any())
 }

@@ -11,7 +11,7 @@ use crate::setup::manifests::Namespace;
 pub async fn ensure_manageable(client: &Client, namespace: &Namespace) -> Result<()> {
     let bindings = Api::<ClusterRoleBinding>::all(client.clone());
     let found = bindings.get_opt(APP_NAME).await;
-    let found = found.or_cannot("look for an earlier install")?;
+    let found = found.with_action_context("look for an earlier install")?;
     found.map_or(Ok(()), |binding| check_install_owner(&binding, namespace))
 }
 

@@ -51,11 +51,11 @@ fn error_message(error: &anyhow::Error) -> SanitizedText {
 
 pub trait KubeResultExt<T> {
     /// Names what was being done when a request failed.
-    fn or_cannot(self, action: &str) -> Result<T>;
+    fn with_action_context(self, action: &str) -> Result<T>;
 }
 
 impl<T> KubeResultExt<T> for kube::Result<T> {
-    fn or_cannot(self, action: &str) -> Result<T> {
+    fn with_action_context(self, action: &str) -> Result<T> {
         self.or_else(|error| bail!("cannot {action}: {}", error_message(&error.into())))
     }
 }

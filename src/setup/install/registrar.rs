@@ -56,7 +56,7 @@ impl<'a> ApiRegistrar<'a> {
             .api
             .get_opt(&name)
             .await
-            .or_cannot("read APIServices")?;
+            .with_action_context("read APIServices")?;
         Ok(PlannedApiService {
             provider: ApiProvider::from_api_service(live.as_ref(), self.namespace),
             group: spec.group.unwrap_or_default(),
@@ -117,7 +117,7 @@ impl<'a> ApiRegistrar<'a> {
             ApiProvider::Nobody => {
                 let object = provider::with_ca_bundle(&claim.desired, authority);
                 let created = self.api.create(&PostParams::default(), &object).await;
-                created.or_cannot(&format!("register {name}"))?;
+                created.with_action_context(&format!("register {name}"))?;
                 print_progress(format!("registered {name}"));
             }
             ApiProvider::Other(service) => {
@@ -157,7 +157,7 @@ impl<'a> ApiRegistrar<'a> {
             let Some(live) = self
                 .get_if_ours(&name)
                 .await
-                .or_cannot("read APIServices")?
+                .with_action_context("read APIServices")?
             else {
                 continue;
             };
@@ -176,13 +176,17 @@ impl<'a> ApiRegistrar<'a> {
     async fn can_hand_back(&self, api: &str, owner: &ServiceName) -> Result<bool> {
         let action = format!("check on {owner}");
         let services = Api::<Service>::namespaced(self.client.clone(), &owner.namespace);
-        let Some(service) = services.get_opt(&owner.name).await.or_cannot(&action)? else {
+        let Some(service) = services
+            .get_opt(&owner.name)
+            .await
+            .with_action_context(&action)?
+        else {
             return Ok(false);
         };
         let is_external = service.spec.is_some_and(|it| it.external_name.is_some());
         let has_endpoint = has_ready_endpoint(self.client, &owner.namespace, &owner.name).await;
         ensure!(
-            is_external || has_endpoint.or_cannot(&action)?,
+            is_external || has_endpoint.with_action_context(&action)?,
             "{api} would go back to {owner}, which has no ready pod; start it, or delete that Service"
         );
         Ok(true)

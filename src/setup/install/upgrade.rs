@@ -51,7 +51,7 @@ pub async fn ensure_safe_upgrade(
 ) -> Result<()> {
     let deployments = Api::<Deployment>::namespaced(client.clone(), options.namespace.as_str());
     let live = deployments.get_opt(APP_NAME).await;
-    let Some(live) = live.or_cannot("look for an earlier install")? else {
+    let Some(live) = live.with_action_context("look for an earlier install")? else {
         return Ok(());
     };
     let (roles, own) = (
@@ -61,7 +61,7 @@ pub async fn ensure_safe_upgrade(
     let roles = roles
         .list_metadata(&own)
         .await
-        .or_cannot("read the earlier install's roles")?;
+        .with_action_context("read the earlier install's roles")?;
     let roles: Vec<_> = roles.iter().map(ResourceExt::name_any).collect();
     let running = RunningInstall::new(pod_spec(live), &roles);
     ensure_settings_kept(
@@ -108,7 +108,7 @@ fn ensure_settings_kept(
     let is_lost =
         |flag: &&String| !options.sets_flag(flag) && server_flags(wanted).all(|it| it != *flag);
     let mut lost = to_install_flags(server_flags(live).filter(is_lost), live, &options.namespace);
-    if options.apis.implicitly_changes(&running.apis) {
+    if options.apis.would_change_unnamed_apis(&running.apis) {
         lost.push(format!("--apis={}", running.apis));
     }
     if live.host_network == Some(true) && !options.host_network {

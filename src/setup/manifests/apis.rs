@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use anyhow::{Context, Error, Result};
 
-use super::{APP_NAME, values::split_comma_list};
+use super::{APP_NAME, values::split_comma_list_lowercased};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AggregatedApi {
@@ -45,7 +45,7 @@ impl ApiSelection {
     }
 
     /// Whether `--apis` was left out, and its default differs from the running install's value.
-    pub fn implicitly_changes(&self, running: &Self) -> bool {
+    pub fn would_change_unnamed_apis(&self, running: &Self) -> bool {
         !self.is_explicit && self.chosen != running.chosen
     }
 }
@@ -73,7 +73,7 @@ impl FromStr for ApiSelection {
 
     fn from_str(text: &str) -> Result<Self> {
         let known = |name: &String| AggregatedApi::ALL.into_iter().find(|it| it.name() == name);
-        let chosen: Option<Self> = match &split_comma_list(text)[..] {
+        let chosen: Option<Self> = match &split_comma_list_lowercased(text)[..] {
             [] => None,
             [only] if only == "all" || only == "*" => Some(Self::from_iter(AggregatedApi::ALL)),
             [only] if only == "none" => Some(Self::from_iter([])),

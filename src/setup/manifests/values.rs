@@ -101,7 +101,7 @@ impl FromStr for ControllerList {
     fn from_str(text: &str) -> Result<Self> {
         Ok(Self {
             enabled: text.parse()?,
-            text: split_comma_list(text).join(","),
+            text: split_comma_list_lowercased(text).join(","),
             is_explicit: true,
         })
     }
@@ -138,7 +138,7 @@ impl FromStr for ServerArg {
     }
 }
 
-pub fn split_comma_list(list: &str) -> Vec<String> {
+pub fn split_comma_list_lowercased(list: &str) -> Vec<String> {
     list.split(',')
         .map(|item| item.trim().to_ascii_lowercase())
         .filter(|item| !item.is_empty())

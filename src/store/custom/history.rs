@@ -63,7 +63,7 @@ impl SeriesValues {
     }
 }
 
-fn is_on_any_page(series: u64, pages: &[SeriesValues]) -> bool {
+fn is_series_on_any_endpoint(series: u64, pages: &[SeriesValues]) -> bool {
     pages.iter().any(|page| page.get(series).is_some())
 }
 
@@ -145,7 +145,7 @@ impl MetricHistory {
         }
         let increases = part.points.iter().filter_map(|point| {
             let before = self.latest.get(point.series)?;
-            let increase = if is_on_any_page(point.series, counted) {
+            let increase = if is_series_on_any_endpoint(point.series, counted) {
                 0.0
             } else if point.value >= before {
                 point.value - before
@@ -211,7 +211,8 @@ impl MetricHistory {
         };
         let measure = match self.formula {
             MetricFormula::Latest => {
-                let own = (self.latest.0.iter()).filter(|(id, _)| !is_on_any_page(*id, counted));
+                let own = (self.latest.0.iter())
+                    .filter(|(id, _)| !is_series_on_any_endpoint(*id, counted));
                 Aggregation::Sum(own.map(|(_, value)| value).sum())
             }
             MetricFormula::Rate => Aggregation::Sum(rate_of(SeriesRole::Value)),

@@ -2,10 +2,10 @@
 
 mod aggregate;
 mod budget;
-mod demand;
 mod history;
-mod known;
 mod pages;
+mod previously_exposed;
+mod requested;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -19,21 +19,21 @@ use std::{
 pub use self::{
     aggregate::CustomMetricValue,
     budget::PointBudget,
-    demand::MetricDemand,
     history::{SampleGroup, SeriesPoint, SeriesRole},
+    requested::RequestedMetrics,
     target::{ActiveTargets, MetricKey, PublishTiming, ScrapedMetric, TargetSamples},
     view::CustomStoreView,
 };
 use parking_lot::RwLock;
 
-use self::known::KnownSeries;
+use self::previously_exposed::PreviouslyExposedSeries;
 use crate::model::{Pod, WallTime};
 
 #[derive(Default)]
 pub struct CustomMetricStore {
-    pub demand: MetricDemand,
+    pub requested: RequestedMetrics,
     targets: RwLock<Arc<ActiveTargets>>,
-    known: Arc<KnownSeries>,
+    known: Arc<PreviouslyExposedSeries>,
 }
 
 pub struct TargetCounts {
@@ -68,8 +68,9 @@ impl CustomMetricStore {
 
     /// Drops the metrics that are no longer requested, and the workloads with no pod in
     /// `scraped_pods`.
-    pub fn prune_known_series<'a>(&self, scraped_pods: impl Iterator<Item = &'a Pod>) {
-        let wanted = (self.demand).distinct_by(|it| (it.scope.namespace.clone(), it.query.clone()));
+    pub fn prune_previously_exposed_series<'a>(&self, scraped_pods: impl Iterator<Item = &'a Pod>) {
+        let wanted =
+            (self.requested).deduplicate_by(|it| (it.scope.namespace.clone(), it.query.clone()));
         self.known.retain(&wanted, scraped_pods);
     }
 

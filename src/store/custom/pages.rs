@@ -11,7 +11,7 @@ use crate::model::{
 };
 
 impl CustomStoreView {
-    pub(super) fn aggregate_pod_pages(
+    pub(super) fn aggregate_pod_endpoints(
         &self,
         pod: &Pod,
         query: &Arc<MetricQuery>,
@@ -27,11 +27,12 @@ impl CustomStoreView {
             query: query.clone(),
         };
         let (mut total, mut without_value) = (None, Vec::new());
-        for (target, result) in self.read_each_series_once(targets, &key) {
+        for (target, result) in self.dedup_series_across_endpoints(targets, &key) {
             match result {
                 Ok(partial) => total = Some(PartialAggregate::merge(total, partial)?),
                 Err(missing)
-                    if missing.is_scrape_failure() && self.is_known_source(pod, query, target) =>
+                    if missing.is_scrape_failure()
+                        && self.has_exposed_metric_before(pod, query, target) =>
                 {
                     return Err(missing);
                 }
@@ -52,7 +53,12 @@ impl CustomStoreView {
             .ok_or_else(|| most_relevant_reason(without_value))
     }
 
-    fn is_known_source(&self, pod: &Pod, query: &Arc<MetricQuery>, target: &TargetSamples) -> bool {
+    fn has_exposed_metric_before(
+        &self,
+        pod: &Pod,
+        query: &Arc<MetricQuery>,
+        target: &TargetSamples,
+    ) -> bool {
         let pages = self.known.endpoints_with_series(pod, query);
         target
             .endpoint
@@ -62,7 +68,7 @@ impl CustomStoreView {
 
     /// A sidecar's page may repeat the application's series, as Istio's does. Each series is read
     /// from the first page that has it.
-    fn read_each_series_once<'a>(
+    fn dedup_series_across_endpoints<'a>(
         &self,
         targets: &'a [Arc<TargetSamples>],
         key: &MetricKey,
@@ -105,7 +111,7 @@ impl CustomStoreView {
         let has_counted_nothing =
             |(target, missing): &&(&TargetSamples, MissingReason)| match missing {
                 // Some client libraries do not even declare a counter that has no series.
-                MissingReason::NoSuchSeries => self.is_known_source(pod, query, target),
+                MissingReason::NoSuchSeries => self.has_exposed_metric_before(pod, query, target),
                 // Without a restart, this is an exporter that cannot reach what it monitors.
                 MissingReason::SeriesGone { last_listed } => (pod.running_containers.iter())
                     .any(|it| it.started > Some(last_listed.truncate_to_seconds())),

@@ -41,13 +41,13 @@ pub struct PublishTiming {
 pub struct TargetSamples {
     /// `None` for cAdvisor.
     pub(super) endpoint: Option<PodEndpoint>,
-    state: Mutex<TargetSamplesState>,
+    state: Mutex<SamplesAndLastScrape>,
 }
 
 type MetricEntry = Result<Vec<(Name, MetricHistory)>, MissingReason>;
 
 #[derive(Default)]
-struct TargetSamplesState {
+struct SamplesAndLastScrape {
     entries: HashMap<MetricKey, MetricEntry>,
     last_success: Option<(Instant, WallTime)>,
     /// `None` if the last scrape succeeded.
@@ -65,9 +65,9 @@ pub(super) struct LatestSeries {
 
 impl TargetSamples {
     pub fn new(budget: Arc<PointBudget>, endpoint: PodEndpoint) -> Self {
-        let state = TargetSamplesState {
+        let state = SamplesAndLastScrape {
             reservation: PointReservation::new(budget),
-            ..TargetSamplesState::default()
+            ..SamplesAndLastScrape::default()
         };
         Self {
             endpoint: Some(endpoint),
@@ -216,7 +216,7 @@ impl TargetSamples {
     }
 }
 
-impl TargetSamplesState {
+impl SamplesAndLastScrape {
     /// A series that the page used to have is reported as gone, whatever else the page lists now.
     fn absence_reason(&self, now: MissingReason, previous: MetricEntry) -> MissingReason {
         match (previous, self.last_success) {

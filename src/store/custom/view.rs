@@ -6,7 +6,8 @@ use std::{
 };
 
 use super::{
-    ActiveTargets, CustomMetricValue, MetricKey, aggregate::PartialAggregate, known::KnownSeries,
+    ActiveTargets, CustomMetricValue, MetricKey, aggregate::PartialAggregate,
+    previously_exposed::PreviouslyExposedSeries,
 };
 use crate::model::{
     Pod, PodPhase, Uid, WallTime,
@@ -21,7 +22,7 @@ const CADVISOR_WARM_UP: Duration = Duration::from_mins(1);
 /// The store at one moment, read with one window for rates.
 pub struct CustomStoreView {
     pub(super) targets: Arc<ActiveTargets>,
-    pub(super) known: Arc<KnownSeries>,
+    pub(super) known: Arc<PreviouslyExposedSeries>,
     pub(super) window: Duration,
     pub(super) now: Instant,
     pub(super) wall: WallTime,
@@ -57,7 +58,7 @@ impl CustomStoreView {
             .as_ref()
             .filter(|_| pod.phase == PodPhase::Running)
             .ok_or(MissingReason::NotRunning)?;
-        match self.aggregate_pod_pages(pod, query) {
+        match self.aggregate_pod_endpoints(pod, query) {
             Err(missing) if missing.is_not_exposed() && query.is_cadvisor_metric() => {
                 self.aggregate_cadvisor(node, Some(pod.uid.clone()), query)
             }

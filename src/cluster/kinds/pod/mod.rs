@@ -64,7 +64,7 @@ impl Decode for Pod {
     fn decode(pod: PartialObject<Self>, pools: &mut InternPools) -> Self {
         let is_mirror = pod.annotation("kubernetes.io/config.mirror").is_some();
         let ports = tcp_ports(&pod.spec, pools);
-        let requests = requests::by_container(&pod.spec, pools);
+        let requests = requests::requests_by_container(&pod.spec, pools);
         let constraints = SchedulingConstraints {
             affinity_enforcement: pod.annotation(keys::NODE_AFFINITY).map(Into::into),
             wants_surge: pod.annotation(keys::SURGE).is_some_and(is_yaml_true),
@@ -85,7 +85,9 @@ impl Decode for Pod {
             deletion: pending_deletion(&pod.metadata),
             ip: pod.status.pod_ip.parse().ok(),
             ports: pools.intern_ports(&ports),
-            scrape_config: pod.scrape_hint().map(|hint| pools.intern_hint(&hint)),
+            scrape_config: pod
+                .scrape_config()
+                .map(|hint| pools.intern_scrape_config(&hint)),
             namespace: pools.intern(pod.namespace()),
             name: pod.name().into(),
             uid: pod.uid().into(),

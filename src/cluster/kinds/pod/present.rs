@@ -4,4 +4,4 @@ use prost::Message;
 use serde::Deserialize;
 
 #[derive(Clone, Copy, Deserialize, Message)]
-pub struct PresenceOnly {}
+pub struct IgnoredFieldContent {}

@@ -8,7 +8,7 @@ use crate::{
     model::{CpuMemoryRequest, Milli, PodRequests, Quantity, Resources},
 };
 
-pub fn by_container(spec: &PodSpec, pools: &mut InternPools) -> PodRequests {
+pub fn requests_by_container(spec: &PodSpec, pools: &mut InternPools) -> PodRequests {
     let request = |ResourceRequirements { requests }: &ResourceRequirements| {
         let amount = |name| {
             requests

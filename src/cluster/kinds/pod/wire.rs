@@ -6,7 +6,7 @@ use prost::Message;
 use serde::Deserialize;
 
 use super::{
-    present::PresenceOnly,
+    present::IgnoredFieldContent,
     wire_scheduling::{Affinity, Toleration, TopologySpreadConstraint},
 };
 use crate::cluster::decode::{
@@ -59,7 +59,7 @@ pub struct PodSpec {
     #[prost(message, repeated, tag = "33")]
     pub topology_spread_constraints: Vec<TopologySpreadConstraint>,
     #[prost(message, repeated, tag = "39")]
-    pub resource_claims: Vec<PresenceOnly>,
+    pub resource_claims: Vec<IgnoredFieldContent>,
     #[prost(message, required, tag = "40")]
     pub resources: ResourceRequirements,
 }
@@ -140,13 +140,13 @@ pub struct Volume {
 #[serde(default, rename_all = "camelCase")]
 pub struct VolumeSource {
     #[prost(message, optional, tag = "1")]
-    pub host_path: Option<PresenceOnly>,
+    pub host_path: Option<IgnoredFieldContent>,
     #[prost(message, optional, tag = "2")]
     pub empty_dir: Option<EmptyDir>,
     #[prost(message, optional, tag = "10")]
-    pub persistent_volume_claim: Option<PresenceOnly>,
+    pub persistent_volume_claim: Option<IgnoredFieldContent>,
     #[prost(message, optional, tag = "29")]
-    pub ephemeral: Option<PresenceOnly>,
+    pub ephemeral: Option<IgnoredFieldContent>,
 }
 
 #[derive(Clone, Deserialize, Message)]

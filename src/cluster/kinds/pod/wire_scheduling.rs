@@ -6,7 +6,7 @@ use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::apis::meta::v1 as me
 use prost::Message;
 use serde::Deserialize;
 
-use super::present::PresenceOnly;
+use super::present::IgnoredFieldContent;
 
 /// Preferred rules only score nodes, and are not read.
 #[derive(Clone, Deserialize, Message)]
@@ -36,7 +36,7 @@ pub struct NodeAffinity {
 pub struct PodAffinity {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
     #[prost(message, repeated, tag = "1")]
-    pub required: Vec<PresenceOnly>,
+    pub required: Vec<IgnoredFieldContent>,
 }
 
 #[derive(Clone, Deserialize, Message)]
@@ -50,7 +50,7 @@ pub struct PodAntiAffinity {
 #[derive(Clone, Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub struct NodeSelector {
-    #[serde(deserialize_with = "null_is_empty")]
+    #[serde(deserialize_with = "deserialize_null_as_empty")]
     #[prost(message, repeated, tag = "1")]
     pub node_selector_terms: Vec<NodeSelectorTerm>,
 }
@@ -118,7 +118,7 @@ pub struct TopologySpreadConstraint {
 }
 
 /// Go writes a list that is required, and nil, as `null`.
-fn null_is_empty<'de, D: serde::Deserializer<'de>>(
+fn deserialize_null_as_empty<'de, D: serde::Deserializer<'de>>(
     list: D,
 ) -> Result<Vec<NodeSelectorTerm>, D::Error> {
     Option::deserialize(list).map(Option::unwrap_or_default)

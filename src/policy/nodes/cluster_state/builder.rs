@@ -13,7 +13,7 @@ use crate::{
         history::{BootOutcome, GroupHistory, ProvisionTimer},
         input::is_node_terminating,
         plan::{ScaleUpBlocker, ScaleUpFailure},
-        template::{SampleNode, is_node_initializing, template_node_info},
+        template::{TemplateSourceNode, is_node_initializing, template_node_info},
     },
 };
 
@@ -62,13 +62,13 @@ impl<'a> GroupStateBuilder<'a, '_> {
         let up = members.iter().filter(|it| it.phase == MachinePhase::Ready);
         let up: Vec<_> = up.filter_map(|it| it.node_info).collect();
         let kept = own.sample.take().filter(|it| it.is_current_for(group));
-        own.sample = SampleNode::from_group_nodes(group, &up).or(kept);
+        own.sample = TemplateSourceNode::from_group_nodes(group, &up).or(kept);
         let template = template_node_info(group, own.sample.as_ref(), self.input);
         let not_resizable = self.reason_not_to_resize(&members);
         let terms = group.options().filter(|_| not_resizable.is_none());
         let upcoming =
             (group.replicas).saturating_sub(count_u32(machines_not_upcoming(&members)) + unfilled);
-        let is_never_ready = self.are_newest_never_ready(&members);
+        let is_never_ready = self.newest_machines_never_became_ready(&members);
         GroupState {
             blocker: (not_resizable.or_else(|| own.active_back_off(now)))
                 .or(is_never_ready.then_some(ScaleUpBlocker::NeverReady))
@@ -202,7 +202,7 @@ impl<'a> GroupStateBuilder<'a, '_> {
     }
 
     /// Such nodes are not removed, so scaling up again after each back-off would fill the group.
-    fn are_newest_never_ready(&self, newest_first: &[MachineState<'_>]) -> bool {
+    fn newest_machines_never_became_ready(&self, newest_first: &[MachineState<'_>]) -> bool {
         let is_never_ready = |it: &&MachineState<'_>| {
             let in_time = it.machine.created + self.provision_time;
             let was_never_ready = |node_info: &NodeWithPods| {

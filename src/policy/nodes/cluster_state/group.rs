@@ -38,7 +38,7 @@ impl GroupState<'_> {
     }
 
     /// Someone else has annotated it, so Cluster API would delete it in place of the drained one.
-    pub fn machine_others_would_delete(&self) -> Option<&Name> {
+    pub fn machine_with_foreign_delete_annotation(&self) -> Option<&Name> {
         let is_marked = |it: &&MachineState<'_>| {
             it.machine.delete_requester == Some(DeleteRequester::Other)
                 && !matches!(

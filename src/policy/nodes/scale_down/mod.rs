@@ -97,7 +97,7 @@ impl ScaleDownPlanner<'_> {
             <= options.min + losing
         {
             Err(ScaleDownBlocker::AtMinimum)
-        } else if let Some(machine) = pool.machine_others_would_delete() {
+        } else if let Some(machine) = pool.machine_with_foreign_delete_annotation() {
             Err(ScaleDownBlocker::OtherMachineAnnotated(machine.clone()))
         } else {
             Ok(())
@@ -137,8 +137,9 @@ impl ScaleDownPlanner<'_> {
         if self.has_many_unready {
             return;
         }
-        let can_shrink =
-            |it: &&GroupState<'_>| it.is_stable && it.machine_others_would_delete().is_none();
+        let can_shrink = |it: &&GroupState<'_>| {
+            it.is_stable && it.machine_with_foreign_delete_annotation().is_none()
+        };
         for pool in self.cluster.pools.iter().filter(can_shrink) {
             let (group, min) = (pool.group, pool.options.map_or(u32::MAX, |it| it.min));
             let is_growing = |it: &NodeAction| matches!(it, NodeAction::ScaleUp { group: it, .. } if it.uid == group.uid);

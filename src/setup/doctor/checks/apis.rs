@@ -46,7 +46,7 @@ pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult
                         "correct what the message or the log names",
                         install.logs_command(),
                     );
-                findings.push(finding.caused_by(UPSTREAM_CHECKS));
+                findings.push(finding.inhibited_by(UPSTREAM_CHECKS));
             }
             other => other.map(drop)?,
         }

@@ -145,7 +145,7 @@ impl Autoscaler {
         Some(
             finding
                 .with_fix(advice, install.logs_command())
-                .caused_by(DEPENDS_ON),
+                .inhibited_by(DEPENDS_ON),
         )
     }
 

@@ -52,8 +52,8 @@ pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult
         ca_pem: data.remove("ca.crt").map(|it| it.0),
     };
     let finding = check_certificate(install, &stored, &verifying).map(|it| match source.issuer {
-        Issuer::Plimsoll => it.caused_by(RENEWAL_DEPENDS_ON),
-        Issuer::Other => it.caused_by(&[secret::NAME]),
+        Issuer::Plimsoll => it.inhibited_by(RENEWAL_DEPENDS_ON),
+        Issuer::Other => it.inhibited_by(&[secret::NAME]),
     });
     Ok(Vec::from_iter(finding))
 }

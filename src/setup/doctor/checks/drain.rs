@@ -77,7 +77,7 @@ fn check_drains(
                 events.arg(format!("node/{example}")),
             )
             .with_fix("if there is no Event, read the log", install.logs_command());
-        findings.push(finding.caused_by(DEPENDS_ON));
+        findings.push(finding.inhibited_by(DEPENDS_ON));
     }
     findings
 }

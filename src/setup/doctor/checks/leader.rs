@@ -49,7 +49,7 @@ fn check_lease(install: &InstallInfo, lease: &LeaseSpec) -> Option<Finding> {
             "if none takes it within 20 s, read why",
             install.logs_command(),
         );
-    Some(finding.caused_by(&[permissions::NAME, workload::NAME]))
+    Some(finding.inhibited_by(&[permissions::NAME, workload::NAME]))
 }
 
 #[cfg(test)]

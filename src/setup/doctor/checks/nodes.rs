@@ -150,7 +150,7 @@ fn with_fixes(
         ScrapeErrorKind::CertificateExpired | ScrapeErrorKind::TlsFailed => finding.with_fix(cause.suggested_kubelet_fix(), requests),
         ScrapeErrorKind::Forbidden => finding
             .with_fix("check that the kubelet's authorization.mode is Webhook", describe)
-            .caused_by(&[permissions::NAME]),
+            .inhibited_by(&[permissions::NAME]),
         _ => finding.with_fix(cause.suggested_kubelet_fix(), describe),
     }
 }

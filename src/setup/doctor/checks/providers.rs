@@ -50,7 +50,7 @@ fn no_provider_finding(install: &InstallInfo) -> Finding {
         "give it to Plimsoll; add your other install flags",
         take_over_command(install, AggregatedApi::Metrics),
     );
-    finding.caused_by(&[workload::NAME, registration::NAME])
+    finding.inhibited_by(&[workload::NAME, registration::NAME])
 }
 
 /// A working provider that serves the whole group is the user's choice, and is not reported.

@@ -118,7 +118,7 @@ fn check_undecided_claims(install: &InstallInfo, claims: &[DynamicObject]) -> Op
     let finding = Finding::fault("claims-undecided", "A claim has not been decided.")
         .with_objects(&titles)
         .with_fix("read why in the log", install.logs_command());
-    (!titles.is_empty()).then(|| finding.caused_by(DEPENDS_ON))
+    (!titles.is_empty()).then(|| finding.inhibited_by(DEPENDS_ON))
 }
 
 fn kotary_finding(install: &InstallInfo, namespace: &str, name: &str) -> Finding {

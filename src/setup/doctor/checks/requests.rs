@@ -69,7 +69,7 @@ fn diagnose_failures<'a>(
             finding.unwrap_or_else(|| failure.to_finding(install).with_evidence(Some(error)));
         findings.insert(
             failure,
-            finding.with_objects([name]).caused_by(UPSTREAM_CHECKS),
+            finding.with_objects([name]).inhibited_by(UPSTREAM_CHECKS),
         );
     }
     findings.into_values().collect()

@@ -85,7 +85,7 @@ fn check_service(
         "check that kube-controller-manager runs, since it writes them",
         install.kubectl_in_ns("describe service plimsoll"),
     );
-    Some(finding.caused_by(&[workload::NAME]))
+    Some(finding.inhibited_by(&[workload::NAME]))
 }
 
 fn resolve_target_port(port: &ServicePort, server: &ServerDeployment) -> Option<i32> {

@@ -130,7 +130,7 @@ fn diagnose_deployment(
         let events = install.kubectl_in_ns("events --types=Warning");
         let finding = finding.with_evidence(server.creation_failure.as_ref());
         let finding = finding.with_fix("lift the quota or policy that refuses them", events);
-        findings.push(finding.caused_by(&[permissions::NAME]));
+        findings.push(finding.inhibited_by(&[permissions::NAME]));
     }
     findings
 }
@@ -259,7 +259,7 @@ impl UnreadyPod {
             PodProblem::NotReady => finding("pod-not-ready", "The pods are not ready.")
                 .with_fix("if they are not just starting, see what they wait for", log)
                 .with_fix("if there is no log, read their events", describe)
-                .caused_by(PREREQUISITES),
+                .inhibited_by(PREREQUISITES),
         };
         let finding = finding.with_evidence(self.evidence.as_ref());
         if server.has_earlier_revision && self.problem != PodProblem::NotReady {

@@ -88,7 +88,7 @@ fn missing_api_finding(install: &InstallInfo, group: &str, hpas: &[HpaInfo]) -> 
     };
     match group {
         METRICS_GROUP => add(finding("metrics-api-missing"), AggregatedApi::Metrics)
-            .caused_by(&[registration::NAME]),
+            .inhibited_by(&[registration::NAME]),
         CUSTOM_GROUP => add(finding("custom-api-missing"), AggregatedApi::Custom),
         _ => finding("external-api-missing").with_fix(
             "install a provider of it, such as KEDA, or remove these HPAs' External metrics",
@@ -197,7 +197,7 @@ impl HpaInfo {
         };
         Ok(Some(match metric {
             HpaMetric::Resource(_) => no_value::add_fixes(finding, install, scaler, &reason)
-                .caused_by(POD_USAGE_DEPENDS_ON),
+                .inhibited_by(POD_USAGE_DEPENDS_ON),
             HpaMetric::External(_) => (finding.with_evidence(Some(reason)))
                 .with_fix(
                     "if its provider is at fault, repair that",
@@ -208,7 +208,7 @@ impl HpaInfo {
                 )
                 .with_fix("correct the metric", edit),
             _ if install.serves(provider) => {
-                no_value::add_fixes(finding, install, scaler, &reason).caused_by(DEPENDS_ON)
+                no_value::add_fixes(finding, install, scaler, &reason).inhibited_by(DEPENDS_ON)
             }
             _ => no_value::add_fixes(finding, install, scaler, &reason),
         }))

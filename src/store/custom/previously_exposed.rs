@@ -19,10 +19,12 @@ use crate::model::{
 
 /// Keyed by namespace, so that one tenant's pods cannot affect another's values.
 #[derive(Default)]
-pub struct KnownSeries(RwLock<HashMap<(Name, Arc<MetricQuery>), KnownMetric>>);
+pub struct PreviouslyExposedSeries(
+    RwLock<HashMap<(Name, Arc<MetricQuery>), PreviouslyExposedMetric>>,
+);
 
 #[derive(Default)]
-struct KnownMetric {
+struct PreviouslyExposedMetric {
     /// Whether the metric comes from counters or histograms rather than gauges.
     is_cumulative: bool,
     /// Holds only the templates that still have pods.
@@ -52,7 +54,7 @@ impl PodTemplateKey {
     }
 }
 
-impl KnownSeries {
+impl PreviouslyExposedSeries {
     pub fn record_scrape(
         &self,
         pod: &Pod,

@@ -17,7 +17,7 @@ const MAX_QUERIES: usize = 512;
 const MAX_QUERIES_PER_NAMESPACE: usize = 32;
 
 #[derive(Default)]
-pub struct MetricDemand {
+pub struct RequestedMetrics {
     requests: Mutex<RequestTable>,
     new_query: Notify,
 }
@@ -34,7 +34,7 @@ struct QueryTimes {
     last: Instant,
 }
 
-impl MetricDemand {
+impl RequestedMetrics {
     /// Returns the time at which the metric was first requested.
     pub fn record_query(&self, request: &SeriesRequest, now: Instant) -> Instant {
         let mut requests = self.requests.lock();
@@ -60,7 +60,7 @@ impl MetricDemand {
         now
     }
 
-    pub fn set_declared(&self, declared: impl Iterator<Item = SeriesRequest>, now: Instant) {
+    pub fn set_scaler_requests(&self, declared: impl Iterator<Item = SeriesRequest>, now: Instant) {
         let mut requests = self.requests.lock();
         let with_age = |request| {
             let since = requests.declared.get(&request).copied().unwrap_or(now);
@@ -84,7 +84,7 @@ impl MetricDemand {
     }
 
     /// Returns the distinct values of `of` over all declared and queried requests.
-    pub fn distinct_by<T: Eq + std::hash::Hash>(
+    pub fn deduplicate_by<T: Eq + std::hash::Hash>(
         &self,
         of: impl Fn(&SeriesRequest) -> T,
     ) -> HashSet<T> {
@@ -137,8 +137,8 @@ mod tests {
 
     #[test]
     fn a_flood_of_queries_evicts_neither_an_hpa_nor_another_namespace() {
-        let (demand, start) = (MetricDemand::default(), Instant::now());
-        demand.set_declared([series_request("noisy", "hpa")].into_iter(), start);
+        let (demand, start) = (RequestedMetrics::default(), Instant::now());
+        demand.set_scaler_requests([series_request("noisy", "hpa")].into_iter(), start);
         demand.record_query(&series_request("quiet", "m"), start);
         let later = start + Duration::from_secs(1);
         for n in 0..100_000 {

@@ -1,8 +1,8 @@
-//! One pass over the open claims, which never grants the same room twice.
+//! One batch over the open claims, which never grants the same capacity twice.
 //!
 //! 1. Read the reservations' Lease, and only then list the claims and quotas, from the API server.
 //! 2. For each grant, write a reservation into that Lease. That fails if anyone else has made one
-//!    since step 1, so the list and this pass's own grants are all that there is.
+//!    since step 1, so the list and this batch's own grants are all that there is.
 //! 3. Write the quota, conditional on the version that the reservation names.
 //! 4. Delete the claim. If that is lost, the claim asks for what it has, and passes again.
 //!
@@ -31,7 +31,7 @@ use crate::{
 /// Each pod that is admitted gives its quota a new version.
 const QUOTA_WRITE_TRIES: usize = 5;
 
-pub struct ClaimPass<'a> {
+pub struct ClaimBatch<'a> {
     controller: &'a QuotaController,
     client: &'a dyn QuotaControllerClient,
     failed: &'a mut FailedNamespaces,
@@ -42,7 +42,7 @@ pub struct ClaimPass<'a> {
 
 #[derive(Debug, thiserror::Error)]
 #[error("the quota keeps changing")]
-struct QuotaKeepsChanging;
+struct TooManyQuotaConflicts;
 
 /// Why a claim was not processed to its end.
 enum ClaimFailure {
@@ -52,7 +52,7 @@ enum ClaimFailure {
     InNamespace(RequestError),
 }
 
-/// Fails with an error that ends the pass, and returns one that costs only its namespace.
+/// Fails with an error that ends the batch, and returns one that costs only its namespace.
 fn namespace_error(result: Result<(), ClaimFailure>) -> Result<Option<RequestError>, RequestError> {
     match result {
         Ok(()) => Ok(None),
@@ -64,36 +64,36 @@ fn namespace_error(result: Result<(), ClaimFailure>) -> Result<Option<RequestErr
     }
 }
 
-impl<'a> ClaimPass<'a> {
+impl<'a> ClaimBatch<'a> {
     pub async fn run(
         controller: &'a QuotaController,
         failed: &'a mut FailedNamespaces,
         config: &QuotaConfig,
     ) -> Result<(), RequestError> {
-        let (mut pass, claims) = Self::begin(controller, failed, config).await?;
-        for step in queue_undecided_claims(&claims, &pass.accounting) {
+        let (mut batch, claims) = Self::load(controller, failed, config).await?;
+        for step in queue_undecided_claims(&claims, &batch.accounting) {
             let namespace = &step.claim.namespace;
-            if !controller.should_process(namespace, pass.failed) {
+            if !controller.should_process(namespace, batch.failed) {
                 continue;
             }
-            if let Some(error) = namespace_error(pass.process_claim(&step).await)? {
-                pass.handle_failed_claim(&step, &error).await?;
+            if let Some(error) = namespace_error(batch.process_claim(&step).await)? {
+                batch.handle_failed_claim(&step, &error).await?;
             }
         }
         let namespaces = controller.quota.namespaces.scan(None, |_| true);
-        for awaiting in namespaces_awaiting_default(namespaces, &claims, &pass.accounting) {
-            if !controller.should_process(&awaiting.namespace, pass.failed) {
+        for awaiting in namespaces_awaiting_default(namespaces, &claims, &batch.accounting) {
+            if !controller.should_process(&awaiting.namespace, batch.failed) {
                 continue;
             }
-            if let Some(error) = namespace_error(pass.ensure_default_quota(&awaiting).await)? {
+            if let Some(error) = namespace_error(batch.ensure_default_quota(&awaiting).await)? {
                 warn!(namespace = %awaiting.namespace, error = error.to_string(), "cannot give a namespace its first quota");
-                pass.skip_for_now(awaiting.namespace);
+                batch.postpone_namespace(awaiting.namespace);
             }
         }
         Ok(())
     }
 
-    async fn begin(
+    async fn load(
         controller: &'a QuotaController,
         failed: &'a mut FailedNamespaces,
         config: &QuotaConfig,
@@ -106,11 +106,11 @@ impl<'a> ClaimPass<'a> {
         // Claims first: one that is gone from this list has its quota in the next.
         let claims = client.list_claims().await?;
         let mut quotas = client.list_quotas().await?;
-        reservations.retain_live(quotas.iter().map(|it| &**it));
+        reservations.retain_not_yet_applied(quotas.iter().map(|it| &**it));
         if reservations != Reservations::default() {
             for (namespace, version) in reservations.quota_versions() {
                 controller.gate.ensure_may_write()?;
-                match client.fence_quota(namespace, version).await {
+                match client.bump_quota_resource_version(namespace, version).await {
                     Ok(()) | Err(RequestError::Conflict) => {}
                     Err(error) => {
                         warn!(%namespace, error = error.to_string(), "room stays reserved for a quota");
@@ -118,12 +118,12 @@ impl<'a> ClaimPass<'a> {
                 }
             }
             quotas = client.list_quotas().await?;
-            reservations.retain_live(quotas.iter().map(|it| &**it));
+            reservations.retain_not_yet_applied(quotas.iter().map(|it| &**it));
         }
         let nodes = controller.nodes.scan(None, |_| true);
         let mut accounting = QuotaAccounting::new(config, nodes, quotas);
         reservations.apply_to(&mut accounting);
-        let pass = Self {
+        let batch = Self {
             controller,
             client,
             failed,
@@ -131,7 +131,7 @@ impl<'a> ClaimPass<'a> {
             reservations,
             accounting,
         };
-        Ok((pass, claims))
+        Ok((batch, claims))
     }
 
     async fn process_claim(&mut self, step: &QueuedClaim) -> Result<(), ClaimFailure> {
@@ -195,20 +195,20 @@ impl<'a> ClaimPass<'a> {
                 }
             }
         }
-        let error = RequestError::other(QuotaKeepsChanging);
+        let error = RequestError::other(TooManyQuotaConflicts);
         Err(ClaimFailure::InNamespace(error))
     }
 
     /// A write that failed, by a timeout for one, may still land.
     async fn cancel_failed_write(&mut self, quota: &Quota) {
-        let fenced = self
+        let bumped = self
             .client
-            .fence_quota(&quota.namespace, &quota.resource_version);
-        if fenced.await.is_ok() {
+            .bump_quota_resource_version(&quota.namespace, &quota.resource_version);
+        if bumped.await.is_ok() {
             self.reservations.remove(&quota.namespace);
         } else {
             self.reservations.apply_to(&mut self.accounting);
-            self.skip_for_now(quota.namespace.clone());
+            self.postpone_namespace(quota.namespace.clone());
         }
     }
 
@@ -257,7 +257,7 @@ impl<'a> ClaimPass<'a> {
         {
             return Ok(());
         }
-        self.skip_for_now(claim.namespace.clone());
+        self.postpone_namespace(claim.namespace.clone());
         Ok(())
     }
 
@@ -313,7 +313,7 @@ impl<'a> ClaimPass<'a> {
             Err(error) => {
                 warn!(%namespace, error = error.to_string(), "cannot create the default claim");
                 counters.count_default_claim(false);
-                self.skip_for_now(namespace.clone());
+                self.postpone_namespace(namespace.clone());
                 return Ok(false);
             }
         }
@@ -355,7 +355,7 @@ impl<'a> ClaimPass<'a> {
         Ok(())
     }
 
-    fn skip_for_now(&mut self, namespace: Name) {
+    fn postpone_namespace(&mut self, namespace: Name) {
         self.failed.insert(namespace, Instant::now());
     }
 
