@@ -37,7 +37,7 @@ struct ItemList<T> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct MetricValue {
+struct CustomMetricItem {
     described_object: DescribedObject,
     value: String,
 }
@@ -154,7 +154,7 @@ impl MetricsApiClient<'_> {
         path: &str,
         metric: &MetricIdentifier,
         objects: &str,
-    ) -> Result<Vec<MetricValue>> {
+    ) -> Result<Vec<CustomMetricItem>> {
         let group = MetricsApi::Custom.group();
         let served: APIGroup = self.get_from_custom_api(format!("/apis/{group}")).await?;
         let version = served
@@ -169,7 +169,7 @@ impl MetricsApiClient<'_> {
             percent_encode(objects),
             percent_encode(&series.to_string()),
         );
-        let list: ItemList<MetricValue> = self.get_from_custom_api(url).await?;
+        let list: ItemList<CustomMetricItem> = self.get_from_custom_api(url).await?;
         Ok(list.items.unwrap_or_default())
     }
 

@@ -255,7 +255,7 @@ impl UncachedReader for FakeCluster {
         Ok((self.cache.pods.get(Some(&id.namespace), &id.name)).map(Arc::unwrap_or_clone))
     }
 
-    async fn confirm_pods_on(
+    async fn pods_on_node_satisfy(
         &self,
         node: &str,
         passes: &PodListPredicate<'_>,
@@ -326,7 +326,7 @@ impl NodeGroupClient for FakeCluster {
         self.write(format!("resize {} to {replicas}", group.name))
     }
 
-    async fn confirm_size(&self, _: &NodeGroup) -> Result<(), RequestError> {
+    async fn ensure_size_unchanged(&self, _: &NodeGroup) -> Result<(), RequestError> {
         Ok(())
     }
 

@@ -98,7 +98,7 @@ impl ControllerStarter<'_> {
     ) {
         let DataSources { cache, store } = self.state;
         // On every replica, so that each has the custom metrics' samples when it comes to lead.
-        cache.autoscalers.status.mark_started();
+        cache.autoscalers.status.request_start();
         let gate = gate.with_required_watches([
             &cache.nodes.status,
             &cache.pods.status,

@@ -77,7 +77,7 @@ pub async fn list_replica_sets(
 ///
 /// The API server's cache is indexed by node but may lag, and on Kubernetes 1.30 a consistent list
 /// scans every pod in etcd. So the cache is asked first, and only its yes is confirmed.
-pub async fn confirm_pods_on(
+pub async fn pods_on_node_satisfy(
     client: Client,
     node: &str,
     passes: impl Fn(&[Arc<Pod>]) -> bool,
@@ -168,7 +168,7 @@ mod tests {
             ready(Response::builder().body(Body::from(list.into_bytes())))
         });
         let client = Client::new(server, "default");
-        let is_empty = confirm_pods_on(client, "n", <[_]>::is_empty).await;
+        let is_empty = pods_on_node_satisfy(client, "n", <[_]>::is_empty).await;
         (is_empty.unwrap(), asked.lock().clone())
     }
 

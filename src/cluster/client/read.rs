@@ -9,7 +9,7 @@ use super::{
     api_client::ApiClient,
     error::{RequestError, with_request_timeout},
     eviction::PodId,
-    list::confirm_pods_on,
+    list::pods_on_node_satisfy,
 };
 use crate::{
     cluster::decode::{
@@ -28,7 +28,7 @@ pub trait UncachedReader: Send + Sync {
     async fn get_pod(&self, id: &PodId) -> Result<Option<Pod>, RequestError>;
 
     /// Whether the pods on a node pass a test, as of a moment that is no earlier than the call.
-    async fn confirm_pods_on(
+    async fn pods_on_node_satisfy(
         &self,
         node: &str,
         passes: &PodListPredicate<'_>,
@@ -47,12 +47,12 @@ impl UncachedReader for ApiClient {
         Ok(pod.filter(|pod| pod.uid == id.uid))
     }
 
-    async fn confirm_pods_on(
+    async fn pods_on_node_satisfy(
         &self,
         node: &str,
         passes: &PodListPredicate<'_>,
     ) -> Result<bool, RequestError> {
-        confirm_pods_on(self.client(), node, passes).await
+        pods_on_node_satisfy(self.client(), node, passes).await
     }
 }
 

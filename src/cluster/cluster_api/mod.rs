@@ -48,7 +48,7 @@ impl ClusterApi {
 
     /// Keeps the cache current for ever, from when it is first needed.
     pub async fn run_watches(self: Arc<Self>) {
-        self.cache.groups.status.wait_until_started().await;
+        self.cache.groups.status.wait_until_requested().await;
         loop {
             let version = self.discover_version().await;
             info!("node groups are read from {API_GROUP}/{version}");

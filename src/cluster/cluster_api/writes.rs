@@ -34,7 +34,7 @@ pub trait NodeGroupClient: Send + Sync {
     async fn resize(&self, group: &NodeGroup, replicas: Replicas) -> Result<(), RequestError>;
 
     /// Fails with a conflict if the group's size is no longer the one that was seen.
-    async fn confirm_size(&self, group: &NodeGroup) -> Result<(), RequestError>;
+    async fn ensure_size_unchanged(&self, group: &NodeGroup) -> Result<(), RequestError>;
 
     /// Makes the Machine the one that goes when its group shrinks, or takes that back.
     async fn mark_for_deletion(
@@ -65,7 +65,7 @@ impl NodeGroupClient for ClusterApi {
         self.client.write(Priority::Scale, patch).await.map(drop)
     }
 
-    async fn confirm_size(&self, group: &NodeGroup) -> Result<(), RequestError> {
+    async fn ensure_size_unchanged(&self, group: &NodeGroup) -> Result<(), RequestError> {
         let api = self.dynamic_api(GROUP_KIND, &group.namespace);
         let scale = with_request_timeout(api.get_scale(&group.name)).await?;
         let replicas = scale.spec.and_then(|it| it.replicas).unwrap_or(0);

@@ -41,7 +41,7 @@ pub async fn watch_config(
     state: &watch::Sender<Option<ConfigState>>,
     status: &WatchStatus,
 ) {
-    status.wait_until_started().await;
+    status.wait_until_requested().await;
     let api = Api::<ConfigMap>::namespaced(client, &at.namespace);
     let mut updates = pin!(watch_object_with_status(api, &at.name, status.clone()));
     while let Some(config_map) = updates.next().await {

@@ -35,7 +35,7 @@ pub async fn watch_cluster_wide<T: Decode>(client: Client, cache: &Cache<T::Reco
 
 /// The same, from when the cache is first needed. So a feature that nobody uses needs no RBAC.
 pub async fn watch_on_demand<T: Decode>(client: Client, cache: &Cache<T::Record>) {
-    cache.status.wait_until_started().await;
+    cache.status.wait_until_requested().await;
     watch_cluster_wide::<T>(client, cache).await;
 }
 

@@ -31,19 +31,19 @@ pub struct StaleWatch(Option<Arc<WatchFailure>>);
 
 impl WatchStatus {
     /// Starts a watch that runs only on demand.
-    pub fn mark_started(&self) {
+    pub fn request_start(&self) {
         if !self.0.borrow().is_wanted {
             self.0.send_modify(|state| state.is_wanted = true);
         }
     }
 
-    pub async fn wait_until_started(&self) {
+    pub async fn wait_until_requested(&self) {
         drop(self.0.subscribe().wait_for(|it| it.is_wanted).await);
     }
 
     /// Starts the watch. The result ends once the first list is complete, and need not be awaited.
     pub fn wait_for_initial_list(&self) -> impl Future<Output = ()> {
-        self.mark_started();
+        self.request_start();
         async { drop(self.0.subscribe().wait_for(|it| it.has_listed).await) }
     }
 
@@ -57,7 +57,7 @@ impl WatchStatus {
 
     /// Starts the watch, and fails unless it is listed and has caught up.
     pub fn ensure_current(&self) -> Result<(), StaleWatch> {
-        self.mark_started();
+        self.request_start();
         let state = self.0.borrow();
         if state.has_listed && !state.is_stale {
             return Ok(());

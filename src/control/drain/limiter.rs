@@ -39,7 +39,7 @@ impl EvictionLimiter {
         client: &dyn EvictionClient,
         pod: &Pod,
     ) -> Option<OwnedSemaphorePermit> {
-        let namespace = self.limits_for(pod);
+        let namespace = self.namespace_limits(pod);
         let list = async || {
             let listed = timeout(LIST_TIMEOUT, client.budget_selectors(&pod.namespace)).await;
             // One budget may cover them all.
@@ -58,11 +58,11 @@ impl EvictionLimiter {
 
     /// For a request that no budget sees.
     pub async fn acquire_for_other_request(&self, pod: &Pod) -> Option<OwnedSemaphorePermit> {
-        let permits = self.limits_for(pod).others.clone();
+        let permits = self.namespace_limits(pod).others.clone();
         permits.acquire_owned().await.ok()
     }
 
-    fn limits_for(&self, pod: &Pod) -> Arc<NamespaceLimits> {
+    fn namespace_limits(&self, pod: &Pod) -> Arc<NamespaceLimits> {
         let new = || {
             Arc::new(NamespaceLimits {
                 budgets: OnceCell::new(),

@@ -53,7 +53,7 @@ pub async fn remove_pods(controller: &DrainController, node: &Node, window: Drai
             let is_over = |pods: &[Arc<Pod>]| plan_for(pods).is_complete;
             match controller
                 .client
-                .confirm_pods_on(&node.name, &is_over)
+                .pods_on_node_satisfy(&node.name, &is_over)
                 .await
             {
                 Ok(true) => return,

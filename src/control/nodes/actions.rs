@@ -77,7 +77,10 @@ impl<'a> ActionExecutor<'a> {
             }
             NodeAction::BeginRemoval { node, group, .. } => {
                 // No pod is evicted for a group that cannot be reached.
-                self.controller.group_client.confirm_size(group).await?;
+                self.controller
+                    .group_client
+                    .ensure_size_unchanged(group)
+                    .await?;
                 self.controller.gate.ensure_may_write()?;
                 client.set_removal_taint(node, true).await?;
             }
@@ -102,7 +105,10 @@ impl<'a> ActionExecutor<'a> {
             NodeAction::AbortRemoval { node, marked, .. } => {
                 if let Some((group, machine)) = marked {
                     // Had the group shrunk after all, another Machine would go in this one's place.
-                    self.controller.group_client.confirm_size(group).await?;
+                    self.controller
+                        .group_client
+                        .ensure_size_unchanged(group)
+                        .await?;
                     self.mark_for_deletion(machine, false).await?;
                 }
                 return match node {
@@ -174,7 +180,7 @@ impl<'a> ActionExecutor<'a> {
         let confirmed = self
             .controller
             .client
-            .confirm_pods_on(&node.name, &are_known)
+            .pods_on_node_satisfy(&node.name, &are_known)
             .await?;
         confirmed.then_some(()).ok_or(RequestError::Conflict)
     }

@@ -277,7 +277,7 @@ impl<'a> ClaimBatch<'a> {
             .decide_default_claim(namespace, cached)
             .phase()
             == ClaimPhase::Accepted;
-        if self.accounting.is_provisional(namespace) && !may_fit {
+        if self.accounting.has_provisional_limit(namespace) && !may_fit {
             return Ok(());
         }
         let pods = self.client.list_pods(namespace).await;
@@ -289,7 +289,7 @@ impl<'a> ClaimBatch<'a> {
                 self.controller.counters.count_claim(ClaimPhase::Accepted);
                 Ok(())
             }
-            _ if self.accounting.is_provisional(namespace) => Ok(()),
+            _ if self.accounting.has_provisional_limit(namespace) => Ok(()),
             verdict => {
                 self.write_provisional_quota(namespace, requests, &verdict)
                     .await

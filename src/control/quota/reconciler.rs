@@ -175,7 +175,7 @@ impl QuotaReconciler<'_> {
                 || accounting.decide_default_claim(name, controller.cached_requests(name));
             controller.should_process(name, &self.failed)
                 && (!it.has_claim
-                    || !accounting.is_provisional(name)
+                    || !accounting.has_provisional_limit(name)
                     || verdict().phase() == ClaimPhase::Accepted)
         };
         if steps.any(is_due) || lacking.iter().any(is_default_due) {

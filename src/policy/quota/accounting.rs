@@ -160,7 +160,7 @@ impl QuotaAccounting {
         self.quotas_of(namespace).granted()
     }
 
-    pub fn is_provisional(&self, namespace: &str) -> bool {
+    pub fn has_provisional_limit(&self, namespace: &str) -> bool {
         self.quotas_of(namespace).is_provisional
     }
 

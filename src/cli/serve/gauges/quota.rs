@@ -122,7 +122,8 @@ fn encode_namespaces(
         "The most it could claim",
         &|it| it.largest_claim,
     )?;
-    let provisional = |it: &NamespaceStats| f64::from(accounting.is_provisional(&it.namespace));
+    let provisional =
+        |it: &NamespaceStats| f64::from(accounting.has_provisional_limit(&it.namespace));
     page.gauge_family(
         "plimsoll_quota_namespace_provisional",
         "1 while it is held to its pods' requests, because the default does not fit.",
