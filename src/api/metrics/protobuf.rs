@@ -79,7 +79,7 @@ fn write_resource_list(out: &mut impl ProtobufWriter, tag: u8, usage: ResourceUs
         out.write_message(tag, |entry| {
             entry.write_string(1, name);
             entry.write_message(2, |quantity| {
-                quantity.write_suffixed_number(1, number, suffix)
+                quantity.write_suffixed_number(1, number, suffix);
             });
         });
     };

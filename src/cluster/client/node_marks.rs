@@ -124,7 +124,7 @@ fn drain_patch(node: &PartialObject<Node>, wanted: &NodeDrainState) -> Value {
                 patch["spec"]["taints"] = json!(others.chain(&ours).collect::<Vec<_>>());
             }
             NodeIsolationSetting::Cordon => {
-                patch["spec"]["unschedulable"] = json!(is_up.then_some(true))
+                patch["spec"]["unschedulable"] = json!(is_up.then_some(true));
             }
             NodeIsolationSetting::Label => {
                 patch["metadata"]["labels"][keys::EXCLUDE_FROM_LOAD_BALANCERS] =
