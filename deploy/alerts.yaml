@@ -39,6 +39,34 @@ groups:
           severity: warning
         annotations:
           summary: No replica holds the Lease, so no controller runs. Run plimsoll doctor.
+      - alert: PlimsollScalerFailing
+        expr: max without (instance, pod) (plimsoll_scaler_problem{problem!~"AtMaximum|BlockedByQuota|NotAccelerated"})
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: An HPA or an Autoscaler cannot scale its target. plimsoll status -A says why.
+      - alert: PlimsollScalerLimited
+        expr: max without (instance, pod) (plimsoll_scaler_problem{problem=~"AtMaximum|BlockedByQuota"})
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: An HPA or an Autoscaler needs more replicas than its maxReplicas or a quota allows.
+      - alert: PlimsollHPANotAccelerated
+        expr: max without (instance, pod) (plimsoll_scaler_problem{problem="NotAccelerated"})
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: An HPA has opted in to acceleration, and scales at its own pace. plimsoll status -A says why.
+      - alert: PlimsollUsageAgentsFailing
+        expr: min without (instance, pod) (plimsoll_usage_agents{state=~"Failing|Late"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Some agents' usage does not arrive, so scalers react more slowly. kubectl get nodetargets -o wide says why.
       - alert: PlimsollAgentDeaf
         expr: rate(plimsoll_agent_metadata_reads_total[5m]) == 0
         for: 5m

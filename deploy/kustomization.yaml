@@ -3,6 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - crds/autoscaler.yaml
+  - crds/hpa-acceleration.yaml
   - rbac/server.yaml
   - rbac/controllers.yaml
   - rbac/affinity.yaml

@@ -45,10 +45,12 @@ topologySpreadConstraints: []
 podAnnotations: {}
 podLabels: {}
 
-# Marks each node when its cloud gives notice of termination. See docs/agent.md.
+# Runs on every node if it has a cloud, reads usage, or both. See docs/agent.md.
 agent:
-  # gce, aws or azure. With none, there is no agent.
+  # gce, aws or azure: marks each node when that cloud gives notice of termination.
   cloud: ""
+  # Reads the CPU and memory of scaled pods from the node's cgroups, every second.
+  usage: false
   # More flags for `plimsoll agent`, as --name=value. Its rights follow them.
   extraArgs: []
   resources:

@@ -17,9 +17,11 @@ mod runner;
 mod scrape;
 mod setup;
 mod sources;
+mod status;
 mod store;
 #[cfg(test)]
 mod testing;
+mod usage_protocol;
 
 fn main() -> std::process::ExitCode {
     cli::run()

@@ -10,6 +10,8 @@ tests:
       - {series: 'plimsoll_nodes{pod="a",state="Failing"}', values: 0x90}
       - {series: 'plimsoll_running_pods{pod="a"}', values: 100x90}
       - {series: 'plimsoll_served_pods{pod="a"}', values: 97x90}
+      - {series: 'plimsoll_usage_agents{pod="a",state="Connected"}', values: 9x90}
+      - {series: 'plimsoll_usage_agents{pod="a",state="Failing"}', values: 0x90}
       - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="200"}', values: 0+60x90}
       - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="404"}', values: 0+60x90}
       - {series: 'plimsoll_agent_metadata_reads_total{source="preemption"}', values: 0+6x90}
@@ -24,6 +26,11 @@ tests:
       - {series: 'plimsoll_nodes{pod="a",state="Failing"}', values: 2x90}
       - {series: 'plimsoll_running_pods{pod="a"}', values: 100x90}
       - {series: 'plimsoll_served_pods{pod="a"}', values: 50x90}
+      - {series: 'plimsoll_usage_agents{pod="a",state="Failing"}', values: 1x90}
+      - {series: 'plimsoll_scaler_problem{pod="a",name="web",problem="NoMetrics"}', values: 1x90}
+      - {series: 'plimsoll_scaler_problem{pod="b",name="web",problem="NoMetrics"}', values: 1x90}
+      - {series: 'plimsoll_scaler_problem{pod="a",name="web",problem="AtMaximum"}', values: 1x90}
+      - {series: 'plimsoll_scaler_problem{pod="a",name="web",problem="NotAccelerated"}', values: 1x90}
       - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="200"}', values: 0+60x90}
       - {series: 'plimsoll_requests_total{group="metrics.k8s.io",code="500"}', values: 0+10x90}
       - {series: 'plimsoll_agent_metadata_reads_total{source="preemption"}', values: 0x90}
@@ -38,6 +45,10 @@ tests:
           - {labels: '{alertname="PlimsollPodsMissing"}', value: 1}
           - {labels: '{alertname="PlimsollRequestsFailing"}', value: 1}
           - {labels: '{alertname="PlimsollNoLeader"}', value: 1}
+          - {labels: '{alertname="PlimsollScalerFailing"}', value: 1}
+          - {labels: '{alertname="PlimsollScalerLimited"}', value: 1}
+          - {labels: '{alertname="PlimsollHPANotAccelerated"}', value: 1}
+          - {labels: '{alertname="PlimsollUsageAgentsFailing"}', value: 1}
           - {labels: '{alertname="PlimsollAgentDeaf"}', value: 1}
           - {labels: '{alertname="PlimsollAgentCannotMark"}', value: 1}
           - {labels: '{alertname="PlimsollCertificateExpiring"}', value: 1}

@@ -1,4 +1,4 @@
-# `plimsoll manifests --agent CLOUD` and the chart add --cloud.
+# `plimsoll manifests --agent CLOUD` and the chart add --cloud. With --agent-usage, they add --usage and usage-pod.yaml.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -24,7 +24,8 @@ spec:
       serviceAccountName: plimsoll-agent
       priorityClassName: system-node-critical
       enableServiceLinks: false
-      # From a pod's own network, GKE hides the notices and AWS's tokens do not arrive.
+      # From a pod's own network, GKE hides the notices and AWS's tokens do not arrive. An agent
+      # that only reads usage has its own network.
       hostNetwork: true
       dnsPolicy: Default
       nodeSelector:
@@ -50,7 +51,7 @@ spec:
           image: plimsoll:0.1.0
           args:
             - agent
-            - --bind-address=$(NODE_IP)
+            - --bind-address=$(POD_IP)
             - --metrics-port=10281
           env:
             - name: NODE_NAME
@@ -59,6 +60,9 @@ spec:
             - name: NODE_IP
               valueFrom:
                 fieldRef: {apiVersion: v1, fieldPath: status.hostIP}
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {apiVersion: v1, fieldPath: status.podIP}
           ports:
             - {name: metrics, containerPort: 10281, protocol: TCP}
           resources:

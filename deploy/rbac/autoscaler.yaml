@@ -18,6 +18,13 @@ rules:
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
     verbs: [list, watch]
+  # For accelerated HPAs. Plimsoll never writes an HPA itself.
+  - apiGroups: [plimsoll.dev]
+    resources: [hpaaccelerations]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
   - apiGroups: ["*"]
     resources: ["*/scale"]
     verbs: [get, update]
@@ -52,7 +59,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [plimsoll.dev]
-    resources: [autoscalers]
+    resources: [autoscalers, hpaaccelerations]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,8 +1,13 @@
 {{- /* The files of agent/, with the values set in them. The rights follow the agent's flags. */ -}}
 {{- $agent := .Values.agent -}}
 {{- $cloud := $agent.cloud | default "" | toString | trim | lower -}}
-{{- if $cloud -}}
-{{- if not (has $cloud (list "gce" "aws" "azure")) -}}
+{{- $usage := $agent.usage | default false | toString | trim | lower -}}
+{{- if not (has $usage (list "true" "false")) -}}
+  {{- fail (printf "agent.usage: %q is not true or false" $usage) -}}
+{{- end -}}
+{{- $usage = eq $usage "true" -}}
+{{- if or $cloud $usage -}}
+{{- if not (has $cloud (list "" "gce" "aws" "azure")) -}}
   {{- fail (printf "agent.cloud: %q is not one of gce, aws, azure" $cloud) -}}
 {{- end -}}
 {{- $daemonSet := .Files.Get "agent/daemonset.yaml" | fromYaml -}}
@@ -10,14 +15,19 @@
 {{- $pod := $template.spec -}}
 {{- $container := first $pod.containers -}}
 
-{{- $args := append $container.args (print "--cloud=" $cloud) -}}
+{{- $args := $container.args -}}
+{{- with $cloud }}{{ $args = append $args (print "--cloud=" .) }}{{ end -}}
+{{- if $usage }}{{ $args = append $args "--usage" }}{{ end -}}
 {{- $flags := dict -}}
 {{- range $agent.extraArgs -}}
   {{- $arg := toString . | trim -}}
   {{- $parts := splitn "=" 2 $arg -}}
   {{- $name := replace "_" "-" $parts._0 -}}
-  {{- if or (not (regexMatch "^-\\S+$" $name)) (has $name (list "--cloud" "--node-name")) -}}
-    {{- fail (printf "agent.extraArgs: %q is not one flag, as --name=value, other than --cloud and --node-name" $arg) -}}
+  {{- if or (not (regexMatch "^-\\S+$" $name)) (has $name (list "--cloud" "--node-name" "--usage")) -}}
+    {{- fail (printf "agent.extraArgs: %q is not one flag, as --name=value, other than --cloud, --usage and --node-name" $arg) -}}
+  {{- end -}}
+  {{- if and (not $cloud) (has $name (list "--taint" "--annotation" "--reboot-pid" "--taint-on-rebalance")) -}}
+    {{- fail (printf "agent.extraArgs: %s needs agent.cloud" $name) -}}
   {{- end -}}
   {{- $_ := set $flags $name (default "" $parts._1 | nospace) -}}
   {{- $args = append $args $arg -}}
@@ -36,6 +46,7 @@
   {{- end -}}
 {{- end -}}
 
+{{- if $cloud -}}
 {{- range .Files.Get "agent/policy.yaml" | splitList "\n---\n" -}}
   {{- $object := fromYaml . -}}
   {{- range $object.spec.matchConditions -}}
@@ -49,6 +60,18 @@
 {{ toYaml $object }}
 {{- end }}
 {{ include "plimsoll.file" (list $ "rbac/agent.yaml") }}
+{{- else }}
+{{- /* Only the ServiceAccount, which gives the agent an identity and no right. */}}
+{{- $account := .Files.Get "rbac/agent.yaml" | splitList "\n---\n" | first | fromYaml -}}
+{{- $_ := set $account.metadata "namespace" .Release.Namespace -}}
+{{- $_ = set $pod "hostNetwork" false -}}
+{{- $_ = set $pod "automountServiceAccountToken" false }}
+---
+{{ toYaml $account }}
+{{- end }}
+{{- if $usage }}
+{{ include "plimsoll.file" (list $ "agent/usage.yaml") }}
+{{- end }}
 
 {{- $_ := set $daemonSet.metadata "namespace" .Release.Namespace -}}
 {{- $_ = merge $template.metadata.labels (default dict $agent.podLabels) -}}
@@ -70,6 +93,13 @@
 {{- with get $flags "--metrics-port" -}}
   {{- $_ = set (first $container.ports) "containerPort" (int .) -}}
   {{- if not (int .) }}{{ $_ = set $container "ports" list }}{{ end -}}
+{{- end -}}
+{{- if $usage -}}
+  {{- $fields := .Files.Get "agent/usage-pod.yaml" | fromYaml -}}
+  {{- with get $flags "--usage-port" }}{{ $_ = set $fields.port "containerPort" (int .) }}{{ end -}}
+  {{- $_ = set $container "ports" (append $container.ports $fields.port) -}}
+  {{- $_ = set $container "volumeMounts" $fields.volumeMounts -}}
+  {{- $_ = set $pod "volumes" $fields.volumes -}}
 {{- end -}}
 {{- $_ = set $container "image" (include "plimsoll.image" .) -}}
 {{- with .Values.image.pullPolicy }}{{ $_ = set $container "imagePullPolicy" . }}{{ end -}}

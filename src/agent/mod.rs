@@ -1,4 +1,5 @@
-//! The agent: polls one machine's metadata service, and taints and annotates that machine's Node.
+//! The agent: polls one machine's metadata service, and taints and annotates that machine's Node. In
+//! `usage`, it also reads that machine's cgroups for the server.
 //!
 //! Each source of notices has its own polling loop. When a source's notices change, the reconciler
 //! computes the Node's taints and annotations and patches them. All of it runs on one thread.
@@ -18,6 +19,7 @@ mod service;
 mod telemetry;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use futures::future::join_all;
 use tokio::sync::watch;
@@ -29,6 +31,7 @@ pub use self::{
     reconciler::NodeReconciler,
     service::MetadataUrl,
     telemetry::AgentTelemetry,
+    usage::{UsageConfig, UsageReporter},
 };
 use self::{poller::NoticePoller, service::MetadataClient};
 use crate::model::notice::{ActiveNotices, CloudProvider, NoticesBySource};

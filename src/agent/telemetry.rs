@@ -28,6 +28,8 @@ pub struct AgentTelemetry {
     notices: LabelledFamily<1, Gauge>,
     syncs: LabelledFamily<1, Counter>,
     reboots: LabelledFamily<1, Counter>,
+    pub(super) usage_containers: Gauge,
+    pub(super) usage_connections: Gauge,
     failures: watch::Sender<ErrorsBySource>,
 }
 
@@ -45,6 +47,10 @@ impl AgentTelemetry {
         registry.register("node_syncs", help, this.syncs.clone());
         let help = "Attempts to ask systemd for a reboot";
         registry.register("reboots", help, this.reboots.clone());
+        let help = "Containers whose cgroups are read";
+        registry.register("usage_containers", help, this.usage_containers.clone());
+        let help = "Replicas of the server that get the usage";
+        registry.register("usage_connections", help, this.usage_connections.clone());
         for result in [OK, ERROR] {
             this.syncs.get_or_create_owned(&[result]);
             this.reboots.get_or_create_owned(&[result]);

@@ -8,6 +8,7 @@ mod diagnostics;
 mod discovery;
 mod handler;
 mod health;
+mod held_samples;
 mod metrics;
 mod openapi;
 mod quota;

@@ -22,6 +22,7 @@ use super::{
     sources::DataSources,
     telemetry::OTHER_GROUP,
 };
+use crate::model::keys;
 
 const GROUPS: &[&ApiGroup] = &[
     &metrics::GROUP,
@@ -154,7 +155,9 @@ impl AggregatedApiServer {
                     .as_ref()
                     .map(CustomMetricsProvider::list_all_metrics)
                     .unwrap_or_default();
-                discovery::respond(&self.enabled_groups(), &metrics, rest, &call.accept)
+                let reply =
+                    discovery::respond(&self.enabled_groups(), &metrics, rest, &call.accept)?;
+                Some(([(keys::VERSION_HEADER, env!("CARGO_PKG_VERSION"))], reply).into_response())
             }
             ["openapi", rest @ ..] => Some(
                 Json(openapi::document_for_path(&self.enabled_groups(), rest)?).into_response(),

@@ -1,11 +1,13 @@
 //! Certificates and keys: read, reloaded, made, shared and rotated.
 
 mod files;
+mod fingerprints;
 mod identity;
 mod issue;
 mod shared;
 
 pub use files::{watch_ca_bundle, watch_key_pair};
+pub use fingerprints::{fingerprint, publish_fingerprint};
 pub use identity::{TlsIdentity, parse_ca_bundle};
 pub use issue::generate_self_signed;
 pub use shared::{CertificateLocation, SharedCertificate};

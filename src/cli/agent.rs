@@ -3,6 +3,7 @@
 use std::{
     future::pending,
     net::{IpAddr, SocketAddr},
+    num::NonZeroU16,
     path::PathBuf,
     time::Duration,
 };
@@ -21,7 +22,7 @@ use super::{
 use crate::{
     agent::{
         self, AgentTelemetry, DefaultNoticePeriods, MetadataConfig, MetadataUrl, NodeReconciler,
-        OwnNodeClient, Systemd,
+        OwnNodeClient, Systemd, UsageConfig, UsageReporter,
     },
     model::{
         Name, Taint,
@@ -34,13 +35,13 @@ const BIND_RETRY_DELAY: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
 pub struct Flags {
-    /// The cloud that this machine is in: gce, aws or azure
-    #[arg(long)]
-    cloud: CloudProvider,
+    /// Listen for this cloud's termination notices: gce, aws or azure
+    #[arg(long, requires = "node_name")]
+    cloud: Option<CloudProvider>,
 
     /// This machine's Node
     #[arg(long, env = "NODE_NAME", value_parser = parse_object_name, value_name = "NAME")]
-    node_name: String,
+    node_name: Option<String>,
 
     /// How to reach the cluster [default: the pod's service account]
     #[arg(long, value_name = "FILE")]
@@ -78,15 +79,50 @@ pub struct Flags {
     #[arg(long, default_value = "0", value_name = "PORT")]
     metrics_port: u16,
 
-    /// The address for /metrics
+    /// The address for /metrics and for --usage-port
     #[arg(long, default_value = "0.0.0.0", value_name = "IP")]
     bind_address: IpAddr,
+
+    #[command(flatten)]
+    usage: UsageFlags,
 
     #[command(flatten)]
     log: logging::LogFlags,
 
     #[command(flatten)]
     inherited: GcpHandlerFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Usage")]
+struct UsageFlags {
+    /// Read the CPU and memory of the containers that the server names, every second
+    #[arg(long = "usage", id = "usage", accept_go_bool_syntax = false)]
+    is_on: bool,
+
+    /// The port to which the server connects
+    #[arg(long, default_value_t = AgentOptions::USAGE_PORT, value_name = "PORT")]
+    usage_port: NonZeroU16,
+
+    /// Where the node's /sys/fs/cgroup is mounted
+    #[arg(long, default_value = "/host/cgroup", value_name = "DIR")]
+    cgroup_root: PathBuf,
+
+    /// The token with which the agent proves itself to the server
+    #[arg(
+        long,
+        default_value = "/var/run/plimsoll/token/token",
+        value_name = "FILE"
+    )]
+    usage_token_file: PathBuf,
+
+    /// Where the ConfigMap plimsoll-server-fingerprints is mounted
+    #[arg(
+        long,
+        default_value = "/var/run/plimsoll/fingerprints",
+        value_name = "DIR"
+    )]
+    server_fingerprints_dir: PathBuf,
 }
 
 /// The rest of the GCP handler's flags, so that its arguments keep working.
@@ -105,11 +141,23 @@ struct GcpHandlerFlags {
 impl Flags {
     fn validate(&self) -> Result<()> {
         ensure!(
-            self.reboot_pid.is_none() || self.cloud == CloudProvider::Gce,
+            self.cloud.is_some() || self.usage.is_on,
+            "pass --cloud, --usage or both"
+        );
+        ensure!(
+            self.cloud.is_some() || self.taint.is_none() && self.annotation.is_none(),
+            "--taint and --annotation are for a cloud's notices"
+        );
+        ensure!(
+            !self.usage.is_on || self.usage.usage_port.get() != self.metrics_port,
+            "--usage-port and --metrics-port must differ"
+        );
+        ensure!(
+            self.reboot_pid.is_none() || self.cloud == Some(CloudProvider::Gce),
             "--reboot-pid is for gce: elsewhere, a reboot from within settles no maintenance"
         );
         ensure!(
-            !self.taint_on_rebalance || self.cloud == CloudProvider::Aws,
+            !self.taint_on_rebalance || self.cloud == Some(CloudProvider::Aws),
             "--taint-on-rebalance is for aws"
         );
         Ok(())
@@ -133,66 +181,102 @@ pub async fn run(flags: Flags) -> Result<()> {
         );
     }
 
-    let client = kubeconfig::build_client(
-        kubeconfig::load_or_in_cluster(flags.kubeconfig.as_deref()).await?,
-    )?;
-    info!(
-        version = env!("CARGO_PKG_VERSION"),
-        cloud = flags.cloud.name(),
-        node = flags.node_name,
-        "listening for notices"
-    );
-    let marker = NodeReconciler {
-        extra: flags.taint_and_annotation(),
-        node: OwnNodeClient::new(client, flags.node_name),
-        systemd: flags.reboot_pid,
-    };
-    let listening = MetadataConfig {
-        cloud: flags.cloud,
-        url: flags.metadata_url,
-        timeouts: DefaultNoticePeriods {
-            regular: flags.regular_vm_timeout,
-            preemptible: flags.preemptible_vm_timeout,
-        },
-        polls_rebalance: flags.taint_on_rebalance,
-    };
     let telemetry = AgentTelemetry::new();
     let address = SocketAddr::new(flags.bind_address, flags.metrics_port);
     tokio::select! {
         () = stop_signal => return Ok(()),
-        () = agent::run(&listening, &marker, &telemetry) => {}
+        ended = Box::pin(handle_notices(&flags, &telemetry)) => ended?,
+        ended = report_usage(&flags.usage, flags.bind_address, &telemetry) => ended?,
         () = serve_metrics(&telemetry, address) => {}
         () = repeats.log_summaries() => {}
     }
     bail!("a background task ended")
 }
 
-/// Retries for ever, because a port conflict must not stop the agent from handling notices.
+/// Without a cloud, it contacts neither a metadata service nor the API server.
+async fn handle_notices(flags: &Flags, telemetry: &AgentTelemetry) -> Result<()> {
+    let Some((cloud, node)) = flags.cloud.zip(flags.node_name.clone()) else {
+        return pending().await;
+    };
+    let client = kubeconfig::build_client(
+        kubeconfig::load_or_in_cluster(flags.kubeconfig.as_deref()).await?,
+    )?;
+    info!(
+        version = env!("CARGO_PKG_VERSION"),
+        cloud = cloud.name(),
+        node,
+        "listening for notices"
+    );
+    let reconciler = NodeReconciler {
+        extra: flags.taint_and_annotation(),
+        node: OwnNodeClient::new(client, node),
+        systemd: flags.reboot_pid,
+    };
+    let metadata = MetadataConfig {
+        cloud,
+        url: flags.metadata_url.clone(),
+        timeouts: DefaultNoticePeriods {
+            regular: flags.regular_vm_timeout,
+            preemptible: flags.preemptible_vm_timeout,
+        },
+        polls_rebalance: flags.taint_on_rebalance,
+    };
+    agent::run(&metadata, &reconciler, telemetry).await;
+    Ok(())
+}
+
+async fn report_usage(flags: &UsageFlags, ip: IpAddr, telemetry: &AgentTelemetry) -> Result<()> {
+    if !flags.is_on {
+        return pending().await;
+    }
+    let reporter = UsageReporter::new(UsageConfig {
+        cgroup_root: flags.cgroup_root.clone(),
+        token_file: flags.usage_token_file.clone(),
+        fingerprints_dir: flags.server_fingerprints_dir.clone(),
+    })?;
+    let address = SocketAddr::new(ip, flags.usage_port.get());
+    let listener = bind_when_free(address, "--usage-port").await;
+    info!(version = env!("CARGO_PKG_VERSION"), %address, "reporting usage");
+    reporter.serve(listener, telemetry).await;
+    Ok(())
+}
+
 async fn serve_metrics(telemetry: &AgentTelemetry, address: SocketAddr) {
     if address.port() == 0 {
         return pending().await;
     }
+    telemetry
+        .serve(bind_when_free(address, "--metrics-port").await)
+        .await;
+}
+
+/// Retries for ever, because a port conflict must not stop the agent from handling notices.
+async fn bind_when_free(address: SocketAddr, flag: &str) -> TcpListener {
     loop {
         match TcpListener::bind(address).await {
-            Ok(listener) => telemetry.serve(listener).await,
-            Err(error) => warn!(%address, %error, "cannot serve metrics; see --metrics-port"),
+            Ok(listener) => return listener,
+            Err(error) => warn!(%address, %error, "cannot listen; see {flag}"),
         }
         tokio::time::sleep(BIND_RETRY_DELAY).await;
     }
 }
 
 /// Parses `--agent-arg`s as the agent will, so that the installed policy and DaemonSet match them.
-pub fn parse_agent_args(cloud: CloudProvider, arguments: &[String]) -> Result<AgentOptions> {
+pub fn parse_agent_args(
+    cloud: Option<CloudProvider>,
+    reads_usage: bool,
+    arguments: &[String],
+) -> Result<AgentOptions> {
     let arguments: Vec<_> = arguments.iter().map(|it| it.trim().to_owned()).collect();
     for argument in &arguments {
         let name = parse_flag_name(argument).context("--agent-arg")?;
         ensure!(
-            !matches!(&*name, "--cloud" | "--node-name"),
+            !matches!(&*name, "--cloud" | "--node-name" | "--usage"),
             "--agent-arg: the install sets {name}"
         );
     }
     let given = [
-        format!("--cloud={}", cloud.name()),
+        format!("--usage={reads_usage}"),
         format!("--metrics-port={}", AgentOptions::METRICS_PORT),
         "--node-name=any".into(),
     ];
@@ -200,8 +284,10 @@ pub fn parse_agent_args(cloud: CloudProvider, arguments: &[String]) -> Result<Ag
         .no_binary_name(true)
         .args_override_self(true)
         .disable_help_flag(true);
+    let cloud_flag = cloud.map(|it| format!("--cloud={}", it.name()));
     let all = given
         .iter()
+        .chain(&cloud_flag)
         .chain(&arguments)
         .map(|it| underscores_to_dashes(it.into()))
         .filter_map(normalize_go_flag);
@@ -218,6 +304,7 @@ pub fn parse_agent_args(cloud: CloudProvider, arguments: &[String]) -> Result<Ag
         taint_and_annotation: flags.taint_and_annotation(),
         reboots: flags.reboot_pid.is_some(),
         metrics_port: flags.metrics_port,
+        usage_port: reads_usage.then_some(flags.usage.usage_port),
         arguments,
     })
 }
@@ -228,7 +315,7 @@ mod tests {
 
     fn options(cloud: CloudProvider, arguments: &str) -> Result<AgentOptions> {
         let arguments: Vec<_> = arguments.split(' ').map(String::from).collect();
-        parse_agent_args(cloud, &arguments)
+        parse_agent_args(Some(cloud), false, &arguments)
     }
 
     #[test]
@@ -271,7 +358,10 @@ mod tests {
 
     #[test]
     fn every_flag_is_in_the_manual() {
-        let manual = include_str!("../../docs/agent.md");
+        let manual = concat!(
+            include_str!("../../docs/agent.md"),
+            include_str!("../../docs/agent-usage.md")
+        );
         let command = Flags::augment_args(Command::new("agent"));
         for flag in command.get_arguments().filter_map(|it| it.get_long()) {
             assert!(manual.contains(&format!("`--{flag}`")), "{flag}");

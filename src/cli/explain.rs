@@ -8,8 +8,8 @@ use super::{
     go_flags::parse_object_name,
 };
 use crate::{
-    explain::{self, ScalerKind, ScalerRef},
-    model::WallTime,
+    explain::{self, ScalerRef},
+    model::{WallTime, scaling::ScalerKind},
 };
 
 #[derive(Args)]

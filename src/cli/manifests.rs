@@ -1,6 +1,6 @@
 //! `plimsoll manifests`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::{
@@ -72,13 +72,12 @@ pub struct InstallFlags {
     #[arg(long, value_name = "CLOUD")]
     agent: Option<CloudProvider>,
 
+    /// Also run the agent on every node, to read the CPU and memory of scaled pods every second
+    #[arg(long, accept_go_bool_syntax = false)]
+    agent_usage: bool,
+
     /// One more flag for `plimsoll agent`, such as --agent-arg=--taint-on-rebalance; may be repeated
-    #[arg(
-        long,
-        allow_hyphen_values = true,
-        requires = "agent",
-        value_name = "FLAG"
-    )]
+    #[arg(long, allow_hyphen_values = true, value_name = "FLAG")]
     agent_arg: Vec<String>,
 }
 
@@ -86,7 +85,13 @@ impl TryFrom<InstallFlags> for InstallOptions {
     type Error = anyhow::Error;
 
     fn try_from(flags: InstallFlags) -> Result<Self> {
-        let agent = (flags.agent).map(|cloud| agent::parse_agent_args(cloud, &flags.agent_arg));
+        let has_agent = flags.agent.is_some() || flags.agent_usage;
+        ensure!(
+            has_agent || flags.agent_arg.is_empty(),
+            "--agent-arg needs --agent or --agent-usage"
+        );
+        let agent = has_agent
+            .then(|| agent::parse_agent_args(flags.agent, flags.agent_usage, &flags.agent_arg));
         let proportional = ProportionalOptions {
             targets: flags.proportional_target,
             config_map: flags.proportional_configmap,

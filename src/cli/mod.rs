@@ -11,6 +11,7 @@ mod logging;
 mod manifests;
 mod plan;
 mod serve;
+mod status;
 mod stop;
 mod uninstall;
 
@@ -34,7 +35,7 @@ const MAX_WORKER_THREADS: usize = 4;
 enum Command {
     /// Run the server. It takes metrics-server's flags.
     Serve(Box<serve::Flags>),
-    /// Run on one node: mark it when its cloud gives notice of termination.
+    /// Run on one node, for its cloud's termination notices or its pods' usage.
     Agent(Box<agent::Flags>),
     /// Print the objects of an install, for `kubectl apply -f -`.
     Manifests(manifests::Flags),
@@ -42,6 +43,8 @@ enum Command {
     Doctor(doctor::Flags),
     /// Show why an Autoscaler or an HPA wants the replicas that it does.
     Explain(explain::Flags),
+    /// List every HPA and Autoscaler, with what is wrong with each.
+    Status(status::Flags),
     /// Simulate quotas on a running cluster, with nothing installed. It takes kotaplan's flags.
     Plan(Box<plan::Flags>),
     /// Install or upgrade Plimsoll, and wait until it answers.
@@ -77,6 +80,7 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Manifests(flags) => manifests::run(flags).map(|()| ExitCode::SUCCESS),
             Command::Doctor(flags) => doctor::run(flags).await,
             Command::Explain(flags) => explain::run(flags).await.map(|()| ExitCode::SUCCESS),
+            Command::Status(flags) => status::run(flags).await.map(|()| ExitCode::SUCCESS),
             Command::Plan(flags) => plan::run(*flags).await,
             Command::Install(flags) => install::run(flags).await.map(|()| ExitCode::SUCCESS),
             Command::Uninstall(flags) => uninstall::run(flags).await.map(|()| ExitCode::SUCCESS),

@@ -27,12 +27,16 @@ pub use self::{
         events::EventRecorder,
         eviction::{EvictionClient, EvictionResult, PodId},
         external_metrics::read_external_metric,
-        list::{list_kind, list_pods, list_quotas, list_replica_sets},
+        hpa_acceleration::HpaAccelerationClient,
+        list::{
+            list_kind, list_kind_in, list_namespaces, list_pods, list_quotas, list_replica_sets,
+        },
         node_marks::NodeClient,
         pod_metrics::PodMetrics,
         read::UncachedReader,
         scale::{Scale, ScaleClient, ScalePath},
         surge::SurgeClient,
+        token_review::review_token,
         utf8::replace_invalid_utf8,
         write_queue::Priority,
     },
@@ -46,6 +50,8 @@ pub use self::{
     kinds::{
         api_service::ApiServiceRecord,
         autoscaler::{AutoscalerKind, autoscaler_reference},
+        hpa::hpa_reference,
+        scaler::{ScalerDecoder, ScalerRecord},
     },
     watch::{
         StaleWatch, WatchStatus, publish_object, watch_cluster_wide, watch_object,

@@ -3,6 +3,7 @@
 pub mod affinity;
 pub mod autoscaler;
 pub mod drain;
+pub mod hpa;
 pub mod nodes;
 pub mod proportional;
 pub mod quota;

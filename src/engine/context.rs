@@ -9,6 +9,8 @@ use crate::{
 };
 
 pub struct ScalingEngine {
+    /// The `controller` in logs and in `plimsoll_controller_paused`.
+    pub name: &'static str,
     pub owner: Arc<dyn ScalerOwner>,
     /// A metric belongs to the first source that accepts it.
     pub sources: Vec<Box<dyn MetricSource>>,

@@ -8,6 +8,7 @@ use crate::{
         ObjectRef, Pod, Selector,
         scaling::{LastScaleTimes, ScalingDecision, ScalingSpec},
     },
+    policy::replicas::ScalingInput,
 };
 
 pub struct EvaluationReport {
@@ -23,6 +24,14 @@ pub struct Evaluation {
     pub pods: Vec<Arc<Pod>>,
     pub decision: ScalingDecision,
     pub action: ScaleAction,
+}
+
+/// A decision that is about to be written.
+pub struct PendingScale<'a> {
+    pub spec: &'a ScalingSpec,
+    pub selector: &'a Selector,
+    pub input: &'a ScalingInput,
+    pub decision: &'a ScalingDecision,
 }
 
 /// What was done about a decision.

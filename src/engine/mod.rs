@@ -15,7 +15,7 @@ mod worker;
 
 pub use self::{
     context::ScalingEngine,
-    evaluation::{Evaluation, EvaluationError, EvaluationReport, ScaleAction},
+    evaluation::{Evaluation, EvaluationError, EvaluationReport, PendingScale, ScaleAction},
     owner::{Scaler, ScalerOwner},
     source::{MetricSource, Subscription, UnavailableSubscription},
 };

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::sync::watch;
 
-use super::evaluation::EvaluationReport;
+use super::evaluation::{EvaluationReport, PendingScale};
 use crate::{
-    cluster::{RequestError, StaleWatch},
+    cluster::{ChangeReceiver, RequestError, StaleWatch},
     model::{
         ObjectRef,
         scaling::{LastScaleTimes, ScalingDecision, ScalingSpec},
@@ -28,7 +28,7 @@ pub trait ScalerOwner: Send + Sync {
     fn scalers(&self) -> Vec<Scaler>;
 
     /// Wakes when [`Self::scalers`] may have another result.
-    fn changes(&self) -> watch::Receiver<()>;
+    fn changes(&self) -> ChangeReceiver;
 
     /// As the object records them, perhaps from another leader.
     fn last_scale_times(&self, scaler: &ObjectKey) -> LastScaleTimes;
@@ -39,6 +39,11 @@ pub trait ScalerOwner: Send + Sync {
         scaler: &ObjectKey,
         target: &ObjectRef,
     ) -> Result<Option<String>, StaleWatch>;
+
+    /// Is called before each write of `/scale`, which an error prevents.
+    async fn prepare_scale(&self, _: &ObjectKey, _: &PendingScale<'_>) -> Result<(), RequestError> {
+        Ok(())
+    }
 
     /// Is called after each write of `/scale`, except one that met a conflict.
     fn record_scale(

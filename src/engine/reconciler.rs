@@ -2,11 +2,11 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use tokio::{sync::watch, time::sleep};
+use tokio::time::sleep;
 
 use super::{context::ScalingEngine, owner::Scaler, worker::run_worker};
 use crate::{
-    cluster::Suspension,
+    cluster::{ChangeReceiver, Suspension},
     model::ControllerMode,
     runner::{KeyedTasks, ObjectKey, Reconciler, Requeue, Runner},
 };
@@ -23,19 +23,21 @@ impl ScalingEngine {
             changes: engine.owner.changes(),
             engine: engine.clone(),
         };
-        runner.run_controller(gate, new_reconciler).await;
+        runner
+            .run_named_controller(engine.name, gate, new_reconciler)
+            .await;
     }
 }
 
 struct WorkerReconciler {
     engine: Arc<ScalingEngine>,
-    changes: watch::Receiver<()>,
+    changes: ChangeReceiver,
     workers: KeyedTasks<ObjectKey, Scaler>,
 }
 
 impl WorkerReconciler {
     fn sync_workers(&mut self) {
-        self.changes.mark_unchanged();
+        self.changes.mark_seen();
         let scalers = self.engine.owner.scalers();
         let keys: HashSet<_> = scalers.iter().map(|it| &it.key).collect();
         self.workers.retain(|key| keys.contains(key));
@@ -57,7 +59,7 @@ impl Reconciler for WorkerReconciler {
 
     async fn changed(&mut self) {
         sleep(MIN_PASS_INTERVAL).await;
-        drop(self.changes.changed().await);
+        self.changes.next().await;
     }
 
     async fn changed_while_suspended(&mut self) {

@@ -50,13 +50,23 @@ impl ScaleTarget {
         self.object == spec.target && self.api_version == spec.target_api_version
     }
 
-    pub fn pods(&mut self, workloads: &WorkloadCache, selector: &Selector) -> Vec<Arc<Pod>> {
+    pub fn pods(
+        &mut self,
+        workloads: &WorkloadCache,
+        spec: &ScalingSpec,
+        selector: &Selector,
+    ) -> Vec<Arc<Pod>> {
         let revision = workloads.ownership_revision(&self.namespace);
         (self.selected_pods).take_if(|it| it.revision != revision || it.selector != *selector);
         let select = || SelectedPods {
             selector: selector.clone(),
             revision,
-            pods: workloads.pods_of(&self.namespace, &self.object, selector),
+            pods: if spec.only_scales_up() {
+                // The HPA counts them whoever owns them.
+                workloads.pods_matching(&self.namespace, selector)
+            } else {
+                workloads.pods_of(&self.namespace, &self.object, selector)
+            },
         };
         self.selected_pods.get_or_insert_with(select).pods.clone()
     }

@@ -1,4 +1,4 @@
-//! The engine with an owner and a source that exist only here.
+//! The engine with an owner that exists only here.
 
 use std::{sync::Arc, time::Duration};
 
@@ -6,16 +6,15 @@ use async_trait::async_trait;
 use serde_json::json;
 use tokio::{sync::watch, time::sleep};
 
-use super::{EvaluationReport, MetricSource, Scaler, ScalerOwner, ScalingEngine, Subscription};
+use super::{EvaluationReport, Scaler, ScalerOwner, ScalingEngine};
 use crate::{
-    cluster::{RequestError, StaleWatch},
+    cluster::{ChangeReceiver, RequestError, StaleWatch},
     model::{
-        Controller, Milli, Name, ObjectRef, Pod, WallTime,
-        scaling::{LastScaleTimes, ScalingDecision, ScalingMetric, ScalingSpec},
+        Controller, ObjectRef, WallTime,
+        scaling::{LastScaleTimes, ScalingDecision, ScalingSpec},
     },
-    policy::replicas::{MetricSample, ObservedMetric},
-    runner::{ObjectKey, now},
-    testing::{FakeCluster, InjectedFault},
+    runner::ObjectKey,
+    testing::{ConstantSource, FakeCluster, InjectedFault},
 };
 
 const POLICY_PERIOD: Duration = Duration::from_mins(30);
@@ -32,8 +31,8 @@ impl ScalerOwner for FixedOwner {
         self.scalers.clone()
     }
 
-    fn changes(&self) -> watch::Receiver<()> {
-        self.changes.subscribe()
+    fn changes(&self) -> ChangeReceiver {
+        [self.changes.subscribe()].into()
     }
 
     fn last_scale_times(&self, _: &ObjectKey) -> LastScaleTimes {
@@ -52,32 +51,12 @@ impl ScalerOwner for FixedOwner {
     }
 }
 
-/// Calls for this many replicas.
-#[derive(Clone, Copy)]
-struct QueueLength(i64);
-
-impl MetricSource for QueueLength {
-    fn subscribe(&self, _: &Name, _: &ScalingMetric) -> Option<Box<dyn Subscription>> {
-        Some(Box::new(*self))
-    }
-}
-
-#[async_trait]
-impl Subscription for QueueLength {
-    async fn observe(&mut self, _: &[Arc<Pod>]) -> ObservedMetric {
-        let (value, at, window) = (Milli(self.0 * 1000), WallTime::now(), Duration::ZERO);
-        ObservedMetric::Single(MetricSample {
-            value,
-            at,
-            taken: now(),
-            window,
-            is_slow: true,
-        })
-    }
-}
-
 /// Deployments of 5 replicas, which may grow by one pod in each period, and shrink after 5 minutes.
-fn start(names: &[&str], queue: QueueLength, last_scale_times: LastScaleTimes) -> Arc<FakeCluster> {
+fn start(
+    names: &[&str],
+    queue: ConstantSource,
+    last_scale_times: LastScaleTimes,
+) -> Arc<FakeCluster> {
     let cluster = FakeCluster::new();
     let scaler = |&name: &&str| {
         cluster.set_deployment(name, 5);
@@ -103,6 +82,7 @@ fn start(names: &[&str], queue: QueueLength, last_scale_times: LastScaleTimes) -
     };
     let (scalers, changes) = (names.iter().map(scaler).collect(), watch::Sender::default());
     let engine = ScalingEngine {
+        name: "test",
         owner: Arc::new(FixedOwner {
             scalers,
             changes,
@@ -121,7 +101,7 @@ fn start(names: &[&str], queue: QueueLength, last_scale_times: LastScaleTimes) -
 
 #[tokio::test(start_paused = true)]
 async fn a_panic_costs_one_scaler_which_starts_again() {
-    let cluster = start(&["a", "b"], QueueLength(9), LastScaleTimes::default());
+    let cluster = start(&["a", "b"], ConstantSource(9), LastScaleTimes::default());
     cluster.inject("scale a", InjectedFault::Panic);
     assert_eq!(cluster.wait_for("scale b to 6").await, Duration::ZERO);
     cluster.wait_for("scale a to 6").await;
@@ -131,7 +111,7 @@ async fn a_panic_costs_one_scaler_which_starts_again() {
 
 #[tokio::test(start_paused = true)]
 async fn a_policy_holds_across_a_failed_watch() {
-    let cluster = start(&["web"], QueueLength(9), LastScaleTimes::default());
+    let cluster = start(&["web"], ConstantSource(9), LastScaleTimes::default());
     cluster.wait_for("scale web to 6").await;
     let pause = Duration::from_secs(10);
     cluster.cache.pods.status.set_fresh(false);
@@ -142,7 +122,7 @@ async fn a_policy_holds_across_a_failed_watch() {
 
 #[tokio::test(start_paused = true)]
 async fn a_pause_does_not_count_toward_the_scale_down_window() {
-    let cluster = start(&["web"], QueueLength(1), LastScaleTimes::default());
+    let cluster = start(&["web"], ConstantSource(1), LastScaleTimes::default());
     sleep(Duration::from_mins(2)).await;
     cluster.cache.pods.status.set_fresh(false);
     sleep(Duration::from_mins(10)).await;
@@ -161,7 +141,7 @@ async fn a_new_leader_honours_the_policy_from_the_last_scale_time() {
         (ten_minutes_ago, None, 1190..=1202),
         (None, ten_minutes_ago, 0..=0),
     ] {
-        let cluster = start(&["web"], QueueLength(9), LastScaleTimes { up, down });
+        let cluster = start(&["web"], ConstantSource(9), LastScaleTimes { up, down });
         let wait = cluster.wait_for("scale web to 6").await;
         assert!(seconds.contains(&wait.as_secs()), "{wait:?}");
     }
@@ -169,7 +149,7 @@ async fn a_new_leader_honours_the_policy_from_the_last_scale_time() {
 
 #[tokio::test(start_paused = true)]
 async fn only_the_leader_scales() {
-    let cluster = start(&["web"], QueueLength(9), LastScaleTimes::default());
+    let cluster = start(&["web"], ConstantSource(9), LastScaleTimes::default());
     cluster.set_leading(false);
     sleep(Duration::from_mins(1)).await;
     assert!(cluster.writes("").is_empty());

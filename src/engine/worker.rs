@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use super::{
     context::ScalingEngine,
-    evaluation::{Evaluation, EvaluationError, EvaluationReport, ScaleAction},
+    evaluation::{Evaluation, EvaluationError, EvaluationReport, PendingScale, ScaleAction},
     owner::Scaler,
     schedule::{max_skip_duration, wait_for_next_tick},
     source::{Subscription, UnavailableSubscription},
@@ -20,7 +20,7 @@ use crate::{
     cluster::{RequestError, Scale, StaleWatch, Suspension},
     model::{
         ControllerMode, Pod, WallTime,
-        scaling::{LastScaleTimes, Replicas, ScalingDecision, ScalingMetric, ScalingSpec},
+        scaling::{LastScaleTimes, Replicas, ScalingMetric, ScalingSpec},
         with_jitter,
     },
     policy::replicas::{EvaluationMode, ScalingHistory, ScalingInput, decide},
@@ -187,15 +187,21 @@ impl<'a> Worker<'a> {
             return Ok(None);
         };
         let selector = (scale.selector.clone()).ok_or(EvaluationError::InvalidSelector)?;
-        let pods = target.pods(&self.engine.workloads, &selector);
+        let pods = target.pods(&self.engine.workloads, &spec, &selector);
         let input = self.observe(&spec, scale.replicas, pods).await;
         let decision = decide(&spec, &input, &mut self.history);
         self.may_skip_until =
             max_skip_duration(&spec, &decision, input.wall).map(|it| input.now + it);
+        let pending = PendingScale {
+            spec: &spec,
+            selector: &selector,
+            input: &input,
+            decision: &decision,
+        };
         let action = match no_write {
             Some(reason) => reason,
             None if decision.desired_replicas == scale.replicas => ScaleAction::NotNeeded,
-            None => match Box::pin(self.write_scale(target, scale, &decision)).await {
+            None => match Box::pin(self.write_scale(target, scale, &pending)).await {
                 Ok(()) => ScaleAction::Written,
                 Err(RequestError::Conflict) => return Ok(None),
                 Err(error) => ScaleAction::WriteFailed(error),
@@ -253,14 +259,18 @@ impl<'a> Worker<'a> {
         &mut self,
         target: &mut ScaleTarget,
         scale: Scale,
-        decision: &ScalingDecision,
+        pending: &PendingScale<'_>,
     ) -> Result<(), RequestError> {
+        let decision = pending.decision;
         self.failed_write.take_if(|(retry, _)| now() >= *retry);
         if let Some((_, error)) = &self.failed_write {
             return Err(error.clone());
         }
         let (from, to) = (scale.replicas, decision.desired_replicas);
-        let result = target.set_replicas(self.engine, scale, to).await;
+        let result = match self.engine.owner.prepare_scale(self.key, pending).await {
+            Ok(()) => target.set_replicas(self.engine, scale, to).await,
+            failed => failed,
+        };
         match &result {
             Err(RequestError::Conflict) => return result,
             Err(error) => {

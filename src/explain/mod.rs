@@ -13,7 +13,7 @@ use anyhow::{Result, anyhow};
 use kube::Client;
 use serde::{Deserialize, Serialize};
 
-pub use self::scaler::{ScalerKind, ScalerRef};
+pub use self::scaler::ScalerRef;
 use self::{
     metrics::MetricsApiClient, scaler::ScalerObject, warnings::ConfigWarning,
     workload::TargetWorkload,
@@ -21,7 +21,9 @@ use self::{
 use crate::{
     model::{
         SanitizedText, WallTime,
-        scaling::{Replicas, ScalingDecision, ScalingSpec},
+        scaling::{
+            AccelerationStatus, Replicas, ScalerCondition, ScalerKind, ScalingDecision, ScalingSpec,
+        },
     },
     policy::replicas::{EvaluationMode, ScalingHistory, ScalingInput, decide},
 };
@@ -38,20 +40,13 @@ pub struct Explanation {
     decided_at: Option<WallTime>,
     decision: Option<ScalingDecision>,
     /// As the object's controller reports them.
-    conditions: Vec<StatusCondition>,
+    conditions: Vec<ScalerCondition>,
+    /// For an HPA that has opted in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    acceleration: Option<AccelerationStatus>,
     /// What this explanation cannot know.
     notes: Vec<String>,
     warnings: Vec<ConfigWarning>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct StatusCondition {
-    #[serde(rename = "type")]
-    kind: String,
-    status: String,
-    reason: String,
-    message: String,
 }
 
 pub async fn explain(client: Client, namespace: &str, subject: &ScalerRef) -> Result<Explanation> {
@@ -69,6 +64,7 @@ pub async fn explain(client: Client, namespace: &str, subject: &ScalerRef) -> Re
         decided_at: None,
         decision: None,
         conditions: Vec::deserialize(&object.status["conditions"]).unwrap_or_default(),
+        acceleration: None,
         notes: Vec::new(),
         warnings: warnings::find_warnings(&spec, workload.as_ref().ok()),
     };
@@ -81,6 +77,14 @@ pub async fn explain(client: Client, namespace: &str, subject: &ScalerRef) -> Re
         },
         Err(error) => {
             explanation.add_note(format!("The target's pods could not be looked at: {error}"));
+        }
+    }
+    if kind == ScalerKind::HorizontalPodAutoscaler {
+        match scaler::fetch_acceleration(&client, namespace, &subject.name).await {
+            Ok(status) => explanation.acceleration = status,
+            Err(error) => {
+                explanation.add_note(format!("Its acceleration could not be looked at: {error}"));
+            }
         }
     }
     match (kind, workload) {

@@ -2,12 +2,15 @@
 
 use anyhow::{Result, bail};
 use kube::{Client, api::ObjectMeta};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
     cluster::{with_request_timeout, without_managed_fields},
-    model::SanitizedText,
+    model::{
+        SanitizedText,
+        scaling::{AccelerationStatus, ScalerKind},
+    },
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,12 +18,6 @@ pub struct ScalerRef {
     /// `None` matches either kind.
     pub kind: Option<ScalerKind>,
     pub name: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum ScalerKind {
-    Autoscaler,
-    HorizontalPodAutoscaler,
 }
 
 #[derive(Default, Deserialize)]
@@ -77,19 +74,44 @@ impl ScalerRef {
             ScalerKind::Autoscaler => ("plimsoll.dev/v1", "autoscalers"),
             ScalerKind::HorizontalPodAutoscaler => ("autoscaling/v2", "horizontalpodautoscalers"),
         };
-        let url = format!(
-            "/apis/{api}/namespaces/{namespace}/{resource}/{}",
-            self.name
-        );
-        let request = http::Request::get(url).body(Vec::new())?;
-        let reply = async {
-            match client.request(request).await {
-                Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
-                reply => reply.map(|object| Some((kind, object))),
-            }
-        };
-        Ok(with_request_timeout(reply).await?)
+        let object = fetch_object(client, api, resource, namespace, &self.name).await?;
+        Ok(object.map(|it| (kind, it)))
     }
+}
+
+/// `None` unless the HPA has opted in, and Plimsoll has reported on it.
+pub async fn fetch_acceleration(
+    client: &Client,
+    namespace: &str,
+    hpa: &str,
+) -> Result<Option<AccelerationStatus>> {
+    let object = fetch_object(
+        client,
+        "plimsoll.dev/v1",
+        "hpaaccelerations",
+        namespace,
+        hpa,
+    )
+    .await?;
+    Ok(object.and_then(|it| AccelerationStatus::deserialize(it.status).ok()))
+}
+
+async fn fetch_object(
+    client: &Client,
+    api: &str,
+    resource: &str,
+    namespace: &str,
+    name: &str,
+) -> Result<Option<ScalerObject>> {
+    let url = format!("/apis/{api}/namespaces/{namespace}/{resource}/{name}");
+    let request = http::Request::get(url).body(Vec::new())?;
+    let reply = async {
+        match client.request(request).await {
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+            reply => reply.map(Some),
+        }
+    };
+    Ok(with_request_timeout(reply).await?)
 }
 
 #[cfg(test)]

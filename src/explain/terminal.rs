@@ -2,10 +2,12 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Explanation, StatusCondition};
+use super::Explanation;
 use crate::model::{
     GoDuration, SanitizedText, WallTime,
-    scaling::{ExcludedPods, MetricReport, ScalingDecision},
+    scaling::{
+        AccelerationStatus, ExcludedPods, MetricReport, Raise, ScalerCondition, ScalingDecision,
+    },
 };
 
 /// Nearly every line has text from the cluster, so each whole line is sanitised.
@@ -37,10 +39,13 @@ impl Explanation {
                 }
                 write_decision(f, decision, self.decided_at.unwrap_or(now), now)?;
             }
+            if let Some(acceleration) = &self.acceleration {
+                write_acceleration(f, acceleration, now)?;
+            }
             if !self.conditions.is_empty() {
                 writeln!(f, "\nConditions")?;
             }
-            for StatusCondition {
+            for ScalerCondition {
                 kind,
                 status,
                 reason,
@@ -129,4 +134,34 @@ fn write_decision(
         )?;
     }
     say!(f, "  Result:       {}", decision.desired_replicas)
+}
+
+fn write_acceleration(
+    f: &mut Formatter<'_>,
+    status: &AccelerationStatus,
+    now: WallTime,
+) -> fmt::Result {
+    writeln!(f, "\nAcceleration")?;
+    say!(f, "  State:        {:?}", status.state)?;
+    if !status.message.is_empty() {
+        say!(f, "  Reason:       {}: {}", status.reason, status.message)?;
+    }
+    let Some(Raise {
+        time,
+        from,
+        to,
+        cause,
+        dry_run,
+    }) = &status.last_raise
+    else {
+        return say!(f, "  Last raise:   none");
+    };
+    let (age, note) = (
+        GoDuration::truncated_to_seconds(now.since(*time)),
+        if *dry_run { " (dry run)" } else { "" },
+    );
+    say!(
+        f,
+        "  Last raise:   from {from} to {to}{note}, {age} ago: {cause}"
+    )
 }

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use kube::Client;
 
-use super::ScalerKind;
 use crate::{
     cluster::{ScalePath, list_pods, list_replica_sets},
     model::{
         Pod, PodOwnership, Selector,
-        scaling::{Replicas, ScalingSpec},
+        scaling::{Replicas, ScalerKind, ScalingSpec},
     },
 };
 

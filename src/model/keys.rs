@@ -1,4 +1,4 @@
-//! The keys of the taints, labels and annotations that the agent, the controllers and users share.
+//! The keys of the taints, labels, annotations and headers that the agent, the controllers and users share.
 
 pub const TERMINATING_TAINT: &str = "plimsoll.dev/terminating";
 /// An annotation on a Node: the RFC 3339 time by which it must be drained.
@@ -9,6 +9,8 @@ pub const DRAINED: &str = "plimsoll.dev/drained";
 pub const NOTICE_RECORD: &str = "plimsoll.dev/notices";
 /// An annotation on a Pod that is to be evicted once its node stops matching.
 pub const NODE_AFFINITY: &str = "plimsoll.dev/node-affinity";
+/// An annotation on an HPA, or a label on its Namespace, that has Plimsoll scale its target up.
+pub const ACCELERATE: &str = "plimsoll.dev/accelerate";
 /// An annotation on a Node: what the drain controller has set, and when the drain began.
 pub const DRAIN_RECORD: &str = "plimsoll.dev/drain";
 /// Kubernetes' label for a Node.
@@ -20,3 +22,8 @@ pub const SURGE: &str = "plimsoll.dev/surge";
 pub const POD_TEMPLATE_HASH: &str = "pod-template-hash";
 /// A label that replaces [`POD_TEMPLATE_HASH`], with the same value, while a Pod surges.
 pub const DETACHED: &str = "plimsoll.dev/detached";
+/// A header of discovery replies, by which Plimsoll recognizes its own APIs behind the aggregator.
+pub const VERSION_HEADER: &str = "plimsoll-version";
+
+/// Lists the fingerprints of the server's certificates, for the agents.
+pub const FINGERPRINTS_CONFIG_MAP: &str = "plimsoll-server-fingerprints";

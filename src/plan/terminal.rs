@@ -6,6 +6,7 @@ use super::{NamespaceRow, PlanReport};
 use crate::model::{
     quota::{Amount, Amounts, ClaimPhase, RESOURCES},
     scaling::ResourceName,
+    write_table,
 };
 
 const UNKNOWN: &str = "<unknown>";
@@ -116,16 +117,4 @@ fn format_cpu_and_memory(amounts: Amounts) -> String {
     let [cpu, memory] =
         [ResourceName::Cpu, ResourceName::Memory].map(|it| format_amount(amounts, it));
     format!("{cpu}, {memory}")
-}
-
-fn write_table<const N: usize>(f: &mut Formatter<'_>, rows: &[[String; N]]) -> fmt::Result {
-    let widths: [usize; N] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].len()).max().unwrap_or(0));
-    rows.iter().try_for_each(|row| {
-        let cells = row.iter().zip(widths);
-        let cells: Vec<_> = cells
-            .map(|(cell, width)| format!("{cell:width$}"))
-            .collect();
-        writeln!(f, "{}", cells.join("   ").trim_end())
-    })
 }

@@ -57,7 +57,20 @@ impl Runner {
         R: Reconciler,
         N: Fn() -> R,
     {
-        let name = gate.controller.name();
+        self.run_named_controller(gate.controller.name(), gate, new_reconciler)
+    }
+
+    /// The same, for one of several loops that share a controller's gate.
+    pub fn run_named_controller<R, N>(
+        &self,
+        name: &'static str,
+        gate: ControllerGate,
+        new_reconciler: N,
+    ) -> impl Future<Output = ()> + use<R, N>
+    where
+        R: Reconciler,
+        N: Fn() -> R,
+    {
         let paused = self.paused.get_or_create_owned(&[("controller", name)]);
         self.supervise("controller", name, move || {
             reconcile_forever(new_reconciler(), gate.clone(), paused.clone())

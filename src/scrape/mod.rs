@@ -1,5 +1,6 @@
-//! Reads metrics from kubelets and pods into the store.
+//! Reads metrics from kubelets, agents and pods into the store.
 
+mod agent;
 mod attempt;
 mod body;
 mod custom;
@@ -14,6 +15,7 @@ mod telemetry;
 mod timer;
 mod tls;
 
+pub use agent::{AgentConnector, AgentSupervisor};
 pub use custom::{CustomMetricScraper, PodMetricLister, PodScrapeClient};
 pub use kubelet::{KubeletClient, KubeletCredentials, KubeletOptions, KubeletSecurity};
 pub use schedule::KubeletScraper;

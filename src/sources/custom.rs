@@ -18,13 +18,12 @@ use crate::{
     store::{MetricStore, custom::CustomMetricValue},
 };
 
-const RATE_WINDOW: Duration = Duration::from_secs(3);
-
 #[derive(Clone)]
 pub struct CustomSource {
     cache: Arc<ClusterCache>,
     store: Arc<MetricStore>,
     inspect: Option<ListPodMetricNamesFn>,
+    rate_window: Duration,
 }
 
 struct CustomSubscription {
@@ -38,11 +37,13 @@ impl CustomSource {
         cache: &Arc<ClusterCache>,
         store: &Arc<MetricStore>,
         inspect: Option<ListPodMetricNamesFn>,
+        rate_window: Duration,
     ) -> Self {
         Self {
             cache: cache.clone(),
             store: store.clone(),
             inspect,
+            rate_window,
         }
     }
 
@@ -54,7 +55,7 @@ impl CustomSource {
         let view = self
             .store
             .custom
-            .view_at(RATE_WINDOW, now(), WallTime::now());
+            .view_at(self.rate_window, now(), WallTime::now());
         let value = |pod: &Arc<Pod>| {
             view.object_value(ObjectKind::Pod, &pod.name, std::slice::from_ref(pod), query)
         };
@@ -72,7 +73,7 @@ impl CustomSource {
         let view = self
             .store
             .custom
-            .view_at(RATE_WINDOW, now(), WallTime::now());
+            .view_at(self.rate_window, now(), WallTime::now());
         Ok(to_sample(
             view.object_value(kind, &object.name, &object.pods, query)?,
             query,

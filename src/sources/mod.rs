@@ -8,24 +8,31 @@ mod polled;
 mod resource;
 mod unsupported;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
     cluster::ClusterCache, engine::MetricSource, model::custom::ListPodMetricNamesFn,
     runner::Runner, store::MetricStore,
 };
 
-/// `inspect` is `None` when custom metrics are switched off.
+/// `inspect` is `None` when custom metrics are switched off. `rate_window` is the longest time that
+/// one of their rates covers.
 pub fn all(
     cache: &Arc<ClusterCache>,
     store: &Arc<MetricStore>,
     client: &kube::Client,
     runner: &Runner,
     inspect: Option<ListPodMetricNamesFn>,
+    rate_window: Duration,
 ) -> Vec<Box<dyn MetricSource>> {
     vec![
         Box::new(resource::ResourceSource::new(store)),
-        Box::new(custom::CustomSource::new(cache, store, inspect)),
+        Box::new(custom::CustomSource::new(
+            cache,
+            store,
+            inspect,
+            rate_window,
+        )),
         Box::new(external::ExternalSource::new(client, runner)),
         Box::new(unsupported::UnsupportedSource),
     ]

@@ -1,4 +1,4 @@
-//! Pods' CPU and memory, which the kubelet scraper publishes to the store.
+//! Pods' CPU and memory, which the kubelets and the agents publish to the store.
 
 use std::{
     sync::Arc,
@@ -120,9 +120,14 @@ impl ResourceSubscription {
         Ok(MetricSample {
             value: (amounts.reduce(|sum, next| sum + next)).ok_or("that container does not run")?,
             at: total.at,
-            taken: sample_instant(total.at, total.seen, (now, wall)),
+            // An agent sends a sample as soon as it has taken it.
+            taken: if usage.is_from_agent {
+                total.seen
+            } else {
+                sample_instant(total.at, total.seen, (now, wall))
+            },
             window: if is_cpu { total.window } else { Duration::ZERO },
-            is_slow: true,
+            is_slow: !usage.is_from_agent,
         })
     }
 }

@@ -1,7 +1,10 @@
-//! Samples in memory: each node's last scrape, and the usage computed from it.
+//! Samples in memory: each node's last scrape and its agent's reports, and the usage computed from them.
 
+mod agent;
 pub mod custom;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 mod total;
 mod tracker;
 
@@ -11,6 +14,7 @@ use std::{
 };
 
 pub use self::{
+    agent::{AgentConnection, WatchedContainer},
     snapshot::{NodeReadings, PodUsage},
     total::{TotalUsage, TotalUsageCache},
     tracker::{MAX_KUBELET_REFRESH, Reading, ResourceUsage},
@@ -20,9 +24,12 @@ use jiff::SignedDuration;
 use parking_lot::RwLock;
 use tokio::sync::watch;
 
-use self::{snapshot::NodeSnapshot, tracker::SampleLimits};
-use crate::model::{
-    Name, Nanocores, Node, NodeTargetStatus, Pod, PodPhase, ScrapeError, TargetState, WallTime,
+use self::{agent::AgentSnapshot, snapshot::NodeSnapshot, tracker::SampleLimits};
+use crate::{
+    model::{
+        Name, Nanocores, Node, NodeTargetStatus, Pod, PodPhase, ScrapeError, TargetState, WallTime,
+    },
+    usage_protocol::UsageReport,
 };
 
 pub struct MetricStore {
@@ -37,12 +44,16 @@ type SharedNodeEntry = RwLock<NodeEntry>;
 struct NodeEntry {
     /// Replaced whole, never edited.
     snapshot: Arc<NodeSnapshot>,
+    agent: AgentSnapshot,
     last_attempt: Option<LastScrapeStatus>,
     clock_skew: Option<SignedDuration>,
     scrape_notifier: watch::Sender<()>,
 }
 
-pub struct NodeSnapshotHandle(Arc<NodeSnapshot>);
+pub struct NodeSnapshotHandle {
+    kubelet: Arc<NodeSnapshot>,
+    agent: AgentSnapshot,
+}
 
 #[derive(Clone)]
 pub struct LastScrapeStatus {
@@ -103,9 +114,12 @@ impl MetricStore {
 
     /// Returns the node's last scrape. Later scrapes do not change the result.
     pub fn node_samples(&self, node: &str) -> Option<NodeSnapshotHandle> {
-        Some(NodeSnapshotHandle(
-            self.nodes.read().get(node)?.read().snapshot.clone(),
-        ))
+        let nodes = self.nodes.read();
+        let entry = nodes.get(node)?.read();
+        Some(NodeSnapshotHandle {
+            kubelet: entry.snapshot.clone(),
+            agent: entry.agent.clone(),
+        })
     }
 
     pub fn node_usage(&self, node: &str, now: Instant) -> Option<ResourceUsage> {
@@ -117,7 +131,9 @@ impl MetricStore {
         samples: &NodeSnapshotHandle,
         now: Instant,
     ) -> Option<ResourceUsage> {
-        samples.0.node_usage(now, max_sample_age(self.resolution))
+        samples
+            .kubelet
+            .node_usage(now, max_sample_age(self.resolution))
     }
 
     /// `None` unless the pod runs and each of its running containers has a current value.
@@ -131,9 +147,40 @@ impl MetricStore {
         pod: &Pod,
         now: Instant,
     ) -> Option<PodUsage> {
+        let max_age = max_sample_age(self.resolution);
+        let from_kubelet = samples.kubelet.pod_usage(pod, now, max_age);
         samples
-            .0
-            .pod_usage(pod, now, max_sample_age(self.resolution))
+            .agent
+            .newer_pod_usage(pod, from_kubelet, now, max_age)
+    }
+
+    pub fn set_agent_connection(&self, node: &str, connection: AgentConnection) {
+        self.update_agent(node, |entry| entry.agent.with_connection(connection));
+    }
+
+    /// `watched` is sorted by id.
+    pub fn publish_agent_report(
+        &self,
+        node: &Node,
+        report: UsageReport,
+        watched: &[WatchedContainer],
+        now: Instant,
+    ) {
+        self.update_agent(&node.name, |entry| {
+            entry
+                .agent
+                .with_report(report, watched, &entry.snapshot, max_cpu(node), now)
+        });
+    }
+
+    /// Does nothing for a node whose kubelet is not scraped.
+    fn update_agent(&self, node: &str, next: impl FnOnce(&NodeEntry) -> AgentSnapshot) {
+        let Some(entry) = self.nodes.read().get(node).cloned() else {
+            return;
+        };
+        let mut entry = entry.write();
+        entry.agent = next(&entry);
+        entry.scrape_notifier.send_replace(());
     }
 
     /// `pods` are the pods bound to `node`.
@@ -149,8 +196,21 @@ impl MetricStore {
             .map(|slot| slot.read())
             .map_or((None, None), |it| (it.last_attempt.clone(), it.clock_skew));
         let fault = attempt.as_ref().and_then(|attempt| attempt.error.as_ref());
+        let agent = slot
+            .as_ref()
+            .map(|it| it.read().agent.clone())
+            .unwrap_or_default();
         let running = pods.iter().filter(|pod| pod.phase == PodPhase::Running);
+        let usages: Vec<_> = running
+            .map(|pod| (&**pod, self.pod_usage(pod, now)))
+            .collect();
+        let sources = usages
+            .iter()
+            .map(|(pod, usage)| (*pod, usage.as_ref().is_some_and(|it| it.is_from_agent)));
+        let (usage_source, agent) = agent.status(sources, now);
         NodeTargetStatus {
+            usage_source,
+            agent,
             state: match (slot, &attempt, fault) {
                 (None, ..) => TargetState::NotSelected,
                 (_, None, _) => TargetState::Pending,
@@ -166,10 +226,8 @@ impl MetricStore {
             message: fault.map(ToString::to_string),
             fix: fault.map(|fault| fault.cause.suggested_kubelet_fix().to_owned()),
             clock_skew_seconds: skew.map(|skew| skew.as_secs()),
-            running_pods: running.clone().count(),
-            served_pods: running
-                .filter(|pod| self.pod_usage(pod, now).is_some())
-                .count(),
+            running_pods: usages.len(),
+            served_pods: usages.iter().filter(|(_, usage)| usage.is_some()).count(),
         }
     }
 
@@ -202,10 +260,7 @@ impl NodeSampleWriter {
         let rules = SampleLimits {
             resolution: self.resolution,
             max_age: max_sample_age(self.resolution),
-            // Twice the capacity allows for jitter between a counter and its timestamp.
-            max_cpu: node
-                .cpu_capacity
-                .map_or(Nanocores(4096 * 1_000_000_000), |all| all + all),
+            max_cpu: max_cpu(node),
         };
         let previous = self.entry.read().snapshot.clone();
         let snapshot = Arc::new(previous.with_readings(readings, now, &rules));
@@ -222,6 +277,11 @@ impl NodeSampleWriter {
     pub fn needs_second_sample(&self) -> bool {
         self.entry.read().snapshot.needs_second_sample()
     }
+}
+
+/// Twice the capacity allows for jitter between a counter and its timestamp.
+fn max_cpu(node: &Node) -> Nanocores {
+    (node.cpu_capacity).map_or(Nanocores(4096 * 1_000_000_000), |all| all + all)
 }
 
 /// How long a sample is served after it was first seen. This covers one failed scrape.

@@ -8,7 +8,10 @@ use std::{
 use jiff::SignedDuration;
 
 use super::tracker::{Reading, ResourceUsage, START_TIME_TOLERANCE, SampleLimits, UsageTracker};
-use crate::model::{Name, Pod, PodPhase, RunningContainer, Uid, WallTime};
+use crate::model::{
+    Name, Pod, PodPhase, RunningContainer, Uid, WallTime,
+    scaling::{HeldContainer, HeldSample},
+};
 
 /// One scrape of a kubelet.
 pub struct NodeReadings {
@@ -21,9 +24,12 @@ pub struct NodeReadings {
     pub containers: Vec<Option<Reading>>,
 }
 
-/// Never empty.
 #[derive(Debug)]
-pub struct PodUsage(Vec<(Name, ResourceUsage)>);
+pub struct PodUsage {
+    /// Never empty.
+    containers: Vec<(Name, ResourceUsage)>,
+    pub is_from_agent: bool,
+}
 
 #[derive(Default)]
 pub struct NodeSnapshot {
@@ -110,7 +116,14 @@ impl NodeSnapshot {
             let usage = self.find_tracker(pod, container)?.usage(now, max_age)?;
             containers.push((container.name.clone(), usage));
         }
-        Some(PodUsage(containers))
+        Some(PodUsage {
+            containers,
+            is_from_agent: false,
+        })
+    }
+
+    pub fn latest_reading(&self, pod: &Pod, container: &RunningContainer) -> Option<&Reading> {
+        Some(self.find_tracker(pod, container)?.latest_reading())
     }
 
     pub fn needs_second_sample(&self) -> bool {
@@ -169,15 +182,42 @@ fn is_from_earlier_run(reading: &Reading, pod: &Pod, container: &RunningContaine
 }
 
 impl PodUsage {
+    pub(super) fn from_agent(containers: Vec<(Name, ResourceUsage)>) -> Option<Self> {
+        (!containers.is_empty()).then_some(Self {
+            containers,
+            is_from_agent: true,
+        })
+    }
+
+    pub fn from_held(held: &HeldSample, now: Instant) -> Option<Self> {
+        let usage = |container: &HeldContainer| ResourceUsage {
+            at: held.timestamp,
+            seen: now,
+            window: Duration::from_millis(held.window_milliseconds),
+            cpu: container.cpu,
+            memory: container.memory,
+            swap: None,
+        };
+        let containers: Vec<_> = held
+            .containers
+            .iter()
+            .map(|it| (it.name.clone(), usage(it)))
+            .collect();
+        (!containers.is_empty()).then_some(Self {
+            containers,
+            is_from_agent: false,
+        })
+    }
+
     pub fn containers(&self) -> &[(Name, ResourceUsage)] {
-        &self.0
+        &self.containers
     }
 
     /// The sum, with the time and window of the container whose sample is oldest.
     pub fn total(&self) -> ResourceUsage {
-        self.0[1..]
+        self.containers[1..]
             .iter()
-            .fold(self.0[0].1, |sum, (_, next)| ResourceUsage {
+            .fold(self.containers[0].1, |sum, (_, next)| ResourceUsage {
                 cpu: sum.cpu + next.cpu,
                 memory: sum.memory + next.memory,
                 swap: sum.swap.zip(next.swap).map(|(a, b)| a + b),
@@ -193,6 +233,7 @@ mod tests {
 
     fn pod(uid: &str, admitted: i64, containers: &[(&str, i64)]) -> Arc<Pod> {
         let running = |(name, started): &(&str, i64)| RunningContainer {
+            id: None,
             name: (*name).into(),
             started: Some(time(*started)),
         };

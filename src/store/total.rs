@@ -147,6 +147,7 @@ mod tests {
             node: Some("n".into()),
             phase: PodPhase::Running,
             running_containers: [RunningContainer {
+                id: None,
                 name: "app".into(),
                 started: None,
             }]

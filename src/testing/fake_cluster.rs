@@ -15,17 +15,17 @@ use tokio::{
 use crate::{
     cluster::{
         AutoscalerStatusClient, ClusterCache, ConfigMapClient, ControllerGate, ControllerModes,
-        EventRecorder, EvictionClient, EvictionResult, Leadership, NodeClient, NodeGroupClient,
-        PodId, PodListPredicate, Priority, RequestError, Scale, ScaleClient, ScalePath,
-        SurgeClient, UncachedReader,
+        EventRecorder, EvictionClient, EvictionResult, HpaAccelerationClient, Leadership,
+        MetricsApi, NodeClient, NodeGroupClient, PodId, PodListPredicate, Priority, RequestError,
+        Scale, ScaleClient, ScalePath, SurgeClient, UncachedReader,
         quota::{ManagedQuota, QuotaClient, ReservationLease},
     },
     model::{
-        Controller, ControllerMode, Node, NodeDrainState, ObjectRef, Pod, Selector, Workload,
+        Controller, ControllerMode, Hpa, Node, NodeDrainState, ObjectRef, Pod, Selector, Workload,
         custom::ObjectKind,
         node_group::{Machine, MachineTemplateRef, MachineTemplateStatus, NodeGroup},
         quota::{Amounts, ClaimPhase, Quota, QuotaClaim},
-        scaling::{Autoscaler, Replicas},
+        scaling::{AccelerationStatus, Autoscaler, HeldSamples, HpaAcceleration, Replicas},
     },
     runner::Runner,
 };
@@ -52,6 +52,7 @@ impl FakeCluster {
             nodes,
             pods,
             hpas,
+            hpa_accelerations,
             autoscalers,
             daemon_sets,
             budgets,
@@ -63,6 +64,7 @@ impl FakeCluster {
             &nodes.status,
             &pods.status,
             &hpas.status,
+            &hpa_accelerations.status,
             &autoscalers.status,
             &daemon_sets.status,
             &budgets.status,
@@ -142,6 +144,14 @@ impl FakeCluster {
             replicas,
             resource_version: Some(self.writes.borrow().len().to_string()),
         });
+    }
+
+    fn edit_acceleration(&self, name: &str, edit: impl FnOnce(&mut HpaAcceleration)) {
+        let stored = self.cache.hpa_accelerations.get(Some("shop"), name);
+        let mut object = stored.map(Arc::unwrap_or_clone).unwrap_or_default();
+        (object.namespace, object.name) = ("shop".into(), name.into());
+        edit(&mut object);
+        self.cache.hpa_accelerations.upsert(object);
     }
 
     fn write(&self, line: String) -> Result<(), RequestError> {
@@ -235,6 +245,49 @@ impl AutoscalerStatusClient for FakeCluster {
         }
         self.cache.autoscalers.upsert(patched);
         Ok(())
+    }
+}
+
+#[async_trait]
+impl HpaAccelerationClient for FakeCluster {
+    async fn apply_acceleration_status(
+        &self,
+        hpa: &Hpa,
+        status: &AccelerationStatus,
+    ) -> Result<(), RequestError> {
+        self.write(format!(
+            "acceleration of {}: {:?} {}",
+            hpa.name, status.state, status.reason
+        ))?;
+        self.edit_acceleration(&hpa.name, |it| it.status = status.clone());
+        Ok(())
+    }
+
+    async fn hold_samples(&self, hpa: &Hpa, samples: &HeldSamples) -> Result<(), RequestError> {
+        self.write(format!(
+            "hold samples of {} for {}",
+            hpa.name, samples.replicas
+        ))?;
+        self.edit_acceleration(&hpa.name, |it| it.held_samples = Some(samples.clone()));
+        Ok(())
+    }
+
+    async fn release_samples(&self, read: &HpaAcceleration) -> Result<(), RequestError> {
+        self.write(format!("release samples of {}", read.name))?;
+        self.edit_acceleration(&read.name, |it| it.held_samples = None);
+        Ok(())
+    }
+
+    async fn delete_acceleration(&self, read: &HpaAcceleration) -> Result<(), RequestError> {
+        self.write(format!("delete acceleration of {}", read.name))?;
+        self.cache
+            .hpa_accelerations
+            .remove(&read.namespace, &read.name);
+        Ok(())
+    }
+
+    async fn is_served_by_plimsoll(&self, _: MetricsApi) -> Result<bool, RequestError> {
+        Ok(true)
     }
 }
 

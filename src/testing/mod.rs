@@ -1,5 +1,6 @@
 //! What unit tests share.
 
+mod constant_source;
 mod fake_cluster;
 mod mock_client;
 
@@ -11,6 +12,7 @@ use proptest::{
 };
 
 pub use self::{
+    constant_source::ConstantSource,
     fake_cluster::{FakeCluster, InjectedFault},
     mock_client::mock_client,
 };

@@ -1,6 +1,7 @@
 //! Plimsoll against a real control plane. Tests that need a real kubelet, and so root, are
 //! ignored by default: `cargo test -- --ignored` runs them.
 
+mod acceleration;
 mod affinity;
 mod agent;
 mod auth;
@@ -22,5 +23,6 @@ mod replicas;
 mod samples;
 mod scaling;
 mod serving;
+mod status;
 mod support;
 mod upgrade;

@@ -19,6 +19,7 @@ async fn every_counter_starts_at_zero() -> Result<()> {
         ("pod_scrapes", r#"result="Ok""#),
         ("cadvisor_scrapes", r#"result="Refused""#),
         ("rescales", r#"controller="nodes",result="failed""#),
+        ("hpa_raises", r#"result="raised""#),
         ("node_removals", r#"step="failed""#),
         ("drain_pods", r#"result="blocked""#),
         ("affinity_evictions", r#"result="evicted""#),

@@ -12,15 +12,17 @@ use super::{listing::ResourceMetricNames, route, wire};
 use crate::{
     api::{
         DataSources,
+        held_samples::find_held_samples,
         reply::{ApiError, StreamLimiter},
         request::{RequestInfo, ResourcePath},
     },
     cluster::DescribedObject,
     model::{
-        WallTime,
+        Name, WallTime,
         custom::{
             ListPodMetricNamesFn, MissingReason, ObjectKind, SeriesRequest, cadvisor_metric_names,
         },
+        scaling::HeldSample,
     },
     store::custom::CustomMetricValue,
 };
@@ -36,7 +38,7 @@ const MAX_WAITING: usize = 64;
 pub struct CustomMetricsProvider {
     pub sources: DataSources,
     pub inspect: ListPodMetricNamesFn,
-    rate_window: Duration,
+    pub rate_window: Duration,
     waiting: Semaphore,
 }
 
@@ -93,6 +95,9 @@ impl CustomMetricsProvider {
     ) -> Result<Response, ApiError> {
         let request = route::parse_series_request(call, path)?;
         let renderer = wire::MetricListRenderer::negotiate(call, path, &request)?;
+        if let Some(held) = self.held_values(&request) {
+            return renderer.render_list(held, streams);
+        }
         self.wait_for_cache_sync().await?;
         let mut values = Vec::new();
         let mut reasons = Vec::new();
@@ -106,6 +111,26 @@ impl CustomMetricsProvider {
             return Err(self.no_value_error(&request, reasons).await);
         }
         renderer.render_list(values, streams)
+    }
+
+    /// `None` unless the request is an accelerated HPA's, which has yet to read the cause of a raise.
+    fn held_values(&self, request: &SeriesRequest) -> Option<Vec<(Name, CustomMetricValue)>> {
+        let namespace = request.scope.namespace.as_ref()?;
+        let held = find_held_samples(&self.sources.cache, namespace, |it| {
+            it.answers_custom_metric(namespace, request)
+        })?;
+        let value = |(name, sample): (Name, HeldSample)| {
+            let value = CustomMetricValue {
+                number: sample.milli_value?.to_float(),
+                at: sample.timestamp,
+                seen: Instant::now(),
+                window: Duration::from_millis(sample.window_milliseconds),
+            };
+            Some((name, value))
+        };
+        let mut values: Vec<_> = held.into_iter().filter_map(value).collect();
+        values.sort_by(|a, b| a.0.cmp(&b.0));
+        Some(values)
     }
 
     /// Waits for the watches that only custom metrics need.

@@ -63,7 +63,14 @@ impl ServedObject for NodeTarget {
         ),
         Column::text("Scraped", "", "How long ago the last scrape ended"),
         Column::text("Message", "", "Why it failed"),
+        Column::text(
+            "Source",
+            "",
+            "Where the usage of the pods that a scaler names comes from",
+        ),
+        Column::text("Agent", "", "The state of the agent that reads usage"),
         Column::text("Fix", "", "What to do about it").wide_only(),
+        Column::text("Agent message", "", "Why the kubelet's samples are used").wide_only(),
     ];
 
     fn metadata(&self) -> ServedMetadata<'_> {
@@ -84,7 +91,10 @@ impl ServedObject for NodeTarget {
                 .last_scrape
                 .map(|at| GoDuration::truncated_to_seconds(self.created.since(at))),
             &status.message,
+            status.usage_source,
+            status.agent.state,
             &status.fix,
+            &status.agent.message,
         )
     }
 }
@@ -105,6 +115,18 @@ pub fn openapi_schema() -> Value {
                 "clockSkewSeconds": scalar_schema("integer", "How far the node's clock is ahead of Plimsoll's."),
                 "runningPods": scalar_schema("integer", "The pods that run on the node."),
                 "servedPods": scalar_schema("integer", "Those of them that have a current value."),
+                "usageSource": scalar_schema("string", "Kubelet, Agent or AgentAndKubelet, for the pods that a scaler names."),
+                "agent": {
+                    "type": "object",
+                    "description": "The agent that reads the node's cgroups.",
+                    "properties": {
+                        "state": scalar_schema("string", "Connected, Connecting, Late, Failing or Absent."),
+                        "message": scalar_schema("string", "Why the kubelet's samples are used."),
+                        "watchedPods": scalar_schema("integer", "The running pods that a scaler names."),
+                        "servedPods": scalar_schema("integer", "Those of them whose values are the agent's."),
+                        "unmeasurablePods": scalar_schema("integer", "Those of them that the agent cannot measure."),
+                    },
+                },
             },
         }},
     })

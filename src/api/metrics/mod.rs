@@ -4,7 +4,7 @@ mod objects;
 mod protobuf;
 mod schema;
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use axum::response::Response;
 
@@ -15,13 +15,15 @@ use self::{
 use super::{
     DataSources,
     catalog::{ApiGroup, GroupRoutes, ServedResource, Verbs},
+    held_samples::find_held_samples,
     reply::{ApiError, ObjectRenderer, ServedObject, StreamLimiter, prefers_protobuf},
     request::{RequestInfo, ResourcePath},
     select,
 };
 use crate::{
-    model::{Node, Pod, PodPhase, WallTime},
-    store::{MetricStore, NodeSnapshotHandle},
+    cluster::ClusterCache,
+    model::{Name, Node, Pod, PodPhase, WallTime, scaling::HeldSample},
+    store::{MetricStore, NodeSnapshotHandle, PodUsage},
 };
 
 pub const GROUP: ApiGroup = ApiGroup {
@@ -84,6 +86,11 @@ async fn serve_pods(
         path,
         streams,
     };
+    if let Some(held) = held_pod_samples(&cache, call, path)? {
+        let pods = select::matching_pods(&cache, call, path)?;
+        let measure = move |pod: &Arc<Pod>| at.held_pod_metrics(pod, held.get(&pod.name)?);
+        return reply.render_list(pods, measure).await;
+    }
     let with_samples = move |pod: Arc<Pod>| Some((store.node_samples(pod.node.as_ref()?)?, pod));
     let Some(name) = &path.name else {
         let pods = select::matching_pods(&cache, call, path)?.filter_map(with_samples);
@@ -99,6 +106,21 @@ async fn serve_pods(
     reply.render_one(
         &metrics.ok_or_else(|| ApiError::not_found(&path.group, "podmetrics", &full_name))?,
     )
+}
+
+/// `None` unless the request is an accelerated HPA's, which has yet to read the cause of a raise.
+fn held_pod_samples(
+    cache: &ClusterCache,
+    call: &RequestInfo,
+    path: &ResourcePath,
+) -> Result<Option<HashMap<Name, HeldSample>>, ApiError> {
+    let (Some(namespace), None) = (&path.namespace, &path.name) else {
+        return Ok(None);
+    };
+    let selector = call.label_selector("labelSelector")?;
+    Ok(find_held_samples(cache, &namespace.as_str().into(), |it| {
+        it.answers_pod_metrics(&selector)
+    }))
 }
 
 /// Answers one request, in protobuf or in a form of JSON.
@@ -156,6 +178,14 @@ impl UsageReader {
         Some(NodeMetrics {
             usage: self.store.node_usage_from(samples, self.now)?,
             node: node.clone(),
+            created: self.wall,
+        })
+    }
+
+    fn held_pod_metrics(&self, pod: &Arc<Pod>, held: &HeldSample) -> Option<PodMetrics> {
+        Some(PodMetrics {
+            usage: PodUsage::from_held(held, self.now)?,
+            pod: pod.clone(),
             created: self.wall,
         })
     }

@@ -7,7 +7,10 @@ use kube::Api;
 use prometheus_client::registry::Registry;
 use tokio::{sync::watch, task::JoinSet};
 
-use super::{gauges::QuotaGauges, replica::Replica};
+use super::{
+    gauges::{QuotaGauges, ScalerGauges},
+    replica::Replica,
+};
 use crate::{
     api::DataSources,
     cluster::{ApiClient, ClusterApi, ControllerGate, WatchStatus, publish_object},
@@ -16,6 +19,7 @@ use crate::{
         affinity::{self, AffinityController},
         autoscaler::{self, AutoscalerOwner, QuotaCheck},
         drain::{self, DrainController},
+        hpa::{self, AcceleratedHpas, HpaOwner},
         nodes::{self, NodeScalingController, NodeScalingSettings},
         proportional::{ProportionalController, ProportionalSettings},
         quota::{ClaimCounters, QuotaController},
@@ -27,6 +31,8 @@ use crate::{
     sources,
 };
 
+const AUTOSCALER_RATE_WINDOW: Duration = Duration::from_secs(3);
+
 pub struct ControllerSettings {
     pub proportional: Option<ProportionalSettings>,
     pub drain: DrainConfig,
@@ -34,6 +40,8 @@ pub struct ControllerSettings {
     pub nodes: BoxFuture<'static, (NodeScalingSettings, Option<kube::Client>)>,
     /// `None` when custom metrics are switched off.
     pub inspect: Option<ListPodMetricNamesFn>,
+    /// Of the custom metrics API.
+    pub rate_window: Duration,
     pub affinity_eviction_interval: Duration,
 }
 
@@ -54,6 +62,11 @@ impl ControllerStarter<'_> {
             .zip(self.gate(Controller::Proportional));
         if let Some(gate) = self.gate(Controller::Autoscaler) {
             let proportional = proportional.as_ref().map(|(settings, _)| settings);
+            self.start_hpa_acceleration(
+                gate.clone(),
+                settings.inspect.clone(),
+                settings.rate_window,
+            );
             self.start_autoscaler(gate, proportional, settings.inspect, rescales.clone());
         }
         if let Some(gate) = self.gate(Controller::Affinity) {
@@ -118,14 +131,66 @@ impl ControllerStarter<'_> {
             rescales,
         };
         let engine = ScalingEngine {
+            name: Controller::Autoscaler.name(),
             owner: Arc::new(owner),
-            sources: sources::all(cache, store, &self.client.client(), self.runner, inspect),
+            sources: sources::all(
+                cache,
+                store,
+                &self.client.client(),
+                self.runner,
+                inspect,
+                AUTOSCALER_RATE_WINDOW,
+            ),
             nodes: cache.nodes.clone(),
             workloads: cache.workloads.clone(),
             client: self.client_for(&gate),
             gate,
         };
         self.loops.spawn(engine.run(self.runner.clone()));
+    }
+
+    /// Rates cover the same time as those that the HPA is served, since its targets are tuned to that.
+    fn start_hpa_acceleration(
+        &mut self,
+        gate: ControllerGate,
+        inspect: Option<ListPodMetricNamesFn>,
+        rate_window: Duration,
+    ) {
+        let DataSources { cache, store } = self.state;
+        let hpas = AcceleratedHpas::new(cache);
+        let gate = hpas
+            .require_watches(gate.with_required_watches([&cache.nodes.status, &cache.pods.status]));
+        let (client, metrics) = (
+            self.client_for(&gate),
+            hpa::AccelerationMetrics::register(self.registry),
+        );
+        let owner = Arc::new(HpaOwner::new(
+            hpas,
+            store.clone(),
+            client.clone(),
+            gate.clone(),
+            metrics,
+        ));
+        let engine = ScalingEngine {
+            name: "hpa-acceleration",
+            owner: owner.clone(),
+            sources: sources::all(
+                cache,
+                store,
+                &self.client.client(),
+                self.runner,
+                inspect,
+                rate_window,
+            ),
+            nodes: cache.nodes.clone(),
+            workloads: cache.workloads.clone(),
+            client,
+            gate,
+        };
+        self.registry
+            .register_collector(Box::new(ScalerGauges(cache.clone())));
+        self.loops
+            .spawn(hpa::run(owner, engine, self.runner.clone()));
     }
 
     fn start_affinity(&mut self, gate: ControllerGate, eviction_interval: Duration) {

@@ -13,13 +13,14 @@ mod replica;
 mod serving;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
 use clap::Args;
 use prometheus_client::registry::Registry;
-use tokio::{sync::watch, task::JoinSet};
+use tokio::task::JoinSet;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::{info, warn};
 
@@ -28,6 +29,7 @@ use self::{
     controllers::{ControllerSettings, ControllerStarter},
     gauges::ServerGauges,
     replica::Replica,
+    usage::UsageStarter,
 };
 use super::{go_flags::parse_duration, kubeconfig, logging, stop::stop_signal};
 use crate::{
@@ -35,7 +37,6 @@ use crate::{
     cluster::{ApiClient, ClusterCache},
     model::{EnabledControllers, Selector, quota::ConfigMapRef},
     runner::Runner,
-    scrape::{KubeletScraper, ScrapeMetrics},
     store::MetricStore,
 };
 
@@ -150,26 +151,23 @@ pub async fn run(flags: Flags) -> Result<()> {
     let store = Arc::new(MetricStore::new(flags.metric_resolution));
     let watches = ClusterCache::run_watches(cache.clone(), client.clone(), flags.quota_config);
     loops.spawn(watches);
-    let (warm, is_warm) = watch::channel(false);
-    let scraper = KubeletScraper {
-        cache: cache.clone(),
-        store: store.clone(),
-        kubelets: kubelets.clone(),
-        nodes: flags.node_selector.clone(),
-        resolution: flags.metric_resolution,
-        runner: runner.clone(),
-        metrics: ScrapeMetrics::register(&mut registry, "kubelet"),
+    let sources = DataSources { cache, store };
+    let mut usage = UsageStarter {
+        sources: &sources,
+        nodes: &flags.node_selector,
+        runner: &runner,
+        loops: &mut loops,
     };
-    loops.spawn(scraper.run(warm));
+    let is_warm = usage.start_kubelet_scraper(&kubelets, flags.metric_resolution, &mut registry);
+    usage.start_agent_connections(&client, namespace, &identity, &has_certificate)?;
 
-    let (listed, left) = (cache.clone(), leaving.clone());
+    let (listed, left) = (sources.cache.clone(), leaving.clone());
     let health = HealthChecks::default()
         .with_readiness_check("certificate-loaded", move || *has_certificate.borrow())
         .with_readiness_check("client-cas-read", move || guards.trust.borrow().is_some())
         .with_readiness_check("nodes-and-pods-listed", move || listed.is_synced())
         .with_readiness_check("first-scrapes-over", move || *is_warm.borrow())
         .with_readiness_check("shutdown", move || !left.is_cancelled());
-    let sources = DataSources { cache, store };
     let custom = flags.custom.start_scraper(
         &sources,
         kubelets,
@@ -183,6 +181,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         drain: flags.drain.to_config(namespace),
         nodes: Box::pin(flags.nodes.load_config(flags.drain.to_config(namespace))),
         inspect: custom.as_ref().map(|it| it.inspect.clone()),
+        rate_window: custom.as_ref().map(|it| it.rate_window).unwrap_or_default(),
         affinity_eviction_interval: flags.affinity_eviction_interval,
     };
     let starter = ControllerStarter {

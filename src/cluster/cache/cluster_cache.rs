@@ -13,7 +13,9 @@ use crate::{
         watch::{watch_cluster_wide, watch_on_demand},
     },
     model::{
-        DaemonSet, DisruptionBudget, Hpa, Name, Node, Pod, quota::ConfigMapRef, scaling::Autoscaler,
+        DaemonSet, DisruptionBudget, Hpa, Name, Node, Pod,
+        quota::ConfigMapRef,
+        scaling::{Autoscaler, HpaAcceleration},
     },
 };
 
@@ -22,6 +24,7 @@ pub struct ClusterCache {
     pub nodes: Arc<Cache<Node>>,
     pub pods: Arc<Cache<Pod>>,
     pub hpas: Arc<Cache<Hpa>>,
+    pub hpa_accelerations: Arc<Cache<HpaAcceleration>>,
     pub autoscalers: Arc<Cache<Autoscaler>>,
     pub daemon_sets: Arc<Cache<DaemonSet>>,
     pub budgets: Arc<Cache<DisruptionBudget>>,
@@ -36,6 +39,7 @@ impl ClusterCache {
         Self {
             nodes: Arc::default(),
             hpas: Arc::default(),
+            hpa_accelerations: Arc::default(),
             autoscalers: Arc::default(),
             daemon_sets: Arc::default(),
             budgets: Arc::default(),
@@ -52,6 +56,7 @@ impl ClusterCache {
             watch_cluster_wide::<Node>(client.clone(), &self.nodes),
             watch_cluster_wide::<Pod>(client.clone(), &self.pods),
             watch_on_demand::<Hpa>(client.clone(), &self.hpas),
+            watch_on_demand::<HpaAcceleration>(client.clone(), &self.hpa_accelerations),
             watch_on_demand::<AutoscalerKind>(client.clone(), &self.autoscalers),
             watch_on_demand::<DaemonSet>(client.clone(), &self.daemon_sets),
             watch_on_demand::<DisruptionBudget>(client.clone(), &self.budgets),
@@ -70,9 +75,14 @@ impl ClusterCache {
         tokio::join!(self.nodes.wait_for_sync(), self.pods.wait_for_sync());
     }
 
-    /// Of the kinds that ask for custom metrics.
+    /// Of the kinds that ask for metrics.
     pub fn scaler_changes(&self) -> ChangeReceiver {
-        [self.hpas.changes(), self.autoscalers.changes()].into()
+        [
+            self.hpas.changes(),
+            self.hpa_accelerations.changes(),
+            self.autoscalers.changes(),
+        ]
+        .into()
     }
 
     /// Of the kinds that say where custom metrics are scraped.

@@ -4,5 +4,6 @@ pub mod changes;
 pub mod cluster_cache;
 pub mod described_objects;
 pub mod object_cache;
+mod scaler_pods;
 pub mod scrape_sources;
 pub mod workloads;

@@ -70,6 +70,13 @@ impl WorkloadCache {
         self.pods.scan(Some(namespace.clone()), is_own).collect()
     }
 
+    pub fn pods_matching(&self, namespace: &Name, selector: &Selector) -> Vec<Arc<Pod>> {
+        (self
+            .pods
+            .scan(Some(namespace.clone()), |it| selector.matches(&it.labels)))
+        .collect()
+    }
+
     /// Changes whenever [`Self::pods_of`] may have another result in the namespace.
     pub fn ownership_revision(&self, namespace: &Name) -> [Revision; 2] {
         [

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use k8s_openapi::api::apps::v1::ReplicaSet;
+use k8s_openapi::{NamespaceResourceScope, api::apps::v1::ReplicaSet};
 use kube::{Api, Client, Resource, api::ListParams, core::Request};
 use tracing::warn;
 
@@ -17,7 +17,10 @@ use crate::{
         },
         kinds::workload::WorkloadDecoder,
     },
-    model::{Pod, Selector, Workload, quota::Quota},
+    model::{
+        Pod, Selector, Workload,
+        quota::{Namespace, Quota},
+    },
 };
 
 const PAGE_SIZE: u32 = 500;
@@ -37,8 +40,27 @@ pub async fn list_all<T: Decode>(api: Api<PartialObject<T>>) -> Result<Records<T
 
 /// The same for a command, which may be far from the cluster. An error names the kind.
 pub async fn list_kind<T: Decode>(client: Client) -> Result<Records<T>, RequestError> {
+    list_for_command(Api::<PartialObject<T>>::all(client)).await
+}
+
+/// The same in one namespace, or with `None` in all.
+pub async fn list_kind_in<T>(
+    client: Client,
+    namespace: Option<&str>,
+) -> Result<Records<T>, RequestError>
+where
+    T: Decode<Kind: k8s_openapi::Resource<Scope = NamespaceResourceScope>>,
+{
+    match namespace {
+        Some(namespace) => list_for_command::<T>(Api::namespaced(client, namespace)).await,
+        None => list_kind::<T>(client).await,
+    }
+}
+
+async fn list_for_command<T: Decode>(
+    api: Api<PartialObject<T>>,
+) -> Result<Records<T>, RequestError> {
     let kind = PartialObject::<T>::plural(&());
-    let api = Api::<PartialObject<T>>::all(client);
     if T::IS_OPTIONAL && is_kind_not_served(&api).await {
         return Ok(Vec::new());
     }
@@ -50,6 +72,20 @@ async fn is_kind_not_served<T: Decode>(api: &Api<PartialObject<T>>) -> bool {
     let one = ListParams::default().limit(1);
     let reply = tokio::time::timeout(LONG_TIMEOUT, api.list(&one)).await;
     matches!(reply, Ok(Err(kube::Error::Api(status))) if status.code == 404)
+}
+
+/// The one of this name, which its tenants may read too, or with `None` all.
+pub async fn list_namespaces(
+    client: Client,
+    name: Option<&str>,
+) -> Result<Vec<Arc<Namespace>>, RequestError> {
+    let Some(name) = name else {
+        return list_kind::<Namespace>(client).await;
+    };
+    let found = with_timeout(TIMEOUT, Api::all(client).get_opt(name)).await?;
+    Ok(Vec::from_iter(found.map(|it| {
+        Arc::new(Namespace::decode(it, &mut InternPools::default()))
+    })))
 }
 
 pub async fn list_quotas(client: Client, namespace: &str) -> Result<Vec<Arc<Quota>>, RequestError> {

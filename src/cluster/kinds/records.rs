@@ -1,5 +1,6 @@
 //! The records whose key is a namespace and a name, and that need no more indexing.
 
+use super::scaler::ScalerRecord;
 use crate::{
     cluster::CachedObject,
     model::{
@@ -7,6 +8,7 @@ use crate::{
         custom::{PrometheusMonitor, Service},
         node_group::{Machine, MachineSet, NodeGroup},
         quota::{Quota, QuotaClaim},
+        scaling::HpaAcceleration,
     },
 };
 
@@ -24,6 +26,13 @@ macro_rules! namespaced_records {
     )*};
 }
 
-namespaced_records!(Hpa, PrometheusMonitor, Service, Workload);
+namespaced_records!(
+    Hpa,
+    HpaAcceleration,
+    PrometheusMonitor,
+    ScalerRecord,
+    Service,
+    Workload
+);
 namespaced_records!(QuotaClaim, Quota);
 namespaced_records!(DaemonSet, DisruptionBudget, Machine, MachineSet, NodeGroup);

@@ -1,11 +1,8 @@
-//! Decodes workloads and HPAs for the cache.
+//! Decodes workloads for the cache.
 
 use std::marker::PhantomData;
 
-use k8s_openapi::{
-    api::autoscaling::v2::{HorizontalPodAutoscaler, HorizontalPodAutoscalerSpec},
-    apimachinery::pkg::apis::meta::v1::LabelSelector,
-};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::Deserialize;
 
 use crate::{
@@ -13,7 +10,7 @@ use crate::{
         interner::InternPools,
         partial::{Decode, IgnoredFields, PartialObject, SpecOrStatus},
     },
-    model::{CustomMetric, Hpa, Selector, Workload},
+    model::{Selector, Workload},
 };
 
 /// Decodes a Deployment, a StatefulSet or a ReplicaSet.
@@ -45,34 +42,6 @@ impl<K: k8s_openapi::Resource + SpecOrStatus> Decode for WorkloadDecoder<K> {
             owner: (workload.controller_ref()).map(|it| pools.intern_owner(&it.kind, &it.name)),
             replicas: workload.spec.replicas.unwrap_or(1).try_into().unwrap_or(0),
             resource_version: workload.metadata.resource_version,
-        }
-    }
-}
-
-impl Decode for Hpa {
-    type Kind = HorizontalPodAutoscaler;
-    type Spec = HorizontalPodAutoscalerSpec;
-    type Status = IgnoredFields;
-    type Record = Self;
-
-    fn decode(hpa: PartialObject<Self>, pools: &mut InternPools) -> Self {
-        let namespace = pools.intern(hpa.namespace());
-        let metrics = hpa.spec.metrics.iter().flatten();
-        Self {
-            custom_metrics: metrics
-                .filter_map(|metric| CustomMetric::from_metric_spec(&namespace, metric))
-                .collect(),
-            namespace,
-            name: hpa.name().into(),
-            target_api_version: pools.intern(
-                hpa.spec
-                    .scale_target_ref
-                    .api_version
-                    .as_deref()
-                    .unwrap_or_default(),
-            ),
-            max_replicas: hpa.spec.max_replicas.try_into().unwrap_or(0),
-            target: (&hpa.spec.scale_target_ref).into(),
         }
     }
 }

@@ -10,11 +10,13 @@ use tracing::info;
 use super::{
     metrics::AutoscalerMetrics,
     quota::QuotaCheck,
-    status::{AutoscalerStatus, rescale_message},
+    status::AutoscalerStatus,
     status_writer::{AutoscalerClient, StatusWriter},
 };
 use crate::{
-    cluster::{Cache, ControllerGate, RequestError, StaleWatch, autoscaler_reference},
+    cluster::{
+        Cache, ChangeReceiver, ControllerGate, RequestError, StaleWatch, autoscaler_reference,
+    },
     control::rescales::{RescaleCounter, RescaleResult},
     engine::{EvaluationReport, Scaler, ScalerOwner},
     model::{
@@ -57,8 +59,8 @@ impl ScalerOwner for AutoscalerOwner {
         self.autoscalers.scan(None, |_| true).map(scaler).collect()
     }
 
-    fn changes(&self) -> watch::Receiver<()> {
-        self.autoscalers.changes()
+    fn changes(&self) -> ChangeReceiver {
+        [self.autoscalers.changes()].into()
     }
 
     fn last_scale_times(&self, scaler: &ObjectKey) -> LastScaleTimes {
@@ -116,7 +118,10 @@ impl ScalerOwner for AutoscalerOwner {
                 to,
                 "rescaled"
             );
-            let (about, note) = (autoscaler_reference(&autoscaler), rescale_message(decision));
+            let (about, note) = (
+                autoscaler_reference(&autoscaler),
+                decision.rescale_message(),
+            );
             (self.client).publish_event(about, EventType::Normal, "SuccessfulRescale", &note);
         }
     }

@@ -107,7 +107,7 @@ impl AutoscalerStatus {
                 ABLE_TO_SCALE,
                 true,
                 "SucceededRescale",
-                rescale_message(decision),
+                decision.rescale_message(),
             ),
             ScaleAction::WriteFailed(error) => {
                 Condition::new(ABLE_TO_SCALE, false, "FailedUpdateScale", error.to_string())
@@ -349,20 +349,6 @@ impl AutoscalerStatus {
         }
         status
     }
-}
-
-/// Names the metric that asked for most, or else the bound that the count was outside.
-pub fn rescale_message(decision: &ScalingDecision) -> String {
-    let mut metrics = decision.metrics.iter();
-    let reason = match metrics.find(|it| it.proposal.is_some() && it.proposal == decision.proposal)
-    {
-        Some(it) => {
-            let current = it.current.as_deref().unwrap_or_default();
-            format!("{} is {current}, with a target of {}", it.name, it.target)
-        }
-        None => decision.holds.iter().map(|hold| &*hold.message).collect(),
-    };
-    format!("New size: {}; reason: {reason}", decision.desired_replicas)
 }
 
 fn format_target(report: &MetricReport) -> String {

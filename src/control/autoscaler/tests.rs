@@ -56,6 +56,7 @@ fn start() -> Arc<FakeCluster> {
         rescales: RescaleCounter::default(),
     };
     let engine = ScalingEngine {
+        name: "test",
         owner: Arc::new(owner),
         sources: Vec::new(),
         nodes: cache.nodes.clone(),

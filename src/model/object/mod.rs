@@ -3,11 +3,11 @@
 pub mod constraints;
 pub mod daemon_set;
 pub mod disruption_budget;
-pub mod hpa;
 pub mod managed_fields;
 pub mod node;
 pub mod ownership;
 pub mod pod;
+pub mod reference;
 pub mod requests;
 pub mod resources;
 pub mod taint;

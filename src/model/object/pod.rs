@@ -1,6 +1,6 @@
 //! The cached fields of a Pod.
 
-use std::{net::IpAddr, sync::Arc, time::Duration};
+use std::{net::IpAddr, num::NonZeroU64, sync::Arc, time::Duration};
 
 use crate::model::{
     Labels, Name, PodRequests, SchedulingConstraints, Uid, WallTime, custom::ScrapeConfig,
@@ -120,8 +120,27 @@ impl Pod {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunningContainer {
     pub name: Name,
+    pub id: Option<ContainerId>,
     /// By the node's clock.
     pub started: Option<WallTime>,
+}
+
+/// The first 64 bits of the runtime's id, which tell the containers of one node apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ContainerId(pub NonZeroU64);
+
+impl ContainerId {
+    /// Reads an id of 64 hexadecimal digits.
+    pub fn from_hex(digits: &str) -> Option<Self> {
+        let is_id = digits.len() == 64 && digits.bytes().all(|it| it.is_ascii_hexdigit());
+        let bits = u64::from_str_radix(digits.get(..16).filter(|_| is_id)?, 16).ok()?;
+        NonZeroU64::new(bits).map(Self)
+    }
+
+    /// Reads a pod status's `containerID`, such as `containerd://…`.
+    pub fn from_status(text: &str) -> Option<Self> {
+        Self::from_hex(text.split_once("://")?.1)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

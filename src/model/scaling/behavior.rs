@@ -8,7 +8,8 @@ use k8s_openapi::api::autoscaling::v2::{
 
 use crate::model::Quantity;
 
-const DEFAULT_PERIOD: Duration = Duration::from_secs(15);
+/// How often the HPA controller evaluates an HPA, and the period of the default policies.
+pub const HPA_PERIOD: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ScalingBehavior {
@@ -69,7 +70,7 @@ impl ScalingRules {
             .iter()
             .map(|step| ScalingPolicy {
                 limit: *step,
-                period: DEFAULT_PERIOD,
+                period: HPA_PERIOD,
             })
             .collect();
         Self {

@@ -79,11 +79,38 @@ pub enum HoldReason {
     ScaleDownLimit,
     TooManyReplicas,
     TooFewReplicas,
+    /// The HPA itself would go no further on these samples.
+    HpaProposal,
     #[serde(other)]
     Other,
 }
 
 impl ScalingDecision {
+    /// The position of the metric that asked for most.
+    pub fn deciding_metric(&self) -> Option<usize> {
+        (self.metrics.iter()).position(|it| it.proposal.is_some() && it.proposal == self.proposal)
+    }
+
+    /// Names the metric that asked for most, or else the bound that the count was outside.
+    pub fn cause(&self) -> String {
+        match self.deciding_metric().map(|at| &self.metrics[at]) {
+            Some(it) => {
+                let current = it.current.as_deref().unwrap_or_default();
+                format!("{} is {current}, with a target of {}", it.name, it.target)
+            }
+            None => self.holds.iter().map(|hold| &*hold.message).collect(),
+        }
+    }
+
+    /// In the words of the HPA's own Events.
+    pub fn rescale_message(&self) -> String {
+        format!(
+            "New size: {}; reason: {}",
+            self.desired_replicas,
+            self.cause()
+        )
+    }
+
     pub fn last_hold_with_reason(&self, among: &[HoldReason]) -> Option<&ScalingHold> {
         self.holds.iter().rfind(|hold| among.contains(&hold.reason))
     }

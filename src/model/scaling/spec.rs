@@ -47,13 +47,21 @@ pub struct ScalingSpec {
     pub max: Replicas,
     pub metrics: Vec<ScalingMetric>,
     pub behavior: ScalingBehavior,
+    pub directions: ScalingDirections,
     pub dry_run: bool,
     pub warm_up: Duration,
     /// The selector picks the nodes that are counted.
     pub proportional: Option<(ProportionalParams, Selector)>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScalingDirections {
+    UpAndDown,
+    /// The spec is an HPA's, which goes on scaling the same target in both directions.
+    UpBesideHpa,
+}
+
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct NonHpaFields {
     #[serde(default)]
@@ -79,6 +87,18 @@ impl ScalingSpec {
         let hpa =
             HorizontalPodAutoscalerSpec::deserialize(&spec).map_err(|error| error.to_string())?;
         let extensions = NonHpaFields::deserialize(&spec).map_err(|error| error.to_string())?;
+        Self::new(namespace, hpa, extensions)
+    }
+
+    pub fn from_hpa(namespace: &Name, hpa: HorizontalPodAutoscalerSpec) -> Result<Self, String> {
+        Self::new(namespace, hpa, NonHpaFields::default())
+    }
+
+    fn new(
+        namespace: &Name,
+        hpa: HorizontalPodAutoscalerSpec,
+        extensions: NonHpaFields,
+    ) -> Result<Self, String> {
         let mut metrics = hpa.metrics.unwrap_or_default();
         if metrics.is_empty() && extensions.proportional.is_none() {
             let cpu = json!({"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 80}}});
@@ -108,6 +128,7 @@ impl ScalingSpec {
                 .map(|it| ScalingMetric::parse(namespace, it))
                 .collect::<Result<_, _>>()?,
             behavior: ScalingBehavior::from_hpa(hpa.behavior.as_ref())?,
+            directions: ScalingDirections::UpAndDown,
             dry_run: extensions.dry_run,
             warm_up: extensions
                 .warm_up_seconds
@@ -117,6 +138,14 @@ impl ScalingSpec {
                 .map(ProportionalSpec::parse)
                 .transpose()?,
         })
+    }
+
+    pub fn only_scales_up(&self) -> bool {
+        self.directions == ScalingDirections::UpBesideHpa
+    }
+
+    pub fn has_resource_metric(&self) -> bool {
+        (self.metrics.iter()).any(|it| matches!(it.source, MetricSourceSpec::Resource { .. }))
     }
 
     pub fn custom_metrics(&self) -> impl Iterator<Item = &CustomMetric> {

@@ -29,6 +29,49 @@ pub struct NodeTargetStatus {
     pub running_pods: usize,
     /// Those of the running pods that have a current value.
     pub served_pods: usize,
+    pub usage_source: UsageSource,
+    pub agent: AgentStatus,
+}
+
+/// Where the CPU and memory of a node's pods come from. Pods that no scaler names always have the kubelet's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum UsageSource {
+    /// For all the pods that a scaler names.
+    Agent,
+    /// For some of them.
+    AgentAndKubelet,
+    #[default]
+    #[serde(other)]
+    Kubelet,
+}
+
+/// The agent that reads the node's cgroups, as seen by the replica that answers.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AgentStatus {
+    pub state: AgentState,
+    /// Why the kubelet's samples are used, for all the watched pods or for one.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// The running pods that a scaler names.
+    pub watched_pods: usize,
+    /// Those of them whose values are the agent's.
+    pub served_pods: usize,
+    /// Those of them that the agent cannot measure, as under a sandboxed runtime.
+    pub unmeasurable_pods: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AgentState {
+    Connected,
+    Connecting,
+    /// It is connected, and its last report is overdue.
+    Late,
+    Failing,
+    /// The node has no running agent that reads usage.
+    #[default]
+    #[serde(other)]
+    Absent,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

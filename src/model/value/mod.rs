@@ -8,6 +8,7 @@ pub mod name;
 pub mod protobuf;
 pub mod quantity;
 pub mod syntax;
+pub mod table;
 pub mod text;
 pub mod time;
 pub mod units;

@@ -2,7 +2,7 @@
 
 use std::{fmt, ops::Add, time::Duration};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use crate::model::{Quantity, SuffixedNumber};
 
@@ -18,7 +18,9 @@ pub struct CpuTime(pub u64);
 pub struct Bytes(pub u64);
 
 /// Thousandths of any unit, in which the HPA does all its arithmetic.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Milli(pub i64);
 
 impl Milli {
@@ -44,6 +46,11 @@ impl Milli {
     pub fn from_float(value: f64) -> Self {
         let extreme = Self(if value < 0.0 { i64::MIN } else { i64::MAX });
         Quantity::from_float(value).map_or(extreme, Self::from_quantity)
+    }
+
+    #[expect(clippy::cast_precision_loss, reason = "exact below nine trillion")]
+    pub fn to_float(self) -> f64 {
+        self.0 as f64 / 1000.0
     }
 
     pub fn to_quantity(self) -> Quantity {
@@ -130,11 +137,13 @@ impl CpuTime {
 }
 
 impl Bytes {
-    /// Anything above 4 EiB is an unsigned subtraction that wrapped in the container runtime.
     pub fn from_sample(bytes: f64) -> Option<Self> {
-        round_to_u64(bytes)
-            .filter(|bytes| *bytes < 1 << 62)
-            .map(Self)
+        Self(round_to_u64(bytes)?).if_plausible()
+    }
+
+    /// Anything above 4 EiB is an unsigned subtraction that wrapped in the container runtime.
+    pub fn if_plausible(self) -> Option<Self> {
+        (self.0 < 1 << 62).then_some(self)
     }
 
     pub fn with_suffix(self) -> SuffixedNumber {
@@ -190,6 +199,30 @@ impl Serialize for Bytes {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
+}
+
+impl<'de> Deserialize<'de> for Nanocores {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserialize_quantity(deserializer, 1).map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserialize_quantity(deserializer, 1_000_000_000).map(Self)
+    }
+}
+
+fn deserialize_quantity<'de, D: Deserializer<'de>>(
+    deserializer: D,
+    nanos_per_unit: i128,
+) -> Result<u64, D::Error> {
+    let quantity: Quantity = String::deserialize(deserializer)?
+        .parse()
+        .map_err(Error::custom)?;
+    (quantity.nanos() / nanos_per_unit)
+        .try_into()
+        .map_err(Error::custom)
 }
 
 #[cfg(test)]

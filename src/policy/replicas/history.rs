@@ -9,11 +9,9 @@ use std::{
 use super::{MetricSample, ScalingInput};
 use crate::model::{
     Pod, Uid,
-    scaling::{Replicas, ScalingSpec},
+    scaling::{HPA_PERIOD, Replicas, ScalingSpec},
 };
 
-/// The HPA's period. Guards that stand in for its slowness last this long.
-pub const HPA_PERIOD: Duration = Duration::from_secs(15);
 /// The longest period that a policy can have.
 const MAX_POLICY_PERIOD: Duration = Duration::from_hours(1);
 /// Samples over less time than this are noisy enough to need a second opinion.
@@ -124,6 +122,10 @@ impl ScalingHistory {
         match self.last_count.replace(replicas) {
             // As if the present count had just been proposed, so that a restart shrinks nothing early.
             None => self.record_proposal(now, replicas),
+            // The policies are meant for the HPA's writes and these together.
+            Some(before) if before != replicas && spec.only_scales_up() => {
+                self.record_scale(now, before, replicas);
+            }
             Some(before) if before != replicas => self.last_change = Some(now),
             Some(_) => {}
         }

@@ -17,6 +17,7 @@ pub enum EvaluationMode {
     EverySample,
 }
 
+#[derive(Clone)]
 pub struct ScalingInput {
     pub mode: EvaluationMode,
     pub now: Instant,
@@ -32,6 +33,7 @@ pub struct ScalingInput {
     pub cluster_size: Option<ClusterSize>,
 }
 
+#[derive(Clone)]
 pub enum ObservedMetric {
     /// One for each of `ScalingInput::pods`.
     PerPod(Vec<PodSampleResult>),

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::{ScalingHistory, ScalingInput, history::HPA_PERIOD};
+use super::{ScalingHistory, ScalingInput};
 use crate::model::{
     GoDuration,
     scaling::{
-        HoldReason, PolicyLimit, Replicas, ScalingDecision, ScalingHold, ScalingPolicy,
+        HPA_PERIOD, HoldReason, PolicyLimit, Replicas, ScalingDecision, ScalingHold, ScalingPolicy,
         ScalingSpec, SelectPolicy,
     },
 };
@@ -120,7 +120,7 @@ pub fn apply_scaling_policies(
     }
 }
 
-fn policy_replica_limit(step: PolicyLimit, base: i64, is_up: bool) -> i64 {
+pub fn policy_replica_limit(step: PolicyLimit, base: i64, is_up: bool) -> i64 {
     match (step, is_up) {
         (PolicyLimit::UpTo(count), _) => count.into(),
         (PolicyLimit::Pods(count), true) => base + i64::from(count),

@@ -15,6 +15,7 @@ mod tests;
 pub use self::{
     history::ScalingHistory,
     input::{EvaluationMode, MetricSample, ObservedMetric, PodSampleResult, ScalingInput},
+    limits::policy_replica_limit,
     similarity::{decisions_are_similar, is_within_noise},
 };
 
@@ -44,7 +45,9 @@ pub fn decide(
         );
     }
     if !(spec.min..=spec.max).contains(&current) {
-        limits::clamp_to_min_max(spec, &mut decision);
+        if !spec.only_scales_up() {
+            limits::clamp_to_min_max(spec, &mut decision);
+        }
         return decision;
     }
 
@@ -69,6 +72,10 @@ pub fn decide(
             "a metric has no value, so nothing shrinks",
         );
     };
+    if spec.only_scales_up() && proposal <= current {
+        history.record_proposal(input.now, proposal);
+        return decision;
+    }
     let Some(proposal) = proposal_from_fresh_samples(&proposals, proposal, current) else {
         return add_scaling_hold(
             decision,
@@ -81,7 +88,39 @@ pub fn decide(
     limits::apply_stabilization(spec, input, history, &mut decision);
     limits::apply_scaling_policies(spec, input, history, &mut decision);
     limits::clamp_to_min_max(spec, &mut decision);
+    if spec.only_scales_up() && decision.desired_replicas > current {
+        return limit_to_hpa_proposal(spec, input, decision);
+    }
     decision
+}
+
+/// The rules for every sample leave out some pods that the HPA counts, and so can ask for more.
+fn limit_to_hpa_proposal(
+    spec: &ScalingSpec,
+    input: &ScalingInput,
+    mut decision: ScalingDecision,
+) -> ScalingDecision {
+    let as_hpa = ScalingInput {
+        mode: EvaluationMode::Hpa,
+        ..input.clone()
+    };
+    // Only the deciding metric's samples are held for the HPA, so they alone must bear the raise out.
+    let proposal = decision.deciding_metric().and_then(|at| {
+        let history = &mut ScalingHistory::default();
+        proposal::propose_replicas(spec, at, spec.metrics.get(at)?, &as_hpa, history)
+            .report
+            .proposal
+    });
+    let allowed = proposal.unwrap_or_default().max(input.replicas);
+    if allowed >= decision.desired_replicas {
+        return decision;
+    }
+    decision.desired_replicas = allowed;
+    add_scaling_hold(
+        decision,
+        HoldReason::HpaProposal,
+        "the HPA would go no further on these samples",
+    )
 }
 
 /// Growth needs one metric with samples from after the last change. Shrinking needs that of all.

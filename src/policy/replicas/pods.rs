@@ -4,13 +4,16 @@ use std::{sync::Arc, time::Duration};
 
 use super::{MetricSample, PodSampleResult, ScalingHistory, ScalingInput};
 use crate::model::{
-    Pod, PodPhase, WallTime,
+    Milli, Pod, PodPhase, WallTime,
     scaling::{ExclusionReason, ScalingMetric, ScalingSpec},
 };
 
 /// kube-controller-manager's defaults.
 const CPU_INITIALIZATION: Duration = Duration::from_mins(5);
 const INITIAL_READINESS_DELAY: Duration = Duration::from_secs(30);
+
+/// How long after a pod is first Ready its start-up burst is allowed for.
+const START_UP_BURST: Duration = Duration::from_secs(30);
 
 pub type SampleOrExclusion = Result<MetricSample, ExclusionReason>;
 
@@ -33,6 +36,9 @@ pub fn classify_pods(
             *status = Err(ExclusionReason::Ended);
         }
         exclude_warming_up_pods(spec, &mut statuses, input, history);
+        if spec.only_scales_up() {
+            cap_start_up_bursts(&mut statuses, input, history);
+        }
     }
     statuses
 }
@@ -113,6 +119,29 @@ fn exclude_warming_up_pods(
             .filter(|(pod, it)| it.is_ok() && is_new(pod))
         {
             *status = Err(ExclusionReason::WarmingUp);
+        }
+    }
+}
+
+/// A new pod counts for no more than the older pods' mean. Its start-up burst would otherwise cause
+/// a raise, whose pods would burst in turn. An HPA has no `warmUpSeconds` to prevent that.
+fn cap_start_up_bursts(
+    statuses: &mut [SampleOrExclusion],
+    input: &ScalingInput,
+    history: &ScalingHistory,
+) {
+    let samples =
+        (input.pods.iter().zip(statuses)).filter_map(|(pod, it)| Some((pod, it.as_mut().ok()?)));
+    let (new, older): (Vec<_>, Vec<_>) = samples.partition(|(pod, sample)| {
+        (history.ready_duration(pod, input.now))
+            .is_some_and(|it| it < START_UP_BURST + sample.window)
+    });
+    let (sum, count) = (older.iter()).fold((0_i128, 0), |(sum, count), (_, it)| {
+        (sum + i128::from(it.value.0), count + 1)
+    });
+    if let Some(mean) = sum.checked_div(count).map(Milli::saturating_from) {
+        for (_, sample) in new {
+            sample.value = sample.value.min(mean);
         }
     }
 }

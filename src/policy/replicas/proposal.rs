@@ -4,14 +4,13 @@ use std::{cmp::Ordering, fmt, sync::Arc};
 
 use super::{
     MetricSample, ObservedMetric, PodSampleResult, ScalingHistory, ScalingInput,
-    history::HPA_PERIOD,
     pods::{SampleOrExclusion, classify_pods},
 };
 use crate::model::{
     Milli, Pod,
     scaling::{
-        ExcludedPods, ExclusionReason, MetricReport, MetricSourceSpec, Replicas, ScalingBehavior,
-        ScalingMetric, ScalingSpec, TargetValue,
+        ExcludedPods, ExclusionReason, HPA_PERIOD, MetricReport, MetricSourceSpec, Replicas,
+        ScalingBehavior, ScalingMetric, ScalingSpec, TargetValue,
     },
 };
 

@@ -235,6 +235,7 @@ mod tests {
     fn sum(metric: &str, series: &str, of_pod: bool) -> f64 {
         let running = ["app", "proxy"]
             .map(|name| RunningContainer {
+                id: None,
                 name: name.into(),
                 started: None,
             })

@@ -25,6 +25,7 @@ use crate::{
     model::{
         Name, ScrapeError, ScrapeErrorKind, Selector, Uid,
         custom::{PodEndpoint, SeriesRequest},
+        scaling::AccelerationState,
     },
     runner::{KeyedTasks, Runner},
     scrape::{
@@ -43,7 +44,8 @@ use crate::{
 
 /// cAdvisor's page is large, and its samples do not change more often than this.
 const CADVISOR_PERIOD: Duration = Duration::from_secs(15);
-const AUTOSCALER_PERIOD: Duration = Duration::from_secs(1);
+/// For the metrics of `Autoscaler`s and accelerated HPAs.
+const ENGINE_PERIOD: Duration = Duration::from_secs(1);
 /// However often the requests change, a target is scraped no more often than this.
 const MIN_SCRAPE_GAP: Duration = Duration::from_millis(900);
 const PAUSE_AFTER_TOO_LARGE: Duration = Duration::from_mins(1);
@@ -147,9 +149,18 @@ impl CustomMetricScraper {
                 cache.scrape_sources.wait_for_sync()
             );
         }
+        let (accelerated, hpas): (Vec<_>, Vec<_>) = hpas.iter().partition(|hpa| {
+            let acceleration = cache.hpa_accelerations.get(Some(&hpa.namespace), &hpa.name);
+            acceleration.is_some_and(|it| it.status.state != AccelerationState::Inactive)
+        });
         let fast: Vec<SeriesRequest> = autoscalers
             .iter()
             .flat_map(|it| requests::for_autoscaler(cache, it))
+            .chain(
+                accelerated
+                    .iter()
+                    .flat_map(|it| requests::for_hpa(cache, it)),
+            )
             .collect();
         let standing: Vec<SeriesRequest> = hpas
             .iter()
@@ -158,7 +169,7 @@ impl CustomMetricScraper {
         demand.set_scaler_requests(fast.iter().chain(&standing).cloned(), now);
         let mut plan = ScrapePlan::default();
         for want in &fast {
-            plan.add_request(cache, want, AUTOSCALER_PERIOD);
+            plan.add_request(cache, want, ENGINE_PERIOD);
         }
         for want in standing.iter().chain(&asked) {
             plan.add_request(cache, want, self.period);

@@ -215,6 +215,7 @@ mod tests {
 
     fn read(text: &str) -> Result<NodeReadings, ScrapeError> {
         let running = [RunningContainer {
+            id: None,
             name: "main".into(),
             started: None,
         }]

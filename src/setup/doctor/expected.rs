@@ -46,10 +46,10 @@ impl<'a> ExpectedManifests<'a> {
     pub fn for_agent(install: &'a InstallInfo) -> CheckResult<Self> {
         let all = (install.namespace.parse()).and_then(|it| manifests::all_possible_objects(&it));
         let mut objects = all.map_err(|error| to_check_error(&error))?;
-        objects.retain(|it| {
-            let name = it.labels().get("app.kubernetes.io/name");
-            name.is_some_and(|it| it == AgentOptions::NAME)
-        });
+        objects.retain(is_agents);
+        if !install.agent_has_flag("--cloud")? {
+            objects.retain(|it| kind_of(it) == "ServiceAccount");
+        }
         Ok(Self { install, objects })
     }
 
@@ -161,13 +161,20 @@ fn render_for_server(
     };
     let quota_config =
         (server.flag_value("quota-config")).map(|it| format!("--quota-config={it}").parse());
-    manifests::render(&InstallOptions {
+    let mut objects = manifests::render(&InstallOptions {
         apis,
         controllers: controllers.parse()?,
         proportional: proportional_options(install, server),
+        agent: (install.agent_has_flag("--usage") == Ok(true)).then(AgentOptions::usage_only),
         arguments: Vec::from_iter(quota_config.transpose()?),
         ..InstallOptions::new(install.namespace.parse()?)
-    })
+    })?;
+    objects.retain(|it| !is_agents(it));
+    Ok(objects)
+}
+
+fn is_agents(object: &DynamicObject) -> bool {
+    (object.labels().get("app.kubernetes.io/name")).is_some_and(|it| it == AgentOptions::NAME)
 }
 
 fn render_for_api(api: AggregatedApi, install: &InstallInfo) -> anyhow::Result<Vec<DynamicObject>> {

@@ -115,6 +115,18 @@ impl InstallInfo {
             .map_err(CheckError::clone)
     }
 
+    /// Whether there is an agent, and one of its arguments is `flag` or gives it a value.
+    pub fn agent_has_flag(&self, flag: &str) -> CheckResult<bool> {
+        let pod = self
+            .agent()?
+            .and_then(|it| it.spec.as_ref()?.template.spec.as_ref());
+        let mut args = pod
+            .iter()
+            .flat_map(|it| &it.containers)
+            .flat_map(|it| it.args.iter().flatten());
+        Ok(args.any(|it| it.split('=').next() == Some(flag)))
+    }
+
     /// The data of the ConfigMap `plimsoll`.
     pub fn controller_modes(&self) -> CheckResult<&BTreeMap<String, String>> {
         self.modes.as_ref().map_err(CheckError::clone)

@@ -105,7 +105,15 @@ fn container_args(agent: Option<DaemonSet>) -> Vec<String> {
 fn dropped_flags(live: &[String], wanted: &[String]) -> Vec<String> {
     let cloud = live.iter().find_map(|it| it.strip_prefix("--cloud="));
     if wanted.is_empty() {
-        return Vec::from_iter(cloud.map(|cloud| format!("--agent={cloud}")));
+        let usage = live
+            .iter()
+            .any(|it| it == "--usage")
+            .then(|| "--agent-usage".into());
+        return cloud
+            .map(|cloud| format!("--agent={cloud}"))
+            .into_iter()
+            .chain(usage)
+            .collect();
     }
     let count = |flags: &[String], flag: &str| {
         flags
@@ -117,7 +125,12 @@ fn dropped_flags(live: &[String], wanted: &[String]) -> Vec<String> {
     let is_lost =
         |flag: &&String| !wanted.contains(flag) && count(wanted, flag) < count(live, flag);
     let lost = live.iter().filter(is_lost);
-    lost.map(|flag| format!("--agent-arg={flag}")).collect()
+    let to_install_flag = |flag: &String| match flag.strip_prefix("--cloud=") {
+        Some(cloud) => format!("--agent={cloud}"),
+        None if flag == "--usage" => "--agent-usage".into(),
+        None => format!("--agent-arg={flag}"),
+    };
+    lost.map(to_install_flag).collect()
 }
 
 #[cfg(test)]
@@ -133,6 +146,13 @@ mod tests {
         };
         for (live, wanted, lost) in [
             ("", "agent --cloud=gce", ""),
+            ("agent --usage", "", "--agent-usage"),
+            ("agent --cloud=gce --usage", "agent --usage", "--agent=gce"),
+            (
+                "agent --cloud=gce --usage",
+                "agent --cloud=gce",
+                "--agent-usage",
+            ),
             (
                 "agent --cloud=gce --taint=a",
                 "agent --cloud=aws --taint=b",

@@ -1,19 +1,26 @@
 //! Configures the agent's DaemonSet and admission policy to allow only what its flags need.
 
-use kube::api::DynamicObject;
+use std::num::NonZeroU16;
+
+use anyhow::Result;
+use kube::{ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
 
 use super::{Image, Namespace, kind_of};
 use crate::model::notice::{CloudProvider, ExtraTaintAndAnnotation};
 
+const USAGE_POD_FIELDS: &str = include_str!("../../../deploy/agent/usage-pod.yaml");
+
 pub struct AgentOptions {
-    pub cloud: CloudProvider,
+    pub cloud: Option<CloudProvider>,
     pub arguments: Vec<String>,
     // The fields below are derived from `arguments`.
     pub taint_and_annotation: ExtraTaintAndAnnotation,
     pub reboots: bool,
     /// 0 disables the metrics endpoint.
     pub metrics_port: u16,
+    /// `None` unless it reads usage.
+    pub usage_port: Option<NonZeroU16>,
 }
 
 impl AgentOptions {
@@ -23,17 +30,35 @@ impl AgentOptions {
     pub const CONTAINER: &str = "agent";
     /// As in `deploy/agent/daemonset.yaml`.
     pub const METRICS_PORT: u16 = 10281;
+    /// As in `deploy/agent/usage-pod.yaml`.
+    pub const USAGE_PORT: NonZeroU16 = NonZeroU16::new(10282).unwrap();
+
+    /// What `--agent-usage` alone gives.
+    pub fn usage_only() -> Self {
+        Self {
+            cloud: None,
+            arguments: Vec::new(),
+            taint_and_annotation: ExtraTaintAndAnnotation::default(),
+            reboots: false,
+            metrics_port: Self::METRICS_PORT,
+            usage_port: Some(Self::USAGE_PORT),
+        }
+    }
 
     pub(super) fn configure(
         &self,
-        objects: &mut [DynamicObject],
+        objects: &mut Vec<DynamicObject>,
         image: &Image,
         namespace: &Namespace,
-    ) {
+    ) -> Result<()> {
+        if self.cloud.is_none() {
+            // Its ServiceAccount stays, which gives it an identity and no right.
+            objects.retain(|it| it.name_any() != "plimsoll:agent");
+        }
         for object in objects {
             match kind_of(object) {
                 "DaemonSet" => {
-                    self.configure_pod(&mut object.data["spec"]["template"]["spec"], image);
+                    self.configure_pod(&mut object.data["spec"]["template"]["spec"], image)?;
                 }
                 "ValidatingAdmissionPolicy" => {
                     self.configure_policy(&mut object.data["spec"], namespace);
@@ -41,9 +66,14 @@ impl AgentOptions {
                 _ => {}
             }
         }
+        Ok(())
     }
 
-    fn configure_pod(&self, pod: &mut Value, image: &Image) {
+    fn configure_pod(&self, pod: &mut Value, image: &Image) -> Result<()> {
+        if self.cloud.is_none() {
+            (pod["hostNetwork"], pod["automountServiceAccountToken"]) =
+                (false.into(), false.into());
+        }
         if self.reboots {
             // Root may signal root's processes without any capability, unless AppArmor confines it.
             pod["hostPID"] = true.into();
@@ -59,9 +89,20 @@ impl AgentOptions {
             port => container["ports"][0]["containerPort"] = port.into(),
         }
         if let Value::Array(arguments) = &mut container["args"] {
-            arguments.push(format!("--cloud={}", self.cloud.name()).into());
+            arguments.extend(self.cloud.map(|it| format!("--cloud={}", it.name()).into()));
+            arguments.extend(self.usage_port.map(|_| "--usage".into()));
             arguments.extend(self.arguments.iter().map(|it| json!(it)));
         }
+        if let Some(port) = self.usage_port {
+            let mut usage: Value = serde_saphyr::from_str(USAGE_POD_FIELDS)?;
+            usage["port"]["containerPort"] = port.get().into();
+            if let Value::Array(ports) = &mut container["ports"] {
+                ports.push(usage["port"].take());
+            }
+            container["volumeMounts"] = usage["volumeMounts"].take();
+            pod["volumes"] = usage["volumes"].take();
+        }
+        Ok(())
     }
 
     /// A JSON list of strings is also a valid CEL expression.

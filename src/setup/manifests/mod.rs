@@ -37,7 +37,7 @@ pub fn render(options: &InstallOptions) -> Result<Vec<DynamicObject>> {
     let mut objects = parse_files(wanted, &options.namespace)?;
     server::configure(&mut objects, options)?;
     if let Some(agent) = &options.agent {
-        agent.configure(&mut objects, &options.image, &options.namespace);
+        agent.configure(&mut objects, &options.image, &options.namespace)?;
     }
     if let Some(proportional) = &options.proportional {
         ensure!(

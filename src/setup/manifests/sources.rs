@@ -27,6 +27,7 @@ macro_rules! source {
 pub const MANIFEST_FILES: &[ManifestFile] = &[
     // Always, as in the chart: Helm cannot make a CRD depend on a value.
     source!("deploy/crds/autoscaler.yaml"),
+    source!("deploy/crds/hpa-acceleration.yaml"),
     source!("deploy/quota/crd.yaml", |it| it.enables(Quota)),
     source!("deploy/rbac/server.yaml"),
     source!("deploy/rbac/controllers.yaml", |it| !it.controllers.enabled.is_empty()),
@@ -45,7 +46,8 @@ pub const MANIFEST_FILES: &[ManifestFile] = &[
     source!("deploy/server/service.yaml"),
     source!("deploy/server/deployment.yaml"),
     // The policy before the rights that it confines.
-    source!("deploy/agent/policy.yaml", |it| it.agent.is_some()),
+    source!("deploy/agent/policy.yaml", |it| it.agent.as_ref().is_some_and(|it| it.cloud.is_some())),
+    source!("deploy/agent/usage.yaml", |it| it.agent.as_ref().is_some_and(|it| it.usage_port.is_some())),
     source!("deploy/rbac/agent.yaml", |it| it.agent.is_some()),
     source!("deploy/agent/daemonset.yaml", |it| it.agent.is_some()),
     source!("apiservice/custom.yaml", |it| it.apis.contains(AggregatedApi::Custom)),

@@ -286,6 +286,7 @@ fn a_counter_that_vanishes_is_zero_only_after_a_restart() {
     ));
 
     Arc::make_mut(&mut fixture.pods[0]).running_containers = [RunningContainer {
+        id: None,
         name: "app".into(),
         started: Some(WallTime::now() + PERIOD),
     }]

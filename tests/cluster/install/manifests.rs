@@ -68,6 +68,11 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
             r#"--proportional-target statefulset/a --proportional-configmap b --proportional-params {"linear":{"nodesPerReplica":16}}"#,
             "--set proportional.targets=statefulset/a,proportional.configMap=b,proportional.defaultParams.linear.nodesPerReplica=16",
         ),
+        ("--agent-usage -n ops", "--set agent.usage=true -n ops"),
+        (
+            "--agent gce --agent-usage --agent-arg=--usage-port=9",
+            "--set agent.cloud=gce,agent.usage=True,agent.extraArgs={--usage-port=9}",
+        ),
         ("--agent aws -n 123", "--set agent.cloud=AWS -n 123"),
         (
             "--agent gce --agent-arg=--taint=a/b:c:noexecute --agent-arg=--annotation=d --agent-arg=--reboot_pid=7 --agent-arg=--metrics-port=9",
@@ -94,6 +99,8 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
     }
     for values in [
         "agent.cloud=gcp",
+        "agent.usage=ture",
+        "agent.usage=true,agent.extraArgs={--taint=a:b:NoSchedule}",
         "agent.cloud=gce,agent.extraArgs={--annotation=plimsoll.dev/drained}",
         "apis={metric}",
         "nodes.cloudConfigSecret=a",
@@ -163,11 +170,12 @@ async fn the_quota_config_is_readable_only_in_its_own_namespace() -> Result<()> 
 }
 
 #[tokio::test]
-async fn crds_only_prints_the_crd() -> Result<()> {
+async fn crds_only_prints_the_crds() -> Result<()> {
     let titles: Vec<_> = printed("--crds-only").await?.into_keys().collect();
     assert_eq!(
         titles,
-        ["CustomResourceDefinition/autoscalers.plimsoll.dev"]
+        ["autoscalers", "hpaaccelerations"]
+            .map(|it| format!("CustomResourceDefinition/{it}.plimsoll.dev"))
     );
     Ok(())
 }

@@ -16,6 +16,7 @@ pub struct Kind {
 }
 
 pub const AUTOSCALER: Kind = Kind::new("plimsoll.dev/v1", "Autoscaler");
+pub const ACCELERATION: Kind = Kind::new("plimsoll.dev/v1", "HPAAcceleration");
 pub const HPA: Kind = Kind::new("autoscaling/v2", "HorizontalPodAutoscaler");
 pub const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment");
 pub const REPLICATION_CONTROLLER: Kind = Kind::new("v1", "ReplicationController");

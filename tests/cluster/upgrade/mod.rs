@@ -3,6 +3,7 @@
 //! `tests/releases/COMMIT/` holds what one release did in [`scenario`]. `docs/lab.md` says how to
 //! record another.
 
+mod acceleration;
 mod fields;
 mod install;
 mod opt_in;

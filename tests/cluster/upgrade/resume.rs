@@ -5,7 +5,7 @@ use plimsoll_lab::{Cloud, Lab, PATIENCE, Server, eventually};
 use serde_json::Value;
 
 use super::{
-    Build, RELEASES, Release,
+    Build, RELEASES, Release, acceleration,
     scenario::{self, NODES, SECRET, find},
     snapshot::{Snapshot, read_again},
 };
@@ -46,6 +46,7 @@ async fn what_a_release_stored_is_carried_on() -> Result<()> {
                 resumed.the_drains_go_on_and_can_be_undone(),
                 resumed.open_claims_are_granted_and_decided_ones_stay(),
                 resumed.node_affinity_is_enforced(),
+                resumed.a_raise_stays_protected(),
                 resumed.the_rotation_goes_on(),
             ]
         };
@@ -152,6 +153,21 @@ impl Resumed<'_> {
         kubectl(self.lab, "label node node-0 disk-").await?;
         let series = r#"plimsoll_affinity_evictions_total{result="evicted"}"#;
         await_gauge(self.lab, self.server, series, "1").await
+    }
+
+    async fn a_raise_stays_protected(&self) -> Result<()> {
+        let id = format!("{NAMESPACE}/{}", acceleration::NAME);
+        for object in self
+            .objects
+            .iter()
+            .filter(|it| it["kind"] == ACCELERATION.name)
+        {
+            assert_eq!(scenario::id_of(object), id);
+            acceleration::await_held_sample(self.lab, self.server).await?;
+            self.ensure_unchanged(ACCELERATION.name, &id, &["/status/lastRaise"])
+                .await?;
+        }
+        Ok(())
     }
 
     async fn the_rotation_goes_on(&self) -> Result<()> {

@@ -1,5 +1,5 @@
 //! A cluster in which one build has written every format that it stores, and is in the middle of a
-//! drain, a pending claim, a scale-down window and a rotation of its CA.
+//! drain, a pending claim, a scale-down window, a raise and a rotation of its CA.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use plimsoll_lab::{
 };
 use serde_json::{Value, json};
 
-use super::Build;
+use super::{Build, acceleration};
 use crate::{
     drain::fixture as drain,
     quota::fixture::{self as quota, amounts},
@@ -38,6 +38,7 @@ pub struct Scenario {
     pub agent: Agent,
     /// No drain began before this.
     pub drains_began: Timestamp,
+    pub has_acceleration: bool,
     _pages: Vec<PodServer>,
     _metadata: Metadata,
     _provider: Provider,
@@ -65,7 +66,7 @@ impl Scenario {
         let server = server(&lab, build).await?;
         configure(&lab).await?;
         let server = server.start().await?;
-        let (pages, ()) =
+        let (mut pages, ()) =
             tokio::try_join!(start_scaling(&lab, &fleet), decide_claims(&lab, &fleet))?;
         run_pods_to_move(&lab, &fleet).await?;
 
@@ -76,11 +77,15 @@ impl Scenario {
             .await?;
         let drains_began = Timestamp::now();
         start_drains(&lab, &metadata).await?;
+        let accelerated = acceleration::start(&lab, &fleet, &server).await?;
+        let has_acceleration = accelerated.is_some();
+        pages.extend(accelerated);
         start_rotation(&lab).await?;
         Ok(Self {
             server,
             agent,
             drains_began,
+            has_acceleration,
             _pages: pages,
             _metadata: metadata,
             _provider: provider,
@@ -119,6 +124,18 @@ async fn start_scaling(lab: &Lab, fleet: &Fleet) -> Result<Vec<PodServer>> {
         backdate_pod(lab, name).await?;
     }
     let cpu = [objects::cpu_metric(50)];
+    // Whether `web` is evaluated before its first samples is left to chance, and its Event with it.
+    lab.apply(&json!([
+        workload(DEPLOYMENT, "podless", 1),
+        objects::autoscaler(NAMESPACE, "podless", &cpu)
+    ]))
+    .await?;
+    await_event(lab, "podless", "FailedGetResourceMetric", "").await?;
+    kubectl(
+        lab,
+        "-n kube-system delete autoscaler/podless deployment/podless",
+    )
+    .await?;
     let mut trial = objects::autoscaler(NAMESPACE, "web", &[objects::pods_metric("absent", 1)]);
     trial["metadata"]["name"] = "trial".into();
     trial["spec"]["dryRun"] = true.into();

@@ -28,7 +28,12 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub async fn take(scenario: &Scenario) -> Result<Self> {
-        let listed = kubectl(&scenario.lab, &format!("get {KINDS} -A -o json")).await?;
+        let more = if scenario.has_acceleration {
+            ",hpa,hpaaccelerations"
+        } else {
+            ""
+        };
+        let listed = kubectl(&scenario.lab, &format!("get {KINDS}{more} -A -o json")).await?;
         let mut objects = items(&serde_json::from_str(&listed)?).to_vec();
         objects.retain(|object| {
             let id = id_of(object);
@@ -122,7 +127,8 @@ async fn restore_object(lab: &Lab, object: &Value) -> Result<()> {
     }
     if !object["status"].is_null() {
         let status = json!({"status": object["status"]});
-        patch(lab, object, &["--subresource=status"], &status).await?;
+        let subresource = (object["kind"] != ACCELERATION.name).then_some("--subresource=status");
+        patch(lab, object, subresource.as_slice(), &status).await?;
     }
     Ok(())
 }

@@ -53,6 +53,7 @@ const ROUTES: [&str; 24] = [
 ];
 const REVIEWS: &str = "/apis/quota.plimsoll.dev/v1/namespaces/shop/claimreviews";
 const JSON_COMMANDS: [&str; 3] = ["doctor", "explain autoscaler/web -n kube-system", "plan"];
+const ACCELERATION_COMMANDS: [&str; 2] = ["status -A", "explain hpa/eager -n kube-system"];
 
 #[tokio::test]
 async fn nothing_that_a_release_offered_is_lost_or_renamed() -> Result<()> {
@@ -159,7 +160,7 @@ pub fn stored(snapshot: &Snapshot) -> Surface {
     for object in &snapshot.objects {
         let kind = text(&object["kind"]);
         let is_own = |path: &String| match kind {
-            "Autoscaler" | "ResourceQuotaClaim" => {
+            "Autoscaler" | "HPAAcceleration" | "ResourceQuotaClaim" => {
                 !path.starts_with(".metadata") || path.contains("plimsoll")
             }
             "Secret" | "ConfigMap" => path.starts_with(".data"),
@@ -240,7 +241,10 @@ pub async fn online(scenario: &Scenario, build: &Build) -> Result<Surface> {
             surface.insert(format!("event {author} {about} {}", text(&event["reason"])));
         }
     }
-    for arguments in JSON_COMMANDS {
+    let newer = ACCELERATION_COMMANDS
+        .into_iter()
+        .filter(|_| scenario.has_acceleration);
+    for arguments in JSON_COMMANDS.into_iter().chain(newer) {
         let mut command = lab.command(&build.binary);
         let printed = command
             .args(arguments.split(' '))

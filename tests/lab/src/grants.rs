@@ -28,13 +28,14 @@ impl Lab {
         self.grant(shipped, "clusterrole", "plimsoll:nodes").await
     }
 
-    /// Installs the `Autoscaler` CRD, and gives servers the shipped rights to act on it.
+    /// Installs the `autoscaler` controller's CRDs, and gives servers its shipped rights.
     pub async fn grant_autoscalers(&self) -> Result<()> {
-        self.kubectl_with_input(
-            ["apply", "-f-"],
+        for crd in [
             include_str!("../../../deploy/crds/autoscaler.yaml"),
-        )
-        .await?;
+            include_str!("../../../deploy/crds/hpa-acceleration.yaml"),
+        ] {
+            self.kubectl_with_input(["apply", "-f-"], crd).await?;
+        }
         self.grant_leadership().await?;
         self.grant_quota_config().await?;
         self.grant(
@@ -43,6 +44,14 @@ impl Lab {
             "plimsoll:autoscaler",
         )
         .await
+    }
+
+    /// Gives servers the shipped rights to take usage from agents.
+    pub async fn grant_agent_usage(&self) -> Result<()> {
+        let shipped = include_str!("../../../deploy/agent/usage.yaml");
+        self.grant(shipped, "role", "plimsoll:agent-usage").await?;
+        self.grant(shipped, "clusterrole", "plimsoll:agent-usage")
+            .await
     }
 
     /// Installs the claims' CRD, and gives servers the shipped rights to decide them.

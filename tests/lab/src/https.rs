@@ -233,6 +233,10 @@ impl Reply {
     }
 }
 
+pub(crate) fn tls_config_for_any_server() -> Result<ClientConfig> {
+    Https::to((std::net::Ipv4Addr::LOCALHOST, 0).into()).tls_config()
+}
+
 /// Accepts any certificate whose key the server holds.
 #[derive(Debug)]
 struct AnyServer(WebPkiSupportedAlgorithms);

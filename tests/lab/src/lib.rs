@@ -41,6 +41,7 @@ mod pki;
 mod programs;
 mod prometheus;
 mod real_node;
+mod replica_log;
 mod rng;
 mod server;
 mod stand_in;
@@ -56,9 +57,9 @@ pub use self::{
     custom_values::CustomValues,
     fleet::{
         Boot, ClusterApiVersion, Fault, Fleet, FleetBuilder, Group, GroupSpec, Node, Pod, PodFault,
-        PodPage, PodServer, PodSpec, Provider, Refresh, ServingCertificate,
+        PodPage, PodServer, PodSpec, Provider, Refresh, ServingCertificate, UsageAgent,
     },
-    host::{port::Port, process::Footprint},
+    host::{footprint::Footprint, port::Port},
     https::{Connection, Https, Reply},
     kubeconfig::{Credentials, client_config},
     lab::{Lab, LabBuilder},
@@ -66,7 +67,8 @@ pub use self::{
     pki::{Authority, Certificate, Identity, IdentityFiles, Pki},
     programs::Program,
     prometheus::Prometheus,
-    real_node::{Exporter, Image, RealNode},
+    real_node::{AgentPod, Exporter, Image, RealNode},
+    replica_log::{ReplicaChange, ReplicaLog},
     rng::SeededRng,
     server::{Server, ServerBuilder},
     stand_in::StandIn,

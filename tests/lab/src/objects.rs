@@ -72,6 +72,13 @@ pub fn hpa(namespace: &str, app: &str, metrics: &[Value]) -> Value {
     })
 }
 
+/// The same, with the annotation that opts in to acceleration.
+pub fn accelerated_hpa(namespace: &str, app: &str, metrics: &[Value]) -> Value {
+    let mut hpa = hpa(namespace, app, metrics);
+    hpa["metadata"]["annotations"] = json!({"plimsoll.dev/accelerate": "true"});
+    hpa
+}
+
 /// The same, as an `Autoscaler`.
 pub fn autoscaler(namespace: &str, app: &str, metrics: &[Value]) -> Value {
     let mut autoscaler = hpa(namespace, app, metrics);

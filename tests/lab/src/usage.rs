@@ -26,6 +26,14 @@ pub struct Usage {
 }
 
 impl Cpu {
+    /// Of a process that used `cpu_time` in `period`.
+    pub fn mean(cpu_time: std::time::Duration, period: std::time::Duration) -> Self {
+        let nanocores = cpu_time.as_nanos() * 1000 / period.as_millis().max(1);
+        Self {
+            nanocores: nanocores.try_into().unwrap_or(u64::MAX),
+        }
+    }
+
     pub const fn millicores(millicores: u64) -> Self {
         Self {
             nanocores: millicores * 1_000_000,

@@ -2,18 +2,19 @@
 
 mod encoder;
 mod quota;
+mod scalers;
 
 use std::{fmt, time::Instant};
 
 use prometheus_client::{collector::Collector, encoding::DescriptorEncoder};
 
 use self::encoder::GaugeEncoder;
-pub use self::quota::QuotaGauges;
+pub use self::{quota::QuotaGauges, scalers::ScalerGauges};
 use super::replica::Replica;
 use crate::{
     api::DataSources,
     certs::TlsIdentity,
-    model::{Controller, ControllerMode, TargetState},
+    model::{AgentState, Controller, ControllerMode, TargetState},
 };
 
 pub struct ServerGauges {
@@ -58,6 +59,33 @@ impl ServerGauges {
             "plimsoll_nodes",
             "Nodes, by how their last scrape went.",
             by_state,
+        )?;
+
+        let by_state = [
+            AgentState::Connected,
+            AgentState::Connecting,
+            AgentState::Late,
+            AgentState::Failing,
+        ]
+        .map(|state| {
+            (
+                [("state", format!("{state:?}"))],
+                nodes
+                    .iter()
+                    .filter(|node| node.agent.state == state)
+                    .count(),
+            )
+        });
+        page.gauge_family(
+            "plimsoll_usage_agents",
+            "Agents that read usage, by the state of their connection.",
+            by_state,
+        )?;
+        let from_agents: usize = nodes.iter().map(|node| node.agent.served_pods).sum();
+        page.gauge(
+            "plimsoll_agent_served_pods",
+            "Pods whose current value is an agent's.",
+            from_agents,
         )?;
 
         let selected = || nodes.iter().filter(|node| node.state != NotSelected);

@@ -28,8 +28,8 @@ use crate::{
         watch::FromProtobuf,
     },
     model::{
-        Name, Pod, PodDeletion, RunningContainer, SchedulingConstraints, SchedulingStatus,
-        WallTime, custom::Port, keys, trim_quotes,
+        ContainerId, Name, Pod, PodDeletion, RunningContainer, SchedulingConstraints,
+        SchedulingStatus, WallTime, custom::Port, keys, trim_quotes,
     },
 };
 
@@ -100,7 +100,8 @@ impl Decode for Pod {
                 .and_then(WireTime::to_wall_time)
                 .filter(|_| !is_mirror),
             running_containers: running_containers(&pod.spec, &pod.status)
-                .map(|(name, started)| RunningContainer {
+                .map(|(name, id, started)| RunningContainer {
+                    id,
                     name: pools.intern(name),
                     started,
                 })
@@ -157,11 +158,12 @@ fn tcp_ports(spec: &PodSpec, pools: &mut InternPools) -> Vec<Port> {
 fn running_containers<'a>(
     spec: &'a PodSpec,
     status: &'a PodStatus,
-) -> impl Iterator<Item = (&'a str, Option<WallTime>)> {
+) -> impl Iterator<Item = (&'a str, Option<ContainerId>, Option<WallTime>)> {
     let statuses = status.all_container_statuses();
     let reported = statuses.clone().filter_map(|it| {
         Some((
             it.name.as_str(),
+            ContainerId::from_status(&it.container_id),
             it.state
                 .running
                 .as_ref()?
@@ -172,7 +174,7 @@ fn running_containers<'a>(
     let unreported = spec
         .app_and_sidecars()
         .filter(move |container| statuses.clone().all(|it| it.name != container.name))
-        .map(|container| (container.name.as_str(), None));
+        .map(|container| (container.name.as_str(), None, None));
     reported.chain(unreported)
 }
 

@@ -193,6 +193,9 @@ pub struct ContainerStatus {
     pub name: String,
     #[prost(message, required, tag = "2")]
     pub state: ContainerState,
+    #[serde(rename = "containerID")]
+    #[prost(string, tag = "8")]
+    pub container_id: String,
     #[prost(btree_map = "string, message", tag = "10")]
     pub allocated_resources: ResourceList,
     #[prost(message, optional, tag = "11")]

@@ -1,6 +1,7 @@
 //! Checks in simulated time that evaluating every sample scales no more erratically than the HPA's
 //! rules do every 15 s.
 
+mod accelerated;
 mod plot;
 mod scenario;
 mod workload;

@@ -72,7 +72,7 @@ impl Scenario {
 }
 
 /// The high halves of Knuth's linear congruential generator.
-fn random_numbers(mut state: u64) -> impl Iterator<Item = u32> {
+pub fn random_numbers(mut state: u64) -> impl Iterator<Item = u32> {
     iter::repeat_with(move || {
         state = state
             .wrapping_mul(6_364_136_223_846_793_005)

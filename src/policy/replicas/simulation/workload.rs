@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Scenarios begin this late so that the first pods have long been Ready.
-const START_SECOND: u32 = 3600;
+pub const START_SECOND: u32 = 3600;
 
 /// The workload in one second.
 #[derive(Clone, Copy)]
@@ -78,7 +78,7 @@ pub fn simulate(
     states
 }
 
-/// With a `behavior`, even an empty one, the real HPA stabilizes as `Cadence::Hpa` does.
+/// With a `behavior`, even an empty one, the real HPA stabilizes as `EvaluationMode::Hpa` does.
 fn spec() -> ScalingSpec {
     let target = json!({"type": "AverageValue", "averageValue": format!("{POD_TARGET}m")});
     let spec = json!({
@@ -90,7 +90,7 @@ fn spec() -> ScalingSpec {
     ScalingSpec::parse(&"default".into(), &spec).unwrap()
 }
 
-fn pod(place: usize, ready_at: u32, second: u32) -> Arc<Pod> {
+pub fn pod(place: usize, ready_at: u32, second: u32) -> Arc<Pod> {
     let is_ready = ready_at <= second;
     Arc::new(Pod {
         uid: (*format!("{place}-{ready_at}")).into(),
@@ -108,6 +108,6 @@ fn pod(place: usize, ready_at: u32, second: u32) -> Arc<Pod> {
     })
 }
 
-fn wall_time(second: u32) -> WallTime {
+pub fn wall_time(second: u32) -> WallTime {
     WallTime::default() + Duration::from_secs(second.into())
 }

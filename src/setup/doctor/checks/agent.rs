@@ -103,7 +103,7 @@ fn check_node_coverage(install: &InstallInfo, daemon_set: &DaemonSet) -> Option<
     let cause = format!("Only {scheduled} of the agent's {wanted} nodes have a pod of it.");
     (scheduled < wanted).then(|| {
         Finding::new(severity, "agent-pods-not-created", cause).with_fix(
-            "lift the quota or policy that refuses them; Pod Security must allow hostNetwork",
+            "lift the quota or policy that refuses them; Pod Security must allow hostNetwork and hostPath",
             install.kubectl_in_ns("events --types=Warning --for=daemonset/plimsoll-agent"),
         )
     })

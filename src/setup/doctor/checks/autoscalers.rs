@@ -71,10 +71,13 @@ pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult
 
 fn missing_crd_finding(install: &InstallInfo) -> Finding {
     let cause = "The autoscaler controller is idle, since the CRD of Autoscalers is missing.";
-    // Helm does not manage this CRD after the first install.
-    let apply = ShellCommand::new("plimsoll manifests --crds-only")
-        .pipe(install.kubectl.command("apply -f -"));
-    Finding::fault("autoscaler-crd-missing", cause).with_fix("apply it", apply)
+    Finding::fault("autoscaler-crd-missing", cause)
+        .with_fix("apply it", apply_crds_command(install))
+}
+
+/// Helm does not manage the CRDs after the first install.
+pub fn apply_crds_command(install: &InstallInfo) -> ShellCommand {
+    ShellCommand::new("plimsoll manifests --crds-only").pipe(install.kubectl.command("apply -f -"))
 }
 
 /// The ConfigMap is a deliberate choice, so only a warning. The flag is probably an oversight.

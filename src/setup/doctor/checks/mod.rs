@@ -1,8 +1,10 @@
 //! Each check is a module with a `NAME`, the earlier checks that it `DEPENDS_ON`, and a `check` function
 //! that reads the cluster and passes the result to pure functions.
 
+mod acceleration;
 mod affinity;
 mod agent;
+mod agent_usage;
 mod aggregation;
 mod apis;
 mod autoscalers;
@@ -61,6 +63,7 @@ pub async fn run_all(reader: &ClusterReader, install: &InstallInfo) -> Vec<Check
         leader: leader::election_mode(install),
         controllers,
         autoscalers: install.controller_mode(Controller::Autoscaler),
+        acceleration: install.controller_mode(Controller::Autoscaler),
         proportional: install.controller_mode(Controller::Proportional),
         quota: install.controller_mode(Controller::Quota),
         drain: install.controller_mode(Controller::Drain),
@@ -68,6 +71,7 @@ pub async fn run_all(reader: &ClusterReader, install: &InstallInfo) -> Vec<Check
         node_groups: install.controller_mode(Controller::Nodes),
         apis,
         agent: agent::agent_mode(install),
+        agent_usage: agent_usage::usage_mode(install),
     ];
     join_all(checks).await
 }

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use crate::{Memory, Usage};
+use crate::{Cpu, Memory, Usage};
 
 /// A time on the machine's clock, as precise as a sample's timestamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,12 +31,20 @@ pub struct Sample {
 /// Measures one container, pod or node. It works only when asked, so an idle fleet costs nothing.
 pub struct Meter {
     usage: Usage,
-    /// When `usage` last changed, and the CPU time until then.
-    changed: Moment,
-    cpu_time_at_change: Duration,
+    /// The oldest first, and never empty.
+    changes: Vec<CpuChange>,
     period_millis: u64,
     latest: Sample,
 }
+
+struct CpuChange {
+    at: Moment,
+    cpu_time_until_then: Duration,
+    to: Cpu,
+}
+
+/// How far back a [`Meter`] knows its CPU time.
+const HISTORY_MILLIS: u64 = 30_000;
 
 impl Moment {
     pub fn now() -> Self {
@@ -81,8 +89,11 @@ impl Meter {
     pub fn start(usage: Usage, period: Duration, now: Moment) -> Self {
         Self {
             usage,
-            changed: now,
-            cpu_time_at_change: Duration::ZERO,
+            changes: vec![CpuChange {
+                at: now,
+                cpu_time_until_then: Duration::ZERO,
+                to: usage.cpu,
+            }],
             period_millis: millis(period).max(1),
             latest: Sample {
                 at: now,
@@ -105,9 +116,26 @@ impl Meter {
     pub fn set_usage(&mut self, usage: Usage, now: Moment) {
         // A sample that is due was taken under the old usage.
         self.sample(now);
-        self.cpu_time_at_change = self.cpu_time(now);
-        self.changed = now;
+        if usage != self.usage {
+            self.changes.push(CpuChange {
+                at: now,
+                cpu_time_until_then: self.cpu_time(now),
+                to: usage.cpu,
+            });
+            let too_old = self
+                .changes
+                .partition_point(|it| it.at.unix_millis + HISTORY_MILLIS < now.unix_millis);
+            self.changes.drain(..too_old.saturating_sub(1));
+        }
         self.usage = usage;
+    }
+
+    pub fn has_changed_since(&self, moment: Moment) -> bool {
+        self.changes.last().is_some_and(|it| it.at >= moment)
+    }
+
+    pub fn was_running_at(&self, moment: Moment) -> bool {
+        self.changes[0].at <= moment
     }
 
     /// The last sample that was due by `now`.
@@ -129,10 +157,15 @@ impl Meter {
         self.latest
     }
 
-    fn cpu_time(&self, at: Moment) -> Duration {
-        let elapsed_millis = at.unix_millis.saturating_sub(self.changed.unix_millis);
-        let nanos = u128::from(self.usage.cpu.nanocores) * u128::from(elapsed_millis) / 1000;
-        self.cpu_time_at_change + Duration::from_nanos_u128(nanos)
+    pub fn cpu_time(&self, at: Moment) -> Duration {
+        let change = self
+            .changes
+            .iter()
+            .rfind(|it| it.at <= at)
+            .unwrap_or(&self.changes[0]);
+        let elapsed_millis = at.unix_millis.saturating_sub(change.at.unix_millis);
+        let nanos = u128::from(change.to.nanocores) * u128::from(elapsed_millis) / 1000;
+        change.cpu_time_until_then + Duration::from_nanos_u128(nanos)
     }
 }
 

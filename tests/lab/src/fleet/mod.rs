@@ -13,6 +13,7 @@ mod pod_page;
 mod pod_server;
 mod pod_spec;
 mod provider;
+mod usage_agent;
 mod workload;
 
 use std::{
@@ -41,9 +42,10 @@ pub use self::{
     pod_server::PodServer,
     pod_spec::PodSpec,
     provider::{Boot, ClusterApiVersion, Group, GroupSpec, Provider},
+    usage_agent::UsageAgent,
 };
 use self::{load::Loads, node_list::NodeList};
-use crate::{Authority, Cpu, Lab, host::port::Port};
+use crate::{Authority, Cpu, Lab, access::ensure_account, host::port::Port};
 
 /// How many objects are written at once.
 const WRITERS: usize = 16;
@@ -203,6 +205,17 @@ impl Fleet {
             .cycle()
             .zip(pods)
             .map(|(node, pod)| node.run(pod));
+        stream::iter(started).buffered(WRITERS).try_collect().await
+    }
+
+    /// Starts a simulated `plimsoll agent --usage` on each node. The servers need [`Lab::grant_agent_usage`].
+    pub async fn start_usage_agents(&self, lab: &Lab) -> Result<Vec<UsageAgent>> {
+        let port = Arc::new(Port::reserve()?);
+        ensure_account(&lab.client(), "kube-system", UsageAgent::NAME).await?;
+        let started = self
+            .nodes
+            .iter()
+            .map(|node| UsageAgent::start(lab, node, port.clone()));
         stream::iter(started).buffered(WRITERS).try_collect().await
     }
 

@@ -84,9 +84,7 @@ pub fn pod_status(pod: &RunningPod, host: IpAddr) -> Value {
             .containers
             .iter()
             .filter(|container| roles.contains(&container.role));
-        containers
-            .map(|container| container_status(container, &pod.uid))
-            .collect()
+        containers.map(container_status).collect()
     };
     json!({
         // Keeps the patch from landing on a later pod of the same name.
@@ -105,7 +103,7 @@ pub fn pod_status(pod: &RunningPod, host: IpAddr) -> Value {
     })
 }
 
-fn container_status(container: &Container, pod_uid: &str) -> Value {
+fn container_status(container: &Container) -> Value {
     let started = whole_seconds(container.started);
     let state = if container.role == Role::Init {
         json!({"terminated": {
@@ -115,6 +113,7 @@ fn container_status(container: &Container, pod_uid: &str) -> Value {
         json!({"running": {"startedAt": started}})
     };
     let Container {
+        id,
         name,
         image,
         restarts,
@@ -124,7 +123,7 @@ fn container_status(container: &Container, pod_uid: &str) -> Value {
         "name": name,
         "image": image,
         "imageID": format!("{image}@sha256:{:064}", 0),
-        "containerID": format!("containerd://{pod_uid}-{name}-{restarts}"),
+        "containerID": format!("containerd://{id:016x}{:048}", 0),
         "ready": true,
         "started": container.role != Role::Init,
         "restartCount": restarts,

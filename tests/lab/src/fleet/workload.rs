@@ -1,6 +1,11 @@
 //! What runs on a simulated node, as its kubelet sees it.
 
-use std::{collections::BTreeMap, net::Ipv4Addr, time::Duration};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+    net::Ipv4Addr,
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
@@ -40,6 +45,8 @@ pub struct RunningPod {
 }
 
 pub struct Container {
+    /// The first 64 bits of the runtime's id, which changes at a restart.
+    pub id: u64,
     pub name: String,
     pub image: String,
     pub role: Role,
@@ -108,6 +115,7 @@ impl RunningPod {
                     usage_of(&container.name)
                 };
                 Container {
+                    id: new_container_id(),
                     name: container.name.clone(),
                     image: container.image.clone().unwrap_or_default(),
                     role,
@@ -167,6 +175,7 @@ impl Container {
         self.meter.reset(now);
         self.started = clock.read(now);
         self.restarts += 1;
+        self.id = new_container_id();
     }
 }
 
@@ -175,4 +184,8 @@ fn total(containers: &[Container]) -> Usage {
         .iter()
         .map(|container| container.meter.usage())
         .sum()
+}
+
+fn new_container_id() -> u64 {
+    RandomState::new().hash_one(())
 }

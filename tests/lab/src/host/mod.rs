@@ -1,6 +1,7 @@
 //! What a lab borrows from the machine, and gives back however it ends.
 
 pub mod command;
+pub mod footprint;
 pub mod http;
 pub mod network;
 pub mod port;

@@ -8,13 +8,13 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
-    time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, kill_process_group, prlimit};
 
+use super::footprint::{Footprint, read_memory};
 use crate::{Memory, PATIENCE, eventually};
 
 /// Leaves a watcher in the process group, then becomes the program, which keeps the process id.
@@ -28,16 +28,6 @@ pub struct Process {
     child: Mutex<Child>,
     pid: Pid,
     log: PathBuf,
-}
-
-/// What a process has cost since it started.
-#[derive(Clone, Copy, Debug)]
-pub struct Footprint {
-    pub cpu_time: Duration,
-    pub resident: Memory,
-    pub peak_resident: Memory,
-    /// The part of `resident` that is not mapped from a file.
-    pub anonymous: Memory,
 }
 
 impl Process {
@@ -124,42 +114,18 @@ impl Process {
     }
 
     pub fn footprint(&self) -> Result<Footprint> {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.pid()))?;
-
-        // See proc_pid_stat(5): utime and stime are the 12th and 13th fields after the name.
-        let (_name, fields) = stat
-            .rsplit_once(')')
-            .context("malformed process statistics")?;
-        let times = fields.split_whitespace().skip(11).take(2);
-        let ticks = times.map(str::parse::<u64>).sum::<Result<u64, _>>()?;
-        Ok(Footprint {
-            cpu_time: Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()),
-            resident: self.memory("VmRSS:")?,
-            peak_resident: self.memory("VmHWM:")?,
-            anonymous: self.memory("RssAnon:")?,
-        })
+        Footprint::of(self.pid())
     }
 
     /// Limits the data segment, which unlike a cgroup needs no root.
     pub fn cap_memory(&self, allowance: Memory) -> Result<()> {
-        let cap = Some(self.memory("VmData:")?.bytes + allowance.bytes);
+        let cap = Some(read_memory(self.pid(), "VmData:")?.bytes + allowance.bytes);
         let limit = Rlimit {
             current: cap,
             maximum: cap,
         };
         prlimit(Some(self.pid), Resource::Data, limit)?;
         Ok(())
-    }
-
-    fn memory(&self, key: &str) -> Result<Memory> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
-        let line = status.lines().find_map(|line| line.strip_prefix(key));
-        let kibibytes = line
-            .context("the process has exited")?
-            .trim_end_matches("kB");
-        Ok(Memory {
-            bytes: kibibytes.trim().parse::<u64>()? << 10,
-        })
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use crate::{
-    Demand, Image, Lab,
+    Cpu, Demand, Image, Lab,
     host::{command, http, network::Network},
 };
 
@@ -56,6 +56,17 @@ impl Exporter {
             network: lab.site.network.clone(),
             address: SocketAddr::new(ip.context("the pod has no IP")?.parse()?, Self::PORT),
         })
+    }
+
+    /// From now on it uses this much CPU, whatever else the machine does.
+    pub async fn set_cpu(&self, cpu: Cpu) -> Result<()> {
+        http::get(
+            &self.network,
+            self.address,
+            &format!("/cpu/{}", cpu.nanocores),
+        )
+        .await
+        .map(drop)
     }
 
     /// The demand has changed by the time that this returns.

@@ -1,5 +1,6 @@
 //! A real kubelet and containerd, which run real pods.
 
+mod agent_pod;
 mod exporter;
 mod image;
 mod sandbox;
@@ -18,7 +19,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::process::Command;
 
-pub use self::{exporter::Exporter, image::Image, sandbox::Sandbox};
+pub use self::{agent_pod::AgentPod, exporter::Exporter, image::Image, sandbox::Sandbox};
 use crate::{
     Certificate, Credentials, PATIENCE, Program, ServingCertificate,
     control_plane::{CLUSTER_CA, ControlPlane, LaunchContext, path_flag},

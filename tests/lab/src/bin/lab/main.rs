@@ -1,5 +1,6 @@
 //! The demo and the benchmarks: `cargo demo` and `cargo lab`.
 
+mod agent_cost;
 mod bench;
 mod demo;
 mod drain;
@@ -13,6 +14,8 @@ use clap::Parser;
 /// The API that `kubectl top` and the HPA read.
 const RESOURCE_METRICS: &str = "metrics.k8s.io/v1beta1";
 
+const DIAGNOSTICS: &str = "diagnostics.plimsoll.dev/v1";
+
 /// Runs Plimsoll on a real control plane with simulated nodes.
 #[derive(Parser)]
 #[command(name = "lab")]
@@ -21,8 +24,10 @@ enum Command {
     Demo(demo::Args),
     /// Measure a server's memory, CPU, latency and correctness.
     Bench(bench::Args),
-    /// Time an `Autoscaler` beside the built-in HPA, on a real node. Needs root.
+    /// Time a plain HPA, an accelerated one and an `Autoscaler`, on a real node. Needs root.
     Reaction(reaction::Args),
+    /// Measure the agent that reads usage, on a full real node. Needs root.
+    AgentCost(agent_cost::Args),
     /// Time a full node's drain, from each cloud's notice.
     Drain(drain::Args),
     /// Check two replicas through a seeded series of faults.
@@ -35,6 +40,7 @@ enum Command {
 async fn main() -> Result<()> {
     match Command::parse() {
         Command::Demo(args) => demo::run(args).await,
+        Command::AgentCost(args) => agent_cost::run(args).await,
         Command::Bench(args) => bench::run(args).await,
         Command::Drain(args) => drain::run(args).await,
         Command::Soak(args) => Box::pin(soak::run(args)).await,

@@ -1,5 +1,6 @@
 //! Measures any server that takes metrics-server's flags, on a fleet at a real kubelet's pace.
 
+mod agents;
 mod demand;
 mod expected_usage;
 mod latency;
@@ -13,7 +14,7 @@ use std::{fmt::Display, num::NonZero, time::Duration};
 
 use anyhow::Result;
 use clap::Parser;
-use plimsoll_lab::{Cpu, Lab, Refresh, Server, StandIn};
+use plimsoll_lab::{Cpu, Fleet, Lab, Refresh, Server, StandIn};
 use tokio::{task::spawn_blocking, time::sleep};
 
 use self::{demand::Demanded, expected_usage::ExpectedUsage, run::Run};
@@ -50,9 +51,10 @@ pub struct Args {
 /// What all runs on one fleet share.
 struct Bench {
     lab: Lab,
+    fleet: Fleet,
     stand_in: Option<StandIn>,
     pods: usize,
-    census: ExpectedUsage,
+    expected_usage: ExpectedUsage,
     demanded: Option<Demanded>,
 }
 
@@ -84,7 +86,7 @@ pub async fn run(args: Args) -> Result<()> {
         None => None,
     };
     running.extend(demanded.iter().flat_map(|it| it.pods.clone()));
-    let census = ExpectedUsage::from_fleet(&fleet, &running)?;
+    let expected_usage = ExpectedUsage::from_fleet(&fleet, &running)?;
     // Until its second sample a container's counter is zero, as it is not in a settled cluster.
     sleep(Refresh::KUBELET.longest()).await;
     report(
@@ -97,9 +99,10 @@ pub async fn run(args: Args) -> Result<()> {
 
     let bench = Bench {
         lab,
+        fleet,
         stand_in,
         pods,
-        census,
+        expected_usage,
         demanded,
     };
     let mut outcome = args.run.measure(&bench, &first).await;
@@ -134,7 +137,5 @@ async fn cpu_at_rest(server: &Server) -> Result<Cpu> {
     let before = server.footprint()?.cpu_time;
     sleep(REST).await;
     let used = server.footprint()?.cpu_time.saturating_sub(before);
-    Ok(Cpu {
-        nanocores: u64::try_from(used.as_nanos())? / REST.as_secs(),
-    })
+    Ok(Cpu::mean(used, REST))
 }

@@ -7,8 +7,8 @@ use plimsoll_lab::{Lab, Server, StandIn};
 use tokio::time::sleep;
 
 use super::{
-    Bench, GO_ACCEPT, HPA_USER, RESOLUTION, cpu_at_rest, expected_usage::Kind, latency::Latency,
-    overload, report, tenants, workload,
+    Bench, GO_ACCEPT, HPA_USER, RESOLUTION, agents, cpu_at_rest, expected_usage::Kind,
+    latency::Latency, overload, report, tenants, workload,
 };
 use crate::{
     RESOURCE_METRICS,
@@ -26,6 +26,10 @@ pub struct Run {
     /// The server needs --controllers=*,quota.
     #[arg(long)]
     tenants: bool,
+    /// Then measure what it adds when simulated agents report on every pod. Their pods stay, so it
+    /// must be a fleet's last run.
+    #[arg(long)]
+    agents: bool,
     /// Then list all pods from 200 clients at once, under a cap on memory.
     #[arg(long)]
     overload: bool,
@@ -53,20 +57,30 @@ impl Run {
         report("server", command.join(" "));
         let server = start(bench, command).await?;
         server.register(&[RESOURCE_METRICS]).await?;
+        let mut at_rest = None;
         if let Some(demanded) = &bench.demanded {
             demanded.measure(&bench.lab, &server).await?;
         } else {
             let cpu = cpu_at_rest(&server).await?;
+            let (cpu, memory) = *at_rest.insert((cpu, server.footprint()?.resident));
             report("CPU at rest", cpu);
-            report("memory at rest", server.footprint()?.resident);
+            report("memory at rest", memory);
             measure_queries(bench, &server).await?;
         }
-        let verdict = bench.census.clone().verify(&server).await;
+        let verdict = bench.expected_usage.clone().verify(&server).await;
         report("peak memory", server.footprint()?.peak_resident);
         report(
             "correct within 1 %",
             if verdict.is_ok() { "yes" } else { "NO" },
         );
+        if self.agents {
+            agents::measure(
+                bench,
+                &server,
+                at_rest.context("--agents cannot follow --demanded-pods")?,
+            )
+            .await?;
+        }
         if self.tenants {
             tenants::measure(&bench.lab, &server, bench.pods / workload::REPLICAS).await?;
         }
@@ -120,7 +134,7 @@ async fn await_all(bench: &Bench, server: &Server, kind: Kind) -> Result<()> {
     let started = Instant::now();
     loop {
         let asked = Instant::now();
-        let Err(missing) = bench.census.ensure_complete(server, kind).await else {
+        let Err(missing) = bench.expected_usage.ensure_complete(server, kind).await else {
             return Ok(());
         };
         ensure!(

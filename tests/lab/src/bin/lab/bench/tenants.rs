@@ -74,7 +74,7 @@ fn tenant(index: usize) -> [Value; 3] {
 }
 
 /// kubectl would take minutes, at its own rate limit.
-async fn apply(lab: &Lab, object: Value) -> Result<()> {
+pub async fn apply(lab: &Lab, object: Value) -> Result<()> {
     let object: DynamicObject = serde_json::from_value(object)?;
     let kind = ApiResource::from_gvk(&GroupVersionKind::try_from(
         object.types.clone().unwrap_or_default(),

@@ -1,11 +1,11 @@
 //! A guided look at Plimsoll. Each scene is a module with a `play` function.
 
 mod affinity;
+mod cpu_step;
 mod custom;
 mod drain;
 mod nodes;
 mod quota;
-mod race;
 mod top;
 
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use anyhow::Result;
 use plimsoll_lab::{ClusterApiVersion, Fleet, Lab, Program, Server};
 
 use crate::{
-    RESOURCE_METRICS,
+    DIAGNOSTICS, RESOURCE_METRICS,
     product::{self, Profile},
 };
 
@@ -44,6 +44,8 @@ pub async fn run(args: Args) -> Result<()> {
     lab.grant_quotas().await?;
     lab.grant_drains().await?;
     lab.grant_nodes().await?;
+    lab.grant_agent_usage().await?;
+    let _agents = fleet.start_usage_agents(&lab).await?;
     let provider = fleet.provider(&lab, ClusterApiVersion::V1Beta2).await?;
     let quick = ["--pod-scrape-interval=1s", "--rate-window=5s"];
     let server = lab
@@ -59,7 +61,7 @@ pub async fn run(args: Args) -> Result<()> {
             "metrics.k8s.io/v1",
             "custom.metrics.k8s.io/v1beta1",
             "custom.metrics.k8s.io/v1beta2",
-            "diagnostics.plimsoll.dev/v1",
+            DIAGNOSTICS,
             "quota.plimsoll.dev/v1",
         ])
         .await?;
@@ -68,9 +70,9 @@ pub async fn run(args: Args) -> Result<()> {
         lab: &lab,
         fleet: &fleet,
     };
+    cpu_step::play(&stage, &binary).await?;
     top::play(&stage).await?;
     let _pod_servers = custom::play(&stage).await?;
-    race::play(&stage).await?;
     quota::play(&stage).await?;
     drain::play(&stage, &binary).await?;
     affinity::play(&stage).await?;

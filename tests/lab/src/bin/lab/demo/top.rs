@@ -10,9 +10,10 @@ pub async fn play(stage: &DemoContext<'_>) -> Result<()> {
     let expected = [("nodes", stage.fleet.nodes().len()), ("pods", pods.len())];
     eventually("every node and pod is served", PATIENCE, async || {
         for (resource, count) in expected {
-            let mut top = vec!["top", resource, "--no-headers"];
-            top.extend((resource == "pods").then_some("--all-namespaces"));
-            let table = stage.lab.kubectl(top).await?;
+            let table = stage
+                .lab
+                .kubectl(["top", resource, "--no-headers", "--namespace=shop"])
+                .await?;
             ensure!(
                 table.lines().count() == count && !table.contains("<unknown>"),
                 "{table}"
@@ -23,29 +24,28 @@ pub async fn play(stage: &DemoContext<'_>) -> Result<()> {
     .await?;
 
     stage.show("top nodes").await?;
-    stage.show("top pods --all-namespaces").await?;
+    stage.show("top pods --namespace shop").await?;
     stage
         .show("top pods --namespace shop --selector app=web --containers")
         .await
 }
 
-fn shop() -> [PodSpec; 5] {
+fn shop() -> [PodSpec; 4] {
     let web = |name, millicores| {
         PodSpec::new("shop", name)
             .label("app", "web")
             .sidecar("proxy", Usage::new(10, 24))
             .container("web", Usage::new(millicores, 128))
     };
-    let single = |namespace, name, app, usage| {
-        PodSpec::new(namespace, name)
+    let single = |name, app, usage| {
+        PodSpec::new("shop", name)
             .label("app", app)
             .container(app, usage)
     };
     [
         web("web-1", 120),
         web("web-2", 140),
-        single("shop", "postgres-0", "postgres", Usage::new(450, 1024)),
-        single("shop", "redis-0", "redis", Usage::new(30, 256)),
-        single("kube-system", "coredns-1", "coredns", Usage::new(4, 20)),
+        single("postgres-0", "postgres", Usage::new(450, 1024)),
+        single("redis-0", "redis", Usage::new(30, 256)),
     ]
 }

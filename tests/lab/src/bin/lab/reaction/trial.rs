@@ -1,32 +1,33 @@
-//! One pod, whose one step in load both scalers see.
+//! One step in load, which all three scalers see.
 //!
-//! Each scaler has a paused Deployment of its own that selects the pod. A paused Deployment
-//! starts no pods, so one trial's scaling puts no load on the machine during another's.
+//! Each scaler has a paused Deployment of its own that selects a pod. A paused Deployment starts no
+//! pods, so one trial's scaling puts no load on the machine during another's. Two HPAs may not
+//! select one pod, so the plain HPA has a second pod, whose load steps at the same moment.
 
-use std::net::SocketAddr;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use plimsoll_lab::{Demand, Exporter, Lab, RealNode, objects};
+use plimsoll_lab::{Cpu, Demand, Exporter, Lab, ReplicaLog, objects};
 use serde_json::{Value, json};
-use tokio::{io::AsyncWriteExt, net::TcpStream};
 
-const CALM: Demand = Demand::new(5.0, 5.0);
-const BUSY: Demand = Demand::new(40.0, 40.0);
-const TARGET: u32 = 10;
+const TARGET: u16 = 10;
+const CALM_DEMAND: u16 = TARGET / 2;
+const CALM_MILLICORES: u16 = TARGET - 1;
+const BUSY: u16 = TARGET * 4;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Signal {
     Gauge,
     Rate,
-    /// To 13 times its target: the first sample after the step shows it.
     Cpu,
-    /// To 4 times, like the other signals. The first sample may average it away.
-    MildCpu,
+    // Last, since the agent is never removed.
+    CpuWithAgent,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scaler {
-    Hpa,
+    PlainHpa,
+    AcceleratedHpa,
     Autoscaler,
 }
 
@@ -35,110 +36,134 @@ pub struct Trial {
     pub number: u8,
 }
 
-pub enum Step {
-    Demand(Exporter),
-    /// The pod starts to spin when this address has been called.
-    Spin(SocketAddr),
-}
-
 impl Signal {
-    pub const ALL: [Self; 4] = [Self::Gauge, Self::Rate, Self::Cpu, Self::MildCpu];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Gauge => "gauge",
             Self::Rate => "rate",
             Self::Cpu => "cpu",
-            Self::MildCpu => "mild-cpu",
+            Self::CpuWithAgent => "cpu-with-agent",
         }
     }
 
     fn is_cpu(self) -> bool {
-        matches!(self, Self::Cpu | Self::MildCpu)
+        matches!(self, Self::Cpu | Self::CpuWithAgent)
     }
 
     fn metric(self) -> Value {
         match self {
-            Self::Gauge => objects::pods_metric("queue_length", TARGET),
-            Self::Rate => objects::pods_metric("http_requests", TARGET),
-            Self::Cpu => objects::cpu_metric(15),
-            Self::MildCpu => objects::cpu_metric(50),
+            Self::Gauge => objects::pods_metric("queue_length", TARGET.into()),
+            Self::Rate => objects::pods_metric("http_requests", TARGET.into()),
+            Self::Cpu | Self::CpuWithAgent => objects::cpu_metric(100),
         }
     }
+
+    async fn set_load(self, exporter: &Exporter, is_busy: bool) -> Result<()> {
+        if self.is_cpu() {
+            let millicores = if is_busy { BUSY } else { CALM_MILLICORES };
+            return exporter.set_cpu(Cpu::millicores(millicores.into())).await;
+        }
+        let demand = f64::from(if is_busy { BUSY } else { CALM_DEMAND });
+        exporter.set(Demand::new(demand, demand)).await
+    }
+}
+
+impl Scaler {
+    pub const ALL: [Self; 3] = [Self::PlainHpa, Self::AcceleratedHpa, Self::Autoscaler];
 }
 
 impl Trial {
-    fn pod(&self) -> String {
-        format!("{}-{}", self.signal.name(), self.number)
-    }
-
-    pub fn target(&self, scaler: Scaler) -> String {
-        match scaler {
-            Scaler::Hpa => format!("{}-hpa", self.pod()),
-            Scaler::Autoscaler => format!("{}-autoscaler", self.pod()),
-        }
-    }
-
-    /// All but the HPA.
-    pub fn objects(&self) -> Vec<Value> {
-        let mut template = Exporter::template(&self.pod(), CALM);
-        if self.signal.is_cpu() {
-            let script = format!(
-                "nc -l -p {} </dev/null; dd if=/dev/zero of=/dev/null",
-                Exporter::PORT
-            );
-            template["metadata"]["annotations"].take();
-            template["spec"]["containers"] = json!([{
-                "name": "app",
-                "image": RealNode::BUSYBOX,
-                "args": ["-c", script],
-                "resources": {"requests": {"cpu": "10m"}, "limits": {"cpu": "20m"}},
-            }]);
-        }
-        let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": template["metadata"], "spec": template["spec"]});
-        pod["metadata"]["name"] = self.pod().into();
-        let (hpa, autoscaler) = (self.target(Scaler::Hpa), self.target(Scaler::Autoscaler));
-        let paused = |name: &str| {
-            let mut deployment = objects::deployment("default", &self.pod(), 1, &template);
-            deployment["metadata"]["name"] = name.into();
-            deployment["spec"]["paused"] = true.into();
-            deployment
+    fn target(&self, scaler: Scaler) -> String {
+        let suffix = match scaler {
+            Scaler::PlainHpa => "plain",
+            Scaler::AcceleratedHpa => "accelerated",
+            Scaler::Autoscaler => "autoscaler",
         };
-        let scaler = objects::autoscaler("default", &autoscaler, &[self.signal.metric()]);
-        vec![pod, paused(&hpa), paused(&autoscaler), scaler]
+        format!("{}-{}-{suffix}", self.signal.name(), self.number)
     }
 
-    pub fn hpa(&self) -> Value {
-        objects::hpa(
-            "default",
-            &self.target(Scaler::Hpa),
-            &[self.signal.metric()],
+    fn pod(&self, scaler: Scaler) -> String {
+        self.target(if scaler == Scaler::PlainHpa {
+            scaler
+        } else {
+            Scaler::AcceleratedHpa
+        })
+    }
+
+    pub fn pods_and_targets(&self) -> Vec<Value> {
+        let mut all = Vec::new();
+        for scaler in Scaler::ALL {
+            let (pod, target) = (self.pod(scaler), self.target(scaler));
+            let mut template = Exporter::template(&pod, Demand::new(0.0, 0.0));
+            template["spec"]["containers"][0]["resources"] =
+                json!({"requests": {"cpu": format!("{TARGET}m")}});
+            let mut deployment = objects::deployment("default", &pod, 1, &template);
+            (deployment["metadata"]["name"], deployment["spec"]["paused"]) =
+                (json!(target), true.into());
+            all.push(deployment);
+            if pod == target {
+                (
+                    template["apiVersion"],
+                    template["kind"],
+                    template["metadata"]["name"],
+                ) = ("v1".into(), "Pod".into(), pod.into());
+                all.push(template);
+            }
+        }
+        all
+    }
+
+    pub fn scaler(&self, scaler: Scaler) -> Value {
+        let build = match scaler {
+            Scaler::PlainHpa => objects::hpa,
+            Scaler::AcceleratedHpa => objects::accelerated_hpa,
+            Scaler::Autoscaler => objects::autoscaler,
+        };
+        build("default", &self.target(scaler), &[self.signal.metric()])
+    }
+
+    pub async fn set_calm(&self, lab: &Lab) -> Result<()> {
+        for scaler in [Scaler::PlainHpa, Scaler::AcceleratedHpa] {
+            self.signal
+                .set_load(&self.exporter(lab, scaler).await?, false)
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Returns the delays in the order of [`Scaler::ALL`].
+    pub async fn time_step(&self, lab: &Lab, log: &ReplicaLog) -> Result<[Duration; 3]> {
+        let time = async |scalers: &[Scaler]| {
+            let exporter = self.exporter(lab, scalers[0]).await?;
+            let (step, mut delays) = (Instant::now(), Vec::new());
+            self.signal.set_load(&exporter, true).await?;
+            for target in scalers.iter().map(|it| self.target(*it)) {
+                let write = log.await_change(&target, |_| true).await?;
+                delays.push(
+                    write
+                        .at
+                        .checked_duration_since(step)
+                        .with_context(|| format!("{target} was scaled before its step"))?,
+                );
+            }
+            // The later steps need the processors.
+            self.signal
+                .set_load(&exporter, false)
+                .await
+                .map(|()| delays)
+        };
+        let (plain, fast) = tokio::try_join!(time(&Scaler::ALL[..1]), time(&Scaler::ALL[1..]))?;
+        Ok([plain[0], fast[0], fast[1]])
+    }
+
+    async fn exporter(&self, lab: &Lab, scaler: Scaler) -> Result<Exporter> {
+        Exporter::in_pod(
+            lab,
+            &lab.get(&format!(
+                "/api/v1/namespaces/default/pods/{}",
+                self.pod(scaler)
+            ))
+            .await?,
         )
-    }
-
-    pub async fn prepare(&self, lab: &Lab) -> Result<Step> {
-        let pod = lab
-            .get(&format!("/api/v1/namespaces/default/pods/{}", self.pod()))
-            .await?;
-        if !self.signal.is_cpu() {
-            return Exporter::in_pod(lab, &pod).map(Step::Demand);
-        }
-        let ip = pod["status"]["podIP"]
-            .as_str()
-            .context("the pod has no IP")?
-            .parse()?;
-        lab.real_node()
-            .reach(SocketAddr::new(ip, Exporter::PORT))
-            .await
-            .map(Step::Spin)
-    }
-}
-
-impl Step {
-    pub async fn take(self) -> Result<()> {
-        match self {
-            Self::Demand(exporter) => exporter.set(BUSY).await,
-            Self::Spin(address) => Ok(TcpStream::connect(address).await?.shutdown().await?),
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! The cached fields of an HPA: its target, and the custom metrics that it requests.
+//! What a scaler's spec refers to: its target, and custom metrics.
 
 use std::sync::Arc;
 
@@ -9,19 +9,8 @@ use k8s_openapi::api::autoscaling::v2::{
 use crate::model::{
     Name, Selector,
     custom::{MetricQuery, ObjectFilter, ObjectKind, ObjectScope, SeriesRequest},
-    scaling::Replicas,
     value::syntax::api_group,
 };
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Hpa {
-    pub namespace: Name,
-    pub name: Name,
-    pub target: ObjectRef,
-    pub target_api_version: Name,
-    pub max_replicas: Replicas,
-    pub custom_metrics: Vec<CustomMetric>,
-}
 
 /// An object in the referrer's namespace. The API version is dropped, since it does not matter.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,0 +1,31 @@
+//! Finds the samples that an accelerated HPA must be served in place of the newest.
+
+use std::collections::HashMap;
+
+use crate::{
+    cluster::ClusterCache,
+    model::{
+        Name, WallTime,
+        scaling::{HeldSample, HeldSamples},
+    },
+    policy::acceleration::must_serve_held_samples,
+};
+
+/// By the name of the pod or object. `answers` tells whether the request is the one that the HPA makes.
+pub fn find_held_samples(
+    cache: &ClusterCache,
+    namespace: &Name,
+    answers: impl Fn(&HeldSamples) -> bool,
+) -> Option<HashMap<Name, HeldSample>> {
+    let mut holding =
+        (cache.hpa_accelerations).scan(Some(namespace.clone()), |it| it.held_samples.is_some());
+    holding.find_map(|acceleration| {
+        let held = acceleration
+            .held_samples
+            .as_ref()
+            .filter(|it| answers(it))?;
+        let hpa = cache.hpas.get(Some(namespace), &acceleration.name)?;
+        let by_name = held.items.iter().map(|it| (it.name.clone(), it.clone()));
+        must_serve_held_samples(held, &hpa.status, WallTime::now()).then(|| by_name.collect())
+    })
+}

@@ -1,0 +1,143 @@
+//! The scalers by kind, and the problems that `plimsoll status` shows.
+
+use std::{collections::HashMap, fmt, sync::Arc};
+
+use prometheus_client::{collector::Collector, encoding::DescriptorEncoder};
+use serde::Deserialize;
+
+use super::encoder::GaugeEncoder;
+use crate::{
+    cluster::ClusterCache,
+    model::{
+        Hpa, Name, WallTime,
+        scaling::{
+            AccelerationState,
+            ScalerKind::{self, Autoscaler, HorizontalPodAutoscaler},
+            ScalerProblem, ScalerProblemKind,
+        },
+    },
+    policy::scaler_problems::{acceleration_problem, problems_in_conditions, quota_problem},
+};
+
+pub struct ScalerGauges(pub Arc<ClusterCache>);
+
+impl Collector for ScalerGauges {
+    fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
+        let (mut page, cache) = (GaugeEncoder(encoder), &self.0);
+        let (hpas, autoscalers) = (cache.hpas.list(), cache.autoscalers.list());
+        let counts = [
+            (HorizontalPodAutoscaler, hpas.len()),
+            (Autoscaler, autoscalers.len()),
+        ]
+        .map(|(kind, count)| ([("kind", format!("{kind:?}"))], count));
+        page.gauge_family("plimsoll_scalers", "HPAs and Autoscalers.", counts)?;
+
+        let accelerations = cache.hpa_accelerations.list();
+        let by_state = [
+            AccelerationState::Active,
+            AccelerationState::DryRun,
+            AccelerationState::Inactive,
+        ]
+        .map(|state| {
+            (
+                [("state", format!("{state:?}"))],
+                accelerations
+                    .iter()
+                    .filter(|it| it.status.state == state)
+                    .count(),
+            )
+        });
+        page.gauge_family(
+            "plimsoll_accelerated_hpas",
+            "HPAs that have opted in to acceleration, by its state.",
+            by_state,
+        )?;
+
+        let mut series = Vec::new();
+        for of_namespace in hpas.chunk_by(|a, b| a.namespace == b.namespace) {
+            let mut by_quota = self.quota_problems(of_namespace);
+            for hpa in of_namespace {
+                let mut problems = problems_in_conditions(&hpa.status.conditions);
+                problems.extend(by_quota.remove(&hpa.name));
+                let acceleration = cache.hpa_accelerations.get(Some(&hpa.namespace), &hpa.name);
+                problems.extend(acceleration.and_then(|it| acceleration_problem(&it.status)));
+                series.extend(problem_labels(
+                    HorizontalPodAutoscaler,
+                    &hpa.namespace,
+                    &hpa.name,
+                    &problems,
+                ));
+            }
+        }
+        for autoscaler in autoscalers {
+            let problems = problems_in_conditions(
+                &Vec::deserialize(&autoscaler.status["conditions"]).unwrap_or_default(),
+            );
+            series.extend(problem_labels(
+                Autoscaler,
+                &autoscaler.namespace,
+                &autoscaler.name,
+                &problems,
+            ));
+        }
+        let help = "1 for each problem that a scaler has.";
+        page.gauge_family(
+            "plimsoll_scaler_problem",
+            help,
+            series.into_iter().map(|labels| (labels, 1_u32)),
+        )
+    }
+}
+
+impl ScalerGauges {
+    /// By the name of the HPA. All must be of one namespace.
+    fn quota_problems(&self, hpas: &[Arc<Hpa>]) -> HashMap<Name, ScalerProblem> {
+        let (cache, namespace) = (&self.0, || hpas.first().map(|it| it.namespace.clone()));
+        cache.quota.quotas.status.request_start();
+        let quotas: Vec<_> = cache.quota.quotas.scan(namespace(), |_| true).collect();
+        if quotas.is_empty() {
+            return HashMap::new();
+        }
+        let pods: Vec<_> = cache.pods.scan(namespace(), |_| true).collect();
+        let problem = |hpa: &Arc<Hpa>| {
+            cache.workloads.ensure_current_for(&hpa.target).ok()?;
+            let selector = cache.target_pod_selector(&hpa.namespace, &hpa.target, || None)?;
+            let problem = quota_problem(
+                &quotas,
+                &pods,
+                &selector,
+                hpa.status.desired_replicas,
+                WallTime::now(),
+            )?;
+            Some((hpa.name.clone(), problem))
+        };
+        hpas.iter().filter_map(problem).collect()
+    }
+}
+
+/// Names are DNS subdomains, which need no escaping.
+fn problem_labels(
+    kind: ScalerKind,
+    namespace: &str,
+    name: &str,
+    problems: &[ScalerProblem],
+) -> Vec<[(&'static str, String); 4]> {
+    let mut reasons: Vec<ScalerProblemKind> = problems.iter().map(|it| it.reason).collect();
+    reasons.sort_unstable();
+    reasons.dedup();
+    let labels = |reason| {
+        [
+            ("kind", format!("{kind:?}")),
+            ("namespace", namespace.into()),
+            ("name", name.into()),
+            ("problem", format!("{reason:?}")),
+        ]
+    };
+    reasons.into_iter().map(labels).collect()
+}
+
+impl fmt::Debug for ScalerGauges {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ScalerGauges").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,143 @@
+use std::time::Duration;
+
+use plimsoll_lab::objects;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::cluster::from_json;
+
+const BOTH: OwnMetricsApis = OwnMetricsApis {
+    resource: true,
+    custom: true,
+};
+
+/// An active HPA on CPU, from 2 to 50 replicas, that has opted in.
+fn hpa_with(edit: impl FnOnce(&mut Value)) -> Hpa {
+    let mut hpa = objects::accelerated_hpa("shop", "web", &[objects::cpu_metric(50)]);
+    (hpa["spec"]["minReplicas"], hpa["spec"]["maxReplicas"]) = (2.into(), 50.into());
+    hpa["status"] = json!({"conditions": [{"type": "ScalingActive", "status": "True"}]});
+    edit(&mut hpa);
+    from_json(hpa)
+}
+
+fn reason(hpa: &Hpa, apis: OwnMetricsApis) -> Option<&'static str> {
+    accelerated_spec(hpa, None, apis)
+        .unwrap()
+        .err()
+        .map(|it| it.reason())
+}
+
+#[test]
+fn an_hpa_that_is_anothers_paused_or_at_zero_is_left_alone() {
+    let keda = json!([{"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "name": "web", "uid": "1", "controller": true}]);
+    let at_zero =
+        json!([{"type": "ScalingActive", "status": "False", "reason": "ScalingDisabled"}]);
+    let pause =
+        json!({"plimsoll.dev/accelerate": "true", "autoscaling.keda.sh/paused-replicas": "2"});
+    for (section, field, value, expected) in [
+        ("metadata", "labels", json!({}), None),
+        (
+            "metadata",
+            "ownerReferences",
+            keda,
+            Some("OwnedByController"),
+        ),
+        ("metadata", "annotations", pause, Some("Paused")),
+        (
+            "metadata",
+            "annotations",
+            json!({"plimsoll.dev/accelerate": "ture"}),
+            Some("InvalidValue"),
+        ),
+        (
+            "spec",
+            "behavior",
+            json!({"scaleUp": {"selectPolicy": "Disabled"}}),
+            Some("Paused"),
+        ),
+        ("status", "conditions", at_zero, Some("HPANotActive")),
+        ("status", "conditions", json!([]), Some("HPANotActive")),
+    ] {
+        let hpa = hpa_with(|it| it[section][field] = value.clone());
+        assert_eq!(reason(&hpa, BOTH), expected, "{value}");
+    }
+}
+
+#[test]
+fn a_policy_that_the_two_writers_could_exceed_leaves_each_step_to_the_hpa() {
+    let policy =
+        |kind, value, seconds| json!({"type": kind, "value": value, "periodSeconds": seconds});
+    let default = || vec![policy("Pods", 4, 15), policy("Percent", 100, 15)];
+    for (select, policies, is_strict) in [
+        ("Max", default(), false),
+        ("Min", default(), true),
+        ("Max", vec![policy("Pods", 1, 60)], true),
+        ("Max", vec![policy("Pods", 4, 15)], true),
+        // The default adds four pods to two, where this adds two.
+        ("Max", vec![policy("Percent", 100, 15)], true),
+        ("Max", vec![policy("Percent", 200, 15)], false),
+        ("Max", vec![policy("Percent", 200, 60)], true),
+        // It reaches maxReplicas in one step, so it can never be exceeded.
+        ("Max", vec![policy("Pods", 48, 1800)], false),
+    ] {
+        let rules =
+            json!({"selectPolicy": select, "policies": policies, "stabilizationWindowSeconds": 30});
+        let hpa = hpa_with(|it| it["spec"]["behavior"] = json!({"scaleUp": rules}));
+        assert_eq!(
+            reason(&hpa, BOTH),
+            is_strict.then_some("StrictScaleUpPolicy"),
+            "{rules}"
+        );
+    }
+}
+
+#[test]
+fn only_metrics_that_the_hpa_reads_from_plimsoll_are_followed() {
+    let hpa = hpa_with(|it| {
+        it["spec"]["metrics"] = json!([objects::pods_metric("queue", 5), objects::cpu_metric(50)]);
+    });
+    let beside_an_adapter = OwnMetricsApis {
+        custom: false,
+        ..BOTH
+    };
+    let spec = accelerated_spec(&hpa, None, beside_an_adapter)
+        .unwrap()
+        .unwrap();
+    assert!(matches!(&spec.metrics[..], [only] if only.is_cpu()));
+    assert_eq!(
+        reason(&hpa, OwnMetricsApis::default()),
+        Some("OtherMetricsProvider")
+    );
+}
+
+#[test]
+fn samples_are_held_until_the_hpa_wants_the_count_has_scaled_or_seems_down() {
+    let raised = WallTime::from_millis(1_800_000_000_000).unwrap();
+    let after = |seconds| raised + Duration::from_secs(seconds);
+    let held = HeldSamples {
+        time: raised,
+        replicas: 6,
+        metric: <_>::default(),
+        selector: String::new(),
+        ready_pods: 4,
+        items: Vec::new(),
+    };
+    for (desired_replicas, last_scale_time, now, is_held) in [
+        (4, None, after(59), true),
+        (5, Some(raised), after(10), true),
+        (6, None, after(10), false),
+        (4, Some(after(20)), after(30), false),
+        (4, None, after(60), false),
+    ] {
+        let status = HpaStatus {
+            desired_replicas,
+            last_scale_time,
+            conditions: Vec::new(),
+        };
+        assert_eq!(
+            must_serve_held_samples(&held, &status, now),
+            is_held,
+            "{status:?}"
+        );
+    }
+}

@@ -1,0 +1,102 @@
+//! What is shown of one scaler.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::metric::DecidingMetric;
+use crate::{
+    cluster::ScalerRecord,
+    model::{
+        Name, WallTime,
+        scaling::{
+            AccelerationStatus, Replicas, ScalerKind, ScalerProblem, ScalerProblemKind, ScalingSpec,
+        },
+    },
+    policy::scaler_problems::{acceleration_problem, problems_in_conditions},
+};
+
+/// An `Autoscaler`'s status is renewed every 5 minutes.
+const MAX_DECISION_AGE: Duration = Duration::from_mins(15);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ScalerRow {
+    pub kind: ScalerKind,
+    pub namespace: Name,
+    pub name: Name,
+    /// Such as `Deployment/web`.
+    pub target: String,
+    pub min_replicas: Replicas,
+    pub max_replicas: Replicas,
+    pub current_replicas: Replicas,
+    pub desired_replicas: Replicas,
+    pub deciding_metric: Option<DecidingMetric>,
+    /// For an HPA that has opted in.
+    pub acceleration: Option<AccelerationStatus>,
+    /// The gravest first.
+    pub problems: Vec<ScalerProblem>,
+    #[serde(skip)]
+    pub spec: Option<ScalingSpec>,
+}
+
+impl ScalerRow {
+    /// Both kinds have the HPA's fields. They are read one by one, since the spec may be invalid.
+    pub fn new(kind: ScalerKind, record: &ScalerRecord, now: WallTime) -> Self {
+        let ScalerRecord {
+            namespace,
+            name,
+            spec,
+            status,
+            ..
+        } = record;
+        let count = |value: &Value| Replicas::deserialize(value).ok();
+        let target =
+            ["kind", "name"].map(|it| spec["scaleTargetRef"][it].as_str().unwrap_or_default());
+        let mut problems =
+            problems_in_conditions(&Vec::deserialize(&status["conditions"]).unwrap_or_default());
+        if let Ok(time) = WallTime::deserialize(&status["decision"]["time"])
+            && now.since(time) > MAX_DECISION_AGE
+        {
+            let message = format!("its last evaluation was at {time}; run plimsoll doctor");
+            problems.push(ScalerProblem {
+                reason: ScalerProblemKind::NotEvaluated,
+                message,
+            });
+        }
+        let parsed = ScalingSpec::parse(namespace, spec).ok();
+        Self {
+            kind,
+            namespace: namespace.clone(),
+            name: name.clone(),
+            target: target.join("/"),
+            min_replicas: count(&spec["minReplicas"]).unwrap_or(1),
+            max_replicas: count(&spec["maxReplicas"]).unwrap_or(0),
+            current_replicas: count(&status["currentReplicas"]).unwrap_or(0),
+            desired_replicas: count(&status["desiredReplicas"]).unwrap_or(0),
+            deciding_metric: match kind {
+                ScalerKind::Autoscaler => DecidingMetric::of_autoscaler(status),
+                ScalerKind::HorizontalPodAutoscaler => parsed
+                    .as_ref()
+                    .and_then(|it| DecidingMetric::of_hpa(it, status)),
+            },
+            acceleration: None,
+            problems,
+            spec: parsed,
+        }
+    }
+
+    pub fn set_acceleration(&mut self, status: &AccelerationStatus) {
+        self.problems.extend(acceleration_problem(status));
+        self.acceleration = Some(status.clone());
+    }
+
+    pub fn mark_acceleration_unreported(&mut self) {
+        self.set_acceleration(&AccelerationStatus {
+            reason: "NotReported".into(),
+            message: "it has opted in, and Plimsoll has not reported on it; if that lasts, run plimsoll doctor".into(),
+            ..AccelerationStatus::default()
+        });
+    }
+}
