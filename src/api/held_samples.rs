@@ -1,22 +1,17 @@
 //! Finds the samples that an accelerated HPA must be served in place of the newest.
 
-use std::collections::HashMap;
-
 use crate::{
     cluster::ClusterCache,
-    model::{
-        Name, WallTime,
-        scaling::{HeldSample, HeldSamples},
-    },
+    model::{Name, WallTime, scaling::HeldSamples},
     policy::acceleration::must_serve_held_samples,
 };
 
-/// By the name of the pod or object. `answers` tells whether the request is the one that the HPA makes.
+/// `answers` tells whether the request is the one that the HPA makes.
 pub fn find_held_samples(
     cache: &ClusterCache,
     namespace: &Name,
     answers: impl Fn(&HeldSamples) -> bool,
-) -> Option<HashMap<Name, HeldSample>> {
+) -> Option<HeldSamples> {
     let mut holding =
         (cache.hpa_accelerations).scan(Some(namespace.clone()), |it| it.held_samples.is_some());
     holding.find_map(|acceleration| {
@@ -25,7 +20,6 @@ pub fn find_held_samples(
             .as_ref()
             .filter(|it| answers(it))?;
         let hpa = cache.hpas.get(Some(namespace), &acceleration.name)?;
-        let by_name = held.items.iter().map(|it| (it.name.clone(), it.clone()));
-        must_serve_held_samples(held, &hpa.status, WallTime::now()).then(|| by_name.collect())
+        must_serve_held_samples(held, &hpa.status, WallTime::now()).then(|| held.clone())
     })
 }

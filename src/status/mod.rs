@@ -7,7 +7,7 @@ mod terminal;
 
 use std::{collections::HashMap, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kube::Client;
 use serde::Serialize;
 
@@ -15,7 +15,7 @@ use self::row::ScalerRow;
 use crate::{
     cluster::{AutoscalerKind, RequestError, ScalerDecoder, list_kind_in, list_namespaces},
     model::{
-        Hpa, WallTime, keys,
+        Hpa, WallTime,
         scaling::{AccelerationMode, HpaAcceleration, ScalerKind},
     },
 };
@@ -47,24 +47,32 @@ pub async fn read_status(client: Client, namespace: Option<&str>) -> Result<Stat
         .iter()
         .map(|it| ((&it.namespace, &it.name), &it.status))
         .collect();
-    let namespaces = report.or_note(namespaces);
-    let labels: HashMap<_, _> = namespaces
+    let (can_see_namespaces, namespaces) = (namespaces.is_ok(), report.or_note(namespaces));
+    if let Some(name) = namespace {
+        ensure!(
+            !can_see_namespaces || !namespaces.is_empty(),
+            "there is no namespace {name}"
+        );
+    }
+    let by_namespace: HashMap<_, _> = namespaces
         .iter()
-        .filter_map(|it| Some((&it.name, it.labels.get(keys::ACCELERATE)?)))
+        .filter_map(|it| Some((&it.name, it.accelerate.as_deref()?)))
         .collect();
 
     for hpa in &hpas {
         let mut row = ScalerRow::new(ScalerKind::HorizontalPodAutoscaler, hpa, now);
         let mode = AccelerationMode::resolve(
-            hpa.accelerate_annotation.as_deref(),
-            labels.get(&hpa.namespace).copied(),
+            hpa.accelerate.as_deref(),
+            by_namespace.get(&hpa.namespace).copied(),
         );
+        let is_off = mode == Ok(AccelerationMode::Off);
         match accelerations.get(&(&hpa.namespace, &hpa.name)) {
-            Some(status) => row.set_acceleration(status),
-            None if can_see_accelerations && mode != Ok(AccelerationMode::Off) => {
-                row.mark_acceleration_unreported();
-            }
-            None => {}
+            // Its report stays for a moment, or for as long as Plimsoll is down.
+            _ if is_off && (can_see_namespaces || hpa.accelerate.is_some()) => {}
+            Some(status) => row.set_acceleration(status, now),
+            None if !can_see_accelerations => row.is_acceleration_unknown = true,
+            None if is_off => {}
+            None => row.mark_acceleration_unreported(now),
         }
         report.scalers.push(row);
     }

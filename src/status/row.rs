@@ -14,6 +14,7 @@ use crate::{
             AccelerationStatus, Replicas, ScalerKind, ScalerProblem, ScalerProblemKind, ScalingSpec,
         },
     },
+    policy::acceleration::MAX_HOLD,
     policy::scaler_problems::{acceleration_problem, problems_in_conditions},
 };
 
@@ -37,6 +38,10 @@ pub struct ScalerRow {
     pub acceleration: Option<AccelerationStatus>,
     /// The gravest first.
     pub problems: Vec<ScalerProblem>,
+    #[serde(skip)]
+    pub is_acceleration_unknown: bool,
+    #[serde(skip)]
+    last_scale_time: Option<WallTime>,
     #[serde(skip)]
     pub spec: Option<ScalingSpec>,
 }
@@ -83,20 +88,31 @@ impl ScalerRow {
             },
             acceleration: None,
             problems,
+            is_acceleration_unknown: false,
+            last_scale_time: WallTime::deserialize(&status["lastScaleTime"]).ok(),
             spec: parsed,
         }
     }
 
-    pub fn set_acceleration(&mut self, status: &AccelerationStatus) {
+    pub fn set_acceleration(&mut self, status: &AccelerationStatus, now: WallTime) {
+        // The HPA's own status shows a raise only after its next evaluation.
+        if let Some(raise) = status
+            .last_raise
+            .as_ref()
+            .filter(|it| !it.dry_run && now.since(it.time) < MAX_HOLD)
+            && self.last_scale_time.is_none_or(|it| it <= raise.time)
+        {
+            self.desired_replicas = self.desired_replicas.max(raise.to);
+        }
         self.problems.extend(acceleration_problem(status));
         self.acceleration = Some(status.clone());
     }
 
-    pub fn mark_acceleration_unreported(&mut self) {
+    pub fn mark_acceleration_unreported(&mut self, now: WallTime) {
         self.set_acceleration(&AccelerationStatus {
             reason: "NotReported".into(),
             message: "it has opted in, and Plimsoll has not reported on it; if that lasts, run plimsoll doctor".into(),
             ..AccelerationStatus::default()
-        });
+        }, now);
     }
 }

@@ -87,6 +87,7 @@ fn cells(row: &ScalerRow) -> [String; 9] {
     });
     let accelerated = match (row.kind, row.acceleration.as_ref().map(|it| it.state)) {
         (ScalerKind::Autoscaler, _) => "-",
+        (_, None) if row.is_acceleration_unknown => "<unknown>",
         (_, None) => "no",
         (_, Some(AccelerationState::Active)) => "yes",
         (_, Some(AccelerationState::DryRun)) => "dry-run",

@@ -1,6 +1,7 @@
 //! One node's samples from its agent, and whether each can be believed.
 
 use std::{
+    ops::RangeInclusive,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -26,6 +27,8 @@ const TIMESTAMP_SLACK: Duration = Duration::from_secs(2);
 const COUNTER_SLACK: CpuTime = CpuTime(10_000_000);
 /// Not every report can show a contradiction, so one is remembered for this long.
 const DISTRUST_PERIOD: Duration = Duration::from_mins(5);
+/// The agent aims at 15 s, and starts again after a longer pause.
+const WINDOWS: RangeInclusive<Duration> = Duration::from_secs(14)..=Duration::from_secs(20);
 const MAX_ERROR_CHARS: usize = 300;
 
 /// A container that a scaler's pod runs.
@@ -118,10 +121,17 @@ impl AgentSnapshot {
                 _ if report.without_cgroup.binary_search(&id.0.get()).is_ok() => {
                     Err(NoAgentSample::NoCgroup)
                 }
-                (_, Ok(position)) => {
+                (before, Ok(position)) => {
                     let container = pod.running_containers.iter().find(|it| it.id == Some(*id));
                     let reading = container.and_then(|it| kubelet.latest_reading(pod, it));
-                    check_sample(&report.containers[position], at, reading, max_cpu, now)
+                    // An older reading could not show a counter that is too high.
+                    let can_confirm = reading
+                        .is_some_and(|it| at.since(it.at) + TIMESTAMP_SLACK < *WINDOWS.start());
+                    if matches!(before, Err(NoAgentSample::Contradicted { .. })) && !can_confirm {
+                        before
+                    } else {
+                        check_sample(&report.containers[position], at, reading, max_cpu, now)
+                    }
                 }
                 (before, Err(_)) => before,
             };
@@ -272,9 +282,10 @@ fn check_sample(
         later.0.since(earlier.0) > TIMESTAMP_SLACK
             && earlier.1.0.saturating_sub(later.1.0) > COUNTER_SLACK.0
     };
-    if [start, end]
-        .into_iter()
-        .any(|own| falls(own, theirs) || falls(theirs, own))
+    if !WINDOWS.contains(&window)
+        || [start, end]
+            .into_iter()
+            .any(|own| falls(own, theirs) || falls(theirs, own))
     {
         return Err(contradicted);
     }

@@ -174,8 +174,13 @@ fn a_counter_that_is_not_the_kubelets_is_not_believed_for_minutes() {
         assert!(fixture.status(20).2.contains("contradicts the kubelet's"));
         fixture.report(25, [110, 155]);
         assert_eq!(fixture.cores(25), Some(1));
+        fixture.scrape(290, 390);
+        fixture.scrape(300, 400);
         fixture.report(320, [900, 945]);
-        assert_eq!(fixture.cores(320), Some(3));
+        assert_eq!(fixture.cores(320), Some(1));
+        fixture.scrape(320, 420);
+        fixture.report(325, [410, 455]);
+        assert_eq!(fixture.cores(325), Some(3));
     }
 }
 

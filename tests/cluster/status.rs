@@ -18,6 +18,9 @@ async fn each_problem_is_named_and_comes_first() -> Result<()> {
             == "There is no HPA or Autoscaler in the namespace default.\n"
     );
 
+    let missing = plimsoll(lab, "status -n nope").await;
+    ensure!(missing.is_err_and(|it| it.to_string().contains("there is no namespace nope")));
+
     let token = lab.token("shop", "tenant").await?;
     kubectl(
         lab,

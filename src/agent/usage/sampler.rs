@@ -67,6 +67,11 @@ impl Sampler {
             if let ContainerState::Found { cgroup, readings } = state {
                 match read_container(*id, cgroup, readings, &clock) {
                     Ok(container) => report.containers.extend(container),
+                    // The next second may do better.
+                    Err(_)
+                        if readings
+                            .back()
+                            .is_some_and(|(at, _)| clock() - *at < MAX_GAP) => {}
                     Err(_) => {
                         *state = ContainerState::NoCgroup {
                             retry_at: clock() + SEARCH_RETRY,
@@ -113,6 +118,7 @@ fn read_container(
     readings: &mut VecDeque<(Instant, CpuTime)>,
     clock: impl Fn() -> Instant,
 ) -> io::Result<Option<ContainerReport>> {
+    let working_set = cgroup.read_working_set()?;
     let (cpu, now) = (cgroup.read_cpu_time()?, clock());
     if (readings.back()).is_some_and(|(at, before)| now - *at > MAX_GAP || cpu < *before) {
         readings.clear();
@@ -128,7 +134,7 @@ fn read_container(
         cpu_nanoseconds: cpu.0,
         cpu_nanoseconds_in_window: cpu.0 - cpu_at_start.0,
         window_milliseconds: (now - began).as_millis().try_into().unwrap_or(u32::MAX),
-        working_set_bytes: cgroup.read_working_set()?.0,
+        working_set_bytes: working_set.0,
     }))
 }
 

@@ -18,12 +18,13 @@ use crate::{
     },
     cluster::DescribedObject,
     model::{
-        Name, WallTime,
+        Milli, Name, WallTime,
         custom::{
             ListPodMetricNamesFn, MissingReason, ObjectKind, SeriesRequest, cadvisor_metric_names,
         },
         scaling::HeldSample,
     },
+    policy::acceleration::current_values_suffice,
     store::custom::CustomMetricValue,
 };
 
@@ -95,9 +96,6 @@ impl CustomMetricsProvider {
     ) -> Result<Response, ApiError> {
         let request = route::parse_series_request(call, path)?;
         let renderer = wire::MetricListRenderer::negotiate(call, path, &request)?;
-        if let Some(held) = self.held_values(&request) {
-            return renderer.render_list(held, streams);
-        }
         self.wait_for_cache_sync().await?;
         let mut values = Vec::new();
         let mut reasons = Vec::new();
@@ -107,28 +105,40 @@ impl CustomMetricsProvider {
                 Err(missing) => reasons.push((subject, missing)),
             }
         }
+        let values = self.held_values(&request, &values).unwrap_or(values);
         if values.is_empty() {
             return Err(self.no_value_error(&request, reasons).await);
         }
         renderer.render_list(values, streams)
     }
 
-    /// `None` unless the request is an accelerated HPA's, which has yet to read the cause of a raise.
-    fn held_values(&self, request: &SeriesRequest) -> Option<Vec<(Name, CustomMetricValue)>> {
+    /// `None` unless the request is an accelerated HPA's, which has yet to read the cause of a raise,
+    /// and the current values are lower.
+    fn held_values(
+        &self,
+        request: &SeriesRequest,
+        current: &[(Name, CustomMetricValue)],
+    ) -> Option<Vec<(Name, CustomMetricValue)>> {
         let namespace = request.scope.namespace.as_ref()?;
         let held = find_held_samples(&self.sources.cache, namespace, |it| {
             it.answers_custom_metric(namespace, request)
         })?;
-        let value = |(name, sample): (Name, HeldSample)| {
+        let current = current
+            .iter()
+            .map(|(name, it)| (name.clone(), Milli::from_float(it.number)));
+        if current_values_suffice(&held.values(), &current.collect()) {
+            return None;
+        }
+        let value = |sample: HeldSample| {
             let value = CustomMetricValue {
                 number: sample.milli_value?.to_float(),
                 at: sample.timestamp,
                 seen: Instant::now(),
                 window: Duration::from_millis(sample.window_milliseconds),
             };
-            Some((name, value))
+            Some((sample.name, value))
         };
-        let mut values: Vec<_> = held.into_iter().filter_map(value).collect();
+        let mut values: Vec<_> = held.items.into_iter().filter_map(value).collect();
         values.sort_by(|a, b| a.0.cmp(&b.0));
         Some(values)
     }

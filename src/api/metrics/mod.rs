@@ -23,6 +23,7 @@ use super::{
 use crate::{
     cluster::ClusterCache,
     model::{Name, Node, Pod, PodPhase, WallTime, scaling::HeldSample},
+    policy::acceleration::current_values_suffice,
     store::{MetricStore, NodeSnapshotHandle, PodUsage},
 };
 
@@ -86,7 +87,7 @@ async fn serve_pods(
         path,
         streams,
     };
-    if let Some(held) = held_pod_samples(&cache, call, path)? {
+    if let Some(held) = held_pod_samples(&cache, &at, call, path)? {
         let pods = select::matching_pods(&cache, call, path)?;
         let measure = move |pod: &Arc<Pod>| at.held_pod_metrics(pod, held.get(&pod.name)?);
         return reply.render_list(pods, measure).await;
@@ -108,9 +109,11 @@ async fn serve_pods(
     )
 }
 
-/// `None` unless the request is an accelerated HPA's, which has yet to read the cause of a raise.
+/// `None` unless the request is an accelerated HPA's, which has yet to read the cause of a raise,
+/// and the current usage is lower.
 fn held_pod_samples(
-    cache: &ClusterCache,
+    cache: &Arc<ClusterCache>,
+    reader: &UsageReader,
     call: &RequestInfo,
     path: &ResourcePath,
 ) -> Result<Option<HashMap<Name, HeldSample>>, ApiError> {
@@ -118,8 +121,28 @@ fn held_pod_samples(
         return Ok(None);
     };
     let selector = call.label_selector("labelSelector")?;
-    Ok(find_held_samples(cache, &namespace.as_str().into(), |it| {
+    let Some(held) = find_held_samples(cache, &namespace.as_str().into(), |it| {
         it.answers_pod_metrics(&selector)
+    }) else {
+        return Ok(None);
+    };
+    let current_value = |pod: Arc<Pod>| {
+        let usage = reader.store.pod_usage(&pod, reader.now)?;
+        let containers = usage
+            .containers()
+            .iter()
+            .map(|(name, it)| (name, it.cpu, it.memory));
+        Some((pod.name.clone(), held.resource_value(containers)?))
+    };
+    let current = select::matching_pods(cache, call, path)?
+        .filter_map(current_value)
+        .collect();
+    let is_needed = !current_values_suffice(&held.values(), &current);
+    Ok(is_needed.then(|| {
+        held.items
+            .into_iter()
+            .map(|it| (it.name.clone(), it))
+            .collect()
     }))
 }
 

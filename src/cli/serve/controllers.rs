@@ -25,7 +25,7 @@ use crate::{
         quota::{ClaimCounters, QuotaController},
     },
     engine::ScalingEngine,
-    model::{Controller, custom::ListPodMetricNamesFn},
+    model::{Controller, Quantity, custom::ListPodMetricNamesFn},
     policy::drain::DrainConfig,
     runner::Runner,
     sources,
@@ -42,6 +42,7 @@ pub struct ControllerSettings {
     pub inspect: Option<ListPodMetricNamesFn>,
     /// Of the custom metrics API.
     pub rate_window: Duration,
+    pub hpa_tolerance: Quantity,
     pub affinity_eviction_interval: Duration,
 }
 
@@ -66,6 +67,7 @@ impl ControllerStarter<'_> {
                 gate.clone(),
                 settings.inspect.clone(),
                 settings.rate_window,
+                settings.hpa_tolerance,
             );
             self.start_autoscaler(gate, proportional, settings.inspect, rescales.clone());
         }
@@ -155,9 +157,10 @@ impl ControllerStarter<'_> {
         gate: ControllerGate,
         inspect: Option<ListPodMetricNamesFn>,
         rate_window: Duration,
+        tolerance: Quantity,
     ) {
         let DataSources { cache, store } = self.state;
-        let hpas = AcceleratedHpas::new(cache);
+        let hpas = AcceleratedHpas::new(cache, tolerance);
         let gate = hpas
             .require_watches(gate.with_required_watches([&cache.nodes.status, &cache.pods.status]));
         let (client, metrics) = (

@@ -35,7 +35,7 @@ use super::{go_flags::parse_duration, kubeconfig, logging, stop::stop_signal};
 use crate::{
     api::{AggregatedApiServer, DataSources, HealthChecks, ServerTelemetry},
     cluster::{ApiClient, ClusterCache},
-    model::{EnabledControllers, Selector, quota::ConfigMapRef},
+    model::{EnabledControllers, Quantity, Selector, quota::ConfigMapRef},
     runner::Runner,
     store::MetricStore,
 };
@@ -74,6 +74,10 @@ pub struct Flags {
     /// The time between evictions for node affinity, after the first ten
     #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     affinity_eviction_interval: Duration,
+
+    /// kube-controller-manager's, if it is over 0.1: accelerated HPAs are raised only beyond it
+    #[arg(long, default_value = "0", value_name = "RATIO")]
+    horizontal_pod_autoscaler_tolerance: Quantity,
 
     /// The ConfigMap with the ratios and the default claim for quotas
     #[arg(long, default_value = ConfigMapRef::DEFAULT, value_name = "NAMESPACE/NAME")]
@@ -182,6 +186,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         nodes: Box::pin(flags.nodes.load_config(flags.drain.to_config(namespace))),
         inspect: custom.as_ref().map(|it| it.inspect.clone()),
         rate_window: custom.as_ref().map(|it| it.rate_window).unwrap_or_default(),
+        hpa_tolerance: flags.horizontal_pod_autoscaler_tolerance,
         affinity_eviction_interval: flags.affinity_eviction_interval,
     };
     let starter = ControllerStarter {

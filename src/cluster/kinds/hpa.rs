@@ -17,8 +17,8 @@ use crate::{
         partial::{Decode, PartialObject},
     },
     model::{
-        CustomMetric, Hpa, WallTime, keys,
-        scaling::{HpaStatus, ScalerCondition, ScalingSpec},
+        CustomMetric, Hpa, WallTime,
+        scaling::{AccelerationMode, HpaStatus, ScalerCondition, ScalingSpec},
         trim_quotes,
     },
 };
@@ -61,7 +61,7 @@ impl Decode for Hpa {
             custom_metrics: metrics
                 .filter_map(|metric| CustomMetric::from_metric_spec(&namespace, metric))
                 .collect(),
-            accelerate_annotation: hpa.annotation(keys::ACCELERATE).map(Into::into),
+            accelerate: AccelerationMode::value_in(&hpa.metadata),
             controller: (hpa.controller_ref()).map(|it| pools.intern_owner(&it.kind, &it.name)),
             has_pause_annotation: pauses.any(|it| !trim_quotes(it).eq_ignore_ascii_case("false")),
             status: HpaStatus {

@@ -9,7 +9,7 @@ use crate::{
         interner::InternPools,
         partial::{Decode, PartialObject},
     },
-    model::{Name, keys},
+    model::{Name, scaling::AccelerationMode},
 };
 
 /// Keeps the whole spec and status of the kind that `K` decodes for a cache.
@@ -21,7 +21,7 @@ pub struct ScalerRecord {
     pub namespace: Name,
     pub name: Name,
     /// The value of `plimsoll.dev/accelerate`.
-    pub accelerate_annotation: Option<Name>,
+    pub accelerate: Option<Name>,
     pub spec: Value,
     pub status: Value,
 }
@@ -37,7 +37,7 @@ impl<K: Decode> Decode for ScalerDecoder<K> {
         ScalerRecord {
             namespace: pools.intern(object.namespace()),
             name: object.name().into(),
-            accelerate_annotation: object.annotation(keys::ACCELERATE).map(Into::into),
+            accelerate: AccelerationMode::value_in(&object.metadata),
             spec: object.spec,
             status: object.status,
         }

@@ -15,6 +15,7 @@ use crate::{
     model::{
         Name, Quantity,
         quota::{Amount, ClaimPhase, ClaimSpec, Namespace, PerResource, Quota, QuotaClaim},
+        scaling::AccelerationMode,
     },
 };
 
@@ -101,6 +102,7 @@ impl Decode for Namespace {
         Self {
             name: namespace.name().into(),
             labels: pools.intern_labels(namespace.metadata.labels.as_ref()),
+            accelerate: AccelerationMode::value_in(&namespace.metadata),
             is_terminating: namespace.metadata.deletion_timestamp.is_some(),
         }
     }

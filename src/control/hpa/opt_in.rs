@@ -11,7 +11,7 @@ use crate::{
         Cache, ChangeReceiver, ClusterCache, ControllerGate, HpaAccelerationClient, MetricsApi,
     },
     model::{
-        Hpa, keys,
+        Hpa, Quantity,
         quota::Namespace,
         scaling::{HpaAcceleration, ScalingSpec},
     },
@@ -26,17 +26,19 @@ pub struct AcceleratedHpas {
     pub(super) hpas: Arc<Cache<Hpa>>,
     pub(super) accelerations: Arc<Cache<HpaAcceleration>>,
     namespaces: Arc<Cache<Namespace>>,
+    cluster_tolerance: Quantity,
     /// `None` until the aggregator has been asked.
     own_apis: Mutex<Option<OwnMetricsApis>>,
     own_apis_changes: watch::Sender<()>,
 }
 
 impl AcceleratedHpas {
-    pub fn new(cache: &ClusterCache) -> Self {
+    pub fn new(cache: &ClusterCache, cluster_tolerance: Quantity) -> Self {
         Self {
             hpas: cache.hpas.clone(),
             accelerations: cache.hpa_accelerations.clone(),
             namespaces: cache.quota.namespaces.clone(),
+            cluster_tolerance,
             own_apis: Mutex::default(),
             own_apis_changes: watch::Sender::default(),
         }
@@ -87,13 +89,8 @@ impl AcceleratedHpas {
         apis: OwnMetricsApis,
     ) -> Option<Result<ScalingSpec, NotAccelerated>> {
         let namespace = self.namespaces.get(None, &hpa.namespace);
-        accelerated_spec(
-            hpa,
-            namespace
-                .as_ref()
-                .and_then(|it| it.labels.get(keys::ACCELERATE)),
-            apis,
-        )
+        let value = namespace.as_ref().and_then(|it| it.accelerate.as_deref());
+        accelerated_spec(hpa, value, apis, self.cluster_tolerance)
     }
 
     /// Wakes when [`Self::spec_of`] may have another result.

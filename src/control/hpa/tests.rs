@@ -25,7 +25,7 @@ fn start(annotation: &str, wanted: i64) -> (Arc<FakeCluster>, AccelerationMetric
     let (cluster, metrics) = (FakeCluster::new(), AccelerationMetrics::default());
     cluster.set_deployment("web", 2);
     set_hpa(&cluster, annotation, 2);
-    let hpas = AcceleratedHpas::new(&cluster.cache);
+    let hpas = AcceleratedHpas::new(&cluster.cache, <_>::default());
     let gate = hpas.require_watches(cluster.gate(Controller::Autoscaler));
     let store = Arc::new(MetricStore::new(Duration::from_secs(15)));
     let owner = Arc::new(HpaOwner::new(

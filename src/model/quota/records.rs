@@ -42,6 +42,8 @@ pub struct Namespace {
     pub name: Name,
     pub labels: Labels,
     pub is_terminating: bool,
+    /// The value of `plimsoll.dev/accelerate`.
+    pub accelerate: Option<Name>,
 }
 
 impl Namespace {

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 
 use super::{HeldSamples, Replicas};
@@ -22,12 +23,20 @@ pub enum AccelerationMode {
 pub struct InvalidAccelerationMode(SanitizedText);
 
 impl AccelerationMode {
-    /// The HPA's annotation wins over its Namespace's label.
+    /// An annotation on the HPA and a label on the Namespace are usual, but the two are easily mixed up.
+    pub fn value_in(metadata: &ObjectMeta) -> Option<Name> {
+        let mut maps = [&metadata.annotations, &metadata.labels]
+            .into_iter()
+            .flatten();
+        maps.find_map(|it| Some(it.get(keys::ACCELERATE)?.as_str().into()))
+    }
+
+    /// The HPA's value wins over its Namespace's.
     pub fn resolve(
-        annotation: Option<&str>,
-        label: Option<&str>,
+        of_hpa: Option<&str>,
+        of_namespace: Option<&str>,
     ) -> Result<Self, InvalidAccelerationMode> {
-        annotation.or(label).map_or(Ok(Self::Off), str::parse)
+        of_hpa.or(of_namespace).map_or(Ok(Self::Off), str::parse)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The samples that caused a raise, which every replica serves to the HPA until it has read them.
 
+use std::collections::HashMap;
+
 use k8s_openapi::api::autoscaling::v2::MetricSpec;
 use serde::{Deserialize, Serialize};
 
@@ -68,6 +70,44 @@ impl HeldSamples {
             }
             _ => false,
         }
+    }
+
+    /// What the HPA computes with, from one pod's containers. `None` for a custom metric.
+    pub fn resource_value<'a>(
+        &self,
+        containers: impl Iterator<Item = (&'a Name, Nanocores, Bytes)>,
+    ) -> Option<Milli> {
+        let (resource, container) = match (&self.metric.resource, &self.metric.container_resource) {
+            (Some(it), _) => (&it.name, None),
+            (_, Some(it)) => (&it.name, Some(&it.container)),
+            _ => return None,
+        };
+        let counted = containers.filter(|(name, ..)| container.is_none_or(|it| **it == ***name));
+        let amounts = counted.map(|(_, cpu, memory)| {
+            if resource == "cpu" {
+                Milli::from(cpu)
+            } else {
+                memory.into()
+            }
+        });
+        amounts.reduce(|sum, next| sum + next)
+    }
+
+    /// By the name of the pod or object.
+    pub fn values(&self) -> HashMap<Name, Milli> {
+        let value = |sample: &HeldSample| {
+            let containers = sample
+                .containers
+                .iter()
+                .map(|it| (&it.name, it.cpu, it.memory));
+            Some((
+                sample.name.clone(),
+                sample
+                    .milli_value
+                    .or_else(|| self.resource_value(containers))?,
+            ))
+        };
+        self.items.iter().filter_map(value).collect()
     }
 
     fn has_selector(&self, selector: &Selector) -> bool {

@@ -17,7 +17,7 @@ pub struct Hpa {
     pub custom_metrics: Vec<CustomMetric>,
     pub spec: Result<Arc<ScalingSpec>, String>,
     /// The value of `plimsoll.dev/accelerate`.
-    pub accelerate_annotation: Option<Name>,
+    pub accelerate: Option<Name>,
     pub controller: Option<Arc<ControllerRef>>,
     pub has_pause_annotation: bool,
     pub status: HpaStatus,

@@ -4,11 +4,11 @@
 #[cfg(test)]
 mod tests;
 
-use std::{iter::successors, time::Duration};
+use std::{collections::HashMap, hash::Hash, iter::successors, time::Duration};
 
 use super::replicas::policy_replica_limit;
 use crate::model::{
-    ControllerRef, Hpa, Name, Quantity, WallTime,
+    ControllerRef, Hpa, Milli, Name, Quantity, WallTime,
     scaling::{
         AccelerationMode, HPA_PERIOD, HeldSamples, HpaStatus, InvalidAccelerationMode,
         MetricSourceSpec, PolicyLimit, Replicas, ScalingDirections, ScalingMetric, ScalingPolicy,
@@ -46,7 +46,7 @@ pub enum NotAccelerated {
     UnsupportedSpec(String),
     #[error(
         "behavior.scaleUp allows less than the default policies do. The HPA does not count Plimsoll's writes, so \
-         together they could exceed it, and each step is left to the HPA"
+         together they could exceed it, and each step is left to the HPA. Add the policies 4 Pods and 100 Percent per 15 s to allow it"
     )]
     StrictScaleUpPolicy,
     #[error(
@@ -80,12 +80,13 @@ impl NotAccelerated {
 /// has only the metrics that Plimsoll can follow: the HPA takes the highest proposal of all.
 pub fn accelerated_spec(
     hpa: &Hpa,
-    namespace_label: Option<&str>,
+    namespace_value: Option<&str>,
     apis: OwnMetricsApis,
+    cluster_tolerance: Quantity,
 ) -> Option<Result<ScalingSpec, NotAccelerated>> {
-    match AccelerationMode::resolve(hpa.accelerate_annotation.as_deref(), namespace_label) {
+    match AccelerationMode::resolve(hpa.accelerate.as_deref(), namespace_value) {
         Ok(AccelerationMode::Off) => None,
-        Ok(mode) => Some(check_hpa(hpa, mode, apis)),
+        Ok(mode) => Some(check_hpa(hpa, mode, apis, cluster_tolerance)),
         Err(error) => Some(Err(error.into())),
     }
 }
@@ -94,6 +95,7 @@ fn check_hpa(
     hpa: &Hpa,
     mode: AccelerationMode,
     apis: OwnMetricsApis,
+    cluster_tolerance: Quantity,
 ) -> Result<ScalingSpec, NotAccelerated> {
     if let Some(controller) = &hpa.controller {
         return Err(NotAccelerated::OwnedByController((**controller).clone()));
@@ -110,32 +112,28 @@ fn check_hpa(
     }
     let mut spec = ScalingSpec {
         dry_run: mode == AccelerationMode::DryRun,
-        ..raise_only_spec(spec)
+        ..raise_only_spec(spec, cluster_tolerance)
     };
     spec.metrics.retain(|it| can_follow(it, apis));
     if spec.metrics.is_empty() {
         return Err(NotAccelerated::OtherMetricsProvider);
     }
     // An HPA that is not active could not take a raise back.
-    match hpa
-        .status
-        .conditions
-        .iter()
-        .find(|it| &*it.kind == "ScalingActive")
-    {
-        Some(condition) if condition.is_true() => {}
-        Some(condition) => return Err(NotAccelerated::HpaNotActive(condition.reason.clone())),
-        None => {
-            return Err(NotAccelerated::HpaNotActive(
-                "it has not been evaluated yet".into(),
-            ));
-        }
+    let condition = |kind| hpa.status.conditions.iter().find(|it| &*it.kind == kind);
+    match condition("ScalingActive") {
+        Some(active) if active.is_true() => Ok(spec),
+        // It has no such condition until it has read its target.
+        active => Err(NotAccelerated::HpaNotActive(
+            (active.or(condition("AbleToScale")))
+                .map_or("it has not been evaluated yet".into(), |it| {
+                    it.reason.clone()
+                }),
+        )),
     }
-    Ok(spec)
 }
 
 /// An HPA's spec, with the guards that evaluating it on every sample needs.
-pub fn raise_only_spec(hpa: &ScalingSpec) -> ScalingSpec {
+pub fn raise_only_spec(hpa: &ScalingSpec, cluster_tolerance: Quantity) -> ScalingSpec {
     let mut spec = ScalingSpec {
         directions: ScalingDirections::UpBesideHpa,
         ..hpa.clone()
@@ -145,6 +143,7 @@ pub fn raise_only_spec(hpa: &ScalingSpec) -> ScalingSpec {
         rules
             .tolerance
             .nanos()
+            .max(cluster_tolerance.nanos())
             .saturating_add(EXTRA_TOLERANCE_NANOS),
     );
     // The HPA takes one step in each of its periods, however short a policy's is.
@@ -208,4 +207,22 @@ pub fn held_value_would_overshoot(held: &HeldSamples, ready_pods: Replicas) -> b
     let has_value_target =
         (held.metric.object.as_ref()).is_some_and(|it| it.target.type_ == "Value");
     has_value_target && ready_pods > held.ready_pods
+}
+
+/// Whether the HPA may have the current values after all. With a mean as high as the held one, it
+/// proposes at least as much, and the held values would only keep it from going further.
+pub fn current_values_suffice<K: Eq + Hash>(
+    held: &HashMap<K, Milli>,
+    current: &HashMap<K, Milli>,
+) -> bool {
+    let total = |(sum, count): (i128, i128), it: &Milli| (sum + i128::from(it.0), count + 1);
+    let (held_sum, held_count) = held.values().fold((0, 0), total);
+    let is_as_high =
+        |(sum, count): (i128, i128)| count >= held_count && sum * held_count >= held_sum * count;
+    // The HPA may count the newer pods, or not.
+    is_as_high(
+        held.keys()
+            .filter_map(|it| current.get(it))
+            .fold((0, 0), total),
+    ) && is_as_high(current.values().fold((0, 0), total))
 }

@@ -21,7 +21,7 @@ fn hpa_with(edit: impl FnOnce(&mut Value)) -> Hpa {
 }
 
 fn reason(hpa: &Hpa, apis: OwnMetricsApis) -> Option<&'static str> {
-    accelerated_spec(hpa, None, apis)
+    accelerated_spec(hpa, None, apis, Quantity::default())
         .unwrap()
         .err()
         .map(|it| it.reason())
@@ -100,7 +100,7 @@ fn only_metrics_that_the_hpa_reads_from_plimsoll_are_followed() {
         custom: false,
         ..BOTH
     };
-    let spec = accelerated_spec(&hpa, None, beside_an_adapter)
+    let spec = accelerated_spec(&hpa, None, beside_an_adapter, Quantity::default())
         .unwrap()
         .unwrap();
     assert!(matches!(&spec.metrics[..], [only] if only.is_cpu()));
@@ -139,5 +139,35 @@ fn samples_are_held_until_the_hpa_wants_the_count_has_scaled_or_seems_down() {
             is_held,
             "{status:?}"
         );
+    }
+}
+
+#[test]
+fn the_hpa_gets_the_current_values_only_if_they_are_as_high_with_and_without_newer_pods() {
+    let values = |all: &[i64]| all.iter().map(|it| Milli(*it)).enumerate().collect();
+    for (current, suffice) in [
+        (&[60, 80][..], true),
+        (&[90, 50, 70], true),
+        (&[60, 79], false),
+        (&[200], false),
+        (&[70, 70, 0], false),
+        (&[10, 10, 900], false),
+    ] {
+        assert_eq!(
+            current_values_suffice(&values(&[60, 80]), &values(current)),
+            suffice,
+            "{current:?}"
+        );
+    }
+}
+
+#[test]
+fn the_clusters_tolerance_applies_if_it_is_larger() {
+    let hpa = hpa_with(|_| {});
+    for (cluster, expected) in [("0", "120m"), ("0.2", "220m")] {
+        let spec = accelerated_spec(&hpa, None, BOTH, cluster.parse().unwrap())
+            .unwrap()
+            .unwrap();
+        assert_eq!(spec.behavior.up.tolerance.to_string(), expected);
     }
 }

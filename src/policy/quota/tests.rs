@@ -363,7 +363,7 @@ fn only_a_living_labelled_namespace_without_a_grant_awaits_the_default() {
     let labelled = Namespace {
         name: "a".into(),
         labels: [("quota", "managed")].into_iter().collect(),
-        is_terminating: false,
+        ..Namespace::default()
     };
     let awaiting = |namespace: &Namespace, claim: Option<QuotaClaim>, quotas: &[Quota]| {
         let claims = Vec::from_iter(claim.map(Arc::new));

@@ -36,7 +36,7 @@ pub fn classify_pods(
             *status = Err(ExclusionReason::Ended);
         }
         exclude_warming_up_pods(spec, &mut statuses, input, history);
-        if spec.only_scales_up() {
+        if spec.only_scales_up() && metric.is_cpu() {
             cap_start_up_bursts(&mut statuses, input, history);
         }
     }
@@ -123,25 +123,33 @@ fn exclude_warming_up_pods(
     }
 }
 
-/// A new pod counts for no more than the older pods' mean. Its start-up burst would otherwise cause
-/// a raise, whose pods would burst in turn. An HPA has no `warmUpSeconds` to prevent that.
+/// A new pod counts for no more than the older pods' mean, and not at all if there is none. Its
+/// start-up burst would otherwise cause a raise, whose pods would burst in turn. An HPA has no
+/// `warmUpSeconds` to prevent that.
 fn cap_start_up_bursts(
     statuses: &mut [SampleOrExclusion],
     input: &ScalingInput,
     history: &ScalingHistory,
 ) {
-    let samples =
-        (input.pods.iter().zip(statuses)).filter_map(|(pod, it)| Some((pod, it.as_mut().ok()?)));
-    let (new, older): (Vec<_>, Vec<_>) = samples.partition(|(pod, sample)| {
-        (history.ready_duration(pod, input.now))
+    let (mut new, mut older_sum, mut older_count) = (Vec::new(), 0_i128, 0);
+    for (pod, status) in input.pods.iter().zip(statuses) {
+        let Ok(sample) = *status else { continue };
+        if (history.ready_duration(pod, input.now))
             .is_some_and(|it| it < START_UP_BURST + sample.window)
-    });
-    let (sum, count) = (older.iter()).fold((0_i128, 0), |(sum, count), (_, it)| {
-        (sum + i128::from(it.value.0), count + 1)
-    });
-    if let Some(mean) = sum.checked_div(count).map(Milli::saturating_from) {
-        for (_, sample) in new {
-            sample.value = sample.value.min(mean);
+        {
+            new.push((status, sample));
+        } else {
+            (older_sum, older_count) = (older_sum + i128::from(sample.value.0), older_count + 1);
         }
+    }
+    let mean = older_sum
+        .checked_div(older_count)
+        .map(Milli::saturating_from);
+    for (status, sample) in new {
+        *status = (mean.map(|it| MetricSample {
+            value: sample.value.min(it),
+            ..sample
+        }))
+        .ok_or(ExclusionReason::WarmingUp);
     }
 }

@@ -110,9 +110,9 @@ impl Scenarios<'_> {
             .spread_load("app", name, Cpu::millicores(millicores));
         let mut hpa = objects::hpa(NAMESPACE, name, &[objects::cpu_metric(100)]);
         edit(&mut hpa);
-        self.lab
-            .apply(&json!([workload(DEPLOYMENT, name, 1), hpa]))
-            .await
+        self.lab.apply(&workload(DEPLOYMENT, name, 1)).await?;
+        self.lab.backdate_app(NAMESPACE, name).await?;
+        self.lab.apply(&hpa).await
     }
 
     /// Repeats a burst that the HPA was the first to see, so that each ends with a raise by Plimsoll.
@@ -233,9 +233,15 @@ impl Scenarios<'_> {
                 .is_empty()
         );
 
+        // The label works as the annotation does.
         kubectl(
             self.lab,
-            &format!("-n {NAMESPACE} annotate hpa trial plimsoll.dev/accelerate=false --overwrite"),
+            &format!("-n {NAMESPACE} annotate hpa trial plimsoll.dev/accelerate-"),
+        )
+        .await?;
+        kubectl(
+            self.lab,
+            &format!("-n {NAMESPACE} label hpa trial plimsoll.dev/accelerate=false"),
         )
         .await?;
         eventually("its report is deleted", PATIENCE, async || {

@@ -43,8 +43,9 @@ async fn killing_the_agent_the_leader_or_the_server_in_mid_step_scales_nothing_d
             let mut scaler = build(NAMESPACE, app, &[objects::cpu_metric(100)]);
             // With no window to hide it, one low sample would show.
             scaler["spec"]["behavior"] = json!({"scaleDown": {"stabilizationWindowSeconds": 0}});
-            lab.apply(&json!([workload(DEPLOYMENT, app, 1), scaler]))
-                .await?;
+            lab.apply(&workload(DEPLOYMENT, app, 1)).await?;
+            lab.backdate_app(NAMESPACE, app).await?;
+            lab.apply(&scaler).await?;
         }
     }
     for victim in VICTIMS {

@@ -1,12 +1,6 @@
 //! The objects that the scaling tests set up, and the ways in which they watch them.
 
 use anyhow::{Result, ensure};
-use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::core::v1 as core;
-use kube::{
-    Api,
-    api::{Patch, PatchParams},
-};
 use plimsoll_lab::{Lab, PATIENCE, eventually};
 use serde_json::{Value, json};
 
@@ -29,15 +23,8 @@ pub fn widget(name: &str, app: &str, replicas: usize) -> Value {
     WIDGET.object(name, &spec)
 }
 
-/// Makes a pod's status say that it has been running and Ready for an hour.
 pub async fn backdate_pod(lab: &Lab, pod: &str) -> Result<()> {
-    let since = format!("{:.0}", Timestamp::now() - SignedDuration::from_hours(1));
-    let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": since});
-    let status = json!({"status": {"phase": "Running", "startTime": since, "conditions": [ready]}});
-    Api::<core::Pod>::namespaced(lab.client(), NAMESPACE)
-        .patch_status(pod, &PatchParams::default(), &Patch::Merge(status))
-        .await?;
-    Ok(())
+    lab.backdate_pod(NAMESPACE, pod).await
 }
 
 /// Runs kubectl in [`NAMESPACE`].

@@ -17,10 +17,10 @@ use super::{
 };
 use crate::{
     model::{
-        Milli, Uid,
+        Milli, Quantity, Uid,
         scaling::{Replicas, ScalingSpec},
     },
-    policy::acceleration::raise_only_spec,
+    policy::acceleration::{current_values_suffice, raise_only_spec},
     policy::replicas::{
         EvaluationMode, MetricSample, ObservedMetric, PodSampleResult, ScalingHistory,
         ScalingInput, decide,
@@ -129,7 +129,7 @@ fn simulate(
     is_accelerated: bool,
 ) -> Vec<WorkloadState> {
     let hpa_spec = hpa_spec();
-    let own_spec = raise_only_spec(&hpa_spec);
+    let own_spec = raise_only_spec(&hpa_spec, Quantity::default());
     let (mut hpa_history, mut own_history) = (ScalingHistory::default(), ScalingHistory::default());
     let (origin, mut random) = (Instant::now(), random_numbers(hpa_phase.into()));
     let first_pod = || SimulatedPod {
@@ -150,22 +150,6 @@ fn simulate(
                 .push(load / ready + overhead(random.next().unwrap(), second - pod.ready_at));
         }
         let now = origin + Duration::from_secs(second.into());
-        let observe = |mode, pods: &[SimulatedPod]| {
-            let samples: Vec<_> = pods.iter().map(|it| it.sample(second, now)).collect();
-            let input = ScalingInput {
-                mode,
-                now,
-                unchanged_until: None,
-                wall: wall_time(second),
-                replicas: pods.len().try_into().unwrap(),
-                pods: (pods.iter().enumerate())
-                    .map(|(place, it)| pod(place, it.ready_at, second))
-                    .collect(),
-                metrics: vec![ObservedMetric::PerPod(samples.clone())],
-                cluster_size: None,
-            };
-            (input, samples)
-        };
         let scale =
             |spec, input: &ScalingInput, history: &mut ScalingHistory, pods: &mut Vec<_>| {
                 let desired = decide(spec, input, history).desired_replicas;
@@ -179,8 +163,11 @@ fn simulate(
                 desired
             };
         if second % HPA_PERIOD == hpa_phase {
-            let (mut input, _) = observe(EvaluationMode::Hpa, &pods);
-            if let Some((_, samples)) = &held {
+            let (mut input, current) = observe(EvaluationMode::Hpa, &pods, second, now);
+            let current = values(&by_uid(&input, current));
+            if let Some((_, samples)) = &held
+                && !current_values_suffice(&values(samples), &current)
+            {
                 let held_sample = |uid| samples.get(uid).cloned().unwrap_or(Err(String::new()));
                 input.metrics = vec![ObservedMetric::PerPod(
                     input.pods.iter().map(|it| held_sample(&it.uid)).collect(),
@@ -195,22 +182,52 @@ fn simulate(
             );
         }
         if is_accelerated {
-            let (input, samples) = observe(EvaluationMode::EverySample, &pods);
+            let (input, samples) = observe(EvaluationMode::EverySample, &pods, second, now);
             let desired = scale(&own_spec, &input, &mut own_history, &mut pods);
             if desired > input.replicas {
-                held = Some((
-                    desired,
-                    input
-                        .pods
-                        .iter()
-                        .map(|it| it.uid.clone())
-                        .zip(samples)
-                        .collect(),
-                ));
+                held = Some((desired, by_uid(&input, samples)));
             }
         }
     }
     states
+}
+
+fn observe(
+    mode: EvaluationMode,
+    pods: &[SimulatedPod],
+    second: u32,
+    now: Instant,
+) -> (ScalingInput, Vec<PodSampleResult>) {
+    let samples: Vec<_> = pods.iter().map(|it| it.sample(second, now)).collect();
+    let input = ScalingInput {
+        mode,
+        now,
+        unchanged_until: None,
+        wall: wall_time(second),
+        replicas: pods.len().try_into().unwrap(),
+        pods: (pods.iter().enumerate())
+            .map(|(place, it)| pod(place, it.ready_at, second))
+            .collect(),
+        metrics: vec![ObservedMetric::PerPod(samples.clone())],
+        cluster_size: None,
+    };
+    (input, samples)
+}
+
+fn by_uid(input: &ScalingInput, samples: Vec<PodSampleResult>) -> HashMap<Uid, PodSampleResult> {
+    input
+        .pods
+        .iter()
+        .map(|it| it.uid.clone())
+        .zip(samples)
+        .collect()
+}
+
+fn values(samples: &HashMap<Uid, PodSampleResult>) -> HashMap<Uid, Milli> {
+    samples
+        .iter()
+        .filter_map(|(uid, it)| Some((uid.clone(), it.as_ref().ok()?.value)))
+        .collect()
 }
 
 fn hpa_spec() -> ScalingSpec {
@@ -260,4 +277,22 @@ fn it_is_under_capacity_for_less_time_at_a_tenth_more_cost_and_no_more_changes_o
         manual.contains(&table),
         "docs/acceleration.md should have:\n{table}"
     );
+}
+
+#[test]
+fn a_start_up_burst_of_every_pod_causes_no_raise() {
+    let spec = raise_only_spec(&hpa_spec(), Quantity::default());
+    for (age, expected) in [(20, 1), (44, 1), (45, 3)] {
+        let (now, second) = (Instant::now(), START_SECOND + age);
+        let busy = SimulatedPod {
+            ready_at: START_SECOND,
+            usage: vec![3 * POD_TARGET; WINDOW],
+        };
+        let (input, _) = observe(EvaluationMode::EverySample, &[busy], second, now);
+        assert_eq!(
+            decide(&spec, &input, &mut ScalingHistory::default()).desired_replicas,
+            expected,
+            "{age}"
+        );
+    }
 }

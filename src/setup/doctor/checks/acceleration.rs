@@ -7,12 +7,12 @@ use kube::{
     ResourceExt,
     api::{ListParams, ObjectMeta},
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::{autoscalers::apply_crds_command, leader};
 use crate::{
     model::{
-        Controller, keys,
+        Controller,
         scaling::{AccelerationMode, AccelerationStatus},
     },
     setup::doctor::{
@@ -82,33 +82,29 @@ pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult
 
 /// Each as `NAMESPACE/NAME`. An invalid value counts, since it was meant to say something.
 async fn opted_in_hpas(reader: &ClusterReader) -> CheckResult<Vec<String>> {
-    let (all, labelled) = (
-        ListParams::default(),
-        ListParams::default().labels(keys::ACCELERATE),
-    );
+    let all = ListParams::default();
     let (hpas, namespaces) = tokio::try_join!(
-        reader.list_path::<Object<serde::de::IgnoredAny>>(
-            "/apis/autoscaling/v2/horizontalpodautoscalers",
-            &all
-        ),
-        reader.list_all::<Namespace>(&labelled),
+        reader
+            .list_path::<Object<IgnoredAny>>("/apis/autoscaling/v2/horizontalpodautoscalers", &all),
+        reader.list_all::<Namespace>(&all),
     )?;
-    let labels: HashMap<_, _> = namespaces
+    let by_namespace: HashMap<_, _> = namespaces
         .iter()
-        .filter_map(|it| Some((it.name_any(), it.labels().get(keys::ACCELERATE)?)))
+        .filter_map(|it| Some((it.name_any(), AccelerationMode::value_in(&it.metadata)?)))
         .collect();
-    let has_opted_in = |metadata: &ObjectMeta| {
-        let annotation = metadata
-            .annotations
+    let has_opted_in = |hpa: &&Object<IgnoredAny>| {
+        let of_namespace = hpa
+            .metadata
+            .namespace
             .as_ref()
-            .and_then(|it| it.get(keys::ACCELERATE));
-        let label = metadata.namespace.as_ref().and_then(|it| labels.get(it));
-        AccelerationMode::resolve(annotation.map(|it| &**it), label.map(|it| it.as_str()))
+            .and_then(|it| by_namespace.get(it));
+        let own = AccelerationMode::value_in(&hpa.metadata);
+        AccelerationMode::resolve(own.as_deref(), of_namespace.map(|it| &**it))
             != Ok(AccelerationMode::Off)
     };
     Ok(hpas
         .iter()
-        .filter(|it| has_opted_in(&it.metadata))
+        .filter(has_opted_in)
         .map(Object::namespaced_name)
         .collect())
 }

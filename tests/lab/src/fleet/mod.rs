@@ -1,5 +1,6 @@
 //! Simulated nodes: real Node and Pod objects, and a kubelet endpoint whose usage is known exactly.
 
+mod backdate;
 mod endpoint;
 mod kubelet_sync;
 mod load;

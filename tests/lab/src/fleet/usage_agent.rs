@@ -73,7 +73,7 @@ impl UsageAgent {
     pub(crate) const NAME: &str = "plimsoll-agent";
 
     pub(super) async fn start(lab: &Lab, node: &Node, port: Arc<Port>) -> Result<Self> {
-        let name = format!("{}-{}", Self::NAME, node.name());
+        let name = format!("usage-agent-{}", node.name());
         let pod = PodSpec::new("kube-system", &name)
             .label("app.kubernetes.io/name", Self::NAME)
             .container("agent", IDLE)

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::DemoContext;
 
 const APPS: [&str; 3] = ["plain", "accelerated", "autoscaler"];
+const MAX_REPLICAS: i32 = 4;
 
 pub async fn play(stage: &DemoContext<'_>, binary: &Path) -> Result<()> {
     let DemoContext { lab, fleet } = stage;
@@ -25,11 +26,10 @@ pub async fn play(stage: &DemoContext<'_>, binary: &Path) -> Result<()> {
         fleet.spread_load("app", app, Cpu::millicores(45));
         let mut template = objects::template(app);
         template["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": "100m"}});
-        lab.apply(&json!([
-            objects::deployment("default", app, 1, &template),
-            scaler("default", app, &metrics)
-        ]))
-        .await?;
+        lab.apply(&objects::deployment("default", app, 1, &template))
+            .await?;
+        lab.backdate_app("default", app).await?;
+        lab.apply(&scaler("default", app, &metrics)).await?;
     }
     let plain_hpas_value = async || {
         lab.kubectl([
@@ -66,12 +66,15 @@ pub async fn play(stage: &DemoContext<'_>, binary: &Path) -> Result<()> {
         fleet.spread_load("app", app, Cpu::millicores(190));
     }
     let await_growth = async |app| {
-        let change = log.await_change(app, |it| it.at > step).await?;
-        println!(
-            "{:6.1}s  {app} is scaled to {}",
-            (change.at - step).as_secs_f64(),
-            change.to
-        );
+        let mut replicas = 1;
+        while replicas < MAX_REPLICAS {
+            let change = log.await_change(app, |it| it.to > replicas).await?;
+            replicas = change.to;
+            println!(
+                "{:6.1}s  {app} is scaled to {replicas}",
+                (change.at - step).as_secs_f64()
+            );
+        }
         anyhow::Ok(())
     };
     try_join_all(APPS.map(await_growth)).await?;
