@@ -73,7 +73,8 @@ async fn node_targets_and_own_metrics_say_why_a_node_is_missing() -> Result<()> 
     let is_servers = |word: &&str| word.starts_with("plimsoll_") && !word.contains("_agent_");
     for name in words.filter(is_servers) {
         assert!(
-            page.lines().any(|line| line.starts_with(name)),
+            page.lines()
+                .any(|line| line.trim_start_matches("# TYPE ").starts_with(name)),
             "an alert uses {name}, which is not served"
         );
     }

@@ -9,7 +9,8 @@ const DASHBOARD: &str = include_str!("../../../deploy/dashboard.json");
 pub async fn every_query_has_data(lab: &Lab, server: &Server) -> Result<()> {
     let web = objects::deployment("a", "web", 1, &objects::template("web"));
     let autoscaler = objects::autoscaler("a", "web", &[objects::cpu_metric(50)]);
-    lab.apply(&json!([web, autoscaler])).await?;
+    let unevaluated = objects::hpa("a", "other", &[objects::cpu_metric(50)]);
+    lab.apply(&json!([web, autoscaler, unevaluated])).await?;
     let prometheus = lab.prometheus(&[server]).await?;
 
     let dashboard: Value = serde_json::from_str(DASHBOARD)?;

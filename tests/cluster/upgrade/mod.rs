@@ -24,7 +24,7 @@ use crate::support::PLIMSOLL;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// The first commit of each stored format.
-const RELEASES: [Release; 1] = [Release { commit: "1f9bfca" }];
+const RELEASES: [Release; 2] = [Release { commit: "1f9bfca" }, Release { commit: "b38a829" }];
 
 #[derive(Clone, Copy)]
 struct Release {
