@@ -61,6 +61,7 @@ pub async fn run(args: Args) -> Result<()> {
         .register(&[
             RESOURCE_METRICS,
             DIAGNOSTICS,
+            "custom.metrics.k8s.io/v1beta1",
             "custom.metrics.k8s.io/v1beta2",
         ])
         .await?;
