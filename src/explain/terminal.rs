@@ -6,7 +6,8 @@ use super::Explanation;
 use crate::model::{
     GoDuration, SanitizedText, WallTime,
     scaling::{
-        AccelerationStatus, ExcludedPods, MetricReport, Raise, ScalerCondition, ScalingDecision,
+        AcceleratedScaleUp, AccelerationStatus, ExcludedPods, MetricReport, ScalerCondition,
+        ScalingDecision,
     },
 };
 
@@ -146,7 +147,7 @@ fn write_acceleration(
     if !status.message.is_empty() {
         say!(f, "  Reason:       {}: {}", status.reason, status.message)?;
     }
-    let Some(Raise {
+    let Some(AcceleratedScaleUp {
         time,
         from,
         to,

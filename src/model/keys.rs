@@ -27,3 +27,5 @@ pub const VERSION_HEADER: &str = "plimsoll-version";
 
 /// Lists the fingerprints of the server's certificates, for the agents.
 pub const FINGERPRINTS_CONFIG_MAP: &str = "plimsoll-server-fingerprints";
+/// The name of the agent's DaemonSet and ServiceAccount, and its pods' `app.kubernetes.io/name`.
+pub const AGENT_NAME: &str = "plimsoll-agent";

@@ -11,7 +11,7 @@ use super::kubelet_time::sample_instant;
 use crate::{
     engine::{MetricSource, Subscription},
     model::{
-        Milli, Name, Pod, WallTime,
+        Name, Pod, WallTime,
         scaling::{MetricSourceSpec, ResourceName, ScalingMetric},
     },
     policy::replicas::{MetricSample, ObservedMetric, PodSampleResult, is_within_noise},
@@ -107,18 +107,10 @@ impl ResourceSubscription {
         let usage =
             (self.store.pod_usage(pod, now)).ok_or("its kubelet has given no current sample")?;
         let (is_cpu, total) = (self.resource == ResourceName::Cpu, usage.total());
-        let containers = (usage.containers().iter())
-            .filter(|(name, _)| self.container.as_ref().is_none_or(|it| it == name));
-        // Like the HPA, round each container up.
-        let amounts = containers.map(|(_, it)| {
-            if is_cpu {
-                Milli::from(it.cpu)
-            } else {
-                it.memory.into()
-            }
-        });
+        let value =
+            (self.resource).sum_containers(self.container.as_deref(), usage.cpu_and_memory());
         Ok(MetricSample {
-            value: (amounts.reduce(|sum, next| sum + next)).ok_or("that container does not run")?,
+            value: value.ok_or("that container does not run")?,
             at: total.at,
             // An agent sends a sample as soon as it has taken it.
             taken: if usage.is_from_agent {

@@ -9,7 +9,7 @@ use jiff::SignedDuration;
 
 use super::tracker::{Reading, ResourceUsage, START_TIME_TOLERANCE, SampleLimits, UsageTracker};
 use crate::model::{
-    Name, Pod, PodPhase, RunningContainer, Uid, WallTime,
+    Bytes, Name, Nanocores, Pod, PodPhase, RunningContainer, Uid, WallTime,
     scaling::{HeldContainer, HeldSample},
 };
 
@@ -211,6 +211,12 @@ impl PodUsage {
 
     pub fn containers(&self) -> &[(Name, ResourceUsage)] {
         &self.containers
+    }
+
+    pub fn cpu_and_memory(&self) -> impl Iterator<Item = (&Name, Nanocores, Bytes)> {
+        self.containers
+            .iter()
+            .map(|(name, it)| (name, it.cpu, it.memory))
     }
 
     /// The sum, with the time and window of the container whose sample is oldest.

@@ -8,7 +8,7 @@ use crate::model::ContainerId;
 
 #[derive(Clone, PartialEq, Message)]
 #[prost(skip_debug)]
-pub struct Hello {
+pub struct AgentCredentials {
     /// A ServiceAccount token that is bound to the agent's pod.
     #[prost(string, tag = "1")]
     pub token: String,

@@ -2,7 +2,7 @@
 //!
 //! The server dials, since only it knows the other's address. It then takes the server's part in the
 //! TLS handshake, since only it has a certificate. The agent checks that certificate's fingerprint,
-//! and sends a [`Hello`] with its token. From then on the server sends a [`WatchRequest`] whenever the
+//! and sends its [`AgentCredentials`]. From then on the server sends a [`WatchRequest`] whenever the
 //! containers that it wants change, and the agent sends [`UsageReport`]s.
 //!
 //! Each message is protobuf, after its length in four bytes, big-endian. Agents and servers of
@@ -15,7 +15,7 @@ use std::time::Duration;
 
 pub use self::{
     framing::{read_message, write_message},
-    messages::{ContainerReport, Hello, UsageReport, WatchRequest},
+    messages::{AgentCredentials, ContainerReport, UsageReport, WatchRequest},
 };
 
 pub const ALPN_PROTOCOL: &[u8] = b"plimsoll-usage/1";

@@ -72,9 +72,14 @@ async fn node_targets_and_own_metrics_say_why_a_node_is_missing() -> Result<()> 
     let words = rules.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let is_servers = |word: &&str| word.starts_with("plimsoll_") && !word.contains("_agent_");
     for name in words.filter(is_servers) {
+        // This one has a series only while a scaler has a problem.
+        let start = if name == "plimsoll_scaler_problem" {
+            format!("# TYPE {name} ")
+        } else {
+            name.into()
+        };
         assert!(
-            page.lines()
-                .any(|line| line.trim_start_matches("# TYPE ").starts_with(name)),
+            page.lines().any(|line| line.starts_with(&start)),
             "an alert uses {name}, which is not served"
         );
     }

@@ -64,12 +64,12 @@ async fn an_endless_reply_is_cut_off_and_never_held() -> Result<()> {
         .flag("--kubelet-request-timeout=27s")
         .start()
         .await?;
-    let before = server.footprint()?.peak_resident;
+    let before = server.process_usage()?.peak_resident;
 
     fleet.node(1).set_fault(Fault::EndlessStream).await?;
     await_log(&server, "over 16 MiB").await?;
     let growth = server
-        .footprint()?
+        .process_usage()?
         .peak_resident
         .bytes
         .saturating_sub(before.bytes);

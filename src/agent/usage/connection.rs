@@ -5,7 +5,7 @@ use std::{
     convert::Infallible,
     io,
     net::SocketAddr,
-    path::Path,
+    path::PathBuf,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -23,22 +23,34 @@ use super::changes::ChangeFilter;
 use crate::{
     model::{ContainerId, format_error_chain},
     usage_protocol::{
-        Hello, MAX_CONTAINERS, TIMEOUT, UsageReport, WatchRequest, read_message, write_message,
+        AgentCredentials, MAX_CONTAINERS, TIMEOUT, UsageReport, WatchRequest, read_message,
+        write_message,
     },
 };
 
-/// The containers that each connected replica watches.
-pub type WatchRequests = HashMap<SocketAddr, BTreeSet<ContainerId>>;
+const MAX_SERVERS: usize = 16;
 
-pub struct Connections<'a> {
-    pub tls: &'a TlsConnector,
-    pub token_file: &'a Path,
-    pub requests: &'a Mutex<WatchRequests>,
-    pub reports: &'a watch::Sender<UsageReport>,
-    pub servers: &'a Semaphore,
+pub struct ServerConnections {
+    tls: TlsConnector,
+    token_file: PathBuf,
+    /// The containers that each connected replica watches.
+    pub requests: Mutex<HashMap<SocketAddr, BTreeSet<ContainerId>>>,
+    /// On all the containers that any replica watches.
+    pub reports: watch::Sender<UsageReport>,
+    servers: Semaphore,
 }
 
-impl Connections<'_> {
+impl ServerConnections {
+    pub fn new(tls: TlsConnector, token_file: PathBuf) -> Self {
+        Self {
+            tls,
+            token_file,
+            requests: Mutex::default(),
+            reports: watch::Sender::default(),
+            servers: Semaphore::new(MAX_SERVERS),
+        }
+    }
+
     pub async fn serve(&self, tcp: TcpStream, peer: SocketAddr) {
         // Only the certificate's fingerprint is checked, so the name does not matter.
         let handshake = async {
@@ -88,13 +100,13 @@ impl Connections<'_> {
         peer: SocketAddr,
     ) -> Result<Infallible> {
         // The kubelet renews the file.
-        let token = std::fs::read_to_string(self.token_file)
+        let token = std::fs::read_to_string(&self.token_file)
             .with_context(|| format!("cannot read {}", self.token_file.display()))?;
         timeout(
             TIMEOUT,
             write_message(
                 writer,
-                &Hello {
+                &AgentCredentials {
                     token: token.trim().into(),
                 },
             ),

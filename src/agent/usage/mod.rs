@@ -13,27 +13,17 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 use futures::{StreamExt, stream};
-use parking_lot::Mutex;
-use tokio::{
-    net::TcpListener,
-    sync::{Semaphore, watch},
-    time::sleep,
-};
-use tokio_rustls::TlsConnector;
+use tokio::{net::TcpListener, time::sleep};
 
-use self::{
-    connection::{Connections, WatchRequests},
-    sampler::Sampler,
-};
+use self::{connection::ServerConnections, sampler::CgroupSampler};
 use super::AgentTelemetry;
-use crate::{model::WallTime, usage_protocol::UsageReport};
+use crate::model::WallTime;
 
 /// The server's evaluations start at whole seconds, so samples are taken just before.
 const TICK_OFFSET: Duration = Duration::from_millis(800);
 const TICK: Duration = Duration::from_secs(1);
 /// Anyone can open a connection, and keep it until the handshake times out.
 const MAX_CONNECTIONS: usize = 256;
-const MAX_SERVERS: usize = 16;
 const ACCEPT_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct UsageConfig {
@@ -44,37 +34,24 @@ pub struct UsageConfig {
 }
 
 pub struct UsageReporter {
-    config: UsageConfig,
-    tls: TlsConnector,
-    requests: Mutex<WatchRequests>,
-    /// On all the containers that any replica watches.
-    reports: watch::Sender<UsageReport>,
-    servers: Semaphore,
+    cgroup_root: PathBuf,
+    connections: ServerConnections,
 }
 
 impl UsageReporter {
     pub fn new(config: UsageConfig) -> Result<Self> {
+        let tls = tls::connector(config.fingerprints_dir)?;
         Ok(Self {
-            tls: tls::connector(config.fingerprints_dir.clone())?,
-            config,
-            requests: Mutex::default(),
-            reports: watch::Sender::default(),
-            servers: Semaphore::new(MAX_SERVERS),
+            cgroup_root: config.cgroup_root,
+            connections: ServerConnections::new(tls, config.token_file),
         })
     }
 
     /// Never returns.
     pub async fn serve(&self, listener: TcpListener, telemetry: &AgentTelemetry) {
-        let connections = Connections {
-            tls: &self.tls,
-            token_file: &self.config.token_file,
-            requests: &self.requests,
-            reports: &self.reports,
-            servers: &self.servers,
-        };
         let accepted = stream::repeat(()).then(async |()| listener.accept().await);
         let serve = async |accepted: std::io::Result<_>| match accepted {
-            Ok((stream, peer)) => Box::pin(connections.serve(stream, peer)).await,
+            Ok((stream, peer)) => Box::pin(self.connections.serve(stream, peer)).await,
             // Most likely out of file descriptors, for now.
             Err(_) => sleep(ACCEPT_PAUSE).await,
         };
@@ -85,20 +62,20 @@ impl UsageReporter {
     }
 
     async fn sample_every_second(&self, telemetry: &AgentTelemetry) {
-        let mut sampler = Sampler::new(self.config.cgroup_root.clone());
+        let mut sampler = CgroupSampler::new(self.cgroup_root.clone());
         loop {
             let now = WallTime::now();
             sleep(((now - TICK_OFFSET).truncate_to_seconds() + TICK + TICK_OFFSET).since(now))
                 .await;
             let (watched, servers) = {
-                let requests = self.requests.lock();
+                let requests = self.connections.requests.lock();
                 (
                     requests.values().flatten().copied().collect(),
                     requests.len(),
                 )
             };
             // The files are in the kernel's memory, so reading them holds this thread for milliseconds.
-            self.reports.send_replace(sampler.sample(
+            self.connections.reports.send_replace(sampler.sample(
                 &watched,
                 WallTime::now(),
                 std::time::Instant::now,

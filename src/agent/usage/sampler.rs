@@ -21,7 +21,7 @@ const MAX_GAP: Duration = Duration::from_secs(5);
 /// A container that has no cgroup now is unlikely to get one, and each search reads the whole tree.
 const SEARCH_RETRY: Duration = Duration::from_secs(30);
 
-pub struct Sampler {
+pub struct CgroupSampler {
     cgroup_root: PathBuf,
     containers: BTreeMap<ContainerId, ContainerState>,
 }
@@ -36,7 +36,7 @@ enum ContainerState {
     },
 }
 
-impl Sampler {
+impl CgroupSampler {
     pub fn new(cgroup_root: PathBuf) -> Self {
         Self {
             cgroup_root,
@@ -146,7 +146,7 @@ mod tests {
     /// The millicores reported at each `(second, CPU milliseconds)`.
     fn reported(readings: impl IntoIterator<Item = (u64, u64)>) -> Vec<Option<u64>> {
         let (root, origin) = (tempfile::tempdir().unwrap(), Instant::now());
-        let mut sampler = Sampler::new(root.path().into());
+        let mut sampler = CgroupSampler::new(root.path().into());
         let sample = |(second, cpu_milliseconds): (u64, u64)| {
             write_v2(root.path(), "kubepods/pod1/ID", cpu_milliseconds * 1000);
             let report = sampler.sample(&[id()].into(), WallTime::now(), || {
@@ -186,7 +186,7 @@ mod tests {
     #[test]
     fn a_missing_mount_and_a_missing_cgroup_are_reported() {
         let root = tempfile::tempdir().unwrap();
-        let mut sampler = Sampler::new(root.path().into());
+        let mut sampler = CgroupSampler::new(root.path().into());
         let mut sample = || sampler.sample(&[id()].into(), WallTime::now(), Instant::now);
         assert!(sample().error.contains("neither a cgroup v2 mount"));
         write_v2(root.path(), "kubepods/pod1", 0);

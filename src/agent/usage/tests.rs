@@ -11,7 +11,7 @@ use crate::{
     agent::AgentTelemetry,
     certs::{crypto_provider, fingerprint, generate_self_signed},
     usage_protocol::{
-        ALPN_PROTOCOL, Hello, UsageReport, WatchRequest, read_message, write_message,
+        ALPN_PROTOCOL, AgentCredentials, UsageReport, WatchRequest, read_message, write_message,
     },
 };
 
@@ -47,7 +47,10 @@ async fn only_a_server_with_a_listed_fingerprint_gets_the_token_and_reports() ->
         assert!(connect().await.is_err());
         fs::write(dir.path().join(own), "")?;
         let mut stream = connect().await?;
-        assert_eq!(read_message::<Hello>(&mut stream).await?.token, "secret");
+        assert_eq!(
+            read_message::<AgentCredentials>(&mut stream).await?.token,
+            "secret"
+        );
         let container_ids = vec![id().0.get()];
         write_message(
             &mut stream,

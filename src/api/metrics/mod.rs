@@ -22,7 +22,10 @@ use super::{
 };
 use crate::{
     cluster::ClusterCache,
-    model::{Name, Node, Pod, PodPhase, WallTime, scaling::HeldSample},
+    model::{
+        Name, Node, Pod, PodPhase, WallTime,
+        scaling::{HeldSample, HeldSamples},
+    },
     policy::acceleration::current_values_suffice,
     store::{MetricStore, NodeSnapshotHandle, PodUsage},
 };
@@ -120,19 +123,19 @@ fn held_pod_samples(
     let (Some(namespace), None) = (&path.namespace, &path.name) else {
         return Ok(None);
     };
-    let selector = call.label_selector("labelSelector")?;
-    let Some(held) = find_held_samples(cache, &namespace.as_str().into(), |it| {
-        it.answers_pod_metrics(&selector)
-    }) else {
+    // The selector is parsed only while samples are held. The list itself refuses an invalid one.
+    let answers = |held: &HeldSamples| {
+        (call.label_selector("labelSelector")).is_ok_and(|it| held.answers_pod_metrics(&it))
+    };
+    let Some(held) = find_held_samples(cache, &namespace.as_str().into(), answers) else {
         return Ok(None);
     };
     let current_value = |pod: Arc<Pod>| {
         let usage = reader.store.pod_usage(&pod, reader.now)?;
-        let containers = usage
-            .containers()
-            .iter()
-            .map(|(name, it)| (name, it.cpu, it.memory));
-        Some((pod.name.clone(), held.resource_value(containers)?))
+        Some((
+            pod.name.clone(),
+            held.resource_value(usage.cpu_and_memory())?,
+        ))
     };
     let current = select::matching_pods(cache, call, path)?
         .filter_map(current_value)

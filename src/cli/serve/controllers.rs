@@ -24,7 +24,7 @@ use crate::{
         proportional::{ProportionalController, ProportionalSettings},
         quota::{ClaimCounters, QuotaController},
     },
-    engine::ScalingEngine,
+    engine::{ScalerOwner, ScalingEngine},
     model::{Controller, Quantity, custom::ListPodMetricNamesFn},
     policy::drain::DrainConfig,
     runner::Runner,
@@ -104,6 +104,26 @@ impl ControllerStarter<'_> {
         Arc::new(self.client.for_controller(gate))
     }
 
+    fn scaling_engine(
+        &self,
+        name: &'static str,
+        owner: Arc<dyn ScalerOwner>,
+        gate: ControllerGate,
+        inspect: Option<ListPodMetricNamesFn>,
+        rate_window: Duration,
+    ) -> ScalingEngine {
+        let (DataSources { cache, store }, client) = (self.state, self.client.client());
+        ScalingEngine {
+            name,
+            owner,
+            sources: sources::all(cache, store, &client, self.runner, inspect, rate_window),
+            nodes: cache.nodes.clone(),
+            workloads: cache.workloads.clone(),
+            client: self.client_for(&gate),
+            gate,
+        }
+    }
+
     fn start_autoscaler(
         &mut self,
         gate: ControllerGate,
@@ -111,7 +131,7 @@ impl ControllerStarter<'_> {
         inspect: Option<ListPodMetricNamesFn>,
         rescales: RescaleCounter,
     ) {
-        let DataSources { cache, store } = self.state;
+        let cache = &self.state.cache;
         // On every replica, so that each has the custom metrics' samples when it comes to lead.
         cache.autoscalers.status.request_start();
         let gate = gate.with_required_watches([
@@ -132,22 +152,9 @@ impl ControllerStarter<'_> {
             metrics: autoscaler::AutoscalerMetrics::register(self.registry),
             rescales,
         };
-        let engine = ScalingEngine {
-            name: Controller::Autoscaler.name(),
-            owner: Arc::new(owner),
-            sources: sources::all(
-                cache,
-                store,
-                &self.client.client(),
-                self.runner,
-                inspect,
-                AUTOSCALER_RATE_WINDOW,
-            ),
-            nodes: cache.nodes.clone(),
-            workloads: cache.workloads.clone(),
-            client: self.client_for(&gate),
-            gate,
-        };
+        let name = Controller::Autoscaler.name();
+        let engine =
+            self.scaling_engine(name, Arc::new(owner), gate, inspect, AUTOSCALER_RATE_WINDOW);
         self.loops.spawn(engine.run(self.runner.clone()));
     }
 
@@ -163,33 +170,21 @@ impl ControllerStarter<'_> {
         let hpas = AcceleratedHpas::new(cache, tolerance);
         let gate = hpas
             .require_watches(gate.with_required_watches([&cache.nodes.status, &cache.pods.status]));
-        let (client, metrics) = (
-            self.client_for(&gate),
-            hpa::AccelerationMetrics::register(self.registry),
-        );
+        let metrics = hpa::AccelerationMetrics::register(self.registry);
         let owner = Arc::new(HpaOwner::new(
             hpas,
             store.clone(),
-            client.clone(),
+            self.client_for(&gate),
             gate.clone(),
             metrics,
         ));
-        let engine = ScalingEngine {
-            name: "hpa-acceleration",
-            owner: owner.clone(),
-            sources: sources::all(
-                cache,
-                store,
-                &self.client.client(),
-                self.runner,
-                inspect,
-                rate_window,
-            ),
-            nodes: cache.nodes.clone(),
-            workloads: cache.workloads.clone(),
-            client,
+        let engine = self.scaling_engine(
+            "hpa-acceleration",
+            owner.clone(),
             gate,
-        };
+            inspect,
+            rate_window,
+        );
         self.registry
             .register_collector(Box::new(ScalerGauges(cache.clone())));
         self.loops

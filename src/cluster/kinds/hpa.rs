@@ -31,7 +31,7 @@ const PAUSE_ANNOTATIONS: [&str; 2] = [
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Status {
+pub struct WireHpaStatus {
     desired_replicas: i32,
     last_scale_time: Option<WallTime>,
     conditions: Vec<ScalerCondition>,
@@ -40,7 +40,7 @@ pub struct Status {
 impl Decode for Hpa {
     type Kind = HorizontalPodAutoscaler;
     type Spec = HorizontalPodAutoscalerSpec;
-    type Status = Status;
+    type Status = WireHpaStatus;
     type Record = Self;
 
     fn decode(hpa: PartialObject<Self>, pools: &mut InternPools) -> Self {

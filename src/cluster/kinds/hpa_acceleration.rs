@@ -15,7 +15,7 @@ pub struct HpaAccelerationKind;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Status {
+pub struct WireAccelerationStatus {
     held_samples: Option<HeldSamples>,
     #[serde(flatten)]
     rest: AccelerationStatus,
@@ -35,7 +35,7 @@ impl Decode for HpaAcceleration {
     const IS_INDEPENDENT: bool = true;
     type Kind = HpaAccelerationKind;
     type Spec = IgnoredFields;
-    type Status = Status;
+    type Status = WireAccelerationStatus;
     type Record = Self;
 
     fn decode(object: PartialObject<Self>, pools: &mut InternPools) -> Self {

@@ -11,9 +11,9 @@ use crate::{
         Cache, ChangeReceiver, ClusterCache, ControllerGate, HpaAccelerationClient, MetricsApi,
     },
     model::{
-        Hpa, Quantity,
+        Hpa, Name, Quantity,
         quota::Namespace,
-        scaling::{HpaAcceleration, ScalingSpec},
+        scaling::{AccelerationMode, HpaAcceleration, ScalingSpec},
     },
     policy::acceleration::{NotAccelerated, OwnMetricsApis, accelerated_spec},
     runner::ObjectKey,
@@ -75,22 +75,27 @@ impl AcceleratedHpas {
     /// `None` unless the HPA has opted in, and until it is known whose metrics it reads.
     pub(super) fn spec_of(&self, hpa: &Hpa) -> Option<Result<ScalingSpec, NotAccelerated>> {
         let apis = (*self.own_apis.lock())?;
-        self.spec_with_apis(hpa, apis)
+        accelerated_spec(
+            hpa,
+            self.namespace_value(hpa).as_deref(),
+            apis,
+            self.cluster_tolerance,
+        )
     }
 
+    /// An invalid value counts, so that it is reported.
     pub(super) fn has_opted_in(&self, hpa: &Hpa) -> bool {
-        self.spec_with_apis(hpa, OwnMetricsApis::default())
-            .is_some()
+        AccelerationMode::resolve(
+            hpa.accelerate.as_deref(),
+            self.namespace_value(hpa).as_deref(),
+        ) != Ok(AccelerationMode::Off)
     }
 
-    fn spec_with_apis(
-        &self,
-        hpa: &Hpa,
-        apis: OwnMetricsApis,
-    ) -> Option<Result<ScalingSpec, NotAccelerated>> {
-        let namespace = self.namespaces.get(None, &hpa.namespace);
-        let value = namespace.as_ref().and_then(|it| it.accelerate.as_deref());
-        accelerated_spec(hpa, value, apis, self.cluster_tolerance)
+    fn namespace_value(&self, hpa: &Hpa) -> Option<Name> {
+        self.namespaces
+            .get(None, &hpa.namespace)?
+            .accelerate
+            .clone()
     }
 
     /// Wakes when [`Self::spec_of`] may have another result.

@@ -19,7 +19,7 @@ use crate::{
     model::{
         Backoff, ControllerMode, Hpa, WallTime,
         scaling::{
-            AccelerationState, AccelerationStatus, HpaAcceleration, Raise, Replicas,
+            AcceleratedScaleUp, AccelerationState, AccelerationStatus, HpaAcceleration, Replicas,
             ScalingDecision, ScalingSpec,
         },
     },
@@ -39,7 +39,7 @@ pub struct AccelerationReporter<'a> {
     client: &'a dyn AccelerationClient,
     gate: &'a ControllerGate,
     metrics: &'a AccelerationMetrics,
-    last_raise: Option<Raise>,
+    last_raise: Option<AcceleratedScaleUp>,
     ahead_of_hpa: Option<UnconfirmedRaises>,
     /// The reason and the message, while the engine cannot act.
     failure: Option<(&'static str, String)>,
@@ -105,7 +105,7 @@ impl<'a> AccelerationReporter<'a> {
             reason,
             &decision.rescale_message(),
         );
-        self.last_raise = Some(Raise {
+        self.last_raise = Some(AcceleratedScaleUp {
             time: WallTime::now().truncate_to_seconds(),
             from,
             to,

@@ -79,7 +79,7 @@ pub struct AccelerationStatus {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_raise: Option<Raise>,
+    pub last_raise: Option<AcceleratedScaleUp>,
 }
 
 impl AccelerationStatus {
@@ -106,7 +106,7 @@ pub enum AccelerationState {
 /// A scale-up by Plimsoll of an HPA's target.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Raise {
+pub struct AcceleratedScaleUp {
     pub time: WallTime,
     pub from: Replicas,
     pub to: Replicas,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use k8s_openapi::api::autoscaling::v2::MetricSpec;
 use serde::{Deserialize, Serialize};
 
-use super::Replicas;
+use super::{Replicas, ResourceName};
 use crate::model::{
     Bytes, CustomMetric, Milli, Name, Nanocores, Selector, WallTime,
     custom::{ObjectFilter, ObjectKind, SeriesRequest},
@@ -82,15 +82,12 @@ impl HeldSamples {
             (_, Some(it)) => (&it.name, Some(&it.container)),
             _ => return None,
         };
-        let counted = containers.filter(|(name, ..)| container.is_none_or(|it| **it == ***name));
-        let amounts = counted.map(|(_, cpu, memory)| {
-            if resource == "cpu" {
-                Milli::from(cpu)
-            } else {
-                memory.into()
-            }
-        });
-        amounts.reduce(|sum, next| sum + next)
+        let resource = if resource == "cpu" {
+            ResourceName::Cpu
+        } else {
+            ResourceName::Memory
+        };
+        resource.sum_containers(container.map(String::as_str), containers)
     }
 
     /// By the name of the pod or object.

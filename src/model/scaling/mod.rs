@@ -14,8 +14,8 @@ mod spec;
 
 pub use self::{
     acceleration::{
-        AccelerationMode, AccelerationState, AccelerationStatus, HpaAcceleration,
-        InvalidAccelerationMode, Raise,
+        AcceleratedScaleUp, AccelerationMode, AccelerationState, AccelerationStatus,
+        HpaAcceleration, InvalidAccelerationMode,
     },
     behavior::{
         HPA_PERIOD, PolicyLimit, ScalingBehavior, ScalingPolicy, ScalingRules, SelectPolicy,

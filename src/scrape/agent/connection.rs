@@ -12,14 +12,15 @@ use tokio::{
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 use tracing::debug;
 
-use super::plan::{AGENT_NAME, AgentPod};
+use super::plan::AgentPod;
 use crate::{
     cluster::{Cache, RequestError, review_token},
-    model::{Backoff, Name, Node, with_jitter},
+    model::{Backoff, Name, Node, keys::AGENT_NAME, with_jitter},
     runner::now,
     store::{AgentConnection, MetricStore, WatchedContainer},
     usage_protocol::{
-        Hello, TIMEOUT, TOKEN_AUDIENCE, UsageReport, WatchRequest, read_message, write_message,
+        AgentCredentials, TIMEOUT, TOKEN_AUDIENCE, UsageReport, WatchRequest, read_message,
+        write_message,
     },
 };
 
@@ -116,12 +117,12 @@ impl AgentConnector {
                 .map_err(AgentError::Unreachable)?;
             tcp.set_nodelay(true)?;
             let mut stream = Box::new(self.tls.accept(tcp).await.map_err(AgentError::Handshake)?);
-            let hello: Hello = read_message(&mut stream).await?;
-            Ok::<_, AgentError>((stream, hello))
+            let credentials: AgentCredentials = read_message(&mut stream).await?;
+            Ok::<_, AgentError>((stream, credentials))
         };
-        let (stream, hello) = timeout(TIMEOUT, handshake).await??;
+        let (stream, credentials) = timeout(TIMEOUT, handshake).await??;
         let _permit = self.reviews.acquire().await;
-        let owner = review_token(self.client.clone(), hello.token, TOKEN_AUDIENCE).await?;
+        let owner = review_token(self.client.clone(), credentials.token, TOKEN_AUDIENCE).await?;
         let account = format!("system:serviceaccount:{}:{AGENT_NAME}", self.namespace);
         // The pod's UID ties the token to this node, whoever answers at that address.
         let is_agent =

@@ -9,13 +9,10 @@ use std::{
 
 use crate::{
     cluster::ClusterCache,
-    model::{Labels, Name, Pod, PodPhase, Selector, Uid},
+    model::{Labels, Name, Pod, PodPhase, Selector, Uid, keys::AGENT_NAME},
     store::WatchedContainer,
     usage_protocol::{MAX_CONTAINERS, PORT_NAME},
 };
-
-/// The name of the agent's ServiceAccount, and its pods' `app.kubernetes.io/name`.
-pub const AGENT_NAME: &str = "plimsoll-agent";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct AgentPod {

@@ -7,7 +7,10 @@ use kube::{ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
 
 use super::{Image, Namespace, kind_of};
-use crate::model::notice::{CloudProvider, ExtraTaintAndAnnotation};
+use crate::model::{
+    keys,
+    notice::{CloudProvider, ExtraTaintAndAnnotation},
+};
 
 const USAGE_POD_FIELDS: &str = include_str!("../../../deploy/agent/usage-pod.yaml");
 
@@ -25,7 +28,7 @@ pub struct AgentOptions {
 
 impl AgentOptions {
     /// The name of the DaemonSet and its ServiceAccount.
-    pub const NAME: &str = "plimsoll-agent";
+    pub const NAME: &str = keys::AGENT_NAME;
     pub const SELECTOR: &str = "app.kubernetes.io/name=plimsoll-agent";
     pub const CONTAINER: &str = "agent";
     /// As in `deploy/agent/daemonset.yaml`.

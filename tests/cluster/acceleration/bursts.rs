@@ -23,7 +23,7 @@ const SCALE_DOWN_WINDOW: Duration = Duration::from_secs(40);
 /// The watch shows each write a moment late.
 const WATCH_DELAY: Duration = Duration::from_secs(2);
 
-struct Scenarios<'a> {
+struct BurstScenarios<'a> {
     lab: &'a Lab,
     fleet: &'a Fleet,
     log: ReplicaLog,
@@ -58,7 +58,7 @@ async fn no_raise_is_undone_and_no_policy_is_exceeded() -> Result<()> {
     )
     .await?;
 
-    let scenarios = Scenarios {
+    let scenarios = BurstScenarios {
         lab,
         fleet,
         log: ReplicaLog::start(lab, NAMESPACE),
@@ -98,7 +98,7 @@ async fn no_raise_is_undone_and_no_policy_is_exceeded() -> Result<()> {
     Ok(())
 }
 
-impl Scenarios<'_> {
+impl BurstScenarios<'_> {
     /// Its pods request 50m, and its target is 50m a pod.
     async fn create(
         &self,

@@ -11,7 +11,11 @@ use plimsoll_lab::{
 use serde_json::{Value, json};
 
 use super::{await_acceleration, await_usage_source};
-use crate::{install::fixture::*, support::*};
+use crate::{
+    doctor::{doctor, findings},
+    install::fixture::*,
+    support::*,
+};
 
 /// One of each quality-of-service class.
 const APPS: [&str; 3] = ["guaranteed", "burstable", "best-effort"];
@@ -189,19 +193,8 @@ async fn ensure_agreement(lab: &Lab, pod: &str) -> Result<()> {
 }
 
 async fn doctor_findings(lab: &Lab) -> Result<Vec<Value>> {
-    let printed = lab
-        .command(PLIMSOLL)
-        .args(["doctor", "-o=json"])
-        .output()
-        .await?
-        .stdout;
-    let report: Value = serde_json::from_slice(&printed)?;
-    let checks = report["checks"].as_array().context("no checks")?;
-    let findings = checks
-        .iter()
-        .filter_map(|it| it["findings"].as_array())
-        .flatten();
-    Ok(findings
+    let (_, report) = doctor(lab, &[]).await?;
+    Ok(findings(&report)
         .inspect(|it| println!("{it}"))
         .map(|it| it["id"].clone())
         .collect())

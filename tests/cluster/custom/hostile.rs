@@ -18,7 +18,7 @@ async fn hostile_pods_cost_only_themselves() -> Result<()> {
     stage
         .await_values("shop/pods/*/queue_length", &[("honest", 3.0)])
         .await?;
-    let before = stage.server.footprint()?.peak_resident;
+    let before = stage.server.process_usage()?.peak_resident;
 
     let lure = stage.run(pod("private", "lure")).await?;
     let lure = lure.serve(PodPage::text("queue_length 1")).await?;
@@ -62,7 +62,7 @@ async fn hostile_pods_cost_only_themselves() -> Result<()> {
     let posing = "shop/pods/*/queue_length?metricLabelSelector=pod%3Dhonest";
     stage.await_values(posing, &[("honest", 4.0)]).await?;
     assert_eq!(lure.scrapes(), 0);
-    let after = stage.server.footprint()?.peak_resident;
+    let after = stage.server.process_usage()?.peak_resident;
     println!("peak memory: {before}, then {after}");
     ensure!(after.bytes <= before.bytes + TOLERATED_GROWTH.bytes);
     Ok(())

@@ -188,7 +188,7 @@ async fn prints_plain_text_and_yaml_and_outlives_its_reader() -> Result<()> {
 }
 
 /// The exit code and the report.
-async fn doctor(lab: &Lab, arguments: &[&str]) -> Result<(i32, Value)> {
+pub async fn doctor(lab: &Lab, arguments: &[&str]) -> Result<(i32, Value)> {
     let mut command = lab.command(PLIMSOLL);
     command.args(["doctor", "-o", "json"]).args(arguments);
     let output = command.output().await?;
@@ -206,7 +206,7 @@ fn check<'a>(report: &'a Value, name: &str) -> Result<&'a Value> {
     found.with_context(|| format!("no check is named {name}"))
 }
 
-fn findings(report: &Value) -> impl Iterator<Item = &Value> {
+pub fn findings(report: &Value) -> impl Iterator<Item = &Value> {
     checks(report).flat_map(|it| it["findings"].as_array().into_iter().flatten())
 }
 

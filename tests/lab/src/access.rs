@@ -27,7 +27,22 @@ impl Lab {
     /// A token of this ServiceAccount, which is created, with its namespace, if it is missing.
     pub async fn token(&self, namespace: &str, account: &str) -> Result<String> {
         ensure_account(&self.client(), namespace, account).await?;
-        let request = json!({"spec": {"expirationSeconds": 30 * 24 * 3600}});
+        self.request_token(
+            namespace,
+            account,
+            &json!({"expirationSeconds": 30 * 24 * 3600}),
+        )
+        .await
+    }
+
+    /// `spec` is that of a `TokenRequest`.
+    pub(crate) async fn request_token(
+        &self,
+        namespace: &str,
+        account: &str,
+        spec: &Value,
+    ) -> Result<String> {
+        let request = json!({"spec": spec});
         let issued: Value = Api::<ServiceAccount>::namespaced(self.client(), namespace)
             .create_subresource("token", account, &PostParams::default(), &request)
             .await?;

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::{
-    Credentials, Footprint, Lab, Metadata,
+    Credentials, Lab, Metadata, ProcessUsage,
     control_plane::path_flag,
     host::{command, http, network::Network, port::Port, process::Process},
 };
@@ -152,8 +152,8 @@ impl Agent {
         &self.kubeconfig
     }
 
-    pub fn footprint(&self) -> Result<Footprint> {
-        self.process.footprint()
+    pub fn process_usage(&self) -> Result<ProcessUsage> {
+        self.process.process_usage()
     }
 
     pub async fn metrics_page(&self) -> Result<String> {

@@ -11,7 +11,7 @@ use kube::Client;
 use serde_json::Value;
 
 use crate::{
-    Credentials, FleetBuilder, Footprint, Pki, Program, RealNode, ServerBuilder, client_config,
+    Credentials, FleetBuilder, Pki, ProcessUsage, Program, RealNode, ServerBuilder, client_config,
     control_plane::{CLUSTER_CA, ControlPlane, LaunchContext},
     host::{network::Network, scratch::Scratch},
     kubectl::Kubectl,
@@ -230,7 +230,7 @@ impl Lab {
         crate::host::http::get(&self.site.network, self.control_plane.etcd, "/metrics").await
     }
 
-    pub fn api_server_footprint(&self) -> Result<Footprint> {
-        self.control_plane.api_server.footprint()
+    pub fn api_server_usage(&self) -> Result<ProcessUsage> {
+        self.control_plane.api_server.process_usage()
     }
 }

@@ -59,7 +59,7 @@ pub use self::{
         Boot, ClusterApiVersion, Fault, Fleet, FleetBuilder, Group, GroupSpec, Node, Pod, PodFault,
         PodPage, PodServer, PodSpec, Provider, Refresh, ServingCertificate, UsageAgent,
     },
-    host::{footprint::Footprint, port::Port},
+    host::{port::Port, process_usage::ProcessUsage},
     https::{Connection, Https, Reply},
     kubeconfig::{Credentials, client_config},
     lab::{Lab, LabBuilder},

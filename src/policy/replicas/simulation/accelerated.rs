@@ -40,7 +40,7 @@ const NONE: Overhead = |_, _| 0;
 const SPIKES: Overhead = |random, _| if random % 30 == 0 { 2 * POD_TARGET } else { 0 };
 const START_UP_BURST: Overhead = |_, age| if age < 30 { 2 * POD_TARGET } else { 0 };
 
-static COMPARISONS: LazyLock<[Comparison; 7]> = LazyLock::new(|| {
+static COMPARISONS: LazyLock<[AccelerationComparison; 7]> = LazyLock::new(|| {
     [
         (Scenario::step(), NONE),
         (Scenario::ramp(), NONE),
@@ -67,7 +67,7 @@ static COMPARISONS: LazyLock<[Comparison; 7]> = LazyLock::new(|| {
             let runs = HPA_PHASES.map(|phase| simulate(&scenario, overhead, phase, is_accelerated));
             RunStatistics::from_runs(&scenario, runs.into())
         });
-        Comparison {
+        AccelerationComparison {
             name: scenario.name,
             accelerated,
             plain,
@@ -75,7 +75,7 @@ static COMPARISONS: LazyLock<[Comparison; 7]> = LazyLock::new(|| {
     })
 });
 
-struct Comparison {
+struct AccelerationComparison {
     name: &'static str,
     accelerated: RunStatistics,
     plain: RunStatistics,
@@ -87,7 +87,7 @@ struct SimulatedPod {
     usage: Vec<u32>,
 }
 
-impl Comparison {
+impl AccelerationComparison {
     /// The row for the table in `docs/acceleration.md`.
     fn table_row(&self) -> String {
         let Self {
@@ -243,8 +243,11 @@ fn hpa_spec() -> ScalingSpec {
 
 #[test]
 fn it_is_under_capacity_for_less_time_at_a_tenth_more_cost_and_no_more_changes_of_direction() {
-    let table = COMPARISONS.each_ref().map(Comparison::table_row).join("\n");
-    for Comparison {
+    let table = COMPARISONS
+        .each_ref()
+        .map(AccelerationComparison::table_row)
+        .join("\n");
+    for AccelerationComparison {
         name,
         accelerated,
         plain,

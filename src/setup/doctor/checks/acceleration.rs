@@ -26,15 +26,15 @@ pub const NAME: &str = "acceleration";
 pub const DEPENDS_ON: &[&str] = leader::CONTROLLERS_NEED;
 
 #[derive(Deserialize)]
-struct Object<S> {
+struct ObjectWithStatus<S> {
     metadata: ObjectMeta,
     #[serde(default)]
     status: S,
 }
 
-type Acceleration = Object<AccelerationStatus>;
+type Acceleration = ObjectWithStatus<AccelerationStatus>;
 
-impl<S> Object<S> {
+impl<S> ObjectWithStatus<S> {
     fn namespaced_name(&self) -> String {
         [&self.metadata.namespace, &self.metadata.name]
             .map(|it| it.as_deref().unwrap_or_default())
@@ -84,15 +84,17 @@ pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult
 async fn opted_in_hpas(reader: &ClusterReader) -> CheckResult<Vec<String>> {
     let all = ListParams::default();
     let (hpas, namespaces) = tokio::try_join!(
-        reader
-            .list_path::<Object<IgnoredAny>>("/apis/autoscaling/v2/horizontalpodautoscalers", &all),
+        reader.list_path::<ObjectWithStatus<IgnoredAny>>(
+            "/apis/autoscaling/v2/horizontalpodautoscalers",
+            &all
+        ),
         reader.list_all::<Namespace>(&all),
     )?;
     let by_namespace: HashMap<_, _> = namespaces
         .iter()
         .filter_map(|it| Some((it.name_any(), AccelerationMode::value_in(&it.metadata)?)))
         .collect();
-    let has_opted_in = |hpa: &&Object<IgnoredAny>| {
+    let has_opted_in = |hpa: &&ObjectWithStatus<IgnoredAny>| {
         let of_namespace = hpa
             .metadata
             .namespace
@@ -105,7 +107,7 @@ async fn opted_in_hpas(reader: &ClusterReader) -> CheckResult<Vec<String>> {
     Ok(hpas
         .iter()
         .filter(has_opted_in)
-        .map(Object::namespaced_name)
+        .map(ObjectWithStatus::namespaced_name)
         .collect())
 }
 

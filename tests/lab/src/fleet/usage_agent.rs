@@ -5,12 +5,10 @@
 
 use std::{collections::HashSet, convert::Infallible, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result};
-use k8s_openapi::api::core::v1::ServiceAccount;
-use kube::{Api, api::PostParams};
+use anyhow::Result;
 use parking_lot::Mutex;
 use prost::Message;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::{
     io::{AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::{TcpListener, TcpStream},
@@ -36,7 +34,7 @@ pub struct UsageAgent {
 }
 
 #[derive(Message)]
-struct Hello {
+struct AgentCredentials {
     #[prost(string, tag = "1")]
     token: String,
 }
@@ -84,15 +82,9 @@ impl UsageAgent {
         let listener =
             TcpListener::bind((node.run(pod).await?.address()?.ip(), port.number())).await?;
         let pod = json!({"apiVersion": "v1", "kind": "Pod", "name": name});
-        let request = json!({"spec": {"audiences": ["plimsoll.dev/agent-usage"], "boundObjectRef": pod, "expirationSeconds": 86_400}});
-        let issued: Value = Api::<ServiceAccount>::namespaced(lab.client(), "kube-system")
-            .create_subresource("token", Self::NAME, &PostParams::default(), &request)
-            .await?;
+        let spec = json!({"audiences": ["plimsoll.dev/agent-usage"], "boundObjectRef": pod, "expirationSeconds": 86_400});
         let token = Arc::new(Mutex::new(
-            issued["status"]["token"]
-                .as_str()
-                .context("no token")?
-                .to_owned(),
+            lab.request_token("kube-system", Self::NAME, &spec).await?,
         ));
         let mut tls = tls_config_for_any_server()?;
         tls.alpn_protocols = vec![b"plimsoll-usage/1".to_vec()];
@@ -132,7 +124,7 @@ impl UsageAgent {
 async fn serve(tcp: TcpStream, tls: TlsConnector, node: Node, token: String) -> Result<Infallible> {
     let (mut reader, mut writer) =
         tokio::io::split(tls.connect(tcp.peer_addr()?.ip().into(), tcp).await?);
-    send(&mut writer, &Hello { token }).await?;
+    send(&mut writer, &AgentCredentials { token }).await?;
     let watched = Mutex::new(HashSet::new());
     let receive_requests = async {
         loop {

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, kill_process_group, prlimit};
 
-use super::footprint::{Footprint, read_memory};
+use super::process_usage::{ProcessUsage, read_memory};
 use crate::{Memory, PATIENCE, eventually};
 
 /// Leaves a watcher in the process group, then becomes the program, which keeps the process id.
@@ -113,8 +113,8 @@ impl Process {
             .map_err(|error| anyhow!("{error:#}; {}", self.log_tail()))
     }
 
-    pub fn footprint(&self) -> Result<Footprint> {
-        Footprint::of(self.pid())
+    pub fn process_usage(&self) -> Result<ProcessUsage> {
+        ProcessUsage::of(self.pid())
     }
 
     /// Limits the data segment, which unlike a cgroup needs no root.

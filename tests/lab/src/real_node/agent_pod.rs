@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use tokio::process::Command;
 
-use crate::{Footprint, Image, Lab, PATIENCE, RealNode, eventually, host::command};
+use crate::{Image, Lab, PATIENCE, ProcessUsage, RealNode, eventually, host::command};
 
 const IMAGE: &str = "lab.local/plimsoll-agent:1";
 const SELECTOR: &str = "--selector=app.kubernetes.io/name=plimsoll-agent";
@@ -63,7 +63,7 @@ impl<'a> AgentPod<'a> {
         .await
     }
 
-    pub async fn footprint(&self) -> Result<Footprint> {
+    pub async fn process_usage(&self) -> Result<ProcessUsage> {
         let pods: Value = serde_json::from_str(
             &self
                 .0
@@ -79,7 +79,7 @@ impl<'a> AgentPod<'a> {
         let is_agent = |pid: &u32| {
             fs::read_to_string(format!("/proc/{pid}/cgroup")).is_ok_and(|it| it.contains(id))
         };
-        Footprint::of(
+        ProcessUsage::of(
             processes
                 .filter(is_agent)
                 .min()

@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::{
-    Credentials, Footprint, Https, Identity, Lab, Memory, PATIENCE, Signal,
+    Credentials, Https, Identity, Lab, Memory, PATIENCE, ProcessUsage, Signal,
     control_plane::path_flag,
     eventually,
     host::{
@@ -205,8 +205,8 @@ impl Server {
         self.process.log_tail()
     }
 
-    pub fn footprint(&self) -> Result<Footprint> {
-        self.process.footprint()
+    pub fn process_usage(&self) -> Result<ProcessUsage> {
+        self.process.process_usage()
     }
 
     /// From now on, the server fails to allocate more than `allowance` beyond what it has.

@@ -62,9 +62,9 @@ pub async fn run(args: Args) -> Result<()> {
     })
     .await?;
 
-    let before = agent.footprint().await?;
+    let before = agent.process_usage().await?;
     sleep(MEASURED).await;
-    let after = agent.footprint().await?;
+    let after = agent.process_usage().await?;
     println!(
         "{:32}{}",
         "CPU",

@@ -57,7 +57,7 @@ pub async fn measure(bench: &Bench, server: &Server, at_rest: (Cpu, Memory)) -> 
         .nanocores
         .saturating_sub(at_rest.0.nanocores);
     let bytes = server
-        .footprint()?
+        .process_usage()?
         .resident
         .bytes
         .saturating_sub(at_rest.1.bytes);

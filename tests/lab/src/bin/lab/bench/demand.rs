@@ -52,7 +52,7 @@ impl Demanded {
     /// Measures the server at rest, adds an HPA, and measures it again.
     pub async fn measure(&self, lab: &Lab, server: &Server) -> Result<()> {
         let cpu_before = cpu_at_rest(server).await?;
-        let memory_before = server.footprint()?.resident;
+        let memory_before = server.process_usage()?.resident;
         report("CPU, none demanded", cpu_before);
         report("memory, none demanded", memory_before);
 
@@ -66,7 +66,7 @@ impl Demanded {
         .await?;
 
         let cpu = cpu_at_rest(server).await?;
-        let memory = server.footprint()?.resident;
+        let memory = server.process_usage()?.resident;
         let added = Usage {
             cpu: Cpu {
                 nanocores: cpu.nanocores.saturating_sub(cpu_before.nanocores),

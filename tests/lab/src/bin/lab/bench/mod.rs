@@ -134,8 +134,8 @@ fn report(what: &str, value: impl Display) {
 }
 
 async fn cpu_at_rest(server: &Server) -> Result<Cpu> {
-    let before = server.footprint()?.cpu_time;
+    let before = server.process_usage()?.cpu_time;
     sleep(REST).await;
-    let used = server.footprint()?.cpu_time.saturating_sub(before);
+    let used = server.process_usage()?.cpu_time.saturating_sub(before);
     Ok(Cpu::mean(used, REST))
 }

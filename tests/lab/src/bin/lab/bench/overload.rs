@@ -67,7 +67,7 @@ pub async fn measure(server: &Server, pods: usize) -> Result<()> {
         format!("{refused} of {}", CLIENTS * ROUNDS),
     );
     report("  an HPA's query", queries.await??);
-    report("  peak memory", server.footprint()?.peak_resident);
+    report("  peak memory", server.process_usage()?.peak_resident);
     ensure!(
         refused > 0,
         "no list got 429: the fleet is too small for an overload, or the server sheds no load"

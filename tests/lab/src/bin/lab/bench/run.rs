@@ -62,13 +62,13 @@ impl Run {
             demanded.measure(&bench.lab, &server).await?;
         } else {
             let cpu = cpu_at_rest(&server).await?;
-            let (cpu, memory) = *at_rest.insert((cpu, server.footprint()?.resident));
+            let (cpu, memory) = *at_rest.insert((cpu, server.process_usage()?.resident));
             report("CPU at rest", cpu);
             report("memory at rest", memory);
             measure_queries(bench, &server).await?;
         }
         let verdict = bench.expected_usage.clone().verify(&server).await;
-        report("peak memory", server.footprint()?.peak_resident);
+        report("peak memory", server.process_usage()?.peak_resident);
         report(
             "correct within 1 %",
             if verdict.is_ok() { "yes" } else { "NO" },
@@ -101,7 +101,7 @@ async fn start(bench: &Bench, command: &[String]) -> Result<Server> {
         .quiet();
     collect_garbage(&bench.lab).await?;
     let server = server.spawn().await?;
-    let (started, before) = (Instant::now(), bench.lab.api_server_footprint()?.cpu_time);
+    let (started, before) = (Instant::now(), bench.lab.api_server_usage()?.cpu_time);
     await_all(bench, &server, Kind::Nodes).await?;
     report(
         "all nodes served after",
@@ -109,7 +109,7 @@ async fn start(bench: &Bench, command: &[String]) -> Result<Server> {
     );
     let spent = bench
         .lab
-        .api_server_footprint()?
+        .api_server_usage()?
         .cpu_time
         .saturating_sub(before);
     report("API server's CPU until then", format!("{spent:.2?}"));

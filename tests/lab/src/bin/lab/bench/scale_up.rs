@@ -102,7 +102,7 @@ pub async fn run(args: Args) -> Result<()> {
             format!("{:?}", group.sizes()),
         );
     }
-    report("peak memory", server.footprint()?.peak_resident);
+    report("peak memory", server.process_usage()?.peak_resident);
     report_plans(&page(&lab, &server).await?)
 }
 

@@ -42,7 +42,7 @@ pub async fn measure(lab: &Lab, server: &Server, count: usize) -> Result<()> {
         format!("{count} Autoscalers, {count} quota namespaces"),
     );
     report("  CPU added", Cpu { nanocores });
-    report("  memory", server.footprint()?.resident);
+    report("  memory", server.process_usage()?.resident);
     // A further run must start without them.
     let namespaces: BTreeSet<_> = (0..count).map(|it| workload::names(it).0).collect();
     for namespace in namespaces {

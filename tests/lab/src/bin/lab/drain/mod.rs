@@ -45,7 +45,7 @@ pub async fn run(args: Args) -> Result<()> {
     }
     sleep(IDLE_TIME).await;
     for (_, agent, metadata) in &machines {
-        let resident = agent.footprint()?.resident;
+        let resident = agent.process_usage()?.resident;
         println!(
             "The idle {} agent is resident in {resident}.",
             metadata.cloud()

@@ -9,7 +9,7 @@ mod tenants;
 use std::{num::NonZero, path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
-use plimsoll_lab::{Footprint, Lab, SeededRng, Server};
+use plimsoll_lab::{Lab, ProcessUsage, SeededRng, Server};
 use tokio::time::Instant;
 
 use self::{
@@ -130,7 +130,7 @@ async fn run_rounds(campaign: &mut FaultInjector<'_>, args: &Args) -> Result<()>
             }
             let at = start.elapsed().as_secs();
             let recovery = campaign.inject_and_recover(trouble).await?;
-            let memory = footprint(campaign)?;
+            let memory = process_usage(campaign)?;
             println!(
                 "{at:>5}s  {:21}{:>8.1}s{:>12.1}s{:>11}{:>11}",
                 trouble.name(),
@@ -141,11 +141,14 @@ async fn run_rounds(campaign: &mut FaultInjector<'_>, args: &Args) -> Result<()>
             );
             slowest = slowest.max(recovery.metrics);
         }
-        settled = settled.or(Some(footprint(campaign)?.resident));
+        settled = settled.or(Some(process_usage(campaign)?.resident));
     }
     campaign.tenants.await_mismatched_pod_evicted().await?;
 
-    let (settled, last) = (settled.unwrap_or_default(), footprint(campaign)?.resident);
+    let (settled, last) = (
+        settled.unwrap_or_default(),
+        process_usage(campaign)?.resident,
+    );
     let values: u64 = campaign.observers.iter().map(Observer::checked).sum();
     println!(
         "{values} values were right and current, through {} replacements of each pod.\n\
@@ -167,8 +170,8 @@ async fn run_rounds(campaign: &mut FaultInjector<'_>, args: &Args) -> Result<()>
 }
 
 /// Of the replica that is never killed.
-fn footprint(campaign: &FaultInjector) -> Result<Footprint> {
-    campaign.replicas[0].footprint()
+fn process_usage(campaign: &FaultInjector) -> Result<ProcessUsage> {
+    campaign.replicas[0].process_usage()
 }
 
 fn print_log_tail(replica: &Server) {

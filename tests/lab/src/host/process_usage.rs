@@ -8,7 +8,7 @@ use crate::Memory;
 
 /// What a process has cost since it started.
 #[derive(Clone, Copy, Debug)]
-pub struct Footprint {
+pub struct ProcessUsage {
     pub cpu_time: Duration,
     pub resident: Memory,
     pub peak_resident: Memory,
@@ -16,7 +16,7 @@ pub struct Footprint {
     pub anonymous: Memory,
 }
 
-impl Footprint {
+impl ProcessUsage {
     pub(crate) fn of(pid: u32) -> Result<Self> {
         let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
 
