@@ -9,14 +9,14 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use clap::{Args, Command, FromArgMatches};
+use clap::Args;
 use tokio::net::TcpListener;
 use tracing::{info, warn};
 
 use super::{
-    go_flags::{BoolFlag, parse_duration, parse_object_name, underscores_to_dashes},
+    go_flags::{BoolFlag, describe_problem, parse_duration, parse_object_name},
     kubeconfig, logging,
-    serve::normalize_go_flag,
+    serve::parse_container_args,
     stop::stop_signal,
 };
 use crate::{
@@ -280,24 +280,10 @@ pub fn parse_agent_args(
         format!("--metrics-port={}", AgentOptions::METRICS_PORT),
         "--node-name=any".into(),
     ];
-    let command = Flags::augment_args(Command::new("agent"))
-        .no_binary_name(true)
-        .args_override_self(true)
-        .disable_help_flag(true);
     let cloud_flag = cloud.map(|it| format!("--cloud={}", it.name()));
-    let all = given
-        .iter()
-        .chain(&cloud_flag)
-        .chain(&arguments)
-        .map(|it| underscores_to_dashes(it.into()))
-        .filter_map(normalize_go_flag);
-    let flags = (command.try_get_matches_from(all))
-        .and_then(|matches| Flags::from_arg_matches(&matches))
-        .map_err(|error| {
-            let text = error.to_string();
-            let problem = text.lines().next().unwrap_or_default();
-            anyhow!("--agent-arg: {}", problem.trim_start_matches("error: "))
-        })?;
+    let all = given.iter().chain(&cloud_flag).chain(&arguments);
+    let flags: Flags = parse_container_args(all)
+        .map_err(|it| anyhow!("--agent-arg: {}", describe_problem(&it)))?;
     flags.validate().context("--agent-arg")?;
     Ok(AgentOptions {
         cloud,
@@ -362,7 +348,7 @@ mod tests {
             include_str!("../../docs/agent.md"),
             include_str!("../../docs/agent-usage.md")
         );
-        let command = Flags::augment_args(Command::new("agent"));
+        let command = Flags::augment_args(clap::Command::new("agent"));
         for flag in command.get_arguments().filter_map(|it| it.get_long()) {
             assert!(manual.contains(&format!("`--{flag}`")), "{flag}");
         }

@@ -57,6 +57,16 @@ pub fn parse_object_name(text: &str) -> Result<String, &'static str> {
         .ok_or("expected a Kubernetes name: letters, digits, - and .")
 }
 
+/// The first paragraph of the error, without the usage of a command that the user did not type.
+pub fn describe_problem(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let lines = text.trim_start_matches("error: ").lines().map(str::trim);
+    lines
+        .take_while(|it| !it.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

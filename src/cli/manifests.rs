@@ -1,12 +1,13 @@
 //! `plimsoll manifests`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::{
     agent,
     client::print,
     go_flags::{BoolFlag, parse_object_name},
+    serve,
 };
 use crate::{
     model::{
@@ -105,7 +106,7 @@ impl TryFrom<InstallFlags> for InstallOptions {
             config_map: flags.proportional_configmap,
             defaults: flags.proportional_params,
         };
-        Ok(Self {
+        let options = Self {
             agent: agent.transpose()?,
             image: flags.image,
             namespace: flags.namespace,
@@ -116,7 +117,10 @@ impl TryFrom<InstallFlags> for InstallOptions {
             env: flags.env,
             service_account_annotations: flags.service_account_annotation,
             host_network: flags.host_network,
-        })
+        };
+        let objects = manifests::render(&options)?;
+        serve::check_args(&manifests::server_flags(&objects)).context("--arg")?;
+        Ok(options)
     }
 }
 

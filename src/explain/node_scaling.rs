@@ -15,7 +15,7 @@ use crate::{
     model::{
         WallTime,
         node_scaling_report::{
-            Conclusion, GroupSummary, NodeScalingReport, NodeScalingStatus, PlanSummary,
+            GroupSummary, NodeScalingReport, NodeScalingStatus, PlanSummary, ScalingExplanation,
         },
     },
 };
@@ -32,7 +32,7 @@ pub struct NodeScalingView {
     pub reported_at: WallTime,
     pub dry_run: bool,
     /// `None` when the plan says nothing about the object.
-    pub conclusion: Option<Conclusion>,
+    pub conclusion: Option<ScalingExplanation>,
     pub groups: Vec<GroupSummary>,
     pub is_truncated: bool,
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::model::{
     GoDuration, SanitizedText, WallTime,
-    node_scaling_report::{Conclusion, GroupSummary, Outcome},
+    node_scaling_report::{GroupSummary, Outcome, ScalingExplanation},
 };
 
 const MAX_VERDICTS_SHOWN: usize = 10;
@@ -90,10 +90,10 @@ fn write_subject(f: &mut Formatter<'_>, subject: &Subject) -> fmt::Result {
 
 fn write_conclusion(
     f: &mut Formatter<'_>,
-    conclusion: &Conclusion,
+    conclusion: &ScalingExplanation,
     view: &NodeScalingView,
 ) -> fmt::Result {
-    let Conclusion {
+    let ScalingExplanation {
         outcome,
         group,
         reasons,
@@ -101,7 +101,7 @@ fn write_conclusion(
     let summary = match (outcome, group) {
         (Outcome::WaitsForNode, Some(group)) => format!("It waits for a new node of {group}"),
         (Outcome::WaitsForNode, None) => {
-            "It will fit an existing node, once other pods have new ones".into()
+            "Its node depends on where other pending pods go, and those wait for new nodes".into()
         }
         (Outcome::NoGroupFits, _) if reasons.is_empty() => "There is no node group".into(),
         (Outcome::NoGroupFits, _) => "No node group can take it".into(),

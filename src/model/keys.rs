@@ -23,6 +23,8 @@ pub const KEDA_FINALIZER: &str = "finalizer.keda.sh";
 pub const KEDA_NAMESPACE: &str = "keda";
 /// The label by which an HPA asks for the triggers of one `ScaledObject`.
 pub const SCALED_OBJECT_NAME: &str = "scaledobject.keda.sh/name";
+/// The kubelet's label for its Node.
+pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 /// Kubernetes' label for a Node.
 pub const EXCLUDE_FROM_LOAD_BALANCERS: &str =
     "node.kubernetes.io/exclude-from-external-load-balancers";

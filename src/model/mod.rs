@@ -60,7 +60,7 @@ pub use self::{
         namespace_filter::NamespaceFilter,
         protobuf,
         quantity::{Quantity, SuffixedNumber},
-        syntax::{api_group, is_dns_subdomain, is_label_key},
+        syntax::{api_group, is_dns_subdomain},
         table::write_table,
         text::{SanitizedText, trim_quotes},
         time::{GoDuration, WallTime},

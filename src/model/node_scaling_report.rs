@@ -66,12 +66,12 @@ pub struct GroupSummary {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SharedConclusion {
     #[serde(flatten)]
-    pub conclusion: Conclusion,
+    pub conclusion: ScalingExplanation,
     pub uids: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Conclusion {
+pub struct ScalingExplanation {
     pub outcome: Outcome,
     /// The group that a node is in, or that a pod's new node comes from.
     #[serde(default, skip_serializing_if = "Option::is_none")]

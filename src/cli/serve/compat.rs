@@ -7,7 +7,7 @@ use clap::{
 };
 
 use super::compat_cluster_autoscaler as cluster_autoscaler;
-use crate::cli::go_flags::BoolFlag;
+use crate::cli::go_flags::{BoolFlag, underscores_to_dashes};
 
 /// These have no effect here, and ignoring them is safe.
 const IGNORED_BOOL_FLAGS: &[&str] = &[
@@ -112,6 +112,20 @@ const UNSET_WHEN_EMPTY: &[&str] = &[
     "-taint",
     "-dir",
 ];
+
+/// Parses the arguments that an install is about to give to a container.
+pub fn parse_container_args<F: Args>(
+    arguments: impl IntoIterator<Item = impl Into<OsString>>,
+) -> Result<F, Error> {
+    let command = F::augment_args(Command::new("plimsoll"))
+        .no_binary_name(true)
+        .args_override_self(true)
+        .disable_help_flag(true);
+    let arguments = (arguments.into_iter())
+        .map(|it| underscores_to_dashes(it.into()))
+        .filter_map(normalize_go_flag);
+    F::from_arg_matches(&command.try_get_matches_from(arguments)?)
+}
 
 /// Drops an empty flag that means unset, and adds a second dash to flags such as `-logtostderr`.
 pub fn normalize_go_flag(argument: OsString) -> Option<OsString> {

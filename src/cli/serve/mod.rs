@@ -21,20 +21,24 @@ mod usage;
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
-use clap::Args;
+use clap::{Args, error::ErrorKind};
 use prometheus_client::registry::Registry;
 use tokio::{sync::watch, task::JoinSet};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::{info, warn};
 
-pub use self::compat::normalize_go_flag;
+pub use self::compat::{normalize_go_flag, parse_container_args};
 use self::{
     controllers::{ControllerSettings, ControllerStarter},
     gauges::ServerGauges,
     replica::Replica,
     usage::UsageStarter,
 };
-use super::{go_flags::parse_duration, kubeconfig, logging, stop::stop_signal};
+use super::{
+    go_flags::{describe_problem, parse_duration},
+    kubeconfig, logging,
+    stop::stop_signal,
+};
 use crate::{
     api::{AggregatedApiServer, DataSources, HealthChecks, ServerTelemetry},
     cluster::{ApiClient, ClusterCache},
@@ -125,6 +129,24 @@ fn parse_resolution(text: &str) -> Result<Duration, &'static str> {
     Some(parse_duration(text)?)
         .filter(|it| *it >= MIN_RESOLUTION)
         .ok_or("must be 2s or more")
+}
+
+/// Refuses the arguments with which the server of an install would exit at its start.
+pub fn check_args(arguments: &[&str]) -> Result<()> {
+    // Only the kubelet knows the value of `$(NAME)`.
+    if arguments.iter().any(|it| it.contains("$(")) {
+        return Ok(());
+    }
+    let flags: Flags = match parse_container_args(arguments) {
+        Ok(flags) => flags,
+        // The image may be of a later version than this command.
+        Err(error) if error.kind() == ErrorKind::UnknownArgument => return Ok(()),
+        Err(error) => bail!(describe_problem(&error)),
+    };
+    flags.kubelet.options(flags.metric_resolution)?;
+    flags.proportional.into_config()?;
+    (flags.node_provider).into_config(flags.kubeconfig.is_some())?;
+    Ok(())
 }
 
 #[expect(

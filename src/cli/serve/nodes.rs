@@ -7,7 +7,11 @@ use clap::{ArgAction, Args};
 use crate::{
     cli::go_flags::{BoolFlag, parse_duration, parse_positive_duration},
     control::nodes::NodeScalingSettings,
-    model::{Name, is_label_key, node_group::Fraction, trim_quotes},
+    model::{
+        Name,
+        node_group::{Fraction, parse_label_key},
+        trim_quotes,
+    },
     policy::{
         drain,
         nodes::{BackOffConfig, BalancingConfig, Expander, NodeScalingConfig, TaintConfig},
@@ -27,11 +31,11 @@ pub struct NodeScalingFlags {
     balance_similar_node_groups: bool,
 
     /// Groups are similar when this label is equal, whatever else differs; may be repeated
-    #[arg(long, value_parser = parse_key, conflicts_with = "balancing_ignore_label", value_name = "KEY")]
+    #[arg(long, value_parser = parse_label_key, conflicts_with = "balancing_ignore_label", value_name = "KEY")]
     balancing_label: Vec<Name>,
 
     /// A further label in which similar groups may differ; may be repeated
-    #[arg(long, value_parser = parse_key, value_name = "KEY")]
+    #[arg(long, value_parser = parse_label_key, value_name = "KEY")]
     balancing_ignore_label: Vec<Name>,
 
     /// How old a pod must be before a node is added for it
@@ -56,11 +60,11 @@ pub struct NodeScalingFlags {
     enforce_node_group_min_size: bool,
 
     /// A taint that a node has only while it starts; may be repeated
-    #[arg(long, alias = "ignore-taint", value_parser = parse_key, value_name = "KEY")]
+    #[arg(long, alias = "ignore-taint", value_parser = parse_label_key, value_name = "KEY")]
     startup_taint: Vec<Name>,
 
     /// A taint that marks one node's state, and that a new node will not have; may be repeated
-    #[arg(long, value_parser = parse_key, value_name = "KEY")]
+    #[arg(long, value_parser = parse_label_key, value_name = "KEY")]
     status_taint: Vec<Name>,
 
     /// How long a group gets no order after its first failure
@@ -235,12 +239,6 @@ impl NodeScalingFlags {
             },
         }
     }
-}
-
-fn parse_key(text: &str) -> Result<Name, &'static str> {
-    let key = Some(trim_quotes(text)).filter(|it| is_label_key(it));
-    key.map(Name::from)
-        .ok_or("expected only the key, such as example.com/starting")
 }
 
 fn parse_percentage(text: &str) -> Result<Fraction, &'static str> {

@@ -199,7 +199,10 @@ fn cluster_autoscalers_flags_work_or_say_what_to_use() {
     assert!(rules.min_system_pod_age.is_zero());
     for (flag, words) in [
         ("--expander=price", "expected least-waste"),
-        ("--startup-taint=a=b:NoSchedule", "expected only the key"),
+        (
+            "--startup-taint=a=b:NoSchedule",
+            "is not a valid key, such as",
+        ),
         ("--cores-total=0:100", "--max-nodes-total"),
     ] {
         let error = parse(flag).err().unwrap();

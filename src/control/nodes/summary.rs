@@ -8,7 +8,9 @@ use crate::{
     model::{
         Node, Uid,
         node_group::NodeGroup,
-        node_scaling_report::{Conclusion, GroupSummary, Outcome, PlanSummary, SharedConclusion},
+        node_scaling_report::{
+            GroupSummary, Outcome, PlanSummary, ScalingExplanation, SharedConclusion,
+        },
     },
     policy::nodes::{
         BlockedScaling, GroupNodeCounts, NoScaleUpReason, NodeAction, NodeScalingPlan,
@@ -58,9 +60,9 @@ fn summarize_group(
     }
 }
 
-fn pod_conclusions(plan: &NodeScalingPlan) -> impl Iterator<Item = (&Uid, Conclusion)> {
+fn pod_conclusions(plan: &NodeScalingPlan) -> impl Iterator<Item = (&Uid, ScalingExplanation)> {
     let waiting = plan.waiting.iter().map(|(pod, group)| {
-        let conclusion = Conclusion {
+        let conclusion = ScalingExplanation {
             outcome: Outcome::WaitsForNode,
             group: group.as_ref().map(ToString::to_string),
             reasons: Arc::default(),
@@ -77,7 +79,7 @@ fn pod_conclusions(plan: &NodeScalingPlan) -> impl Iterator<Item = (&Uid, Conclu
         };
         Some((
             &pod.uid,
-            Conclusion {
+            ScalingExplanation {
                 outcome,
                 group: None,
                 reasons,
@@ -91,7 +93,7 @@ fn pod_conclusions(plan: &NodeScalingPlan) -> impl Iterator<Item = (&Uid, Conclu
 fn node_conclusions<'a>(
     plan: &'a NodeScalingPlan,
     nodes: &'a [NodeWithPods],
-) -> impl Iterator<Item = (&'a Uid, Conclusion)> {
+) -> impl Iterator<Item = (&'a Uid, ScalingExplanation)> {
     let unneeded = plan.blocked.iter().filter_map(|blocked| match blocked {
         BlockedScaling::Node(node, blocker) => Some((&node.uid, blocker)),
         _ => None,
@@ -119,7 +121,7 @@ fn node_conclusions<'a>(
         let group = find_group(node).map(ToString::to_string);
         (
             &node.uid,
-            Conclusion {
+            ScalingExplanation {
                 outcome,
                 group,
                 reasons: [reason].into(),
@@ -144,7 +146,7 @@ fn group_finder<'a>(plan: &'a NodeScalingPlan) -> impl Fn(&Node) -> Option<&'a N
 
 /// Lists each conclusion once. The order is fixed, so that equal plans give equal summaries.
 fn share<'a>(
-    conclusions: impl Iterator<Item = (&'a Uid, Conclusion)>,
+    conclusions: impl Iterator<Item = (&'a Uid, ScalingExplanation)>,
     budget: &mut ByteBudget,
 ) -> Vec<SharedConclusion> {
     let mut all: BTreeMap<_, Vec<_>> = BTreeMap::new();

@@ -14,7 +14,7 @@ pub use self::{
     asg_discovery::{AsgDiscovery, NamedGroup, TagFilter},
     filter::{DiscoveryFilter, DiscoveryFilters},
     fraction::Fraction,
-    options::{InvalidOption, NodeGroupOptions},
+    options::{InvalidOption, NodeGroupOptions, parse_label_key},
     priorities::ExpanderPriorities,
     tags::NODE_TEMPLATE_TAG_PREFIX,
 };

@@ -184,10 +184,10 @@ fn parse_attach_limit(text: &str) -> Result<(Name, u32), String> {
     Ok((parse_driver_name(driver)?, parse_count(trim_quotes(limit))?))
 }
 
-pub(super) fn parse_label_key(text: &str) -> Result<Name, String> {
-    let key = Some(text.trim()).filter(|it| is_label_key(it));
+pub fn parse_label_key(text: &str) -> Result<Name, String> {
+    let key = Some(trim_quotes(text)).filter(|it| is_label_key(it));
     key.map(Name::from)
-        .ok_or_else(|| format!("{text:?} is not a valid key"))
+        .ok_or_else(|| format!("{text:?} is not a valid key, such as example.com/starting"))
 }
 
 fn parse_list<T>(text: &str, item: fn(&str) -> Result<T, String>) -> Result<Vec<T>, String> {

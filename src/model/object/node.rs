@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use crate::model::{
     Labels, Name, Nanocores, NodeDrainState, ReadyCondition, Resources, Taint, Uid, WallTime,
+    keys::HOSTNAME_LABEL,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -75,7 +76,7 @@ impl Node {
     /// A node with the same labels, resources and taints. A label that holds this node's name or
     /// hostname, as the topology label of a local volume's driver does, holds the new name.
     pub fn renamed(&self, name: &str) -> Self {
-        let (name, hostname) = (Name::from(name), self.labels.get("kubernetes.io/hostname"));
+        let (name, hostname) = (Name::from(name), self.labels.get(HOSTNAME_LABEL));
         let rename = |(key, value): &(Name, Name)| {
             let is_own = *value == self.name || Some(&**value) == hostname;
             (key.clone(), if is_own { &name } else { value }.clone())

@@ -35,20 +35,18 @@ pub struct SpareCapacity<'a> {
     left_out: Vec<NodeInfo>,
 }
 
-pub struct Placement {
+pub struct PlacementResult {
     pub node: Option<Arc<Node>>,
     pub unmodelled: Option<UnmodelledConstraint>,
 }
 
 impl<'a> SpareCapacity<'a> {
     pub fn new(cluster: &ClusterState<'a>, history: &NodeScalingHistory) -> Self {
-        let phases: HashMap<_, _> = (cluster.instances())
-            .filter_map(|(_, it)| Some((&it.node_info?.node.uid, it.phase)))
-            .collect();
         let mut snapshot = ClusterSnapshot::new(&cluster.input.placement);
         let (mut ids, mut staying, mut left_out) = (HashMap::default(), Vec::new(), Vec::new());
         for NodeWithPods { node, pods, .. } in &cluster.input.node_infos {
-            let phase = phases.get(&node.uid).unwrap_or(&InstancePhase::Ready);
+            let phase =
+                (cluster.group_and_phase_of(node)).map_or(InstancePhase::Ready, |(_, it)| it);
             if matches!(phase, InstancePhase::Booting | InstancePhase::Deleting)
                 && pods.iter().all(|it| it.is_daemon_or_mirror())
             {
@@ -63,7 +61,7 @@ impl<'a> SpareCapacity<'a> {
             let is_leaving = is_being_removed
                 || is_node_terminating(node)
                 || node.has_taint(TO_BE_DELETED_TAINT);
-            if *phase == InstancePhase::Ready && node.is_ready() && !is_leaving {
+            if phase == InstancePhase::Ready && node.is_ready() && !is_leaving {
                 staying.push(id);
             }
         }
@@ -86,19 +84,22 @@ impl<'a> SpareCapacity<'a> {
     }
 
     /// Uses up capacity for the pod, but does not block the removal of the node.
-    pub fn place_without_reserving(&mut self, pod: &Arc<Pod>) -> Result<Placement, PreFilterError> {
+    pub fn place_without_reserving(
+        &mut self,
+        pod: &Arc<Pod>,
+    ) -> Result<PlacementResult, PreFilterError> {
         let state = match self.last_pod.take() {
             Some(last) if are_equivalent_pods(last.pod(), pod) => last,
             _ => self.snapshot.pre_filter(pod)?,
         };
         let id = self.staying.place_pod(&mut self.snapshot, &state);
-        Ok(Placement {
+        Ok(PlacementResult {
             node: id.map(|it| self.snapshot.node(it).node().clone()),
             unmodelled: self.last_pod.insert(state).unmodelled(),
         })
     }
 
-    pub fn reserve_for_pod(&mut self, pod: &Arc<Pod>) -> Result<Placement, PreFilterError> {
+    pub fn reserve_for_pod(&mut self, pod: &Arc<Pod>) -> Result<PlacementResult, PreFilterError> {
         let placement = self.place_without_reserving(pod)?;
         (self.reserved_nodes).extend(placement.node.as_ref().map(|it| it.uid.clone()));
         Ok(placement)

@@ -3,8 +3,10 @@
 use std::{cmp::Ordering, collections::BTreeMap, str::FromStr};
 
 use crate::{
-    model::{Pod, Resources, node_group::Fraction, scaling::Replicas, trim_quotes},
-    policy::placement::{HOSTNAME_LABEL, NodeInfo},
+    model::{
+        Pod, Resources, keys::HOSTNAME_LABEL, node_group::Fraction, scaling::Replicas, trim_quotes,
+    },
+    policy::placement::NodeInfo,
 };
 
 /// An estimate tries this many of the fullest nodes for each pod, so that its cost stays linear.

@@ -20,7 +20,7 @@ pub struct NodeScalingPlan {
     pub blocked: Vec<BlockedScaling>,
     pub sizes: Vec<(Arc<NodeGroup>, GroupNodeCounts)>,
     /// The pods that wait for an upcoming node, or for one that this plan adds, each with that node's
-    /// group. A pod without a group fits an existing node once the others are placed.
+    /// group. A pod without a group waits for other pods to be placed first.
     pub waiting: Vec<(Arc<Pod>, Option<Arc<NodeGroup>>)>,
     /// What the simulation left out for each pending pod that has such a constraint.
     pub unmodelled: HashMap<Uid, UnmodelledConstraint>,

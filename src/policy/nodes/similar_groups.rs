@@ -2,8 +2,8 @@
 
 use super::BalancingConfig;
 use crate::{
-    model::{Name, Resources},
-    policy::placement::{HOSTNAME_LABEL, NodeInfo},
+    model::{Name, Resources, keys::HOSTNAME_LABEL},
+    policy::placement::NodeInfo,
 };
 
 const TOLERANCE_PERCENT: u128 = 5;

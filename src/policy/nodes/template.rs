@@ -9,10 +9,11 @@ use super::{
 use crate::{
     model::{
         DaemonSet, Name, Node, Pod, Quantity, Resources, Taint, TaintEffect,
+        keys::HOSTNAME_LABEL,
         node_group::{NodeGroup, NodeGroupOptions},
         placement::{AttachLimit, Device, DeviceId, NodeDrivers, PlacementObjects},
     },
-    policy::placement::{HOSTNAME_LABEL, NodeInfo, check_taints_and_affinity},
+    policy::placement::{NodeInfo, check_taints_and_affinity},
 };
 
 /// No real node can have this name, so it matches no pod that selects a node by name.

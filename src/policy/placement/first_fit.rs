@@ -27,7 +27,7 @@ pub struct FirstFitNodes {
     max_free: Vec<ChunkMaxFree>,
     /// By topology key.
     domain_ranges: HashMap<Name, DomainRanges>,
-    search: Option<Search>,
+    search: Option<NodeSearchProgress>,
 }
 
 /// Where the nodes change from one topology domain to another. The upcoming nodes of a group are in
@@ -60,7 +60,7 @@ struct ChunkMaxFree {
 /// How far the search for one pod has come, from where its replicas go on. As they are placed, a node
 /// that was refused stays refused, unless that was for its skew and the global minimum has risen.
 #[derive(Clone)]
-struct Search {
+struct NodeSearchProgress {
     pod: FilteredPod,
     /// Once the snapshot is in a later run, other pods may have made a refused node fit.
     run: RunId,
@@ -99,16 +99,17 @@ impl FirstFitNodes {
         snapshot: &mut ClusterSnapshot<'a>,
         pod: &PreFilterState<'a>,
     ) -> Option<NodeId> {
-        let is_same =
-            |it: &Search| it.run == snapshot.run() && snapshot.are_filtered_alike(&it.pod, pod);
+        let is_same = |it: &NodeSearchProgress| {
+            it.run == snapshot.run() && snapshot.are_filtered_alike(&it.pod, pod)
+        };
         let mut search = (self.search.take().filter(is_same))
-            .unwrap_or_else(|| Search::new(pod, snapshot.run()));
+            .unwrap_or_else(|| NodeSearchProgress::new(pod, snapshot.run()));
         let found = (self.find_among_skewed(&mut search, snapshot, pod))
             .or_else(|| self.find_among_unchecked(&mut search, snapshot, pod));
         if let Some(node) = found {
             snapshot.place_pod(pod, node);
         }
-        self.search = Some(Search {
+        self.search = Some(NodeSearchProgress {
             run: snapshot.run(),
             ..search
         });
@@ -117,7 +118,7 @@ impl FirstFitNodes {
 
     fn find_among_skewed<'a>(
         &mut self,
-        search: &mut Search,
+        search: &mut NodeSearchProgress,
         snapshot: &ClusterSnapshot<'a>,
         pod: &PreFilterState<'a>,
     ) -> Option<NodeId> {
@@ -145,7 +146,7 @@ impl FirstFitNodes {
 
     fn find_among_unchecked<'a>(
         &mut self,
-        search: &mut Search,
+        search: &mut NodeSearchProgress,
         snapshot: &ClusterSnapshot<'a>,
         pod: &PreFilterState<'a>,
     ) -> Option<NodeId> {
@@ -211,7 +212,7 @@ impl FirstFitNodes {
     }
 }
 
-impl Search {
+impl NodeSearchProgress {
     fn new(pod: &PreFilterState<'_>, run: RunId) -> Self {
         Self {
             pod: pod.filtered_pod(),

@@ -23,6 +23,6 @@ pub use self::{
     first_fit::{FirstFitNodes, are_equivalent_pods},
     ids::NodeId,
     node_affinity::{AffinityMismatch, find_affinity_mismatch},
-    node_info::{HOSTNAME_LABEL, NodeInfo, check_taints_and_affinity},
+    node_info::{NodeInfo, check_taints_and_affinity},
     snapshot::{ClusterSnapshot, PreFilterState},
 };

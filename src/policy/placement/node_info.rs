@@ -8,7 +8,6 @@ use crate::model::{
     node_group::Fraction, placement::NodeDrivers,
 };
 
-pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 /// A pod that tolerates this taint can be scheduled on a cordoned node.
 const UNSCHEDULABLE_TAINT: &str = "node.kubernetes.io/unschedulable";
 

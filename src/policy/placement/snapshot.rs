@@ -25,7 +25,7 @@ pub struct ClusterSnapshot<'a> {
     topology: Topology<'a>,
     volumes: VolumeUsage<'a>,
     devices: DeviceUsage<'a>,
-    changes: Vec<Change>,
+    undo_log: Vec<UndoEntry>,
     last_placed: Option<FilteredPod>,
     run: RunId,
 }
@@ -43,7 +43,7 @@ struct PodUsage<'a> {
     devices: DeviceUse<'a>,
 }
 
-enum Change {
+enum UndoEntry {
     AddedNode,
     RemovedNode(NodeId),
     PlacedPod {
@@ -106,7 +106,7 @@ impl<'a> ClusterSnapshot<'a> {
             topology: Topology::new(objects),
             volumes: VolumeUsage::new(objects.storage.as_ref().unwrap_or(&NO_STORAGE)),
             devices: DeviceUsage::new(objects.devices.as_ref().unwrap_or(&NO_DEVICES)),
-            changes: Vec::new(),
+            undo_log: Vec::new(),
             last_placed: None,
             run: RunId(0),
         }
@@ -125,7 +125,7 @@ impl<'a> ClusterSnapshot<'a> {
         let (usage, id) = (usage.collect(), NodeId(self.nodes.len()));
         self.nodes.push(SnapshotNode { info, usage });
         self.register_node(id);
-        self.changes.push(Change::AddedNode);
+        self.undo_log.push(UndoEntry::AddedNode);
         id
     }
 
@@ -137,7 +137,7 @@ impl<'a> ClusterSnapshot<'a> {
     /// Its id must not be used afterwards, unless the removal is rolled back.
     pub fn remove_node(&mut self, id: NodeId) {
         self.unregister_node(id);
-        self.changes.push(Change::RemovedNode(id));
+        self.undo_log.push(UndoEntry::RemovedNode(id));
     }
 
     /// For a pod that has a node, this is about the pod that would replace it. The pod itself should
@@ -216,7 +216,7 @@ impl<'a> ClusterSnapshot<'a> {
             volumes: (self.volumes.check_fit(&pod.volumes, id, &node.info)).unwrap_or_default(),
             devices: (self.devices.check_fit(&pod.devices, id, &node.info)).unwrap_or_default(),
         };
-        self.changes.push(Change::PlacedPod {
+        self.undo_log.push(UndoEntry::PlacedPod {
             node: id,
             free_before: node.info.free.clone(),
         });
@@ -253,18 +253,18 @@ impl<'a> ClusterSnapshot<'a> {
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint(self.changes.len())
+        Checkpoint(self.undo_log.len())
     }
 
     pub fn roll_back(&mut self, to: Checkpoint) {
-        for change in self.changes.split_off(to.0).into_iter().rev() {
-            match change {
-                Change::AddedNode => {
+        for entry in self.undo_log.split_off(to.0).into_iter().rev() {
+            match entry {
+                UndoEntry::AddedNode => {
                     self.unregister_node(NodeId(self.nodes.len() - 1));
                     self.nodes.pop();
                 }
-                Change::RemovedNode(id) => self.register_node(id),
-                Change::PlacedPod {
+                UndoEntry::RemovedNode(id) => self.register_node(id),
+                UndoEntry::PlacedPod {
                     node: id,
                     free_before,
                 } => {

@@ -56,10 +56,10 @@ pub struct CountedPod {
 pub struct PodTopology {
     pub counted: CountedPod,
     affinity: Vec<QueryId>,
-    spread: Vec<Spread>,
+    spread: Vec<ResolvedSpreadConstraint>,
 }
 
-struct Spread {
+struct ResolvedSpreadConstraint {
     counter: QueryId,
     nodes: NodeSetId,
     max_skew: u32,
@@ -145,7 +145,7 @@ impl<'a> Topology<'a> {
         }
     }
 
-    fn spread(&mut self, pod: &Pod, constraint: &SpreadConstraint) -> Spread {
+    fn spread(&mut self, pod: &Pod, constraint: &SpreadConstraint) -> ResolvedSpreadConstraint {
         let SchedulingConstraints {
             spread,
             node_affinity,
@@ -166,7 +166,7 @@ impl<'a> Topology<'a> {
         // The scheduler counts no pod for an empty selector, although the pod itself matches it.
         let mut counted = constraint.pods.clone();
         counted.labels.take_if(|it| *it == Selector::default());
-        Spread {
+        ResolvedSpreadConstraint {
             counter: self.counter(vec![counted], key, Some(nodes)),
             nodes,
             max_skew: constraint.max_skew,
@@ -239,7 +239,7 @@ impl<'a> Topology<'a> {
         pod.spread.iter().map(|it| self.global_minimum(it))
     }
 
-    fn global_minimum(&self, spread: &Spread) -> u32 {
+    fn global_minimum(&self, spread: &ResolvedSpreadConstraint) -> u32 {
         let counts = &self.counters[spread.counter.0].matching;
         let domains = self.domains.domain_count(spread.nodes);
         let applies = domains >= spread.min_domains as usize && counts.domains() == domains;

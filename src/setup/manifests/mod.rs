@@ -25,6 +25,7 @@ pub use self::{
     },
     options::InstallOptions,
     proportional::ProportionalOptions,
+    server::server_flags,
     values::{ControllerList, Image, KeyValue, Namespace, ServerArg, flag_name, parse_flag_name},
 };
 use crate::model::Controller;

@@ -29,6 +29,15 @@ pub fn configure(objects: &mut Vec<DynamicObject>, options: &InstallOptions) -> 
     Ok(())
 }
 
+/// The arguments of the server's container, after `serve`.
+pub fn server_flags(objects: &[DynamicObject]) -> Vec<&str> {
+    let deployments = objects.iter().filter(|it| kind_of(it) == "Deployment");
+    (deployments
+        .filter_map(|it| it.data["spec"]["template"]["spec"]["containers"][0]["args"].as_array()))
+    .flat_map(|arguments| arguments.iter().skip(1).filter_map(Value::as_str))
+    .collect()
+}
+
 /// Puts the Role and its binding into the ConfigMap's namespace.
 fn configure_quota_config_rbac(objects: &mut [DynamicObject], config: &ConfigMapRef) {
     for object in objects

@@ -301,3 +301,32 @@ async fn a_closed_pipe_is_no_error() -> Result<()> {
     );
     Ok(())
 }
+
+#[tokio::test]
+async fn flags_that_the_server_would_refuse_are_refused_before_the_install() -> Result<()> {
+    let manifests = async |flags: &str| {
+        let arguments = flags.split(' ').map(|it| format!("--arg={it}"));
+        output(Command::new(PLIMSOLL).arg("manifests").args(arguments)).await
+    };
+    for (flags, words) in [
+        ("--cloud-provider=aws", "needs --node-group-auto-discovery"),
+        ("--nodes=1:3:workers", "need --cloud-provider=aws"),
+        ("--expander=cheapest", "--expander"),
+        ("--metric-resolution=1s", "must be 2s or more"),
+        ("--cloud-config=/file", "--node-group-auto-discovery"),
+    ] {
+        let error = format!("{:#}", manifests(flags).await.unwrap_err());
+        ensure!(
+            error.contains("--arg: ") && error.contains(words),
+            "{error}"
+        );
+    }
+    for flags in [
+        "--cloud-provider=aws --nodes=1:3:workers",
+        "--metric-resolution=$(RESOLUTION)",
+        "--flag-of-a-later-version",
+    ] {
+        manifests(flags).await?;
+    }
+    Ok(())
+}

@@ -35,9 +35,14 @@ async fn doctor_knows_the_roles_and_uninstall_keeps_the_crd() -> Result<()> {
     .await?;
 
     let crd = "get crd autoscalers.plimsoll.dev";
+    kubectl(
+        &lab,
+        "create configmap -n kube-system plimsoll-nodes-status",
+    )
+    .await?;
     plimsoll(&lab, "uninstall").await?;
     kubectl(&lab, crd).await?;
-    let roles = kubectl(&lab, "get roles,clusterroles -A -o name").await?;
+    let roles = kubectl(&lab, "get roles,clusterroles,configmaps -A -o name").await?;
     ensure!(!roles.contains("plimsoll"), "{roles}");
     plimsoll(&lab, "uninstall --purge").await?;
     eventually("the CRD is gone", PATIENCE, async || {

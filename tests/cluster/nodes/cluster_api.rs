@@ -1,7 +1,7 @@
 //! What is particular to Cluster API.
 
 use anyhow::{Result, ensure};
-use plimsoll_lab::{Boot, ClusterApiVersion, GroupSpec};
+use plimsoll_lab::{Boot, ClusterApiVersion, Group, GroupSpec, Lab};
 use serde_json::{Value, json};
 
 use super::{from_zero::*, *};
@@ -19,7 +19,7 @@ async fn the_chain_runs_from_zero_and_back_for_each_kind_of_group() -> Result<()
         .await?;
     let mut server = server(&lab, &[CONTROLLERS])
         .await?
-        .flag(UNNEEDED_SOON)
+        .flags([UNNEEDED_SOON, "--expander=priority,least-waste"])
         .start()
         .await?;
     from_zero_and_back(&lab, &fleet, &mut server, &snug, &workers).await?;
@@ -61,6 +61,11 @@ async fn the_chain_runs_from_zero_and_back_for_each_kind_of_group() -> Result<()
     await_running(&lab, "pool", 1).await?;
     await_note(&lab, "NotTriggerScaleUp", "classy is left alone").await?;
     ensure!(groups[2].sizes() == [0]);
+    let mut paused = topology(&Value::Null);
+    paused["spec"]["paused"] = true.into();
+    lab.apply(&paused).await?;
+    await_note(&lab, "NotTriggerScaleUp", "classy is paused").await?;
+    ensure!(groups[2].sizes() == [0]);
     lab.apply(&topology(&Value::Null)).await?;
     await_running(&lab, "classy", 1).await?;
 
@@ -68,7 +73,23 @@ async fn the_chain_runs_from_zero_and_back_for_each_kind_of_group() -> Result<()
     for group in &groups {
         group.await_sizes(&[0, 1, 0]).await?;
     }
-    Ok(())
+    the_last_valid_priorities_choose_the_group(&lab, &groups[1]).await
+}
+
+async fn the_last_valid_priorities_choose_the_group(lab: &Lab, preferred: &Group) -> Result<()> {
+    let valid = format!("10: [.*]\n50: [^{}$]", preferred.name());
+    for priorities in [&valid, "high: [.*]"] {
+        lab.apply(&json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"namespace": "kube-system", "name": "cluster-autoscaler-priority-expander"},
+            "data": {"priorities": priorities},
+        }))
+        .await?;
+    }
+    await_note(lab, "PriorityConfigMapInvalid", "is not a whole number").await?;
+    lab.apply(&app("anywhere", 1, "1")).await?;
+    preferred.await_sizes(&[0, 1, 0, 1]).await
 }
 
 fn app_for_group(name: &str) -> Value {

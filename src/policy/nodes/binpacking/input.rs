@@ -23,6 +23,7 @@ pub struct ExpansionOption<'a> {
     pub similar: Vec<usize>,
 }
 
+#[derive(Clone)]
 pub struct PackingInput<'a> {
     /// The largest come first. Each has passed `pre_filter`.
     pub pods: &'a [Arc<Pod>],
@@ -31,6 +32,40 @@ pub struct PackingInput<'a> {
     /// How many nodes all groups together may add.
     pub total_headroom: Replicas,
     pub expanders: &'a [Expander],
+}
+
+impl<'a> PackingInput<'a> {
+    /// The same, as if the upcoming nodes were yet to be ordered.
+    pub(super) fn without_upcoming_nodes(&self) -> Self {
+        let upcoming = self.options.iter().map(|it| it.upcoming).sum();
+        let without_upcoming = |it: &ExpansionOption<'a>| ExpansionOption {
+            upcoming: 0,
+            headroom: it.upcoming.saturating_add(it.headroom),
+            ..it.clone()
+        };
+        Self {
+            options: self.options.iter().map(without_upcoming).collect(),
+            total_headroom: self.total_headroom.saturating_add(upcoming),
+            ..*self
+        }
+    }
+
+    /// `nodes` has a count for each option.
+    pub(super) fn count_beyond_upcoming(&self, nodes: &[Replicas]) -> Replicas {
+        let pairs = nodes.iter().zip(&self.options);
+        pairs
+            .map(|(nodes, it)| nodes.saturating_sub(it.upcoming))
+            .sum()
+    }
+
+    pub(super) fn raise_upcoming_to(&mut self, nodes: &[Replicas]) {
+        for (nodes, option) in nodes.iter().zip(&mut self.options) {
+            let added = nodes.saturating_sub(option.upcoming);
+            option.upcoming += added;
+            option.headroom -= added;
+            self.total_headroom -= added;
+        }
+    }
 }
 
 /// Equivalent pods that got no place.

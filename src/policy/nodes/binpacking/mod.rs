@@ -2,13 +2,15 @@
 
 mod input;
 mod pass;
+mod self_affinity;
 
 use std::{cmp::Reverse, sync::Arc};
 
 pub use self::input::{ExpansionOption, PackingInput, UnplacedPods};
 use self::{
     input::EquivalentPods,
-    pass::{Packer, Packing},
+    pass::{BinpackingPass, BinpackingPassResult},
+    self_affinity::take_pods_without_known_domain,
 };
 use crate::{
     model::{Pod, scaling::Replicas},
@@ -31,8 +33,8 @@ pub fn sort_largest_first(pods: &mut [Arc<Pod>]) {
 pub struct PackingResult<'a> {
     /// There is one for each `ExpansionOption`.
     pub increases: Vec<GroupIncrease>,
-    /// Each pod that has a place, with the option whose node that is. A pod on an existing node has
-    /// none: it waits for other pods to be placed.
+    /// Each pod that has a place, with the option whose node that is. A pod has none if
+    /// it waits only for other pods to be placed.
     pub placed: Vec<(Arc<Pod>, Option<usize>)>,
     pub unplaced: Vec<UnplacedPods<'a>>,
 }
@@ -44,27 +46,32 @@ pub struct GroupIncrease {
     pub pods: Vec<Arc<Pod>>,
 }
 
-/// The result is stable: the next plan, which packs the same pods onto these nodes, adds no more.
 /// The snapshot is left as it was.
 pub fn estimate_new_nodes<'a>(
     snapshot: &mut ClusterSnapshot<'_>,
+    input: PackingInput<'a>,
+) -> PackingResult<'a> {
+    let mut classes = group_equivalent_pods(snapshot, &input);
+    let for_all = pack_until_stable(snapshot, input.clone(), &classes);
+    let is_growing = |at: usize| input.options[at].upcoming + for_all.increases[at].nodes > 0;
+    let deferred =
+        take_pods_without_known_domain(snapshot, &mut classes, &input.options, is_growing);
+    if deferred.is_empty() {
+        return for_all;
+    }
+    let mut result = pack_until_stable(snapshot, input, &classes);
+    (result.placed).extend(deferred.into_iter().map(|it| (it.clone(), None)));
+    result
+}
+
+/// The next plan, which packs the same pods onto these nodes, adds no more.
+fn pack_until_stable<'a, 's>(
+    snapshot: &mut ClusterSnapshot<'s>,
     mut input: PackingInput<'a>,
+    classes: &[EquivalentPods<'a, 's>],
 ) -> PackingResult<'a> {
     let upcoming: Vec<_> = input.options.iter().map(|it| it.upcoming).collect();
-    let classes = group_equivalent_pods(snapshot, &input);
-    // A new node can be a new topology domain, which changes where the pods before it may go. So
-    // they are packed again with all nodes there from the start. Each round uses up headroom.
-    let last = loop {
-        let packing = pack_with_upcoming_nodes(snapshot, &input, &classes);
-        if packing.new_node_count() == 0 {
-            break packing;
-        }
-        input.total_headroom -= packing.new_node_count();
-        for (option, nodes) in input.options.iter_mut().zip(packing.new_nodes) {
-            option.upcoming += nodes;
-            option.headroom -= nodes;
-        }
-    };
+    let last = add_nodes_until_enough(snapshot, &mut input, classes);
     let increase = |(at, (option, before)): (usize, (&ExpansionOption<'_>, Replicas))| {
         let on_own = last
             .placed
@@ -121,38 +128,40 @@ fn group_equivalent_pods<'a, 's>(
     classes
 }
 
-/// Fills the upcoming nodes, smallest first, and then adds new ones.
+/// Adds nodes to the options' upcoming ones until the pods need no more, and returns the last pass.
 ///
-/// In that order, the nodes of an earlier scale-up may not hold the very pods that they were added
-/// for. So the pods are also packed from scratch, and the result with fewer nodes wins.
-fn pack_with_upcoming_nodes<'a, 's>(
+/// A pass fills the upcoming nodes smallest first, and in that order the nodes of an earlier scale-up
+/// may not hold the very pods that they were added for. So each pass competes with one from scratch.
+fn add_nodes_until_enough<'a, 's>(
     snapshot: &mut ClusterSnapshot<'s>,
-    input: &PackingInput<'a>,
+    input: &mut PackingInput<'a>,
     classes: &[EquivalentPods<'a, 's>],
-) -> Packing<'a> {
-    let on_top = Packer::pack(snapshot, input, classes);
-    let upcoming: Replicas = input.options.iter().map(|it| it.upcoming).sum();
-    if on_top.new_node_count() == 0 || upcoming == 0 {
-        return on_top;
+) -> BinpackingPassResult<'a> {
+    let from_scratch = BinpackingPass::pack(snapshot, &input.without_upcoming_nodes(), classes);
+    if input.count_beyond_upcoming(&from_scratch.nodes) == 0 && from_scratch.unplaced.is_empty() {
+        return from_scratch;
     }
-    let without_upcoming = |it: &ExpansionOption<'a>| ExpansionOption {
-        upcoming: 0,
-        headroom: it.upcoming.saturating_add(it.headroom),
-        ..it.clone()
-    };
-    let from_scratch = PackingInput {
-        options: input.options.iter().map(without_upcoming).collect(),
-        total_headroom: input.total_headroom.saturating_add(upcoming),
-        ..*input
-    };
-    let mut afresh = Packer::pack(snapshot, &from_scratch, classes);
-    for (nodes, option) in afresh.new_nodes.iter_mut().zip(&input.options) {
-        *nodes = nodes.saturating_sub(option.upcoming);
+    // A new node can be a new topology domain, which changes where the pods before it may go. So
+    // they are packed again with all nodes there from the start. Each round uses up headroom.
+    loop {
+        let has_upcoming = input.options.iter().any(|it| it.upcoming > 0);
+        let cost = |it: &BinpackingPassResult<'_>| {
+            (
+                Reverse(it.placed.len()),
+                input.count_beyond_upcoming(&it.nodes),
+            )
+        };
+        let is_better = |on_top: &BinpackingPassResult<'_>| {
+            input.count_beyond_upcoming(&on_top.nodes) == 0
+                || input.count_beyond_upcoming(&from_scratch.nodes) > input.total_headroom
+                || cost(on_top) <= cost(&from_scratch)
+        };
+        let on_top = (has_upcoming.then(|| BinpackingPass::pack(snapshot, input, classes)))
+            .filter(is_better);
+        let nodes = &on_top.as_ref().unwrap_or(&from_scratch).nodes;
+        if input.count_beyond_upcoming(nodes) == 0 {
+            return on_top.unwrap_or(from_scratch);
+        }
+        input.raise_upcoming_to(nodes);
     }
-    if afresh.new_node_count() > input.total_headroom {
-        return on_top;
-    }
-    std::cmp::min_by_key(on_top, afresh, |it| {
-        (Reverse(it.placed.len()), it.new_node_count())
-    })
 }

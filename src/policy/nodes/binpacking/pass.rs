@@ -16,9 +16,9 @@ use crate::{
 /// A pod may fit only once others are placed. This bounds how long such a chain can be in one plan.
 const MAX_PASSES: usize = 4;
 
-pub struct Packing<'a> {
-    /// By option, beyond its upcoming nodes.
-    pub new_nodes: Vec<Replicas>,
+pub struct BinpackingPassResult<'a> {
+    /// By option, its upcoming nodes included.
+    pub nodes: Vec<Replicas>,
     /// A pod on an existing node has `None`.
     pub placed: Vec<(Arc<Pod>, Option<PlannedNode>)>,
     pub unplaced: Vec<UnplacedPods<'a>>,
@@ -32,13 +32,7 @@ pub struct PlannedNode {
     pub ordinal: Replicas,
 }
 
-impl Packing<'_> {
-    pub fn new_node_count(&self) -> Replicas {
-        self.new_nodes.iter().sum()
-    }
-}
-
-pub struct Packer<'p, 'a, 's> {
+pub struct BinpackingPass<'p, 'a, 's> {
     snapshot: &'p mut ClusterSnapshot<'s>,
     input: &'p PackingInput<'a>,
     classes: &'p [EquivalentPods<'a, 's>],
@@ -48,18 +42,18 @@ pub struct Packer<'p, 'a, 's> {
     planned: FirstFitNodes,
     planned_nodes: HashMap<NodeId, PlannedNode>,
     total_headroom: Replicas,
-    packing: Packing<'a>,
+    packing: BinpackingPassResult<'a>,
 }
 
-impl<'p, 'a, 's> Packer<'p, 'a, 's> {
+impl<'p, 'a, 's> BinpackingPass<'p, 'a, 's> {
     /// The snapshot is left as it was.
     pub(super) fn pack(
         snapshot: &'p mut ClusterSnapshot<'s>,
         input: &'p PackingInput<'a>,
         classes: &'p [EquivalentPods<'a, 's>],
-    ) -> Packing<'a> {
+    ) -> BinpackingPassResult<'a> {
         let before = snapshot.checkpoint();
-        let mut packer = Self {
+        let mut pass = Self {
             snapshot,
             input,
             classes,
@@ -68,17 +62,17 @@ impl<'p, 'a, 's> Packer<'p, 'a, 's> {
             planned: FirstFitNodes::default(),
             planned_nodes: HashMap::default(),
             total_headroom: input.total_headroom,
-            packing: Packing {
-                new_nodes: vec![0; input.options.len()],
+            packing: BinpackingPassResult {
+                nodes: input.options.iter().map(|it| it.upcoming).collect(),
                 placed: Vec::new(),
                 unplaced: Vec::new(),
             },
         };
-        packer.add_upcoming_nodes();
-        packer.place_in_passes();
-        packer.explain_unplaced();
-        packer.snapshot.roll_back(before);
-        packer.packing
+        pass.add_upcoming_nodes();
+        pass.place_in_passes();
+        pass.explain_unplaced();
+        pass.snapshot.roll_back(before);
+        pass.packing
     }
 
     fn add_upcoming_nodes(&mut self) {
@@ -241,7 +235,7 @@ impl<'p, 'a, 's> Packer<'p, 'a, 's> {
         self.planned.push(id);
         self.planned_nodes
             .insert(id, PlannedNode { option, ordinal });
-        self.packing.new_nodes[option] += 1;
+        self.packing.nodes[option] += 1;
         self.total_headroom -= 1;
     }
 
@@ -252,12 +246,12 @@ impl<'p, 'a, 's> Packer<'p, 'a, 's> {
     }
 
     fn planned_count(&self, option: usize) -> Replicas {
-        self.input.options[option].upcoming + self.packing.new_nodes[option]
+        self.packing.nodes[option]
     }
 
     fn headroom(&self, option: usize) -> Replicas {
-        (self.input.options[option].headroom - self.packing.new_nodes[option])
-            .min(self.total_headroom)
+        let it = &self.input.options[option];
+        (it.headroom - (self.planned_count(option) - it.upcoming)).min(self.total_headroom)
     }
 }
 

@@ -6,18 +6,22 @@ mod link;
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 pub use self::group::{GroupState, InstancePhase, InstanceState, count_u32};
 use self::{builder::GroupStateBuilder, link::NodeLookup};
 use super::{
     BlockedScaling, GroupNodeCounts, NodeScalingConfig, NodeScalingHistory, NodeScalingInput,
     NodeScalingPlan, plan::ScaleUpBlocker,
 };
-use crate::model::node_group::NodeGroup;
+use crate::model::{Node, Uid, node_group::NodeGroup};
 
 pub struct ClusterState<'a> {
     pub input: &'a NodeScalingInput,
     pub config: &'a NodeScalingConfig,
     pub groups: Vec<GroupState<'a>>,
+    /// For each node of a group, the group's place in `groups` and the phase of its instance.
+    members: HashMap<&'a Uid, (usize, InstancePhase)>,
 }
 
 impl<'a> ClusterState<'a> {
@@ -44,12 +48,22 @@ impl<'a> ClusterState<'a> {
             history.groups.insert(group.uid.clone(), own);
             group_state
         };
-        let groups = input.groups.iter().map(group_state).collect();
+        let groups: Vec<_> = input.groups.iter().map(group_state).collect();
+        let members = groups.iter().enumerate().flat_map(|(at, group_state)| {
+            let instances = group_state.instances.iter();
+            instances.filter_map(move |it| Some((&it.node_info?.node.uid, (at, it.phase))))
+        });
         Self {
             input,
             config,
+            members: members.collect(),
             groups,
         }
+    }
+
+    pub fn group_and_phase_of(&self, node: &Node) -> Option<(&GroupState<'a>, InstancePhase)> {
+        let &(at, phase) = self.members.get(&node.uid)?;
+        Some((&self.groups[at], phase))
     }
 
     pub fn instances(&self) -> impl Iterator<Item = (&GroupState<'a>, &InstanceState<'a>)> {

@@ -17,9 +17,12 @@ use super::{
     cluster_state::{ClusterState, GroupState, InstancePhase, count_u32},
     scale_up::ScaleUpPlan,
 };
-use crate::model::{
-    Node, Pod,
-    node_group::{DeleteRequester, TO_BE_DELETED_TAINT},
+use crate::{
+    model::{
+        Node, Pod,
+        node_group::{DeleteRequester, TO_BE_DELETED_TAINT},
+    },
+    policy::placement::check_taints_and_affinity,
 };
 
 struct ScaleDownPlanner<'a, 'c> {
@@ -114,7 +117,7 @@ impl ScaleDownPlanner<'_, '_> {
             [InstancePhase::Ready, InstancePhase::Unready].map(|it| group_state.count_in_phase(it));
         let has_many_unready_in_group =
             (self.cluster.config).are_many_unready(unready as usize, (ready + unready) as usize);
-        let are_pods_pending = self.scale_up.has_waiting_pods
+        let are_pods_pending = self.do_waiting_pods_keep(node)
             || self.scale_up.groups_at_max.contains(&group_state.group.uid);
         let size = if node.is_ready() {
             ready
@@ -132,6 +135,17 @@ impl ScaleDownPlanner<'_, '_> {
             Err(ScaleDownBlocker::OtherInstanceMarked(instance.clone()))
         } else {
             Ok(())
+        }
+    }
+
+    /// No removal begins while any pod waits. One that has begun has evicted pods already, so it is
+    /// aborted only for a pod whose tolerations and node affinity allow this node.
+    fn do_waiting_pods_keep(&self, node: &Node) -> bool {
+        let mut pods = self.plan.waiting.iter();
+        match self.history.removals.get(&node.uid) {
+            Some(removal) => pods
+                .any(|(pod, _)| check_taints_and_affinity(&removal.node, &pod.constraints).is_ok()),
+            None => pods.next().is_some(),
         }
     }
 

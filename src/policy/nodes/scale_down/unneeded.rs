@@ -1,10 +1,10 @@
 //! Finds the nodes that have been under the utilization threshold for long enough.
 
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
 use crate::{
     model::{
-        Pod, Resources, Uid,
+        Pod, Resources,
         node_group::{Fraction, NodeGroupOptions},
     },
     policy::nodes::{
@@ -38,9 +38,6 @@ pub fn find_unneeded_nodes<'a, 'c>(
     plan: &mut NodeScalingPlan,
 ) -> Vec<UnneededNode<'a, 'c>> {
     let (now, before) = (cluster.input.now, std::mem::take(&mut history.unneeded));
-    let members: HashMap<&Uid, _> = (cluster.instances())
-        .filter_map(|(group_state, it)| Some((&it.node_info?.node.uid, (group_state, it.phase))))
-        .collect();
     let mut candidates = Vec::new();
     for node_info in &cluster.input.node_infos {
         let node = &node_info.node;
@@ -49,8 +46,10 @@ pub fn find_unneeded_nodes<'a, 'c>(
                 plan.kept_nodes.push((node.clone(), reason));
             }
         };
-        let member = members.get(&node.uid).ok_or(ScaleDownBlocker::NotInGroup);
-        let low = member.and_then(|&(group_state, phase)| {
+        let member = cluster
+            .group_and_phase_of(node)
+            .ok_or(ScaleDownBlocker::NotInGroup);
+        let low = member.and_then(|(group_state, phase)| {
             Ok((
                 group_state,
                 check_requests(cluster, group_state, phase, node_info)?,

@@ -22,14 +22,12 @@ use crate::{
 #[derive(Default)]
 pub struct ScaleUpPlan {
     pub actions: Vec<NodeAction>,
-    /// Whether pods are waiting for upcoming nodes.
-    pub has_waiting_pods: bool,
     /// The groups that would scale up if they were not at their maximum size.
     pub groups_at_max: Vec<Uid>,
 }
 
 /// A group that may be resized and whose next node is known.
-struct Candidate<'a> {
+struct ScalableGroup<'a> {
     group_state: &'a GroupState<'a>,
     template: &'a NodeInfo,
     /// The nodes that it adds to reach its minimum size, whether or not pods need them.
@@ -58,12 +56,12 @@ pub fn plan_scale_up(
     sort_largest_first(&mut pods);
 
     let mut total_headroom = total_headroom(cluster);
-    let candidates = find_candidates(cluster, &mut total_headroom);
+    let groups = find_scalable_groups(cluster, &mut total_headroom);
     let input = PackingInput {
         pods: &pods,
         existing: &capacity.staying,
-        options: (0..candidates.len())
-            .map(|at| expansion_option(cluster, &candidates, at))
+        options: (0..groups.len())
+            .map(|at| expansion_option(cluster, &groups, at))
             .collect(),
         total_headroom,
         expanders: &cluster.config.expanders,
@@ -71,33 +69,32 @@ pub fn plan_scale_up(
     let packing = estimate_new_nodes(&mut capacity.snapshot, input);
 
     plan.is_in_progress |= pending.awaits_scheduler;
-    let group_of = |at: usize| candidates[at].group_state.group.clone();
+    let group_of = |at: usize| groups[at].group_state.group.clone();
     plan.waiting = (packing.placed.into_iter())
         .map(|(pod, at)| (pod, at.map(group_of)))
         .collect();
     let added: Replicas = packing.increases.iter().map(|it| it.nodes).sum();
     for unplaced in &packing.unplaced {
-        let reasons = explain_each_group(cluster, &candidates, unplaced, added == total_headroom);
+        let reasons = explain_each_group(cluster, &groups, unplaced, added == total_headroom);
         let blocked = |pod| BlockedScaling::Pod(pod, NoScaleUpReason::NoGroupFits(reasons.clone()));
         plan.blocked
             .extend(unplaced.pods.iter().cloned().map(blocked));
     }
 
-    let is_too_small = |(at, it): &(usize, &Candidate<'_>)| {
+    let is_too_small = |(at, it): &(usize, &ScalableGroup<'_>)| {
         it.group_state.blocker.is_none()
             && packing
                 .unplaced
                 .iter()
                 .any(|it| it.fit_errors[*at].is_none())
     };
-    let too_small = candidates.iter().enumerate().filter(is_too_small);
-    let increases = (candidates.iter().zip(packing.increases))
+    let too_small = groups.iter().enumerate().filter(is_too_small);
+    let increases = (groups.iter().zip(packing.increases))
         .filter(|(it, increase)| it.shortfall + increase.nodes > 0 && !pending.awaits_scheduler);
     ScaleUpPlan {
         groups_at_max: too_small
             .map(|(_, it)| it.group_state.group.uid.clone())
             .collect(),
-        has_waiting_pods: !plan.waiting.is_empty(),
         actions: increases
             .map(|(it, increase)| NodeAction::ScaleUp {
                 group: it.group_state.group.clone(),
@@ -126,11 +123,11 @@ fn total_headroom(cluster: &ClusterState<'_>) -> Replicas {
     (headroom.and_then(|it| it.try_into().ok())).unwrap_or(Replicas::MAX)
 }
 
-fn find_candidates<'a>(
+fn find_scalable_groups<'a>(
     cluster: &'a ClusterState<'a>,
     total_headroom: &mut Replicas,
-) -> Vec<Candidate<'a>> {
-    let candidate = |group_state: &'a GroupState<'a>| {
+) -> Vec<ScalableGroup<'a>> {
+    let scalable = |group_state: &'a GroupState<'a>| {
         let (template, options) = group_state.template.as_ref().zip(group_state.options)?;
         let min = if cluster.config.enforce_min_size {
             options.min
@@ -140,29 +137,29 @@ fn find_candidates<'a>(
         let shortfall = (min.saturating_sub(group_state.group.replicas))
             .min(group_state.headroom().min(*total_headroom));
         *total_headroom -= shortfall;
-        Some(Candidate {
+        Some(ScalableGroup {
             group_state,
             template,
             shortfall,
         })
     };
-    cluster.groups.iter().filter_map(candidate).collect()
+    cluster.groups.iter().filter_map(scalable).collect()
 }
 
 fn expansion_option<'a>(
     cluster: &ClusterState<'_>,
-    candidates: &[Candidate<'a>],
+    groups: &[ScalableGroup<'a>],
     at: usize,
 ) -> ExpansionOption<'a> {
-    let Candidate {
+    let ScalableGroup {
         group_state,
         template,
         shortfall,
-    } = candidates[at];
+    } = groups[at];
     let is_similar = |other: &usize| {
         let balancing = cluster.config.balancing.as_ref();
         *other == at
-            || balancing.is_some_and(|it| are_similar(template, candidates[*other].template, it))
+            || balancing.is_some_and(|it| are_similar(template, groups[*other].template, it))
     };
     ExpansionOption {
         template,
@@ -173,18 +170,18 @@ fn expansion_option<'a>(
         upcoming: group_state.upcoming + shortfall,
         headroom: group_state.headroom() - shortfall,
         priority: cluster.input.priorities.priority_of(group_state.group),
-        similar: (0..candidates.len()).filter(is_similar).collect(),
+        similar: (0..groups.len()).filter(is_similar).collect(),
     }
 }
 
 /// The reasons of the groups whose nodes would fit the pod come first.
 fn explain_each_group(
     cluster: &ClusterState<'_>,
-    candidates: &[Candidate<'_>],
+    groups: &[ScalableGroup<'_>],
     unplaced: &UnplacedPods<'_>,
     is_at_max_nodes_total: bool,
 ) -> Arc<[String]> {
-    let mut errors = candidates.iter().zip(&unplaced.fit_errors).peekable();
+    let mut errors = groups.iter().zip(&unplaced.fit_errors).peekable();
     let reason = |group_state: &GroupState<'_>| {
         let name = &group_state.group.name;
         let own = errors.next_if(|(it, _)| it.group_state.group.uid == group_state.group.uid);

@@ -11,7 +11,7 @@ use crate::{
     policy::nodes::{
         BlockedScaling, NoScaleUpReason, NodeScalingHistory, NodeScalingPlan,
         binpacking::sort_largest_first,
-        capacity::{Placement, SpareCapacity},
+        capacity::{PlacementResult, SpareCapacity},
         cluster_state::ClusterState,
     },
 };
@@ -88,7 +88,8 @@ impl PendingPodFilter<'_> {
         } else {
             capacity.reserve_for_pod(pod)
         };
-        let Placement { node, unmodelled } = placement.map_err(NoScaleUpReason::NotSchedulable)?;
+        let PlacementResult { node, unmodelled } =
+            placement.map_err(NoScaleUpReason::NotSchedulable)?;
         (plan.unmodelled).extend(unmodelled.map(|it| (pod.uid.clone(), it)));
         // What drivers will report for a new node is only predicted, so a claim may not fit it.
         let may_not_help = has_timed_out || unmodelled.is_some() || pod.claims.is_some();

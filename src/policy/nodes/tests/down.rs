@@ -204,6 +204,23 @@ fn nothing_shrinks_while_many_nodes_are_unready() {
 }
 
 #[test]
+fn a_removal_goes_on_while_pods_wait_that_could_not_use_the_node() {
+    let mut cluster = SimulatedCluster::new(&[("a", 4), ("b", 4)]);
+    cluster.group("a").replicas = 2;
+    cluster.boot();
+    cluster.add_running("a-0", pod(2500));
+    cluster.add_running("a-1", pod(1000));
+    cluster.advance(MINUTE * 60);
+    assert_eq!(cluster.after_idling(), ["retire a-1"]);
+    let elsewhere = pod_with(1000, |it| it["spec"]["nodeSelector"]["group"] = "b".into());
+    cluster.add_unschedulable(1, &elsewhere);
+    assert_eq!(
+        cluster.step_after(SECOND * 5),
+        ["grow b by 1", "evict 1 from a-1"]
+    );
+}
+
+#[test]
 fn a_removal_is_aborted_when_its_conditions_no_longer_hold() {
     type Change = fn(&mut SimulatedCluster);
     let cases: [(Change, &str); 5] = [

@@ -247,3 +247,40 @@ fn replicas_with_labels_of_their_own_get_small_nodes_if_each_needs_one() {
     }
     assert_eq!(cluster.step(), ["grow small by 4"]);
 }
+
+#[test]
+fn pods_that_must_share_a_zone_get_their_nodes_once_the_first_has_chosen_it() {
+    for has_own_labels in [false, true] {
+        let mut cluster = zones(&[("a", 4000), ("b", 4000)]);
+        let replica = |index: usize| {
+            pod_with(3000, |it| {
+                it["metadata"]["labels"]["index"] =
+                    (index * usize::from(has_own_labels)).to_string().into();
+                with_term(it, "podAffinity", "group", "web");
+            })
+        };
+        for zone in ["a", "b"] {
+            let zonal = pod_with(1000, |it| {
+                it["metadata"]["labels"] = json!({});
+                it["spec"]["nodeSelector"]["group"] = zone.into();
+            });
+            cluster.add_unschedulable(1, &zonal);
+        }
+        (0..4).for_each(|it| cluster.add_unschedulable(1, &replica(it)));
+        assert_eq!(cluster.step(), ["grow a by 1", "grow b by 1"]);
+        assert_eq!((cluster.step(), &*cluster.blocked), (vec![], ""));
+
+        cluster.boot();
+        cluster.input.unscheduled_pods.drain(..3);
+        cluster.add_running("b-1", replica(0));
+        assert_eq!(cluster.step_after(MINUTE), ["grow b by 3"]);
+    }
+}
+
+#[test]
+fn pods_that_must_share_a_zone_get_their_nodes_at_once_if_no_other_zone_grows() {
+    let mut cluster = zones(&[("a", 4000), ("b", 4000)]);
+    let replica = pod_with(3000, |it| with_term(it, "podAffinity", "group", "web"));
+    cluster.add_unschedulable(4, &replica);
+    assert_eq!(cluster.step(), ["grow a by 4"]);
+}

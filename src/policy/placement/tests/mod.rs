@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::model::keys::HOSTNAME_LABEL;
 use crate::{
     cluster::from_json,
     model::{Node, Pod, placement::PlacementObjects},

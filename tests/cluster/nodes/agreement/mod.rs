@@ -58,7 +58,7 @@ mod opt_in {
 }
 
 #[derive(Default)]
-struct Tally {
+struct VerdictCounts {
     /// By the model's reason, or `Fits`.
     agreements: BTreeMap<String, usize>,
     disagreements: usize,
@@ -69,22 +69,22 @@ async fn compare(seeds: Range<u64>, probes: usize) -> Result<()> {
     // Through the proxy `explain` needs no TLS, which is a third of its time in a debug build.
     grant_cluster_admin(&lab).await?;
     let proxy = ApiProxy::start(&lab).await?;
-    let mut tally = Tally::default();
+    let mut counts = VerdictCounts::default();
     for first in seeds.clone().step_by(BATCH.try_into()?) {
         let batch = first..seeds.end.min(first + BATCH);
         let clusters: Vec<_> = batch
             .map(|it| SeededCluster::new(it, it % BATCH, probes))
             .collect();
-        Box::pin(compare_batch(&lab, &proxy, &clusters, &mut tally)).await?;
+        Box::pin(compare_batch(&lab, &proxy, &clusters, &mut counts)).await?;
         println!(
             "from seed {first}: {} disagreements so far",
-            tally.disagreements
+            counts.disagreements
         );
     }
-    let Tally {
+    let VerdictCounts {
         agreements,
         disagreements,
-    } = tally;
+    } = counts;
     let agreed: usize = agreements.values().sum();
     println!(
         "seeds {seeds:?}: {agreed} verdicts agree and {disagreements} do not; {agreements:#?}"
@@ -123,7 +123,7 @@ async fn compare_batch(
     lab: &Lab,
     proxy: &ApiProxy,
     clusters: &[SeededCluster],
-    tally: &mut Tally,
+    counts: &mut VerdictCounts,
 ) -> Result<()> {
     let create = clusters
         .iter()
@@ -157,12 +157,12 @@ async fn compare_batch(
                 (all.find(|it| it["name"] == *node)).with_context(|| explanation.to_string())?;
             if verdict["fits"] == fitting.contains(node) {
                 let reason = verdict["reason"].as_str().unwrap_or("Fits");
-                *tally.agreements.entry(reason.to_owned()).or_default() += 1;
+                *counts.agreements.entry(reason.to_owned()).or_default() += 1;
             } else {
                 let seed = cluster.seed;
                 let file = lab.dir().join(format!("seed-{seed}.json"));
                 std::fs::write(&file, serde_json::to_string(&cluster.objects)?)?;
-                tally.disagreements += 1;
+                counts.disagreements += 1;
                 println!(
                     "seed {seed} (LAB_KEEP=1 keeps {}): the model says {verdict}, and the scheduler passes \
                      {fitting:?} with {message}, for {pod}",

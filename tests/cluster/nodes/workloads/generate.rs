@@ -42,7 +42,7 @@ impl SeededWorkload {
         let (mut rng, pool) = (SeededRng::new(seed), format!("w{seed}"));
         let mut workload = Self {
             groups: ZONES
-                .map(|zone| zonal_group(&pool, zone, rng.pick(&[2, 4])).taint(STARTUP_TAINT))
+                .map(|zone| zonal_group(&pool, zone, rng.pick(&[2, 4])))
                 .into(),
             pool,
             apps: Vec::new(),

@@ -23,49 +23,68 @@ use crate::support::*;
 
 mod opt_in {
     use anyhow::{Result, ensure};
-    use futures::{StreamExt, stream};
+
+    use super::{Startup, run_fifty};
 
     #[tokio::test]
     #[ignore = "takes minutes"]
     async fn fifty_workloads_get_the_nodes_that_they_need_and_keep_no_others() -> Result<()> {
-        let run = async |first| {
-            let outcome = Box::pin(super::run(first..first + 5)).await;
-            outcome.inspect_err(|error| println!("from seed {first}: {error:#}"))
-        };
-        let runs = stream::iter((0..50).step_by(5)).then(run);
-        let outcomes: Vec<_> = runs.collect().await;
-        let (mut ordered, mut unused) = (0, 0);
-        for outcome in outcomes {
-            let growth = outcome?;
-            ordered += growth.ordered;
-            unused += growth.unused;
-        }
-        ensure!(
-            unused * 10 <= ordered,
-            "{unused} of {ordered} nodes got no pod"
-        );
+        run_fifty(Startup::OneByOne).await.map(drop)
+    }
+
+    /// Which pod the scheduler takes first, and which of equal nodes it chooses, is left to chance.
+    /// So no order is sure to be both enough and used in full.
+    #[tokio::test]
+    #[ignore = "takes minutes"]
+    async fn nodes_that_start_together_nearly_all_get_a_pod() -> Result<()> {
+        let nodes = run_fifty(Startup::Together).await?;
+        ensure!(nodes.unused * 40 <= nodes.ordered, "{nodes:?}");
         Ok(())
     }
 }
 
-/// Counts of nodes, from before any is removed.
-#[derive(Debug)]
-struct Growth {
+/// When the nodes of an order begin to take pods.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Startup {
+    OneByOne,
+    Together,
+}
+
+/// Counts from before any node is removed.
+#[derive(Debug, Default)]
+struct OrderedNodes {
     ordered: usize,
-    /// The scheduler may pack pods more tightly than the plan did, or start a pod affinity in
-    /// another zone.
     unused: usize,
 }
 
 /// Workloads that share a cluster. Each has its own groups.
-struct Run<'a> {
+struct WorkloadCluster<'a> {
     lab: &'a Lab,
     server: Server,
     groups: Vec<Group>,
     workloads: Vec<SeededWorkload>,
 }
 
-async fn run(seeds: Range<u64>) -> Result<Growth> {
+async fn run_fifty(startup: Startup) -> Result<OrderedNodes> {
+    let (mut all, mut failures) = (OrderedNodes::default(), 0);
+    for first in (0..50).step_by(5) {
+        match Box::pin(run(first..first + 5, startup)).await {
+            Ok(nodes) => {
+                all.ordered += nodes.ordered;
+                all.unused += nodes.unused;
+            }
+            Err(error) => {
+                println!("from seed {first}: {error:#}");
+                failures += 1;
+            }
+        }
+    }
+    println!("all seeds: {all:?}");
+    ensure!(failures == 0, "{failures} clusters failed");
+    Ok(all)
+}
+
+async fn run(seeds: Range<u64>, startup: Startup) -> Result<OrderedNodes> {
     let lab = (Lab::builder().controllers())
         .flag(Program::ControllerManager, "--kube-api-qps=500")
         .start()
@@ -74,6 +93,10 @@ async fn run(seeds: Range<u64>) -> Result<Growth> {
     let provider = fleet.provider(&lab, ClusterApiVersion::V1Beta2).await?;
     let workloads: Vec<_> = seeds.clone().map(SeededWorkload::new).collect();
     let specs = workloads.iter().flat_map(|it| it.groups.clone());
+    let specs = specs.map(|it| match startup {
+        Startup::OneByOne => it,
+        Startup::Together => it.taint(STARTUP_TAINT),
+    });
     let groups = try_join_all(specs.map(|it| provider.add(it, Boot::Prompt))).await?;
     let server = (server(&lab, &["--controllers=nodes"]).await?)
         .flags([
@@ -82,24 +105,29 @@ async fn run(seeds: Range<u64>) -> Result<Growth> {
         ])
         .start()
         .await?;
-    let mut run = Run {
+    let mut run = WorkloadCluster {
         lab: &lab,
         server,
         groups,
         workloads,
     };
-    let growth = run.grow().await?;
-    let shrunk = run.shrink().await;
+    let nodes = run.grow().await?;
+    let shrunk = async {
+        run.scale_down().await?;
+        run.halve_apps().await?;
+        run.scale_down().await
+    };
+    let shrunk = shrunk.await;
     let evictions = own_metric(&lab, &run.server, "plimsoll_node_removal_evictions_total").await?;
     let left = run.node_count();
-    println!("seeds {seeds:?}: {growth:?}, then {left} nodes after {evictions} evictions");
+    println!("seeds {seeds:?}: {nodes:?}, then {left} nodes after {evictions} evictions");
     shrunk?;
-    ensure!(left < growth.ordered, "nothing was scaled down");
-    Ok(growth)
+    ensure!(left < nodes.ordered, "nothing was scaled down");
+    Ok(nodes)
 }
 
-impl Run<'_> {
-    async fn grow(&self) -> Result<Growth> {
+impl WorkloadCluster<'_> {
+    async fn grow(&self) -> Result<OrderedNodes> {
         let class = json!({
             "apiVersion": "storage.k8s.io/v1",
             "kind": "StorageClass",
@@ -113,9 +141,14 @@ impl Run<'_> {
             .await?;
         self.apply_apps().await?;
         let pods = self.await_rest().await?;
-        Ok(Growth {
+        let empty = self.empty_nodes(&pods);
+        let names: Vec<_> = empty.iter().map(String::as_str).collect();
+        if !empty.is_empty() {
+            println!("{empty:?} got no pod:\n{}", self.describe(&pods, &names));
+        }
+        Ok(OrderedNodes {
             ordered: self.node_count(),
-            unused: self.empty_nodes(&pods).len(),
+            unused: empty.len(),
         })
     }
 
@@ -128,13 +161,18 @@ impl Run<'_> {
         names.filter(|it| !used.contains(&**it)).collect()
     }
 
-    /// An evicted pod that found no place would make a group grow again.
-    async fn shrink(&mut self) -> Result<()> {
+    async fn halve_apps(&mut self) -> Result<()> {
+        set_unneeded_time(self.lab, "1h").await?;
+        self.await_rest().await?;
         for app in self.workloads.iter_mut().flat_map(|it| &mut it.apps) {
             app.halve();
         }
         self.apply_apps().await?;
-        self.await_rest().await?;
+        self.await_rest().await.map(drop)
+    }
+
+    /// An evicted pod that found no place would make a group grow again.
+    async fn scale_down(&self) -> Result<()> {
         let before: Vec<_> = self.groups.iter().map(|it| it.sizes().len()).collect();
         set_unneeded_time(self.lab, "0s").await?;
         let pods = self.await_rest().await?;
@@ -197,7 +235,7 @@ impl Run<'_> {
         .await
     }
 
-    /// A workload's new nodes take pods only once all of them have registered. The scheduler does not
+    /// With the taint, a workload's new nodes take pods only once all of them have registered. The scheduler does not
     /// count a domain that has no node yet, so a spread could otherwise do without the last of them.
     async fn lift_startup_taints(&self) -> Result<()> {
         let nodes = self.lab.get("/api/v1/nodes").await?;

@@ -15,9 +15,9 @@ use crate::{
 
 /// With [`Boot::Failing`] no instance is launched, and a scaling activity says why.
 #[derive(Clone)]
-pub struct AutoScalingGroup(Arc<Inner>);
+pub struct AutoScalingGroup(Arc<SharedGroup>);
 
-struct Inner {
+struct SharedGroup {
     moto: Arc<Moto>,
     commons: Arc<FleetShared>,
     spec: AutoScalingGroupSpec,
@@ -46,7 +46,7 @@ impl AutoScalingGroup {
             last_failure: None,
             stranded: Vec::new(),
         };
-        Self(Arc::new(Inner {
+        Self(Arc::new(SharedGroup {
             moto,
             commons,
             spec,
@@ -119,7 +119,7 @@ impl AutoScalingGroup {
         if self.is_out_of_stock() {
             return Ok(());
         }
-        let Inner {
+        let SharedGroup {
             moto,
             commons,
             spec,
