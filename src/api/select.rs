@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     cluster::ClusterCache,
-    model::{Name, Node, Pod},
+    model::{Labels, Name, Node, Pod},
 };
 
 const NAME: &str = "metadata.name";
@@ -39,12 +39,17 @@ pub fn matching_pods(
         .as_deref()
         .or(fields.required_value(NAMESPACE))
         .map(Name::from);
+    // Replicas come one after another.
+    let mut last: Option<(Labels, bool)> = None;
     Ok(cache.pods.scan(namespace, move |pod| {
+        last.take_if(|(known, _)| !known.is_shared_with(&pod.labels));
+        let (_, is_selected) =
+            last.get_or_insert_with(|| (pod.labels.clone(), labels.matches(&pod.labels)));
         let value_of = |field: &str| match field {
             NAME => &*pod.name,
             NAMESPACE => &pod.namespace,
             _ => pod.node.as_deref().unwrap_or_default(),
         };
-        fields.matches(value_of) && labels.matches(&pod.labels)
+        *is_selected && fields.matches(value_of)
     }))
 }

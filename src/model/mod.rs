@@ -56,7 +56,7 @@ pub use self::{
         error::format_error_chain,
         field_selector::FieldSelector,
         labels::Labels,
-        name::{Name, Uid},
+        name::Name,
         namespace_filter::NamespaceFilter,
         protobuf,
         quantity::{Quantity, SuffixedNumber},
@@ -64,6 +64,7 @@ pub use self::{
         table::write_table,
         text::{SanitizedText, trim_quotes},
         time::{GoDuration, WallTime},
+        uid::Uid,
         units::{Bytes, CpuTime, Milli, Nanocores},
     },
 };

@@ -70,7 +70,18 @@ where
         self.inputs.retain(|key, _| keep(key));
     }
 
-    /// Sends `input` to the key's task if it differs from the last, or else starts a task with `run`.
+    /// Sends `input` to the key's task if it differs from the last. Gives it back if there is no task.
+    pub fn update(&self, key: &K, input: V) -> Result<(), V> {
+        let Some(sender) = self.inputs.get(key).filter(|it| !it.is_closed()) else {
+            return Err(input);
+        };
+        if *sender.borrow() != input {
+            sender.send_replace(input);
+        }
+        Ok(())
+    }
+
+    /// Updates the key's task, or else starts one with `run`.
     /// After a panic, `run` is called again.
     pub fn upsert<F>(
         &mut self,
@@ -80,12 +91,9 @@ where
     ) where
         F: Future<Output = ()> + Send + 'static,
     {
-        if let Some(sender) = self.inputs.get(&key).filter(|it| !it.is_closed()) {
-            if *sender.borrow() != input {
-                sender.send_replace(input);
-            }
+        let Err(input) = self.update(&key, input) else {
             return;
-        }
+        };
         let (sender, mut receiver) = watch::channel(input);
         let (own, grace_period) = (receiver.clone(), self.grace_period);
         // Boxed, or the task would hold room for it twice.

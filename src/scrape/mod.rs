@@ -16,7 +16,7 @@ mod timer;
 mod tls;
 
 pub use agent::{AgentConnector, AgentSupervisor};
-pub use custom::{CustomMetricScraper, PodMetricLister, PodScrapeClient};
+pub use custom::{CustomMetricScraper, PodMetricLister, PodScrapeClient, ScrapeExecutor};
 pub use exposition::{Format, SeriesLine};
 pub use kubelet::{KubeletClient, KubeletCredentials, KubeletOptions, KubeletSecurity};
 pub use schedule::KubeletScraper;

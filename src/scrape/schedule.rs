@@ -1,7 +1,7 @@
 //! Decides when each node is scraped. Every node has a task of its own, so that after
 //! the start none waits for another.
 
-use std::{collections::HashSet, fmt, sync::Arc, time::Duration};
+use std::{collections::HashMap, fmt, sync::Arc, time::Duration};
 
 use futures::future::OptionFuture;
 use tokio::{
@@ -77,37 +77,32 @@ impl KubeletScraper {
     /// Returns the limiter for the first scrapes of the new nodes.
     fn reconcile_tasks(
         self: &Arc<Self>,
-        tasks: &mut KeyedTasks<NodeId, ()>,
+        tasks: &mut KeyedTasks<NodeId, Arc<Node>>,
         first_scrapes: &TaskTracker,
     ) -> FirstScrapeLimiter {
         let selected = self
             .cache
             .nodes
             .scan(None, |node| self.nodes.matches(&node.labels));
-        let mut new: HashSet<_> = selected
-            .map(|it| NodeId(it.name.clone(), it.uid.clone()))
+        let mut new: HashMap<_, _> = selected
+            .map(|it| (NodeId(it.name.clone(), it.uid.clone()), it))
             .collect();
         tasks.retain(|node| {
-            let is_selected = new.contains(node);
+            let is_selected = new.contains_key(node);
             if !is_selected {
                 self.store.remove_node(&node.0);
             }
             is_selected
         });
-        new.retain(|node| tasks.input(node).is_none());
+        new.retain(|id, node| tasks.update(id, node.clone()).is_err());
         let limiter = FirstScrapeLimiter::for_nodes(new.len());
-        for node in new {
-            let (scraper, name) = (self.clone(), node.0.clone());
-            let writer = Arc::new(self.store.add_node(name.clone()));
+        for (id, node) in new {
+            let scraper = self.clone();
+            let writer = Arc::new(self.store.add_node(node.name.clone()));
             let mut first_run = Some((limiter.acquire(), first_scrapes.token()));
-            tasks.upsert(node, (), move |_| {
+            tasks.upsert(id, node, move |node| {
                 let (permit, first_scrapes) = first_run.take().unzip();
-                (scraper.clone()).run_scrape_loop(
-                    name.clone(),
-                    writer.clone(),
-                    permit,
-                    first_scrapes,
-                )
+                (scraper.clone()).run_scrape_loop(node, writer.clone(), permit, first_scrapes)
             });
         }
         limiter
@@ -115,7 +110,7 @@ impl KubeletScraper {
 
     async fn run_scrape_loop(
         self: Arc<Self>,
-        name: Name,
+        current: watch::Receiver<Arc<Node>>,
         writer: Arc<NodeSampleWriter>,
         permit: Option<impl Future<Output = FirstScrapePermit>>,
         mut first_scrapes: Option<TaskTrackerToken>,
@@ -125,14 +120,16 @@ impl KubeletScraper {
         let mut permit = OptionFuture::from(permit).await.unwrap_or_default();
         loop {
             let began = Instant::now();
-            let Some(node) = self.cache.nodes.get(None, &name) else {
-                return;
-            };
-            let pods = self.cache.pods.on_node(&name);
+            let node = current.borrow().clone();
+            let pods = self.cache.pods.on_node(&node.name);
             // Boxed, so that a sleeping task does not hold the memory of a running scrape.
             let scrape = Box::pin(self.kubelets.scrape_resources(&node, pods, &mut connection));
             let result = std::mem::take(&mut permit).hold_during(scrape).await;
-            let has_usage = || self.store.node_usage(&name, began.into_std()).is_some();
+            let has_usage = || {
+                self.store
+                    .node_usage(&node.name, began.into_std())
+                    .is_some()
+            };
             let was_served = has_usage();
             let outcome = self.publish(&node, &writer, result, began.elapsed());
             // The node's clock has jumped, or the pod cache is stale and will soon gain pods.

@@ -15,6 +15,8 @@ use crate::model::ScrapeErrorKind;
 
 pub struct ScrapeMetrics {
     results: Family<[(&'static str, String); 1], Counter>,
+    /// The one of `results` that nearly every scrape adds to.
+    successes: Counter,
     durations: Histogram,
 }
 
@@ -22,28 +24,35 @@ impl ScrapeMetrics {
     /// `source` is what is scraped, such as `kubelet`.
     pub fn register(registry: &mut Registry, source: &str) -> Self {
         let (results, durations) = (
-            Family::default(),
+            Family::<_, Counter>::default(),
             Histogram::new(exponential_buckets(0.001, 3.0, 9)),
         );
         let help = "Scrapes, by result: Ok or the cause of the failure";
         registry.register(format!("plimsoll_{source}_scrapes"), help, results.clone());
         let name = format!("plimsoll_{source}_scrape_duration_seconds");
         registry.register(name, "Time that scrapes take", durations.clone());
-        let metrics = Self { results, durations };
+        let successes = results.get_or_create_owned(&[("result", "Ok".to_owned())]);
+        let metrics = Self {
+            results,
+            successes,
+            durations,
+        };
         // A series that first appears at 1 hides that scrape from `rate()`.
-        for failure in ScrapeErrorKind::ALL.map(Some).into_iter().chain([None]) {
-            metrics.result_counter(failure);
+        for failure in ScrapeErrorKind::ALL {
+            metrics.failure_counter(failure);
         }
         metrics
     }
 
     pub(super) fn record_scrape(&self, failure: Option<ScrapeErrorKind>, took: Duration) {
-        self.result_counter(failure).inc();
+        match failure {
+            Some(cause) => self.failure_counter(cause).inc(),
+            None => self.successes.inc(),
+        };
         self.durations.observe(took.as_secs_f64());
     }
 
-    fn result_counter(&self, failure: Option<ScrapeErrorKind>) -> Counter {
-        let result = failure.map_or("Ok".into(), |cause| format!("{cause:?}"));
-        self.results.get_or_create_owned(&[("result", result)])
+    fn failure_counter(&self, cause: ScrapeErrorKind) -> Counter {
+        (self.results).get_or_create_owned(&[("result", format!("{cause:?}"))])
     }
 }

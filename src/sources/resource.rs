@@ -19,8 +19,10 @@ use crate::{
     store::{MetricStore, TotalUsage, TotalUsageCache},
 };
 
-/// With more pods, one of their nodes has been scraped at every tick.
-const MAX_PODS_TO_WAKE_ON_SCRAPE: usize = 15;
+/// A scaler with more pods waits for the engine's next tick, which is at most a second away.
+const MAX_PODS_TO_WAKE_ON_AGENT_REPORT: usize = 15;
+/// A kubelet's sample is several seconds old when it is scraped, so there is less to gain.
+const MAX_PODS_TO_WAKE_ON_SCRAPE: usize = 4;
 
 pub struct ResourceSource(Arc<MetricStore>);
 
@@ -63,7 +65,7 @@ impl Subscription for ResourceSubscription {
     async fn observe(&mut self, pods: &[Arc<Pod>]) -> ObservedMetric {
         let (now, wall) = (now(), WallTime::now());
         // First, so that a scrape in between counts as a change.
-        self.total = self.store.cache_total_usage(pods, now);
+        self.total.set_pods(&self.store, pods, now);
         self.last_observed = Some((now, self.total.total()));
         ObservedMetric::PerPod(
             pods.iter()
@@ -73,7 +75,12 @@ impl Subscription for ResourceSubscription {
     }
 
     async fn wait_for_new_sample(&self) {
-        if self.total.pod_count() > MAX_PODS_TO_WAKE_ON_SCRAPE {
+        let max_pods = if self.total.has_agent_samples() {
+            MAX_PODS_TO_WAKE_ON_AGENT_REPORT
+        } else {
+            MAX_PODS_TO_WAKE_ON_SCRAPE
+        };
+        if self.total.pod_count() > max_pods {
             return std::future::pending().await;
         }
         self.total.wait_for_scrape().await;

@@ -172,7 +172,7 @@ impl AgentSnapshot {
             };
             Some((container.name.clone(), usage))
         };
-        let containers: Option<Vec<_>> = pod
+        let containers: Option<_> = pod
             .running_containers
             .iter()
             .enumerate()

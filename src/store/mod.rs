@@ -42,17 +42,11 @@ type SharedNodeEntry = RwLock<NodeEntry>;
 
 #[derive(Default)]
 struct NodeEntry {
-    /// Replaced whole, never edited.
-    snapshot: Arc<NodeSnapshot>,
+    snapshot: NodeSnapshot,
     agent: AgentSnapshot,
     last_attempt: Option<LastScrapeStatus>,
     clock_skew: Option<SignedDuration>,
     scrape_notifier: watch::Sender<()>,
-}
-
-pub struct NodeSnapshotHandle {
-    kubelet: Arc<NodeSnapshot>,
-    agent: AgentSnapshot,
 }
 
 #[derive(Clone)]
@@ -62,6 +56,7 @@ pub struct LastScrapeStatus {
     pub error: Option<ScrapeError>,
 }
 
+#[derive(Default)]
 pub struct StoreStats {
     pub containers: usize,
     /// The age of the oldest sample that is still served.
@@ -112,46 +107,18 @@ impl MetricStore {
         )
     }
 
-    /// Returns the node's last scrape. Later scrapes do not change the result.
-    pub fn node_samples(&self, node: &str) -> Option<NodeSnapshotHandle> {
+    pub fn node_usage(&self, node: &str, now: Instant) -> Option<ResourceUsage> {
         let nodes = self.nodes.read();
         let entry = nodes.get(node)?.read();
-        Some(NodeSnapshotHandle {
-            kubelet: entry.snapshot.clone(),
-            agent: entry.agent.clone(),
-        })
-    }
-
-    pub fn node_usage(&self, node: &str, now: Instant) -> Option<ResourceUsage> {
-        self.node_usage_from(&self.node_samples(node)?, now)
-    }
-
-    pub fn node_usage_from(
-        &self,
-        samples: &NodeSnapshotHandle,
-        now: Instant,
-    ) -> Option<ResourceUsage> {
-        samples
-            .kubelet
-            .node_usage(now, max_sample_age(self.resolution))
+        (entry.snapshot).node_usage(now, max_sample_age(self.resolution))
     }
 
     /// `None` unless the pod runs and each of its running containers has a current value.
     pub fn pod_usage(&self, pod: &Pod, now: Instant) -> Option<PodUsage> {
-        self.pod_usage_from(&self.node_samples(pod.node.as_ref()?)?, pod, now)
-    }
-
-    pub fn pod_usage_from(
-        &self,
-        samples: &NodeSnapshotHandle,
-        pod: &Pod,
-        now: Instant,
-    ) -> Option<PodUsage> {
-        let max_age = max_sample_age(self.resolution);
-        let from_kubelet = samples.kubelet.pod_usage(pod, now, max_age);
-        samples
-            .agent
-            .newer_pod_usage(pod, from_kubelet, now, max_age)
+        let (nodes, max_age) = (self.nodes.read(), max_sample_age(self.resolution));
+        let entry = nodes.get(pod.node.as_ref()?)?.read();
+        let from_kubelet = entry.snapshot.pod_usage(pod, now, max_age);
+        entry.agent.newer_pod_usage(pod, from_kubelet, now, max_age)
     }
 
     pub fn set_agent_connection(&self, node: &str, connection: AgentConnection) {
@@ -232,26 +199,16 @@ impl MetricStore {
     }
 
     pub fn stats(&self, now: Instant) -> StoreStats {
-        let snapshots: Vec<_> = self
-            .nodes
-            .read()
-            .values()
-            .map(|slot| slot.read().snapshot.clone())
-            .collect();
-        let ages = snapshots
-            .iter()
-            .flat_map(|it| it.trackers())
-            .map(|track| track.age(now));
-        StoreStats {
-            containers: snapshots
-                .iter()
-                .map(|snapshot| snapshot.container_count())
-                .sum(),
-            oldest_served: ages
-                .filter(|age| *age <= max_sample_age(self.resolution))
-                .max()
-                .unwrap_or_default(),
+        let entries: Vec<_> = self.nodes.read().values().cloned().collect();
+        let mut stats = StoreStats::default();
+        for entry in entries {
+            let snapshot = &entry.read().snapshot;
+            let ages = snapshot.trackers().map(|it| it.age(now));
+            let served = ages.filter(|age| *age <= max_sample_age(self.resolution));
+            stats.oldest_served = served.fold(stats.oldest_served, Duration::max);
+            stats.containers += snapshot.container_count();
         }
+        stats
     }
 }
 
@@ -262,10 +219,10 @@ impl NodeSampleWriter {
             max_age: max_sample_age(self.resolution),
             max_cpu: max_cpu(node),
         };
-        let previous = self.entry.read().snapshot.clone();
-        let snapshot = Arc::new(previous.with_readings(readings, now, &rules));
+        let snapshot = (self.entry.read().snapshot).with_readings(readings, now, &rules);
         let mut slot = self.entry.write();
-        (slot.snapshot, slot.clock_skew) = (snapshot, readings.clock_skew);
+        slot.snapshot.overwrite_with(&snapshot);
+        slot.clock_skew = readings.clock_skew;
         slot.scrape_notifier.send_replace(());
     }
 

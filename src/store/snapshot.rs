@@ -1,15 +1,18 @@
 //! One node and its containers, as of its last scrape.
 
 use std::{
-    sync::Arc,
+    hash::BuildHasher,
+    sync::{Arc, LazyLock},
     time::{Duration, Instant},
 };
 
+use foldhash::quality::RandomState;
 use jiff::SignedDuration;
+use smallvec::SmallVec;
 
 use super::tracker::{Reading, ResourceUsage, START_TIME_TOLERANCE, SampleLimits, UsageTracker};
 use crate::model::{
-    Bytes, Name, Nanocores, Pod, PodPhase, RunningContainer, Uid, WallTime,
+    Bytes, Name, Nanocores, Pod, PodPhase, RunningContainer, WallTime,
     scaling::{HeldContainer, HeldSample},
 };
 
@@ -24,10 +27,13 @@ pub struct NodeReadings {
     pub containers: Vec<Option<Reading>>,
 }
 
+/// Most pods have one or two containers, and then need no allocation.
+pub type ContainerUsages = SmallVec<[(Name, ResourceUsage); 2]>;
+
 #[derive(Debug)]
 pub struct PodUsage {
     /// Never empty.
-    containers: Vec<(Name, ResourceUsage)>,
+    containers: ContainerUsages,
     pub is_from_agent: bool,
 }
 
@@ -35,16 +41,35 @@ pub struct PodUsage {
 pub struct NodeSnapshot {
     node: Option<UsageTracker>,
     containers: Box<[TrackedContainer]>,
-    /// The [`short_uid_hash`] of each container's pod, sorted. These are small and stored apart
-    /// from the containers, so that a search misses the CPU cache only once or twice.
-    keys: Box<[u16]>,
+    /// Each container's [`ContainerKey::pod_bits`], sorted. These are small and stored apart from
+    /// the containers, so that a search misses the CPU cache only once or twice.
+    pod_bits: Box<[u16]>,
 }
 
+#[derive(Clone, Copy)]
 struct TrackedContainer {
-    /// The UID, so that a pod inherits nothing from an earlier pod with the same name.
-    pod: Uid,
-    container: Name,
+    key: ContainerKey,
     tracker: UsageTracker,
+}
+
+/// A hash of a container's name and its pod's UID, so that a pod inherits nothing from an earlier
+/// pod with the same name. It only has to tell the containers of one node apart.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct ContainerKey(u64);
+
+impl ContainerKey {
+    fn new(pod: &Pod, container: &RunningContainer) -> Self {
+        // Randomly keyed, so that a tenant cannot choose names whose hashes collide.
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+
+        let pod = HASHER.hash_one(&pod.uid);
+        Self(pod & (u64::MAX << 48) | HASHER.hash_one((pod, &container.name)) >> 16)
+    }
+
+    /// The same for all containers of a pod, which keeps them next to each other.
+    fn pod_bits(self) -> u16 {
+        (self.0 >> 48) as u16
+    }
 }
 
 impl NodeReadings {
@@ -86,20 +111,24 @@ impl NodeSnapshot {
                 );
             }
             containers.extend(track.map(|track| TrackedContainer {
-                pod: pod.uid.clone(),
-                container: container.name.clone(),
+                key: ContainerKey::new(pod, container),
                 tracker: track,
             }));
         }
-        containers.sort_unstable_by_key(|it| short_uid_hash(&it.pod));
+        containers.sort_unstable_by_key(|it| it.key);
         Self {
             node: UsageTracker::with_reading(self.node.as_ref(), readings.node, now, limits),
-            keys: containers
-                .iter()
-                .map(|it| short_uid_hash(&it.pod))
-                .collect(),
+            pod_bits: containers.iter().map(|it| it.key.pod_bits()).collect(),
             containers: containers.into(),
         }
+    }
+
+    /// Keeps its allocations while the number of containers stays. A new long-lived one for each
+    /// scrape would fragment the heap.
+    pub fn overwrite_with(&mut self, next: &Self) {
+        self.node = next.node;
+        self.containers.clone_from(&next.containers);
+        self.pod_bits.clone_from(&next.pod_bits);
     }
 
     pub fn node_usage(&self, now: Instant, max_age: Duration) -> Option<ResourceUsage> {
@@ -111,7 +140,7 @@ impl NodeSnapshot {
         if pod.phase != PodPhase::Running || pod.running_containers.is_empty() {
             return None;
         }
-        let mut containers = Vec::with_capacity(pod.running_containers.len());
+        let mut containers = ContainerUsages::new();
         for container in &pod.running_containers {
             let usage = self.find_tracker(pod, container)?.usage(now, max_age)?;
             containers.push((container.name.clone(), usage));
@@ -143,19 +172,14 @@ impl NodeSnapshot {
     /// Finds the tracker for the container's current run. The pod's status can show a restart
     /// before the next scrape does.
     fn find_tracker(&self, pod: &Pod, container: &RunningContainer) -> Option<&UsageTracker> {
-        let wanted = short_uid_hash(&pod.uid);
-        let first = self.keys.partition_point(|it| *it < wanted);
-        let mut own =
-            (self.containers[first..].iter()).take_while(|it| short_uid_hash(&it.pod) == wanted);
-        let tracker = &own
-            .find(|it| it.container == container.name && it.pod == pod.uid)?
-            .tracker;
+        let wanted = ContainerKey::new(pod, container);
+        let first = self.pod_bits.partition_point(|it| *it < wanted.pod_bits());
+        let found = self.containers[first..]
+            .iter()
+            .find(|it| it.key >= wanted)?;
+        let tracker = (found.key == wanted).then_some(&found.tracker)?;
         (!is_from_earlier_run(tracker.latest_reading(), pod, container)).then_some(tracker)
     }
-}
-
-fn short_uid_hash(pod: &Uid) -> u16 {
-    (pod.digest() >> 48) as u16
 }
 
 /// Whether a reading is of an earlier run of the container, or of an earlier pod of this name.
@@ -182,10 +206,17 @@ fn is_from_earlier_run(reading: &Reading, pod: &Pod, container: &RunningContaine
 }
 
 impl PodUsage {
-    pub(super) fn from_agent(containers: Vec<(Name, ResourceUsage)>) -> Option<Self> {
+    pub fn new(containers: ContainerUsages) -> Option<Self> {
         (!containers.is_empty()).then_some(Self {
             containers,
+            is_from_agent: false,
+        })
+    }
+
+    pub(super) fn from_agent(containers: ContainerUsages) -> Option<Self> {
+        Some(Self {
             is_from_agent: true,
+            ..Self::new(containers)?
         })
     }
 
@@ -198,15 +229,8 @@ impl PodUsage {
             memory: container.memory,
             swap: None,
         };
-        let containers: Vec<_> = held
-            .containers
-            .iter()
-            .map(|it| (it.name.clone(), usage(it)))
-            .collect();
-        (!containers.is_empty()).then_some(Self {
-            containers,
-            is_from_agent: false,
-        })
+        let containers = held.containers.iter();
+        Self::new(containers.map(|it| (it.name.clone(), usage(it))).collect())
     }
 
     pub fn containers(&self) -> &[(Name, ResourceUsage)] {
@@ -286,8 +310,11 @@ mod tests {
     #[test]
     fn pods_with_one_key_keep_their_own_values() {
         let mut uids = (1..u32::MAX).map(|it| it.to_string());
-        let twin =
-            uids.find(|it| short_uid_hash(&it.as_str().into()) == short_uid_hash(&"0".into()));
+        let pod_bits = |uid: &str| {
+            let pod = pod(uid, OLD_RUN, &[("a", OLD_RUN)]);
+            ContainerKey::new(&pod, &pod.running_containers[0]).pod_bits()
+        };
+        let twin = uids.find(|uid| pod_bits(uid) == pod_bits("0"));
         let pods = ["0", &twin.unwrap()].map(|uid| pod(uid, OLD_RUN, &[("a", OLD_RUN)]));
         let snapshot = [0, 10]
             .into_iter()

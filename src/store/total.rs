@@ -34,6 +34,7 @@ struct PodContribution {
     cpu: Nanocores,
     memory: Bytes,
     expires: Instant,
+    is_from_agent: bool,
 }
 
 impl MetricStore {
@@ -41,11 +42,6 @@ impl MetricStore {
         running_pods(pods)
             .map(|pod| self.pod_contribution(pod, now))
             .collect()
-    }
-
-    pub fn cache_total_usage(&self, pods: &[Arc<Pod>], now: Instant) -> TotalUsageCache {
-        let cached = |pod: &Arc<Pod>| self.cache_pod(pod.clone(), now);
-        TotalUsageCache(running_pods(pods).map(cached).collect())
     }
 
     fn cache_pod(&self, pod: Arc<Pod>, now: Instant) -> CachedPod {
@@ -61,8 +57,10 @@ impl MetricStore {
     }
 
     fn pod_contribution(&self, pod: &Pod, now: Instant) -> Option<PodContribution> {
-        let usage = self.pod_usage(pod, now)?.total();
+        let pod = self.pod_usage(pod, now)?;
+        let usage = pod.total();
         Some(PodContribution {
+            is_from_agent: pod.is_from_agent,
             cpu: usage.cpu,
             memory: usage.memory,
             expires: usage.seen + max_sample_age(self.resolution),
@@ -79,16 +77,34 @@ impl TotalUsageCache {
         self.0.len()
     }
 
+    pub fn has_agent_samples(&self) -> bool {
+        (self.0.iter().filter_map(|it| it.usage)).any(|it| it.is_from_agent)
+    }
+
+    /// Also refreshes those that it has already.
+    pub fn set_pods(&mut self, store: &MetricStore, pods: &[Arc<Pod>], now: Instant) {
+        let known = self.0.iter().map(|it| Arc::as_ptr(&it.pod));
+        if known.eq(running_pods(pods).map(Arc::as_ptr)) {
+            return self.refresh(store, now);
+        }
+        let cached = |pod: &Arc<Pod>| store.cache_pod(pod.clone(), now);
+        self.0 = running_pods(pods).map(cached).collect();
+    }
+
     pub fn total(&self) -> TotalUsage {
         self.0.iter().map(|cached| cached.usage).collect()
     }
 
     pub fn refresh(&mut self, store: &MetricStore, now: Instant) {
         for cached in &mut self.0 {
-            let was_scraped =
-                (cached.scrapes.as_ref()).is_none_or(|it| it.has_changed().unwrap_or(true));
-            if was_scraped || cached.usage.is_some_and(|it| now > it.expires) {
-                *cached = store.cache_pod(cached.pod.clone(), now);
+            let was_scraped = cached.scrapes.as_mut().and_then(|it| {
+                let has_changed = it.has_changed().ok()?;
+                Some(has_changed && it.borrow_and_update().has_changed())
+            });
+            match was_scraped {
+                None => *cached = store.cache_pod(cached.pod.clone(), now),
+                Some(false) if cached.usage.is_none_or(|it| now <= it.expires) => {}
+                Some(_) => cached.usage = store.pod_contribution(&cached.pod, now),
             }
         }
     }
@@ -154,7 +170,8 @@ mod tests {
             .into(),
             ..Pod::default()
         })];
-        let mut cache = store.cache_total_usage(&pods, now);
+        let mut cache = TotalUsageCache::default();
+        cache.set_pods(&store, &pods, now);
         let node = store.add_node("n".into());
         let scrape = |at, cpu_seconds| {
             let readings = NodeReadings {

@@ -1,6 +1,9 @@
 //! Computes the usage of one container or node from its successive readings.
 
-use std::time::{Duration, Instant};
+use std::{
+    num::NonZeroU32,
+    time::{Duration, Instant},
+};
 
 use crate::model::{Bytes, CpuTime, Nanocores, WallTime};
 
@@ -49,7 +52,17 @@ pub struct UsageTracker {
 #[derive(Clone, Copy, Debug)]
 struct CpuRate {
     cpu: Nanocores,
-    window: Duration,
+    /// There is one for each container of the cluster, and a `Duration` is four times as large.
+    window_millis: NonZeroU32,
+}
+
+impl CpuRate {
+    fn between(earlier: CpuTime, later: CpuTime, window: Duration) -> Option<Self> {
+        Some(Self {
+            cpu: later.rate_since(earlier, window)?,
+            window_millis: NonZeroU32::new(window.as_millis().try_into().ok()?)?,
+        })
+    }
 }
 
 impl UsageTracker {
@@ -86,14 +99,14 @@ impl UsageTracker {
     }
 
     pub fn usage(&self, now: Instant, max_age: Duration) -> Option<ResourceUsage> {
-        let CpuRate { cpu, window } = self.rate.filter(|_| self.is_current(now, max_age))?;
+        let CpuRate { cpu, window_millis } = self.rate.filter(|_| self.is_current(now, max_age))?;
         let Reading {
             at, memory, swap, ..
         } = self.latest;
         Some(ResourceUsage {
             seen: self.first_seen,
             at,
-            window,
+            window: Duration::from_millis(window_millis.get().into()),
             cpu,
             memory,
             swap,
@@ -137,18 +150,16 @@ impl UsageTracker {
         let window = reading.at.since(self.latest.at);
         // A window much longer than the time elapsed here means that the node's clock jumped.
         let plausible = window <= self.age(now) + MAX_KUBELET_REFRESH;
-        let cpu = reading.cpu.rate_since(self.latest.cpu, window)?;
-        (plausible && self.is_current(now, limits.max_age)).then_some(CpuRate { cpu, window })
+        CpuRate::between(self.latest.cpu, reading.cpu, window)
+            .filter(|_| plausible && self.is_current(now, limits.max_age))
     }
 }
 
 /// A young container needs no second sample: its counter was zero when it started.
 fn rate_from_start(reading: &Reading, limits: &SampleLimits) -> Option<CpuRate> {
     let window = reading.at.since(reading.started?);
-    let cpu = reading.cpu.rate_since(CpuTime(0), window)?;
-    (MIN_WINDOW_FROM_START..limits.resolution)
-        .contains(&window)
-        .then_some(CpuRate { cpu, window })
+    CpuRate::between(CpuTime(0), reading.cpu, window)
+        .filter(|_| (MIN_WINDOW_FROM_START..limits.resolution).contains(&window))
 }
 
 /// The longest that a healthy kubelet goes on repeating one sample.

@@ -1,6 +1,6 @@
 //! `PodTarget`: where a pod is scraped, and which metrics it exports.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use axum::response::Response;
 use serde::Serialize;
@@ -19,11 +19,13 @@ use crate::{
         EndpointStatus, Name, Pod, PodPhase, WallTime,
         custom::{MissingReason, PodEndpoint},
     },
+    store::custom::ScrapeDelays,
 };
 
 pub struct PodTarget {
     pod: Arc<Pod>,
     pages: Result<Vec<EndpointStatus>, MissingReason>,
+    is_slowed: bool,
     created: WallTime,
 }
 
@@ -36,6 +38,8 @@ pub async fn respond(
 ) -> Result<Response, ApiError> {
     let renderer = ObjectRenderer::negotiate(call, path)?;
     let (cache, created) = (custom.sources.cache.clone(), WallTime::now());
+    let delays = custom.sources.store.custom.delays.clone();
+    let is_slowed = move |pod: &Pod| delays.is_slowed(&pod.namespace, Instant::now());
     custom.wait_for_cache_sync().await?;
     let Some(name) = &path.name else {
         let mut last: Option<(Name, ScrapeSources)> = None;
@@ -53,6 +57,7 @@ pub async fn respond(
                     .collect()
             });
             PodTarget {
+                is_slowed: is_slowed(&pod),
                 pod,
                 pages,
                 created,
@@ -70,6 +75,7 @@ pub async fn respond(
         Err(missing) => Err(missing),
     };
     renderer.render_one(&PodTarget {
+        is_slowed: is_slowed(&pod),
         pod,
         pages,
         created,
@@ -98,6 +104,9 @@ impl ServedObject for PodTarget {
 
     fn fields(&self) -> impl Serialize {
         match &self.pages {
+            Ok(pages) if self.is_slowed => {
+                json!({"status": {"pages": pages, "warning": ScrapeDelays::MESSAGE}})
+            }
             Ok(pages) => json!({"status": {"pages": pages}}),
             Err(missing) => json!({"status": {"message": missing.to_string()}}),
         }
@@ -110,7 +119,8 @@ impl ServedObject for PodTarget {
         (
             &self.pod.name,
             urls.join(","),
-            message.or_else(|| pages().find_map(|page| page.message.clone())),
+            (message.or_else(|| pages().find_map(|page| page.message.clone())))
+                .or_else(|| self.is_slowed.then(|| ScrapeDelays::MESSAGE.into())),
         )
     }
 }
@@ -123,6 +133,7 @@ pub fn openapi_schema() -> Value {
             "description": "The pod's pages, or why it has none.",
             "properties": {
                 "message": scalar_schema("string", "Why the pod is not scraped."),
+                "warning": scalar_schema("string", "Why the pod is scraped less often than requested."),
                 "pages": {"type": "array", "items": {"type": "object", "properties": {
                     "url": scalar_schema("string", "What is scraped."),
                     "source": scalar_schema("string", "The object that names the page: the pod, a Service or a monitor."),

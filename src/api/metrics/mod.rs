@@ -1,22 +1,28 @@
 //! `metrics.k8s.io`: the CPU and memory of nodes and pods.
 
 mod objects;
+mod pod_queue;
 mod protobuf;
 mod schema;
 
-use std::{collections::HashMap, sync::Arc, time::Instant};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+    time::Instant,
+};
 
 use axum::response::Response;
 
 use self::{
     objects::{NodeMetrics, PodMetrics},
+    pod_queue::PodMetricsQueue,
     protobuf::{MetricsObject, envelope},
 };
 use super::{
     DataSources,
     catalog::{ApiGroup, GroupRoutes, ServedResource, Verbs},
     held_samples::find_held_samples,
-    reply::{ApiError, ObjectRenderer, ServedObject, StreamLimiter, prefers_protobuf},
+    reply::{ApiError, ItemQueue, ObjectRenderer, ServedObject, StreamLimiter, prefers_protobuf},
     request::{RequestInfo, ResourcePath},
     select,
 };
@@ -27,7 +33,7 @@ use crate::{
         scaling::{HeldSample, HeldSamples},
     },
     policy::acceleration::current_values_suffice,
-    store::{MetricStore, NodeSnapshotHandle, PodUsage},
+    store::{MetricStore, PodUsage},
 };
 
 pub const GROUP: ApiGroup = ApiGroup {
@@ -59,22 +65,19 @@ async fn serve_nodes(
     path: &ResourcePath,
     streams: &StreamLimiter,
 ) -> Result<Response, ApiError> {
-    let (DataSources { cache, store }, at) = (sources.clone(), UsageReader::now(sources));
+    let (cache, at) = (&sources.cache, UsageReader::now(sources));
     let reply = MetricsResponder {
         call,
         path,
         streams,
     };
-    let with_samples = move |node: Arc<Node>| Some((store.node_samples(&node.name)?, node));
     let Some(name) = &path.name else {
-        let nodes = select::matching_nodes(&cache, call)?.filter_map(with_samples);
-        return reply
-            .render_list(nodes, move |node| at.node_metrics(node))
-            .await;
+        let items = select::matching_nodes(cache, call)?.filter_map(move |it| at.node_metrics(it));
+        return reply.render_list(items, VecDeque::new()).await;
     };
     let node = cache.nodes.get(None, name);
     let node = node.ok_or_else(|| ApiError::not_found("", "node", name))?;
-    let metrics = with_samples(node).and_then(|node| at.node_metrics(&node));
+    let metrics = at.node_metrics(node);
     reply.render_one(&metrics.ok_or_else(|| ApiError::not_found(&path.group, "nodemetrics", name))?)
 }
 
@@ -84,29 +87,28 @@ async fn serve_pods(
     path: &ResourcePath,
     streams: &StreamLimiter,
 ) -> Result<Response, ApiError> {
-    let (DataSources { cache, store }, at) = (sources.clone(), UsageReader::now(sources));
+    let (cache, at) = (&sources.cache, UsageReader::now(sources));
     let reply = MetricsResponder {
         call,
         path,
         streams,
     };
-    if let Some(held) = held_pod_samples(&cache, &at, call, path)? {
-        let pods = select::matching_pods(&cache, call, path)?;
-        let measure = move |pod: &Arc<Pod>| at.held_pod_metrics(pod, held.get(&pod.name)?);
-        return reply.render_list(pods, measure).await;
+    if let Some(held) = held_pod_samples(cache, &at, call, path)? {
+        let pods = select::matching_pods(cache, call, path)?;
+        let items = pods.filter_map(move |pod| at.held_pod_metrics(&pod, held.get(&pod.name)?));
+        return reply.render_list(items, VecDeque::new()).await;
     }
-    let with_samples = move |pod: Arc<Pod>| Some((store.node_samples(pod.node.as_ref()?)?, pod));
     let Some(name) = &path.name else {
-        let pods = select::matching_pods(&cache, call, path)?.filter_map(with_samples);
-        return reply
-            .render_list(pods, move |pod| at.pod_metrics(pod))
-            .await;
+        let queue = PodMetricsQueue::new(at.wall, at.now);
+        let items =
+            select::matching_pods(cache, call, path)?.filter_map(move |it| at.pod_metrics(it));
+        return reply.render_list(items, queue).await;
     };
     let pod = cache.pods.get(path.namespace.as_deref(), name);
     let pod = pod.filter(|pod| pod.phase == PodPhase::Running);
     let pod = pod.ok_or_else(|| ApiError::not_found("", "pods", name))?;
     let full_name = format!("{}/{name}", pod.namespace);
-    let metrics = with_samples(pod).and_then(|pod| at.pod_metrics(&pod));
+    let metrics = at.pod_metrics(pod);
     reply.render_one(
         &metrics.ok_or_else(|| ApiError::not_found(&path.group, "podmetrics", &full_name))?,
     )
@@ -168,20 +170,19 @@ impl MetricsResponder<'_> {
         ObjectRenderer::negotiate(self.call, self.path)?.render_one(object)
     }
 
-    async fn render_list<S: Send + Sync + 'static, T: MetricsObject>(
+    async fn render_list<T: MetricsObject>(
         &self,
-        subjects: impl Iterator<Item = S> + Send + 'static,
-        measure: impl Fn(&S) -> Option<T> + Send + 'static,
+        items: impl Iterator<Item = T> + Send + 'static,
+        queue: impl ItemQueue<T>,
     ) -> Result<Response, ApiError> {
         if self.is_protobuf() {
-            return (envelope(T::LIST_KIND).render_list(subjects, measure, self.streams)).await;
+            return (envelope(T::LIST_KIND).render_list(items, queue, self.streams)).await;
         }
-        let objects = subjects.filter_map(move |it| measure(&it));
-        ObjectRenderer::negotiate(self.call, self.path)?.render_list(objects, self.streams)
+        ObjectRenderer::negotiate(self.call, self.path)?.render_list(items, self.streams)
     }
 }
 
-/// Reads usage as of one instant, so that all the items of a response agree.
+/// Reads the clocks once for all the items of a response.
 struct UsageReader {
     store: Arc<MetricStore>,
     now: Instant,
@@ -197,13 +198,10 @@ impl UsageReader {
         }
     }
 
-    fn node_metrics(
-        &self,
-        (samples, node): &(NodeSnapshotHandle, Arc<Node>),
-    ) -> Option<NodeMetrics> {
+    fn node_metrics(&self, node: Arc<Node>) -> Option<NodeMetrics> {
         Some(NodeMetrics {
-            usage: self.store.node_usage_from(samples, self.now)?,
-            node: node.clone(),
+            usage: self.store.node_usage(&node.name, self.now)?,
+            node,
             created: self.wall,
         })
     }
@@ -216,10 +214,10 @@ impl UsageReader {
         })
     }
 
-    fn pod_metrics(&self, (samples, pod): &(NodeSnapshotHandle, Arc<Pod>)) -> Option<PodMetrics> {
+    fn pod_metrics(&self, pod: Arc<Pod>) -> Option<PodMetrics> {
         Some(PodMetrics {
-            usage: self.store.pod_usage_from(samples, pod, self.now)?,
-            pod: pod.clone(),
+            usage: self.store.pod_usage(&pod, self.now)?,
+            pod,
             created: self.wall,
         })
     }

@@ -70,7 +70,7 @@ fn write_common_fields(
 
 fn write_time(out: &mut impl ProtobufWriter, tag: u8, time: WallTime) {
     out.write_message(tag, |it| {
-        it.write_varint(1, time.since(WallTime::default()).as_secs());
+        it.write_varint(1, time.unix_millis() / 1000);
     });
 }
 

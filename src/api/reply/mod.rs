@@ -12,6 +12,6 @@ pub use accept::{AcceptClause, json_clauses, prefers_protobuf};
 pub use fields::ProtobufWriter;
 pub use list::stream_json_list;
 pub use object::{Column, ObjectRenderer, ServedMetadata, ServedObject};
-pub use protobuf::{Envelope, ProtobufMessage};
+pub use protobuf::{Envelope, ItemQueue, ProtobufMessage};
 pub use status::ApiError;
 pub use stream::StreamLimiter;

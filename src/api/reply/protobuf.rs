@@ -1,5 +1,7 @@
 //! Replies in Kubernetes' protobuf, which a Go client reads several times faster than JSON.
 
+use std::collections::VecDeque;
+
 use axum::{
     body::Body,
     response::{IntoResponse, Response},
@@ -21,6 +23,23 @@ pub trait ProtobufMessage {
     fn write(&self, out: &mut impl ProtobufWriter);
 }
 
+/// Gives items back in order, each such that it is written as it was measured.
+pub trait ItemQueue<T>: Send + 'static {
+    fn push(&mut self, item: T);
+
+    fn pop(&mut self) -> Option<T>;
+}
+
+impl<T: Send + 'static> ItemQueue<T> for VecDeque<T> {
+    fn push(&mut self, item: T) {
+        self.push_back(item);
+    }
+
+    fn pop(&mut self) -> Option<T> {
+        self.pop_front()
+    }
+}
+
 /// The `runtime.Unknown` wrapper, which gives the type of the object in it.
 #[derive(Clone, Copy)]
 pub struct Envelope {
@@ -35,37 +54,36 @@ impl Envelope {
         protobuf_response(self.wrap(&object, object.len()).into())
     }
 
-    /// A list is prefixed with its length. So that a long one is never whole in memory, it is
-    /// measured first, and `describe` must return the same value each time that it is called.
-    pub async fn render_list<S: Send + Sync + 'static, T: ProtobufMessage>(
+    /// A list is prefixed with its length. So that a long one is never whole in memory, its items are
+    /// measured first, and wait in `queue` until they are written.
+    pub async fn render_list<T: ProtobufMessage>(
         self,
-        mut subjects: impl Iterator<Item = S>,
-        describe: impl Fn(&S) -> Option<T> + Send + 'static,
+        mut items: impl Iterator<Item = T>,
+        mut queue: impl ItemQueue<T>,
         streams: &StreamLimiter,
     ) -> Result<Response, ApiError> {
         let mut first = Vec::with_capacity(16 * 1024);
         while first.len() < CHUNK_BYTES {
-            match subjects.next() {
-                Some(subject) => write_item(&mut first, describe(&subject)),
+            match items.next() {
+                Some(item) => write_item(&mut first, &item),
                 None => return Ok(protobuf_response(self.wrap(&first, first.len()).into())),
             }
         }
         let permit = streams.try_acquire()?;
-        let (mut rest, mut length) = (Vec::new(), LengthCounter(first.len()));
-        for subject in subjects {
-            write_item(&mut length, describe(&subject));
-            rest.push(subject);
-            if rest.len() % YIELD_EVERY == 0 {
-                tokio::task::yield_now().await;
+        let mut length = LengthCounter(first.len());
+        loop {
+            let before = length.0;
+            for item in items.by_ref().take(YIELD_EVERY) {
+                write_item(&mut length, &item);
+                queue.push(item);
             }
+            if length.0 == before {
+                break;
+            }
+            tokio::task::yield_now().await;
         }
-        rest.shrink_to_fit();
-        let mut rest = rest.into_iter();
-        let write_next = move |out: &mut Vec<u8>| {
-            let next = rest.next();
-            write_item(out, next.as_ref().and_then(&describe));
-            Ok(next.is_some())
-        };
+        let write_next =
+            move |out: &mut Vec<u8>| Ok(queue.pop().map(|it| write_item(out, &it)).is_some());
         let start = self.wrap(&first, length.0);
         Ok(protobuf_response(permit.stream_body(start, write_next)))
     }
@@ -84,10 +102,8 @@ impl Envelope {
     }
 }
 
-fn write_item(list: &mut impl ProtobufWriter, item: Option<impl ProtobufMessage>) {
-    if let Some(item) = item {
-        list.write_message(ITEMS_TAG, |out| item.write(out));
-    }
+fn write_item(list: &mut impl ProtobufWriter, item: &impl ProtobufMessage) {
+    list.write_message(ITEMS_TAG, |out| item.write(out));
 }
 
 fn protobuf_response(body: Body) -> Response {
@@ -145,8 +161,8 @@ mod tests {
         let edges: Vec<_> = (0..140).chain(16_360..16_390).collect();
         for lengths in [vec![], vec![7], edges.clone(), edges.repeat(2)] {
             let items: Vec<_> = lengths.iter().copied().map(item).collect();
-            let (subjects, streams) = (lengths.into_iter(), StreamLimiter::new(1));
-            let reply = envelope.render_list(subjects, move |it| Some(item(*it)), &streams);
+            let streams = StreamLimiter::new(1);
+            let reply = envelope.render_list(items.iter().cloned(), VecDeque::new(), &streams);
             let body = reply
                 .await
                 .ok()

@@ -177,6 +177,7 @@ impl ControllerStarter<'_> {
             gate: gate.clone(),
             metrics: ScalerMetrics::register(self.registry, gate.controller.name(), described),
             quota_check: QuotaCheck::new(&self.state.cache),
+            scrape_delays: self.state.store.custom.delays.clone(),
             write_permits: WritePermits::default(),
         }
     }

@@ -13,11 +13,11 @@ use crate::{
     api::{CustomMetricsProvider, DataSources},
     certs,
     cli::go_flags::{BoolFlag, parse_duration, parse_object_name},
-    model::{Name, Selector, custom::ListPodMetricNamesFn},
+    model::{Name, Nanocores, Quantity, Selector, custom::ListPodMetricNamesFn, trim_quotes},
     runner::Runner,
     scrape::{
-        CustomMetricScraper, KubeletClient, PodMetricLister, PodScrapeClient, ScrapeMetrics,
-        ServerTrust,
+        CustomMetricScraper, KubeletClient, PodMetricLister, PodScrapeClient, ScrapeExecutor,
+        ScrapeMetrics, ServerTrust,
     },
 };
 
@@ -36,6 +36,10 @@ pub struct CustomMetricsFlags {
     #[arg(long, default_value = "5s", value_parser = parse_interval, value_name = "DURATION")]
     pod_scrape_interval: Duration,
 
+    /// The most CPU that scraping one namespace's pods may use; beyond it they are scraped less often
+    #[arg(long, default_value = "500m", value_parser = parse_cpu_limit, value_name = "CORES")]
+    pod_scrape_cpu_per_namespace: Nanocores,
+
     /// The longest time that a rate, a mean or a percentile covers; 1s to 10m
     #[arg(long, default_value = "60s", value_parser = parse_interval, value_name = "DURATION")]
     rate_window: Duration,
@@ -51,6 +55,15 @@ pub struct CustomMetricsFlags {
 
 #[derive(Clone)]
 struct CidrList(Vec<IpNet>);
+
+fn parse_cpu_limit(text: &str) -> Result<Nanocores, &'static str> {
+    let cores = trim_quotes(text).parse::<Quantity>().ok();
+    let nanocores = cores.and_then(|it| it.nanos().try_into().ok());
+    (nanocores
+        .filter(|it| (1_000_000..=64_000_000_000).contains(it))
+        .map(Nanocores))
+    .ok_or("expected cores from 1m to 64, such as 500m or 2")
+}
 
 fn parse_interval(text: &str) -> Result<Duration, &'static str> {
     let allowed = Duration::from_secs(1)..=Duration::from_mins(10);
@@ -107,11 +120,13 @@ impl CustomMetricsFlags {
             denied: self.pod_scrape_deny.0.clone(),
             tls: ServerTrust::SkipVerify.client_config(&anonymous, ""),
         });
+        let executor = Arc::new(ScrapeExecutor::new(self.pod_scrape_cpu_per_namespace));
         let scraper = CustomMetricScraper {
             cache: sources.cache.clone(),
             store: sources.store.clone(),
             kubelets,
             pods: pods.clone(),
+            executor: executor.clone(),
             nodes,
             runner: runner.clone(),
             period: self.pod_scrape_interval,
@@ -120,7 +135,7 @@ impl CustomMetricsFlags {
             cadvisor_metrics: ScrapeMetrics::register(registry, "cadvisor"),
         };
         loops.spawn(scraper.run());
-        let inspector = Arc::new(PodMetricLister::new(pods));
+        let inspector = Arc::new(PodMetricLister::new(pods, executor));
         let inspect: ListPodMetricNamesFn = Arc::new(move |pod, pages| {
             let inspector = inspector.clone();
             async move { inspector.list_metrics(&pod, pages).await }.boxed()

@@ -1,11 +1,12 @@
 //! All objects of one kind, as Plimsoll's own small types, ordered by namespace and name.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     ops::Bound::{Excluded, Included, Unbounded},
     sync::Arc,
 };
 
+use foldhash::HashMap;
 use parking_lot::RwLock;
 use tokio::sync::watch;
 
@@ -77,7 +78,7 @@ impl<T> Default for Cache<T> {
     fn default() -> Self {
         let table = CacheContents {
             namespaces: BTreeMap::new(),
-            by_node: HashMap::new(),
+            by_node: HashMap::default(),
             list_generation: 0,
             revision: Revision::default(),
         };

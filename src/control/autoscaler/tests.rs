@@ -60,6 +60,7 @@ fn start() -> Arc<FakeCluster> {
             gate: gate.clone(),
             metrics: ScalerMetrics::default(),
             quota_check: QuotaCheck::new(cache),
+            scrape_delays: Arc::default(),
             write_permits: WritePermits::default(),
         },
         rescales: RescaleCounter::default(),

@@ -7,14 +7,15 @@ use tokio::sync::watch;
 use super::{
     metrics::ScalerMetrics,
     quota::QuotaCheck,
-    status::ScalerStatus,
+    status::{Condition, ScalerStatus},
     subject::StatusSubject,
     writer::{StatusWriter, WritePermits},
 };
 use crate::{
     cluster::{ControllerGate, EventRecorder},
-    engine::EvaluationReport,
-    runner::{ObjectKey, sleep_if_some},
+    engine::{Evaluation, EvaluationReport},
+    runner::{ObjectKey, now, sleep_if_some},
+    store::custom::ScrapeDelays,
 };
 
 pub struct StatusReporter {
@@ -22,6 +23,7 @@ pub struct StatusReporter {
     pub gate: ControllerGate,
     pub metrics: ScalerMetrics,
     pub quota_check: QuotaCheck,
+    pub scrape_delays: Arc<ScrapeDelays>,
     pub write_permits: WritePermits,
 }
 
@@ -50,6 +52,7 @@ impl StatusReporter {
                     status
                         .conditions
                         .extend(quota_check.condition(&scaler.namespace, evaluation));
+                    (status.conditions).extend(self.slowed_condition(scaler, evaluation));
                 }
                 status
             });
@@ -58,5 +61,17 @@ impl StatusReporter {
                 delay = writer.write_if_due(&mut subject, status).await;
             }
         }
+    }
+
+    fn slowed_condition(&self, scaler: &ObjectKey, evaluation: &Evaluation) -> Option<Condition> {
+        evaluation.spec.custom_metrics().next()?;
+        (self.scrape_delays.is_slowed(&scaler.namespace, now())).then(|| {
+            Condition::new(
+                "ScrapedOnTime",
+                false,
+                "ScrapesSlowed",
+                ScrapeDelays::MESSAGE,
+            )
+        })
     }
 }

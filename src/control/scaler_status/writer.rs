@@ -1,6 +1,6 @@
 //! Writes a scaler's status when it has changed enough, and warns of new failures.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use kube::runtime::events::EventType;
 use tokio::{sync::Semaphore, time::Instant};
@@ -19,6 +19,8 @@ use crate::{
 const STATE_CHANGE_INTERVAL: Duration = Duration::from_secs(1);
 /// The same, when only values and messages have.
 const DETAIL_CHANGE_INTERVAL: Duration = Duration::from_secs(15);
+/// With many scalers that interval grows, so that together they write about 13 times a second.
+const DETAIL_CHANGE_INTERVAL_PER_SCALER: Duration = Duration::from_millis(100);
 /// An unchanged status is written again, which shows that the controller runs.
 const HEARTBEAT_INTERVAL: Duration = Duration::from_mins(5);
 /// A process that has just started has no rates yet, which says nothing about the metrics.
@@ -27,16 +29,17 @@ const FIRST_SAMPLES_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_CONCURRENT_WRITES: usize = 12;
 
 /// A write that is built takes about 24 KiB, so a thousand scalers must wait before they build theirs.
-pub struct WritePermits(Semaphore);
+/// Each [`StatusWriter`] holds a reference.
+pub struct WritePermits(Arc<Semaphore>);
 
 impl Default for WritePermits {
     fn default() -> Self {
-        Self(Semaphore::new(MAX_CONCURRENT_WRITES))
+        Self(Semaphore::new(MAX_CONCURRENT_WRITES).into())
     }
 }
 
 pub struct StatusWriter<'a> {
-    permits: &'a WritePermits,
+    permits: Arc<Semaphore>,
     events: &'a dyn EventRecorder,
     gate: &'a ControllerGate,
     started: Instant,
@@ -52,11 +55,11 @@ impl<'a> StatusWriter<'a> {
     pub fn new(
         events: &'a dyn EventRecorder,
         gate: &'a ControllerGate,
-        permits: &'a WritePermits,
+        permits: &WritePermits,
     ) -> Self {
         let now = Instant::now();
         Self {
-            permits,
+            permits: permits.0.clone(),
             events,
             gate,
             started: now,
@@ -98,7 +101,7 @@ impl<'a> StatusWriter<'a> {
         if now < due {
             return Some(due - now);
         }
-        let _permit = self.permits.0.acquire().await;
+        let _permit = self.permits.clone().acquire_owned().await;
         // After the wait, a write with the object's earlier resourceVersion would be in vain.
         if !subject.refresh() {
             return None;
@@ -130,7 +133,7 @@ impl<'a> StatusWriter<'a> {
         }
         self.backoff.reset();
         self.next_state_write = now + STATE_CHANGE_INTERVAL;
-        self.next_detail_write = now + DETAIL_CHANGE_INTERVAL;
+        self.next_detail_write = now + detail_change_interval(Arc::strong_count(&self.permits));
         self.next_heartbeat = now + with_jitter(HEARTBEAT_INTERVAL);
         self.warn_of_new_failures(subject, &report);
         self.written = Some(report);
@@ -156,5 +159,22 @@ impl<'a> StatusWriter<'a> {
                 &failure.message,
             );
         }
+    }
+}
+
+fn detail_change_interval(scalers: usize) -> Duration {
+    let shared = DETAIL_CHANGE_INTERVAL_PER_SCALER * scalers.try_into().unwrap_or(u32::MAX);
+    with_jitter(shared).clamp(DETAIL_CHANGE_INTERVAL, HEARTBEAT_INTERVAL)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_scalers_write_their_values_less_often() {
+        assert_eq!(detail_change_interval(100), DETAIL_CHANGE_INTERVAL);
+        assert!((50..=100).contains(&detail_change_interval(1000).as_secs()));
+        assert_eq!(detail_change_interval(100_000), HEARTBEAT_INTERVAL);
     }
 }

@@ -25,6 +25,11 @@ impl Labels {
         &self.0
     }
 
+    /// True for most replicas of one workload, and quicker than comparing the pairs.
+    pub fn is_shared_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

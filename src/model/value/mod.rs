@@ -12,4 +12,5 @@ pub mod syntax;
 pub mod table;
 pub mod text;
 pub mod time;
+pub mod uid;
 pub mod units;

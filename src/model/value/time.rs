@@ -2,6 +2,7 @@
 
 use std::{
     fmt,
+    num::NonZeroU64,
     ops::{Add, Sub},
     str::FromStr,
     time::Duration,
@@ -13,10 +14,33 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// A reading of some machine's clock, to the millisecond, between 1970 and 9999.
 ///
 /// Clocks drift: compare two only when they come from the same machine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct WallTime(u64);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WallTime(
+    /// One more than the milliseconds, so that the several optional times of each pod take no extra room.
+    NonZeroU64,
+);
+
+impl Default for WallTime {
+    fn default() -> Self {
+        Self::from_unix_millis(0)
+    }
+}
+
+impl fmt::Debug for WallTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "WallTime({})", self.unix_millis())
+    }
+}
 
 impl WallTime {
+    fn from_unix_millis(millis: u64) -> Self {
+        Self(NonZeroU64::MIN.saturating_add(millis))
+    }
+
+    pub fn unix_millis(self) -> u64 {
+        self.0.get() - 1
+    }
+
     pub fn now() -> Self {
         Timestamp::now().into()
     }
@@ -25,7 +49,7 @@ impl WallTime {
     pub fn from_millis(millis: i64) -> Option<Self> {
         let real = 1..=Timestamp::MAX.as_millisecond();
         real.contains(&millis)
-            .then_some(Self(millis.unsigned_abs()))
+            .then_some(Self::from_unix_millis(millis.unsigned_abs()))
     }
 
     pub fn from_seconds(seconds: f64) -> Option<Self> {
@@ -38,18 +62,18 @@ impl WallTime {
 
     /// The API stores times this way.
     pub fn truncate_to_seconds(self) -> Self {
-        Self(self.0 - self.0 % 1000)
+        Self::from_unix_millis(self.unix_millis() - self.unix_millis() % 1000)
     }
 
     /// The time until the clock next shows a multiple of `period`.
     pub fn until_multiple_of(self, period: Duration) -> Duration {
         let period = u64::try_from(period.as_millis()).unwrap_or(u64::MAX).max(1);
-        Duration::from_millis(period - self.0 % period)
+        Duration::from_millis(period - self.unix_millis() % period)
     }
 
     /// Zero when `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
-        Duration::from_millis(self.0.saturating_sub(earlier.0))
+        Duration::from_millis(self.unix_millis().saturating_sub(earlier.unix_millis()))
     }
 }
 
@@ -57,7 +81,7 @@ impl Add<Duration> for WallTime {
     type Output = Self;
 
     fn add(self, time: Duration) -> Self {
-        let millis = i64::try_from(u128::from(self.0) + time.as_millis()).ok();
+        let millis = i64::try_from(u128::from(self.unix_millis()) + time.as_millis()).ok();
         millis.and_then(Self::from_millis).unwrap_or(self)
     }
 }
@@ -67,20 +91,23 @@ impl Sub<Duration> for WallTime {
     type Output = Self;
 
     fn sub(self, time: Duration) -> Self {
-        Self((self.0).saturating_sub(time.as_millis().try_into().unwrap_or(u64::MAX)))
+        Self::from_unix_millis(
+            self.unix_millis()
+                .saturating_sub(time.as_millis().try_into().unwrap_or(u64::MAX)),
+        )
     }
 }
 
 impl From<Timestamp> for WallTime {
     fn from(time: Timestamp) -> Self {
-        Self(time.as_millisecond().max(0).unsigned_abs())
+        Self::from_unix_millis(time.as_millisecond().max(0).unsigned_abs())
     }
 }
 
 /// RFC 3339, in UTC and whole seconds.
 impl fmt::Display for WallTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let time = Timestamp::from_second((self.0 / 1000).cast_signed());
+        let time = Timestamp::from_second((self.unix_millis() / 1000).cast_signed());
         time.map_err(|_| fmt::Error)?.fmt(f)
     }
 }
@@ -97,7 +124,7 @@ impl<'de> Deserialize<'de> for WallTime {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(String::deserialize(deserializer)?
             .parse::<Timestamp>()
-            .map_or(Self(0), Self::from))
+            .map_or(Self::default(), Self::from))
     }
 }
 
@@ -188,7 +215,7 @@ mod tests {
         ] {
             assert_eq!(
                 serde_json::from_value::<WallTime>(text.into()).unwrap(),
-                WallTime(0)
+                WallTime::default()
             );
         }
     }

@@ -6,11 +6,11 @@ use std::{
     time::Duration,
 };
 
-use futures::future::join_all;
+use futures::{FutureExt, future::join_all};
 use moka::future::Cache;
 use tokio::sync::Semaphore;
 
-use super::PodScrapeClient;
+use super::{PodScrapeClient, ScrapeExecutor};
 use crate::{
     model::{
         EndpointStatus, Name, Pod, Uid,
@@ -29,21 +29,23 @@ const MAX_CACHED: u64 = 16;
 
 pub struct PodMetricLister {
     client: Arc<PodScrapeClient>,
+    executor: Arc<ScrapeExecutor>,
     recent: Cache<(Uid, Vec<PodEndpoint>), Arc<[EndpointStatus]>>,
-    permits: Semaphore,
+    permits: Arc<Semaphore>,
     namespace_permits: Cache<Name, Arc<Semaphore>>,
 }
 
 impl PodMetricLister {
-    pub fn new(client: Arc<PodScrapeClient>) -> Self {
+    pub fn new(client: Arc<PodScrapeClient>, executor: Arc<ScrapeExecutor>) -> Self {
         let recent = Cache::builder()
             .max_capacity(MAX_CACHED)
             .time_to_live(CACHE_TTL)
             .build();
         Self {
             client,
+            executor,
             recent,
-            permits: Semaphore::new(MAX_CONCURRENT),
+            permits: Semaphore::new(MAX_CONCURRENT).into(),
             namespace_permits: Cache::builder()
                 .time_to_idle(Duration::from_mins(1))
                 .build(),
@@ -52,8 +54,8 @@ impl PodMetricLister {
 
     /// Returns `None` while too many other pods are being scraped for this.
     pub async fn list_metrics(
-        &self,
-        pod: &Pod,
+        self: &Arc<Self>,
+        pod: &Arc<Pod>,
         pages: Vec<PodEndpoint>,
     ) -> Option<Arc<[EndpointStatus]>> {
         let scrape = async {
@@ -62,16 +64,33 @@ impl PodMetricLister {
                 .namespace_permits
                 .get_with(pod.namespace.clone(), fresh)
                 .await;
-            let _permits = (own.try_acquire().ok()?, self.permits.try_acquire().ok()?);
-            Some(
-                join_all(pages.iter().map(|page| self.list_page_metrics(pod, page)))
-                    .await
-                    .into(),
-            )
+            let permits = (
+                own.try_acquire_owned().ok()?,
+                self.permits.clone().try_acquire_owned().ok()?,
+            );
+            // A task of its own, so that the namespace is charged even if the caller hangs up.
+            let listing = self.clone().list_and_charge(pod.clone(), pages.clone());
+            ScrapeExecutor::runtime()
+                .spawn(listing.inspect(|_| drop(permits)))
+                .await
+                .ok()
         };
         self.recent
             .optionally_get_with((pod.uid.clone(), pages.clone()), Box::pin(scrape))
             .await
+    }
+
+    /// It does not wait for the namespace's share, since a tenant that is slowed needs the answer most.
+    async fn list_and_charge(
+        self: Arc<Self>,
+        pod: Arc<Pod>,
+        pages: Vec<PodEndpoint>,
+    ) -> Arc<[EndpointStatus]> {
+        let listing = Box::pin(join_all(
+            pages.iter().map(|page| self.list_page_metrics(&pod, page)),
+        ));
+        let charged = (self.executor).run_and_charge(&pod.namespace, Duration::ZERO, listing);
+        charged.await.0.into()
     }
 
     async fn list_page_metrics(&self, pod: &Pod, page: &PodEndpoint) -> EndpointStatus {

@@ -6,6 +6,8 @@ use std::{
     sync::LazyLock,
 };
 
+use smallvec::SmallVec;
+
 use crate::{
     model::{Pod, Selector, custom::MissingReason},
     scrape::exposition::{EscapedLabelValue, Format, SeriesLine, ValueAndTimestamp},
@@ -22,18 +24,20 @@ static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 /// A fully parsed line of a requested metric.
 pub struct SampleLine<'a> {
     name: &'a [u8],
-    labels: Vec<(&'a [u8], Cow<'a, [u8]>)>,
+    labels: SmallVec<[(&'a [u8], Cow<'a, [u8]>); 8]>,
     pub sample: ValueAndTimestamp,
 }
 
 impl<'a> SampleLine<'a> {
     pub fn parse(series: SeriesLine<'a>, format: Format) -> Option<Self> {
-        let (name, mut labels) = (series.name, Vec::new());
+        let (name, mut labels) = (series.name, SmallVec::new());
         let sample = series.parse_rest(format, |key, value: EscapedLabelValue<'a>| {
-            labels.push((key, value.unescape()));
+            let value = value.unescape();
+            // An empty label is the same as none.
+            if !value.is_empty() {
+                labels.push((key, value));
+            }
         })?;
-        // An empty label is the same as none.
-        labels.retain(|(_, value)| !value.is_empty());
         Some(Self {
             name,
             labels,
@@ -59,12 +63,16 @@ impl<'a> SampleLine<'a> {
     }
 
     /// A series has its pod's name, namespace and labels too, as it would in Prometheus.
-    pub fn matches_selector(&self, selector: &Selector, pod: Option<&Pod>) -> bool {
-        selector.matches_by_lookup(|key| match (key, pod) {
+    pub fn label_with_pods<'s>(&'s self, key: &str, pod: Option<&'s Pod>) -> Option<&'s str> {
+        match (key, pod) {
             ("pod", Some(pod)) => Some(&pod.name),
             ("namespace", Some(pod)) => Some(&pod.namespace),
             _ => self.label(key).or_else(|| pod?.labels.get(key)),
-        })
+        }
+    }
+
+    pub fn matches_selector(&self, selector: &Selector, pod: Option<&Pod>) -> bool {
+        selector.matches_by_lookup(|key| self.label_with_pods(key, pod))
     }
 
     pub fn to_point(&self, slot: SeriesRole) -> SeriesPoint {

@@ -6,6 +6,7 @@ use std::{collections::BTreeMap, ops::Bound};
 use super::{
     page::{MAX_SERIES_PER_PAGE, SampleLine, series_limit_error, validate_points},
     plan::MetricToScrape,
+    selector_index::SelectorIndex,
 };
 use crate::{
     model::{
@@ -18,14 +19,22 @@ use crate::{
 
 pub struct PodPageParser<'a> {
     items: &'a [MetricToScrape],
-    /// Indexes into `candidates`, each with the role that the series has in that candidate.
-    by_series_name: BTreeMap<Vec<u8>, Vec<(usize, SeriesRole)>>,
+    by_series_name: BTreeMap<Vec<u8>, SeriesUses<'a>>,
     /// Ordered by item, and then by rank.
     candidates: Vec<MetricCandidate>,
     point_count: usize,
     /// Used as the sample time. The time that the rest of the page takes varies, and would distort
     /// rates.
     first_line_at: Option<WallTime>,
+}
+
+/// The candidates that use the series of one name, as indexes into `PodPageParser::candidates`.
+struct SeriesUses<'a> {
+    all: Vec<usize>,
+    /// Each with the role that the series has in it.
+    by_selector: SelectorIndex<'a, (usize, SeriesRole)>,
+    /// Whether the candidates have been told of a series since the last `# TYPE` line for them.
+    is_marked_seen: bool,
 }
 
 /// One way to compute a requested metric from the series on the page.
@@ -51,6 +60,17 @@ enum CandidateState {
 }
 
 impl MetricCandidate {
+    /// Call it when the page has a series of its name, whether or not the selector matches.
+    fn mark_seen(&mut self) {
+        match self.state {
+            CandidateState::Unseen if self.needs_gauge_type => {}
+            CandidateState::Unseen | CandidateState::Declared => {
+                self.state = CandidateState::Seen(Vec::new());
+            }
+            CandidateState::Seen(_) | CandidateState::OverLimit => {}
+        }
+    }
+
     /// Returns whether the line's point was kept.
     fn collect_line(
         &mut self,
@@ -58,13 +78,6 @@ impl MetricCandidate {
         slot: SeriesRole,
         MetricToScrape { pod, query }: &MetricToScrape,
     ) -> bool {
-        match self.state {
-            CandidateState::Unseen if self.needs_gauge_type => return false,
-            CandidateState::Unseen | CandidateState::Declared => {
-                self.state = CandidateState::Seen(Vec::new());
-            }
-            CandidateState::Seen(_) | CandidateState::OverLimit => {}
-        }
         let CandidateState::Seen(points) = &mut self.state else {
             return false;
         };
@@ -141,10 +154,15 @@ impl<'a> PodPageParser<'a> {
                     .into_iter()
                     .zip([SeriesRole::Value, SeriesRole::Count])
                 {
-                    page.by_series_name
-                        .entry(series.into())
-                        .or_default()
-                        .push((page.candidates.len(), slot));
+                    let uses = page.by_series_name.entry(series.into());
+                    let uses = uses.or_insert_with(|| SeriesUses {
+                        all: Vec::new(),
+                        by_selector: SelectorIndex::new(),
+                        is_marked_seen: false,
+                    });
+                    uses.all.push(page.candidates.len());
+                    (uses.by_selector)
+                        .insert(wanted.query.selector(), (page.candidates.len(), slot));
                 }
                 page.candidates.push(MetricCandidate {
                     item,
@@ -165,16 +183,26 @@ impl<'a> PodPageParser<'a> {
         let Some(series) = SeriesLine::parse_name(line) else {
             return self.read_type_line(line);
         };
-        let Some(uses) = self.by_series_name.get(series.name) else {
+        let Some(uses) = self.by_series_name.get_mut(series.name) else {
             return;
         };
         let Some(line) = SampleLine::parse(series, format) else {
             return;
         };
-        for (candidate, slot) in uses {
-            let candidate = &mut self.candidates[*candidate];
+        if !std::mem::replace(&mut uses.is_marked_seen, true) {
+            for candidate in &uses.all {
+                self.candidates[*candidate].mark_seen();
+            }
+        }
+        // All items are about the pod whose page this is.
+        let pod = self.items.first().and_then(|it| it.pod.as_deref());
+        for (candidate, slot) in uses
+            .by_selector
+            .candidates(|key| line.label_with_pods(key, pod))
+        {
+            let candidate = &mut self.candidates[candidate];
             self.point_count +=
-                usize::from(candidate.collect_line(&line, *slot, &self.items[candidate.item]));
+                usize::from(candidate.collect_line(&line, slot, &self.items[candidate.item]));
         }
         self.enforce_series_limit();
     }
@@ -184,15 +212,18 @@ impl<'a> PodPageParser<'a> {
             return;
         };
         let declared = (self.by_series_name)
-            .range::<[u8], _>((Bound::Included(family.name), Bound::Unbounded))
+            .range_mut::<[u8], _>((Bound::Included(family.name), Bound::Unbounded))
             .take_while(|(series, _)| series.starts_with(family.name))
             .filter(|(series, _)| family.declares_series(series));
-        for (candidate, _) in declared.flat_map(|(_, uses)| uses) {
-            let candidate = &mut self.candidates[*candidate];
-            if matches!(candidate.state, CandidateState::Unseen)
-                && (family.is_gauge || !candidate.needs_gauge_type)
-            {
-                candidate.state = CandidateState::Declared;
+        for (_, uses) in declared {
+            uses.is_marked_seen = false;
+            for candidate in &uses.all {
+                let candidate = &mut self.candidates[*candidate];
+                if matches!(candidate.state, CandidateState::Unseen)
+                    && (family.is_gauge || !candidate.needs_gauge_type)
+                {
+                    candidate.state = CandidateState::Declared;
+                }
             }
         }
     }

@@ -8,13 +8,14 @@ use std::{
 };
 
 use tokio::{
+    runtime::Handle,
     sync::watch,
     time::{Instant, sleep, sleep_until},
 };
-use tracing::debug;
+use tracing::{debug, warn};
 
 use super::{
-    PodScrapeClient,
+    PodScrapeClient, ScrapeExecutor,
     cadvisor_page::CadvisorPageParser,
     plan::{ScrapeJob, ScrapePlan},
     pod_page::PodPageParser,
@@ -49,6 +50,9 @@ const ENGINE_PERIOD: Duration = Duration::from_secs(1);
 /// However often the requests change, a target is scraped no more often than this.
 const MIN_SCRAPE_GAP: Duration = Duration::from_millis(900);
 const PAUSE_AFTER_TOO_LARGE: Duration = Duration::from_mins(1);
+const MIN_SAMPLE_LIFETIME: Duration = Duration::from_secs(5);
+/// A delay lengthens the time for which a sample is served, but by no more than this.
+const MAX_LIFETIME_FOR_DELAY: Duration = Duration::from_secs(30);
 /// First scrapes are spread over this much time per new target, up to a second.
 const START_JITTER_PER_PAGE: Duration = Duration::from_millis(1);
 /// Queries expire without a notification, so the plan is also rebuilt on a timer.
@@ -59,6 +63,7 @@ pub struct CustomMetricScraper {
     pub store: Arc<MetricStore>,
     pub kubelets: Arc<KubeletClient>,
     pub pods: Arc<PodScrapeClient>,
+    pub executor: Arc<ScrapeExecutor>,
     pub nodes: Selector,
     pub period: Duration,
     pub rate_window: Duration,
@@ -187,6 +192,9 @@ impl CustomMetricScraper {
         budgets.0.retain(|_, budget| budget.strong_count() > 0);
         let pods = plan.pods.values().filter_map(|it| it.job.pod());
         self.store.custom.prune_previously_exposed_series(pods);
+        self.executor.forget_idle_namespaces();
+        let runtime = (plan.pods.len() + plan.cadvisors.len() > 0).then(ScrapeExecutor::runtime);
+        let _tasks_start_there = runtime.as_ref().map(Handle::enter);
         let mut before = std::mem::take(running);
         let newcomers = (plan.pods.len() + plan.cadvisors.len()).saturating_sub(before.len());
         let spread = START_JITTER_PER_PAGE * u32::try_from(newcomers).unwrap_or(u32::MAX).min(1000);
@@ -238,16 +246,36 @@ impl CustomMetricScraper {
         let new_timer =
             |job: &ScrapeJob| ScrapeTimer::new(Instant::now(), job.period, random_fraction());
         let mut timer = new_timer(&jobs.borrow());
-        let mut connection = None;
+        // cAdvisor's page is not a tenant's.
+        let namespace = match page {
+            ScrapeTarget::Pod(..) => jobs.borrow().pod().map(|it| it.namespace.clone()),
+            ScrapeTarget::Cadvisor(_) => None,
+        };
+        let (mut connection, mut cpu_time) = (None, Duration::ZERO);
         sleep_until(first).await;
         loop {
+            let delay = self.wait_for_share(namespace.as_ref(), cpu_time).await;
             let (began, job) = (Instant::now(), jobs.borrow_and_update().clone());
-            let result = Box::pin(self.scrape(&page, &job, &mut connection)).await;
-            let gap = match &result {
-                Err(fault) if fault.cause == ScrapeErrorKind::TooLarge => PAUSE_AFTER_TOO_LARGE,
-                _ => MIN_SCRAPE_GAP,
+            let scrape = Box::pin(async {
+                let result = self.scrape(&page, &job, &mut connection).await;
+                let gap = match &result {
+                    Err(fault) if fault.cause == ScrapeErrorKind::TooLarge => PAUSE_AFTER_TOO_LARGE,
+                    _ => MIN_SCRAPE_GAP,
+                };
+                (
+                    gap,
+                    self.publish(&page, &job, &samples, result, began, delay),
+                )
+            });
+            let (gap, outcome);
+            ((gap, outcome), cpu_time) = match &namespace {
+                Some(namespace) => {
+                    self.executor
+                        .run_and_charge(namespace, cpu_time, scrape)
+                        .await
+                }
+                None => (scrape.await, Duration::ZERO),
             };
-            let outcome = self.publish(&page, &job, &samples, result, began);
             sleep_until(began + gap).await;
             // A new metric or period takes effect at once. Other changes wait for the next scrape.
             let has_changed = |next: &Arc<ScrapeJob>| {
@@ -263,6 +291,23 @@ impl CustomMetricScraper {
                 timer = new_timer(&jobs.borrow());
             }
         }
+    }
+
+    /// Returns how long it has waited.
+    async fn wait_for_share(&self, namespace: Option<&Name>, expected: Duration) -> Duration {
+        let Some(namespace) = namespace else {
+            return Duration::ZERO;
+        };
+        let due = Instant::now();
+        Box::pin(self.executor.wait_for_share(namespace, expected)).await;
+        let delay = due.elapsed();
+        if (self.store.custom.delays).record(namespace, delay, (due + delay).into_std()) {
+            warn!(
+                namespace = &**namespace,
+                "a namespace's pods are scraped late; see --pod-scrape-cpu-per-namespace"
+            );
+        }
+        delay
     }
 
     async fn scrape(
@@ -310,11 +355,12 @@ impl CustomMetricScraper {
         samples: &TargetSamples,
         result: Result<Vec<(MetricKey, ScrapedMetric)>, ScrapeError>,
         began: Instant,
+        delay: Duration,
     ) -> ScrapeOutcome {
         let (metrics, max_age) = match page {
             ScrapeTarget::Pod(..) => (
                 &self.pod_metrics,
-                (job.period * 3).max(Duration::from_secs(5)),
+                (job.period * 3 + (delay * 3).min(MAX_LIFETIME_FOR_DELAY)).max(MIN_SAMPLE_LIFETIME),
             ),
             ScrapeTarget::Cadvisor(_) => (&self.cadvisor_metrics, max_sample_age(job.period)),
         };

@@ -83,27 +83,40 @@ impl<'a> SeriesLine<'a> {
     /// Returns `None` if the rest of the line is malformed. The caller must then discard whatever
     /// `on_label` was given.
     pub fn parse_rest(
-        mut self,
+        self,
         format: Format,
-        mut on_label: impl FnMut(&'a [u8], EscapedLabelValue<'a>),
+        on_label: impl FnMut(&'a [u8], EscapedLabelValue<'a>),
     ) -> Option<ValueAndTimestamp> {
+        ValueAndTimestamp::parse(self.parse_labels(on_label)?, format)
+    }
+
+    /// The first half of [`Self::parse_rest`]. Returns the text after the labels.
+    pub fn parse_labels(
+        mut self,
+        mut on_label: impl FnMut(&'a [u8], EscapedLabelValue<'a>),
+    ) -> Option<&'a [u8]> {
         let spaced = self.rest.0.first()?.is_ascii_whitespace();
         if self.rest.0.trim_ascii_start().starts_with(b"{") {
             self.rest.read_labels(&mut on_label)?;
         } else if !spaced {
             return None;
         }
-        let value = parse_number(self.rest.read_token())?;
+        Some(self.rest.0)
+    }
+}
+
+impl ValueAndTimestamp {
+    /// Reads the end of a line, from after its labels.
+    pub fn parse(text: &[u8], format: Format) -> Option<Self> {
+        let mut rest = LineCursor(text);
+        let value = parse_number(rest.read_token())?;
         let known = |time: Option<WallTime>| time.map_or(SampleTime::OutOfRange, SampleTime::At);
-        let at = match (self.rest.read_token(), format) {
+        let at = match (rest.read_token(), format) {
             (b"", _) => SampleTime::Absent,
             (millis, Format::Text) => known(WallTime::from_millis(parse_number(millis)?)),
             (seconds, Format::OpenMetrics) => known(WallTime::from_seconds(parse_number(seconds)?)),
         };
-        self.rest
-            .read_token()
-            .is_empty()
-            .then_some(ValueAndTimestamp { value, at })
+        rest.read_token().is_empty().then_some(Self { value, at })
     }
 }
 

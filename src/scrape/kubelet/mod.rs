@@ -1,6 +1,7 @@
 //! Scrapes one kubelet.
 
 mod credentials;
+mod label_order;
 mod resource_page;
 
 use std::{sync::Arc, time::Duration};

@@ -5,6 +5,7 @@ use std::{hash::BuildHasher, sync::Arc};
 use foldhash::HashMapExt;
 use jiff::SignedDuration;
 
+use super::label_order::LabelOrder;
 use crate::{
     model::{Bytes, CpuTime, Pod, ScrapeError, ScrapeErrorKind, WallTime},
     scrape::exposition::{EscapedLabelValue, Format, SampleTime, SeriesLine, ValueAndTimestamp},
@@ -22,8 +23,22 @@ pub struct ResourcePageParser {
     containers: Vec<UsageFields>,
     /// By a hash of each pod's namespace and name.
     positions: foldhash::HashMap<u64, PodPosition>,
+    label_order: LabelOrder,
     has_samples: bool,
 }
+
+/// The container's position, or `None` for the node, and what the line says about it.
+type ParsedLine = (Option<usize>, FieldFn, ValueAndTimestamp);
+type FieldFn = fn(&mut UsageFields) -> &mut SampleOccurrence;
+
+const START_TIME: &[u8] = b"start_time_seconds";
+/// By the metric's name after `container_` or `node_`.
+const FIELDS: [(&[u8], FieldFn); 4] = [
+    (b"cpu_usage_seconds_total", |it| &mut it.cpu),
+    (b"memory_working_set_bytes", |it| &mut it.memory),
+    (b"swap_usage_bytes", |it| &mut it.swap),
+    (START_TIME, |it| &mut it.started),
+];
 
 #[derive(Clone, Copy)]
 struct PodPosition {
@@ -66,52 +81,67 @@ impl ResourcePageParser {
             pods,
             containers: vec![UsageFields::default(); containers],
             positions: places,
+            label_order: LabelOrder::new(containers),
             has_samples: false,
         }
     }
 
     /// A line that is malformed or of no interest is skipped.
     pub fn read_line(&mut self, format: Format, line: &[u8]) {
-        if let Some((field, sample)) = self.parse_line(format, line) {
-            field.set_or_mark_ambiguous(sample);
+        // A quarter of the page.
+        if line.starts_with(b"pod_") {
+            return;
+        }
+        let parsed =
+            (self.parse_expected_line(format, line)).or_else(|| self.parse_line(format, line));
+        if let Some((container, field, sample)) = parsed {
+            let fields = container.map_or(&mut self.node, |it| &mut self.containers[it]);
+            field(fields).set_or_mark_ambiguous(sample);
         }
     }
 
-    fn parse_line(
-        &mut self,
-        format: Format,
-        line: &[u8],
-    ) -> Option<(&mut SampleOccurrence, ValueAndTimestamp)> {
+    fn parse_expected_line(&mut self, format: Format, line: &[u8]) -> Option<ParsedLine> {
+        let (field, rest) = strip_field(line.strip_prefix(b"container_")?)?;
+        let (container, rest) = self.label_order.strip_expected(rest)?;
+        Some((
+            Some(container),
+            field,
+            ValueAndTimestamp::parse(rest, format)?,
+        ))
+    }
+
+    fn parse_line(&mut self, format: Format, line: &[u8]) -> Option<ParsedLine> {
         let series = SeriesLine::parse_name(line)?;
-        let (of_node, measure) = match series.name.strip_prefix(b"container_") {
+        let name = series.name;
+        let (of_node, measure) = match name.strip_prefix(b"container_") {
             Some(measure) => (false, measure),
-            None => (true, series.name.strip_prefix(b"node_")?),
+            None => (
+                true,
+                name.strip_prefix(b"node_").filter(|it| *it != START_TIME)?,
+            ),
         };
-        let field: fn(&mut UsageFields) -> &mut SampleOccurrence = match measure {
-            b"cpu_usage_seconds_total" => |fields| &mut fields.cpu,
-            b"memory_working_set_bytes" => |fields| &mut fields.memory,
-            b"swap_usage_bytes" => |fields| &mut fields.swap,
-            b"start_time_seconds" if !of_node => |fields| &mut fields.started,
-            _ => return None,
-        };
+        let (field, _) = strip_field(measure).filter(|(_, rest)| rest.is_empty())?;
         let [mut namespace, mut pod, mut container] = [EscapedLabelValue::default(); 3];
-        let sample = series.parse_rest(format, |key, value| match key {
+        let rest = series.parse_labels(|key, value| match key {
             b"namespace" => namespace = value,
             b"pod" => pod = value,
             b"container" => container = value,
             _ => {}
         })?;
+        let sample = ValueAndTimestamp::parse(rest, format)?;
         self.has_samples = true;
-        let fields = if of_node {
-            &mut self.node
-        } else {
-            self.container_fields(
-                &namespace.unescape(),
-                &pod.unescape(),
-                &container.unescape(),
-            )?
-        };
-        Some((field(fields), sample))
+        if of_node {
+            return Some((None, field, sample));
+        }
+        let container = self.find_container(
+            &namespace.unescape(),
+            &pod.unescape(),
+            &container.unescape(),
+        )?;
+        if let Some(labels) = line[..line.len() - rest.len()].strip_prefix(name) {
+            self.label_order.record(container, labels);
+        }
+        Some((Some(container), field, sample))
     }
 
     pub fn finish(self, clock_skew: Option<SignedDuration>) -> Result<NodeReadings, ScrapeError> {
@@ -134,12 +164,7 @@ impl ResourcePageParser {
         })
     }
 
-    fn container_fields(
-        &mut self,
-        namespace: &[u8],
-        pod: &[u8],
-        name: &[u8],
-    ) -> Option<&mut UsageFields> {
+    fn find_container(&self, namespace: &[u8], pod: &[u8], name: &[u8]) -> Option<usize> {
         let wanted = (namespace, pod);
         let position = self
             .positions
@@ -149,8 +174,12 @@ impl ResourcePageParser {
             .get(position.pod)
             .filter(|pod| namespaced_name(pod) == wanted)?;
         let at = (pod.running_containers.iter()).position(|it| it.name.as_bytes() == name)?;
-        self.containers.get_mut(position.first_container + at)
+        Some(position.first_container + at)
     }
+}
+
+fn strip_field(text: &[u8]) -> Option<(FieldFn, &[u8])> {
+    (FIELDS.iter()).find_map(|(name, field)| Some((*field, text.strip_prefix(*name)?)))
 }
 
 fn namespaced_name(pod: &Pod) -> (&[u8], &[u8]) {
@@ -316,5 +345,49 @@ mod tests {
             read("<html>\nerror 502\n</html>").err().unwrap().cause,
             ScrapeErrorKind::NotMetrics
         );
+    }
+
+    #[test]
+    fn each_value_goes_to_its_container_in_any_order_of_lines() {
+        const NAMES: [&str; 4] = ["a", "ab", "b", "c"];
+        let running = |name: &str| RunningContainer {
+            id: None,
+            name: name.into(),
+            started: None,
+        };
+        let pod = Arc::new(Pod {
+            namespace: "a".into(),
+            name: "p".into(),
+            running_containers: NAMES.map(running).into(),
+            ..Pod::default()
+        });
+        let lines_of = |metric: &'static str| {
+            let line =
+                move |(name, value)| format!("{metric}{} {value}", MAIN.replace("main", name));
+            NAMES.into_iter().zip(1..).map(line)
+        };
+        // The first order is a kubelet's, in which the parser expects each line.
+        let mut lines: Vec<_> = [CPU, MEMORY, START]
+            .into_iter()
+            .flat_map(lines_of)
+            .collect();
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let mut page = ResourcePageParser::new(vec![pod.clone()], millis(77));
+            for line in &lines {
+                page.read_line(Format::Text, line.as_bytes());
+            }
+            for (reading, value) in page.finish(None).unwrap().containers.iter().zip(1_u32..) {
+                let expected = Reading {
+                    at: millis(77),
+                    cpu: CpuTime(u64::from(value) * 1_000_000_000),
+                    memory: Bytes(value.into()),
+                    swap: None,
+                    started: Some(millis(i64::from(value) * 1000)),
+                };
+                assert_eq!(*reading, Some(expected), "{lines:#?}");
+            }
+            rng.shuffle(&mut lines);
+        }
     }
 }

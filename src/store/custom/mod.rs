@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod budget;
+mod delays;
 mod history;
 mod pages;
 mod previously_exposed;
@@ -19,6 +20,7 @@ use std::{
 pub use self::{
     aggregate::CustomMetricValue,
     budget::PointBudget,
+    delays::ScrapeDelays,
     history::{SampleGroup, SeriesPoint, SeriesRole},
     requested::RequestedMetrics,
     target::{ActiveTargets, MetricKey, PublishTiming, ScrapedMetric, TargetSamples},
@@ -32,6 +34,7 @@ use crate::model::{Pod, WallTime};
 #[derive(Default)]
 pub struct CustomMetricStore {
     pub requested: RequestedMetrics,
+    pub delays: Arc<ScrapeDelays>,
     targets: RwLock<Arc<ActiveTargets>>,
     known: Arc<PreviouslyExposedSeries>,
 }

@@ -6,6 +6,7 @@ mod demand;
 mod fixture;
 mod hostile;
 mod idle;
+mod noisy_tenant;
 mod real_kubelet;
 mod reasons;
 mod recovery;

@@ -28,6 +28,7 @@ mod api_proxy;
 mod control_plane;
 mod custom_values;
 mod filtering_scheduler;
+mod fixed_reply;
 mod fleet;
 mod grants;
 mod host;
@@ -57,6 +58,7 @@ pub use self::{
     api_proxy::ApiProxy,
     custom_values::CustomValues,
     filtering_scheduler::FilteringScheduler,
+    fixed_reply::FixedReplyServer,
     fleet::{
         AutoScalingGroup, AutoScalingGroupSpec, AwsCloud, AwsFault, AwsIdentity, Boot,
         ClusterApiVersion, Fault, Fleet, FleetBuilder, Group, GroupSpec, Node, Pod, PodFault,

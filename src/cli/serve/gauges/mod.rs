@@ -113,6 +113,14 @@ impl ServerGauges {
             pages,
         )?;
 
+        let delays = store.custom.delays.current(now).into_iter();
+        page.gauge_family(
+            "plimsoll_pod_scrape_delay_seconds",
+            "How late pods are scraped, in the namespaces that are over their share of CPU time.",
+            delays
+                .map(|(namespace, it)| ([("namespace", namespace.to_string())], it.as_secs_f64())),
+        )?;
+
         let stats = store.stats(now);
         page.gauge(
             "plimsoll_store_containers",

@@ -36,6 +36,7 @@ use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::JoinSet;
 
+pub(crate) use self::endpoint::acceptor;
 pub use self::{
     aws::{AutoScalingGroup, AutoScalingGroupSpec, AwsCloud, AwsFault, AwsIdentity},
     endpoint::{Fault, ServingCertificate},

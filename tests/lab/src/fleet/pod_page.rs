@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
 use http::{
     Response, StatusCode,
-    header::{CONTENT_ENCODING, CONTENT_TYPE, LOCATION},
+    header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, LOCATION},
     request::Parts,
 };
 use http_body_util::{BodyExt, StreamBody};
@@ -120,13 +120,15 @@ impl PodPage {
             Content::Traffic(traffic) => traffic.to_string(),
             Content::Fault(fault) => return fault.answer(reply),
         };
-        let page = [&self.padding, text.as_bytes()].concat();
         Ok(if self.gzip && accepts_gzip(&request.headers) {
+            let page = [&self.padding, text.as_bytes()].concat();
             reply
                 .header(CONTENT_ENCODING, "gzip")
                 .body(whole(gzip(&page)?))?
         } else {
-            reply.body(whole(page))?
+            // A large padding is not copied.
+            let reply = reply.header(CONTENT_LENGTH, self.padding.len() + text.len());
+            reply.body(streamed(stream::iter([self.padding.clone(), text.into()])))?
         })
     }
 }

@@ -36,6 +36,8 @@ enum Command {
     Soak(soak::Args),
     /// Time the decision to add nodes for many pending pods.
     ScaleUp(bench::scale_up::Args),
+    /// Time one namespace's queries and scaling, beside another with very large pages.
+    NoisyTenant(bench::noisy_tenant::Args),
     /// Time a `ScaledObject` at zero, from a push to its Redis list.
     QueueReaction(triggers::reaction::Args),
     /// Measure many `ScaledObject`s on one Redis, at rest.
@@ -54,6 +56,7 @@ async fn main() -> Result<()> {
         Command::Soak(args) => Box::pin(soak::run(args)).await,
         Command::Reaction(args) => reaction::run(args).await,
         Command::ScaleUp(args) => bench::scale_up::run(args).await,
+        Command::NoisyTenant(args) => bench::noisy_tenant::run(args).await,
         Command::QueueReaction(args) => Box::pin(triggers::reaction::run(args)).await,
         Command::TriggerCost(args) => Box::pin(triggers::cost::run(args)).await,
         Command::Install(args) => install::run(args).await,

@@ -11,14 +11,10 @@ use super::{Bench, RESOLUTION, cpu_at_rest, report, workload};
 pub async fn measure(bench: &Bench, server: &Server, at_rest: (Cpu, Memory)) -> Result<()> {
     let lab = &bench.lab;
     lab.grant_agent_usage().await?;
-    let scaled = (0..bench.pods.div_ceil(workload::REPLICAS)).flat_map(|index| {
+    let scaled = (0..bench.pods.div_ceil(bench.replicas)).flat_map(|index| {
         let (namespace, app) = workload::names(index);
-        let deployment = objects::deployment(
-            &namespace,
-            &app,
-            workload::REPLICAS,
-            &objects::template(&app),
-        );
+        let deployment =
+            objects::deployment(&namespace, &app, bench.replicas, &objects::template(&app));
         [
             deployment,
             objects::hpa(&namespace, &app, &[objects::cpu_metric(150)]),

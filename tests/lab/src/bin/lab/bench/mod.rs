@@ -3,7 +3,10 @@
 mod agents;
 mod demand;
 mod expected_usage;
+mod floor;
 mod latency;
+mod moving;
+pub mod noisy_tenant;
 mod overload;
 mod run;
 pub mod scale_up;
@@ -14,7 +17,7 @@ use std::{fmt::Display, num::NonZero, time::Duration};
 
 use anyhow::Result;
 use clap::Parser;
-use plimsoll_lab::{Cpu, Fleet, Lab, Refresh, Server, StandIn};
+use plimsoll_lab::{Cpu, Fleet, Lab, Pod, Refresh, Server, StandIn};
 use tokio::{task::spawn_blocking, time::sleep};
 
 use self::{demand::Demanded, expected_usage::ExpectedUsage, run::Run};
@@ -34,6 +37,9 @@ pub struct Args {
     /// How many pods, of two containers each, run on a node.
     #[arg(long, default_value = "30")]
     pods_per_node: NonZero<u16>,
+    /// How many of those pods belong to each Deployment.
+    #[arg(long, default_value = "30")]
+    replicas: NonZero<usize>,
     /// Instead of timing queries, measure what it adds when an HPA wants one metric of this many
     /// more pods, each with 1,000 series.
     #[arg(long, value_name = "PODS")]
@@ -54,6 +60,8 @@ struct Bench {
     fleet: Fleet,
     stand_in: Option<StandIn>,
     pods: usize,
+    replicas: usize,
+    running: Vec<Pod>,
     expected_usage: ExpectedUsage,
     demanded: Option<Demanded>,
 }
@@ -80,7 +88,9 @@ pub async fn run(args: Args) -> Result<()> {
         fleet = fleet.held_by(stand_in.insert(StandIn::start(&lab).await?))?;
     }
     let fleet = fleet.start().await?;
-    let mut running = fleet.run((0..pods).map(workload::pod)).await?;
+    let mut running = fleet
+        .run((0..pods).map(|it| workload::pod(it, args.replicas.get())))
+        .await?;
     let demanded = match args.demanded_pods {
         Some(count) => Some(Demanded::start(&fleet, count.get()).await?),
         None => None,
@@ -102,6 +112,8 @@ pub async fn run(args: Args) -> Result<()> {
         fleet,
         stand_in,
         pods,
+        replicas: args.replicas.get(),
+        running,
         expected_usage,
         demanded,
     };
@@ -138,4 +150,12 @@ pub async fn cpu_at_rest(server: &Server) -> Result<Cpu> {
     sleep(REST).await;
     let used = server.process_usage()?.cpu_time.saturating_sub(before);
     Ok(Cpu::mean(used, REST))
+}
+
+/// One collection costs a large API server seconds, and it makes one every two minutes. That must
+/// not fall into one run by chance.
+async fn collect_garbage(lab: &Lab) -> Result<()> {
+    let request = http::Request::get("/debug/pprof/heap?gc=1&debug=1").body(Vec::new())?;
+    lab.client().request_text(request).await?;
+    Ok(())
 }

@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use plimsoll_lab::{Lab, Server, StandIn};
+use plimsoll_lab::{Server, StandIn};
 use tokio::time::sleep;
 
 use super::{
-    Bench, GO_ACCEPT, HPA_USER, RESOLUTION, agents, cpu_at_rest, expected_usage::Kind,
-    latency::Latency, overload, report, tenants, workload,
+    Bench, GO_ACCEPT, HPA_USER, RESOLUTION, agents, collect_garbage, cpu_at_rest,
+    expected_usage::Kind, floor, latency::Latency, moving, overload, report, tenants, workload,
 };
 use crate::{
     RESOURCE_METRICS,
@@ -21,7 +21,15 @@ const FULL_LISTS: usize = 10;
 const KUBECTL_RUNS: usize = 10;
 
 #[derive(clap::Parser)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 pub struct Run {
+    /// Then measure the same requests and replies over the same TLS, with no work on either side.
+    #[arg(long)]
+    floor: bool,
+    /// Then give each Deployment an Autoscaler or an accelerated HPA, and measure what those add
+    /// while all usage moves by 10 % from scrape to scrape.
+    #[arg(long)]
+    moving: bool,
     /// Then measure what an Autoscaler for each Deployment adds, with as many quota namespaces.
     /// The server needs --controllers=*,quota.
     #[arg(long)]
@@ -68,11 +76,17 @@ impl Run {
             measure_queries(bench, &server).await?;
         }
         let verdict = bench.expected_usage.clone().verify(&server).await;
-        report("peak memory", server.process_usage()?.peak_resident);
+        let usage = server.process_usage()?;
+        report("peak memory", usage.peak_resident);
+        report("  not mapped from a file, now", usage.anonymous);
         report(
             "correct within 1 %",
             if verdict.is_ok() { "yes" } else { "NO" },
         );
+        if self.moving {
+            let (cpu, _) = at_rest.context("--moving cannot follow --demanded-pods")?;
+            moving::measure(bench, &server, cpu).await?;
+        }
         if self.agents {
             agents::measure(
                 bench,
@@ -82,10 +96,13 @@ impl Run {
             .await?;
         }
         if self.tenants {
-            tenants::measure(&bench.lab, &server, bench.pods / workload::REPLICAS).await?;
+            tenants::measure(bench, &server).await?;
         }
         if self.overload {
             overload::measure(&server, bench.pods).await?;
+        }
+        if self.floor {
+            floor::measure(bench, server).await?;
         }
         verdict
     }
@@ -122,14 +139,6 @@ async fn start(bench: &Bench, command: &[String]) -> Result<Server> {
     Ok(server)
 }
 
-/// One collection costs a large API server seconds, and it makes one every two minutes. That must
-/// not fall into one run by chance.
-async fn collect_garbage(lab: &Lab) -> Result<()> {
-    let request = http::Request::get("/debug/pprof/heap?gc=1&debug=1").body(Vec::new())?;
-    lab.client().request_text(request).await?;
-    Ok(())
-}
-
 async fn await_all(bench: &Bench, server: &Server, kind: Kind) -> Result<()> {
     let started = Instant::now();
     loop {
@@ -155,7 +164,7 @@ async fn measure_queries(bench: &Bench, server: &Server) -> Result<()> {
     let hpa = server.https_as(HPA_USER).http2();
     let mut json = hpa.connect().await?;
     let mut hpa = hpa.header("accept", GO_ACCEPT).connect().await?;
-    let deployments = (bench.pods / workload::REPLICAS).max(1);
+    let deployments = (bench.pods / bench.replicas).max(1);
     let latency = Latency::of(HPA_QUERIES, async |run| {
         hpa.get(&workload::hpa_query(run % deployments))
             .await?

@@ -8,13 +8,15 @@ use plimsoll_lab::{Cpu, Lab, PATIENCE, Server, eventually, objects};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::{RESOLUTION, cpu_at_rest, report, workload};
+use super::{Bench, RESOLUTION, cpu_at_rest, report, workload};
 
-pub async fn measure(lab: &Lab, server: &Server, count: usize) -> Result<()> {
+pub async fn measure(bench: &Bench, server: &Server) -> Result<()> {
+    let (lab, count) = (&bench.lab, bench.pods / bench.replicas);
     let crd = include_str!("../../../../../../deploy/quota/crd.yaml");
     lab.kubectl_with_input(["apply", "-f-"], crd).await?;
     let before = cpu_at_rest(server).await?;
-    let objects = stream::iter((0..count).flat_map(tenant)).map(|it| lab.apply_directly(it));
+    let objects = stream::iter((0..count).flat_map(|it| tenant(it, bench.replicas)))
+        .map(|it| lab.apply_directly(it));
     objects.buffer_unordered(8).try_collect::<()>().await?;
     for (list, sign) in [
         ("/apis/plimsoll.dev/v1/autoscalers", "ValidMetricFound"),
@@ -39,10 +41,14 @@ pub async fn measure(lab: &Lab, server: &Server, count: usize) -> Result<()> {
     );
     report("  CPU added", Cpu { nanocores });
     report("  memory", server.process_usage()?.resident);
-    // A further run must start without them.
-    let namespaces: BTreeSet<_> = (0..count).map(|it| workload::names(it).0).collect();
+    delete_all(lab, count, "plimsoll.dev/v1", "autoscalers").await
+}
+
+/// From the namespaces of so many Deployments, since a further run must start without them.
+pub async fn delete_all(lab: &Lab, deployments: usize, api: &str, resource: &str) -> Result<()> {
+    let namespaces: BTreeSet<_> = (0..deployments).map(|it| workload::names(it).0).collect();
     for namespace in namespaces {
-        let path = format!("/apis/plimsoll.dev/v1/namespaces/{namespace}/autoscalers");
+        let path = format!("/apis/{api}/namespaces/{namespace}/{resource}");
         lab.client()
             .request_text(http::Request::delete(path).body(Vec::new())?)
             .await?;
@@ -51,19 +57,14 @@ pub async fn measure(lab: &Lab, server: &Server, count: usize) -> Result<()> {
 }
 
 /// No controller-manager runs, so the Deployment only selects pods that are there already.
-fn tenant(index: usize) -> [Value; 3] {
+fn tenant(index: usize, replicas: usize) -> [Value; 3] {
     let (namespace, app) = workload::names(index);
     let mut autoscaler = objects::autoscaler(&namespace, &app, &[objects::cpu_metric(150)]);
-    autoscaler["spec"]["minReplicas"] = workload::REPLICAS.into();
-    autoscaler["spec"]["maxReplicas"] = (workload::REPLICAS * 2).into();
+    autoscaler["spec"]["minReplicas"] = replicas.into();
+    autoscaler["spec"]["maxReplicas"] = (replicas * 2).into();
     let metadata = json!({"name": format!("tenant-{index}"), "labels": {"quota": "managed"}});
     [
-        objects::deployment(
-            &namespace,
-            &app,
-            workload::REPLICAS,
-            &objects::template(&app),
-        ),
+        objects::deployment(&namespace, &app, replicas, &objects::template(&app)),
         autoscaler,
         json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
     ]

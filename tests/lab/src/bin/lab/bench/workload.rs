@@ -1,11 +1,12 @@
 //! The benchmark's pods: replicas of Deployments, as large as such objects really are.
 
-use plimsoll_lab::{PodSpec, Usage};
+use plimsoll_lab::{Cpu, PodSpec, Usage};
 use serde_json::{Value, json};
 
 use crate::RESOURCE_METRICS;
 
-pub const REPLICAS: usize = 30;
+/// What the two containers of a pod request together.
+pub const POD_REQUEST: Cpu = Cpu::millicores(200);
 const DEPLOYMENTS_PER_NAMESPACE: usize = 10;
 
 pub fn all_pods() -> String {
@@ -18,9 +19,9 @@ pub fn hpa_query(deployment: usize) -> String {
     format!("/apis/{RESOURCE_METRICS}/namespaces/{namespace}/pods?labelSelector=app%3D{app}")
 }
 
-/// The pod with this index. Every [`REPLICAS`] in a row belong to one Deployment.
-pub fn pod(index: usize) -> PodSpec {
-    let deployment = index / REPLICAS;
+/// The pod with this index. So many `replicas` in a row belong to one Deployment.
+pub fn pod(index: usize, replicas: usize) -> PodSpec {
+    let deployment = index / replicas;
     let (namespace, app) = names(deployment);
     let hash = format!("7d{deployment:08x}");
     let replica_set = format!("{app}-{hash}");
