@@ -40,7 +40,7 @@ groups:
         annotations:
           summary: No replica holds the Lease, so no controller runs. Run plimsoll doctor.
       - alert: PlimsollScalerFailing
-        expr: max without (instance, pod) (plimsoll_scaler_problem{problem!~"AtMaximum|BlockedByQuota|NotAccelerated"})
+        expr: max without (instance, pod) (plimsoll_scaler_problem{problem!~"AtMaximum|BlockedByQuota|NotAccelerated|ScrapesSlowed"})
         for: 15m
         labels:
           severity: warning

@@ -10,7 +10,7 @@ use crate::model::{
         AccelerationStatus, Replicas, ScalerCondition, ScalerProblem,
         ScalerProblemKind::{
             self, AtMaximum, BlockedByQuota, CannotScale, CompetingScaler, NoMetrics, NoRequests,
-            NotAccelerated, NotEvaluated,
+            NotAccelerated, NotEvaluated, ScrapesSlowed,
         },
     },
 };
@@ -38,6 +38,7 @@ fn classify_condition(condition: &ScalerCondition) -> Option<ScalerProblemKind> 
         // On purpose, the target is at zero replicas, the scaler is paused, or KEDA runs it.
         (_, true, _) | (_, _, "ScalingDisabled") => None,
         ("FitsQuota", ..) => Some(BlockedByQuota),
+        ("ScrapedOnTime", ..) => Some(ScrapesSlowed),
         (.., "AmbiguousSelector") => Some(CompetingScaler),
         ("ScalingActive", ..) if condition.message.contains("missing request for") => {
             Some(NoRequests)
@@ -90,6 +91,13 @@ mod tests {
         for (kind, status, reason, message, expected) in [
             ("ScalingActive", "True", "ValidMetricFound", "", None),
             ("ScalingActive", "False", "ScalingDisabled", "", None),
+            (
+                "ScrapedOnTime",
+                "False",
+                "ScrapesSlowed",
+                "",
+                Some(ScrapesSlowed),
+            ),
             ("ScalingLimited", "False", "DesiredWithinRange", "", None),
             ("ScalingLimited", "True", "TooFewReplicas", "", None),
             (

@@ -81,7 +81,7 @@ impl TotalUsageCache {
         (self.0.iter().filter_map(|it| it.usage)).any(|it| it.is_from_agent)
     }
 
-    /// Also refreshes those that it has already.
+    /// Replaces the set of pods, and brings their usage up to date.
     pub fn set_pods(&mut self, store: &MetricStore, pods: &[Arc<Pod>], now: Instant) {
         let known = self.0.iter().map(|it| Arc::as_ptr(&it.pod));
         if known.eq(running_pods(pods).map(Arc::as_ptr)) {

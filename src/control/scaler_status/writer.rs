@@ -29,17 +29,24 @@ const FIRST_SAMPLES_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_CONCURRENT_WRITES: usize = 12;
 
 /// A write that is built takes about 24 KiB, so a thousand scalers must wait before they build theirs.
-/// Each [`StatusWriter`] holds a reference.
-pub struct WritePermits(Arc<Semaphore>);
+pub struct WritePermits {
+    semaphore: Semaphore,
+    /// Each [`StatusWriter`] holds one reference, so that they are counted.
+    writers: Arc<()>,
+}
 
 impl Default for WritePermits {
     fn default() -> Self {
-        Self(Semaphore::new(MAX_CONCURRENT_WRITES).into())
+        Self {
+            semaphore: Semaphore::new(MAX_CONCURRENT_WRITES),
+            writers: Arc::default(),
+        }
     }
 }
 
 pub struct StatusWriter<'a> {
-    permits: Arc<Semaphore>,
+    permits: &'a Semaphore,
+    writers: Arc<()>,
     events: &'a dyn EventRecorder,
     gate: &'a ControllerGate,
     started: Instant,
@@ -55,11 +62,12 @@ impl<'a> StatusWriter<'a> {
     pub fn new(
         events: &'a dyn EventRecorder,
         gate: &'a ControllerGate,
-        permits: &WritePermits,
+        permits: &'a WritePermits,
     ) -> Self {
         let now = Instant::now();
         Self {
-            permits: permits.0.clone(),
+            permits: &permits.semaphore,
+            writers: permits.writers.clone(),
             events,
             gate,
             started: now,
@@ -101,7 +109,7 @@ impl<'a> StatusWriter<'a> {
         if now < due {
             return Some(due - now);
         }
-        let _permit = self.permits.clone().acquire_owned().await;
+        let _permit = self.permits.acquire().await;
         // After the wait, a write with the object's earlier resourceVersion would be in vain.
         if !subject.refresh() {
             return None;
@@ -133,7 +141,7 @@ impl<'a> StatusWriter<'a> {
         }
         self.backoff.reset();
         self.next_state_write = now + STATE_CHANGE_INTERVAL;
-        self.next_detail_write = now + detail_change_interval(Arc::strong_count(&self.permits));
+        self.next_detail_write = now + detail_change_interval(Arc::strong_count(&self.writers));
         self.next_heartbeat = now + with_jitter(HEARTBEAT_INTERVAL);
         self.warn_of_new_failures(subject, &report);
         self.written = Some(report);

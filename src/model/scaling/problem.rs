@@ -32,6 +32,7 @@ pub enum ScalerProblemKind {
     AtMaximum,
     NotEvaluated,
     NotAccelerated,
+    ScrapesSlowed,
 }
 
 impl ScalerCondition {

@@ -23,6 +23,7 @@ pub struct CpuDebts {
 impl CpuDebts {
     /// Paying off sorts all debts, so it happens no more often than this.
     pub const STEP: Duration = Duration::from_millis(25);
+    const FAR_OVER: Duration = Duration::from_secs(1);
 
     pub fn new(capacity: Nanocores, limit: Nanocores, now: Instant) -> Self {
         Self {
@@ -36,12 +37,19 @@ impl CpuDebts {
     /// Adds `expected` to the debt if the namespace may begin a scrape, and says whether it may.
     pub fn try_begin(&mut self, namespace: &Name, expected: Duration, now: Instant) -> bool {
         self.pay_off(now);
+        let burst = self.burst();
         let debt = self.debts.entry(namespace.clone()).or_default();
-        let may_begin = *debt <= cpu_time(self.limit.min(self.capacity), BURST);
+        let may_begin = *debt <= burst;
         if may_begin {
             *debt += expected;
         }
         may_begin
+    }
+
+    /// Scrapes alone keep the debt near the burst, so only work that does not wait gets this far.
+    pub fn is_far_over_share(&mut self, namespace: &Name, now: Instant) -> bool {
+        self.pay_off(now);
+        (self.debts.get(namespace)).is_some_and(|debt| *debt > self.burst() + Self::FAR_OVER)
     }
 
     /// Corrects the debt by what a scrape has really used.
@@ -49,6 +57,10 @@ impl CpuDebts {
         self.pay_off(now);
         let debt = self.debts.entry(namespace.clone()).or_default();
         *debt = (*debt + used).saturating_sub(expected);
+    }
+
+    fn burst(&self) -> Duration {
+        cpu_time(self.limit.min(self.capacity), BURST)
     }
 
     fn pay_off(&mut self, now: Instant) {
@@ -121,5 +133,8 @@ mod tests {
         assert_eq!(begun.count(), 4);
         debts.end(&namespace, expected, Duration::ZERO, now);
         assert!(debts.try_begin(&namespace, expected, now));
+        assert!(!debts.is_far_over_share(&namespace, now));
+        debts.end(&namespace, Duration::ZERO, Duration::from_secs(1), now);
+        assert!(debts.is_far_over_share(&namespace, now));
     }
 }

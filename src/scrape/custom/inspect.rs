@@ -52,7 +52,8 @@ impl PodMetricLister {
         }
     }
 
-    /// Returns `None` while too many other pods are being scraped for this.
+    /// Returns `None` while too many other pods are being scraped for this, or the namespace has
+    /// used far more than its share of CPU time.
     pub async fn list_metrics(
         self: &Arc<Self>,
         pod: &Arc<Pod>,
@@ -68,12 +69,11 @@ impl PodMetricLister {
                 own.try_acquire_owned().ok()?,
                 self.permits.clone().try_acquire_owned().ok()?,
             );
-            // A task of its own, so that the namespace is charged even if the caller hangs up.
             let listing = self.clone().list_and_charge(pod.clone(), pages.clone());
             ScrapeExecutor::runtime()
                 .spawn(listing.inspect(|_| drop(permits)))
                 .await
-                .ok()
+                .ok()?
         };
         self.recent
             .optionally_get_with((pod.uid.clone(), pages.clone()), Box::pin(scrape))
@@ -85,12 +85,13 @@ impl PodMetricLister {
         self: Arc<Self>,
         pod: Arc<Pod>,
         pages: Vec<PodEndpoint>,
-    ) -> Arc<[EndpointStatus]> {
+    ) -> Option<Arc<[EndpointStatus]>> {
         let listing = Box::pin(join_all(
             pages.iter().map(|page| self.list_page_metrics(&pod, page)),
         ));
-        let charged = (self.executor).run_and_charge(&pod.namespace, Duration::ZERO, listing);
-        charged.await.0.into()
+        let share = self.executor.share_of(&pod.namespace);
+        let (statuses, _) = share.skip_queue()?.run(listing).await;
+        Some(statuses.into())
     }
 
     async fn list_page_metrics(&self, pod: &Pod, page: &PodEndpoint) -> EndpointStatus {

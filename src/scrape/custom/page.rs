@@ -63,7 +63,7 @@ impl<'a> SampleLine<'a> {
     }
 
     /// A series has its pod's name, namespace and labels too, as it would in Prometheus.
-    pub fn label_with_pods<'s>(&'s self, key: &str, pod: Option<&'s Pod>) -> Option<&'s str> {
+    pub fn series_or_pod_label<'s>(&'s self, key: &str, pod: Option<&'s Pod>) -> Option<&'s str> {
         match (key, pod) {
             ("pod", Some(pod)) => Some(&pod.name),
             ("namespace", Some(pod)) => Some(&pod.namespace),
@@ -72,7 +72,7 @@ impl<'a> SampleLine<'a> {
     }
 
     pub fn matches_selector(&self, selector: &Selector, pod: Option<&Pod>) -> bool {
-        selector.matches_by_lookup(|key| self.label_with_pods(key, pod))
+        selector.matches_by_lookup(|key| self.series_or_pod_label(key, pod))
     }
 
     pub fn to_point(&self, slot: SeriesRole) -> SeriesPoint {

@@ -198,7 +198,7 @@ impl<'a> PodPageParser<'a> {
         let pod = self.items.first().and_then(|it| it.pod.as_deref());
         for (candidate, slot) in uses
             .by_selector
-            .candidates(|key| line.label_with_pods(key, pod))
+            .candidates(|key| line.series_or_pod_label(key, pod))
         {
             let candidate = &mut self.candidates[candidate];
             self.point_count +=

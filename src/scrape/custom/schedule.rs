@@ -3,20 +3,21 @@
 use std::{
     collections::HashMap,
     fmt,
+    pin::pin,
     sync::{Arc, Weak},
     time::Duration,
 };
 
 use tokio::{
-    runtime::Handle,
     sync::watch,
-    time::{Instant, sleep, sleep_until},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 use tracing::{debug, warn};
 
 use super::{
     PodScrapeClient, ScrapeExecutor,
     cadvisor_page::CadvisorPageParser,
+    executor::{AdmittedScrape, NamespaceShare},
     plan::{ScrapeJob, ScrapePlan},
     pod_page::PodPageParser,
     requests,
@@ -50,6 +51,8 @@ const ENGINE_PERIOD: Duration = Duration::from_secs(1);
 /// However often the requests change, a target is scraped no more often than this.
 const MIN_SCRAPE_GAP: Duration = Duration::from_millis(900);
 const PAUSE_AFTER_TOO_LARGE: Duration = Duration::from_mins(1);
+/// A long wait for the namespace's share is reported this often while it lasts.
+const DELAY_REPORT_INTERVAL: Duration = Duration::from_secs(5);
 const MIN_SAMPLE_LIFETIME: Duration = Duration::from_secs(5);
 /// A delay lengthens the time for which a sample is served, but by no more than this.
 const MAX_LIFETIME_FOR_DELAY: Duration = Duration::from_secs(30);
@@ -193,8 +196,6 @@ impl CustomMetricScraper {
         let pods = plan.pods.values().filter_map(|it| it.job.pod());
         self.store.custom.prune_previously_exposed_series(pods);
         self.executor.forget_idle_namespaces();
-        let runtime = (plan.pods.len() + plan.cadvisors.len() > 0).then(ScrapeExecutor::runtime);
-        let _tasks_start_there = runtime.as_ref().map(Handle::enter);
         let mut before = std::mem::take(running);
         let newcomers = (plan.pods.len() + plan.cadvisors.len()).saturating_sub(before.len());
         let spread = START_JITTER_PER_PAGE * u32::try_from(newcomers).unwrap_or(u32::MAX).min(1000);
@@ -214,6 +215,8 @@ impl CustomMetricScraper {
             ..ActiveTargets::default()
         };
         for (uid, plan) in plan.pods {
+            let runtime = ScrapeExecutor::runtime();
+            let _tasks_start_there = runtime.enter();
             let job = Arc::new(plan.job);
             let assign_page =
                 |endpoint| assign(ScrapeTarget::Pod(uid.clone(), endpoint), job.clone());
@@ -247,14 +250,20 @@ impl CustomMetricScraper {
             |job: &ScrapeJob| ScrapeTimer::new(Instant::now(), job.period, random_fraction());
         let mut timer = new_timer(&jobs.borrow());
         // cAdvisor's page is not a tenant's.
-        let namespace = match page {
-            ScrapeTarget::Pod(..) => jobs.borrow().pod().map(|it| it.namespace.clone()),
+        let share = match page {
+            ScrapeTarget::Pod(..) => {
+                (jobs.borrow().pod()).map(|it| self.executor.share_of(&it.namespace))
+            }
             ScrapeTarget::Cadvisor(_) => None,
         };
-        let (mut connection, mut cpu_time) = (None, Duration::ZERO);
+        let (mut connection, mut own_cost) = (None, None);
         sleep_until(first).await;
         loop {
-            let delay = self.wait_for_share(namespace.as_ref(), cpu_time).await;
+            let due = Instant::now();
+            let admitted = match &share {
+                Some(share) => Some(Box::pin(self.wait_for_share(share, own_cost)).await),
+                None => None,
+            };
             let (began, job) = (Instant::now(), jobs.borrow_and_update().clone());
             let scrape = Box::pin(async {
                 let result = self.scrape(&page, &job, &mut connection).await;
@@ -262,19 +271,17 @@ impl CustomMetricScraper {
                     Err(fault) if fault.cause == ScrapeErrorKind::TooLarge => PAUSE_AFTER_TOO_LARGE,
                     _ => MIN_SCRAPE_GAP,
                 };
-                (
-                    gap,
-                    self.publish(&page, &job, &samples, result, began, delay),
-                )
+                let outcome = self.publish(&page, &job, &samples, result, began, began - due);
+                (gap, outcome)
             });
-            let (gap, outcome);
-            ((gap, outcome), cpu_time) = match &namespace {
-                Some(namespace) => {
-                    self.executor
-                        .run_and_charge(namespace, cpu_time, scrape)
-                        .await
-                }
+            let ((gap, outcome), used) = match admitted {
+                Some(admitted) => admitted.run(scrape).await,
                 None => (scrape.await, Duration::ZERO),
+            };
+            // A quick failure says nothing about the size of the page.
+            own_cost = match outcome {
+                ScrapeOutcome::Failed => own_cost.max(Some(used)),
+                _ => Some(used),
             };
             sleep_until(began + gap).await;
             // A new metric or period takes effect at once. Other changes wait for the next scrape.
@@ -293,21 +300,25 @@ impl CustomMetricScraper {
         }
     }
 
-    /// Returns how long it has waited.
-    async fn wait_for_share(&self, namespace: Option<&Name>, expected: Duration) -> Duration {
-        let Some(namespace) = namespace else {
-            return Duration::ZERO;
-        };
-        let due = Instant::now();
-        Box::pin(self.executor.wait_for_share(namespace, expected)).await;
-        let delay = due.elapsed();
-        if (self.store.custom.delays).record(namespace, delay, (due + delay).into_std()) {
-            warn!(
-                namespace = &**namespace,
-                "a namespace's pods are scraped late; see --pod-scrape-cpu-per-namespace"
-            );
+    async fn wait_for_share<'a>(
+        &self,
+        share: &'a NamespaceShare,
+        own_cost: Option<Duration>,
+    ) -> AdmittedScrape<'a> {
+        let (due, mut admission) = (Instant::now(), pin!(share.wait(own_cost)));
+        loop {
+            let admitted = timeout(DELAY_REPORT_INTERVAL, &mut admission).await;
+            let (delays, now) = (&self.store.custom.delays, Instant::now());
+            if delays.record(&share.namespace, now - due, now.into_std()) {
+                warn!(
+                    namespace = &*share.namespace,
+                    "a namespace's pods are scraped late; see --pod-scrape-cpu-per-namespace"
+                );
+            }
+            if let Ok(admitted) = admitted {
+                return admitted;
+            }
         }
-        delay
     }
 
     async fn scrape(
@@ -373,6 +384,7 @@ impl CustomMetricScraper {
                 let timing = PublishTiming {
                     now: Instant::now().into_std(),
                     max_age,
+                    max_gap: max_age + delay,
                     retention: self.rate_window,
                 };
                 match (page, job.pod()) {

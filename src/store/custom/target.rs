@@ -33,6 +33,8 @@ pub struct PublishTiming {
     pub now: Instant,
     /// How long a sample is served after it was first seen.
     pub max_age: Duration,
+    /// How old the previous sample may be, to give a rate with this one.
+    pub max_gap: Duration,
     /// How long a sample counts towards rates.
     pub retention: Duration,
 }
@@ -86,6 +88,7 @@ impl TargetSamples {
         let PublishTiming {
             now,
             max_age,
+            max_gap,
             retention: keep,
         } = timing;
         // Read these first, so that no two targets are locked at once.
@@ -119,7 +122,7 @@ impl TargetSamples {
                             .position(|(name, _)| *name == part.container);
                         let history = known
                             .map(|at| histories.swap_remove(at).1)
-                            .filter(|it| it.age(now) <= max_age);
+                            .filter(|it| it.age(now) <= max_gap);
                         (
                             part.container.clone(),
                             MetricHistory::with_sample(history, part, now, keep, &counted),

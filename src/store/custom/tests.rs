@@ -28,6 +28,8 @@ struct StoreFixture {
     targets: Vec<Arc<TargetSamples>>,
     query: Arc<MetricQuery>,
     now: Instant,
+    /// By which each scrape is late.
+    delay: Duration,
 }
 
 impl StoreFixture {
@@ -66,6 +68,7 @@ impl StoreFixture {
             targets: feeds,
             query: MetricQuery::new("m", Selector::default()).unwrap(),
             now: Instant::now(),
+            delay: Duration::ZERO,
         }
     }
 
@@ -75,7 +78,7 @@ impl StoreFixture {
 
     /// Each pod's page is a list of series id, role and value. An empty one lacks the metric.
     fn scrape(&mut self, formula: MetricFormula, pages: &[&[(u64, SeriesRole, f64)]]) {
-        self.now += PERIOD;
+        self.now += PERIOD + self.delay;
         for ((pod, target), page) in self.pods.iter().zip(&self.targets).zip(pages) {
             self.publish(pod, target, formula, page);
         }
@@ -112,6 +115,7 @@ impl StoreFixture {
         let timing = PublishTiming {
             now: self.now,
             max_age: PERIOD * 3,
+            max_gap: PERIOD * 3 + self.delay,
             retention: WINDOW,
         };
         (self.store).publish_pod_scrape(pod, target, vec![(key, scraped)], timing);
@@ -158,6 +162,14 @@ fn a_rate_starts_with_the_second_sample_and_covers_at_most_the_window() {
         .map(|_| fixture.scrape_rate(&[(1, 1100.0)]).unwrap())
         .collect();
     assert_eq!(idle, [10.0, 6.667, 5.0, 0.0]);
+}
+
+#[test]
+fn scrapes_that_are_very_late_still_give_a_rate() {
+    let mut fixture = StoreFixture::one_pod();
+    fixture.delay = Duration::from_secs(95);
+    fixture.scrape_rate(&[(1, 1000.0)]).unwrap_err();
+    assert_eq!(fixture.scrape_rate(&[(1, 1200.0)]), Ok(2.0));
 }
 
 #[test]

@@ -29,9 +29,12 @@ pub fn take_pods_without_known_domain<'a, 's>(
             let mut domains = growing
                 .filter_map(|it| options[*it].template.node().labels.get(&term.topology_key));
             let first = domains.next();
-            // Pods that must share a node cannot be given a new one later.
-            *term.topology_key != *HOSTNAME_LABEL && domains.any(|it| Some(it) != first)
+            domains.any(|it| Some(it) != first)
         };
+        // Pods that must share a node cannot be given a new one later.
+        if terms.iter().any(|it| *it.topology_key == *HOSTNAME_LABEL) {
+            continue;
+        }
         if terms.iter().any(has_several_domains) && snapshot.is_affinity_waived(&class.state) {
             // The replicas of a `StatefulSet` are classes of their own.
             let (kept, others) = class.pods.split_at(seen.insert(terms).into());

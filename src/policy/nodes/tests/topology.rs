@@ -284,3 +284,26 @@ fn pods_that_must_share_a_zone_get_their_nodes_at_once_if_no_other_zone_grows() 
     cluster.add_unschedulable(4, &replica);
     assert_eq!(cluster.step(), ["grow a by 4"]);
 }
+
+#[test]
+fn pods_that_must_share_a_node_and_a_zone_get_one_node_that_holds_them_all() {
+    let mut cluster = SimulatedCluster::new(&[("a", 4), ("b", 4), ("small", 1)]);
+    cluster.advance(MINUTE * 60);
+    for zone in ["a", "b"] {
+        let zonal = pod_with(3500, |it| {
+            it["metadata"]["labels"] = json!({});
+            it["spec"]["nodeSelector"]["group"] = zone.into();
+        });
+        cluster.add_unschedulable(1, &zonal);
+    }
+    let replica = pod_with(800, |it| {
+        with_term(it, "podAffinity", "group", "web");
+        let terms = &mut it["spec"]["affinity"]["podAffinity"];
+        let terms = &mut terms["requiredDuringSchedulingIgnoredDuringExecution"];
+        let mut by_node = terms[0].clone();
+        by_node["topologyKey"] = HOSTNAME.into();
+        *terms = json!([terms[0], by_node]);
+    });
+    cluster.add_unschedulable(4, &replica);
+    assert_eq!(cluster.step(), ["grow a by 2", "grow b by 1"]);
+}
