@@ -50,7 +50,7 @@ topologySpreadConstraints: []
 podAnnotations: {}
 podLabels: {}
 
-# Runs on every node if it has a cloud, reads usage, or both. See docs/agent.md.
+# Runs on every node if it has a cloud, reads usage, or both. See docs/guides/agent.md.
 agent:
   # gce, aws or azure: marks each node when that cloud gives notice of termination.
   cloud: ""

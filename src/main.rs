@@ -1,6 +1,6 @@
 //! Plimsoll measures a Kubernetes cluster's load and acts on it.
 //!
-//! `docs/architecture.md` says what each module is for and which others it may use.
+//! `docs/development/architecture.md` says what each module is for and which others it may use.
 
 mod agent;
 mod api;

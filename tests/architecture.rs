@@ -1,4 +1,4 @@
-//! The modules of `src/` use each other only as the table in `docs/architecture.md` allows,
+//! The modules of `src/` use each other only as the table in `docs/development/architecture.md` allows,
 //! and no files use each other in a cycle.
 
 #[path = "architecture/imports.rs"]
@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const MANUAL: &str = include_str!("../docs/architecture.md");
+const MANUAL: &str = include_str!("../docs/development/architecture.md");
 /// The crate's root, and what unit tests share. Neither has a row.
 const UNLISTED: [&str; 2] = ["main", "testing"];
 /// What a module's unit tests may use beyond its row: the decoders, to write pods and nodes as

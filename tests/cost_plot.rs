@@ -1,4 +1,4 @@
-//! `docs/cost.svg` shows the table of cost against size in `docs/performance.md`.
+//! `docs/reference/cost.svg` shows the table of cost against size in `docs/reference/performance.md`.
 
 use std::{
     env,
@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-const MANUAL: &str = include_str!("../docs/performance.md");
+const MANUAL: &str = include_str!("../docs/reference/performance.md");
 const SERVERS: [(&str, &str); 2] = [("metrics-server", "#d55e00"), ("Plimsoll", "#0072b2")];
 /// Within a panel. Both axes are logarithmic, so that proportional growth is a straight line.
 const LEFT: f64 = 50.0;
@@ -27,13 +27,13 @@ fn the_plot_has_the_current_figures() {
     let sizes = sizes();
     assert!(sizes.len() > 1, "the manual has no table of sizes");
     let plot = fmt::from_fn(|f| svg(f, &sizes)).to_string();
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/cost.svg");
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference/cost.svg");
     if env::var_os("UPDATE_PLOT").is_some() {
         fs::write(&file, &plot).unwrap();
     }
     assert!(
         fs::read_to_string(file).unwrap() == plot,
-        "docs/cost.svg is out of date: run this test with UPDATE_PLOT=1"
+        "docs/reference/cost.svg is out of date: run this test with UPDATE_PLOT=1"
     );
 }
 

@@ -345,8 +345,8 @@ mod tests {
     #[test]
     fn every_flag_is_in_the_manual() {
         let manual = concat!(
-            include_str!("../../docs/agent.md"),
-            include_str!("../../docs/agent-usage.md")
+            include_str!("../../docs/guides/agent.md"),
+            include_str!("../../docs/guides/agent-usage.md")
         );
         let command = Flags::augment_args(clap::Command::new("agent"));
         for flag in command.get_arguments().filter_map(|it| it.get_long()) {

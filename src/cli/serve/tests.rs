@@ -142,7 +142,7 @@ fn cipher_suites_can_only_be_narrowed() {
 #[test]
 fn the_manual_names_every_flag() {
     let manual =
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/flags.md")).unwrap();
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/flags.md")).unwrap();
     let program = Command::command();
     let flags = program
         .find_subcommand("serve")

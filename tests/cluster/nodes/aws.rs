@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{from_zero::*, *};
 
-const MANUAL: &str = include_str!("../../../docs/nodes-aws.md");
+const MANUAL: &str = include_str!("../../../docs/guides/nodes-aws.md");
 const DISCOVERY: &str =
     "--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/enabled,cluster=lab";
 const DESCRIBE: &str = "DescribeAutoScalingGroups";

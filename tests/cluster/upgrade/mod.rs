@@ -1,6 +1,6 @@
 //! What earlier releases stored still opens, and what they offered is still there.
 //!
-//! `tests/releases/COMMIT/` holds what one release did in [`scenario`]. `docs/lab.md` says how to
+//! `tests/releases/COMMIT/` holds what one release did in [`scenario`]. `docs/development/lab.md` says how to
 //! record another.
 
 mod acceleration;

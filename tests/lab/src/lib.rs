@@ -20,7 +20,7 @@
 //! # }
 //! ```
 //!
-//! Every handle stops what it started when it is dropped. `docs/lab.md` is the manual.
+//! Every handle stops what it started when it is dropped. `docs/development/lab.md` is the manual.
 
 mod access;
 mod agent;

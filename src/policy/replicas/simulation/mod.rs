@@ -62,7 +62,7 @@ impl HpaComparison {
         (figure(&self.autoscaler), figure(&self.hpa))
     }
 
-    /// The row for the table in `docs/autoscaler.md`.
+    /// The row for the table in `docs/guides/autoscaler.md`.
     fn table_row(&self) -> String {
         let Self {
             scenario,
@@ -176,7 +176,7 @@ fn the_manual_has_the_current_plot_and_figures() {
     }
     assert!(
         fs::read_to_string(file).unwrap() == plot,
-        "docs/scaling.svg is out of date: run this test with UPDATE_PLOT=1"
+        "docs/reference/scaling.svg is out of date: run this test with UPDATE_PLOT=1"
     );
     let table = COMPARISONS
         .each_ref()
@@ -185,6 +185,6 @@ fn the_manual_has_the_current_plot_and_figures() {
     let manual = fs::read_to_string(docs.join("autoscaler.md")).unwrap();
     assert!(
         manual.contains(&table),
-        "docs/autoscaler.md should have:\n{table}"
+        "docs/guides/autoscaler.md should have:\n{table}"
     );
 }

@@ -52,7 +52,7 @@ pub async fn cached(name: &str, install: impl AsyncFnOnce(&Path) -> Result<()>) 
     std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes())?;
 
     install(&prefix).await.with_context(|| {
-        format!("cannot install {name}; put your own on PATH, as docs/lab.md describes")
+        format!("cannot install {name}; put your own on PATH, as docs/development/lab.md describes")
     })?;
     File::create(complete)?;
     Ok(bin)
