@@ -88,7 +88,7 @@ struct SimulatedPod {
 }
 
 impl AccelerationComparison {
-    /// The row for the table in `docs/guides/acceleration.md`.
+    /// The row for the table in `docs/reference/acceleration.md`.
     fn table_row(&self) -> String {
         let Self {
             name,
@@ -274,11 +274,11 @@ fn it_is_under_capacity_for_less_time_at_a_tenth_more_cost_and_no_more_changes_o
         );
     }
     let manual =
-        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/guides/acceleration.md"))
+        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference/acceleration.md"))
             .unwrap();
     assert!(
         manual.contains(&table),
-        "docs/guides/acceleration.md should have:\n{table}"
+        "docs/reference/acceleration.md should have:\n{table}"
     );
 }
 

@@ -62,7 +62,7 @@ impl HpaComparison {
         (figure(&self.autoscaler), figure(&self.hpa))
     }
 
-    /// The row for the table in `docs/guides/autoscaler.md`.
+    /// The row for the table in `docs/reference/autoscaler.md`.
     fn table_row(&self) -> String {
         let Self {
             scenario,
@@ -166,7 +166,7 @@ fn it_changes_direction_no_more_often_on_the_plateau() {
 
 #[test]
 fn the_manual_has_the_current_plot_and_figures() {
-    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference");
     let (file, plot) = (
         docs.join("scaling.svg"),
         plot::render_svg(&*COMPARISONS).to_string(),
@@ -185,6 +185,6 @@ fn the_manual_has_the_current_plot_and_figures() {
     let manual = fs::read_to_string(docs.join("autoscaler.md")).unwrap();
     assert!(
         manual.contains(&table),
-        "docs/guides/autoscaler.md should have:\n{table}"
+        "docs/reference/autoscaler.md should have:\n{table}"
     );
 }
