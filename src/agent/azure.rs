@@ -90,7 +90,7 @@ fn parse_vm_name(text: &str) -> Result<String, MetadataError> {
     let is_allowed = |it: char| it.is_alphanumeric() || "-_.".contains(it);
     if text.is_empty() || !text.chars().all(is_allowed) {
         return Err(MetadataError::invalid_body(format_args!(
-            "{text:?} is no machine's name"
+            "{text:?} is not a valid machine name"
         )));
     }
     Ok(text.to_owned())

@@ -14,7 +14,7 @@ pub fn parse_time(text: &str) -> Result<WallTime, MetadataError> {
     let parsed = (text.parse::<Timestamp>()).or_else(|_| parser.parse_timestamp(text));
     (parsed.ok())
         .and_then(|it| WallTime::from_millis(it.as_millisecond()))
-        .ok_or_else(|| MetadataError::invalid_body(format_args!("{text:?} is no time")))
+        .ok_or_else(|| MetadataError::invalid_body(format_args!("{text:?} is not a valid time")))
 }
 
 pub fn truncate_id(text: &str) -> Name {

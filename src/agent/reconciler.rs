@@ -52,7 +52,7 @@ impl NodeReconciler {
                     Err(RequestError::Conflict) => sleep(CONFLICT_PAUSE).await,
                     Err(error) => {
                         telemetry.record_sync(false);
-                        warn!(error = error.to_string(), "cannot read or mark the Node");
+                        warn!(error = error.to_string(), "cannot read or update the Node");
                         sleep(pause).await;
                         pause = MAX_BACKOFF.min(pause * 2);
                     }

@@ -43,7 +43,7 @@ pub enum MetadataError {
     Connection(String),
     #[error("the answer was {0}")]
     Status(StatusCode),
-    #[error("the answer makes no sense: {0}")]
+    #[error("the response is not valid: {0}")]
     Body(SanitizedText),
 }
 

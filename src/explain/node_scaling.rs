@@ -74,7 +74,7 @@ impl NodeScalingView {
             (lease.renew_time.as_ref()).is_some_and(|it| now.since(it.0.into()) < MAX_LEASE_AGE);
         let leader = (lease.holder_identity.as_ref())
             .filter(|it| is_renewed && !it.is_empty())
-            .context("no replica of Plimsoll leads; run plimsoll doctor")?;
+            .context("no replica of Plimsoll is the leader; run plimsoll doctor")?;
         let report = report.filter(|it| it.leader == *leader).context(
             "the leader has made no plan: its nodes controller is off, is not in --controllers, or is still starting",
         )?;

@@ -79,7 +79,7 @@ pub async fn explain_pod(
         .filter(|_| needs_node)
     {
         notes.push(format!(
-            "The scheduler is making room for it on {nominated}."
+            "The scheduler is preempting pods for it on {nominated}."
         ));
     }
     let subject = Subject::Pod {

@@ -106,7 +106,7 @@ fn write_conclusion(
         (Outcome::NoGroupFits, _) if reasons.is_empty() => "There is no node group".into(),
         (Outcome::NoGroupFits, _) => "No node group can take it".into(),
         (Outcome::NoScaleUp, _) => "No node is added for it".into(),
-        (Outcome::Kept, _) => "It stays".into(),
+        (Outcome::Kept, _) => "It is not removed".into(),
         (Outcome::BeingRemoved, _) => "It is being removed".into(),
     };
     match &reasons[..] {
@@ -145,7 +145,7 @@ fn write_group(f: &mut Formatter<'_>, group: &GroupSummary) -> fmt::Result {
         "  Its nodes:    {ready} ready, {upcoming} on their way, {unready} unready"
     )?;
     if *increase > 0 {
-        say!(f, "  Ordering:     {increase} more")?;
+        say!(f, "  Scaling up:   {increase} more")?;
     }
     (group.problem.iter()).try_for_each(|it| say!(f, "  Problem:      the group {it}"))
 }
@@ -202,7 +202,7 @@ fn write_verdicts(f: &mut Formatter<'_>, verdicts: &NodeVerdicts) -> fmt::Result
     (verdicts.unmodelled.iter()).try_for_each(|it| {
         say!(
             f,
-            "  The pod has {it}. That is not modelled, so the scheduler may refuse more nodes."
+            "  The pod has {it}. Plimsoll does not simulate that, so the scheduler may refuse more nodes."
         )
     })
 }
@@ -232,7 +232,7 @@ mod tests {
         let start = "\nExisting nodes: 1 of 30 fit\n  n5: fits\n  n0, n1, n2 and 2 more: has the taint \u{fffd}4\n";
         assert!(text.starts_with(start), "{text}");
         assert!(
-            text.contains("other reasons too") && text.contains("has a disk. That is not modelled")
+            text.contains("other reasons too") && text.contains("has a disk. Plimsoll does not")
         );
         assert_eq!(text.lines().count(), MAX_VERDICTS_SHOWN + 4);
     }

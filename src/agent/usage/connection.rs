@@ -88,7 +88,7 @@ impl ServerConnections {
             let request: WatchRequest = read_message(reader).await?;
             ensure!(
                 request.container_ids.len() <= MAX_CONTAINERS,
-                "it watches over {MAX_CONTAINERS} containers"
+                "it asks for more than {MAX_CONTAINERS} containers"
             );
             self.requests.lock().insert(peer, request.ids().collect());
         }

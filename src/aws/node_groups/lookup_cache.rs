@@ -58,7 +58,7 @@ impl<K: Clone + Eq + Hash, V: Clone> LookupCache<K, V> {
         };
         let earlier = self.lookups.remove(key).map(|it| it.result);
         if let (Err(error), None) = (&result, &earlier) {
-            warn!(error, "doing without {what}");
+            warn!(error, "continuing without {what}");
         }
         let due = Instant::now()
             + if result.is_ok() {

@@ -82,11 +82,10 @@ impl GroupFacts<'_> {
             ),
         ]);
         let labels = labels.filter_map(|(key, value)| Some((key.into(), value?.into())));
-        let why = self
-            .instance_type
-            .as_ref()
-            .err()
-            .map_or("its instance type has no size", |it| it);
+        let why = self.instance_type.as_ref().err().map_or(
+            "the CPU and memory of its instance type are unknown",
+            |it| it,
+        );
         let hint = format!(
             "needs the tags {NODE_TEMPLATE_TAG_PREFIX}resources/cpu and …/memory, since {why}"
         );

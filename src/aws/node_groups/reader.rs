@@ -65,7 +65,7 @@ impl GroupReader {
                 match find_launch_failure(client, &description.name, history.order_began()).await {
                     Ok(found) => launch_failure = found,
                     Err(error) => warnings.push(format!(
-                        "a failed launch is noticed only by its timeout: {}",
+                        "cannot read the scaling activities, so a failed launch is noticed only by its timeout: {}",
                         format_error_chain(&error)
                     )),
                 }
@@ -110,7 +110,7 @@ impl GroupReader {
         }
         (times.map(drop)).map_err(|it| {
             format!(
-                "doing without the instances' launch times: {}",
+                "continuing without the instances' launch times: {}",
                 format_error_chain(&it)
             )
         })

@@ -23,8 +23,8 @@ use crate::{
 /// A provider fills in a template's status some time after the template is made.
 const TEMPLATE_REFRESH: Duration = Duration::from_mins(1);
 const READS_AT_ONCE: usize = 8;
-const POOL_WITHOUT_MACHINES: &str = "its infrastructure provider reports no status.infrastructureMachineKind. \
-    Without Machines, a smaller size could delete any of its nodes";
+const POOL_WITHOUT_MACHINES: &str = "its infrastructure provider reports no \
+    status.infrastructureMachineKind. Without Machines, a scale-down could delete any of its nodes";
 
 #[derive(Debug, thiserror::Error)]
 #[error("no {0} is served by that name")]
@@ -109,7 +109,10 @@ impl MachineTemplateCache {
             let earlier = self.0.remove(&template);
             if let (Err(error), None) = (&status, &earlier) {
                 let (error, MachineTemplateRef { kind, name, .. }) = (error.to_string(), &template);
-                warn!(error, "doing without the capacity of the {kind} {name}");
+                warn!(
+                    error,
+                    "continuing without the capacity of the {kind} {name}"
+                );
             }
             let lookup = TemplateLookup {
                 at: Instant::now(),

@@ -31,12 +31,13 @@ impl DrainController {
             }
             (DrainStage::Scheduled { starts }, _) => {
                 let message =
-                    format!("the machine ends at {deadline}; its drain is due at {starts}");
+                    format!("the machine terminates at {deadline}; its drain is due at {starts}");
                 (Normal, "DrainScheduled", message)
             }
             (DrainStage::Waiting { until }, _) => {
                 let message = format!(
-                    "the machine ends at {deadline}; its drain waits for its turn, until {until} at the latest"
+                    "the machine terminates at {deadline}; its drain waits for other drains, \
+                     until {until} at the latest"
                 );
                 (Normal, "DrainWaiting", message)
             }
@@ -72,7 +73,7 @@ impl DrainController {
             || (before.record.window.is_some() && written.record.window.is_none())
         {
             let cause = if written.notice.is_some() {
-                "has moved"
+                "has a new deadline"
             } else {
                 "is withdrawn"
             };
@@ -102,9 +103,9 @@ impl DrainController {
         is_first: bool,
     ) {
         self.metrics.count_drain("failed");
-        warn!(node = %node.name, %error, "cannot mark a Node for its drain");
+        warn!(node = %node.name, %error, "cannot update a Node for its drain");
         if is_first {
-            let message = format!("cannot mark the Node, and will try again: {error}");
+            let message = format!("cannot update the Node, and will try again: {error}");
             self.client
                 .publish_event(node.into(), Warning, "FailedDrain", &message);
         }
@@ -137,7 +138,8 @@ impl DrainController {
             }
             PodRequestOutcome::Shortened(grace) => {
                 let what = format!(
-                    "grace period cut to {}s; a kubelet that is already stopping the pod may keep to the first one",
+                    "grace period cut to {}s; a kubelet that is already stopping the pod may \
+                     still use the original grace period",
                     grace.as_secs()
                 );
                 ("shortened", Normal, "GraceShortened", what)
@@ -159,7 +161,7 @@ impl DrainController {
         self.metrics.count_pod(result);
         if is_first {
             let node = pod.node.as_deref().unwrap_or_default();
-            let message = format!("the node {node} ends at {}; {what}", window.deadline);
+            let message = format!("the node {node} terminates at {}; {what}", window.deadline);
             self.publish_pod_event(pod, kind, reason, &message);
         }
     }
@@ -167,7 +169,7 @@ impl DrainController {
     pub(super) fn report_reattached(&self, pod: &Pod, result: Result<(), RequestError>) {
         if let Err(error) = result {
             self.metrics.count_pod("failed");
-            return warn!(namespace = %pod.namespace, pod = %pod.name, %error, "cannot put a detached pod back");
+            return warn!(namespace = %pod.namespace, pod = %pod.name, %error, "cannot return a detached pod to its ReplicaSet");
         }
         self.metrics.count_pod("reattached");
         let message = "back in its ReplicaSet, as the drain of its node has stopped";

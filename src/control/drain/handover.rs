@@ -48,7 +48,7 @@ impl LeaseHandover {
         else {
             return false;
         };
-        info!(successor = %successor.name, "handing over, since this replica's node is to be drained");
+        info!(successor = %successor.name, "handing over leadership, since this replica's node is to be drained");
         self.offered = Some(now);
         true
     }

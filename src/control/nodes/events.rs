@@ -52,7 +52,7 @@ impl<'a> EventReporter<'a> {
                 self.publish_once(about, Normal, "NotTriggerScaleUp", &reason.to_string())
             }
             BlockedScaling::Node(node, blocker) => {
-                let text = format!("the node stays, since {blocker}");
+                let text = format!("the node is not removed, since {blocker}");
                 self.publish_once(
                     InvolvedObject::Node(node),
                     Normal,
@@ -123,7 +123,7 @@ impl<'a> EventReporter<'a> {
     fn report_triggered_scale_up(&self, pod: &Pod, order: &str) {
         let text = match self.unmodelled.get(&pod.uid) {
             Some(constraint) => {
-                format!("{order}. This pod has {constraint}, which is not modelled")
+                format!("{order}. This pod has {constraint}, which Plimsoll does not simulate")
             }
             None => order.to_owned(),
         };
@@ -216,7 +216,7 @@ fn describe_action(action: &NodeAction) -> Option<(InvolvedObject<'_>, String)> 
         } => {
             let names: Vec<_> = instances.iter().map(|it| &*it.name).collect();
             let fate = if nodes.is_empty() {
-                "never arrived"
+                "never registered"
             } else {
                 "drained"
             };

@@ -134,18 +134,18 @@ impl fmt::Display for ScaleDownBlocker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::ScaleDownDisabled => "it is annotated scale-down-disabled",
-            Self::Terminating => "it is ending anyway",
+            Self::Terminating => "it is already being terminated",
             Self::InUse(threshold) => return write!(f, "more than {threshold} of it is in use"),
             Self::UsageUnknown => "its usage is not known",
             Self::Pod(pod, reason) => return write!(f, "{}/{} {reason}", pod.namespace, pod.name),
-            Self::ReservedForPods => "pods from elsewhere count on its room",
+            Self::ReservedForPods => "its free capacity is needed for pods that are pending or leaving other nodes",
             Self::AtMinimum => "its group is at its minimum size",
             Self::GroupIsChanging => "its group is rolling out, or adding or deleting an instance",
             Self::GroupNotManaged => "its group may no longer be resized",
             Self::OtherInstanceMarked(instance) => {
                 return write!(
                     f,
-                    "a smaller group would lose {instance}, which something else has marked for deletion"
+                    "scaling its group down would delete {instance}, which something else has marked for deletion"
                 );
             }
             Self::PodsPending => "pods are waiting for more nodes",
@@ -161,7 +161,7 @@ impl fmt::Display for ScaleDownBlocker {
                 return write!(f, "it has been unneeded for less than {}", GoDuration(*time));
             }
             Self::Delayed(flag) => return write!(f, "{flag} has not passed yet"),
-            Self::OtherRemovalsFirst => "other nodes are dealt with first",
+            Self::OtherRemovalsFirst => "actions on other nodes come first",
         })
     }
 }
@@ -178,9 +178,14 @@ impl fmt::Display for BlockingPodReason {
                 GoDuration(*age)
             ),
             Self::LocalStorage => f.write_str("has local storage"),
-            Self::Budget(name) => write!(f, "is under the budget {name}, which allows no eviction"),
-            Self::SeveralBudgets => f.write_str("is under several disruption budgets"),
-            Self::Unmodelled(constraint) => write!(f, "has {constraint}, which is not modelled"),
+            Self::Budget(name) => write!(
+                f,
+                "is covered by the PodDisruptionBudget {name}, which allows no eviction"
+            ),
+            Self::SeveralBudgets => f.write_str("is covered by several disruption budgets"),
+            Self::Unmodelled(constraint) => {
+                write!(f, "has {constraint}, which Plimsoll does not simulate")
+            }
             Self::NotSchedulable(error) => write!(f, "could not be scheduled again, since {error}"),
             Self::AffinityToMovedPod => {
                 f.write_str("has an affinity that only other pods of this node meet")

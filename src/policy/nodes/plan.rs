@@ -166,17 +166,17 @@ impl fmt::Display for NoScaleUpReason {
             }
             Self::FitsExistingNode(node, Some(constraint)) => write!(
                 f,
-                "{node} has room for this pod, which also has {constraint}. That is not modelled, \
-                 so another node might not help"
+                "this pod fits on {node}, but also has {constraint}. Plimsoll does not simulate \
+                 that, so another node might not help"
             ),
             Self::FitsExistingNode(node, None) => write!(
                 f,
-                "{node} has room for this pod, so what keeps it off is not modelled, and another \
-                 node might not help"
+                "this pod fits on {node}, so it is unschedulable for a reason that Plimsoll does \
+                 not simulate, and another node might not help"
             ),
             Self::ScaleUpsDidNotHelp => f.write_str(
-                "the nodes that were ordered for this pod did not take it, for a reason that is \
-                 not modelled",
+                "the nodes that were added for this pod did not take it, for a reason that \
+                 Plimsoll does not simulate",
             ),
         }
     }
@@ -186,14 +186,14 @@ impl fmt::Display for NoScaleUpReason {
 impl fmt::Display for ScaleUpBlocker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Invalid(error) => write!(f, "is left alone, since {error}"),
-            Self::NotResizable(reason) => write!(f, "is left alone, since {reason}"),
+            Self::Invalid(error) => write!(f, "is not resized, since {error}"),
+            Self::NotResizable(reason) => write!(f, "is not resized, since {reason}"),
             Self::Paused => f.write_str("is paused"),
             Self::OtherCluster => f.write_str("has nodes, and none of them is in this cluster"),
             Self::NeverReady => {
-                f.write_str("gets no more nodes, since its newest never turned Ready")
+                f.write_str("gets no more nodes, since its newest node never became Ready")
             }
-            Self::NoTemplate(hint) => write!(f, "has no node to copy, and {hint}"),
+            Self::NoTemplate(hint) => write!(f, "has no node to use as a template, and {hint}"),
             Self::BackedOff(failure, time) => {
                 write!(f, "is backed off for {}, since ", GoDuration(*time))?;
                 match failure {

@@ -259,11 +259,11 @@ impl fmt::Display for NoticeEvent {
             Self::Received(source, notice) => {
                 write!(f, "The cloud gave a {source} notice ({})", notice.action)?;
                 match notice.deadline {
-                    Some(deadline) => write!(f, ": the machine goes at {deadline}"),
+                    Some(deadline) => write!(f, ": the machine terminates at {deadline}"),
                     None => f.write_str(": the node is tainted, but not drained"),
                 }
             }
-            Self::Withdrawn(source) => write!(f, "The {source} notice no longer stands"),
+            Self::Withdrawn(source) => write!(f, "The {source} notice no longer applies"),
             Self::MachineRestarted(source) => {
                 write!(f, "The machine has started again after its {source} notice")
             }

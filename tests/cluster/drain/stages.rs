@@ -67,7 +67,7 @@ async fn drains_with_time_take_turns(lab: &Lab, server: &Server) -> Result<()> {
     await_terminating(lab, "a/zero").await?;
     kubectl(lab, "cordon node-1").await?;
     give_notice(lab, "node-1", 2900).await?;
-    await_event(lab, "node-1", "DrainWaiting", "waits for its turn").await?;
+    await_event(lab, "node-1", "DrainWaiting", "waits for other drains").await?;
     await_gauge(lab, server, r#"plimsoll_drain_nodes{stage="waiting"}"#, "1").await?;
 
     give_notice(lab, "node-2", 120).await?;

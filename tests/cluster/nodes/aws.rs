@@ -52,7 +52,7 @@ async fn the_chain_runs_from_zero_and_back_and_survives_faults_of_the_api() -> R
     from_zero_and_back(&lab, &fleet, &mut first, &snug, &workers).await?;
     ensure!(theirs.sizes() == [0] && aws.calls("AssumeRoleWithWebIdentity") == 2);
     ensure!(
-        !first.log().contains("doing without the"),
+        !first.log().contains("continuing without the"),
         "{}",
         first.log()
     );

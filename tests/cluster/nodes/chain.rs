@@ -56,7 +56,7 @@ async fn pods_nodes_and_dns_follow_the_load_and_no_budget_is_broken() -> Result<
     fleet.spread_load("app", "web", Cpu::millicores(100));
     await_running(&lab, "web", 2).await?;
     set_unneeded_time(&lab, "1s").await?;
-    await_note(&lab, "ScaleDownBlocked", "is under the budget quorum").await?;
+    await_note(&lab, "ScaleDownBlocked", "PodDisruptionBudget quorum").await?;
 
     lab.apply(&objects::budget("default", "quorum", 2)).await?;
     await_size(&workers, 1).await?;

@@ -51,7 +51,7 @@ async fn the_chain_runs_from_zero_and_back_for_each_kind_of_group() -> Result<()
     await_note(
         &lab,
         "GroupUnavailable",
-        "default/bare is left alone, since its infrastructure",
+        "default/bare is not resized, since its infrastructure",
     )
     .await?;
 
@@ -59,7 +59,7 @@ async fn the_chain_runs_from_zero_and_back_for_each_kind_of_group() -> Result<()
         .await?;
     await_running(&lab, "set", 1).await?;
     await_running(&lab, "pool", 1).await?;
-    await_note(&lab, "NotTriggerScaleUp", "classy is left alone").await?;
+    await_note(&lab, "NotTriggerScaleUp", "classy is not resized").await?;
     ensure!(groups[2].sizes() == [0]);
     let mut paused = topology(&Value::Null);
     paused["spec"]["paused"] = true.into();

@@ -143,7 +143,7 @@ async fn a_notice_orders_room_and_keeps_it(lab: &Lab, workers: &Group, node: &st
     await_note(
         lab,
         "ScaleDownBlocked",
-        "pods from elsewhere count on its room",
+        "its free capacity is needed for pods",
     )
     .await?;
     ensure!(workers.size() == 5);

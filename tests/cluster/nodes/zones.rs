@@ -193,7 +193,12 @@ async fn pods_that_arrive_are_planned_for(lab: &Lab) -> Result<()> {
 async fn pods_that_are_listed_get_the_same_plan(lab: &Lab, server: &mut Server) -> Result<()> {
     server.signal(Signal::TERM)?;
     server.exited().await?;
-    await_text(lab, "node/node-0", &["no replica of Plimsoll leads"]).await?;
+    await_text(
+        lab,
+        "node/node-0",
+        &["no replica of Plimsoll is the leader"],
+    )
+    .await?;
     server.restart().await?;
     await_planned_orders(lab).await?;
     await_pod_text(lab, "claimless", &["No node is added for it"]).await
@@ -254,7 +259,10 @@ async fn one_order_for_each_group_is_enough(
 
 async fn a_node_is_explained_while_the_controller_runs(lab: &Lab, groups: &[Group]) -> Result<()> {
     let node = format!("node/{}", groups[0].nodes()[0].name());
-    let kept = ["It stays, since", "Group:        default/nine-a, of size 3"];
+    let kept = [
+        "It is not removed, since",
+        "Group:        default/nine-a, of size 3",
+    ];
     println!("{}", await_text(lab, &node, &kept).await?);
     await_text(lab, &format!("{node} -o yaml"), &["outcome: Kept"]).await?;
     await_pod_text(lab, "disk", &["is Running on the node disk-b-"]).await?;

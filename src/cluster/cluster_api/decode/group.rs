@@ -91,8 +91,9 @@ impl<const V: usize> Decode for PoolKind<V> {
         resource.group.is_rolling_out =
             has_reason(pool.status.conditions(), "RollingOut", "RollingOut");
         if (pool.annotation(REPLICAS_MANAGED_BY)).is_some_and(|it| it != "false") {
-            let reason =
-                format!("its annotation {REPLICAS_MANAGED_BY} leaves its size to something else");
+            let reason = format!(
+                "its annotation {REPLICAS_MANAGED_BY} says that another controller manages its size"
+            );
             resource.group.not_resizable_reason = Some(reason.as_str().into());
         }
         resource

@@ -111,20 +111,20 @@ fn every_other_scale_down_blocker_is_reported() {
     let cases: [(Change, &str); 10] = [
         (
             |it| it.instance("a-0").delete_requester = Some(DeleteRequester::Other),
-            "would lose a-0",
+            "would delete a-0",
         ),
         (
             |it| it.node("a-1").is_scale_down_disabled = true,
             "annotated scale-down-disabled",
         ),
-        (|it| add_budget(it, 0), "is under the budget web"),
+        (|it| add_budget(it, 0), "the PodDisruptionBudget web"),
         (
             |it| (0..2).for_each(|_| add_budget(it, 1)),
             "several disruption budgets",
         ),
         (
             |it| it.add_running("a-1", pod_with(1, with_inline_disk)),
-            "which is not modelled",
+            "which Plimsoll does not simulate",
         ),
         (
             |it| it.node("a-0").is_cordoned = true,

@@ -125,7 +125,7 @@ fn a_pod_that_fits_no_group_gets_a_reason_for_each() {
     cluster.group("unmanaged").options = Ok(None);
     cluster.add_unschedulable(1, &pod(2000));
     assert_eq!(cluster.step(), NOTHING);
-    cluster.assert_blocked_by("pod-1: no node group can take this pod: blank has no node to copy");
+    cluster.assert_blocked_by("pod-1: no node group can take this pod: blank has no node to use");
     cluster.assert_blocked_by(
         "full is at its maximum size; paused is paused; a node of small has too little cpu; \
          a node of tainted has the taint gpu:NoSchedule\n",
@@ -176,12 +176,12 @@ fn a_constraint_that_is_not_modelled_never_grows_a_group_without_end() {
         assert_eq!(cluster.step(), ["grow a by 1"]);
         cluster.boot();
         assert_eq!(cluster.after_idling(), ["retire a-0"]);
-        cluster.assert_blocked_by("a-0 has room for this pod, which also has a disk that is named");
+        cluster.assert_blocked_by("this pod fits on a-0, but also has a disk that is named");
         assert_eq!(cluster.step_after(MINUTE), ["shrink a to 0 without a-0"]);
         cluster.delete_all_instances();
     }
     assert_eq!(cluster.step(), NOTHING);
-    cluster.assert_blocked_by("the nodes that were ordered for this pod did not take it");
+    cluster.assert_blocked_by("the nodes that were added for this pod did not take it");
     assert_eq!(cluster.step_after(MINUTE * 180), ["grow a by 1"]);
 }
 
@@ -224,7 +224,7 @@ fn a_group_that_its_provider_holds_is_neither_grown_nor_shrunk() {
     cluster.group("a").not_resizable_reason = Some("another sets its size".into());
     cluster.add_unschedulable(2, &pod(4000));
     assert_eq!(cluster.after_idling(), NOTHING);
-    cluster.assert_blocked_by("a: is left alone, since another sets its size");
+    cluster.assert_blocked_by("a: is not resized, since another sets its size");
 }
 
 #[test]
@@ -281,7 +281,7 @@ fn capacity_is_added_one_boot_time_ahead_of_a_drain_and_kept() {
     cluster.boot();
     cluster.history = NodeScalingHistory::default();
     assert_eq!(cluster.after_idling(), NOTHING);
-    cluster.assert_blocked_by("a-2: pods from elsewhere count on its room");
+    cluster.assert_blocked_by("a-2: its free capacity is needed for pods");
     let at = cluster.input.time + MINUTE;
     for pod in &mut cluster.node_info("a-0").pods {
         Arc::make_mut(pod).deletion = Some(Box::new(PodDeletion { at, grace: MINUTE }));
@@ -312,5 +312,5 @@ fn a_group_whose_nodes_never_turn_ready_stops_growing() {
         }
     }
     assert_eq!(cluster.group("a").replicas, 3);
-    cluster.assert_blocked_by("its newest never turned Ready");
+    cluster.assert_blocked_by("its newest node never became Ready");
 }
