@@ -5,7 +5,7 @@ use k8s_openapi::api::apps::v1::Deployment;
 use kube::{ResourceExt, api::ListParams};
 
 pub const CONFLICT_WARNING: &str =
-    "Kotary still runs, so it and Plimsoll can grant the same room twice.";
+    "Kotary still runs, so it and Plimsoll can grant the same capacity twice.";
 
 /// The namespace and name of each Deployment that has Kotary's name or label, and replicas.
 pub async fn find_running<E>(

@@ -36,7 +36,7 @@ pub async fn finding_from_events(
         .with_objects(titles)
         .with_evidence(latest.message.as_ref());
     Ok(Some(finding.with_fix(
-        "unless it is over, correct what each Event names",
+        "if the problem persists, correct what each Event names",
         list.arg(fields),
     )))
 }

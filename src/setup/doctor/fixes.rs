@@ -79,7 +79,7 @@ impl InstallInfo {
                 .arg(format!("--controllers={}", names.join(","))),
         };
         finding.with_fix(
-            "add it to the controllers; add any other install flags",
+            "add it to the controllers; repeat your other install flags",
             command,
         )
     }

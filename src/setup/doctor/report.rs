@@ -28,7 +28,7 @@ pub enum ComponentMode {
 
 impl ComponentMode {
     pub const OFF_BY_FLAG: Self = Self::Off("it is not in --controllers");
-    pub const OFF_BY_CONFIG_MAP: Self = Self::Off("the ConfigMap plimsoll says so");
+    pub const OFF_BY_CONFIG_MAP: Self = Self::Off("it is switched off in the ConfigMap plimsoll");
 
     pub fn is_off(self) -> bool {
         matches!(self, Self::Off(_))

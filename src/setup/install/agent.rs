@@ -86,7 +86,8 @@ async fn warn_of_metadata_failures(client: &Client, namespace: &Namespace) -> Re
     let events = events.with_action_context("read the agent's Events")?;
     if let Some((node, words)) = agent_events::metadata_failures(&pods, &events).pop_first() {
         print_progress(format!(
-            "warning: the agent on {node} would miss a notice. {words}. `plimsoll doctor` names every such node."
+            "warning: the agent on {node} would miss a termination notice. {words}. `plimsoll \
+             doctor` names every such node."
         ));
     }
     Ok(())

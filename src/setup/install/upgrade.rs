@@ -150,7 +150,7 @@ fn to_install_flags<'a>(
 pub(super) fn ensure_drop_allowed(lost: &[String], old_settings: OldSettingsPolicy) -> Result<()> {
     ensure!(
         lost.is_empty() || old_settings == OldSettingsPolicy::Drop,
-        "the running install has {}; repeat what it needs, or pass --reset to drop the rest",
+        "the running install has {}; repeat the flags that you still need, or pass --reset to drop the rest",
         SanitizedText::new(lost.join(" "))
     );
     Ok(())

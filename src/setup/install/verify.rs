@@ -68,7 +68,7 @@ fn ensure_nodes_covered(ours: &Value, theirs: &Value) -> Result<()> {
     let lost: Vec<_> = theirs.difference(&ours).collect();
     ensure!(
         lost.len() * NODES_PER_ALLOWED_MISS <= theirs.len(),
-        "Plimsoll lacks {} of the {} nodes that have metrics now, such as {}",
+        "Plimsoll has no metrics for {} of the {} nodes that have metrics now, such as {}",
         lost.len(),
         theirs.len(),
         lost[0]

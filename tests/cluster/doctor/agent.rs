@@ -21,7 +21,8 @@ async fn names_what_is_wrong_with_an_agent() -> Result<()> {
 
     let finding = clinic.await_only("agent-metadata-unreadable").await?;
     assert_eq!(finding["objects"], json!(["lab"]));
-    let warned = format!("{install} | grep 'warning: the agent on lab would miss a notice'");
+    let warned =
+        format!("{install} | grep 'warning: the agent on lab would miss a termination notice'");
     clinic.shell(&warned).await?;
 
     // Such a node does not hold up an update.

@@ -78,7 +78,7 @@ async fn check_admission_policies(
                  its own Node.";
     let finding = Finding::fault("agent-policy-missing", cause).with_objects(&missing);
     let help = install.kubectl.plimsoll_command("install").arg("--help");
-    let advice = "install again with the same flags, which the policies follow";
+    let advice = "install again with the same flags, which recreates the policies";
     Ok((!missing.is_empty()).then(|| install.with_restore_fix(finding, advice, help)))
 }
 
@@ -135,9 +135,12 @@ fn diagnose_pod(install: &InstallInfo, pod: &UnreadyPod) -> Finding {
     match pod.problem {
         PodProblem::Unschedulable => Finding::fault(
             "agent-unschedulable",
-            "A node does not take the agent's pod.",
+            "The agent's pod cannot be scheduled on a node.",
         )
-        .with_fix("make room on the node, or free the agent's port", describe),
+        .with_fix(
+            "free CPU or memory on the node, or free the agent's port",
+            describe,
+        ),
         PodProblem::ImagePull => {
             let cause = "The agent's image cannot be pulled.";
             let finding = Finding::fault("agent-image-pull-failed", cause);

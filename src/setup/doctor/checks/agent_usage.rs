@@ -28,7 +28,7 @@ pub fn usage_mode(install: &InstallInfo) -> CheckResult<ComponentMode> {
         return Ok(ComponentMode::On);
     }
     Ok(ComponentMode::Off(
-        "all usage is the kubelets'; see --agent-usage",
+        "all usage comes from the kubelets; see --agent-usage",
     ))
 }
 

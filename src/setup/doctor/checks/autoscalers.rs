@@ -167,7 +167,7 @@ impl Autoscaler {
             "ScalingDisabled" => return None,
             reason if reason.ends_with("Metric") && has_failed_metric => return None,
             "AmbiguousSelector" => {
-                let cause = "An Autoscaler stands back, since something else scales its target.";
+                let cause = "An Autoscaler is not scaling, since something else scales its target.";
                 Finding::fault("autoscaler-conflict", cause)
                     .with_fix(
                         "delete one of the two",
@@ -189,10 +189,12 @@ impl Autoscaler {
                 Finding::fault("autoscaler-watch-failed", cause)
                     .with_fix("read why in the log", install.logs_command())
             }
-            "InvalidSpec" => Finding::fault("autoscaler-invalid", "An Autoscaler has a mistake.")
-                .with_fix("mend it", edit),
+            "InvalidSpec" => {
+                Finding::fault("autoscaler-invalid", "An Autoscaler's spec is invalid.")
+                    .with_fix("correct it", edit)
+            }
             "QuotaExceeded" => {
-                let cause = "A quota has no room for the pods that an Autoscaler wants.";
+                let cause = "A ResourceQuota is too small for the pods that an Autoscaler wants.";
                 Finding::warning("autoscaler-over-quota", cause).with_fix(
                     "raise the quota, or claim more",
                     here("describe resourcequotas"),

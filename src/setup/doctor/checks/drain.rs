@@ -59,7 +59,7 @@ fn check_drains(
     let unreadable = names_where(&|deadline| deadline.is_none());
     if let Some(example) = unreadable.first() {
         let cause = format!(
-            "A node is not drained, since its {} is no RFC 3339 time with a time zone.",
+            "A node is not drained, since its {} is not an RFC 3339 time with a time zone.",
             keys::TERMINATES_AT
         );
         let edit = install.kubectl.command("edit node").arg(example);
@@ -70,13 +70,16 @@ fn check_drains(
     let overdue = names_where(&|it| it.is_some_and(|it| now.since(it) > TOLERATED_DELAY));
     if let Some(example) = overdue.first() {
         let events = install.kubectl.command("events -A --for");
-        let finding = Finding::fault("drain-overdue", "A node is past its deadline, undrained.")
-            .with_objects(&overdue)
-            .with_fix(
-                "read what holds it up",
-                events.arg(format!("node/{example}")),
-            )
-            .with_fix("if there is no Event, read the log", install.logs_command());
+        let finding = Finding::fault(
+            "drain-overdue",
+            "A node is past its termination deadline, and is not drained.",
+        )
+        .with_objects(&overdue)
+        .with_fix(
+            "read what holds it up",
+            events.arg(format!("node/{example}")),
+        )
+        .with_fix("if there is no Event, read the log", install.logs_command());
         findings.push(finding.inhibited_by(DEPENDS_ON));
     }
     findings

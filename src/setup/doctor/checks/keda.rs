@@ -87,11 +87,10 @@ pub async fn check(reader: &ClusterReader, install: &InstallInfo) -> CheckResult
             "Plimsoll cannot run a ScaledObject as it is.",
         );
         let finding = finding.with_evidence(Some(why_not_runnable(object, &authentications)?));
-        Some(
-            finding
-                .with_objects([object.namespaced_name()])
-                .with_fix("change what is named, or keep KEDA", edit),
-        )
+        Some(finding.with_objects([object.namespaced_name()]).with_fix(
+            "change the setting that the message names, or keep KEDA",
+            edit,
+        ))
     };
     let mut findings: Vec<_> = objects.iter().filter_map(unsupported).collect();
     if !jobs.is_empty() {
@@ -183,10 +182,10 @@ fn check_keda_namespace(install: &InstallInfo, operators: &[String]) -> Option<F
     let cause =
         format!("KEDA's operator holds its Lease in {actual}, and --keda-namespace is {expected}.");
     let fix = install.set_flag_command(server, "keda-namespace", actual);
-    Some(
-        Finding::warning("keda-namespace-differs", cause)
-            .with_fix("if that is your KEDA, say so", fix),
-    )
+    Some(Finding::warning("keda-namespace-differs", cause).with_fix(
+        "if that is your KEDA, set --keda-namespace to its namespace",
+        fix,
+    ))
 }
 
 impl CustomResource {

@@ -46,7 +46,7 @@ fn check_lease(install: &InstallInfo, lease: &LeaseSpec) -> Option<Finding> {
     let finding = Finding::fault("no-leader", cause)
         .with_evidence(evidence)
         .with_fix(
-            "if none takes it within 20 s, read why",
+            "if none takes it within 20 s, read why in the log",
             install.logs_command(),
         );
     Some(finding.inhibited_by(&[permissions::NAME, workload::NAME]))

@@ -155,7 +155,7 @@ fn check_group_annotations(
         let cause = format!("The node group {namespace}/{name} is not resized.");
         let edit = (install.kubectl).command_in(&namespace, "edit").arg(*kind);
         let finding = Finding::fault("node-group-invalid", cause).with_evidence(Some(terms.err()?));
-        Some(finding.with_fix("mend the annotation", edit.arg(name)))
+        Some(finding.with_fix("correct the annotation", edit.arg(name)))
     };
     groups.iter().zip(terms).filter_map(finding).collect()
 }

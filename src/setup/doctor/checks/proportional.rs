@@ -64,16 +64,17 @@ fn check_config_map(
     let finding = match ProportionalParams::from_config_map(&config_map.data.unwrap_or_default()) {
         Ok((_, unknown)) if unknown.is_empty() => return None,
         Ok((_, unknown)) => {
-            let cause = format!("Some keys in the ConfigMap {namespace}/{name} mean nothing.");
+            let cause = format!(
+                "Some keys in the ConfigMap {namespace}/{name} are unknown, and are ignored."
+            );
             Finding::warning("proportional-config-unknown", cause).with_objects(unknown)
         }
         Err(error) => {
-            let cause =
-                format!("Nothing is scaled: the ConfigMap {namespace}/{name} has a mistake.");
+            let cause = format!("Nothing is scaled: the ConfigMap {namespace}/{name} is invalid.");
             Finding::fault("proportional-config-invalid", cause).with_evidence(Some(error))
         }
     };
-    Some(finding.with_fix("mend it", command("edit configmap")))
+    Some(finding.with_fix("correct it", command("edit configmap")))
 }
 
 async fn check_target(
@@ -104,7 +105,7 @@ async fn check_target(
                     .arg("--proportional-target="),
             };
             Ok(Some(finding.with_fix(
-                "create it, or set TARGET to the right kind/name; add any other install flags",
+                "create it, or set TARGET to the right kind/name; repeat your other install flags",
                 command.append_unquoted(r#""${TARGET:?}""#),
             )))
         }

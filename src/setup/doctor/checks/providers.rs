@@ -47,7 +47,7 @@ fn no_provider_finding(install: &InstallInfo) -> Finding {
     let cause = format!("Nothing serves {METRICS_GROUP}, so kubectl top and HPAs get no usage.");
     let finding = Finding::warning("no-provider", cause);
     let finding = finding.with_fix(
-        "give it to Plimsoll; add your other install flags",
+        "let Plimsoll serve it; repeat your other install flags",
         take_over_command(install, AggregatedApi::Metrics),
     );
     finding.inhibited_by(&[workload::NAME, registration::NAME])
@@ -76,13 +76,13 @@ fn check_other_provider(
         let cause = format!("{provider} and Plimsoll each serve a version of {METRICS_GROUP}.");
         let delete = install.kubectl.command("delete apiservice");
         Finding::fault("providers-split", cause).with_fix(
-            "leave the group to the other, and leave metrics out of --apis from now on",
+            "let the other provider serve the API group, and leave metrics out of --apis from now on",
             delete.args(own.iter().map(|it| &it.name)),
         )
     };
     let finding = finding.with_objects(others.iter().map(|it| &it.name));
     Some(finding.with_fix(
-        "give the whole group to Plimsoll; add your other install flags",
+        "let Plimsoll serve the whole API group; repeat your other install flags",
         take_over_command(install, AggregatedApi::Metrics),
     ))
 }

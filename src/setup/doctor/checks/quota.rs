@@ -73,7 +73,7 @@ fn check_provisional_quotas(install: &InstallInfo, quotas: &[ResourceQuota]) -> 
         .command_in(namespaces.first()?, "get resourcequotaclaims");
     let cause = "A namespace cannot grow or roll out, since its default claim does not fit.";
     let finding = Finding::warning("quota-provisional", cause).with_objects(&namespaces);
-    Some(finding.with_fix("read why; then claim what it needs, or make room", claims))
+    Some(finding.with_fix("read why in the claim; then claim what the namespace needs, or free capacity in the cluster", claims))
 }
 
 fn is_provisional(quota: &ResourceQuota) -> Option<bool> {
@@ -147,19 +147,17 @@ fn check_config_map(
     };
     let finding = match QuotaConfig::parse(&config_map.data.unwrap_or_default()) {
         Err(error) => {
-            let cause = format!("The ConfigMap {at} has a mistake, and is not in force.");
+            let cause = format!("The ConfigMap {at} is invalid, and is not in force.");
             Finding::fault("quota-config-invalid", cause).with_evidence(Some(error))
         }
         Ok((config, unknown)) => {
-            let unknown = unknown
-                .iter()
-                .map(|it| format!("the key {it} means nothing"));
+            let unknown = unknown.iter().map(|it| format!("the key {it} is unknown"));
             let warning = unknown.chain(config.warnings()).next()?;
             let cause = format!("The ConfigMap {at} probably does not say what was meant.");
             Finding::warning("quota-config-suspicious", cause).with_evidence(Some(warning))
         }
     };
-    Some(finding.with_fix("mend it", command("edit configmap")))
+    Some(finding.with_fix("correct it", command("edit configmap")))
 }
 
 #[cfg(test)]

@@ -67,7 +67,7 @@ fn check_api_services(install: &InstallInfo, service_ports: &[i32]) -> CheckResu
         let cause = "An APIService of Plimsoll's points at another Service than this install's.";
         report(
             Finding::fault("apiservice-elsewhere", cause),
-            "point it here",
+            "point it at this install's Service",
             all.iter().filter(points_elsewhere).collect(),
             json!({"service": {"namespace": install.namespace, "name": install::APP_NAME, "port": port}}),
         );

@@ -70,7 +70,8 @@ fn check_secret_keys(
         return None;
     }
     let name = source.secret;
-    let cause = format!("The Secret {name} holds something else, which Plimsoll won't overwrite.");
+    let cause =
+        format!("The Secret {name} holds data that Plimsoll did not write, and won't overwrite.");
     let empty = install.kubectl_in_ns("patch secret").arg(name);
     Some(Finding::fault("tls-secret-foreign", cause).with_fix(
         "save any key that you need from it, then empty it; Plimsoll fills it again",

@@ -73,7 +73,11 @@ fn check_service(
             format!("The Service does not lead to port {listening}, where the pods listen.");
         let fix = replace("/spec/ports/0/targetPort", json!(listening));
         let finding = Finding::fault("service-port-wrong", cause);
-        return Some(install.with_patch_fix(finding, "point it there", fix));
+        return Some(install.with_patch_fix(
+            finding,
+            "set the Service's targetPort to that port",
+            fix,
+        ));
     }
 
     let endpoints = slices.iter().flat_map(|it| &it.endpoints);

@@ -77,7 +77,7 @@ fn not_installed_finding(install: &InstallInfo) -> Finding {
     if let Some(elsewhere) = own.find(|it| it.namespace != install.namespace) {
         let doctor = install.kubectl.plimsoll_command("doctor");
         let doctor = doctor.args(["-n", &elsewhere.namespace]);
-        return finding.with_fix("look where the APIServices point", doctor);
+        return finding.with_fix("check the namespace that the APIServices point at", doctor);
     }
     // Suggest `install`: `manifests` would take an API from its provider before Plimsoll is up.
     let command = install.kubectl.plimsoll_command("install");
@@ -173,7 +173,7 @@ pub fn with_memory_fix(
         );
     }
     finding.with_fix(
-        "lift the memory limit, then set it by what they use",
+        "remove the memory limit, then set a new one from the pods' actual usage",
         (install.kubectl_in_ns("set resources")).args([
             workload,
             "--limits=memory=0",
@@ -237,8 +237,8 @@ impl UnreadyPod {
         let describe = install.kubectl_in_ns("describe pod").arg(&self.name);
         let log = install.kubectl_in_ns("logs --tail=50").arg(&self.name);
         let finding = match self.problem {
-            PodProblem::Unschedulable => finding("pod-unschedulable", "No node takes the pods.").with_fix(
-                "make room, or change the selector, tolerations or requests that rule nodes out",
+            PodProblem::Unschedulable => finding("pod-unschedulable", "Plimsoll's pods are unschedulable.").with_fix(
+                "free capacity on a node, or change the selector, tolerations or requests that rule nodes out",
                 install.edit_command("deployment plimsoll"),
             ),
             PodProblem::ImagePull => {
@@ -267,7 +267,7 @@ impl UnreadyPod {
                 Some(release) => release.rollback(),
                 None => install.kubectl_in_ns("rollout undo deployment plimsoll"),
             };
-            return finding.with_fix("if the last change caused it, go back", undo);
+            return finding.with_fix("if the last change caused it, roll back", undo);
         }
         finding
     }

@@ -83,7 +83,7 @@ fn missing_api_finding(install: &InstallInfo, group: &str, hpas: &[HpaInfo]) -> 
     let finding =
         |id| Finding::fault(id, &cause).with_objects(hpas.iter().map(HpaInfo::namespaced_name));
     let add = |finding: Finding, api| {
-        let advice = "give it to Plimsoll; add any other install flags";
+        let advice = "let Plimsoll serve it; repeat your other install flags";
         finding.with_fix(advice, providers::take_over_command(install, api))
     };
     match group {
