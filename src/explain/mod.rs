@@ -94,18 +94,18 @@ pub async fn explain(client: Client, namespace: &str, subject: &ScalerRef) -> Re
         Ok(workload) => match quota::check_quota(&client, namespace, &spec, workload).await {
             Ok(warning) => explanation.warnings.extend(warning),
             Err(error) => {
-                explanation.add_note(format!("The quotas could not be looked at: {error}"));
+                explanation.add_note(format!("The quotas could not be checked: {error}"));
             }
         },
         Err(error) => {
-            explanation.add_note(format!("The target's pods could not be looked at: {error}"));
+            explanation.add_note(format!("The target's pods could not be checked: {error}"));
         }
     }
     if kind == ScalerKind::HorizontalPodAutoscaler {
         match scaler::fetch_acceleration(&client, namespace, &subject.name).await {
             Ok(status) => explanation.acceleration = status,
             Err(error) => {
-                explanation.add_note(format!("Its acceleration could not be looked at: {error}"));
+                explanation.add_note(format!("Its acceleration could not be checked: {error}"));
             }
         }
     }
@@ -171,7 +171,7 @@ impl Explanation {
                 );
             }
             seen if seen != metadata.generation => {
-                self.add_note("This is from before the last edit of its spec.");
+                self.add_note("This status is from before the last edit of its spec.");
             }
             Some(_) => {}
         }
@@ -179,7 +179,7 @@ impl Explanation {
 
     fn add_hpa_history_notes(&mut self, object: &RawObject) {
         self.add_note(
-            "This is worked out from the present values. The HPA's earlier proposals and changes \
+            "This is calculated from the present values. The HPA's earlier proposals and changes \
              are only in its controller's memory, so what its stabilization windows and policies \
              hold back, and until when, is not included.",
         );
@@ -191,9 +191,11 @@ impl Explanation {
         };
         let cause = self.conditions.iter().find_map(|it| match &*it.reason {
             "ScaleDownStabilized" => {
-                Some(", held up by a higher proposal in its scale-down window")
+                Some(", held up by a higher proposal in its scale-down stabilization window")
             }
-            "ScaleUpStabilized" => Some(", held down by a lower proposal in its scale-up window"),
+            "ScaleUpStabilized" => {
+                Some(", held down by a lower proposal in its scale-up stabilization window")
+            }
             "ScaleUpLimit" | "ScaleDownLimit" => Some(", limited by its policies"),
             _ => None,
         });

@@ -28,11 +28,11 @@ pub async fn check_quota(
     let check_fit = |id, count: Replicas, goal| {
         let short = find_quota_shortfall(&quotas, &workload.pods, &all, count, WallTime::now())?;
         let remedy = match short.claim {
-            Some(claim) => format!("A ResourceQuotaClaim of {claim} would make room."),
+            Some(claim) => format!("A ResourceQuotaClaim of {claim} would let them all fit."),
             None => "Raise that quota.".into(),
         };
         let message = format!(
-            "The ResourceQuota {} has room for {} of the {} more pods that {goal} of {count} needs. {remedy}",
+            "The ResourceQuota {} allows {} of the {} more pods that {goal} of {count} needs. {remedy}",
             short.quota, short.fitting, short.missing
         );
         Some(ConfigWarning { id, message })

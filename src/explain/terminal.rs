@@ -171,7 +171,7 @@ fn write_acceleration(
         dry_run,
     }) = &status.last_raise
     else {
-        return say!(f, "  Last raise:   none");
+        return say!(f, "  Scaled up:    not yet");
     };
     let (age, note) = (
         GoDuration::truncated_to_seconds(now.since(*time)),
@@ -179,6 +179,6 @@ fn write_acceleration(
     );
     say!(
         f,
-        "  Last raise:   from {from} to {to}{note}, {age} ago: {cause}"
+        "  Scaled up:    from {from} to {to}{note}, {age} ago: {cause}"
     )
 }

@@ -59,7 +59,7 @@ pub async fn compute_headroom(
                 *total = *total + growth.total_requests();
             }
             Err(error) => headroom.notes.push(format!(
-                "the plan leaves no room for {} to reach its maxReplicas: {error}",
+                "the plan includes no headroom for {} to reach its maxReplicas: {error}",
                 scaler.display_name
             )),
         }
@@ -76,7 +76,7 @@ async fn list_scalers(client: &Client, notes: &mut Vec<String>) -> Vec<ScalerInf
     let errors = [hpas.as_ref().err(), autoscalers.as_ref().err()]
         .into_iter()
         .flatten();
-    notes.extend(errors.map(|error| format!("the plan leaves no room for scaling: {error}")));
+    notes.extend(errors.map(|error| format!("the plan includes no headroom for scaling: {error}")));
     let hpas = hpas.iter().flatten().map(|hpa| ScalerInfo {
         display_name: format!("HPA {}/{}", hpa.namespace, hpa.name),
         namespace: hpa.namespace.clone(),

@@ -28,7 +28,7 @@ pub async fn load_accounting(cache: &ClusterCache) -> Result<QuotaAccounting, Ap
             .config_problem()
             .map(|it| it.note)
             .unwrap_or_default();
-        ApiError::unavailable(format!("--quota-config has a mistake: {problem}"))
+        ApiError::unavailable(format!("--quota-config is invalid: {problem}"))
     })?;
     let nodes = cache.nodes.scan(None, |_| true);
     Ok(QuotaAccounting::new(

@@ -90,7 +90,12 @@ impl ServedObject for NamespaceUsage {
             "",
             "The most memory that a claim could get now",
         ),
-        Column::text("Unmeasured", "", "Running pods that the use leaves out").wide_only(),
+        Column::text(
+            "Unmeasured",
+            "",
+            "Running pods that are not included in the usage",
+        )
+        .wide_only(),
     ];
 
     fn metadata(&self) -> ServedMetadata<'_> {

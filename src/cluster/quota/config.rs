@@ -50,7 +50,7 @@ pub async fn watch_config(
         }
         let next = next_state(state.borrow().as_ref(), config_map);
         if let Some(problem) = &next.problem {
-            warn!(note = problem.note, "the ConfigMap {at} has a mistake");
+            warn!(note = problem.note, "the ConfigMap {at} is invalid");
         }
         state.send_replace(Some(next));
         status.mark_initial_list_done();
@@ -77,13 +77,13 @@ fn next_state(before: Option<&ConfigState>, config_map: Option<ConfigMap>) -> Co
         }
         Ok((config, unknown)) => {
             let keys: Vec<_> = unknown.iter().map(SanitizedText::as_str).collect();
-            let note = format!("these keys mean nothing: {}", keys.join(", "));
+            let note = format!("unknown keys are ignored: {}", keys.join(", "));
             (Some(config), Some(("UnknownConfigKeys", note)))
         }
         Err(error) => {
             let effect = match last_good {
                 Some(_) => "the last good configuration stays in force",
-                None => "no claim is decided until it is mended",
+                None => "no claim is decided until it is fixed",
             };
             let note = format!("{error}; {effect}");
             (last_good, Some(("InvalidConfig", note)))

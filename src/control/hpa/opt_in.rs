@@ -130,7 +130,7 @@ impl AcceleratedHpas {
             let before = self.own_apis.lock().unwrap_or_default();
             let or_as_before = |answer: Result<bool, _>, before| {
                 answer
-                    .inspect_err(|error| warn!(%error, "cannot tell whose metrics HPAs read"))
+                    .inspect_err(|error| warn!(%error, "cannot tell whether Plimsoll serves the metrics APIs that HPAs read"))
                     .unwrap_or(before)
             };
             let apis = OwnMetricsApis {

@@ -36,7 +36,9 @@ pub struct HpaOwner {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the watch of HPAAccelerations has not shown the held samples in time")]
+#[error(
+    "timed out waiting for the watch of HPAAccelerations to show the samples saved for this scale-up"
+)]
 struct HoldNotVisible;
 
 impl HpaOwner {

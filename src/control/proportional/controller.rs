@@ -60,7 +60,7 @@ impl ProportionalController {
                     self.warn(
                         config_map,
                         "UnknownParameters",
-                        &format!("these keys mean nothing: {unknown:?}"),
+                        &format!("unknown keys are ignored: {unknown:?}"),
                     );
                 }
                 Some(params)

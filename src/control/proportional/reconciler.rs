@@ -84,7 +84,11 @@ impl Reconciler for ProportionalReconciler<'_> {
                     delay = MIN_PASS_INTERVAL;
                 }
             } else {
-                controller.warn(config_map, "NoNodes", "nothing is scaled: no node counts");
+                controller.warn(
+                    config_map,
+                    "NoNodes",
+                    "nothing is scaled: no node is counted in the cluster size",
+                );
             }
         } else if mode == ControllerMode::DryRun {
             // It is created as soon as the dry run ends.

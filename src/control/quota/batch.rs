@@ -113,7 +113,7 @@ impl<'a> ClaimBatch<'a> {
                 match client.bump_quota_resource_version(namespace, version).await {
                     Ok(()) | Err(RequestError::Conflict) => {}
                     Err(error) => {
-                        warn!(%namespace, error = error.to_string(), "room stays reserved for a quota");
+                        warn!(%namespace, error = error.to_string(), "cannot update a ResourceQuota, so the capacity reserved for it is not released");
                     }
                 }
             }
@@ -245,7 +245,7 @@ impl<'a> ClaimBatch<'a> {
         error: &RequestError,
     ) -> Result<(), RequestError> {
         let (claim, error) = (&*step.claim, error.to_string());
-        warn!(namespace = %claim.namespace, claim = %claim.name, error, "cannot carry out a claim");
+        warn!(namespace = %claim.namespace, claim = %claim.name, error, "cannot apply a claim");
         self.controller
             .publish_claim_event(claim, EventType::Warning, "FailedClaim", &error);
         self.controller.gate.ensure_may_write()?;
@@ -343,7 +343,7 @@ impl<'a> ClaimBatch<'a> {
         let PerResource { cpu, memory } = requests.format_lossless();
         let note = format!(
             "Limited to what the pods request now, {cpu} of CPU and {memory} of memory, until the \
-             default fits or a claim is granted. The default: {default}"
+             default fits or a claim is granted. The default claim: {default}"
         );
         info!(%namespace, note, "wrote a provisional quota");
         self.client.publish_event(

@@ -69,18 +69,20 @@ impl QuotaCheck {
         let Some(short) = find_quota_shortfall(&quotas, own, &all, desired, now) else {
             // With no pod to measure, the size of the next is unknown.
             MissingPods::for_replica_count(desired, own)?;
-            let message = "the quota has room for the CPU and memory that the desired pods request";
+            let message = "the quota allows the CPU and memory that the desired pods request";
             return Some(Condition::new(FITS_QUOTA, true, "WithinQuota", message));
         };
-        let remedy = short.claim.map_or("no claim changes that".into(), |claim| {
-            let verdict = self.quota.config().map(|config| {
-                let quotas = self.quota.quotas.scan(None, |_| true);
-                let accounting =
-                    QuotaAccounting::new(&config, self.nodes.scan(None, |_| true), quotas);
-                accounting.decide_claim(namespace, &Ok(claim), sum_pod_requests(all, now))
+        let remedy = short
+            .claim
+            .map_or("a ResourceQuotaClaim would not help".into(), |claim| {
+                let verdict = self.quota.config().map(|config| {
+                    let quotas = self.quota.quotas.scan(None, |_| true);
+                    let accounting =
+                        QuotaAccounting::new(&config, self.nodes.scan(None, |_| true), quotas);
+                    accounting.decide_claim(namespace, &Ok(claim), sum_pod_requests(all, now))
+                });
+                describe_claim(claim, verdict)
             });
-            describe_claim(claim, verdict)
-        });
         let message = format!(
             "{} of {} more pods fit the quota {}; {remedy}",
             short.fitting, short.missing, short.quota
@@ -95,5 +97,5 @@ fn describe_claim(claim: ClaimSpec, verdict: Option<ClaimDecision>) -> String {
         Some(verdict) => format!(", but would be {}: {verdict}", verdict.phase().name()),
         None => String::new(),
     };
-    format!("a ResourceQuotaClaim of {claim} would make room{outcome}")
+    format!("a ResourceQuotaClaim of {claim} would let them all fit{outcome}")
 }

@@ -102,10 +102,10 @@ impl ScalerStatus {
                 ABLE_TO_SCALE,
                 true,
                 "DryRun",
-                "the count is worked out, but not written",
+                "dry run: the replica count is calculated, but the target is not scaled",
             ),
             ScaleAction::LeftToCompetitor(Competitor::Conflicting(competitor)) => {
-                let message = format!("standing back: {competitor} has the same target");
+                let message = format!("not scaling: {competitor} has the same target");
                 Condition::new(SCALING_ACTIVE, false, "AmbiguousSelector", message)
             }
             ScaleAction::LeftToCompetitor(Competitor::Keda) => Condition::new(
@@ -162,7 +162,7 @@ impl ScalerStatus {
                 SCALING_ACTIVE,
                 false,
                 "ScalingDisabled",
-                "an annotation pauses it",
+                "an annotation pauses scaling",
             ),
         });
         let mut conditions = vec![
@@ -176,7 +176,7 @@ impl ScalerStatus {
                     ABLE_TO_SCALE,
                     true,
                     "ReadyForNewScale",
-                    "no stabilization window holds the count",
+                    "no stabilization window limits the replica count",
                 )
             }),
             from_hold(SCALING_ACTIVE, false, &[ScalingDisabled])
@@ -187,7 +187,7 @@ impl ScalerStatus {
                         SCALING_ACTIVE,
                         true,
                         "ValidMetricFound",
-                        "a count was worked out",
+                        "the replica count was calculated successfully",
                     )
                 }),
             from_hold(
@@ -205,7 +205,7 @@ impl ScalerStatus {
                     SCALING_LIMITED,
                     false,
                     "DesiredWithinRange",
-                    "no policy or bound holds the count",
+                    "the replica count is not limited by a scaling policy, minReplicas or maxReplicas",
                 )
             }),
         ];
@@ -443,7 +443,7 @@ fn fallback_condition(decision: &ScalingDecision) -> Condition {
     match decision.metrics.iter().find(|it| it.uses_fallback) {
         Some(metric) => {
             let message = format!(
-                "the fallback stands in for {}: {}",
+                "the fallback is used for {}: {}",
                 metric.name,
                 metric.failure.as_deref().unwrap_or_default()
             );
@@ -453,7 +453,7 @@ fn fallback_condition(decision: &ScalingDecision) -> Condition {
             FALLBACK,
             false,
             "NoFallbackFound",
-            "no metric has failed often enough",
+            "no metric has reached the fallback's failureThreshold",
         ),
     }
 }

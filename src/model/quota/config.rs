@@ -146,7 +146,7 @@ fn parse_amounts(text: &str) -> Result<OptionalAmounts, String> {
         let name = key.to_ascii_lowercase();
         if !matches!(&*name, "cpu" | "memory" | "count/jobs.batch") {
             return Err(format!(
-                "{} means nothing: {EXPECTED}",
+                "{} is not recognized: {EXPECTED}",
                 quote_truncated(&key)
             ));
         }

@@ -162,7 +162,7 @@ impl ScalingSpec {
         cooldown: Option<u32>,
     ) -> Result<(), String> {
         if self.proportional.is_some() || self.metrics.iter().all(ScalingMetric::is_per_pod) {
-            return Err("minReplicas: 0 needs a trigger, an Object metric or an External one, and excludes proportional".into());
+            return Err("minReplicas: 0 needs a trigger, an Object metric or an External one, and cannot be combined with proportional".into());
         }
         let threshold = threshold
             .map(|it| it.0.parse().map(Milli::from_quantity))

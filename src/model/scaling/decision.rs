@@ -169,8 +169,8 @@ impl ScalingDecision {
 impl fmt::Display for ExclusionReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Ended => "being deleted, or ended",
-            Self::Unready => "not Ready, or not measured since",
+            Self::Ended => "being deleted, or terminated",
+            Self::Unready => "not Ready, or not measured since becoming Ready",
             Self::NoSample => "without a value",
             Self::WarmingUp => "warming up",
             Self::Other => "left out",

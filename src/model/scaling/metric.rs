@@ -89,9 +89,11 @@ impl ScalingMetric {
             }),
             _ => None,
         };
-        let (source, target) = parts.ok_or("a metric lacks the field that its type names")?;
+        let (source, target) = parts.ok_or(
+            "a metric lacks the field that its type names, such as resource for the type Resource",
+        )?;
         let target = TargetValue::parse(target)
-            .ok_or("a metric's target needs a positive value of the type that it names")?;
+            .ok_or("a metric's target needs a positive value of the type that it names, such as averageValue for the type AverageValue")?;
         Ok(Self {
             source,
             target,

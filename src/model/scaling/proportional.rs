@@ -182,7 +182,7 @@ impl<'a> ParamsParser<'a> {
         };
         let (cores, nodes) = (rungs("coresToReplicas")?, rungs("nodesToReplicas")?);
         if cores.is_empty() && nodes.is_empty() {
-            return Err("ladder needs a rung in coresToReplicas or nodesToReplicas".into());
+            return Err("ladder needs an entry in coresToReplicas or nodesToReplicas".into());
         }
         Ok(ProportionalMode::Ladder { cores, nodes })
     }
@@ -237,7 +237,7 @@ mod tests {
             (&[("ladder", "null")], "a JSON object"),
             (
                 &[("ladder", r#"{"nodeToReplicas":[[1,1]]}"#)],
-                "needs a rung",
+                "needs an entry",
             ),
             (&[("ladder", r#"{"nodesToReplicas":[[5]]}"#)], "pairs"),
             (&[("linear", r#"{"nodesPerReplica":0}"#)], "above 0"),

@@ -250,9 +250,9 @@ impl WireSpec {
         );
         match self.idle_replica_count {
             _ if self.triggers.is_empty() => Err("it needs a trigger"),
-            _ if max < 1 || !(0..=max).contains(&min) => {
-                Err("maxReplicaCount must be at least 1, and minReplicaCount from 0 to that")
-            }
+            _ if max < 1 || !(0..=max).contains(&min) => Err(
+                "maxReplicaCount must be at least 1, and minReplicaCount from 0 to maxReplicaCount",
+            ),
             None | Some(0) => Ok((min, max)),
             Some(_) => Err("Plimsoll does not support an idleReplicaCount other than 0"),
         }

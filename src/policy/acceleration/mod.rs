@@ -45,8 +45,9 @@ pub enum NotAccelerated {
     #[error("Plimsoll cannot use the HPA's spec: {0}")]
     UnsupportedSpec(String),
     #[error(
-        "behavior.scaleUp allows less than the default policies do. The HPA does not count Plimsoll's writes, so \
-         together they could exceed it, and each step is left to the HPA. Add the policies 4 Pods and 100 Percent per 15 s to allow it"
+        "behavior.scaleUp allows less than the default policies do. The HPA does not count \
+         Plimsoll's scale-ups, so together they could exceed that limit, and only the HPA \
+         scales. Add the policies 4 Pods and 100 Percent per 15 s to allow acceleration"
     )]
     StrictScaleUpPolicy,
     #[error(

@@ -108,7 +108,7 @@ pub fn apply_scaling_policies(
     };
     // Where a bound is as tight, it is the better explanation.
     if is_up && allowed < spec.max || !is_up && allowed > spec.min {
-        let message = format!("the scaling policies allow {allowed} for now");
+        let message = format!("the scaling policies allow a replica count of {allowed} for now");
         limit_desired_replicas(
             decision,
             allowed,

@@ -48,7 +48,7 @@ pub fn decide(
         if let Pause::At(replicas) = pause {
             decision.desired_replicas = replicas;
         }
-        return add_scaling_hold(decision, HoldReason::Paused, "an annotation pauses it");
+        return add_scaling_hold(decision, HoldReason::Paused, "an annotation pauses scaling");
     }
     let metrics = resolved::resolve_metrics(spec, input, history);
     let Some(rules) = &spec.activation else {
@@ -120,7 +120,7 @@ fn decide_from_metrics(
         return add_scaling_hold(
             decision,
             HoldReason::MetricFailed,
-            "a metric has no value, so nothing shrinks",
+            "a metric has no value, so the target is not scaled down",
         );
     };
     if spec.only_scales_up() && proposal <= current {
@@ -131,7 +131,7 @@ fn decide_from_metrics(
         return add_scaling_hold(
             decision,
             HoldReason::AwaitingNewSamples,
-            "the samples are from before the last change",
+            "the samples are from before the last change of the replica count",
         );
     };
     history.record_proposal(input.now, proposal);
@@ -177,7 +177,7 @@ fn limit_to_hpa_proposal(
     add_scaling_hold(
         decision,
         HoldReason::HpaProposal,
-        "the HPA would go no further on these samples",
+        "the HPA itself would not scale higher on these samples",
     )
 }
 
@@ -217,7 +217,7 @@ fn proportional_proposal(spec: &ScalingSpec, input: &ScalingInput) -> Option<Met
             report.proposal = Some(sizing.replicas);
             report.arithmetic.push(sizing.explanation);
         }
-        None => report.failure = Some("no node counts".into()),
+        None => report.failure = Some("no node is counted in the cluster size".into()),
     }
     Some(MetricProposal {
         report,

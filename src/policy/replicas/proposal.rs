@@ -76,7 +76,7 @@ pub fn propose_replicas(
     report.awaits_confirmation = proposal != raw;
     if report.awaits_confirmation {
         report.arithmetic.push(format!(
-            "the samples just before these bear out only {proposal}"
+            "the previous samples confirm a replica count of only {proposal}"
         ));
     }
     report.proposal = Some(proposal);
@@ -193,7 +193,7 @@ impl ReplicaCalculator<'_> {
             ));
         }
         if was_filled && ratio.compare_to_target() == first.compare_to_target().reverse() {
-            self.explain_step("that points the other way, so nothing changes".into());
+            self.explain_step("that reverses the direction of scaling, so nothing changes".into());
             return Ok(self.input.replicas);
         }
         Ok(self.replicas_for_ratio(ratio, sums.pods, was_filled))
@@ -222,7 +222,12 @@ impl ReplicaCalculator<'_> {
                     self.conservative_ready_count(ratio, sample).into(),
                 )
             }
-            TargetValue::Utilization(_) => return Err("only a resource has a utilization".into()),
+            TargetValue::Utilization(_) => {
+                return Err(
+                    "only a Resource or ContainerResource metric can have a Utilization target"
+                        .into(),
+                );
+            }
         };
         if amount != usage {
             self.explain_step(format!(

@@ -72,7 +72,7 @@ async fn no_raise_is_undone_and_no_policy_is_exceeded() -> Result<()> {
     ]?;
 
     let explained = plimsoll(lab, &format!("explain hpa/burst-0 -n {NAMESPACE}")).await?;
-    ensure!(explained.contains("Last raise:   from ") && explained.contains("ago: cpu is "));
+    ensure!(explained.contains("Scaled up:    from ") && explained.contains("ago: cpu is "));
     let managers = kubectl(
         lab,
         "get hpa -A --show-managed-fields -o jsonpath={..manager}",
@@ -200,7 +200,7 @@ impl BurstScenarios<'_> {
             self.lab,
             "strict",
             "NotAccelerated",
-            "each step is left to the HPA",
+            "and only the HPA scales",
         )
         .await?;
         let first = self.log.await_change("strict", |_| true).await?;

@@ -46,7 +46,7 @@ async fn planned(lab: &Lab) -> Result<(Value, String)> {
 async fn the_plan_leaves_room_for_max_replicas(lab: &Lab) -> Result<()> {
     let (spec, notes) = planned(lab).await?;
     assert_eq!(spec, amounts("3", "6Gi"));
-    ensure!(!notes.contains("no room"), "{notes}");
+    ensure!(!notes.contains("no headroom"), "{notes}");
 
     // Two scalers of one target count once, and one whose target is missing is named.
     lab.grant_autoscalers().await?;
@@ -64,7 +64,7 @@ async fn the_plan_leaves_room_for_max_replicas(lab: &Lab) -> Result<()> {
     let (spec, notes) = planned(lab).await?;
     assert_eq!(spec, amounts("4200m", "8602Mi"));
     ensure!(
-        notes.contains("no room for Autoscaler shop/gone"),
+        notes.contains("no headroom for Autoscaler shop/gone"),
         "{notes}"
     );
     Ok(())

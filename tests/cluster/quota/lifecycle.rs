@@ -177,7 +177,7 @@ async fn an_autoscaler_names_the_claim_that_it_needs(lab: &Lab, fleet: &Fleet) -
     scale_to(3).await?;
     await_fit("False").await?;
     let remedy = "more pods fit the quota managed-quota; \
-        a ResourceQuotaClaim of {cpu: 3500m} would make room, and would be ACCEPTED";
+        a ResourceQuotaClaim of {cpu: 3500m} would let them all fit, and would be ACCEPTED";
     await_event(lab, "api", "QuotaExceeded", remedy).await?;
     create(lab, claim("shop", "room", &json!({"cpu": "3500m"}))).await?;
     await_fit("True").await?;
@@ -186,7 +186,7 @@ async fn an_autoscaler_names_the_claim_that_it_needs(lab: &Lab, fleet: &Fleet) -
         lab,
         "api",
         "QuotaExceeded",
-        "{cpu: 4500m} would make room, but would be REJECTED: Exceeded CPU allocation limit",
+        "{cpu: 4500m} would let them all fit, but would be REJECTED: Exceeded CPU allocation limit",
     )
     .await
 }

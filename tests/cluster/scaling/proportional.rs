@@ -70,7 +70,7 @@ async fn targets_follow_the_nodes_and_the_config_map() -> Result<()> {
     for (data, mistake) in [
         (
             json!({"ladder": r#"{"nodeToReplicas":[[1,1]]}"#}),
-            "needs a rung",
+            "needs an entry",
         ),
         (json!({"linear": "{"}), "not JSON"),
         (json!({"linear": "{}", "ladder": "{}"}), "but has 2"),

@@ -33,7 +33,8 @@ impl Expression {
     pub fn parse(text: &str) -> Result<Self, String> {
         let too_long = || {
             format!(
-                "a formula may have {MAX_BYTES} bytes, and {MAX_TOKENS} numbers, names, operators and parentheses"
+                "a formula may have at most {MAX_BYTES} bytes, and {MAX_TOKENS} numbers, names, \
+                 operators and parentheses"
             )
         };
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
