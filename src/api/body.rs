@@ -22,7 +22,9 @@ pub async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
         _ => return Err(ApiError::bad_request("the body did not arrive in full")),
     };
     serde_json::from_slice(&bytes).map_err(|error| {
-        ApiError::bad_request(format!("the body is not such a JSON object: {error}"))
+        ApiError::bad_request(format!(
+            "the body is not a JSON object of the expected kind: {error}"
+        ))
     })
 }
 

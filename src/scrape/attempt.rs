@@ -96,7 +96,8 @@ impl ScrapeAttempt<'_> {
                 _ => 0,
             });
         Err(furthest.unwrap_or_else(|| {
-            ScrapeErrorKind::NoAddress.with_detail("none of the preferred types")
+            ScrapeErrorKind::NoAddress
+                .with_detail("none of the types in --kubelet-preferred-address-types")
         }))
     }
 

@@ -148,7 +148,7 @@ async fn replicas_agree_on_a_certificate_and_restore_what_is_dropped() -> Result
         r#"patch secret tls -n kube-system -p {"stringData":{"tls.key":"mine"}}"#,
     )
     .await?;
-    await_log(&first, "holds something else").await?;
+    await_log(&first, "holds data that Plimsoll did not write").await?;
     assert_eq!(
         secrets.get("tls").await?.data.context("no data")?["tls.key"].0,
         b"mine"

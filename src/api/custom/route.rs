@@ -48,12 +48,15 @@ pub fn parse_series_request(
 fn resolve_kind(resource: &str, in_namespace: bool) -> Result<ObjectKind, ApiError> {
     let fits =
         |kind: &ObjectKind| *kind != ObjectKind::Namespace && kind.is_namespaced() == in_namespace;
-    ObjectKind::from_resource_name(resource).filter(fits).ok_or_else(|| {
-        ApiError::not_found_because(format!(
-            "there are no metrics for {resource:?} here: a namespace has them for pods, services, \
-             deployments, statefulsets, replicasets and itself, and the cluster for nodes"
-        ))
-    })
+    ObjectKind::from_resource_name(resource)
+        .filter(fits)
+        .ok_or_else(|| {
+            ApiError::not_found_because(format!(
+                "there are no metrics for {resource:?} here: metrics are served for namespaces and \
+             nodes, and within a namespace for pods, services, deployments, statefulsets and \
+             replicasets"
+            ))
+        })
 }
 
 #[cfg(test)]

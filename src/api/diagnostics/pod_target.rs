@@ -95,7 +95,11 @@ impl ServedObject for PodTarget {
     const COLUMNS: &[Column] = &[
         Column::NAME,
         Column::text("Pages", "", "Where the pod is scraped"),
-        Column::text("Message", "", "Why it is not, or why that fails"),
+        Column::text(
+            "Message",
+            "",
+            "Why the pod is not scraped, or why the scrape fails",
+        ),
     ];
 
     fn metadata(&self) -> ServedMetadata<'_> {
@@ -130,18 +134,18 @@ pub fn openapi_schema() -> Value {
         "description": "Where a pod's custom metrics come from. Reading one by name scrapes the pod.",
         "properties": {"status": {
             "type": "object",
-            "description": "The pod's pages, or why it has none.",
+            "description": "The pod's metrics endpoints, or why it has none.",
             "properties": {
                 "message": scalar_schema("string", "Why the pod is not scraped."),
                 "warning": scalar_schema("string", "Why the pod is scraped less often than requested."),
                 "pages": {"type": "array", "items": {"type": "object", "properties": {
                     "url": scalar_schema("string", "What is scraped."),
-                    "source": scalar_schema("string", "The object that names the page: the pod, a Service or a monitor."),
+                    "source": scalar_schema("string", "The object that configures the endpoint: the pod, a Service or a monitor."),
                     "ignoredFields": {"type": "array", "items": {"type": "string"}, "description": "The monitor's fields that Plimsoll does not apply."},
                     "cause": scalar_schema("string", "The kind of failure, such as Refused."),
                     "message": scalar_schema("string", "The failure in words."),
                     "metrics": {"type": "array", "items": {"type": "string"}, "description": "The names that an HPA can use."},
-                    "metricsWithoutSeries": {"type": "array", "items": {"type": "string"}, "description": "Names that the page declares, and has no series of yet."},
+                    "metricsWithoutSeries": {"type": "array", "items": {"type": "string"}, "description": "Metrics that the endpoint declares, but that have no series yet."},
                 }}},
             },
         }},

@@ -56,7 +56,7 @@ pub async fn trigger_value(
             .join(", ")
     };
     let trigger = triggers().find(|it| it.has_metric_name(metric));
-    let trigger = trigger.ok_or_else(|| not_found(&format!("it has {}", names())))?;
+    let trigger = trigger.ok_or_else(|| not_found(&format!("its metrics are {}", names())))?;
     read(query, trigger).await.map_err(|it| not_found(&it))
 }
 

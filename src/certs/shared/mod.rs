@@ -229,6 +229,6 @@ fn parse_secret(secret: &Secret) -> Result<Option<CertificateSet>> {
     let data = secret.data.as_ref().filter(|data| !data.is_empty());
     let keys = data.map(CertificateSet::from_secret_data).transpose();
     keys.context(
-        "the certificate Secret holds something else: remove its data, and Plimsoll fills it again",
+        "the certificate Secret holds data that Plimsoll did not write: remove its data, and Plimsoll fills it again",
     )
 }

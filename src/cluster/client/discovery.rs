@@ -65,7 +65,7 @@ enum MetricsApiError {
     NotRegistered(MetricsApi),
     #[error("{} is unavailable ({}); kubectl get apiservices names its provider", .0.group(), .1)]
     Unavailable(MetricsApi, String),
-    #[error("{} does not have it: {}", .0.group(), .1)]
+    #[error("{} does not have the metric: {}", .0.group(), .1)]
     NotFound(MetricsApi, String),
     #[error("{}: {}", .0.group(), .1)]
     Refused(MetricsApi, String),

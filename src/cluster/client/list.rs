@@ -163,7 +163,7 @@ async fn list_in_pages<T: Decode>(
             match item {
                 Ok(object) => records.push(Arc::new(T::decode(object, &mut pools))),
                 Err(error) if T::IS_INDEPENDENT => {
-                    warn!(%error, "leaving out one of the {}", PartialObject::<T>::plural(&()));
+                    warn!(%error, "skipping one of the {}, which cannot be decoded", PartialObject::<T>::plural(&()));
                 }
                 Err(error) => return Err(RequestError::other(error)),
             }

@@ -233,7 +233,7 @@ fn log_failure(result: Result<kube::Result<()>, tokio::time::error::Elapsed>) {
     };
     warn!(
         error,
-        "cannot use the Lease {NAME}, which controllers need; --controllers=none does without"
+        "cannot use the Lease {NAME}, which controllers need; with --controllers=none, it is not needed"
     );
 }
 

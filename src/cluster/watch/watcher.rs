@@ -109,7 +109,7 @@ impl<K: WatchedResource> Watcher<K> {
             Some(404) => true,
             Some(403) if !self.is_served => {
                 let plural = K::plural(&());
-                warn!("doing without {plural}: grant Plimsoll list and watch on them");
+                warn!("continuing without {plural}: grant Plimsoll list and watch on them");
                 true
             }
             _ => false,
@@ -120,7 +120,7 @@ impl<K: WatchedResource> Watcher<K> {
         if self.is_single {
             return Err(WatchError::Undecodable(error));
         }
-        warn!(%error, "leaving out one of the {}", K::plural(&()));
+        warn!(%error, "skipping one of the {}, which cannot be decoded", K::plural(&()));
         Ok(())
     }
 

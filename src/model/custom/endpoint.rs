@@ -113,7 +113,7 @@ impl ScrapeConfig {
             (Some(PortRef::Named(name)), []) => {
                 Err(format!("the pod has no TCP port named {name}"))
             }
-            (_, []) => Err("no port is given, and none is declared".into()),
+            (_, []) => Err("no port is given, and the pod declares none".into()),
             _ => Ok(ports
                 .into_iter()
                 .map(|number| PodEndpoint {

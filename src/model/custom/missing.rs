@@ -19,11 +19,13 @@ pub enum MissingReason {
         /// An earlier scrape found the series.
         had_series: bool,
     },
-    #[error("the pages that answer lack it, and another cannot be scraped: {0}")]
+    #[error(
+        "the metrics endpoints that answer lack the series, and another cannot be scraped: {0}"
+    )]
     PartlyScraped(ScrapeError),
     #[error("no such series")]
     NoSuchSeries,
-    #[error("its page had that series, and has stopped listing it")]
+    #[error("its metrics endpoint had that series, and has stopped listing it")]
     SeriesGone { last_listed: WallTime },
     /// The endpoint has only a `# TYPE` line for the metric.
     #[error(

@@ -95,7 +95,7 @@ pub(super) fn query(params: &TriggerParams) -> Result<KafkaQuery> {
     );
     if group.len().max(topic.map_or(0, str::len)) > 1024 {
         return Err(ParameterError::Conflict(
-            "the names of the topic and the group may have 1,024 bytes",
+            "the names of the topic and the group may have at most 1,024 bytes",
         ));
     }
     if !rules.partitions.is_empty() {
@@ -155,7 +155,8 @@ impl LagRules {
             [_, false, true] => ReplicaLimit::DivisorOfPartitions,
             _ => {
                 return Err(ParameterError::Conflict(
-                    "limitToPartitionsWithLag excludes allowIdleConsumers and ensureEvenDistributionOfPartitions",
+                    "limitToPartitionsWithLag cannot be combined with allowIdleConsumers or \
+                     ensureEvenDistributionOfPartitions",
                 ));
             }
         };

@@ -169,7 +169,7 @@ fn amqp_query(
     let queue = params.required("queueName", METADATA)?.to_owned();
     if queue.len().max(vhost.len()) > u8::MAX.into() {
         return Err(ParameterError::Conflict(
-            "the names of the queue and the vhost may have 255 bytes",
+            "the names of the queue and the vhost may have at most 255 bytes",
         ));
     }
     Ok(AmqpQuery {

@@ -154,7 +154,7 @@ impl TriggerSpec {
         let variables = spec.env_references().count();
         match query {
             _ if variables > MAX_VARIABLES => {
-                Err(format!("it names over {MAX_VARIABLES} variables"))
+                Err(format!("it names more than {MAX_VARIABLES} variables"))
             }
             _ if spec.sets_host_header_for_cluster_credentials() => Err(
                 "with a ClusterTriggerAuthentication it cannot set the header Host, which could route the credentials to another server".into(),

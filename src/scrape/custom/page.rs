@@ -125,6 +125,6 @@ pub fn validate_points(mut points: Vec<SeriesPoint>) -> Result<Vec<SeriesPoint>,
 
 pub fn series_limit_error() -> MissingReason {
     MissingReason::OverLimit(format!(
-        "more than {MAX_SERIES_PER_PAGE} wanted series on one page"
+        "more than {MAX_SERIES_PER_PAGE} requested series at one metrics endpoint"
     ))
 }

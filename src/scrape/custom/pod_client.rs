@@ -73,7 +73,7 @@ impl PodScrapeClient {
             fields => format!(", of which Plimsoll ignores {}", fields.join(", ")),
         };
         Err(failure.cause.with_detail(format_args!(
-            "named by {}{ignored}; {}",
+            "configured by {}{ignored}; {}",
             page.source, failure.detail
         )))
     }

@@ -30,7 +30,9 @@ impl PointReservation {
         let add = |used: usize| Some(used + points).filter(|sum| *sum <= MAX_POINTS);
         let taken = self.budget.0.fetch_update(Relaxed, Relaxed, add);
         taken.map_err(|_| {
-            MissingReason::OverLimit(format!("the namespace's metrics hold {MAX_POINTS} points"))
+            MissingReason::OverLimit(format!(
+                "the namespace's metrics already hold the maximum of {MAX_POINTS} points"
+            ))
         })?;
         self.points += points;
         Ok(())

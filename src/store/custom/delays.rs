@@ -19,9 +19,9 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(30);
 pub struct ScrapeDelays(Mutex<HashMap<Name, (Duration, Instant)>>);
 
 impl ScrapeDelays {
-    pub const MESSAGE: &str = "the pods of this namespace are scraped less often than requested, because \
-        reading their pages takes more than the namespace's share of Plimsoll's CPU time. Make the pages \
-        smaller, or request fewer metrics from them";
+    pub const MESSAGE: &str = "the pods of this namespace are scraped less often than requested, \
+        because reading their metrics endpoints takes more than the namespace's share of Plimsoll's \
+        CPU time. Expose fewer series, or request fewer metrics from them";
 
     /// Returns whether the namespace has just begun to be slowed.
     pub fn record(&self, namespace: &Name, delay: Duration, now: Instant) -> bool {

@@ -42,7 +42,7 @@ impl CustomStoreView {
                     if self.targets.over_query_limit.contains(&pod.uid) =>
                 {
                     return Err(MissingReason::OverLimit(
-                        "too many of this pod's metrics are wanted".into(),
+                        "too many of this pod's metrics are requested".into(),
                     ));
                 }
                 Err(missing) => return Err(missing),

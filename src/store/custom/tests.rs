@@ -321,7 +321,7 @@ fn a_sum_skips_only_unready_and_new_pods() {
             .read(ObjectKind::Deployment)
             .unwrap_err()
             .to_string(),
-        "pod p1: its page had that series, and has stopped listing it"
+        "pod p1: its metrics endpoint had that series, and has stopped listing it"
     );
     assert_eq!(fixture.read(ObjectKind::Namespace), Ok(20.0));
 }

@@ -69,7 +69,7 @@ impl ContainerEnv<'_> {
             *references += 1;
             if *references > MAX_REFERENCES {
                 return Err(CredentialError::Invalid(format!(
-                    "a variable refers to over {MAX_REFERENCES} others"
+                    "a variable refers to more than {MAX_REFERENCES} others"
                 )));
             }
             expanded.push_str(

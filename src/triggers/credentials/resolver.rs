@@ -72,7 +72,7 @@ impl CredentialResolver {
             let listed = timeout(FIRST_LIST_TIMEOUT, cache.wait_for_sync()).await;
             listed.map_err(|_| {
                 CredentialError::Unavailable(format!(
-                    "cannot read {reference}: its kind has not been listed"
+                    "cannot read {reference}: Plimsoll has not been able to list objects of that kind yet"
                 ))
             })?;
             let found = self.authentication_of(trigger);

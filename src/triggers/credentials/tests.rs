@@ -156,7 +156,7 @@ async fn variables_that_multiply_are_refused() {
         None,
     )
     .await;
-    assert!(found.unwrap_err().contains("refers to over 32"));
+    assert!(found.unwrap_err().contains("refers to more than 32"));
 }
 
 #[tokio::test]

@@ -32,7 +32,9 @@ impl TriggerReader for CronReader {
         let now = Timestamp::now();
         self.current.take_if(|(_, until)| now >= *until);
         let never = (
-            Err(TriggerError::Other("its start or its end never comes")),
+            Err(TriggerError::Other(
+                "its start or end expression never matches a date",
+            )),
             Timestamp::MAX,
         );
         (self.current)

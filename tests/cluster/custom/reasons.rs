@@ -56,7 +56,7 @@ async fn each_reason_has_its_words(stage: &Fixture) -> Result<()> {
         ("moved/queue", "404 Not Found"),
         (
             "crowded/queue",
-            "over a limit: more than 20000 wanted series",
+            "over a limit: more than 20000 requested series",
         ),
         (
             "idle/http_reqests",
@@ -111,7 +111,7 @@ async fn an_unused_name_a_wrong_port_and_a_wrong_name_differ(stage: &Fixture) ->
         (
             "closed/orders",
             "ScrapeFailed",
-            "refused (named by the pod's annotations;",
+            "refused (configured by the pod's annotations;",
         ),
         ("site/orders", "ScrapeFailed", "its reply holds no metrics"),
     ];

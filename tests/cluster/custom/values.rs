@@ -126,7 +126,7 @@ async fn a_counter_on_two_pages_counts_once(stage: &Fixture, port: u16) -> Resul
 async fn a_dead_page_hides_nothing_that_it_never_gave(stage: &Fixture, port: u16) -> Result<()> {
     let _server = stage.serve("dead", "a", PodPage::text("queue 60")).await?;
     name_port_by_service(stage, "dead", port).await?;
-    let fault = "refused (named by Service web;";
+    let fault = "refused (configured by Service web;";
     stage.await_reason("dead/pods/a/other", "refused").await?;
     await_value(stage, "dead", "queue", 60.0).await?;
     stage.await_reason("dead/pods/a/other", fault).await?;
