@@ -12,7 +12,13 @@ use prometheus_client::{
 use tokio::sync::watch;
 
 use super::{health::ErrorsBySource, service::MetadataError};
-use crate::model::notice::NoticeSource;
+use crate::model::{
+    notice::NoticeSource,
+    self_metrics::{
+        AGENT_METADATA_ERRORS, AGENT_METADATA_READS, AGENT_NODE_SYNCS, AGENT_NOTICES,
+        AGENT_REBOOTS, AGENT_USAGE_CONNECTIONS, AGENT_USAGE_CONTAINERS,
+    },
+};
 
 type LabelledFamily<const LABELS: usize, Metric> =
     Family<[(&'static str, &'static str); LABELS], Metric>;
@@ -36,21 +42,34 @@ pub struct AgentTelemetry {
 impl AgentTelemetry {
     pub fn new() -> Self {
         let mut this = Self::default();
-        let registry = this.registry.sub_registry_with_prefix("plimsoll_agent");
-        let help = "Answers of the metadata service that were understood";
-        registry.register("metadata_reads", help, this.reads.clone());
-        let help = "Reads of the metadata service that failed";
-        registry.register("metadata_errors", help, this.errors.clone());
-        let help = "Notices that the cloud lists";
-        registry.register("notices", help, this.notices.clone());
-        let help = "Attempts to bring the Node's marks up to date";
-        registry.register("node_syncs", help, this.syncs.clone());
-        let help = "Attempts to ask systemd for a reboot";
-        registry.register("reboots", help, this.reboots.clone());
-        let help = "Containers whose cgroups are read";
-        registry.register("usage_containers", help, this.usage_containers.clone());
-        let help = "Replicas of the server that get the usage";
-        registry.register("usage_connections", help, this.usage_connections.clone());
+        let registry = &mut this.registry;
+        registry.register(
+            AGENT_METADATA_READS.name,
+            AGENT_METADATA_READS.help,
+            this.reads.clone(),
+        );
+        registry.register(
+            AGENT_METADATA_ERRORS.name,
+            AGENT_METADATA_ERRORS.help,
+            this.errors.clone(),
+        );
+        registry.register(AGENT_NOTICES.name, AGENT_NOTICES.help, this.notices.clone());
+        registry.register(
+            AGENT_NODE_SYNCS.name,
+            AGENT_NODE_SYNCS.help,
+            this.syncs.clone(),
+        );
+        registry.register(AGENT_REBOOTS.name, AGENT_REBOOTS.help, this.reboots.clone());
+        registry.register(
+            AGENT_USAGE_CONTAINERS.name,
+            AGENT_USAGE_CONTAINERS.help,
+            this.usage_containers.clone(),
+        );
+        registry.register(
+            AGENT_USAGE_CONNECTIONS.name,
+            AGENT_USAGE_CONNECTIONS.help,
+            this.usage_connections.clone(),
+        );
         for result in [OK, ERROR] {
             this.syncs.get_or_create_owned(&[result]);
             this.reboots.get_or_create_owned(&[result]);

@@ -15,6 +15,7 @@ use prometheus_client::{
 };
 
 use super::reply::ApiError;
+use crate::model::self_metrics::{REQUEST_DURATION, REQUESTS};
 
 type GroupLabel = (&'static str, &'static str);
 
@@ -37,13 +38,12 @@ impl ServerTelemetry {
         let requests = Family::default();
         let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(0.00025, 4.0, 8));
         let durations = Family::new_with_constructor(histogram);
+        registry.register(REQUESTS.name, REQUESTS.help, requests.clone());
         registry.register(
-            "plimsoll_requests",
-            "Requests, by API group and status code",
-            requests.clone(),
+            REQUEST_DURATION.name,
+            REQUEST_DURATION.help,
+            durations.clone(),
         );
-        let help = "Time until a reply begins, by API group";
-        registry.register("plimsoll_request_duration_seconds", help, durations.clone());
         Self {
             registry,
             requests,

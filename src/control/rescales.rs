@@ -5,7 +5,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::model::{Controller, scaling::Replicas};
+use crate::model::{Controller, scaling::Replicas, self_metrics::RESCALES};
 
 #[derive(Clone, Copy)]
 pub(super) enum RescaleResult {
@@ -35,8 +35,7 @@ pub struct RescaleCounter(Family<[(&'static str, &'static str); 2], Counter>);
 impl RescaleCounter {
     pub fn register(registry: &mut Registry) -> Self {
         let rescales = Self::default();
-        let help = "Writes of a replica count, by controller and result: up, down or failed";
-        registry.register("plimsoll_rescales", help, rescales.0.clone());
+        registry.register(RESCALES.name, RESCALES.help, rescales.0.clone());
         // A series that starts at 1 shows no increase.
         for controller in [
             Controller::Autoscaler,

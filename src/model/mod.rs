@@ -11,6 +11,7 @@ pub mod quota;
 pub mod scaling;
 mod scrape;
 mod selector;
+pub mod self_metrics;
 mod termination;
 pub mod trigger;
 mod value;

@@ -10,7 +10,10 @@ use prometheus_client::{
 use tokio::time::{Instant, sleep};
 use tracing::{Instrument, error, info_span};
 
-use crate::model::Backoff;
+use crate::model::{
+    Backoff,
+    self_metrics::{CONTROLLER_PAUSED, TASK_PANICS},
+};
 
 const FIRST_RESTART: Duration = Duration::from_secs(1);
 /// A task that has run for this long is restarted as quickly as the first time.
@@ -27,10 +30,12 @@ pub struct Runner {
 impl Runner {
     pub fn register(registry: &mut Registry) -> Self {
         let runner = Self::default();
-        let help = "Panics of a task, each followed by its restart";
-        registry.register("plimsoll_task_panics", help, runner.panics.clone());
-        let help = "1 while the leader's controller waits for a watch";
-        registry.register("plimsoll_controller_paused", help, runner.paused.clone());
+        registry.register(TASK_PANICS.name, TASK_PANICS.help, runner.panics.clone());
+        registry.register(
+            CONTROLLER_PAUSED.name,
+            CONTROLLER_PAUSED.help,
+            runner.paused.clone(),
+        );
         runner
     }
 

@@ -11,7 +11,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::model::ScrapeErrorKind;
+use crate::model::{ScrapeErrorKind, self_metrics::SelfMetric};
 
 pub struct ScrapeMetrics {
     results: Family<[(&'static str, String); 1], Counter>,
@@ -21,16 +21,13 @@ pub struct ScrapeMetrics {
 }
 
 impl ScrapeMetrics {
-    /// `source` is what is scraped, such as `kubelet`.
-    pub fn register(registry: &mut Registry, source: &str) -> Self {
+    pub fn register(registry: &mut Registry, counter: SelfMetric, histogram: SelfMetric) -> Self {
         let (results, durations) = (
             Family::<_, Counter>::default(),
             Histogram::new(exponential_buckets(0.001, 3.0, 9)),
         );
-        let help = "Scrapes, by result: Ok or the cause of the failure";
-        registry.register(format!("plimsoll_{source}_scrapes"), help, results.clone());
-        let name = format!("plimsoll_{source}_scrape_duration_seconds");
-        registry.register(name, "Time that scrapes take", durations.clone());
+        registry.register(counter.name, counter.help, results.clone());
+        registry.register(histogram.name, histogram.help, durations.clone());
         let successes = results.get_or_create_owned(&[("result", "Ok".to_owned())]);
         let metrics = Self {
             results,

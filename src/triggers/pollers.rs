@@ -11,7 +11,11 @@ use super::{
     poller::{ReadCounter, TriggerPoller},
     setup::TriggerSetup,
 };
-use crate::{model::trigger::TriggerSpec, policy::replicas::ObservedMetric, runner::Runner};
+use crate::{
+    model::{self_metrics::TRIGGER_READS, trigger::TriggerSpec},
+    policy::replicas::ObservedMetric,
+    runner::Runner,
+};
 
 /// A trigger is polled for at least this long after a query. An HPA asks every 15 s.
 const QUERY_LIFETIME: Duration = Duration::from_mins(1);
@@ -33,11 +37,7 @@ struct LastQuery {
 impl TriggerPollers {
     pub fn new(setup: TriggerSetup, runner: &Runner, registry: &mut Registry) -> Arc<Self> {
         let reads = ReadCounter::default();
-        registry.register(
-            "plimsoll_trigger_reads",
-            "Reads of triggers, by type and result: ok or failed",
-            reads.clone(),
-        );
+        registry.register(TRIGGER_READS.name, TRIGGER_READS.help, reads.clone());
         Arc::new(Self {
             setup: setup.into(),
             runner: runner.clone(),

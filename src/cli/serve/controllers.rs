@@ -26,7 +26,14 @@ use crate::{
         scaled_object::{LifecycleController, ScaledObjectOwner, ScaledObjectScope},
     },
     engine::{ScalerOwner, ScalingEngine},
-    model::{Controller, Quantity, custom::ListPodMetricNamesFn},
+    model::{
+        Controller, Quantity,
+        custom::ListPodMetricNamesFn,
+        self_metrics::{
+            AUTOSCALER_DESIRED_REPLICAS, AUTOSCALER_FAULTY, SCALED_OBJECT_DESIRED_REPLICAS,
+            SCALED_OBJECT_FAULTY, SelfMetric,
+        },
+    },
     policy::drain::DrainConfig,
     runner::Runner,
     sources,
@@ -170,12 +177,21 @@ impl ControllerStarter<'_> {
         }
     }
 
-    /// `described` is what the metrics' help calls one of the controller's objects.
-    fn status_reporter(&mut self, gate: &ControllerGate, described: &str) -> StatusReporter {
+    fn status_reporter(
+        &mut self,
+        gate: &ControllerGate,
+        desired: SelfMetric,
+        faulty: SelfMetric,
+    ) -> StatusReporter {
         StatusReporter {
             events: self.client_for(gate),
             gate: gate.clone(),
-            metrics: ScalerMetrics::register(self.registry, gate.controller.name(), described),
+            metrics: ScalerMetrics::register(
+                self.registry,
+                gate.controller.name(),
+                desired,
+                faulty,
+            ),
             quota_check: QuotaCheck::new(&self.state.cache),
             scrape_delays: self.state.store.custom.delays.clone(),
             write_permits: WritePermits::default(),
@@ -208,7 +224,8 @@ impl ControllerStarter<'_> {
             events: client.clone(),
             gate: gate.clone(),
         };
-        let reporter = self.status_reporter(&gate, "a ScaledObject");
+        let reporter =
+            self.status_reporter(&gate, SCALED_OBJECT_DESIRED_REPLICAS, SCALED_OBJECT_FAULTY);
         let owner = Arc::new(ScaledObjectOwner {
             scope,
             competitors,
@@ -246,7 +263,7 @@ impl ControllerStarter<'_> {
             autoscalers: cache.autoscalers.clone(),
             competitors,
             client: self.client_for(&gate),
-            reporter: self.status_reporter(&gate, "an Autoscaler"),
+            reporter: self.status_reporter(&gate, AUTOSCALER_DESIRED_REPLICAS, AUTOSCALER_FAULTY),
             rescales,
         };
         let name = Controller::Autoscaler.name();

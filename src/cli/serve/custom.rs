@@ -13,7 +13,14 @@ use crate::{
     api::{CustomMetricsProvider, DataSources},
     certs,
     cli::go_flags::{BoolFlag, parse_duration, parse_object_name},
-    model::{Name, Nanocores, Quantity, Selector, custom::ListPodMetricNamesFn, trim_quotes},
+    model::{
+        Name, Nanocores, Quantity, Selector,
+        custom::ListPodMetricNamesFn,
+        self_metrics::{
+            CADVISOR_SCRAPE_DURATION, CADVISOR_SCRAPES, POD_SCRAPE_DURATION, POD_SCRAPES,
+        },
+        trim_quotes,
+    },
     runner::Runner,
     scrape::{
         CustomMetricScraper, KubeletClient, PodMetricLister, PodScrapeClient, ScrapeExecutor,
@@ -28,27 +35,44 @@ const DEFAULT_DENIED_CIDRS: &str = "127.0.0.0/8,::1/128,169.254.0.0/16,fe80::/10
 #[derive(Args)]
 #[command(next_help_heading = "Custom metrics")]
 pub struct CustomMetricsFlags {
-    /// Serve custom.metrics.k8s.io, and watch HPAs to keep their metrics warm
+    /// Serve the custom metrics API, `custom.metrics.k8s.io`.
+    ///
+    /// Plimsoll also watches HPAs, so that their metrics are collected before they are queried.
+    /// With `--custom-metrics=false`, it needs none of the RBAC permissions for custom metrics.
     #[arg(long, accept_go_bool_syntax = true)]
     custom_metrics: bool,
 
-    /// How often a pod is scraped while one of its metrics is wanted; 1s to 10m
+    /// How often a pod is scraped for custom metrics.
+    ///
+    /// A pod is scraped only while an HPA, an Autoscaler or a query needs one of its metrics. The
+    /// range is `1s` to `10m`.
     #[arg(long, default_value = "5s", value_parser = parse_interval, value_name = "DURATION")]
     pod_scrape_interval: Duration,
 
-    /// The most CPU that scraping one namespace's pods may use; beyond it they are scraped less often
+    /// The most CPU that scraping the pods of one namespace may use.
+    ///
+    /// If a namespace needs more, its pods are scraped less often. The range is `1m` to `64`.
     #[arg(long, default_value = "500m", value_parser = parse_cpu_limit, value_name = "CORES")]
     pod_scrape_cpu_per_namespace: Nanocores,
 
-    /// The longest time that a rate, a mean or a percentile covers; 1s to 10m
+    /// The longest period over which a rate, a mean or a percentile is calculated.
+    ///
+    /// The range is `1s` to `10m`.
     #[arg(long, default_value = "60s", value_parser = parse_interval, value_name = "DURATION")]
     rate_window: Duration,
 
-    /// The address ranges in which no pod and no trigger's server is ever dialled; empty or none allows all
+    /// The address ranges in which Plimsoll never connects to a pod or to a trigger's server.
+    ///
+    /// Separate the ranges with commas. The default covers loopback, link-local and unspecified
+    /// addresses, and the metadata services at `fd00:ec2::/64` and `100.100.100.200`. A value
+    /// replaces the default. `none` or an empty value allows every address.
     #[arg(long, default_value = DEFAULT_DENIED_CIDRS, value_parser = parse_cidrs, value_name = "CIDRS")]
     pod_scrape_deny: CidrList,
 
-    /// The namespaces whose PodMonitors and ServiceMonitors may name pods in other namespaces
+    /// The namespaces whose PodMonitors and ServiceMonitors may select pods in other namespaces.
+    ///
+    /// Separate the names with commas. A typical value is `monitoring`. By default, no namespace
+    /// may.
     #[arg(long, value_delimiter = ',', value_parser = parse_object_name, value_name = "NAMES")]
     monitor_namespaces: Vec<String>,
 }
@@ -131,8 +155,12 @@ impl CustomMetricsFlags {
             runner: runner.clone(),
             period: self.pod_scrape_interval,
             rate_window: self.rate_window,
-            pod_metrics: ScrapeMetrics::register(registry, "pod"),
-            cadvisor_metrics: ScrapeMetrics::register(registry, "cadvisor"),
+            pod_metrics: ScrapeMetrics::register(registry, POD_SCRAPES, POD_SCRAPE_DURATION),
+            cadvisor_metrics: ScrapeMetrics::register(
+                registry,
+                CADVISOR_SCRAPES,
+                CADVISOR_SCRAPE_DURATION,
+            ),
         };
         loops.spawn(scraper.run());
         let inspector = Arc::new(PodMetricLister::new(pods, executor));

@@ -10,7 +10,10 @@ use tokio::{sync::watch, task::JoinSet};
 use crate::{
     api::DataSources,
     certs::{self, TlsIdentity},
-    model::Selector,
+    model::{
+        Selector,
+        self_metrics::{KUBELET_SCRAPE_DURATION, KUBELET_SCRAPES},
+    },
     runner::Runner,
     scrape::{AgentConnector, AgentSupervisor, KubeletClient, KubeletScraper, ScrapeMetrics},
     usage_protocol::ALPN_PROTOCOL,
@@ -39,7 +42,7 @@ impl UsageStarter<'_> {
             nodes: self.nodes.clone(),
             resolution,
             runner: self.runner.clone(),
-            metrics: ScrapeMetrics::register(registry, "kubelet"),
+            metrics: ScrapeMetrics::register(registry, KUBELET_SCRAPES, KUBELET_SCRAPE_DURATION),
         };
         let (warm, is_warm) = watch::channel(false);
         self.loops.spawn(scraper.run(warm));

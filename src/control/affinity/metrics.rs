@@ -5,7 +5,10 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::cluster::{EvictionResult, RequestError};
+use crate::{
+    cluster::{EvictionResult, RequestError},
+    model::self_metrics::{AFFINITY_EVICTIONS, AFFINITY_MISMATCHED_PODS},
+};
 
 #[derive(Clone, Default)]
 pub struct AffinityMetrics {
@@ -16,16 +19,14 @@ pub struct AffinityMetrics {
 impl AffinityMetrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self::default();
-        let help = "Annotated pods whose node does not match their rules";
         registry.register(
-            "plimsoll_affinity_mismatched_pods",
-            help,
+            AFFINITY_MISMATCHED_PODS.name,
+            AFFINITY_MISMATCHED_PODS.help,
             metrics.mismatched_pods.clone(),
         );
-        let help = "Evictions for node affinity, by result: evicted, gone, blocked or failed";
         registry.register(
-            "plimsoll_affinity_evictions",
-            help,
+            AFFINITY_EVICTIONS.name,
+            AFFINITY_EVICTIONS.help,
             metrics.evictions.clone(),
         );
         // A series that first appears at 1 hides that eviction from `rate()`.

@@ -6,7 +6,10 @@ use prometheus_client::{
 };
 
 use super::task_input::NodeTaskInput;
-use crate::policy::drain::DrainStage;
+use crate::{
+    model::self_metrics::{DRAIN_NODES, DRAIN_PODS, DRAINS},
+    policy::drain::DrainStage,
+};
 
 type Label = [(&'static str, &'static str); 1];
 
@@ -31,12 +34,9 @@ pub struct DrainMetrics {
 impl DrainMetrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self::default();
-        let help = "Nodes with a termination notice, by the stage of their drain";
-        registry.register("plimsoll_drain_nodes", help, metrics.nodes.clone());
-        let help = "Writes of a drain's marks, by result: started, drained, stopped or failed";
-        registry.register("plimsoll_drains", help, metrics.drains.clone());
-        let help = "Requests that drains made for pods, by result";
-        registry.register("plimsoll_drain_pods", help, metrics.pods.clone());
+        registry.register(DRAIN_NODES.name, DRAIN_NODES.help, metrics.nodes.clone());
+        registry.register(DRAINS.name, DRAINS.help, metrics.drains.clone());
+        registry.register(DRAIN_PODS.name, DRAIN_PODS.help, metrics.pods.clone());
         // `rate()` would miss the first event of a series that appears with it.
         for result in DRAIN_RESULTS {
             metrics.drains.get_or_create_owned(&[("result", result)]);

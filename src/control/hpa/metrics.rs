@@ -7,6 +7,8 @@ use prometheus_client::{
     registry::Registry,
 };
 
+use crate::model::self_metrics::{HPA_GAINED_SECONDS, HPA_RAISES};
+
 type Label = [(&'static str, &'static str); 1];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,12 +38,10 @@ impl RaiseResult {
 impl AccelerationMetrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self::default();
-        let help = "Scale-ups of an accelerated HPA's target, by result: raised, dry-run or failed";
-        registry.register("plimsoll_hpa_raises", help, metrics.raises.clone());
-        let help = "Time from a raise until the HPA itself wanted that count";
+        registry.register(HPA_RAISES.name, HPA_RAISES.help, metrics.raises.clone());
         registry.register(
-            "plimsoll_hpa_gained_seconds",
-            help,
+            HPA_GAINED_SECONDS.name,
+            HPA_GAINED_SECONDS.help,
             metrics.seconds_gained.clone(),
         );
         // A series that starts at 1 shows no increase.

@@ -7,7 +7,13 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::policy::nodes::{BlockedScaling, NodeAction, NodeScalingPlan};
+use crate::{
+    model::self_metrics::{
+        NODE_GROUP_BACKED_OFF, NODE_GROUP_NODES, NODE_PLAN_DURATION, NODE_REMOVAL_EVICTIONS,
+        NODE_REMOVALS, PODS_WITHOUT_ROOM,
+    },
+    policy::nodes::{BlockedScaling, NodeAction, NodeScalingPlan},
+};
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
@@ -32,18 +38,24 @@ impl NodeScalingMetrics {
             planning: Histogram::new([0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0]),
         };
         let it = metrics.clone();
-        let help = "A group's nodes, by state: ready, upcoming or unready";
-        registry.register("plimsoll_node_group_nodes", help, it.nodes);
-        let help = "1 while a group gets no order, because the last one failed";
-        registry.register("plimsoll_node_group_backed_off", help, it.backed_off);
-        let help = "Pods that lack room, by state: waiting for a node, or stuck";
-        registry.register("plimsoll_pods_without_room", help, it.pods);
-        let help = "Steps in the removal of nodes: begun, finished, undone or failed";
-        registry.register("plimsoll_node_removals", help, it.removals);
-        let help = "Pods that were evicted so that a node could be removed";
-        registry.register("plimsoll_node_removal_evictions", help, it.evictions);
-        let help = "The time to decide which groups grow and which nodes go";
-        registry.register("plimsoll_node_plan_duration_seconds", help, it.planning);
+        registry.register(NODE_GROUP_NODES.name, NODE_GROUP_NODES.help, it.nodes);
+        registry.register(
+            NODE_GROUP_BACKED_OFF.name,
+            NODE_GROUP_BACKED_OFF.help,
+            it.backed_off,
+        );
+        registry.register(PODS_WITHOUT_ROOM.name, PODS_WITHOUT_ROOM.help, it.pods);
+        registry.register(NODE_REMOVALS.name, NODE_REMOVALS.help, it.removals);
+        registry.register(
+            NODE_REMOVAL_EVICTIONS.name,
+            NODE_REMOVAL_EVICTIONS.help,
+            it.evictions,
+        );
+        registry.register(
+            NODE_PLAN_DURATION.name,
+            NODE_PLAN_DURATION.help,
+            it.planning,
+        );
         // A series that first appears at 1 hides that step from `rate()`.
         for step in ["begun", "finished", "undone", "failed"] {
             metrics.removals.get_or_create_owned(&[("step", step)]);

@@ -8,7 +8,10 @@ use prometheus_client::{
     metrics::{MetricType, counter::Counter},
 };
 
-use crate::model::quota::ClaimPhase;
+use crate::model::{
+    quota::ClaimPhase,
+    self_metrics::{CLAIMS, DEFAULT_CLAIMS},
+};
 
 #[derive(Debug, Default)]
 pub struct ClaimCounters {
@@ -48,12 +51,11 @@ impl Collector for ClaimCounters {
             ("success", &self.defaults_made),
             ("error", &self.defaults_failed),
         ];
-        for (name, help, series) in [
-            ("rq_operator_claims", "Decisions on claims.", &claims[..]),
-            ("rq_operator_default_claims", "Default claims.", &defaults),
-        ] {
+        for (metric, series) in [(CLAIMS, &claims[..]), (DEFAULT_CLAIMS, &defaults)] {
+            let help = metric.help_sentence();
             // As counters, OpenMetrics would have their names end in `_total`.
-            let mut family = encoder.encode_descriptor(name, help, None, MetricType::Unknown)?;
+            let mut family =
+                encoder.encode_descriptor(metric.name, &help, None, MetricType::Unknown)?;
             for (status, counter) in series {
                 let count = i64::try_from(counter.get()).unwrap_or(i64::MAX);
                 (family.encode_family(&[("status", *status)])?).encode_gauge(&count)?;

@@ -6,7 +6,7 @@ use prometheus_client::{
 };
 
 use super::status::{Condition, ScalerStatus};
-use crate::runner::ObjectKey;
+use crate::{model::self_metrics::SelfMetric, runner::ObjectKey};
 
 type Labels = [(&'static str, String); 2];
 
@@ -24,24 +24,19 @@ pub(super) struct ScalerSeries {
 }
 
 impl ScalerMetrics {
-    /// `kind` is in lower case, and `described` is what the help calls one, with its article.
-    pub fn register(registry: &mut Registry, kind: &'static str, described: &str) -> Self {
+    /// `kind` is in lower case.
+    pub fn register(
+        registry: &mut Registry,
+        kind: &'static str,
+        desired: SelfMetric,
+        faulty: SelfMetric,
+    ) -> Self {
         let metrics = Self {
             label: kind,
             ..Self::default()
         };
-        let help = format!("The replicas that {described} wants");
-        registry.register(
-            format!("plimsoll_{kind}_desired_replicas"),
-            help,
-            metrics.desired.clone(),
-        );
-        let help = format!("1 while {described} cannot work out or write a count");
-        registry.register(
-            format!("plimsoll_{kind}_faulty"),
-            help,
-            metrics.faulty.clone(),
-        );
+        registry.register(desired.name, desired.help, metrics.desired.clone());
+        registry.register(faulty.name, faulty.help, metrics.faulty.clone());
         metrics
     }
 

@@ -14,7 +14,7 @@ use super::replica::Replica;
 use crate::{
     api::DataSources,
     certs::TlsIdentity,
-    model::{AgentState, Controller, ControllerMode, TargetState},
+    model::{AgentState, Controller, ControllerMode, TargetState, self_metrics},
 };
 
 pub struct ServerGauges {
@@ -27,14 +27,9 @@ impl Collector for ServerGauges {
     fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
         let mut page = GaugeEncoder(encoder);
         let version = [([("version", env!("CARGO_PKG_VERSION"))], 1_u32)];
-        page.gauge_family("plimsoll_build_info", "Always 1.", version)?;
+        page.gauge_family(self_metrics::BUILD_INFO, version)?;
         let expiry = self.identity.expiry().map_or(0, jiff::Timestamp::as_second);
-        let help = "When the serving certificate expires.";
-        page.gauge(
-            "plimsoll_serving_certificate_expiry_timestamp_seconds",
-            help,
-            expiry,
-        )?;
+        page.gauge(self_metrics::CERTIFICATE_EXPIRY, expiry)?;
         self.encode_scrape_state(&mut page)?;
         self.encode_leader_and_modes(&mut page)
     }
@@ -55,11 +50,7 @@ impl ServerGauges {
                 nodes.iter().filter(|node| node.state == state).count(),
             )
         });
-        page.gauge_family(
-            "plimsoll_nodes",
-            "Nodes, by how their last scrape went.",
-            by_state,
-        )?;
+        page.gauge_family(self_metrics::NODES, by_state)?;
 
         let by_state = [
             AgentState::Connected,
@@ -76,61 +67,34 @@ impl ServerGauges {
                     .count(),
             )
         });
-        page.gauge_family(
-            "plimsoll_usage_agents",
-            "Agents that read usage, by the state of their connection.",
-            by_state,
-        )?;
+        page.gauge_family(self_metrics::USAGE_AGENTS, by_state)?;
         let from_agents: usize = nodes.iter().map(|node| node.agent.served_pods).sum();
-        page.gauge(
-            "plimsoll_agent_served_pods",
-            "Pods whose current value is an agent's.",
-            from_agents,
-        )?;
+        page.gauge(self_metrics::AGENT_SERVED_PODS, from_agents)?;
 
         let selected = || nodes.iter().filter(|node| node.state != NotSelected);
         let running: usize = selected().map(|node| node.running_pods).sum();
-        page.gauge(
-            "plimsoll_running_pods",
-            "Running pods on the selected nodes.",
-            running,
-        )?;
+        page.gauge(self_metrics::RUNNING_PODS, running)?;
         let served: usize = selected().map(|node| node.served_pods).sum();
-        page.gauge(
-            "plimsoll_served_pods",
-            "Running pods that have a current value.",
-            served,
-        )?;
+        page.gauge(self_metrics::SERVED_PODS, served)?;
 
         let counts = store.custom.target_counts();
         let pages = [
             ([("source", "pod")], counts.pods),
             ([("source", "cadvisor")], counts.cadvisors),
         ];
-        page.gauge_family(
-            "plimsoll_demanded_pages",
-            "Pages that are scraped for custom metrics.",
-            pages,
-        )?;
+        page.gauge_family(self_metrics::DEMANDED_PAGES, pages)?;
 
         let delays = store.custom.delays.current(now).into_iter();
         page.gauge_family(
-            "plimsoll_pod_scrape_delay_seconds",
-            "How late pods are scraped, in the namespaces that are over their share of CPU time.",
+            self_metrics::POD_SCRAPE_DELAY,
             delays
                 .map(|(namespace, it)| ([("namespace", namespace.to_string())], it.as_secs_f64())),
         )?;
 
         let stats = store.stats(now);
+        page.gauge(self_metrics::STORE_CONTAINERS, stats.containers)?;
         page.gauge(
-            "plimsoll_store_containers",
-            "Containers with a sample in memory.",
-            stats.containers,
-        )?;
-        let help = "Time since the oldest sample that is still served was first seen.";
-        page.gauge(
-            "plimsoll_oldest_sample_age_seconds",
-            help,
+            self_metrics::OLDEST_SAMPLE_AGE,
             stats.oldest_served.as_secs(),
         )
     }
@@ -145,11 +109,7 @@ impl ServerGauges {
         if controllers.is_empty() {
             return Ok(());
         }
-        page.gauge(
-            "plimsoll_leader",
-            "1 on the replica that runs the controllers.",
-            u32::from(leadership.is_held()),
-        )?;
+        page.gauge(self_metrics::LEADER, u32::from(leadership.is_held()))?;
         let modes = Controller::ALL
             .into_iter()
             .filter(|it| controllers.contains(*it))
@@ -167,11 +127,7 @@ impl ServerGauges {
                     (labels, u32::from(modes.mode(controller) == mode))
                 })
             });
-        page.gauge_family(
-            "plimsoll_controller_mode",
-            "1 for the mode that each controller is in.",
-            modes,
-        )
+        page.gauge_family(self_metrics::CONTROLLER_MODE, modes)
     }
 }
 

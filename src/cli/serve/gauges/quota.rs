@@ -10,7 +10,8 @@ use crate::{
     cluster::quota::ConfigProblem,
     model::{
         Name, WallTime,
-        quota::{Amounts, Namespace, OptionalAmounts, PerResource, RESOURCES, Ratio},
+        quota::{Amounts, Namespace, OptionalAmounts, RESOURCES},
+        self_metrics::{self, SelfMetric},
     },
     policy::quota::{QuotaAccounting, sum_pod_requests},
     store::TotalUsage,
@@ -33,8 +34,7 @@ impl Collector for QuotaGauges {
         }
         let is_valid =
             (cache.quota.config_problem()).is_none_or(|it| it.reason == ConfigProblem::SUSPICIOUS);
-        let help = "0 while the ConfigMap has a mistake.";
-        page.gauge("plimsoll_quota_config_valid", help, f64::from(is_valid))?;
+        page.gauge(self_metrics::QUOTA_CONFIG_VALID, f64::from(is_valid))?;
         let Some(config) = cache.quota.config() else {
             return Ok(());
         };
@@ -78,22 +78,31 @@ fn encode_cluster(page: &mut GaugeEncoder, accounting: &QuotaAccounting) -> fmt:
     let QuotaAccounting {
         capacity, config, ..
     } = accounting;
-    #[rustfmt::skip]
-    let gauges = [
-        ("allocatable", "What the workers have", capacity.allocatable),
-        ("committed", "What all quotas may add up to", capacity.total_limit),
-        ("reserved", "What all quotas add up to", accounting.reserved()),
-        ("claimable", "What is left to claim", accounting.claimable()),
-        ("max_per_namespace", "What one namespace may have", capacity.namespace_limit),
-        ("default_claim", "What a labelled namespace starts with", config.default_claim),
-    ];
-    for (name, help, amounts) in gauges {
-        encode_amounts(page, name, help, [(None, amounts.to_optional())])?;
+    for (metric, amounts) in [
+        (self_metrics::QUOTA_ALLOCATABLE, capacity.allocatable),
+        (self_metrics::QUOTA_COMMITTED, capacity.total_limit),
+        (self_metrics::QUOTA_RESERVED, accounting.reserved()),
+        (self_metrics::QUOTA_CLAIMABLE, accounting.claimable()),
+        (
+            self_metrics::QUOTA_MAX_PER_NAMESPACE,
+            capacity.namespace_limit,
+        ),
+        (self_metrics::QUOTA_DEFAULT_CLAIM, config.default_claim),
+    ] {
+        encode_amounts(page, metric, [(None, amounts.to_optional())])?;
     }
-    let help = "The share of the capacity that one namespace may have.";
-    encode_ratios(page, "max_allocation", help, config.max_allocation)?;
-    let help = "How many times the capacity all quotas may add up to.";
-    encode_ratios(page, "over_commit", help, config.over_commit)
+    for (metric, ratio) in [
+        (self_metrics::MAX_ALLOCATION_CPU, config.max_allocation.cpu),
+        (
+            self_metrics::MAX_ALLOCATION_MEMORY,
+            config.max_allocation.memory,
+        ),
+        (self_metrics::OVER_COMMIT_CPU, config.over_commit.cpu),
+        (self_metrics::OVER_COMMIT_MEMORY, config.over_commit.memory),
+    ] {
+        page.gauge(metric, ratio.as_float())?;
+    }
+    Ok(())
 }
 
 fn encode_namespaces(
@@ -101,37 +110,33 @@ fn encode_namespaces(
     accounting: &QuotaAccounting,
     rows: &[NamespaceStats],
 ) -> fmt::Result {
-    let mut gauge = |name, help, value: &dyn Fn(&NamespaceStats) -> OptionalAmounts| {
+    let mut gauge = |metric, value: &dyn Fn(&NamespaceStats) -> OptionalAmounts| {
         let series = rows.iter().map(|row| (Some(&*row.namespace), value(row)));
-        encode_amounts(page, name, help, series)
+        encode_amounts(page, metric, series)
     };
-    gauge("namespace_hard", "Its quota", &|it| {
+    gauge(self_metrics::QUOTA_NAMESPACE_HARD, &|it| {
         accounting.effective_limit(&it.namespace)
     })?;
-    gauge("namespace_requests", "What its pods request", &|it| {
+    gauge(self_metrics::QUOTA_NAMESPACE_REQUESTS, &|it| {
         it.requests.to_optional()
     })?;
-    gauge("namespace_usage", "What its pods use", &|it| {
+    gauge(self_metrics::QUOTA_NAMESPACE_USAGE, &|it| {
         it.usage
             .amounts
             .map(Amounts::to_optional)
             .unwrap_or_default()
     })?;
-    gauge(
-        "namespace_largest_claim",
-        "The most it could claim",
-        &|it| it.largest_claim,
-    )?;
+    gauge(self_metrics::QUOTA_NAMESPACE_LARGEST_CLAIM, &|it| {
+        it.largest_claim
+    })?;
     let provisional =
         |it: &NamespaceStats| f64::from(accounting.has_provisional_limit(&it.namespace));
     page.gauge_family(
-        "plimsoll_quota_namespace_provisional",
-        "1 while it is held to its pods' requests, because the default does not fit.",
+        self_metrics::QUOTA_NAMESPACE_PROVISIONAL,
         (rows.iter()).map(|it| ([("namespace", &*it.namespace)], provisional(it))),
     )?;
     page.gauge_family(
-        "plimsoll_quota_namespace_unmeasured_pods",
-        "Running pods that its usage leaves out.",
+        self_metrics::QUOTA_NAMESPACE_UNMEASURED_PODS,
         (rows.iter()).map(|it| ([("namespace", &*it.namespace)], it.usage.unmeasured_pods)),
     )
 }
@@ -139,8 +144,7 @@ fn encode_namespaces(
 /// A series for each resource of each namespace, or of the cluster.
 fn encode_amounts<'a>(
     page: &mut GaugeEncoder,
-    name: &str,
-    help: &str,
+    metric: SelfMetric,
     amounts: impl IntoIterator<Item = (Option<&'a str>, OptionalAmounts)>,
 ) -> fmt::Result {
     let series = amounts.into_iter().flat_map(|(namespace, amounts)| {
@@ -150,19 +154,5 @@ fn encode_amounts<'a>(
             Some((labels, amounts[resource]?.as_cores_or_bytes(resource)))
         })
     });
-    let help = format!("{help}, in cores or bytes.");
-    page.gauge_family(&format!("plimsoll_quota_{name}"), &help, series)
-}
-
-/// Uses Kotary's metric names.
-fn encode_ratios(
-    page: &mut GaugeEncoder,
-    name: &str,
-    help: &str,
-    ratios: PerResource<Ratio>,
-) -> fmt::Result {
-    RESOURCES.into_iter().try_for_each(|it| {
-        let name = format!("kotary_ratio_{name}_{}", it.name());
-        page.gauge(&name, help, ratios[it].as_float())
-    })
+    page.gauge_family(metric, series)
 }

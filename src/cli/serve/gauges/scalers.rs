@@ -15,6 +15,7 @@ use crate::{
             ScalerKind::{self, Autoscaler, HorizontalPodAutoscaler, ScaledObject},
             ScalerProblem, ScalerProblemKind, StoredStatus,
         },
+        self_metrics,
     },
     policy::scaler_problems::{acceleration_problem, problems_in_conditions, quota_problem},
 };
@@ -32,11 +33,7 @@ impl Collector for ScalerGauges {
             (ScaledObject, scaled_objects.len()),
         ]
         .map(|(kind, count)| ([("kind", format!("{kind:?}"))], count));
-        page.gauge_family(
-            "plimsoll_scalers",
-            "HPAs, Autoscalers and ScaledObjects.",
-            counts,
-        )?;
+        page.gauge_family(self_metrics::SCALERS, counts)?;
 
         let accelerations = cache.hpa_accelerations.list();
         let by_state = [
@@ -53,11 +50,7 @@ impl Collector for ScalerGauges {
                     .count(),
             )
         });
-        page.gauge_family(
-            "plimsoll_accelerated_hpas",
-            "HPAs that have opted in to acceleration, by its state.",
-            by_state,
-        )?;
+        page.gauge_family(self_metrics::ACCELERATED_HPAS, by_state)?;
 
         let mut series = Vec::new();
         for of_namespace in hpas.chunk_by(|a, b| a.namespace == b.namespace) {
@@ -99,10 +92,8 @@ impl Collector for ScalerGauges {
                 &problems(&it.status),
             ));
         }
-        let help = "1 for each problem that a scaler has.";
         page.gauge_family(
-            "plimsoll_scaler_problem",
-            help,
+            self_metrics::SCALER_PROBLEM,
             series.into_iter().map(|labels| (labels, 1_u32)),
         )
     }
