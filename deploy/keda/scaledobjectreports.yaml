@@ -21,11 +21,11 @@ spec:
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:
-          description: Plimsoll's report on the ScaledObject of the same name, with which it is deleted.
+          description: A ScaledObjectReport is Plimsoll's report on the ScaledObject of the same name. It is deleted together with that ScaledObject.
           type: object
           properties:
             status:
-              description: The same fields as an Autoscaler's status.
+              description: The same fields as in an Autoscaler's status.
               type: object
               x-kubernetes-map-type: atomic
               x-kubernetes-preserve-unknown-fields: true

@@ -27,23 +27,24 @@ spec:
         - {name: Details, type: string, jsonPath: .status.details}
       schema:
         openAPIV3Schema:
-          description: Asks for the namespace's quota to be set. It is deleted once that is done.
+          description: A ResourceQuotaClaim asks for its namespace's quota to be set. It is deleted once the quota is set, unless it has the annotation plimsoll.dev/keep.
           type: object
           properties:
             spec:
-              description: The whole quota, not an addition to it. A resource that is left out stays as it is.
+              description: The total quota to set, not an amount to add. A resource that is left out keeps its current quota.
               type: object
               properties:
                 cpu:
-                  description: The CPU that the namespace's pods may request, such as 4 or 2500m.
+                  description: The CPU that the namespace's pods may request in total, such as 4 or 2500m.
                   x-kubernetes-int-or-string: true
                   pattern: '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'
                 memory:
-                  description: The memory that they may request, such as 16Gi.
+                  description: The memory that the namespace's pods may request in total, such as 16Gi.
                   x-kubernetes-int-or-string: true
                   pattern: '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'
             status:
+              description: The decision on the claim.
               type: object
               properties:
-                phase: {type: string, description: "REJECTED, PENDING, or ACCEPTED for a claim annotated plimsoll.dev/keep."}
-                details: {type: string, description: "Why, with the numbers."}
+                phase: {type: string, description: "REJECTED or PENDING, or ACCEPTED for a claim that has the annotation plimsoll.dev/keep."}
+                details: {type: string, description: "The reason for the decision, with the amounts involved."}
