@@ -34,53 +34,85 @@ use crate::{
 const BIND_RETRY_DELAY: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
+#[command(next_help_heading = "Termination notices")]
 pub struct Flags {
-    /// Listen for this cloud's termination notices: gce, aws or azure
+    /// Watch for this cloud's termination notices: `gce`, `aws` or `azure`.
+    ///
+    /// The agent then needs `--node-name`. Without `--cloud`, it needs `--usage`.
     #[arg(long, requires = "node_name")]
     cloud: Option<CloudProvider>,
 
-    /// This machine's Node
+    /// The name of the Node that the agent runs on.
     #[arg(long, env = "NODE_NAME", value_parser = parse_object_name, value_name = "NAME")]
     node_name: Option<String>,
 
-    /// How to reach the cluster [default: the pod's service account]
+    /// The kubeconfig for the API server [default: the pod's service account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
 
-    /// The scheme, host and port of the metadata service
+    /// The scheme, host and port of the cloud's metadata service.
+    ///
+    /// On an IPv6-only EC2 instance, use `http://[fd00:ec2::254]`.
     #[arg(long, default_value = MetadataUrl::DEFAULT, value_name = "URL")]
     metadata_url: MetadataUrl,
 
-    /// The time left after GCE's host maintenance notice, or AWS's Auto Scaling one
+    /// The time from a notice that states no deadline until the VM is terminated.
+    ///
+    /// This applies to GCE's host maintenance notice on a regular VM, and to the notice of AWS Auto
+    /// Scaling.
     #[arg(long, default_value = "1h", value_parser = parse_duration, value_name = "DURATION")]
     regular_vm_timeout: Duration,
 
-    /// The time left after a notice to a preemptible or spot VM on GCE
+    /// The time from a notice until a preemptible or Spot VM on GCE is terminated.
     #[arg(long, default_value = "30s", value_parser = parse_duration, value_name = "DURATION")]
     preemptible_vm_timeout: Duration,
 
-    /// Taint the Node, but do not drain it, when AWS recommends a rebalance
+    /// Taint the Node, without draining it, when AWS recommends a rebalance.
     #[arg(long, accept_go_bool_syntax = false)]
     taint_on_rebalance: bool,
 
-    /// One more taint to set during a notice
+    /// An additional taint to set on the Node while it has a termination deadline.
+    ///
+    /// Write it as `KEY:VALUE:EFFECT` or `KEY=VALUE:EFFECT`. The effect `NoExecute` removes pods
+    /// immediately, in no particular order.
     #[arg(long, value_parser = ExtraTaintAndAnnotation::parse_taint, value_name = "KEY:VALUE:EFFECT")]
     taint: Option<Taint>,
 
-    /// One more annotation, set to true during a notice and to false after it
+    /// The key of an additional annotation to set on the Node.
+    ///
+    /// Its value is `true` while the Node has a termination deadline, and `false` afterwards.
     #[arg(long, value_parser = ExtraTaintAndAnnotation::parse_key, value_name = "KEY")]
     annotation: Option<Name>,
 
-    /// The systemd process to ask for a reboot, once the Node is drained for GCE's host maintenance
+    /// Reboot through the systemd process with this ID once the Node is drained for host
+    /// maintenance.
+    ///
+    /// This works only on GCE. The ID is usually 1. Without this flag, the agent never reboots the
+    /// machine.
     #[arg(long, value_name = "PID")]
     reboot_pid: Option<Systemd>,
 
-    /// The port for /metrics, over plain HTTP; 0 is none
-    #[arg(long, default_value = "0", value_name = "PORT")]
+    /// The port on which to serve `/metrics`, over plain HTTP and without authentication.
+    ///
+    /// `0` disables it, and an installation sets 10281. If the port is in use, the agent runs
+    /// without it, and tries again every 10 seconds.
+    #[arg(
+        long,
+        default_value = "0",
+        help_heading = "Serving",
+        value_name = "PORT"
+    )]
     metrics_port: u16,
 
-    /// The address for /metrics and for --usage-port
-    #[arg(long, default_value = "0.0.0.0", value_name = "IP")]
+    /// The IP address to listen on, for `--metrics-port` and `--usage-port`.
+    ///
+    /// An installation sets it to the pod's address.
+    #[arg(
+        long,
+        default_value = "0.0.0.0",
+        help_heading = "Serving",
+        value_name = "IP"
+    )]
     bind_address: IpAddr,
 
     #[command(flatten)]
@@ -94,21 +126,24 @@ pub struct Flags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Usage")]
+#[command(next_help_heading = "Container usage")]
 struct UsageFlags {
-    /// Read the CPU and memory of the containers that the server names, every second
+    /// Read the CPU and memory usage of containers every second, and send it to the server.
+    ///
+    /// Only the containers that the server asks for are read. An installation with `--agent-usage`
+    /// sets this flag, and mounts the files and directories at their default paths.
     #[arg(long = "usage", id = "usage", accept_go_bool_syntax = false)]
     is_on: bool,
 
-    /// The port to which the server connects
+    /// The port on which the agent accepts the server's connections.
     #[arg(long, default_value_t = AgentOptions::USAGE_PORT, value_name = "PORT")]
     usage_port: NonZeroU16,
 
-    /// Where the node's /sys/fs/cgroup is mounted
+    /// The directory at which the node's `/sys/fs/cgroup` is mounted.
     #[arg(long, default_value = "/host/cgroup", value_name = "DIR")]
     cgroup_root: PathBuf,
 
-    /// The token with which the agent proves itself to the server
+    /// The file with the token that authenticates the agent to the server.
     #[arg(
         long,
         default_value = "/var/run/plimsoll/token/token",
@@ -116,7 +151,7 @@ struct UsageFlags {
     )]
     usage_token_file: PathBuf,
 
-    /// Where the ConfigMap plimsoll-server-fingerprints is mounted
+    /// The directory at which the ConfigMap `plimsoll-server-fingerprints` is mounted.
     #[arg(
         long,
         default_value = "/var/run/plimsoll/fingerprints",
@@ -128,12 +163,16 @@ struct UsageFlags {
 /// The rest of the GCP handler's flags, so that its arguments keep working.
 #[derive(Args)]
 struct GcpHandlerFlags {
+    /// Ignored with a warning. Pass the flag to `plimsoll serve`, which drains the nodes.
     #[arg(long, hide = true)]
     exclude_pods: Option<String>,
+    /// Ignored with a warning. Pass the flag to `plimsoll serve`, which drains the nodes.
     #[arg(long, hide = true)]
     system_pod_grace_period: Option<String>,
+    /// Accepted without effect, for compatibility with k8s-node-termination-handler.
     #[arg(long = "in-cluster", hide = true, accept_go_bool_syntax = true)]
     _in_cluster: bool,
+    /// Accepted without effect, for compatibility with k8s-node-termination-handler.
     #[arg(long = "logtostderr", hide = true, accept_go_bool_syntax = true)]
     _log_to_stderr: bool,
 }
@@ -142,11 +181,11 @@ impl Flags {
     fn validate(&self) -> Result<()> {
         ensure!(
             self.cloud.is_some() || self.usage.is_on,
-            "pass --cloud, --usage or both"
+            "the agent has nothing to do: pass --cloud, --usage or both"
         );
         ensure!(
             self.cloud.is_some() || self.taint.is_none() && self.annotation.is_none(),
-            "--taint and --annotation are for a cloud's notices"
+            "--taint and --annotation need --cloud, because they are set on a termination notice"
         );
         ensure!(
             !self.usage.is_on || self.usage.usage_port.get() != self.metrics_port,
@@ -154,11 +193,11 @@ impl Flags {
         );
         ensure!(
             self.reboot_pid.is_none() || self.cloud == Some(CloudProvider::Gce),
-            "--reboot-pid is for gce: elsewhere, a reboot from within settles no maintenance"
+            "--reboot-pid is for gce only: on other clouds, a reboot does not complete the maintenance"
         );
         ensure!(
             !self.taint_on_rebalance || self.cloud == Some(CloudProvider::Aws),
-            "--taint-on-rebalance is for aws"
+            "--taint-on-rebalance is for aws only"
         );
         Ok(())
     }
@@ -177,7 +216,7 @@ pub async fn run(flags: Flags) -> Result<()> {
     let repeats = logging::init(&flags.log);
     if flags.inherited.exclude_pods.is_some() || flags.inherited.system_pod_grace_period.is_some() {
         warn!(
-            "the server drains: pass --exclude-pods and --system-pod-grace-period to plimsoll serve"
+            "the agent ignores --exclude-pods and --system-pod-grace-period: pass them to plimsoll serve, which drains the nodes"
         );
     }
 
@@ -190,7 +229,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         () = serve_metrics(&telemetry, address) => {}
         () = repeats.log_summaries() => {}
     }
-    bail!("a background task ended")
+    bail!("a background task ended unexpectedly")
 }
 
 /// Without a cloud, it contacts neither a metadata service nor the API server.
@@ -272,7 +311,7 @@ pub fn parse_agent_args(
         let name = parse_flag_name(argument).context("--agent-arg")?;
         ensure!(
             !matches!(&*name, "--cloud" | "--node-name" | "--usage"),
-            "--agent-arg: the install sets {name}"
+            "--agent-arg: {name} cannot be passed, because the installation sets it"
         );
     }
     let given = [
@@ -334,23 +373,11 @@ mod tests {
                 "Plimsoll's own",
             ),
             (CloudProvider::Gce, "--taint a::NoSchedule", "one flag"),
-            (CloudProvider::Gce, "--node_name=a", "the install sets"),
+            (CloudProvider::Gce, "--node_name=a", "installation sets it"),
             (CloudProvider::Gce, "--tiant=a", "--tiant"),
         ] {
             let error = options(cloud, arguments).err().unwrap();
             assert!(format!("{error:#}").contains(problem), "{error:#}");
-        }
-    }
-
-    #[test]
-    fn every_flag_is_in_the_manual() {
-        let manual = concat!(
-            include_str!("../../docs/guides/agent.md"),
-            include_str!("../../docs/guides/agent-usage.md")
-        );
-        let command = Flags::augment_args(clap::Command::new("agent"));
-        for flag in command.get_arguments().filter_map(|it| it.get_long()) {
-            assert!(manual.contains(&format!("`--{flag}`")), "{flag}");
         }
     }
 

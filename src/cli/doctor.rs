@@ -15,16 +15,22 @@ use crate::setup::doctor::{self, ColourMode, Kubectl, OverallHealth};
 /// clap uses 2 for an invalid command line.
 const EXIT_INCOMPLETE: u8 = 3;
 
+const EXIT_CODES_HELP: &str = "\
+    The exit code is 0 if every check ran and found at most warnings, 1 if there is a fault or \
+    the cluster cannot be reached, 2 if the command line is invalid, and 3 if no fault was found \
+    but a check could not run.";
+
 #[derive(Args)]
-#[command(
-    after_help = "Exits with 0 if all is well, 1 on a fault, and 3 if a check could not run."
-)]
+#[command(after_help = EXIT_CODES_HELP)]
 pub struct Flags {
-    /// Plimsoll's namespace [default: where its APIServices point, or kube-system]
+    /// The namespace that Plimsoll runs in [default: the one in its APIServices, or `kube-system`]
     #[arg(short, long, value_name = "NAME")]
     namespace: Option<String>,
 
-    /// Print the report for a program to read
+    /// Print the report in a machine-readable format.
+    ///
+    /// Without this flag, the report is text. It is coloured on a terminal, unless `NO_COLOR` is
+    /// set.
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<PrintFormat>,
 

@@ -17,19 +17,24 @@ use crate::{
 
 #[derive(Args)]
 pub struct Flags {
-    /// An Autoscaler, a ScaledObject or an HPA (KIND/NAME where several have the name), pod/NAME or node/NAME
+    /// The name of an Autoscaler, a ScaledObject or an HPA, or `pod/NAME` or `node/NAME`.
+    ///
+    /// If scalers of several kinds have the same name, write `autoscaler/NAME`, `so/NAME` or
+    /// `hpa/NAME`.
     #[arg(value_parser = parse_subject, value_name = "NAME")]
     subject: Subject,
 
-    /// Its namespace [default: the context's]
+    /// The namespace of the scaler or the pod [default: the context's namespace]
     #[arg(short, long, value_parser = parse_object_name, value_name = "NAME")]
     namespace: Option<String>,
 
-    /// Plimsoll's namespace, for a pod or a node [default: where its APIServices point, or kube-system]
+    /// The namespace that Plimsoll runs in [default: the one in its APIServices, or `kube-system`]
+    ///
+    /// It is used only to explain a pod or a node.
     #[arg(long, value_parser = parse_object_name, value_name = "NAME")]
     plimsoll_namespace: Option<String>,
 
-    /// Print the explanation for a program to read
+    /// Print the explanation in a machine-readable format.
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<PrintFormat>,
 

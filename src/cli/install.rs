@@ -14,15 +14,21 @@ use crate::setup::install::{OldSettingsPolicy, TakeOverPolicy, install};
 
 #[derive(Args)]
 pub struct Flags {
-    /// Replace another provider of the APIs; `plimsoll uninstall` hands them back
+    /// Replace another provider of the APIs, such as metrics-server.
+    ///
+    /// Without this flag, the command stops and changes nothing if another provider serves one of
+    /// them. `plimsoll uninstall` returns the APIs to that provider.
     #[arg(long, accept_go_bool_syntax = false)]
     take_over: bool,
 
-    /// Drop the running install's settings that these flags do not repeat
+    /// Allow an upgrade to drop the settings that these flags do not repeat.
+    ///
+    /// Without this flag, the command stops and names any flag of the running installation, other
+    /// than `--image`, that you left out.
     #[arg(long, accept_go_bool_syntax = false)]
     reset: bool,
 
-    /// How long to wait for the replicas
+    /// How long to wait for the replicas to become ready.
     #[arg(long, default_value = "5m", value_parser = parse_positive_duration, value_name = "DURATION")]
     timeout: Duration,
 

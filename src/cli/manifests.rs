@@ -22,7 +22,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Flags {
-    /// Print only the custom resource definitions
+    /// Print only the CRDs.
     #[arg(long, accept_go_bool_syntax = false)]
     crds_only: bool,
 
@@ -33,59 +33,89 @@ pub struct Flags {
 /// What `manifests` and `install` share.
 #[derive(Args)]
 pub struct InstallFlags {
-    /// The image to run
+    /// The container image to run.
     #[arg(long, default_value = Image::DEFAULT)]
     image: Image,
 
-    /// The namespace to run in
+    /// The namespace to run Plimsoll in.
+    ///
+    /// The context's namespace is not used.
     #[arg(short, long, default_value = Namespace::DEFAULT)]
     namespace: Namespace,
 
-    /// The APIs to register: all (which leaves out external), none, or names such as all,external [default: all]
+    /// The APIs to register, separated by commas [default: `all`]
+    ///
+    /// The names are `metrics`, `custom`, `diagnostics`, `quota` and `external`. `all` stands for
+    /// the first four, so write `all,external` to register every API. `none` registers no API.
     #[arg(long, value_name = "NAMES")]
     apis: Option<ApiSelection>,
 
-    /// The controllers to run and to grant rights to: none, or names, -names and * [default: *]
+    /// The controllers to run and to grant RBAC permissions to [default: `*`]
+    ///
+    /// Give `none`, or a list of `NAME`, `-NAME` and `*`, separated by commas. `*` stands for
+    /// `autoscaler`, `proportional`, `drain` and `affinity`. The controllers `quota`, `nodes` and
+    /// `scaledobject` run only if you name them, as in `*,nodes`.
     #[arg(long, allow_hyphen_values = true, value_name = "NAMES")]
     controllers: Option<ControllerList>,
 
-    /// What to scale with the cluster's size, such as deployment/coredns; commas between several
+    /// The workloads to scale with the size of the cluster, such as `deployment/coredns`.
+    ///
+    /// This enables proportional scaling. Separate several workloads with commas. They must be in
+    /// Plimsoll's namespace.
     #[arg(long, value_delimiter = ',', value_name = "KIND/NAME")]
     proportional_target: Vec<ProportionalTarget>,
 
-    /// The ConfigMap with the linear or ladder parameters
+    /// The ConfigMap that holds the `linear` or `ladder` parameters for proportional scaling.
     #[arg(long, default_value = ProportionalOptions::DEFAULT_CONFIG_MAP, value_parser = parse_object_name, requires = "proportional_target", value_name = "NAME")]
     proportional_configmap: String,
 
-    /// What to create that ConfigMap from, such as {"linear":{"nodesPerReplica":16}}
+    /// The parameters from which the proportional scaling ConfigMap is created if it does not
+    /// exist.
+    ///
+    /// An example is `{"linear":{"nodesPerReplica":16}}`.
     #[arg(long, requires = "proportional_target", value_name = "JSON")]
     proportional_params: Option<DefaultParams>,
 
-    /// One more flag for `plimsoll serve`, such as --arg=--kubelet-insecure-tls; may be repeated
+    /// An additional flag for `plimsoll serve`, such as `--arg=--kubelet-insecure-tls`.
+    ///
+    /// Write a value as `--arg=--name=value`, and repeat `--arg` for more flags. `--controllers`,
+    /// `--service-name` and the flags for the serving certificate are rejected, and so is any value
+    /// that the server would reject. A flag that this version does not know is passed on unchecked.
     #[arg(long = "arg", allow_hyphen_values = true, value_name = "FLAG")]
     arguments: Vec<ServerArg>,
 
-    /// An environment variable for `plimsoll serve`, such as AWS_REGION=eu-west-1; may be repeated
+    /// An environment variable for the server, such as `AWS_REGION=eu-west-1`.
+    ///
+    /// Repeat the flag for more variables. The chart's equivalent is `extraEnv`.
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<KeyValue>,
 
-    /// An annotation for the ServiceAccount, such as eks.amazonaws.com/role-arn=ARN; may be repeated
+    /// An annotation for the server's ServiceAccount, such as `eks.amazonaws.com/role-arn=ARN`.
+    ///
+    /// Repeat the flag for more annotations. The chart's equivalent is
+    /// `serviceAccount.annotations`.
     #[arg(long, value_name = "KEY=VALUE")]
     service_account_annotation: Vec<KeyValue>,
 
-    /// Run on the nodes' network, for an API server that cannot reach pods
+    /// Run the server on the host network, for an API server that cannot reach pods.
+    ///
+    /// The server then listens on the node's port 10280, so each replica needs its own node. To
+    /// choose another port, pass `--arg=--secure-port=PORT`.
     #[arg(long, accept_go_bool_syntax = false)]
     host_network: bool,
 
-    /// Also run the agent on every node, for this cloud's termination notices: gce, aws or azure
+    /// Run the agent on every node, to watch for this cloud's termination notices: `gce`, `aws` or
+    /// `azure`.
     #[arg(long, value_name = "CLOUD")]
     agent: Option<CloudProvider>,
 
-    /// Also run the agent on every node, to read the CPU and memory of scaled pods every second
+    /// Run the agent on every node, to read the CPU and memory usage of scaled pods every second.
     #[arg(long, accept_go_bool_syntax = false)]
     agent_usage: bool,
 
-    /// One more flag for `plimsoll agent`, such as --agent-arg=--taint-on-rebalance; may be repeated
+    /// An additional flag for `plimsoll agent`, such as `--agent-arg=--taint-on-rebalance`.
+    ///
+    /// Write a value as `--agent-arg=--name=value`, and repeat `--agent-arg` for more flags.
     #[arg(long, allow_hyphen_values = true, value_name = "FLAG")]
     agent_arg: Vec<String>,
 }

@@ -22,60 +22,85 @@ use crate::{
 /// 1 is for errors, and 2 for an invalid command line.
 const EXIT_NOT_FEASIBLE: u8 = 3;
 
+const QUOTA_HEADING: &str = "Quota settings";
+const EXIT_CODES_HELP: &str = "\
+    The exit code is 0 if every claim would be accepted, 1 on an error, 2 if the command line is \
+    invalid, and 3 if a claim would not be accepted.";
+
 #[derive(Args)]
+#[command(after_help = EXIT_CODES_HELP)]
 pub struct Flags {
-    /// kotaplan's word for the tables, or for `-o claims`
+    /// A subcommand of kotaplan.
+    ///
+    /// `view` prints the tables, which is the default. `generate` is the same as `-o claims`.
     #[arg(ignore_case = true)]
     command: Option<KotaplanCommand>,
 
-    /// The CPU of the default claim; a bare number is millicores [default: 0]
-    #[arg(long, alias = "cpuclaim", value_parser = parse_cpu, value_name = "AMOUNT")]
+    /// The CPU of the default claim [default: `0`]
+    ///
+    /// Give a number of millicores, or a quantity with a suffix.
+    #[arg(long, alias = "cpuclaim", help_heading = QUOTA_HEADING, value_parser = parse_cpu, value_name = "AMOUNT")]
     default_claim_cpu: Option<Amount>,
 
-    /// Its memory; a bare number is GiB [default: 0]
-    #[arg(long, alias = "memclaim", value_parser = parse_memory, value_name = "AMOUNT")]
+    /// The memory of the default claim [default: `0`]
+    ///
+    /// Give a number of GiB, or a quantity with a suffix.
+    #[arg(long, alias = "memclaim", help_heading = QUOTA_HEADING, value_parser = parse_memory, value_name = "AMOUNT")]
     default_claim_memory: Option<Amount>,
 
-    /// The share of the workers' CPU that one namespace may have [default: 1]
-    #[arg(long, alias = "cpuratio", value_name = "RATIO")]
+    /// The fraction of the worker nodes' CPU that one namespace may claim [default: `1`]
+    #[arg(long, alias = "cpuratio", help_heading = QUOTA_HEADING, value_name = "RATIO")]
     ratio_namespace_cpu: Option<Ratio>,
 
-    /// The same for memory [default: 1]
-    #[arg(long, alias = "memratio", value_name = "RATIO")]
+    /// The fraction of the worker nodes' memory that one namespace may claim [default: `1`]
+    #[arg(long, alias = "memratio", help_heading = QUOTA_HEADING, value_name = "RATIO")]
     ratio_namespace_memory: Option<Ratio>,
 
-    /// How many times the workers' CPU all quotas may add up to [default: 1]
-    #[arg(long, alias = "cpuover", value_name = "RATIO")]
+    /// The limit on the sum of all CPU quotas, as a multiple of the worker nodes' CPU
+    /// [default: `1`]
+    #[arg(long, alias = "cpuover", help_heading = QUOTA_HEADING, value_name = "RATIO")]
     over_commit_cpu: Option<Ratio>,
 
-    /// The same for memory [default: 1]
-    #[arg(long, alias = "memover", value_name = "RATIO")]
+    /// The limit on the sum of all memory quotas, as a multiple of the worker nodes' memory
+    /// [default: `1`]
+    #[arg(long, alias = "memover", help_heading = QUOTA_HEADING, value_name = "RATIO")]
     over_commit_memory: Option<Ratio>,
 
-    /// Take the defaults of the flags above, and a fixed capacity, from this ConfigMap
-    #[arg(long, value_name = "NAMESPACE/NAME")]
+    /// A quota ConfigMap to take the settings from, such as `kube-system/kotary-config`.
+    ///
+    /// It supplies the defaults of the `--default-claim-*`, `--ratio-namespace-*` and
+    /// `--over-commit-*` flags, and a fixed capacity if it sets one.
+    #[arg(long, help_heading = QUOTA_HEADING, value_name = "NAMESPACE/NAME")]
     quota_config: Option<ConfigMapRef>,
 
-    /// What requests above the default claim are multiplied by
+    /// The factor by which a namespace's peak requests are multiplied to give its claim.
+    ///
+    /// It applies only if the peak is above the default claim.
     #[arg(long, default_value = "1.2", value_name = "RATIO")]
     margin: Ratio,
 
-    /// Plan for the namespaces that match this label selector; "" is all
+    /// Plan for the namespaces that match this label selector.
+    ///
+    /// `-l ''` selects all namespaces.
     #[arg(short, long, aliases = ["label", "selector"], default_value = "quota=managed", value_name = "SELECTOR")]
     labels: Selector,
 
-    /// Print the plan for a program to read, or as claims for `kubectl apply -f -`
+    /// Print the plan in a machine-readable format, or as claims.
+    ///
+    /// `json` and `yaml` give amounts in millicores and bytes. `claims` prints manifests for
+    /// `kubectl apply -f -`. A claim that needs capacity which other claims release is printed
+    /// after them.
     #[arg(short, long, ignore_case = true, value_name = "FORMAT")]
     output: Option<PlanFormat>,
 
-    /// kotaplan reads this file, and uses nothing in it.
+    /// Accepted without effect, because kotaplan uses nothing in this file either.
     #[arg(long = "config", hide = true)]
     _config: Option<PathBuf>,
 
     #[command(flatten)]
     cluster: ClusterFlags,
 
-    /// The API server's URL, in place of the kubeconfig's
+    /// The URL of the API server, which overrides the one in the kubeconfig.
     #[arg(long, alias = "server", value_parser = parse_server_url, value_name = "URL")]
     master: Option<Uri>,
 }
@@ -215,7 +240,9 @@ fn parse_cpu(text: &str) -> Result<Amount, String> {
     let text = text.trim();
     match (text.parse::<u64>(), text.parse::<f64>()) {
         (Ok(_), _) => parse_amount(ResourceName::Cpu, &format!("{text}m")),
-        (_, Ok(_)) => Err("a bare number is whole millicores: write 1500 for 1.5 cores".into()),
+        (_, Ok(_)) => Err(
+            "a number without a suffix must be whole millicores: write 1500 for 1.5 cores".into(),
+        ),
         _ => parse_amount(ResourceName::Cpu, text),
     }
 }
@@ -226,7 +253,7 @@ fn parse_memory(text: &str) -> Result<Amount, String> {
             parse_amount(ResourceName::Memory, &format!("{bare}Gi"))
         }
         millibytes if millibytes.ends_with('m') => {
-            Err("m means thousandths of a byte; write Mi".into())
+            Err("the suffix m means thousandths of a byte: write Mi for mebibytes".into())
         }
         // Accept a trailing `B`, which the plan's tables print.
         text => parse_amount(ResourceName::Memory, text.trim_end_matches('B')),
@@ -239,7 +266,7 @@ fn parse_amount(resource: ResourceName, text: &str) -> Result<Amount, String> {
         .map_err(|error| error.to_string())?;
     let amount =
         Amount::try_from_quantity(resource, quantity).filter(|_| quantity >= Quantity::default());
-    amount.ok_or_else(|| "it is negative, or too large".into())
+    amount.ok_or_else(|| "the amount is negative or too large".into())
 }
 
 #[cfg(test)]

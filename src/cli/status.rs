@@ -11,15 +11,17 @@ use crate::status;
 
 #[derive(Args)]
 pub struct Flags {
-    /// The namespace to list [default: the context's]
+    /// The namespace whose scalers are listed [default: the context's namespace]
     #[arg(short, long, value_parser = parse_object_name, value_name = "NAME")]
     namespace: Option<String>,
 
-    /// List every namespace
+    /// List the scalers of all namespaces.
+    ///
+    /// This flag takes precedence over `--namespace`.
     #[arg(short = 'A', long)]
     all_namespaces: bool,
 
-    /// Print the list for a program to read
+    /// Print the list in a machine-readable format.
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<PrintFormat>,
 

@@ -11,11 +11,15 @@ use crate::setup::{
 
 #[derive(Args)]
 pub struct Flags {
-    /// The namespace that Plimsoll runs in; it is never deleted
+    /// The namespace that Plimsoll runs in.
+    ///
+    /// The context's namespace is not used. The namespace itself is never deleted.
     #[arg(short, long, default_value = Namespace::DEFAULT)]
     namespace: Namespace,
 
-    /// Also delete Plimsoll's own CRDs, every object of their kinds, and the `plimsoll` ConfigMap
+    /// Also delete Plimsoll's CRDs, all objects of their kinds, and the `plimsoll` ConfigMap.
+    ///
+    /// Quota claims and their CRD are kept.
     #[arg(long, accept_go_bool_syntax = false)]
     purge: bool,
 

@@ -13,7 +13,7 @@ const DEBUG_VERBOSITY: u8 = 4;
 #[derive(Args)]
 #[command(next_help_heading = "Logging")]
 pub struct LogFlags {
-    /// The form of log lines
+    /// The format of the log, which is written to standard error.
     #[arg(
         long,
         value_enum,
@@ -23,7 +23,11 @@ pub struct LogFlags {
     )]
     logging_format: LogFormat,
 
-    /// Verbosity: 4 or more adds debugging messages, and logs every repeat of a fault
+    /// The log verbosity.
+    ///
+    /// Below 4, a repeated warning or error is logged once. While it continues, one line a minute
+    /// gives the count and up to ten of the cases. From 4, every repeat is logged, and so are
+    /// debugging messages, such as the samples behind each missing value.
     #[arg(short, long, default_value = "0", value_name = "LEVEL")]
     v: u8,
 }

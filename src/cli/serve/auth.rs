@@ -23,64 +23,91 @@ use crate::{
 #[derive(Args)]
 #[command(next_help_heading = "Authentication and authorization")]
 pub struct AuthFlags {
-    /// The cluster that reviews tokens and names the client CAs [default: as --kubeconfig]
+    /// The kubeconfig for the cluster that reviews tokens [default: the same as `--kubeconfig`]
+    ///
+    /// The client CAs are read from the same cluster.
     #[arg(long, value_name = "FILE")]
     authentication_kubeconfig: Option<PathBuf>,
 
-    /// Do not read the client CAs from kube-system/extension-apiserver-authentication
+    /// Do not read the client CAs from the cluster.
+    ///
+    /// They are otherwise read from the ConfigMap `kube-system/extension-apiserver-authentication`.
     #[arg(long, accept_go_bool_syntax = false)]
     authentication_skip_lookup: bool,
 
-    /// Become ready even while that ConfigMap cannot be read
+    /// Become ready even while the client CAs cannot be read from the cluster.
+    ///
+    /// Without this flag, Plimsoll stays unready and keeps trying to read the ConfigMap
+    /// `kube-system/extension-apiserver-authentication`.
     #[arg(long, accept_go_bool_syntax = false)]
     authentication_tolerate_lookup_failure: bool,
 
-    /// How long the review of a token is remembered
+    /// How long the result of a TokenReview is cached.
     #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     authentication_token_webhook_cache_ttl: Duration,
 
-    /// The CA of users' certificates, in place of the cluster's
+    /// The CA file that verifies users' client certificates [default: the cluster's client CA]
+    ///
+    /// The default comes from the ConfigMap `kube-system/extension-apiserver-authentication`.
     #[arg(long, value_name = "FILE")]
     client_ca_file: Option<PathBuf>,
 
-    /// The CA of the front proxy, in place of the cluster's
+    /// The CA file that verifies the front proxy's certificate [default: the cluster's front-proxy
+    /// CA]
+    ///
+    /// The default comes from the ConfigMap `kube-system/extension-apiserver-authentication`. With
+    /// this flag, the allowed names and the headers in that ConfigMap are ignored too.
     #[arg(long, value_name = "FILE")]
     requestheader_client_ca_file: Option<PathBuf>,
 
-    /// The Common Names that the front proxy may have [default: the cluster's list, or with
-    /// --requestheader-client-ca-file any]
+    /// The Common Names that the front proxy's certificate may have [default: the cluster's list]
+    ///
+    /// Separate the names with commas. With `--requestheader-client-ca-file`, the default is to
+    /// allow any name.
     #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, value_name = "NAMES")]
     requestheader_allowed_names: Vec<String>,
 
-    /// With --requestheader-client-ca-file: the headers that name the user
+    /// The request headers in which the front proxy passes the user's name.
+    ///
+    /// Separate several with commas. This flag applies only with `--requestheader-client-ca-file`.
     #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, default_value = "X-Remote-User", value_name = "HEADERS")]
     requestheader_username_headers: Vec<String>,
 
-    /// Likewise, for the user's UID
+    /// The request headers in which the front proxy passes the user's UID.
+    ///
+    /// Separate several with commas. This flag applies only with `--requestheader-client-ca-file`.
     #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, value_name = "HEADERS")]
     requestheader_uid_headers: Vec<String>,
 
-    /// Likewise, for groups
+    /// The request headers in which the front proxy passes the user's groups.
+    ///
+    /// Separate several with commas. This flag applies only with `--requestheader-client-ca-file`.
     #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, default_value = "X-Remote-Group", value_name = "HEADERS")]
     requestheader_group_headers: Vec<String>,
 
-    /// Likewise, for extra attributes
+    /// The prefixes of the request headers in which the front proxy passes extra attributes.
+    ///
+    /// Separate several with commas. This flag applies only with `--requestheader-client-ca-file`.
     #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, default_value = "X-Remote-Extra-", value_name = "PREFIXES")]
     requestheader_extra_headers_prefix: Vec<String>,
 
-    /// The cluster that reviews access [default: as --kubeconfig]
+    /// The kubeconfig for the cluster that authorizes requests [default: the same as
+    /// `--kubeconfig`]
     #[arg(long, value_name = "FILE")]
     authorization_kubeconfig: Option<PathBuf>,
 
-    /// The paths that need no authorization; a last * matches any ending
+    /// The HTTP paths that need no authorization, separated by commas.
+    ///
+    /// A path that ends in `*` matches every path with that prefix. Requests for API resources
+    /// always need authorization.
     #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, default_value = "/healthz,/readyz,/livez", value_name = "PATHS")]
     authorization_always_allow_paths: Vec<String>,
 
-    /// How long a grant is remembered
+    /// How long a SubjectAccessReview that allows a request is cached.
     #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     authorization_webhook_cache_authorized_ttl: Duration,
 
-    /// How long a denial is remembered
+    /// How long a SubjectAccessReview that denies a request is cached.
     #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     authorization_webhook_cache_unauthorized_ttl: Duration,
 }

@@ -3,94 +3,123 @@
 use std::ffi::OsString;
 
 use clap::{
-    Arg, ArgMatches, Args, Command, Error, FromArgMatches, error::ErrorKind, parser::ValueSource,
+    ArgMatches, Args, Command, Error, FromArgMatches, error::ErrorKind, parser::ValueSource,
 };
 
-use super::compat_cluster_autoscaler as cluster_autoscaler;
-use crate::cli::go_flags::{BoolFlag, underscores_to_dashes};
+use super::{
+    compat_cluster_autoscaler as cluster_autoscaler,
+    ignored_flags::{IgnoredFlags, hidden_arg},
+};
+use crate::cli::go_flags::underscores_to_dashes;
 
-/// These have no effect here, and ignoring them is safe.
-const IGNORED_BOOL_FLAGS: &[&str] = &[
-    "add-dir-header",
-    "alsologtostderr",
-    "contention-profiling",
-    "enable-priority-and-fairness",
-    "log-json-split-stream",
-    "log-text-split-stream",
-    "logtostderr",
-    "one-output",
-    "permit-address-sharing",
-    "permit-port-sharing",
-    "profiling",
-    "shutdown-send-retry-after",
-    "skip-headers",
-    "skip-log-headers",
-];
+const LOGGING: IgnoredFlags = IgnoredFlags {
+    reason: "\
+        Accepted without effect, because the log always goes to standard error.",
+    bools: &[
+        "add-dir-header",
+        "alsologtostderr",
+        "log-json-split-stream",
+        "log-text-split-stream",
+        "logtostderr",
+        "one-output",
+        "skip-headers",
+        "skip-log-headers",
+    ],
+    values: &[
+        "log-backtrace-at",
+        "log-dir",
+        "log-file",
+        "log-file-max-size",
+        "log-flush-frequency",
+        "log-json-info-buffer-size",
+        "log-text-info-buffer-size",
+        "stderrthreshold",
+        "vmodule",
+    ],
+};
 
-const IGNORED_VALUE_FLAGS: &[&str] = &[
-    "advertise-address",
-    "debug-socket-path",
-    "external-hostname",
-    "feature-gates",
-    "goaway-chance",
-    "livez-grace-period",
-    "log-backtrace-at",
-    "log-dir",
-    "log-file",
-    "log-file-max-size",
-    "log-flush-frequency",
-    "log-json-info-buffer-size",
-    "log-text-info-buffer-size",
-    "max-mutating-requests-inflight",
-    "max-sync-failures",
-    "min-request-timeout",
-    "mode",
-    "request-timeout",
-    "shutdown-watch-termination-grace-period",
-    "stderrthreshold",
-    "storage-initialization-timeout",
-    "vmodule",
-];
+const GENERIC_API_SERVER: IgnoredFlags = IgnoredFlags {
+    reason: "\
+        Accepted without effect, because Plimsoll does not have these parts of the generic API \
+        server.",
+    bools: &[
+        "contention-profiling",
+        "enable-priority-and-fairness",
+        "permit-address-sharing",
+        "permit-port-sharing",
+        "profiling",
+        "shutdown-send-retry-after",
+    ],
+    values: &[
+        "advertise-address",
+        "debug-socket-path",
+        "external-hostname",
+        "feature-gates",
+        "goaway-chance",
+        "livez-grace-period",
+        "max-mutating-requests-inflight",
+        "min-request-timeout",
+        "request-timeout",
+        "shutdown-watch-termination-grace-period",
+        "storage-initialization-timeout",
+    ],
+};
+
+const PROPORTIONAL_AUTOSCALER: IgnoredFlags = IgnoredFlags {
+    reason: "\
+        Accepted without effect, for compatibility with cluster-proportional-autoscaler. \
+        Plimsoll does not exit after failed syncs, because that would stop the metrics APIs.",
+    bools: &[],
+    values: &["max-sync-failures", "mode"],
+};
+
+/// These may also be written with one dash.
+const GO_FLAGS: [&IgnoredFlags; 3] = [&LOGGING, &GENERIC_API_SERVER, &PROPORTIONAL_AUTOSCALER];
 
 /// Accepted, since OpenShift passes them to whatever serves resource metrics, but with a warning:
 /// someone who passes them expects an audit log.
-const AUDIT_VALUE_FLAGS: &[&str] = &[
-    "audit-log-batch-buffer-size",
-    "audit-log-batch-max-size",
-    "audit-log-batch-max-wait",
-    "audit-log-batch-throttle-burst",
-    "audit-log-batch-throttle-qps",
-    "audit-log-format",
-    "audit-log-maxage",
-    "audit-log-maxbackup",
-    "audit-log-maxsize",
-    "audit-log-mode",
-    "audit-log-path",
-    "audit-log-truncate-max-batch-size",
-    "audit-log-truncate-max-event-size",
-    "audit-log-version",
-    "audit-policy-file",
-    "audit-webhook-batch-buffer-size",
-    "audit-webhook-batch-initial-backoff",
-    "audit-webhook-batch-max-size",
-    "audit-webhook-batch-max-wait",
-    "audit-webhook-batch-throttle-burst",
-    "audit-webhook-batch-throttle-qps",
-    "audit-webhook-config-file",
-    "audit-webhook-initial-backoff",
-    "audit-webhook-mode",
-    "audit-webhook-truncate-max-batch-size",
-    "audit-webhook-truncate-max-event-size",
-    "audit-webhook-version",
-];
-
-const AUDIT_BOOL_FLAGS: &[&str] = &[
-    "audit-log-batch-throttle-enable",
-    "audit-log-compress",
-    "audit-log-truncate-enabled",
-    "audit-webhook-batch-throttle-enable",
-    "audit-webhook-truncate-enabled",
-];
+const AUDIT: IgnoredFlags = IgnoredFlags {
+    reason: "\
+        Ignored with a warning at startup, because Plimsoll writes no audit log and calls no \
+        audit webhook. The API server audits each request that it forwards. A request that goes \
+        directly to Plimsoll's port is not audited.",
+    bools: &[
+        "audit-log-batch-throttle-enable",
+        "audit-log-compress",
+        "audit-log-truncate-enabled",
+        "audit-webhook-batch-throttle-enable",
+        "audit-webhook-truncate-enabled",
+    ],
+    values: &[
+        "audit-log-batch-buffer-size",
+        "audit-log-batch-max-size",
+        "audit-log-batch-max-wait",
+        "audit-log-batch-throttle-burst",
+        "audit-log-batch-throttle-qps",
+        "audit-log-format",
+        "audit-log-maxage",
+        "audit-log-maxbackup",
+        "audit-log-maxsize",
+        "audit-log-mode",
+        "audit-log-path",
+        "audit-log-truncate-max-batch-size",
+        "audit-log-truncate-max-event-size",
+        "audit-log-version",
+        "audit-policy-file",
+        "audit-webhook-batch-buffer-size",
+        "audit-webhook-batch-initial-backoff",
+        "audit-webhook-batch-max-size",
+        "audit-webhook-batch-max-wait",
+        "audit-webhook-batch-throttle-burst",
+        "audit-webhook-batch-throttle-qps",
+        "audit-webhook-config-file",
+        "audit-webhook-initial-backoff",
+        "audit-webhook-mode",
+        "audit-webhook-truncate-max-batch-size",
+        "audit-webhook-truncate-max-event-size",
+        "audit-webhook-version",
+    ],
+};
 
 /// Ignoring these would be unsafe. Flags in none of these lists are refused as unknown.
 const REFUSED_FLAGS: &[(&str, &str)] = &[(
@@ -139,11 +168,8 @@ pub fn normalize_go_flag(argument: OsString) -> Option<OsString> {
         return None;
     }
     let dashed = name[1..].replace('_', "-");
-    if IGNORED_BOOL_FLAGS
-        .iter()
-        .chain(IGNORED_VALUE_FLAGS)
-        .any(|known| *known == dashed)
-    {
+    let mut known = GO_FLAGS.into_iter().flat_map(IgnoredFlags::names);
+    if known.any(|it| it == dashed) {
         return Some(format!("--{dashed}{}", &flag[name.len()..]).into());
     }
     Some(argument)
@@ -174,26 +200,18 @@ impl CompatFlags {
 
 impl Args for CompatFlags {
     fn augment_args(command: Command) -> Command {
-        let hidden = |name: &'static str| Arg::new(name).long(name).hide(true);
+        let ignored = (GO_FLAGS.into_iter())
+            .chain([
+                &cluster_autoscaler::TUNING,
+                &cluster_autoscaler::FIXED_BEHAVIOUR,
+            ])
+            .flat_map(|it| it.bool_args().chain(it.value_args()));
+        let refused = refused_flags()
+            .map(|(name, why)| hidden_arg(name).help(format!("Rejected at startup: {why}")));
         command
-            .args(
-                IGNORED_BOOL_FLAGS
-                    .iter()
-                    .chain(AUDIT_BOOL_FLAGS)
-                    .chain(cluster_autoscaler::IGNORED_BOOL_FLAGS)
-                    .map(|name| hidden(name).accept_go_bool_syntax(false)),
-            )
-            .args(
-                IGNORED_VALUE_FLAGS
-                    .iter()
-                    .chain(cluster_autoscaler::IGNORED_VALUE_FLAGS)
-                    .map(|name| hidden(name)),
-            )
-            .args(
-                (refused_flags().map(|(name, _)| name))
-                    .chain(AUDIT_VALUE_FLAGS)
-                    .map(|name| hidden(name).allow_hyphen_values(true)),
-            )
+            .args(ignored)
+            .args(AUDIT.bool_args())
+            .args((AUDIT.value_args().chain(refused)).map(|it| it.allow_hyphen_values(true)))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -207,11 +225,8 @@ impl FromArgMatches for CompatFlags {
             let message = format!("--{name} is not supported: {why}");
             return Err(Error::raw(ErrorKind::UnknownArgument, message));
         }
-        let is_given = |name: &&&str| matches.value_source(name) == Some(ValueSource::CommandLine);
-        let given = AUDIT_VALUE_FLAGS
-            .iter()
-            .chain(AUDIT_BOOL_FLAGS)
-            .filter(is_given);
+        let is_given = |name: &&str| matches.value_source(name) == Some(ValueSource::CommandLine);
+        let given = AUDIT.names().filter(is_given);
         let audit = given.map(|name| format!("--{name}")).collect();
         Ok(Self { audit })
     }

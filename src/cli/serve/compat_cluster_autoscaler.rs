@@ -1,61 +1,75 @@
 //! The flags of cluster-autoscaler that have no counterpart here.
 
-/// These tune its own loop, logs and caches, or switch on what Plimsoll always does.
-pub const IGNORED_BOOL_FLAGS: &[&str] = &[
-    "cordon-node-before-terminating",
-    "daemonset-eviction-for-empty-nodes",
-    "daemonset-eviction-for-occupied-nodes",
-    "debugging-snapshot-enabled",
-    "dynamic-node-delete-delay-after-taint-enabled",
-    "emit-per-nodegroup-metrics",
-    "enable-csi-node-aware-scheduling",
-    "enable-dynamic-resource-allocation",
-    "force-ds",
-    "frequent-loops-enabled",
-    "leader-elect",
-    "parallel-drain",
-    "parallel-scale-up",
-    "record-duplicated-events",
-    "scale-down-delay-type-local",
-    "scale-from-unschedulable",
-    "write-status-configmap",
-];
+use super::ignored_flags::IgnoredFlags;
 
-pub const IGNORED_VALUE_FLAGS: &[&str] = &[
-    "cluster-name",
-    "cluster-snapshot-parallelism",
-    "estimator",
-    "kube-api-content-type",
-    "kube-client-burst",
-    "kube-client-qps",
-    "leader-elect-lease-duration",
-    "leader-elect-renew-deadline",
-    "leader-elect-resource-lock",
-    "leader-elect-resource-name",
-    "leader-elect-retry-period",
-    "max-binpacking-time",
-    "max-bulk-soft-taint-count",
-    "max-bulk-soft-taint-time",
-    "max-failing-time",
-    "max-inactivity",
-    "max-nodegroup-binpacking-duration",
-    "max-nodes-per-scaleup",
-    "node-deletion-batcher-interval",
-    "node-deletion-candidate-ttl",
-    "node-info-cache-expire-time",
-    "predicate-parallelism",
-    "scale-down-candidates-pool-min-count",
-    "scale-down-candidates-pool-ratio",
-    "scale-down-non-empty-candidates-count",
-    "scale-down-simulation-timeout",
-    "status-config-map-name",
-    "unremovable-node-recheck-timeout",
-    "user-agent",
-];
+pub const TUNING: IgnoredFlags = IgnoredFlags {
+    reason: "\
+        Accepted without effect, because they tune cluster-autoscaler's own loop, caches, leader \
+        election and status ConfigMap, or enable what Plimsoll always does.",
+    bools: &[
+        "debugging-snapshot-enabled",
+        "dynamic-node-delete-delay-after-taint-enabled",
+        "emit-per-nodegroup-metrics",
+        "enable-csi-node-aware-scheduling",
+        "enable-dynamic-resource-allocation",
+        "force-ds",
+        "frequent-loops-enabled",
+        "leader-elect",
+        "parallel-drain",
+        "parallel-scale-up",
+        "record-duplicated-events",
+        "scale-from-unschedulable",
+        "write-status-configmap",
+    ],
+    values: &[
+        "cluster-name",
+        "cluster-snapshot-parallelism",
+        "estimator",
+        "kube-api-content-type",
+        "kube-client-burst",
+        "kube-client-qps",
+        "leader-elect-lease-duration",
+        "leader-elect-renew-deadline",
+        "leader-elect-resource-lock",
+        "leader-elect-resource-name",
+        "leader-elect-retry-period",
+        "max-binpacking-time",
+        "max-bulk-soft-taint-count",
+        "max-bulk-soft-taint-time",
+        "max-failing-time",
+        "max-inactivity",
+        "max-nodegroup-binpacking-duration",
+        "max-nodes-per-scaleup",
+        "node-deletion-batcher-interval",
+        "node-deletion-candidate-ttl",
+        "node-info-cache-expire-time",
+        "predicate-parallelism",
+        "scale-down-candidates-pool-min-count",
+        "scale-down-candidates-pool-ratio",
+        "scale-down-non-empty-candidates-count",
+        "scale-down-simulation-timeout",
+        "status-config-map-name",
+        "unremovable-node-recheck-timeout",
+        "user-agent",
+    ],
+};
+
+pub const FIXED_BEHAVIOUR: IgnoredFlags = IgnoredFlags {
+    reason: "\
+        Accepted without effect. Plimsoll taints a node without cordoning it, never evicts \
+        DaemonSet pods, and applies each scale-down delay to all node groups.",
+    bools: &[
+        "cordon-node-before-terminating",
+        "daemonset-eviction-for-empty-nodes",
+        "daemonset-eviction-for-occupied-nodes",
+        "scale-down-delay-type-local",
+    ],
+    values: &[],
+};
 
 const USE_NODE_LIMITS: &str =
-    "limit the cluster with --max-nodes-total and the groups' maximum sizes";
-const USE_BALANCING_LABEL: &str = "name the similar groups with --balancing-label";
+    "limit the cluster with --max-nodes-total and the node groups' maximum sizes";
+const USE_BALANCING_LABEL: &str = "define which node groups are similar with --balancing-label";
 
 /// Someone who passes one of these relies on a rule that Plimsoll would not keep.
 pub const REFUSED_FLAGS: &[(&str, &str)] = &[

@@ -13,19 +13,28 @@ use crate::{
 #[derive(Args)]
 #[command(next_help_heading = "Draining nodes")]
 pub struct DrainFlags {
-    /// How long before a Node's plimsoll.dev/terminates-at its drain starts
+    /// How long before a node's termination deadline its drain starts.
+    ///
+    /// The deadline is the Node's `plimsoll.dev/terminates-at` annotation.
     #[arg(long, default_value = "1h", value_parser = parse_lead_time, value_name = "DURATION")]
     drain_lead: Duration,
 
-    /// How many drains run at once, of those that have time to wait
+    /// The maximum number of nodes that are drained at the same time.
+    ///
+    /// A drain whose deadline is near starts regardless of this limit.
     #[arg(long, default_value = "1", value_name = "NUMBER")]
     max_concurrent_drains: NonZero<usize>,
 
-    /// The time before the deadline that is kept for kube-system and DaemonSet pods
+    /// The time before the deadline that is reserved for stopping `kube-system` and DaemonSet pods.
+    ///
+    /// k8s-node-termination-handler has the same flag, with a default of `30s`.
     #[arg(long, default_value = "5s", value_parser = parse_duration, value_name = "DURATION")]
     system_pod_grace_period: Duration,
 
-    /// Pods that a drain leaves alone, as NAME:NAMESPACE or NAMESPACE/NAME; commas between several
+    /// The pods that a drain does not remove, separated by commas.
+    ///
+    /// Write each as `NAMESPACE/NAME`, or as `NAME:NAMESPACE` like the same flag of
+    /// k8s-node-termination-handler.
     #[arg(long, value_delimiter = ',', value_parser = parse_pod_name, value_name = "PODS")]
     exclude_pods: Vec<Option<(Name, Name)>>,
 }

@@ -21,7 +21,10 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Args)]
 #[command(next_help_heading = "Kubelets")]
 pub struct KubeletFlags {
-    /// The types of node address to try, in order
+    /// The types of node address to try, in order.
+    ///
+    /// Plimsoll goes on to the next address if one fails, whereas metrics-server tries only the
+    /// first.
     #[arg(
         long = "kubelet-preferred-address-types",
         value_delimiter = ',',
@@ -30,27 +33,34 @@ pub struct KubeletFlags {
     )]
     address_types: Vec<AddressType>,
 
-    /// The kubelets' port
+    /// The port on which the kubelets listen.
     #[arg(long = "kubelet-port", default_value = "10250", value_parser = clap::value_parser!(u16).range(1..))]
     port: u16,
 
-    /// Prefer the port in each Node's status to --kubelet-port
+    /// Use the kubelet port in each Node's status in preference to `--kubelet-port`.
     #[arg(long = "kubelet-use-node-status-port", accept_go_bool_syntax = false)]
     use_node_status_port: bool,
 
-    /// The time one scrape may take; at most 90% of the resolution [default: 10s, or that]
+    /// The timeout for one scrape [default: `10s`, or 90% of `--metric-resolution` if that is less]
+    ///
+    /// A value above 90% of `--metric-resolution` is rejected.
     #[arg(long = "kubelet-request-timeout", value_parser = parse_duration, value_name = "DURATION")]
     timeout: Option<Duration>,
 
-    /// The CA of the kubelets' certificates [default: the cluster's]
+    /// The CA file that verifies the kubelets' certificates [default: the cluster's CA]
+    ///
+    /// A kubelet's certificate may name either the address that Plimsoll connects to or the node.
     #[arg(long = "kubelet-certificate-authority", value_name = "FILE")]
     authority: Option<PathBuf>,
 
-    /// Do not verify the kubelets' certificates
+    /// Do not verify the kubelets' certificates.
+    ///
+    /// Anyone who can pose as a kubelet then receives Plimsoll's token. Setting
+    /// `insecure-skip-tls-verify` in a kubeconfig does not imply this flag.
     #[arg(long = "kubelet-insecure-tls", accept_go_bool_syntax = false)]
     insecure_tls: bool,
 
-    /// A client certificate to show to kubelets
+    /// A client certificate to present to the kubelets.
     #[arg(
         long = "kubelet-client-certificate",
         requires = "client_key",
@@ -58,7 +68,7 @@ pub struct KubeletFlags {
     )]
     client_certificate: Option<PathBuf>,
 
-    /// The key of that certificate
+    /// The private key for `--kubelet-client-certificate`.
     #[arg(
         long = "kubelet-client-key",
         requires = "client_certificate",
@@ -66,7 +76,7 @@ pub struct KubeletFlags {
     )]
     client_key: Option<PathBuf>,
 
-    /// Use plain HTTP, and send no credentials
+    /// Scrape the kubelets over plain HTTP, and send them no credentials.
     #[arg(
         long = "deprecated-kubelet-completely-insecure",
         accept_go_bool_syntax = false
@@ -91,7 +101,7 @@ impl KubeletFlags {
         let timeout = self.timeout.unwrap_or(DEFAULT_TIMEOUT.min(longest));
         ensure!(
             !timeout.is_zero() && timeout <= longest,
-            "--kubelet-request-timeout must be above zero and at most 90% of --metric-resolution: {longest:?}"
+            "--kubelet-request-timeout must be above zero and at most 90% of --metric-resolution, which is {longest:?}"
         );
         Ok(KubeletOptions {
             address_types: self.address_types.clone(),

@@ -7,6 +7,7 @@ mod controllers;
 mod custom;
 mod drain;
 mod gauges;
+mod ignored_flags;
 mod kubelet;
 mod node_provider;
 mod nodes;
@@ -50,17 +51,38 @@ use crate::{
 
 const MIN_RESOLUTION: Duration = Duration::from_secs(2);
 
+const HELP_NOTES: &str = "\
+    Flags are written as for Go programs: `--flag=value` or `--flag value`, and `--switch` or \
+    `--switch=false`. An underscore in a flag's name stands for a dash. If a flag is repeated, \
+    the last value is used, except that lists accumulate. Durations look like `500ms`, `15s` or \
+    `1m30s`, and can be at most `24h`.\n\n\
+    Every certificate, key and CA file that a flag names is read again every 2 seconds. If the \
+    new content cannot be loaded, the previous content stays in use. A key can be RSA with 2,048 \
+    bits or more, P-256, P-384 or Ed25519.\n\n\
+    The kubelets are scraped at `/metrics/resource`. The annotation \
+    `metrics.k8s.io/resource-metrics-path` on a Node replaces that path.\n\n\
+    Many other flags of the tools that Plimsoll replaces are accepted without effect. These \
+    include metrics-server's `--audit-*` flags, for which the server logs a warning, because \
+    Plimsoll writes no audit log. A flag whose rule Plimsoll would not follow is rejected at \
+    startup, with advice on what to use instead. Any unknown flag is rejected too.";
+
 #[derive(Args)]
+#[command(next_help_heading = "Cluster and controllers", after_long_help = HELP_NOTES)]
 pub struct Flags {
-    /// How to reach the cluster and its kubelets [default: the pod's service account]
+    /// The kubeconfig for the API server [default: the pod's service account]
+    ///
+    /// The same credentials are sent to the kubelets. The `KUBECONFIG` environment variable is not
+    /// read.
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
 
-    /// How often each kubelet is scraped; 2s or more
+    /// How often each kubelet is scraped.
+    ///
+    /// The minimum is `2s`, whereas metrics-server's is `10s`.
     #[arg(long, default_value = "60s", value_parser = parse_resolution, value_name = "DURATION")]
     metric_resolution: Duration,
 
-    /// Scrape only the nodes that match this label selector
+    /// Scrape only the nodes that match this label selector [default: all nodes]
     #[arg(
         short = 'l',
         long,
@@ -70,7 +92,12 @@ pub struct Flags {
     )]
     node_selector: Selector,
 
-    /// The controllers to run: names, -names and * (all but quota, nodes and scaledobject), or none
+    /// The controllers to run, separated by commas.
+    ///
+    /// As in kube-controller-manager, `NAME` enables a controller and `-NAME` disables it. `*`
+    /// enables `autoscaler`, `proportional`, `drain` and `affinity`. The controllers `quota`,
+    /// `nodes` and `scaledobject` run only if you name them, as in `*,nodes`. `none` runs no
+    /// controller, and needs no Lease.
     #[arg(
         long,
         default_value = "*",
@@ -79,15 +106,22 @@ pub struct Flags {
     )]
     controllers: EnabledControllers,
 
-    /// The time between evictions for node affinity, after the first ten
+    /// The time between evictions of pods that violate their node affinity.
+    ///
+    /// The first ten pods can be evicted at once. The limit applies to the whole cluster.
     #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     affinity_eviction_interval: Duration,
 
-    /// kube-controller-manager's, if it is over 0.1: accelerated HPAs are raised only beyond it
+    /// The minimum tolerance for accelerated HPAs.
+    ///
+    /// Plimsoll assumes that kube-controller-manager has its default tolerance of 0.1. If it has a
+    /// higher one, set this flag to the same value.
     #[arg(long, default_value = "0", value_name = "RATIO")]
     horizontal_pod_autoscaler_tolerance: Quantity,
 
-    /// The ConfigMap with the ratios and the default claim for quotas
+    /// The ConfigMap that configures the `quota` controller.
+    ///
+    /// It holds the ratios and the default claim.
     #[arg(long, default_value = ConfigMapRef::DEFAULT, value_name = "NAMESPACE/NAME")]
     quota_config: ConfigMapRef,
 
@@ -264,7 +298,7 @@ pub async fn run(flags: Flags) -> Result<()> {
 
     tokio::select! {
         () = stop_signal => {}
-        ended = loops.join_next() => bail!("a background task ended: {ended:?}"),
+        ended = loops.join_next() => bail!("a background task ended unexpectedly: {ended:?}"),
     }
     let delay = flags.serving.shutdown_delay_duration;
     shut_down(&leaving, delay, &stop, &finishing).await;

@@ -25,27 +25,41 @@ const CLOUD_CONFIG_RETRY_DELAY: Duration = Duration::from_secs(5);
 #[derive(Args)]
 #[command(next_help_heading = "Finding node groups")]
 pub struct NodeProviderFlags {
-    /// What runs the node groups: clusterapi, or aws for Auto Scaling groups
+    /// The provider of node groups for the `nodes` controller: `clusterapi` or `aws`.
+    ///
+    /// `aws` uses Auto Scaling groups, and needs `--node-group-auto-discovery` or `--nodes`.
     #[arg(long, default_value = "clusterapi", value_parser = parse_provider, value_name = "NAME")]
     cloud_provider: ProviderName,
 
-    /// Which groups count: clusterapi:namespace=prod,clusterName=shop or asg:tag=KEY,KEY=VALUE; may be repeated
+    /// A filter that selects the node groups to scale [default: every Cluster API group]
+    ///
+    /// For Cluster API, write `clusterapi:namespace=prod,clusterName=shop,LABEL=VALUE`. If you
+    /// repeat the flag, a group must match one of the filters. For AWS, write
+    /// `asg:tag=KEY,KEY=VALUE`. If you repeat the flag, a group must match all of the filters.
     #[arg(long, value_parser = parse_discovery, value_name = "FILTER")]
     node_group_auto_discovery: Vec<Discovery>,
 
-    /// An Auto Scaling group by its name, with its bounds; may be repeated
+    /// An AWS Auto Scaling group to scale, with its minimum and maximum size.
+    ///
+    /// Repeat the flag for more groups.
     #[arg(long = "nodes", value_name = "MIN:MAX:NAME")]
     named_groups: Vec<NamedGroup>,
 
-    /// A kubeconfig for Cluster API's management cluster [default: this cluster]
+    /// The kubeconfig for Cluster API's management cluster [default: the cluster that is scaled]
+    ///
+    /// This flag needs `--node-group-auto-discovery`. While the file cannot be used, the server
+    /// logs an error and the `nodes` controller stays off. Everything else keeps running.
     #[arg(long, requires = "node_group_auto_discovery", value_name = "FILE")]
     cloud_config: Option<PathBuf>,
 
-    /// Without --cloud-config, Cluster API is in the pod's own cluster, and not in that of --kubeconfig
+    /// Use the cluster that the pod runs in as Cluster API's management cluster.
+    ///
+    /// Without this flag, the management cluster is the one that `--kubeconfig` names.
+    /// `--cloud-config` takes precedence over both.
     #[arg(long, accept_go_bool_syntax = false)]
     clusterapi_cloud_config_authoritative: bool,
 
-    /// Instance types always come from EC2.
+    /// Accepted without effect, because instance types are always read from EC2.
     #[arg(
         long = "aws-use-static-instance-list",
         hide = true,
@@ -105,7 +119,7 @@ impl NodeProviderFlags {
         if let ProviderName::Aws = self.cloud_provider {
             ensure!(
                 filters.is_empty(),
-                "--node-group-auto-discovery=clusterapi:… does not go with --cloud-provider=aws"
+                "--node-group-auto-discovery=clusterapi:… cannot be used with --cloud-provider=aws"
             );
             ensure!(
                 names_asgs,
@@ -113,7 +127,7 @@ impl NodeProviderFlags {
             );
             ensure!(
                 self.cloud_config.is_none(),
-                "--cloud-config is for Cluster API: set AWS_REGION and AWS_ENDPOINT_URL instead"
+                "--cloud-config is for Cluster API only: for AWS, set AWS_REGION and AWS_ENDPOINT_URL instead"
             );
             return Ok(NodeProviderConfig::Aws(AsgDiscovery { tags, named }));
         }
@@ -199,7 +213,10 @@ pub(super) async fn wait_for_kubeconfig(path: Option<&Path>) -> kube::Client {
             Ok(client) => return client,
             Err(error) => {
                 let error = format!("{error:#}");
-                error!(error, "the nodes controller is off: mend --cloud-config");
+                error!(
+                    error,
+                    "the nodes controller is off until the kubeconfig in --cloud-config can be used"
+                );
             }
         }
         tokio::time::sleep(CLOUD_CONFIG_RETRY_DELAY).await;
@@ -240,7 +257,7 @@ mod tests {
             ),
             (
                 "--cloud-provider=aws --node-group-auto-discovery=clusterapi:a=b",
-                "does not go with",
+                "cannot be used with",
             ),
             (
                 "--cloud-provider=aws --node-group-auto-discovery=asg:tag=a --cloud-config=b",

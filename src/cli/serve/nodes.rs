@@ -22,27 +22,35 @@ use crate::{
 #[command(next_help_heading = "Scaling nodes")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 pub struct NodeScalingFlags {
-    /// How a group is chosen: a chain of least-waste, most-pods, least-nodes, priority and random
+    /// How the node group for a scale-up is chosen.
+    ///
+    /// The expanders are `least-waste`, `most-pods`, `least-nodes`, `priority` and `random`. In a
+    /// list such as `priority,least-waste`, each one breaks the ties that the previous ones leave.
     #[arg(long, default_value = "least-waste", value_delimiter = ',', action = ArgAction::Set, value_name = "LIST")]
     expander: Vec<Expander>,
 
-    /// Keep the groups that differ only in their zone at the same size, when they grow
+    /// Split a scale-up among similar node groups, starting with the smallest.
     #[arg(long, accept_go_bool_syntax = false)]
     balance_similar_node_groups: bool,
 
-    /// Groups are similar when this label is equal, whatever else differs; may be repeated
+    /// A label that decides whether node groups are similar.
+    ///
+    /// Groups are then similar if they have the same values for these labels, whatever else
+    /// differs. Repeat the flag for more labels.
     #[arg(long, value_parser = parse_label_key, conflicts_with = "balancing_ignore_label", value_name = "KEY")]
     balancing_label: Vec<Name>,
 
-    /// A further label in which similar groups may differ; may be repeated
+    /// An additional label in which similar node groups may differ.
+    ///
+    /// Repeat the flag for more labels. It cannot be combined with `--balancing-label`.
     #[arg(long, value_parser = parse_label_key, value_name = "KEY")]
     balancing_ignore_label: Vec<Name>,
 
-    /// How old a pod must be before a node is added for it
+    /// How old a pending pod must be before it can cause a scale-up.
     #[arg(long, default_value = "0s", value_parser = parse_duration, value_name = "DURATION")]
     new_pod_scale_up_delay: Duration,
 
-    /// Pods below this priority get no node, and keep none
+    /// Pods with a priority below this neither cause a scale-up nor prevent a scale-down.
     #[arg(
         long,
         default_value = "-10",
@@ -51,111 +59,136 @@ pub struct NodeScalingFlags {
     )]
     expendable_pods_priority_cutoff: i32,
 
-    /// No group grows the cluster beyond this many nodes; 0 sets no limit
+    /// The number of nodes beyond which the cluster is not scaled up.
+    ///
+    /// `0` means no limit.
     #[arg(long, default_value = "0", value_name = "NUMBER")]
     max_nodes_total: usize,
 
-    /// Grow a group that is below its minimum size
+    /// Scale up a node group that is below its minimum size.
     #[arg(long, accept_go_bool_syntax = false)]
     enforce_node_group_min_size: bool,
 
-    /// A taint that a node has only while it starts; may be repeated
-    #[arg(long, alias = "ignore-taint", value_parser = parse_label_key, value_name = "KEY")]
+    /// The key of a taint that a node has only while it starts.
+    ///
+    /// Repeat the flag for more taints.
+    #[arg(long, visible_alias = "ignore-taint", value_parser = parse_label_key, value_name = "KEY")]
     startup_taint: Vec<Name>,
 
-    /// A taint that marks one node's state, and that a new node will not have; may be repeated
+    /// The key of a taint that marks the state of one node, and is not expected on a new node.
+    ///
+    /// Repeat the flag for more taints.
     #[arg(long, value_parser = parse_label_key, value_name = "KEY")]
     status_taint: Vec<Name>,
 
-    /// How long a group gets no order after its first failure
+    /// How long a node group is not scaled up after its first failed scale-up.
+    ///
+    /// The time doubles with each further failure, up to `--max-node-group-backoff-duration`.
     #[arg(long, default_value = "5m", value_parser = parse_positive_duration, value_name = "DURATION")]
     initial_node_group_backoff_duration: Duration,
 
-    /// That time doubles with each further failure, up to this
+    /// The longest time for which a node group is not scaled up after repeated failures.
     #[arg(long, default_value = "30m", value_parser = parse_positive_duration, value_name = "DURATION")]
     max_node_group_backoff_duration: Duration,
 
-    /// After this time without a failure, the next one counts as the first
+    /// The time without a failure after which a node group's backoff returns to its initial
+    /// duration.
     #[arg(long, default_value = "3h", value_parser = parse_duration, value_name = "DURATION")]
     node_group_backoff_reset_timeout: Duration,
 
-    /// How often usage and timers are looked at; pending pods are seen at once
+    /// How often node usage and the scale-down timers are evaluated.
+    ///
+    /// Pending pods are noticed immediately, whatever this interval is.
     #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     scan_interval: Duration,
 
-    /// How long a node may take to arrive, before its group is backed off
+    /// How long a new node may take to join before the scale-up counts as failed.
     #[arg(long, default_value = "15m", value_parser = parse_positive_duration, value_name = "DURATION")]
     max_node_provision_time: Duration,
 
-    /// Remove the nodes that are not needed
+    /// Remove nodes that are not needed.
     #[arg(long, accept_go_bool_syntax = true)]
     scale_down_enabled: bool,
 
-    /// The share of a node, requested and used, up to which it is not needed
+    /// The utilization at or below which a node can be removed.
+    ///
+    /// It is a fraction of the node's allocatable capacity. For both CPU and memory, the requests
+    /// and the live usage must be at or below it.
     #[arg(long, default_value = "0.5", value_name = "SHARE")]
     scale_down_utilization_threshold: Fraction,
 
-    /// The same for the requests of a node with GPUs, where only those count
+    /// The GPU utilization at or below which a node with GPUs can be removed.
+    ///
+    /// On such a node, the requested fraction of its GPUs is compared with this value, instead of
+    /// its CPU and memory requests.
     #[arg(long, default_value = "0.5", value_name = "SHARE")]
     scale_down_gpu_utilization_threshold: Fraction,
 
-    /// How long a node must stay under the threshold
+    /// How long a node must stay at or below the utilization threshold before it is removed.
     #[arg(long, default_value = "10m", value_parser = parse_duration, value_name = "DURATION")]
     scale_down_unneeded_time: Duration,
 
-    /// Leave the requests of DaemonSet pods out of a node's utilization
+    /// Leave the requests of DaemonSet pods out of a node's utilization.
     #[arg(long, accept_go_bool_syntax = false)]
     ignore_daemonsets_utilization: bool,
 
-    /// Leave the requests of static pods out of a node's utilization
+    /// Leave the requests of static (mirror) pods out of a node's utilization.
     #[arg(long, accept_go_bool_syntax = false)]
     ignore_mirror_pods_utilization: bool,
 
-    /// Remove the nodes that stay unready
+    /// Remove nodes that stay unready.
     #[arg(long, accept_go_bool_syntax = true)]
     scale_down_unready_enabled: bool,
 
-    /// How long a node must stay unready and under the threshold
+    /// How long a node must stay unready and at or below the threshold before it is removed.
     #[arg(long, default_value = "20m", value_parser = parse_duration, value_name = "DURATION")]
     scale_down_unready_time: Duration,
 
-    /// No node is removed while more than this percentage is unready
+    /// The percentage of unready nodes above which scale-down stops.
+    ///
+    /// Scale-down stops only while the unready nodes also exceed `--ok-total-unready-count`.
     #[arg(long, default_value = "45", value_parser = parse_percentage, value_name = "PERCENT")]
     max_total_unready_percentage: Fraction,
 
-    /// This many unready nodes are allowed, whatever their percentage
+    /// The number of unready nodes that never stops scale-down, whatever their percentage.
     #[arg(long, default_value = "3", value_name = "NUMBER")]
     ok_total_unready_count: usize,
 
-    /// How long no removal begins after a node was deleted
+    /// How long scale-down is paused after a node is removed.
     #[arg(long, default_value = "0s", value_parser = parse_duration, value_name = "DURATION")]
     scale_down_delay_after_delete: Duration,
 
-    /// How long no removal begins after a group has grown
+    /// How long scale-down is paused after a scale-up.
     #[arg(long, default_value = "10m", value_parser = parse_duration, value_name = "DURATION")]
     scale_down_delay_after_add: Duration,
 
-    /// How long no removal begins after one has failed
+    /// How long scale-down is paused after the removal of a node fails.
     #[arg(long, default_value = "3m", value_parser = parse_duration, value_name = "DURATION")]
     scale_down_delay_after_failure: Duration,
 
-    /// The time between a node's taint and its first eviction
+    /// The time between tainting a node for removal and evicting its first pod.
     #[arg(long, default_value = "5s", value_parser = parse_duration, value_name = "DURATION")]
     node_delete_delay_after_taint: Duration,
 
-    /// How long refused evictions are tried again, before the node is kept
+    /// How long refused evictions are retried before the removal of a node is abandoned.
     #[arg(long, default_value = "2m", value_parser = parse_positive_duration, value_name = "DURATION")]
     max_pod_eviction_time: Duration,
 
-    /// How many more seconds evicted pods may take to stop, before the node is kept
+    /// How many more seconds evicted pods may take to terminate.
+    ///
+    /// After that, the removal is abandoned and the node is kept. No pod's grace period is
+    /// shortened.
     #[arg(long, default_value = "600", value_name = "SECONDS")]
     max_graceful_termination_sec: u32,
 
-    /// How long a delay-deletion annotation holds up the deletion of a drained node
+    /// How long an annotation can delay the deletion of a drained node.
+    ///
+    /// This applies to annotations with the prefix
+    /// `delay-deletion.cluster-autoscaler.kubernetes.io/`.
     #[arg(long, default_value = "2m", value_parser = parse_duration, value_name = "DURATION")]
     node_deletion_delay_timeout: Duration,
 
-    /// How many nodes are removed at once
+    /// The maximum number of nodes that are removed at the same time.
     #[arg(
         long,
         alias = "max-empty-bulk-delete",
@@ -164,23 +197,29 @@ pub struct NodeScalingFlags {
     )]
     max_scale_down_parallelism: NonZero<usize>,
 
-    /// How many nodes that have pods are removed at once
+    /// The maximum number of nodes with pods to evict that are removed at the same time.
     #[arg(long, default_value = "1", value_name = "NUMBER")]
     max_drain_parallelism: NonZero<usize>,
 
-    /// Keep a node with a young kube-system pod that has no disruption budget
+    /// Do not remove a node that runs a `kube-system` pod without a `PodDisruptionBudget`.
+    ///
+    /// This applies only until the pod is as old as `--blocking-system-pod-distruption-timeout`.
     #[arg(long, accept_go_bool_syntax = true)]
     skip_nodes_with_system_pods: bool,
 
-    /// The age from which such a pod no longer keeps its node
+    /// The age at which a `kube-system` pod without a `PodDisruptionBudget` stops preventing
+    /// scale-down.
+    ///
+    /// The misspelling in the flag's name is cluster-autoscaler's.
     #[arg(long = "blocking-system-pod-distruption-timeout", alias = "blocking-system-pod-disruption-timeout", default_value = "1h", value_parser = parse_duration, value_name = "DURATION")]
     blocking_system_pod_disruption_timeout: Duration,
 
-    /// Keep a node with a pod whose controller is not built into Kubernetes
+    /// Do not remove a node that runs a pod whose controller is not built into Kubernetes.
     #[arg(long, accept_go_bool_syntax = true)]
     skip_nodes_with_custom_controller_pods: bool,
 
-    /// Keep a node with a pod that has a hostPath or an emptyDir on disk
+    /// Do not remove a node that runs a pod with a `hostPath` volume or an `emptyDir` volume on
+    /// disk.
     #[arg(long, accept_go_bool_syntax = true)]
     skip_nodes_with_local_storage: bool,
 }

@@ -17,7 +17,10 @@ use crate::{
 #[derive(Args)]
 #[command(next_help_heading = "Proportional scaling")]
 pub struct ProportionalFlags {
-    /// What to scale with the cluster's size, such as deployment/coredns; commas between several
+    /// The workloads to scale with the size of the cluster, such as `deployment/coredns`.
+    ///
+    /// Separate several with commas. The kind is `deployment`, `replicaset`, `statefulset` or
+    /// `replicationcontroller`. This flag needs `--configmap` and `--namespace`.
     #[arg(
         long,
         value_delimiter = ',',
@@ -26,19 +29,23 @@ pub struct ProportionalFlags {
     )]
     target: Vec<ProportionalTarget>,
 
-    /// The ConfigMap with the linear or ladder parameters
+    /// The ConfigMap that holds the `linear` or `ladder` parameters.
     #[arg(long, value_parser = parse_object_name, requires = "target", value_name = "NAME")]
     configmap: Option<String>,
 
-    /// The namespace of both
+    /// The namespace of `--target` and `--configmap`.
+    ///
+    /// It affects nothing else.
     #[arg(long, env = "MY_POD_NAMESPACE", value_parser = parse_object_name, value_name = "NAME")]
     namespace: Option<String>,
 
-    /// What to create a missing ConfigMap from, such as {"linear":{"nodesPerReplica":16}}
+    /// The parameters from which the ConfigMap is created if it does not exist.
+    ///
+    /// An example is `{"linear":{"nodesPerReplica":16}}`.
     #[arg(long, requires = "target", value_name = "JSON")]
     default_params: Option<DefaultParams>,
 
-    /// Count only the nodes that match this label selector
+    /// Count only the nodes that match this label selector [default: all nodes]
     #[arg(
         long,
         default_value = "",
@@ -47,7 +54,9 @@ pub struct ProportionalFlags {
     )]
     nodelabels: Selector,
 
-    /// How often the targets are checked for changes made by hand
+    /// How often the targets are checked for manual changes to their replica count.
+    ///
+    /// Changes to the ConfigMap or to the nodes apply immediately.
     #[arg(long, default_value = "10", value_parser = clap::value_parser!(u32).range(1..), value_name = "SECONDS")]
     poll_period_seconds: u32,
 }

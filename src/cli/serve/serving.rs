@@ -22,33 +22,40 @@ const DEFAULT_STREAMS_PER_CONNECTION: u32 = 250;
 #[derive(Args)]
 #[command(next_help_heading = "Serving")]
 pub struct ServingFlags {
-    /// The address to listen on; 0.0.0.0 and :: both mean all, IPv4 and IPv6
+    /// The IP address to listen on.
+    ///
+    /// Both `0.0.0.0` and `::` mean all addresses, IPv4 and IPv6.
     #[arg(long, default_value = "0.0.0.0", value_name = "IP")]
     bind_address: IpAddr,
 
-    /// The port to serve HTTPS on
+    /// The port on which to serve HTTPS.
     #[arg(long, default_value = "443", value_parser = clap::value_parser!(u16).range(1..), value_name = "PORT")]
     secure_port: u16,
 
-    /// The serving certificate, followed by any intermediates; reloaded when it changes
+    /// The serving certificate, followed by any intermediate certificates.
     #[arg(long, requires = "tls_private_key_file", value_name = "FILE")]
     tls_cert_file: Option<PathBuf>,
 
-    /// The key of that certificate
+    /// The private key for `--tls-cert-file`.
     #[arg(long, requires = "tls_cert_file", value_name = "FILE")]
     tls_private_key_file: Option<PathBuf>,
 
-    /// Share a certificate with the other replicas through this Secret, which must exist, and keep
-    /// caBundle set on the APIServices that point here
+    /// The Secret through which the replicas share a serving certificate that Plimsoll generates.
+    ///
+    /// Use it instead of `--tls-cert-file`. The Secret must exist. Plimsoll also keeps `caBundle`
+    /// set on the APIServices that point to its Service.
     #[arg(long, conflicts_with = "tls_cert_file", value_parser = parse_object_name, value_name = "NAME")]
     tls_secret: Option<String>,
 
-    /// With --tls-secret: the Service in front of the replicas
+    /// The Service in front of the replicas, for use with `--tls-secret`.
     #[arg(long, default_value = "plimsoll", value_parser = parse_object_name, value_name = "NAME")]
     service_name: String,
 
-    /// Where to look for apiserver.crt and apiserver.key otherwise; without them, a self-signed
-    /// certificate is made in memory
+    /// The directory in which to look for `apiserver.crt` and `apiserver.key`.
+    ///
+    /// It is used if neither `--tls-cert-file` nor `--tls-secret` is set. If the files are not
+    /// there, Plimsoll generates a self-signed certificate in memory, and writes nothing to the
+    /// directory.
     #[arg(
         long,
         default_value = "apiserver.local.config/certificates",
@@ -56,7 +63,10 @@ pub struct ServingFlags {
     )]
     cert_dir: PathBuf,
 
-    /// The oldest TLS to accept; anything before 1.2 is always refused
+    /// The oldest TLS version to accept.
+    ///
+    /// You can also name `VersionTLS10` or `VersionTLS11`, but versions before 1.2 are never
+    /// served.
     #[arg(
         long,
         value_enum,
@@ -66,27 +76,40 @@ pub struct ServingFlags {
     )]
     tls_min_version: TlsVersion,
 
-    /// The TLS 1.2 cipher suites to accept, by their IANA names [default: ECDHE with AES-GCM or ChaCha20]
+    /// The TLS 1.2 cipher suites to accept [default: ECDHE with AES-GCM or ChaCha20]
+    ///
+    /// Give their IANA names, separated by commas. The list can only narrow the default: other
+    /// suites are never served. The certificates that Plimsoll generates need an ECDSA suite.
     #[arg(long, value_delimiter = ',', value_parser = parse_trimmed, value_name = "SUITES")]
     tls_cipher_suites: Vec<String>,
 
-    /// The key exchanges to accept, by number: 29 (X25519), 23 (P-256), 24 (P-384) [default: all]
+    /// The key exchange groups to accept, separated by commas [default: `29,23,24`]
+    ///
+    /// The list can only narrow the default, in which 29 is X25519, 23 is P-256 and 24 is P-384.
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
     tls_curve_preferences: Vec<u16>,
 
-    /// Serve HTTP/1.1 only
+    /// Serve HTTP/1.1 only.
     #[arg(long, accept_go_bool_syntax = false)]
     disable_http2_serving: bool,
 
-    /// The requests that one HTTP/2 connection may have open; 0 means 250
+    /// The maximum number of concurrent requests on one HTTP/2 connection.
+    ///
+    /// `0` means 250.
     #[arg(long, default_value = "0", value_name = "COUNT")]
     http2_max_streams_per_connection: u32,
 
-    /// The replies over 64 KiB that may be under way at once; 0 means no limit
+    /// The maximum number of responses over 64 KiB that are sent at the same time.
+    ///
+    /// Further requests for such responses get the status 429. Smaller responses do not count. `0`
+    /// means no limit.
     #[arg(long, default_value = "64", value_name = "COUNT")]
     max_requests_inflight: u32,
 
-    /// How long to go on serving after SIGTERM, while endpoints are updated
+    /// How long to keep serving after SIGTERM.
+    ///
+    /// `/readyz` fails during this time, so that the Service's endpoints are updated. Requests that
+    /// are still in progress then get 10 more seconds.
     #[arg(long, default_value = "0s", value_parser = parse_duration, value_name = "DURATION")]
     pub shutdown_delay_duration: Duration,
 }
@@ -166,7 +189,7 @@ impl ServingFlags {
             };
             ensure!(
                 provider.cipher_suites.iter().any(has_listed),
-                "--tls-cipher-suites names no supported suite: those are ECDHE with AES-GCM or ChaCha20"
+                "--tls-cipher-suites names no supported suite: Plimsoll supports only ECDHE with AES-GCM or ChaCha20"
             );
             provider
                 .cipher_suites

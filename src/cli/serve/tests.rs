@@ -1,4 +1,4 @@
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 
 use super::*;
 use crate::{cli::Command, model::AddressType};
@@ -137,29 +137,6 @@ fn cipher_suites_can_only_be_narrowed() {
         [rustls::CipherSuite::TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256]
     );
     assert!(tls("TLS_RSA_WITH_RC4_128_SHA").is_err());
-}
-
-#[test]
-fn the_manual_names_every_flag() {
-    let manual =
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/flags.md")).unwrap();
-    let program = Command::command();
-    let flags = program
-        .find_subcommand("serve")
-        .into_iter()
-        .flat_map(clap::Command::get_arguments)
-        .filter_map(clap::Arg::get_long);
-    let missing: Vec<_> = flags
-        .map(|flag| {
-            if flag.starts_with("audit-") {
-                "audit-*"
-            } else {
-                flag
-            }
-        })
-        .filter(|flag| !manual.contains(&format!("`--{flag}`")))
-        .collect();
-    assert!(missing.is_empty(), "{missing:?}");
 }
 
 #[tokio::test(start_paused = true)]

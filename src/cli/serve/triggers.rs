@@ -19,15 +19,24 @@ use crate::{
 #[derive(Args)]
 #[command(next_help_heading = "ScaledObjects and triggers")]
 pub struct TriggerFlags {
-    /// Run ScaledObjects, and triggers that have a server, only in these namespaces [default: all]
+    /// Run ScaledObjects only in these namespaces, separated by commas [default: all]
+    ///
+    /// Triggers that connect to a server are limited to the same namespaces, and an installation is
+    /// then granted access to Secrets only there. This flag and the other trigger flags apply only
+    /// with the `scaledobject` controller.
     #[arg(long, value_delimiter = ',', value_parser = parse_object_name, value_name = "NAMES")]
     scaledobject_namespaces: Vec<String>,
 
-    /// Where KEDA's operator has its Lease, and where a ClusterTriggerAuthentication's Secrets are
+    /// The namespace of KEDA's operator.
+    ///
+    /// Plimsoll looks there for the operator's Lease, and for the Secrets that a
+    /// ClusterTriggerAuthentication refers to.
     #[arg(long, default_value = keys::KEDA_NAMESPACE, value_parser = parse_object_name, value_name = "NAME")]
     keda_namespace: String,
 
-    /// How often the Secrets of a trigger that works are read again; 0 reads them only after a failure
+    /// How often the Secrets of a working trigger are read again.
+    ///
+    /// With `0`, they are read again only while the trigger is failing.
     #[arg(long, default_value = "1m", value_parser = parse_duration, value_name = "DURATION")]
     trigger_secret_refresh: Duration,
 }
