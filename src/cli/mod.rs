@@ -2,6 +2,7 @@
 
 mod agent;
 mod client;
+mod completion;
 mod doctor;
 mod explain;
 mod go_flags;
@@ -10,15 +11,17 @@ mod kubeconfig;
 mod logging;
 mod manifests;
 mod plan;
+#[cfg(test)]
+mod reference;
 mod serve;
 mod status;
 mod stop;
 mod uninstall;
 
-use std::process::ExitCode;
+use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::{Context, Result};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
 
 /// More threads would only cost memory: even the largest cluster keeps less than one core busy.
@@ -33,37 +36,69 @@ const MAX_WORKER_THREADS: usize = 4;
     args_override_self = true
 )]
 enum Command {
-    /// Run the server. It takes metrics-server's flags.
+    /// Run the server, which serves the metrics APIs and runs the controllers.
+    ///
+    /// The flags that metrics-server also has keep their meanings and defaults, unless a flag's
+    /// description says otherwise. The flags for proportional scaling are those of
+    /// cluster-proportional-autoscaler, and the flags for finding node groups and scaling nodes are
+    /// those of cluster-autoscaler.
     Serve(Box<serve::Flags>),
-    /// Run on one node, for its cloud's termination notices or its pods' usage.
+    /// Run the node agent, which watches for termination notices and reads container usage.
+    ///
+    /// The agent needs `--cloud`, `--usage` or both. It also accepts the arguments of GCP's
+    /// k8s-node-termination-handler.
+    ///
+    /// In an installation, pass each flag as `--agent-arg=--name=value`, or in the chart's
+    /// `agent.extraArgs`. The DaemonSet and the admission policy are adjusted to match the flags.
     Agent(Box<agent::Flags>),
-    /// Print the objects of an install, for `kubectl apply -f -`.
+    /// Print the manifests of an installation, for `kubectl apply -f -`.
+    ///
+    /// The command does not contact a cluster, and the same flags always give the same output.
     Manifests(manifests::Flags),
-    /// Check the path from the API server to each kubelet, and name each fault with its fix.
+    /// Check an installation, from the API server to each kubelet, and print a fix for each fault.
     Doctor(doctor::Flags),
-    /// Show the reasons for a scaler's replicas, a pending pod, or a node that stays.
+    /// Explain a scaler's replica count, why a pod is pending, or why a node is not removed.
     Explain(explain::Flags),
-    /// List every HPA and Autoscaler, with what is wrong with each.
+    /// List the HPAs, Autoscalers and ScaledObjects, with the problems of each.
+    ///
+    /// The command reads with your own permissions, and works for HPAs without Plimsoll installed.
+    /// The exit code is 0 whatever problems it lists.
     Status(status::Flags),
-    /// Simulate quotas on a running cluster, with nothing installed. It takes kotaplan's flags.
+    /// Simulate namespace quotas on a running cluster, without changing it.
+    ///
+    /// The command shows what would happen if each namespace claimed what its pods request, plus a
+    /// margin. Plimsoll does not need to be installed. The flags are those of kotaplan.
     Plan(Box<plan::Flags>),
-    /// Install or upgrade Plimsoll, and wait until it answers.
+    /// Install or upgrade Plimsoll, and wait until its APIs respond.
+    ///
+    /// To finish an interrupted run, run the same command again.
     Install(install::Flags),
-    /// Remove Plimsoll, and hand back the APIs that it took over.
+    /// Remove Plimsoll, and return the APIs that it took over to their previous provider.
     Uninstall(uninstall::Flags),
+    /// Print a shell completion script.
+    ///
+    /// To load it in bash, run `source <(plimsoll completion bash)`. In zsh, run
+    /// `source <(plimsoll completion zsh)`. In fish, run `plimsoll completion fish | source`. Add
+    /// the command to your shell's startup file to load it in every session.
+    Completion(completion::Flags),
 }
 
 pub fn run() -> ExitCode {
-    let command = Command::parse_from(
-        std::env::args_os()
-            .map(go_flags::underscores_to_dashes)
-            .map(plan::normalize_kotaplan_flag)
-            .filter_map(serve::normalize_go_flag),
-    );
+    let command = Command::parse_from(normalize_arguments(std::env::args_os()));
     execute(command).unwrap_or_else(|error| {
         eprintln!("error: {}", crate::model::format_error_chain(&*error));
         ExitCode::FAILURE
     })
+}
+
+/// Rewrites the spellings that the replaced tools accept and that clap does not.
+fn normalize_arguments(
+    arguments: impl Iterator<Item = OsString>,
+) -> impl Iterator<Item = OsString> {
+    arguments
+        .map(go_flags::underscores_to_dashes)
+        .map(plan::normalize_kotaplan_flag)
+        .filter_map(serve::normalize_go_flag)
 }
 
 fn execute(command: Command) -> Result<ExitCode> {
@@ -84,6 +119,9 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Plan(flags) => plan::run(*flags).await,
             Command::Install(flags) => install::run(flags).await.map(|()| ExitCode::SUCCESS),
             Command::Uninstall(flags) => uninstall::run(flags).await.map(|()| ExitCode::SUCCESS),
+            Command::Completion(flags) => {
+                completion::run(&flags, Command::command()).map(|()| ExitCode::SUCCESS)
+            }
         }
     });
     // Not waiting for blocking tasks: a DNS lookup that hangs must not hold up the exit.
