@@ -1,4 +1,4 @@
-# Prometheus alert rules. For the Prometheus Operator, put `groups` under a PrometheusRule's `spec`.
+# Prometheus alert rules. The chart puts them in a PrometheusRule with prometheusRule.enabled.
 groups:
   - name: plimsoll
     rules:

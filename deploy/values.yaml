@@ -1,5 +1,7 @@
+# values.schema.json describes every value.
+
 image:
-  # No image is published: build one from the Containerfile, and push it.
+  # The default name is never pulled: load the image on the nodes, or name a repository of your own.
   repository: plimsoll
   # Default: the chart's appVersion.
   tag: ""
@@ -7,6 +9,8 @@ image:
   digest: ""
   pullPolicy: ""
 imagePullSecrets: []
+# More labels for every object.
+commonLabels: {}
 
 # The APIs to register. Add external only if no other server provides external.metrics.k8s.io.
 apis: [metrics, custom, diagnostics, quota]
@@ -64,6 +68,8 @@ agent:
   priorityClassName: system-node-critical
   nodeSelector:
     kubernetes.io/os: linux
+  tolerations:
+    - operator: Exists
   affinity: {}
   podAnnotations: {}
   podLabels: {}
@@ -72,6 +78,8 @@ tls:
   # A kubernetes.io/tls Secret to serve from, in place of Plimsoll's own CA. See certs/README.md.
   existingSecret: ""
 apiService:
+  # Set it to false while another provider still has one of the APIServices.
+  create: true
   # With tls.existingSecret: its CA as PEM, or annotations that have the CA injected.
   caBundle: ""
   annotations: {}
@@ -85,3 +93,18 @@ serviceMonitor:
   serviceAccount:
     name: ""
     namespace: ""
+prometheusRule:
+  # The alerts of alerts.yaml. Needs the Prometheus Operator's CRDs.
+  enabled: false
+  labels: {}
+dashboard:
+  # dashboard.json in a ConfigMap, for Grafana's sidecar.
+  enabled: false
+  namespace: ""
+  labels: {}
+
+networkPolicy:
+  # Allows ingress only to Plimsoll's own ports.
+  enabled: false
+  # Who may reach the server. It must include the API server. Default: anyone.
+  from: []

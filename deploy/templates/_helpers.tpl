@@ -6,6 +6,54 @@
 {{ $yaml | replace "namespace: kube-system" (printf "namespace: %q" $root.Release.Namespace) }}
 {{- end }}
 
+{{/* The objects of a named template, each with the standard labels. Takes (list $ NAME). */}}
+{{- define "plimsoll.render" -}}
+{{- $root := first . -}}
+{{- $labels := dict
+  "app.kubernetes.io/instance" $root.Release.Name
+  "app.kubernetes.io/managed-by" $root.Release.Service
+  "app.kubernetes.io/version" $root.Chart.AppVersion
+  "helm.sh/chart" (printf "%s-%s" $root.Chart.Name $root.Chart.Version | replace "+" "_")
+-}}
+{{- range $key, $value := $root.Values.commonLabels }}{{ $_ := set $labels $key (toString $value) }}{{ end -}}
+{{- range include (last .) $root | print "\n" | splitList "\n---\n" -}}
+  {{- with fromYaml . -}}
+    {{- with .Error }}{{ fail . }}{{ end -}}
+    {{- /* An object's own labels win, since selectors depend on them. */ -}}
+    {{- range list .metadata ((.spec).template).metadata | compact -}}
+      {{- $_ := set . "labels" (merge (default dict .labels) $labels) -}}
+    {{- end }}
+---
+{{ toYaml . }}
+  {{- end -}}
+{{- end -}}
+{{- end }}
+
+{{/* The user's flags for the server, as a JSON list. metrics-server's chart calls them args. */}}
+{{- define "plimsoll.args" -}}
+{{ concat (default list .Values.args) (default list .Values.extraArgs) | toStrings | toJson }}
+{{- end }}
+
+{{/* "true" or nothing. metrics-server's chart has hostNetwork.enabled. */}}
+{{- define "plimsoll.hostNetwork" -}}
+{{- $value := .Values.hostNetwork -}}
+{{- if kindIs "map" $value }}{{ $value = $value.enabled }}{{ end -}}
+{{- include "plimsoll.isTrue" (list "hostNetwork" $value) -}}
+{{- end }}
+
+{{/* "true" or nothing, also for a value that was quoted. Takes (list NAME VALUE). */}}
+{{- define "plimsoll.isTrue" -}}
+{{- $text := last . | default false | toString | trim | lower -}}
+{{- if eq $text "true" }}true
+{{- else if ne $text "false" }}{{ fail (printf "%s: %q is not true or false" (first .) $text) }}
+{{- end -}}
+{{- end }}
+
+{{/* The default name would be pulled from a public registry, where it is not this project's. */}}
+{{- define "plimsoll.pullPolicy" -}}
+{{ .Values.image.pullPolicy | default (eq .Values.image.repository "plimsoll" | ternary "Never" "") }}
+{{- end }}
+
 {{/* The image of the server and of the agent. */}}
 {{- define "plimsoll.image" -}}
 {{- $image := .Values.image -}}

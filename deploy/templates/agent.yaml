@@ -1,11 +1,8 @@
+{{- define "plimsoll.objects.agent" -}}
 {{- /* The files of agent/, with the values set in them. The rights follow the agent's flags. */ -}}
 {{- $agent := .Values.agent -}}
 {{- $cloud := $agent.cloud | default "" | toString | trim | lower -}}
-{{- $usage := $agent.usage | default false | toString | trim | lower -}}
-{{- if not (has $usage (list "true" "false")) -}}
-  {{- fail (printf "agent.usage: %q is not true or false" $usage) -}}
-{{- end -}}
-{{- $usage = eq $usage "true" -}}
+{{- $usage := include "plimsoll.isTrue" (list "agent.usage" $agent.usage) -}}
 {{- if or $cloud $usage -}}
 {{- if not (has $cloud (list "" "gce" "aws" "azure")) -}}
   {{- fail (printf "agent.cloud: %q is not one of gce, aws, azure" $cloud) -}}
@@ -82,6 +79,7 @@
   {{- $_ = unset $pod . -}}
   {{- if get $agent . }}{{ $_ = set $pod . (get $agent .) }}{{ end -}}
 {{- end -}}
+{{- if kindIs "slice" $agent.tolerations }}{{ $_ = set $pod "tolerations" $agent.tolerations }}{{ end -}}
 {{- if get $flags "--reboot-pid" -}}
   {{- if ne $cloud "gce" }}{{ fail "agent.extraArgs: --reboot-pid is for gce" }}{{ end -}}
   {{- /* Root may signal root's processes without any capability, unless AppArmor confines it. */ -}}
@@ -102,9 +100,31 @@
   {{- $_ = set $pod "volumes" $fields.volumes -}}
 {{- end -}}
 {{- $_ = set $container "image" (include "plimsoll.image" .) -}}
-{{- with .Values.image.pullPolicy }}{{ $_ = set $container "imagePullPolicy" . }}{{ end -}}
+{{- with include "plimsoll.pullPolicy" . }}{{ $_ = set $container "imagePullPolicy" . }}{{ end -}}
 {{- $_ = set $container "resources" (default dict $agent.resources) -}}
 {{- $_ = set $container "args" $args }}
 ---
 {{ toYaml $daemonSet }}
+{{- /* A NetworkPolicy does not apply to a pod on the host's network. */ -}}
+{{- if and (not $cloud) (include "plimsoll.isTrue" (list "networkPolicy.enabled" (.Values.networkPolicy).enabled)) }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: plimsoll-agent
+  namespace: {{ quote .Release.Namespace }}
+  labels: {app.kubernetes.io/name: plimsoll-agent}
+spec:
+  podSelector: {{ toJson $daemonSet.spec.selector }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: metrics}]
+    - ports: [{port: usage}]
+      {{- if not (include "plimsoll.hostNetwork" .) }}
+      from:
+        - podSelector: {matchLabels: {app.kubernetes.io/name: plimsoll}}
+      {{- end }}
 {{- end }}
+{{- end }}
+{{- end }}
+{{- include "plimsoll.render" (list . "plimsoll.objects.agent") }}

@@ -1,3 +1,6 @@
+{{- define "plimsoll.objects.apiservices" -}}
+{{- /* An upgrade with --reuse-values from a chart without this value does not get its default. */ -}}
+{{- if include "plimsoll.isTrue" (list "apiService.create" (dig "create" true .Values.apiService)) }}
 {{- range include "plimsoll.apis" . | fromYaml }}
 {{- range . }}
 {{- $parts := splitn "." 2 . }}
@@ -22,3 +25,6 @@ spec:
   {{- end }}
 {{- end }}
 {{- end }}
+{{- end }}
+{{- end }}
+{{- include "plimsoll.render" (list . "plimsoll.objects.apiservices") }}

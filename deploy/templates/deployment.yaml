@@ -1,12 +1,21 @@
+{{- define "plimsoll.objects.deployment" -}}
 {{- /* server/deployment.yaml, with the values set in it. */ -}}
 {{- $deployment := .Files.Get "server/deployment.yaml" | fromYaml -}}
 {{- $template := $deployment.spec.template -}}
 {{- $pod := $template.spec -}}
 {{- $container := first $pod.containers -}}
 {{- $values := .Values -}}
+{{- $extraArgs := include "plimsoll.args" . | fromJsonArray -}}
 
 {{- $_ := set $deployment.metadata "namespace" .Release.Namespace -}}
-{{- $_ = set $deployment.spec "replicas" (int $values.replicas) -}}
+{{- $replicas := int $values.replicas -}}
+{{- if not (kindIs "invalid" $values.replicaCount) -}}
+  {{- if not (has $replicas (list (int $deployment.spec.replicas) (int $values.replicaCount))) -}}
+    {{- fail "replicas and replicaCount differ; set only one of them" -}}
+  {{- end -}}
+  {{- $replicas = int $values.replicaCount -}}
+{{- end -}}
+{{- $_ = set $deployment.spec "replicas" $replicas -}}
 {{- $_ = merge $template.metadata.labels (default dict $values.podLabels) -}}
 {{- with $values.podAnnotations }}{{ $_ = set $template.metadata "annotations" . }}{{ end -}}
 {{- with $values.affinity }}{{ $_ = set $pod "affinity" . }}{{ end -}}
@@ -16,11 +25,11 @@
 {{- end -}}
 
 {{- $_ = set $container "image" (include "plimsoll.image" .) -}}
-{{- with $values.image.pullPolicy }}{{ $_ = set $container "imagePullPolicy" . }}{{ end -}}
+{{- with include "plimsoll.pullPolicy" . }}{{ $_ = set $container "imagePullPolicy" . }}{{ end -}}
 {{- $_ = set $container "resources" (default dict $values.resources) -}}
 
 {{- $port := 10250 -}}
-{{- if $values.hostNetwork -}}
+{{- if include "plimsoll.hostNetwork" . -}}
   {{- $port = 10280 -}}
   {{- $_ = set $pod "hostNetwork" true -}}
   {{- if include "plimsoll.controllers" . | splitList "," | has "scaledobject" -}}
@@ -52,12 +61,12 @@
   {{- with $values.proportional.defaultParams }}{{ $args = append $args (print "--default-params=" (toJson .)) }}{{ end -}}
 {{- end -}}
 {{- if $values.nodes.cloudConfigSecret -}}
-  {{- if not (join " " $values.extraArgs | regexMatch "--node[-_]group[-_]auto[-_]discovery") -}}
+  {{- if not (join " " $extraArgs | regexMatch "--node[-_]group[-_]auto[-_]discovery") -}}
     {{- fail "nodes.cloudConfigSecret needs --node-group-auto-discovery in extraArgs" -}}
   {{- end -}}
   {{- $args = append $args "--cloud-config=/management/kubeconfig" -}}
 {{- end -}}
-{{- range $values.extraArgs -}}
+{{- range $extraArgs -}}
   {{- if regexMatch "^--(secure[-_]port|controllers)(=|$)" . -}}
     {{- fail (printf "extraArgs: in place of %q, set containerPort or controllers" .) -}}
   {{- end -}}
@@ -83,3 +92,5 @@
 {{- end -}}
 
 {{ toYaml $deployment }}
+{{- end }}
+{{- include "plimsoll.render" (list . "plimsoll.objects.deployment") }}

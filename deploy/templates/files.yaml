@@ -1,3 +1,4 @@
+{{- define "plimsoll.objects.files" -}}
 {{- /* The objects that values change little or not at all, and when each file is part of the release. */ -}}
 {{- $controllers := include "plimsoll.controllers" . | splitList "," | compact -}}
 {{- $files := dict
@@ -27,3 +28,5 @@
     {{- $yaml -}}
   {{- end -}}
 {{- end }}
+{{- end }}
+{{- include "plimsoll.render" (list . "plimsoll.objects.files") }}

@@ -1,3 +1,4 @@
+{{- define "plimsoll.objects.proportional" -}}
 {{- /* rbac/proportional.yaml, with rules for just what the values name. */ -}}
 {{- with include "plimsoll.items" .Values.proportional.targets -}}
 {{- if not (has "proportional" (include "plimsoll.controllers" $ | splitList ",")) -}}
@@ -25,3 +26,5 @@
 ---
 {{ last $documents }}
 {{- end }}
+{{- end }}
+{{- include "plimsoll.render" (list . "plimsoll.objects.proportional") }}

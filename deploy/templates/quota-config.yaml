@@ -1,8 +1,9 @@
+{{- define "plimsoll.objects.quota-config" -}}
 {{- /* The right to read the ConfigMap of --quota-config, in that ConfigMap's namespace. */ -}}
 {{- $controllers := include "plimsoll.controllers" . | splitList "," -}}
 {{- if or (has "quota" $controllers) (has "autoscaler" $controllers) (has "scaledobject" $controllers) (hasKey (include "plimsoll.apis" . | fromYaml) "quota") -}}
 {{- $reference := "kube-system/kotary-config" -}}
-{{- range regexFindAll "(?m)^--quota[-_]config[=\n].*" (toStrings .Values.extraArgs | join "\n") -1 -}}
+{{- range regexFindAll "(?m)^--quota[-_]config[=\n].*" (include "plimsoll.args" . | fromJsonArray | join "\n") -1 -}}
   {{- $reference = regexReplaceAll "^--quota[-_]config[=\n]" . "" | nospace -}}
 {{- end -}}
 {{- if not (regexMatch "^[^/]+/[^/]+$" $reference) }}{{ fail "extraArgs: expected --quota-config=NAMESPACE/NAME" }}{{ end -}}
@@ -15,3 +16,5 @@
 {{ toYaml $object }}
 {{- end }}
 {{- end }}
+{{- end }}
+{{- include "plimsoll.render" (list . "plimsoll.objects.quota-config") }}

@@ -1,3 +1,4 @@
+{{- define "plimsoll.objects.scaledobject" -}}
 {{- if include "plimsoll.controllers" . | splitList "," | has "scaledobject" -}}
 
 {{- /* Helm refuses to adopt a CRD that KEDA installed, and that one serves as well. */ -}}
@@ -10,7 +11,7 @@
 
 {{- /* The right to get Secrets: in each of --scaledobject-namespaces, or else everywhere. */ -}}
 {{- $namespaces := list -}}
-{{- range regexFindAll "(?m)^--scaledobject[-_]namespaces[=\n].*" (toStrings .Values.extraArgs | join "\n") -1 -}}
+{{- range regexFindAll "(?m)^--scaledobject[-_]namespaces[=\n].*" (include "plimsoll.args" . | fromJsonArray | join "\n") -1 -}}
   {{- $namespaces = regexReplaceAll "^--scaledobject[-_]namespaces[=\n]" . "" | nospace | splitList "," | concat $namespaces -}}
 {{- end -}}
 {{- $documents := .Files.Get "rbac/trigger-secrets.yaml" | splitList "\n---\n" }}
@@ -27,3 +28,5 @@
 {{ toYaml $binding }}
 {{- end }}
 {{- end }}
+{{- end }}
+{{- include "plimsoll.render" (list . "plimsoll.objects.scaledobject") }}

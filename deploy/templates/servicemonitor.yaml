@@ -1,11 +1,13 @@
-{{- if .Values.serviceMonitor.enabled }}
+{{- define "plimsoll.objects.servicemonitor" -}}
+{{- if include "plimsoll.isTrue" (list "serviceMonitor.enabled" .Values.serviceMonitor.enabled) }}
 {{- $monitor := .Values.serviceMonitor }}
+{{- $labels := merge dict (default dict $monitor.labels) (default dict $monitor.additionalLabels) }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
   name: plimsoll
   namespace: {{ quote .Release.Namespace }}
-  labels: {{ merge (dict "app.kubernetes.io/name" "plimsoll") $monitor.labels | toJson }}
+  labels: {{ merge (dict "app.kubernetes.io/name" "plimsoll") $labels | toJson }}
 spec:
   selector:
     matchLabels:
@@ -30,7 +32,7 @@ kind: PodMonitor
 metadata:
   name: plimsoll-agent
   namespace: {{ quote .Release.Namespace }}
-  labels: {{ merge (dict "app.kubernetes.io/name" "plimsoll-agent") $monitor.labels | toJson }}
+  labels: {{ merge (dict "app.kubernetes.io/name" "plimsoll-agent") $labels | toJson }}
 spec:
   selector:
     matchLabels:
@@ -53,3 +55,5 @@ subjects:
     namespace: {{ $monitor.serviceAccount.namespace | default .Release.Namespace | quote }}
 {{- end }}
 {{- end }}
+{{- end }}
+{{- include "plimsoll.render" (list . "plimsoll.objects.servicemonitor") }}

@@ -86,7 +86,7 @@ impl AgentOptions {
             security["appArmorProfile"] = json!({"type": "Unconfined"});
         }
         let container = &mut pod["containers"][0];
-        container["image"] = json!(image.0);
+        image.set_in(container);
         match self.metrics_port {
             0 => container["ports"] = json!([]),
             port => container["ports"][0]["containerPort"] = port.into(),

@@ -98,7 +98,7 @@ fn configure_deployment(deployment: &mut Value, options: &InstallOptions) {
     }
 
     let container = &mut deployment["template"]["spec"]["containers"][0];
-    container["image"] = json!(options.image.0);
+    options.image.set_in(container);
     container["ports"][0]["containerPort"] = port.into();
     if let Value::Array(env) = &mut container["env"] {
         for KeyValue { key, value } in &options.env {

@@ -3,7 +3,9 @@
 use std::{fmt, num::NonZeroU16, str::FromStr};
 
 use anyhow::{Context, Error, Result, bail, ensure};
+use serde_json::Value;
 
+use super::APP_NAME;
 use crate::model::{EnabledControllers, trim_quotes};
 
 /// Without its value, and with hyphens for underscores, as the server reads it.
@@ -23,10 +25,19 @@ pub fn parse_flag_name(text: &str) -> Result<String> {
 }
 
 #[derive(Clone)]
-pub struct Image(pub(super) String);
+pub struct Image(String);
 
 impl Image {
     pub const DEFAULT: &str = concat!("plimsoll:", env!("CARGO_PKG_VERSION"));
+
+    pub(super) fn set_in(&self, container: &mut Value) {
+        container["image"] = self.0.as_str().into();
+        // This name would be pulled from a public registry, where it is not this project's.
+        let repository = self.0.split([':', '@']).next();
+        if repository == Some(APP_NAME) && !self.0.contains('/') {
+            container["imagePullPolicy"] = "Never".into();
+        }
+    }
 }
 
 impl FromStr for Image {

@@ -10,8 +10,15 @@ use tokio::process::Command;
 use super::fixture::{ROOT, output};
 use crate::support::*;
 
+pub const RELEASE_LABELS: [&str; 4] = [
+    "app.kubernetes.io/instance",
+    "app.kubernetes.io/managed-by",
+    "app.kubernetes.io/version",
+    "helm.sh/chart",
+];
+
 /// By kind and name.
-type Objects = BTreeMap<String, Value>;
+pub type Objects = BTreeMap<String, Value>;
 
 async fn objects(program: impl AsRef<OsStr>, arguments: &str) -> Result<Objects> {
     let mut command = Command::new(program);
@@ -22,18 +29,36 @@ async fn objects(program: impl AsRef<OsStr>, arguments: &str) -> Result<Objects>
     Ok(objects.map(|it| (title(&it), it)).collect())
 }
 
-async fn printed(flags: &str) -> Result<Objects> {
+pub async fn printed(flags: &str) -> Result<Objects> {
     objects(PLIMSOLL, &format!("manifests {flags}")).await
 }
 
-async fn charted(flags: &str) -> Result<Objects> {
+pub async fn charted_with_labels(flags: &str) -> Result<Objects> {
     let template = format!("template plimsoll ./deploy --include-crds -n kube-system {flags}");
     objects(Program::Helm.locate().await?, &template).await
 }
 
+/// Without the labels that only a Helm release has.
+pub async fn charted(flags: &str) -> Result<Objects> {
+    let mut objects = charted_with_labels(flags).await?;
+    for object in objects.values_mut() {
+        for path in ["/metadata/labels", "/spec/template/metadata/labels"] {
+            if let Some(Value::Object(labels)) = object.pointer_mut(path) {
+                labels.retain(|key, _| !RELEASE_LABELS.contains(&key.as_str()));
+            }
+        }
+    }
+    Ok(objects)
+}
+
+/// With the default image's pull policy. The kustomizations have none, since an overlay's `images`
+/// would not remove it.
 async fn kustomized(dir: &str) -> Result<Objects> {
     let kubectl = Program::Kubectl.locate().await?;
-    objects(kubectl, &format!("kustomize {dir}")).await
+    let mut objects = objects(kubectl, &format!("kustomize {dir}")).await?;
+    let deployment = objects.entry("Deployment/plimsoll".into()).or_default();
+    deployment["spec"]["template"]["spec"]["containers"][0]["imagePullPolicy"] = "Never".into();
+    Ok(objects)
 }
 
 #[track_caller]
@@ -104,6 +129,17 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
             "--set extraEnv[0].name=AWS_REGION,extraEnv[0].value=eu-west-1,serviceAccount.annotations.role=arn:aws:iam::1:role/a",
         ),
         ("--host-network", "--set hostNetwork=true"),
+        ("--host-network", "--set hostNetwork.enabled=true"),
+        ("", "--set hostNetwork.enabled=false"),
+        ("", "--set-string hostNetwork=False"),
+        (
+            "--arg -v=2 --arg --quota-config=a/b",
+            "--set args={-v=2},extraArgs={--quota-config=a/b}",
+        ),
+        (
+            "--arg --quota-config=a/b",
+            "--set args={--quota-config=a/b}",
+        ),
         ("--arg --secure-port=8443", "--set containerPort=8443"),
         ("--arg -v=2 --arg -l=a=b", "--set extraArgs={-v=2,-l=a=b}"),
     ] {
@@ -115,6 +151,10 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
         "agent.usage=true,agent.extraArgs={--taint=a:b:NoSchedule}",
         "agent.cloud=gce,agent.extraArgs={--annotation=plimsoll.dev/drained}",
         "apis={metric}",
+        "args={--secure-port=1}",
+        "image.pullPolicy=Sometimes",
+        "replicas=two",
+        "replicas=3,replicaCount=4",
         "nodes.cloudConfigSecret=a",
         "controllers={drian}",
         "proportional.targets={daemonset/a}",
@@ -312,6 +352,13 @@ async fn flags_that_the_server_would_refuse_are_refused_before_the_install() -> 
         ("--cloud-provider=aws", "needs --node-group-auto-discovery"),
         ("--nodes=1:3:workers", "need --cloud-provider=aws"),
         ("--expander=cheapest", "--expander"),
+        ("--later-flag=1 --expander=cheapest", "--expander"),
+        ("--kubelet-port=$(PORT) --expander=cheapest", "--expander"),
+        ("--cores-total=0:100", "--max-nodes-total"),
+        (
+            "--deprecated-kubelet-completely-insecure --kubelet-insecure-tls",
+            "TLS flags",
+        ),
         ("--metric-resolution=1s", "must be 2s or more"),
         ("--cloud-config=/file", "--node-group-auto-discovery"),
     ] {
