@@ -16,6 +16,7 @@ mod reference;
 mod serve;
 mod status;
 mod stop;
+mod take_over;
 mod uninstall;
 
 use std::{ffi::OsString, process::ExitCode};
@@ -73,6 +74,12 @@ enum Command {
     ///
     /// To finish an interrupted run, run the same command again.
     Install(install::Flags),
+    /// Move APIs from another provider to a Plimsoll that is already running.
+    ///
+    /// This is the step that `install --take-over` includes, for an installation that Helm manages.
+    /// Install the chart with `apiService.create=false` first. No request is lost, and an API that
+    /// Plimsoll does not answer goes back to its previous provider.
+    TakeOver(take_over::Flags),
     /// Remove Plimsoll, and return the APIs that it took over to their previous provider.
     Uninstall(uninstall::Flags),
     /// Print a shell completion script.
@@ -118,6 +125,7 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Status(flags) => status::run(flags).await.map(|()| ExitCode::SUCCESS),
             Command::Plan(flags) => plan::run(*flags).await,
             Command::Install(flags) => install::run(flags).await.map(|()| ExitCode::SUCCESS),
+            Command::TakeOver(flags) => take_over::run(flags).await.map(|()| ExitCode::SUCCESS),
             Command::Uninstall(flags) => uninstall::run(flags).await.map(|()| ExitCode::SUCCESS),
             Command::Completion(flags) => {
                 completion::run(&flags, Command::command()).map(|()| ExitCode::SUCCESS)

@@ -11,6 +11,7 @@ mod provider;
 mod registrar;
 mod removal;
 mod rollout;
+mod take_over;
 mod upgrade;
 mod verify;
 
@@ -18,16 +19,16 @@ use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 use k8s_openapi::api::apps::v1::Deployment;
-use kube::{Client, Resource, ResourceExt, api::DynamicObject};
+use kube::{Client, Resource, ResourceExt};
 
 use self::{
     progress::{KubeResultExt, print_progress},
-    provider::PlannedApiService,
     registrar::ApiRegistrar,
 };
 pub use self::{
     provider::TakeOverPolicy,
     removal::{UserDataPolicy, uninstall},
+    take_over::take_over,
     upgrade::OldSettingsPolicy,
 };
 use super::{
@@ -60,7 +61,7 @@ pub async fn install(
     owner::ensure_manageable(client, namespace).await?;
     upgrade::ensure_safe_upgrade(client, options, &workload, old_settings).await?;
     agent::ensure_flags_kept(client, namespace, &workload, old_settings).await?;
-    let claims = read_current_providers(&registrar, api_services).await?;
+    let claims = registrar.plan_registrations(api_services).await?;
     provider::ensure_take_over_allowed(&claims, take_over)?;
     let releases = registrar.plan_deregistrations(&unwanted).await?;
     if options.enables(Controller::Quota) {
@@ -104,17 +105,4 @@ async fn warn_of_kotary(client: &Client) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-async fn read_current_providers(
-    registrar: &ApiRegistrar<'_>,
-    wanted: Vec<DynamicObject>,
-) -> Result<Vec<PlannedApiService>> {
-    let mut claims = Vec::new();
-    for object in wanted {
-        let claim = registrar.plan_registration(object).await?;
-        print_progress(format!("{} is served by {}", claim.name, claim.provider));
-        claims.push(claim);
-    }
-    Ok(claims)
 }

@@ -9,19 +9,38 @@ use crate::setup::manifests::Namespace;
 
 /// Fails if the cluster's install is in another namespace, or is Helm's.
 pub async fn ensure_manageable(client: &Client, namespace: &Namespace) -> Result<()> {
-    let bindings = Api::<ClusterRoleBinding>::all(client.clone());
-    let found = bindings.get_opt(APP_NAME).await;
-    let found = found.with_action_context("look for an earlier install")?;
+    let found = read_binding(client).await?;
     found.map_or(Ok(()), |binding| check_install_owner(&binding, namespace))
+}
+
+/// Returns the binding that every install has. Fails if the install is in another namespace.
+pub async fn find_install(
+    client: &Client,
+    namespace: &Namespace,
+) -> Result<Option<ClusterRoleBinding>> {
+    let found = read_binding(client).await?;
+    (found.iter()).try_for_each(|binding| check_namespace(binding, namespace))?;
+    Ok(found)
+}
+
+pub fn is_managed_by_helm(binding: &ClusterRoleBinding) -> bool {
+    (binding.annotations()).contains_key("meta.helm.sh/release-name")
+}
+
+async fn read_binding(client: &Client) -> Result<Option<ClusterRoleBinding>> {
+    let bindings = Api::<ClusterRoleBinding>::all(client.clone());
+    (bindings.get_opt(APP_NAME).await).with_action_context("look for an earlier install")
 }
 
 fn check_install_owner(binding: &ClusterRoleBinding, namespace: &Namespace) -> Result<()> {
     ensure!(
-        !binding
-            .annotations()
-            .contains_key("meta.helm.sh/release-name"),
+        !is_managed_by_helm(binding),
         "Helm manages this cluster's Plimsoll; use `helm upgrade` or `helm uninstall`"
     );
+    check_namespace(binding, namespace)
+}
+
+fn check_namespace(binding: &ClusterRoleBinding, namespace: &Namespace) -> Result<()> {
     let mut subjects = binding.subjects.iter().flatten();
     let account = subjects.find(|it| it.kind == "ServiceAccount" && it.name == APP_NAME);
     match account.and_then(|it| it.namespace.as_ref()?.parse::<Namespace>().ok()) {

@@ -129,7 +129,7 @@ impl PreviousProvider {
         let parsed = record.map(|it| serde_json::from_str(it)).transpose();
         let name = live.name_any();
         parsed.with_context(|| {
-            format!("mend or remove the annotation {PREVIOUS_PROVIDER_KEY} on {name}")
+            format!("correct or remove the annotation {PREVIOUS_PROVIDER_KEY} on {name}")
         })
     }
 

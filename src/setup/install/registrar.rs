@@ -49,7 +49,21 @@ impl<'a> ApiRegistrar<'a> {
         }
     }
 
-    pub async fn plan_registration(&self, object: DynamicObject) -> Result<PlannedApiService> {
+    /// Also prints who serves each of them now.
+    pub async fn plan_registrations(
+        &self,
+        wanted: impl IntoIterator<Item = DynamicObject>,
+    ) -> Result<Vec<PlannedApiService>> {
+        let mut planned = Vec::new();
+        for object in wanted {
+            let next = self.plan_registration(object).await?;
+            print_progress(format!("{} is served by {}", next.name, next.provider));
+            planned.push(next);
+        }
+        Ok(planned)
+    }
+
+    async fn plan_registration(&self, object: DynamicObject) -> Result<PlannedApiService> {
         let wanted: APIService = object.try_parse()?;
         let (name, spec) = (wanted.name_any(), wanted.spec.clone().unwrap_or_default());
         let live = self

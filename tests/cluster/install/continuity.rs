@@ -1,10 +1,10 @@
 //! Changes to a running install lose no query, and answer none with an empty list.
 
-use std::{fs, net::SocketAddr};
+use std::{fs, net::SocketAddr, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use plimsoll_lab::{
-    Authority, Certificate, Https, Identity, Lab, PATIENCE, Pki, Program, eventually,
+    Authority, Certificate, Https, Identity, Lab, PATIENCE, Pki, Program, Server, eventually,
 };
 use serde_json::{Value, json};
 
@@ -53,6 +53,71 @@ async fn a_take_over_a_restart_and_the_way_back_lose_nothing() -> Result<()> {
     let annotations = |object: &Value| object["metadata"]["annotations"].clone();
     assert_eq!(annotations(&restored), annotations(&original));
     ensure_removed(&lab, "kube-system").await
+}
+
+/// The steps of `docs/migrations/from-metrics-server.md`.
+#[tokio::test]
+#[ignore = "needs root, cgroup v1 and containerd"]
+async fn a_move_from_one_helm_release_to_another_loses_nothing() -> Result<()> {
+    let (lab, program) = (start(Lab::builder()).await?, Program::Helm.locate().await?);
+    let helm = async |words: &str| run(&lab, &program, &format!("-n kube-system {words}")).await;
+    let other = lab.server(PLIMSOLL).start().await?;
+    let old_chart = chart_for(&lab, &other).await?;
+    let old_release = format!("metrics-server {}", old_chart.display());
+    helm(&format!("install {old_release}")).await?;
+    eventually("the other provider answers", PATIENCE, async || {
+        kubectl(&lab, "top node lab").await?;
+        kubectl(&lab, "top pod -n shop web").await
+    })
+    .await?;
+    let traffic = Traffic::start(&lab).await?;
+
+    let values = format!("image.tag=test,replicas=1,args={{{QUICK}}},apiService.create=false");
+    helm(&format!("install plimsoll ./deploy --set {values}")).await?;
+    let annotate = "annotate apiservice v1beta1.metrics.k8s.io helm.sh/resource-policy";
+    kubectl(&lab, &format!("{annotate}=keep")).await?;
+    helm(&format!(
+        "upgrade {old_release} --reuse-values --set apiService.create=false"
+    ))
+    .await?;
+    kubectl(&lab, &format!("{annotate}-")).await?;
+    traffic
+        .ensure_unharmed_by("leaving the old release")
+        .await?;
+
+    plimsoll(&lab, "take-over").await?;
+    helm("upgrade plimsoll ./deploy --reuse-values --set apiService.create=true").await?;
+    helm("uninstall metrics-server").await?;
+    drop(other);
+    await_serving(&lab).await?;
+    traffic.ensure_unharmed_by("the take-over").await?;
+
+    helm("uninstall plimsoll").await?;
+    ensure!(api_services_at(&lab, "plimsoll").await?.is_empty());
+    Ok(())
+}
+
+/// A chart that has the APIService as metrics-server's has it, for a server that is not in a pod.
+async fn chart_for(lab: &Lab, server: &Server) -> Result<PathBuf> {
+    server.register(&["metrics.k8s.io/v1beta1"]).await?;
+    let mut object = lab.get(BETA).await?;
+    kubectl(lab, "delete apiservice v1beta1.metrics.k8s.io").await?;
+    let labels = json!({"app.kubernetes.io/name": "metrics-server"});
+    object["metadata"] = json!({"name": object["metadata"]["name"], "labels": labels});
+    object["status"] = json!({});
+
+    let chart = lab.dir().join("metrics-server");
+    fs::create_dir_all(chart.join("templates"))?;
+    let description = "{apiVersion: v2, name: metrics-server, version: 1.0.0}";
+    fs::write(chart.join("Chart.yaml"), description)?;
+    fs::write(chart.join("values.yaml"), "apiService: {create: true}")?;
+    let template = [
+        "{{ if .Values.apiService.create }}",
+        &object.to_string(),
+        "{{ end }}",
+    ];
+    fs::write(chart.join("templates/apiservice.yaml"), template.join("\n"))?;
+    Ok(chart)
 }
 
 #[tokio::test]

@@ -45,7 +45,7 @@ async fn an_api_is_not_handed_back_to_a_provider_that_cannot_answer() -> Result<
     let annotate = format!("annotate --overwrite {BETA} plimsoll.dev/previous-provider");
 
     kubectl(&lab, &format!("{annotate}=garbled")).await?;
-    ensure_refused(&lab, "uninstall", "mend or remove").await?;
+    ensure_refused(&lab, "uninstall", "correct or remove").await?;
 
     kubectl(&lab, &format!("{annotate}={record}")).await?;
     kubectl(&lab, "create service clusterip old --tcp=443").await?;
