@@ -223,7 +223,7 @@ impl FromArgMatches for CompatFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {
         if let Some((name, why)) = refused_flags().find(|(name, _)| matches.contains_id(name)) {
             let message = format!("--{name} is not supported: {why}");
-            return Err(Error::raw(ErrorKind::UnknownArgument, message));
+            return Err(Error::raw(ErrorKind::InvalidValue, message));
         }
         let is_given = |name: &&str| matches.value_source(name) == Some(ValueSource::CommandLine);
         let given = AUDIT.names().filter(is_given);

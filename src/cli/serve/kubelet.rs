@@ -103,6 +103,12 @@ impl KubeletFlags {
             !timeout.is_zero() && timeout <= longest,
             "--kubelet-request-timeout must be above zero and at most 90% of --metric-resolution, which is {longest:?}"
         );
+        let has_tls_flag =
+            self.authority.is_some() || self.client_certificate.is_some() || self.insecure_tls;
+        ensure!(
+            !(self.plain_http && has_tls_flag),
+            "--deprecated-kubelet-completely-insecure cannot be used with the kubelet TLS flags"
+        );
         Ok(KubeletOptions {
             address_types: self.address_types.clone(),
             port: self.port,
@@ -113,10 +119,6 @@ impl KubeletFlags {
 
     async fn transport_security(&self, cluster: &kube::Config) -> Result<KubeletSecurity> {
         if self.plain_http {
-            ensure!(
-                self.authority.is_none() && self.client_certificate.is_none() && !self.insecure_tls,
-                "--deprecated-kubelet-completely-insecure cannot be used with the kubelet TLS flags"
-            );
             warn!("kubelets are scraped over plain HTTP");
             return Ok(KubeletSecurity::None);
         }

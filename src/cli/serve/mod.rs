@@ -165,17 +165,28 @@ fn parse_resolution(text: &str) -> Result<Duration, &'static str> {
         .ok_or("must be 2s or more")
 }
 
-/// Refuses the arguments with which the server of an install would exit at its start.
+/// Refuses the arguments with which the server of an install would exit at its start. Each argument
+/// is one flag with its value.
 pub fn check_args(arguments: &[&str]) -> Result<()> {
+    let is_known = |argument: &&str| {
+        let error = parse_container_args::<Flags>([argument]).err();
+        let is_unknown = error.is_some_and(|it| it.kind() == ErrorKind::UnknownArgument);
+        if is_unknown {
+            // Not an error, since the image may be of a later version than this command.
+            eprintln!("warning: this version of `plimsoll serve` does not know {argument:?}");
+        }
+        !is_unknown
+    };
     // Only the kubelet knows the value of `$(NAME)`.
-    if arguments.iter().any(|it| it.contains("$(")) {
-        return Ok(());
-    }
-    let flags: Flags = match parse_container_args(arguments) {
-        Ok(flags) => flags,
-        // The image may be of a later version than this command.
-        Err(error) if error.kind() == ErrorKind::UnknownArgument => return Ok(()),
-        Err(error) => bail!(describe_problem(&error)),
+    let (with_variables, literal): (Vec<_>, Vec<_>) =
+        (arguments.iter().copied().filter(is_known)).partition(|it| it.contains("$("));
+    let is_complete = with_variables.is_empty();
+    let flags: Flags = match parse_container_args(literal) {
+        Ok(flags) if is_complete => flags,
+        Err(error) if is_complete || error.kind() != ErrorKind::MissingRequiredArgument => {
+            bail!(describe_problem(&error))
+        }
+        _ => return Ok(()),
     };
     flags.kubelet.options(flags.metric_resolution)?;
     flags.proportional.into_config()?;

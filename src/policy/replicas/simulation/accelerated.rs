@@ -273,9 +273,10 @@ fn it_is_under_capacity_for_less_time_at_a_tenth_more_cost_and_no_more_changes_o
             "{name}:\n{table}"
         );
     }
-    let manual =
-        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference/acceleration.md"))
-            .unwrap();
+    let manual = fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference/acceleration.md"),
+    )
+    .unwrap();
     assert!(
         manual.contains(&table),
         "docs/reference/acceleration.md should have:\n{table}"
