@@ -10,6 +10,7 @@ mod diagnostics;
 mod doctor;
 mod drain;
 mod explain;
+mod guides;
 mod hpa;
 mod install;
 mod kubelets;
