@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use crate::{
     host::command,
-    programs::{go_architecture, sha256, which},
+    programs::{ServerPackage, go_architecture, sha256, which},
 };
 
 /// An image of one program and the shared libraries that it needs.
@@ -24,6 +24,8 @@ pub struct Image {
     entrypoint: Vec<String>,
     user: u32,
     links: Vec<String>,
+    /// These keep their paths, by which they find their libraries, and get a link in `/bin`.
+    other_programs: Vec<PathBuf>,
 }
 
 impl Image {
@@ -36,7 +38,29 @@ impl Image {
             entrypoint: vec![installed_at.to_owned()],
             user: 65532,
             links: Vec::new(),
+            other_programs: Vec::new(),
         }
+    }
+
+    /// `redis:lab`, which has a shell as its entrypoint, `redis-server` and `redis-cli`.
+    pub async fn redis() -> Result<Self> {
+        let dir = ServerPackage::Redis.locate().await?;
+        Ok(Self {
+            other_programs: ["redis-server", "redis-cli"].map(|it| dir.join(it)).into(),
+            ..Self::busybox("redis:lab", &["sh"]).await?
+        })
+    }
+
+    /// The archive that `release/image.sh` has built for this machine.
+    pub fn release_archive() -> Result<PathBuf> {
+        let architecture = go_architecture()?;
+        let dist = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../dist");
+        let archive = dist.join(format!("image-{architecture}.tar"));
+        ensure!(
+            archive.is_file(),
+            "the image is not built yet; run: release/image.sh {architecture}"
+        );
+        Ok(archive)
     }
 
     pub(super) async fn busybox(tag: &str, entrypoint: &[&str]) -> Result<Self> {
@@ -58,8 +82,15 @@ impl Image {
     pub(super) async fn build(&self, work: &Path) -> Result<PathBuf> {
         let root = work.join("root");
         let program = copy_into(&root, &self.program, &self.installed_at)?;
-        for library in shared_libraries(&self.program).await? {
-            copy_into(&root, Path::new(&library), &library)?;
+        for other in &self.other_programs {
+            copy_into(&root, other, &other.to_string_lossy())?;
+            let name = other.file_name().context("a program has no name")?;
+            symlink(other, root.join("bin").join(name))?;
+        }
+        for each in self.other_programs.iter().chain([&self.program]) {
+            for library in shared_libraries(each).await? {
+                copy_into(&root, Path::new(&library), &library)?;
+            }
         }
         for link in &self.links {
             symlink(&self.installed_at, program.with_file_name(link))?;

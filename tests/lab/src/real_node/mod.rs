@@ -8,7 +8,7 @@ mod sandbox;
 use std::{
     fs,
     net::{Ipv4Addr, SocketAddr},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -83,7 +83,14 @@ impl RealNode {
     /// Builds an image and makes it available to pods.
     pub async fn load(&self, image: &Image) -> Result<()> {
         let work = tempfile::tempdir_in(&self.site.dir)?;
-        let archive = image.build(work.path()).await?;
+        self.import(&image.build(work.path()).await?).await
+    }
+
+    /// Makes the images in an archive like `docker save`'s available to pods.
+    pub async fn import(&self, archive: &Path) -> Result<()> {
+        // The sandbox has a working directory of its own.
+        let archive = fs::canonicalize(archive)
+            .with_context(|| format!("cannot read {}", archive.display()))?;
         command::output(self.ctr().args(["images", "import"]).arg(archive))
             .await
             .map(drop)

@@ -2,6 +2,7 @@
 
 mod agent_cost;
 mod bench;
+mod cluster;
 mod demo;
 mod drain;
 mod install;
@@ -24,6 +25,8 @@ const DIAGNOSTICS: &str = "diagnostics.plimsoll.dev/v1";
 enum Command {
     /// Show Plimsoll at work, and leave a cluster to play with.
     Demo(demo::Args),
+    /// Start an empty cluster with a real node that has the release image. Needs root.
+    Cluster(cluster::Args),
     /// Measure a server's memory, CPU, latency and correctness.
     Bench(bench::Args),
     /// Time a plain HPA, an accelerated one and an `Autoscaler`, on a real node. Needs root.
@@ -50,6 +53,7 @@ enum Command {
 async fn main() -> Result<()> {
     match Command::parse() {
         Command::Demo(args) => demo::run(args).await,
+        Command::Cluster(args) => cluster::run(args).await,
         Command::AgentCost(args) => agent_cost::run(args).await,
         Command::Bench(args) => bench::run(args).await,
         Command::Drain(args) => drain::run(args).await,

@@ -1,0 +1,30 @@
+//! A cluster with a real node, in which to install the release image by hand.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use plimsoll_lab::{Image, Lab, Program};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The image to load on the node [default: the one that release/image.sh has built]
+    #[arg(long, value_name = "ARCHIVE")]
+    image: Option<PathBuf>,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let archive = args.image.map_or_else(Image::release_archive, Ok)?;
+    println!("Starting a real Kubernetes control plane and a real node...");
+    let lab = Lab::builder().real_node().start().await?;
+    lab.real_node().import(&archive).await?;
+    lab.real_node().load(&Image::redis().await?).await?;
+
+    let programs = lab.program(Program::Kubectl).with_file_name("");
+    println!("\nThe cluster runs until Ctrl-C. In another terminal:\n");
+    println!(
+        "  export KUBECONFIG={} PATH={}:$PATH",
+        lab.kubeconfig().display(),
+        programs.display()
+    );
+    Ok(tokio::signal::ctrl_c().await?)
+}
