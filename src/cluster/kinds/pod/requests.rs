@@ -51,13 +51,21 @@ pub fn effective_requests(spec: &PodSpec, status: &PodStatus) -> Resources {
             .filter(|it| !it.is_empty())
             .or_else(actual)
     }));
-    if !has_reason(&status.conditions, "PodResizePending", "Infeasible") {
+    let is_feasible = !has_reason(&status.conditions, "PodResizePending", "Infeasible");
+    if is_feasible {
         total.set_max(&peak_requests(spec, |it| {
             parse_resource_list(&it.resources.requests)
         }));
     }
-    for (name, amount) in &spec.resources.requests {
-        total.set(name, amount.text.parse().unwrap_or(Quantity::MAX));
+    let parse = |text: &str| text.parse::<Quantity>().unwrap_or(Quantity::MAX);
+    for (name, desired) in &spec.resources.requests {
+        // Only a kubelet that can resize a whole pod reports these.
+        let held = (status.resources.iter())
+            .flat_map(|actual| [&actual.requests, &status.allocated_resources])
+            .filter_map(|list| list.get(name));
+        let sizes = held.chain(is_feasible.then_some(desired));
+        let largest = sizes.map(|it| parse(&it.text)).max();
+        total.set(name, largest.unwrap_or_else(|| parse(&desired.text)));
     }
     total += &parse_resource_list(&spec.overhead);
     total.pods = 1;
@@ -127,5 +135,37 @@ mod tests {
         assert_eq!(millicores(&spec("900m"), &status), 900);
         status["conditions"] = json!([{"type": "PodResizePending", "reason": "Infeasible"}]);
         assert_eq!(millicores(&spec("900m"), &status), 500);
+    }
+
+    #[test]
+    fn a_resize_of_the_whole_pod_holds_the_larger_size_too() {
+        let spec = |cpu: &str| json!({"containers": [container("app", "100m")], "resources": {"requests": {"cpu": cpu}}});
+        let mut status =
+            json!({"allocatedResources": {"cpu": "2"}, "resources": {"requests": {"cpu": "3"}}});
+        assert_eq!(millicores(&spec("1"), &status), 3000);
+        assert_eq!(millicores(&spec("8"), &status), 8000);
+        status["allocatedResources"]["cpu"] = "4".into();
+        assert_eq!(millicores(&spec("1"), &status), 4000);
+        status["conditions"] = json!([{"type": "PodResizePending", "reason": "Infeasible"}]);
+        assert_eq!(millicores(&spec("8"), &status), 4000);
+        let older_kubelet = json!({"conditions": status["conditions"]});
+        assert_eq!(millicores(&spec("8"), &older_kubelet), 8000);
+    }
+
+    #[test]
+    fn cpu_that_moves_between_containers_counts_once() {
+        let spec = json!({"containers": [container("a", "200m"), container("b", "700m")]});
+        let status = json!({"containerStatuses": [container("a", "700m"), container("b", "200m")]});
+        assert_eq!(millicores(&spec, &status), 900);
+    }
+
+    #[test]
+    fn an_init_container_that_is_being_resized_holds_the_larger_size() {
+        let spec = json!({
+            "containers": [container("app", "100m")],
+            "initContainers": [container("setup", "300m")],
+        });
+        let status = json!({"initContainerStatuses": [container("setup", "800m")]});
+        assert_eq!(millicores(&spec, &status), 800);
     }
 }

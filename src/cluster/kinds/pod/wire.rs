@@ -224,6 +224,10 @@ pub struct PodStatus {
     ephemeral_container_statuses: Vec<ContainerStatus>,
     #[prost(message, repeated, tag = "15")]
     pub resource_claim_statuses: Vec<PodResourceClaimStatus>,
+    #[prost(btree_map = "string, message", tag = "19")]
+    pub allocated_resources: ResourceList,
+    #[prost(message, optional, tag = "20")]
+    pub resources: Option<ResourceRequirements>,
 }
 
 impl PodStatus {
@@ -262,4 +266,29 @@ pub struct ContainerState {
 pub struct ContainerStateRunning {
     #[prost(message, optional, tag = "1")]
     pub started_at: Option<WireTime>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A length-delimited field.
+    fn field(number: usize, content: &[u8]) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for varint in [number * 8 + 2, content.len()] {
+            prost::encode_length_delimiter(varint, &mut bytes).unwrap();
+        }
+        bytes.extend_from_slice(content);
+        bytes
+    }
+
+    /// The lab's API server is too old to send these fields.
+    #[test]
+    fn the_size_of_a_whole_pod_is_read_from_protobuf() {
+        let cpu = |amount: &[u8]| [field(1, b"cpu"), field(2, &field(1, amount))].concat();
+        let status = [field(19, &cpu(b"2")), field(20, &field(2, &cpu(b"3")))].concat();
+        let status = Pod::decode(field(3, &status).as_slice()).unwrap().status;
+        assert_eq!(status.allocated_resources["cpu"].text, "2");
+        assert_eq!(status.resources.unwrap().requests["cpu"].text, "3");
+    }
 }
