@@ -6,7 +6,7 @@ use crate::model::{Milli, Name, scaling::ResourceName};
 pub struct PodRequests {
     /// Regular containers and sidecars.
     pub containers: Vec<(Name, CpuMemoryRequest)>,
-    /// From the pod's own `spec.resources`.
+    /// The whole pod's, with its overhead. Set only if `spec.resources` has a request.
     pub pod: CpuMemoryRequest,
 }
 

@@ -26,7 +26,22 @@ pub fn requests_by_container(spec: &PodSpec, pools: &mut InternPools) -> PodRequ
     let named = |it: &Container| (pools.intern(&it.name), request(&it.resources));
     PodRequests {
         containers: spec.app_and_sidecars().map(named).collect(),
-        pod: request(&spec.resources),
+        pod: pod_level_request(spec),
+    }
+}
+
+/// Once a pod has any request of its own, the HPA sums all of its spec as the scheduler does.
+fn pod_level_request(spec: &PodSpec) -> CpuMemoryRequest {
+    let own = &spec.resources.requests;
+    if own.is_empty() {
+        return CpuMemoryRequest::default();
+    }
+    let total = effective_requests(spec, &PodStatus::default());
+    let if_requested =
+        |name: &str, amount: Milli| (amount.0 > 0 || own.contains_key(name)).then_some(amount);
+    CpuMemoryRequest {
+        cpu: if_requested("cpu", total.cpu),
+        memory: if_requested("memory", total.memory.into()),
     }
 }
 
@@ -100,7 +115,10 @@ fn parse_resource_list(list: &ResourceList) -> Resources {
 mod tests {
     use serde_json::{Value, json};
 
-    use crate::{cluster::from_json, model::Pod};
+    use crate::{
+        cluster::from_json,
+        model::{Pod, scaling::ResourceName},
+    };
 
     fn millicores(spec: &Value, status: &Value) -> i64 {
         let pod: Pod = from_json(json!({"metadata": {}, "spec": spec, "status": status}));
@@ -167,5 +185,30 @@ mod tests {
         });
         let status = json!({"initContainerStatuses": [container("setup", "800m")]});
         assert_eq!(millicores(&spec, &status), 800);
+    }
+
+    #[test]
+    fn the_hpa_counts_overhead_and_init_containers_only_with_pod_level_requests() {
+        let for_hpa = |spec: &Value, only: Option<&str>| {
+            let status = json!({"resources": {"requests": {"cpu": "9"}}});
+            let pod: Pod = from_json(json!({"metadata": {}, "spec": spec, "status": status}));
+            let total = pod.requests.total(ResourceName::Cpu, only);
+            total.ok().map(|it| it.0)
+        };
+        let mut spec = json!({
+            "containers": [container("app", "200m")],
+            "initContainers": [container("setup", "600m")],
+            "overhead": {"cpu": "50m"},
+        });
+        assert_eq!(for_hpa(&spec, None), Some(200));
+        spec["resources"] = json!({"requests": {"memory": "1Gi"}});
+        assert_eq!(for_hpa(&spec, None), Some(650));
+        spec["resources"] = json!({"requests": {"cpu": "1"}});
+        assert_eq!(for_hpa(&spec, None), Some(1050));
+        assert_eq!(for_hpa(&spec, Some("app")), Some(200));
+
+        let no_cpu =
+            json!({"containers": [{"name": "app"}], "resources": {"requests": {"memory": "1Gi"}}});
+        assert_eq!(for_hpa(&no_cpu, None), None);
     }
 }
