@@ -44,7 +44,9 @@ impl Taint {
 
 impl Toleration {
     pub fn tolerates(&self, key: &str, value: &str, effect: TaintEffect) -> bool {
-        let number = || value.parse::<i64>().ok();
+        // To the scheduler, a value with a leading zero or a plus sign is not a number.
+        let number =
+            || (value.parse::<i64>().ok()).filter(|it| it.to_string().len() == value.len());
         self.effect.is_none_or(|it| it == effect)
             && self.key.as_deref().is_none_or(|it| it == key)
             && match &self.values {

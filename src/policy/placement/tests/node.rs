@@ -117,3 +117,21 @@ fn placed_pods_use_up_resources_the_pod_limit_and_ports() {
     let info = NodeInfo::new(node(&json!({})), vec![container(json!({})); 3]);
     assert_eq!(verdict(&info, &container(json!({}))), "has too little pods");
 }
+
+#[test]
+fn gt_and_lt_tolerate_only_a_plain_number_beyond_their_bound() {
+    for (operator, value, fits) in [
+        ("Gt", "51", true),
+        ("Gt", "50", false),
+        ("Gt", "051", false),
+        ("Gt", "high", false),
+        ("Lt", "0", true),
+        ("Lt", "50", false),
+    ] {
+        let taint = json!({"key": "grade", "value": value, "effect": "NoSchedule"});
+        let info = NodeInfo::new(node(&json!({"taints": [taint]})), []);
+        let toleration = json!({"key": "grade", "operator": operator, "value": "50"});
+        let found = verdict(&info, &pod("web", &json!({"tolerations": [toleration]})));
+        assert_eq!(found == FITS, fits, "{operator} {value}: {found}");
+    }
+}
