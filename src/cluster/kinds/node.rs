@@ -31,6 +31,7 @@ pub struct Status {
     capacity: NodeCapacity,
     allocatable: BTreeMap<String, String>,
     conditions: Vec<Condition>,
+    declared_features: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -143,6 +144,13 @@ impl Decode for Node {
             taints: (node.spec.taints.iter())
                 .filter_map(|taint| taint.to_taint(pools))
                 .collect(),
+            declared_features: Some(
+                status
+                    .declared_features
+                    .iter()
+                    .map(|it| pools.intern(it))
+                    .collect(),
+            ),
             readiness: parse_readiness(&status.conditions),
             provider_id: node.spec.provider_id.clone(),
             is_scale_down_disabled: (node.annotation(SCALE_DOWN_DISABLED))

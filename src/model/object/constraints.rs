@@ -18,6 +18,8 @@ pub struct SchedulingConstraints {
     pub anti_affinity: Box<[PodAffinityTerm]>,
     /// The topology spread constraints with `DoNotSchedule`.
     pub spread: Box<[SpreadConstraint]>,
+    /// What the node must list in `status.declaredFeatures`.
+    pub node_feature: Option<&'static str>,
     /// What the spec alone shows to be beyond the simulation.
     pub unmodelled: Option<UnmodelledConstraint>,
     /// From the annotation `cluster-autoscaler.kubernetes.io/pod-scale-up-delay`.

@@ -23,6 +23,8 @@ pub struct Node {
     pub cpu_capacity: Option<Nanocores>,
     pub allocatable: Resources,
     pub taints: Box<[Taint]>,
+    /// `None` for a node that is known only from its group's description.
+    pub declared_features: Option<Box<[Name]>>,
     pub readiness: Option<ReadyCondition>,
     pub is_cordoned: bool,
     pub is_deleting: bool,
@@ -73,8 +75,8 @@ impl Node {
         self.drain.as_ref()?.deadline()
     }
 
-    /// A node with the same labels, resources and taints. A label that holds this node's name or
-    /// hostname, as the topology label of a local volume's driver does, holds the new name.
+    /// A node with the same labels, resources, taints and features. A label that holds this node's name
+    /// or hostname, as the topology label of a local volume's driver does, holds the new name.
     pub fn renamed(&self, name: &str) -> Self {
         let (name, hostname) = (Name::from(name), self.labels.get(HOSTNAME_LABEL));
         let rename = |(key, value): &(Name, Name)| {
@@ -85,6 +87,7 @@ impl Node {
             labels: Labels::from_sorted(self.labels.pairs().iter().map(rename).collect()),
             allocatable: self.allocatable.clone(),
             taints: self.taints.clone(),
+            declared_features: self.declared_features.clone(),
             name,
             ..Self::default()
         }
@@ -105,6 +108,11 @@ impl Node {
 
     pub fn has_taint(&self, key: &str) -> bool {
         self.taints.iter().any(|it| *it.key == *key)
+    }
+
+    /// Unknown features count as present, or an empty group could never grow for a pod that needs one.
+    pub fn lacks_feature(&self, feature: &str) -> bool {
+        (self.declared_features.as_ref()).is_some_and(|all| all.iter().all(|it| **it != *feature))
     }
 
     pub fn is_schedulable(&self) -> bool {

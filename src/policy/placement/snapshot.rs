@@ -189,6 +189,10 @@ impl<'a> ClusterSnapshot<'a> {
     ) -> Result<(), FitError<'s>> {
         let (info, constraints) = (self.node(id), &*pod.pod.constraints);
         check_taints_and_affinity(info.node(), constraints)?;
+        if let Some(feature) = (constraints.node_feature).filter(|it| info.node().lacks_feature(it))
+        {
+            return Err(FitError::MissingFeature(feature));
+        }
         let is_from_devices = |resource: &str| pod.devices.provides(resource, info.node());
         if let Some(resource) =
             (constraints.requests).first_insufficient(info.free(), is_from_devices)

@@ -16,6 +16,7 @@ use crate::{
 use std::time::Duration;
 
 const DEFAULT_GRACE_SECONDS: i64 = 30;
+const RESTART_ALL_CONTAINERS_FEATURE: &str = "RestartAllContainersOnContainerExits";
 
 pub fn from_pod_spec(
     namespace: &str,
@@ -43,6 +44,7 @@ pub fn from_pod_spec(
             .take(SchedulingConstraints::MAX_TERMS)
             .map(|it| decode_spread(namespace, labels, it, pools))
             .collect(),
+        node_feature: required_node_feature(spec),
         unmodelled: find_unmodelled(spec),
         scale_up_delay: None,
         priority: spec.priority,
@@ -61,6 +63,13 @@ fn required_node_affinity(spec: &PodSpec) -> RequiredNodeAffinity {
         selector: Selector::from_pairs(spec.node_selector.iter().map(|(k, v)| (&**k, &**v))),
         terms: required.map(rules::NodeSelector::to_terms),
     }
+}
+
+/// The other features that the scheduler looks for belong to fields that are off by default.
+fn required_node_feature(spec: &PodSpec) -> Option<&'static str> {
+    (spec.containers.iter().chain(&spec.init_containers))
+        .any(wire::Container::may_restart_all_containers)
+        .then_some(RESTART_ALL_CONTAINERS_FEATURE)
 }
 
 /// Returns `None` for a toleration that matches no taint.

@@ -211,4 +211,15 @@ mod tests {
             json!({"containers": [{"name": "app"}], "resources": {"requests": {"memory": "1Gi"}}});
         assert_eq!(for_hpa(&no_cpu, None), None);
     }
+
+    #[test]
+    fn only_the_restart_policy_always_makes_a_sidecar() {
+        for (policy, expected) in [("Never", 400), ("OnFailure", 400), ("Always", 700)] {
+            let mut init = container("setup", "400m");
+            init["restartPolicy"] = policy.into();
+            init["restartPolicyRules"] = json!([{"action": "Restart"}]);
+            let spec = json!({"containers": [container("app", "300m")], "initContainers": [init]});
+            assert_eq!(millicores(&spec, &json!({})), expected, "{policy}");
+        }
+    }
 }

@@ -82,12 +82,25 @@ pub struct Container {
     pub resources: ResourceRequirements,
     #[prost(string, tag = "24")]
     restart_policy: String,
+    #[prost(message, repeated, tag = "25")]
+    restart_policy_rules: Vec<ContainerRestartRule>,
+}
+
+#[derive(Clone, Deserialize, Message)]
+#[serde(default)]
+pub struct ContainerRestartRule {
+    #[prost(string, tag = "1")]
+    action: String,
 }
 
 impl Container {
     /// This is meaningful only for an init container.
     pub fn is_sidecar(&self) -> bool {
         self.restart_policy == "Always"
+    }
+
+    pub fn may_restart_all_containers(&self) -> bool {
+        (self.restart_policy_rules.iter()).any(|it| it.action == "RestartAllContainers")
     }
 }
 
@@ -290,5 +303,12 @@ mod tests {
         let status = Pod::decode(field(3, &status).as_slice()).unwrap().status;
         assert_eq!(status.allocated_resources["cpu"].text, "2");
         assert_eq!(status.resources.unwrap().requests["cpu"].text, "3");
+    }
+
+    #[test]
+    fn restart_rules_are_read_from_protobuf() {
+        let container = field(25, &field(1, b"RestartAllContainers"));
+        let pod = Pod::decode(field(2, &field(2, &container)).as_slice()).unwrap();
+        assert!(pod.spec.containers[0].may_restart_all_containers());
     }
 }

@@ -76,3 +76,18 @@ fn an_unknown_disk_size_is_learnt_from_the_first_node() {
     assert_eq!(cluster.step(), NOTHING);
     cluster.assert_blocked_by("a node of a has too little ephemeral-storage");
 }
+
+#[test]
+fn declared_features_are_learnt_from_the_first_node() {
+    let mut cluster = SimulatedCluster::new(&[("a", 4)]);
+    let needy = pod_with(100, |it| {
+        it["spec"]["containers"][0]["restartPolicyRules"] =
+            json!([{"action": "RestartAllContainers"}]);
+    });
+    cluster.add_unschedulable(1, &needy);
+    assert_eq!(cluster.step(), ["grow a by 1"]);
+    cluster.boot();
+    cluster.node("a-0").declared_features = Some(Box::default());
+    assert_eq!(cluster.step(), NOTHING);
+    cluster.assert_blocked_by("a node of a does not declare the feature");
+}

@@ -135,3 +135,29 @@ fn gt_and_lt_tolerate_only_a_plain_number_beyond_their_bound() {
         assert_eq!(found == FITS, fits, "{operator} {value}: {found}");
     }
 }
+
+#[test]
+fn a_rule_that_restarts_all_containers_needs_a_node_that_declares_it() {
+    let declaring = |features: &[&str]| {
+        let status = json!({"allocatable": {"pods": "1"}, "declaredFeatures": features});
+        let node: Node = from_json(json!({"metadata": {}, "status": status}));
+        NodeInfo::new(node.into(), [])
+    };
+    let with_rule = |kind: &str, action: &str| {
+        pod(
+            "web",
+            &json!({kind: [{"restartPolicyRules": [{"action": action}]}]}),
+        )
+    };
+    let feature = "RestartAllContainersOnContainerExits";
+    let (older, newer) = (declaring(&[]), declaring(&["Another", feature]));
+    for kind in ["containers", "initContainers"] {
+        let needy = with_rule(kind, "RestartAllContainers");
+        assert_eq!(
+            verdict(&older, &needy),
+            format!("does not declare the feature {feature}")
+        );
+        assert_eq!(verdict(&newer, &needy), FITS);
+        assert_eq!(verdict(&older, &with_rule(kind, "Restart")), FITS);
+    }
+}

@@ -21,7 +21,7 @@ use crate::support::grant_cluster_admin;
 /// This many clusters share the API server at a time.
 const BATCH: u64 = 5;
 const FEATURE_GATES: &str = "--feature-gates=DRAExtendedResource=true";
-/// Every `reason` that `explain` can give for a node.
+/// Every `reason` that `explain` can give for a node on Kubernetes 1.34.
 const REFUSALS: [&str; 19] = [
     "Cordoned",
     "UntoleratedTaint",
