@@ -45,6 +45,8 @@ impl Default for PlacementObjects {
 /// What the CSI and DRA drivers report for one node.
 #[derive(Clone, Debug, Default)]
 pub struct NodeDrivers {
+    /// `None` if it is not known which are there, as for a group that has never had a node.
+    pub csi_drivers: Option<Vec<Name>>,
     pub attach_limits: Vec<AttachLimit>,
     pub devices: Vec<Arc<Device>>,
 }
@@ -57,6 +59,7 @@ impl PlacementObjects {
     pub fn drivers_of(&self, node: &str) -> NodeDrivers {
         let (storage, devices) = (self.storage.as_ref(), self.devices.as_ref());
         NodeDrivers {
+            csi_drivers: storage.ok().map(|it| it.drivers_on(node).to_vec()),
             attach_limits: storage.map_or(&[][..], |it| it.attach_limits(node)).into(),
             devices: devices.map_or(&[][..], |it| it.on_node(node)).into(),
         }

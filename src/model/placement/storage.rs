@@ -91,11 +91,14 @@ pub struct StorageClass {
 pub struct CsiDriver {
     pub name: Name,
     pub reports_capacity: bool,
+    /// From `preventPodSchedulingIfMissing`.
+    pub is_required_on_node: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CsiNode {
     pub name: Name,
+    pub drivers: Vec<Name>,
     pub attach_limits: Vec<AttachLimit>,
 }
 
@@ -189,6 +192,15 @@ impl StorageObjects {
         let driver = self.drivers.get(class.provisioner.as_ref()?)?;
         let reported = self.capacities_by_class.get(&class.name);
         (driver.reports_capacity).then(|| reported.map_or(&[][..], |it| it))
+    }
+
+    /// Whether a pod with a volume of this driver can run only where the driver has registered.
+    pub fn is_required_on_node(&self, driver: &str) -> bool {
+        (self.drivers.get(driver)).is_some_and(|it| it.is_required_on_node)
+    }
+
+    pub fn drivers_on(&self, node: &str) -> &[Name] {
+        self.nodes.get(node).map_or(&[], |it| &it.drivers)
     }
 
     pub fn attach_limits(&self, node: &str) -> &[AttachLimit] {

@@ -69,6 +69,7 @@ impl TemplateSourceNode {
             node: copy.into(),
             pods: pods.iter().filter(is_node_pod).cloned().collect(),
             drivers: NodeDrivers {
+                csi_drivers: (drivers().filter_map(|it| it.csi_drivers)).max_by_key(Vec::len),
                 attach_limits: (drivers()
                     .map(|it| it.attach_limits)
                     .find(|it| !it.is_empty()))
@@ -133,6 +134,9 @@ fn with_declared_drivers(mut drivers: NodeDrivers, group: &NodeGroup) -> NodeDri
     let Some(options) = group.options() else {
         return drivers;
     };
+    if let Some(names) = &mut drivers.csi_drivers {
+        names.extend(options.csi_drivers.iter().map(|(name, _)| name.clone()));
+    }
     if drivers.attach_limits.is_empty() {
         let limit = |(driver, volumes): (Name, u32)| AttachLimit { driver, volumes };
         drivers.attach_limits = options.csi_drivers.iter().cloned().map(limit).collect();
@@ -175,8 +179,17 @@ pub fn is_node_initializing(
         let is_declared = group.options().is_some_and(|it| it.dra_driver.is_some());
         (is_declared || !it.on_node(&peer.name).is_empty()) && it.on_node(&node.name).is_empty()
     });
+    // And a CSI driver, which matters only if the scheduler waits for it.
+    let lacks_csi_driver = objects.storage.as_ref().is_ok_and(|storage| {
+        let listed = group.options().into_iter().flat_map(|it| &it.csi_drivers);
+        let present = storage.drivers_on(&node.name);
+        (listed.map(|(name, _)| name))
+            .chain(storage.drivers_on(&peer.name))
+            .any(|it| storage.is_required_on_node(it) && !present.contains(it))
+    });
     node.is_cordoned
         || lacks_resource_slices
+        || lacks_csi_driver
         || node.taints.iter().any(is_unexpected)
         || devices.any(|it| node.allocatable.scalar(it).0 == 0)
 }

@@ -48,6 +48,8 @@ pub enum FitError<'a> {
     NoVolume(&'a str),
     StorageCapacity(&'a str),
     AllocatedElsewhere(&'a str),
+    /// These two hold a CSI driver's name.
+    MissingCsiDriver(&'a str),
     AttachLimit(&'a str),
     /// Holds the name of a `DeviceClass`.
     InsufficientDevices(&'a str),
@@ -93,6 +95,7 @@ impl FitError<'_> {
             Self::NoVolume(_) => "NoVolume",
             Self::StorageCapacity(_) => "StorageCapacity",
             Self::AllocatedElsewhere(_) => "DevicesAllocatedElsewhere",
+            Self::MissingCsiDriver(_) => "MissingCSIDriver",
             Self::AttachLimit(_) => "AttachLimit",
             Self::InsufficientDevices(_) => "InsufficientDevices",
         }
@@ -193,6 +196,7 @@ impl fmt::Display for FitError<'_> {
                     "cannot reach the devices that are allocated to the claim {claim}"
                 )
             }
+            Self::MissingCsiDriver(driver) => write!(f, "lacks the CSI driver {driver}"),
             Self::AttachLimit(driver) => write!(f, "can attach no more volumes of {driver}"),
             Self::InsufficientDevices(class) => {
                 write!(f, "has too few free devices of the class {class}")

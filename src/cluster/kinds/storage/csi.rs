@@ -19,6 +19,7 @@ use crate::{
 #[serde(default, rename_all = "camelCase")]
 pub struct DriverSpec {
     storage_capacity: bool,
+    prevent_pod_scheduling_if_missing: bool,
 }
 
 impl Decode for CsiDriver {
@@ -31,6 +32,7 @@ impl Decode for CsiDriver {
         Self {
             name: driver.name().into(),
             reports_capacity: driver.spec.storage_capacity,
+            is_required_on_node: driver.spec.prevent_pod_scheduling_if_missing,
         }
     }
 }
@@ -59,6 +61,8 @@ impl Decode for CsiNode {
     type Record = Self;
 
     fn decode(node: PartialObject<Self>, pools: &mut InternPools) -> Self {
+        let drivers = node.spec.drivers.iter().flatten();
+        let names = drivers.clone().map(|it| pools.intern(&it.name)).collect();
         let limit = |it: &NodeDriver| {
             Some(AttachLimit {
                 driver: pools.intern(&it.name),
@@ -67,13 +71,8 @@ impl Decode for CsiNode {
         };
         Self {
             name: node.name().into(),
-            attach_limits: node
-                .spec
-                .drivers
-                .iter()
-                .flatten()
-                .filter_map(limit)
-                .collect(),
+            drivers: names,
+            attach_limits: drivers.filter_map(limit).collect(),
         }
     }
 }

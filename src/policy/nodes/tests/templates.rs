@@ -1,7 +1,13 @@
+use std::sync::Arc;
+
 use serde_json::json;
 
 use super::simulated_cluster::*;
-use crate::{model::Quantity, policy::nodes::NodeScalingHistory};
+use crate::{
+    cluster::from_json,
+    model::{Quantity, placement::StorageLists},
+    policy::nodes::NodeScalingHistory,
+};
 
 fn scale_to_zero(cluster: &mut SimulatedCluster) {
     cluster.group("a").replicas = 0;
@@ -90,4 +96,37 @@ fn declared_features_are_learnt_from_the_first_node() {
     cluster.node("a-0").declared_features = Some(Box::default());
     assert_eq!(cluster.step(), NOTHING);
     cluster.assert_blocked_by("a node of a does not declare the feature");
+}
+
+#[test]
+fn a_new_node_is_waited_for_until_it_has_a_required_csi_driver() {
+    let mut cluster = SimulatedCluster::running(&[&[4000]]);
+    let lists = StorageLists {
+        claims: vec![Arc::new(from_json(json!({
+            "metadata": {"namespace": "shop", "name": "data"},
+            "spec": {"storageClassName": "fast"},
+        })))],
+        classes: vec![Arc::new(from_json(json!({
+            "metadata": {"name": "fast"},
+            "provisioner": "csi.test",
+            "volumeBindingMode": "WaitForFirstConsumer",
+        })))],
+        drivers: vec![Arc::new(from_json(json!({
+            "metadata": {"name": "csi.test"},
+            "spec": {"preventPodSchedulingIfMissing": true},
+        })))],
+        nodes: vec![Arc::new(from_json(json!({
+            "metadata": {"name": "a-0"},
+            "spec": {"drivers": [{"name": "csi.test"}]},
+        })))],
+        ..StorageLists::default()
+    };
+    cluster.input.placement.storage = Ok(lists.into());
+    let mounting = pod_with(1000, |it| {
+        it["spec"]["volumes"] = json!([{"persistentVolumeClaim": {"claimName": "data"}}]);
+    });
+    cluster.add_unschedulable(1, &mounting);
+    assert_eq!(cluster.step(), ["grow a by 1"]);
+    cluster.boot();
+    assert_eq!(cluster.step_after(MINUTE), NOTHING);
 }

@@ -1,7 +1,7 @@
 use super::*;
 use crate::model::{
     UnmodelledConstraint,
-    placement::{DeviceObjects, StorageLists},
+    placement::{DeviceObjects, NodeDrivers, StorageLists},
 };
 
 fn decoded<T: crate::cluster::Decode<Record = T>>(objects: &[Value]) -> Vec<Arc<T>> {
@@ -139,6 +139,46 @@ fn an_available_volume_serves_one_claim_until_that_is_rolled_back() {
     );
     snapshot.roll_back(before);
     assert_eq!(snapshot.check_fit(&second, node), Ok(()));
+}
+
+#[test]
+fn a_driver_can_keep_its_pods_off_the_nodes_that_lack_it() {
+    let objects = |is_required: bool| {
+        let lists = StorageLists {
+            claims: decoded(&[
+                json!({"metadata": metadata("data"), "spec": {"storageClassName": "fast"}}),
+            ]),
+            classes: decoded(&[
+                json!({"metadata": {"name": "fast"}, "provisioner": "csi.test", "volumeBindingMode": "WaitForFirstConsumer"}),
+            ]),
+            drivers: decoded(&[
+                json!({"metadata": {"name": "csi.test"}, "spec": {"preventPodSchedulingIfMissing": is_required}}),
+            ]),
+            nodes: decoded(&[
+                json!({"metadata": {"name": "a1"}, "spec": {"drivers": [{"name": "csi.test"}]}}),
+                json!({"metadata": {"name": "b1"}, "spec": {"drivers": [{"name": "other.test"}]}}),
+            ]),
+            ..StorageLists::default()
+        };
+        PlacementObjects {
+            storage: Ok(lists.into()),
+            ..PlacementObjects::default()
+        }
+    };
+    let (required, pod) = (objects(true), mounting(&["data"]));
+    let nodes = [
+        zoned_node("a1", &[]),
+        zoned_node("b1", &[]),
+        zoned_node("c1", &[]),
+        zoned_node("d1", &[]).into_template(required.drivers_of("b1")),
+        zoned_node("e1", &[]).into_template(NodeDrivers::default()),
+    ];
+    let lacks = "lacks the CSI driver csi.test";
+    assert_verdicts(
+        &verdicts(&required, &nodes, &pod),
+        &[FITS, lacks, lacks, lacks, FITS],
+    );
+    assert_verdicts(&verdicts(&objects(false), &nodes, &pod), &[FITS; 5]);
 }
 
 fn devices() -> PlacementObjects {

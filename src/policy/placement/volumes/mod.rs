@@ -1,4 +1,4 @@
-//! The filters for volumes: their topology, binding, `ReadWriteOncePod` and attach limits.
+//! The filters for volumes: their topology, binding, `ReadWriteOncePod`, drivers and attach limits.
 
 mod claims;
 
@@ -132,6 +132,7 @@ impl<'a> VolumeUsage<'a> {
                 driver: resolved.driver(),
             });
         }
+        self.check_drivers_are_present(&uses, info)?;
         self.check_attach_limits(&uses, id, info)?;
         Ok(uses)
     }
@@ -200,6 +201,23 @@ impl<'a> VolumeUsage<'a> {
         (is_unreported || reported.any(|it| it.largest_volume >= Some(claim.size)))
             .then_some(())
             .ok_or(FitError::StorageCapacity(&claim.name))
+    }
+
+    fn check_drivers_are_present(
+        &self,
+        new: &[VolumeUse<'a>],
+        info: &NodeInfo,
+    ) -> Result<(), FitError<'a>> {
+        let is_present = |driver: &Name| match info.expected_drivers() {
+            Some(expected) => (expected.csi_drivers.as_ref()).is_none_or(|it| it.contains(driver)),
+            None => self.storage.drivers_on(&info.node().name).contains(driver),
+        };
+        for driver in new.iter().filter_map(|it| it.driver) {
+            if self.storage.is_required_on_node(driver) && !is_present(driver) {
+                return Err(FitError::MissingCsiDriver(driver));
+            }
+        }
+        Ok(())
     }
 
     fn check_attach_limits(
