@@ -11,7 +11,7 @@ use crate::{
     model::{
         Labels, Name,
         placement::{
-            CsiDriver, CsiNode, DeviceClass, DeviceObjects, PersistentVolume,
+            CsiDriver, CsiNode, DeviceClass, DeviceObjects, DeviceTaintRule, PersistentVolume,
             PersistentVolumeClaim, PlacementObjects, ResourceClaim, ResourceSlice, StorageCapacity,
             StorageClass, StorageLists, VolumeAttachment,
         },
@@ -35,6 +35,7 @@ pub struct PlacementCache {
     resource_claims: Arc<Cache<ResourceClaim>>,
     device_classes: Arc<Cache<DeviceClass>>,
     slices: Arc<Cache<ResourceSlice>>,
+    taint_rules: Arc<Cache<DeviceTaintRule>>,
 }
 
 impl PlacementCache {
@@ -57,7 +58,8 @@ impl PlacementCache {
             watch_on_demand::<VolumeAttachment>(client.clone(), &self.attachments),
             watch_on_demand::<ResourceClaim>(client.clone(), &self.resource_claims),
             watch_on_demand::<DeviceClass>(client.clone(), &self.device_classes),
-            watch_on_demand::<ResourceSlice>(client, &self.slices),
+            watch_on_demand::<ResourceSlice>(client.clone(), &self.slices),
+            watch_on_demand::<DeviceTaintRule>(client, &self.taint_rules),
         );
     }
 
@@ -92,7 +94,12 @@ impl PlacementCache {
             }),
             devices: ensure_current(&self.device_statuses()).map(|()| {
                 let (claims, classes) = (self.resource_claims.list(), self.device_classes.list());
-                DeviceObjects::new(claims, classes, &self.slices.list())
+                DeviceObjects::new(
+                    claims,
+                    classes,
+                    &self.slices.list(),
+                    &self.taint_rules.list(),
+                )
             }),
         }
     }
@@ -127,11 +134,12 @@ impl PlacementCache {
         ]
     }
 
-    fn device_statuses(&self) -> [&WatchStatus; 3] {
+    fn device_statuses(&self) -> [&WatchStatus; 4] {
         [
             &self.resource_claims.status,
             &self.device_classes.status,
             &self.slices.status,
+            &self.taint_rules.status,
         ]
     }
 }

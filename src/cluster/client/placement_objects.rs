@@ -7,9 +7,9 @@ use kube::Client;
 use super::{error::RequestError, list::list_kind};
 use crate::model::{
     placement::{
-        CsiDriver, CsiNode, DeviceClass, DeviceObjects, PersistentVolume, PersistentVolumeClaim,
-        PlacementObjects, ResourceClaim, ResourceSlice, StorageCapacity, StorageClass,
-        StorageLists, StorageObjects, VolumeAttachment,
+        CsiDriver, CsiNode, DeviceClass, DeviceObjects, DeviceTaintRule, PersistentVolume,
+        PersistentVolumeClaim, PlacementObjects, ResourceClaim, ResourceSlice, StorageCapacity,
+        StorageClass, StorageLists, StorageObjects, VolumeAttachment,
     },
     quota::Namespace,
 };
@@ -59,5 +59,7 @@ async fn list_devices(client: &Client) -> Result<DeviceObjects, RequestError> {
         list_kind::<DeviceClass>(client.clone()),
         list_kind::<ResourceSlice>(client.clone()),
     )?;
-    Ok(DeviceObjects::new(claims, classes, &slices))
+    // The rules only add a caveat to a verdict, so a user who may not list them still gets one.
+    let taint_rules = (list_kind::<DeviceTaintRule>(client.clone()).await).unwrap_or_default();
+    Ok(DeviceObjects::new(claims, classes, &slices, &taint_rules))
 }

@@ -15,7 +15,7 @@ use crate::{
         Name, RequiredNodeAffinity,
         placement::{
             AttributeValue, ClaimAllocation, Device, DeviceClass, DeviceId, DeviceRequest,
-            DeviceSelector, ResourceClaim, ResourceSlice,
+            DeviceSelector, DeviceTaintRule, DeviceTaintSelector, ResourceClaim, ResourceSlice,
         },
     },
 };
@@ -23,6 +23,7 @@ use crate::{
 custom_resource!(ClaimKind: "resource.k8s.io" / "v1", "ResourceClaim", "resourceclaims", NamespaceResourceScope);
 custom_resource!(ClassKind: "resource.k8s.io" / "v1", "DeviceClass", "deviceclasses", ClusterResourceScope);
 custom_resource!(SliceKind: "resource.k8s.io" / "v1", "ResourceSlice", "resourceslices", ClusterResourceScope);
+custom_resource!(TaintRuleKind: "resource.k8s.io" / "v1", "DeviceTaintRule", "devicetaintrules", ClusterResourceScope);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -209,8 +210,21 @@ struct WireDevice {
     attributes: BTreeMap<String, WireAttribute>,
     capacity: BTreeMap<String, WireCapacity>,
     consumes_counters: Vec<IgnoredAny>,
-    taints: Vec<IgnoredAny>,
+    taints: Vec<DeviceTaint>,
     allow_multiple_allocations: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct DeviceTaint {
+    effect: String,
+}
+
+impl DeviceTaint {
+    /// The effect `None` only informs, and the API asks that an unknown one be treated alike.
+    fn affects_scheduling(&self) -> bool {
+        matches!(&*self.effect, "NoSchedule" | "NoExecute")
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -238,7 +252,8 @@ impl Decode for ResourceSlice {
             id: device_id(&spec.driver, &spec.pool.name, &device.name, pools),
             attributes: Some(attributes_of(device, &spec.driver, pools)),
             is_shared_or_tainted: device.allow_multiple_allocations
-                || !(device.consumes_counters.is_empty() && device.taints.is_empty()),
+                || !device.consumes_counters.is_empty()
+                || device.taints.iter().any(DeviceTaint::affects_scheduling),
         };
         Self {
             devices: spec.devices.iter().map(to_device).map(Arc::new).collect(),
@@ -247,6 +262,30 @@ impl Decode for ResourceSlice {
             driver: pools.intern(&spec.driver),
             pool: pools.intern(&spec.pool.name),
             generation: spec.pool.generation,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TaintRuleSpec {
+    device_selector: Option<DeviceTaintSelector>,
+    taint: DeviceTaint,
+}
+
+/// This kind is served only from Kubernetes 1.37.
+impl Decode for DeviceTaintRule {
+    const IS_OPTIONAL: bool = true;
+    type Kind = TaintRuleKind;
+    type Spec = TaintRuleSpec;
+    type Status = IgnoredFields;
+    type Record = Self;
+
+    fn decode(rule: PartialObject<Self>, _: &mut InternPools) -> Self {
+        let affects_scheduling = rule.spec.taint.affects_scheduling();
+        Self {
+            name: rule.name().into(),
+            selector: rule.spec.device_selector.filter(|_| affects_scheduling),
         }
     }
 }

@@ -7,8 +7,9 @@ use crate::{
         DaemonSet, DisruptionBudget, Hpa, Name, Workload,
         custom::{PrometheusMonitor, Service},
         placement::{
-            CsiDriver, CsiNode, DeviceClass, PersistentVolume, PersistentVolumeClaim,
-            ResourceClaim, ResourceSlice, StorageCapacity, StorageClass, VolumeAttachment,
+            CsiDriver, CsiNode, DeviceClass, DeviceTaintRule, PersistentVolume,
+            PersistentVolumeClaim, ResourceClaim, ResourceSlice, StorageCapacity, StorageClass,
+            VolumeAttachment,
         },
         quota::{Quota, QuotaClaim},
         scaling::{HpaAcceleration, KedaOperatorLease, ScaledObjectReport},
@@ -46,7 +47,7 @@ cluster_scoped_records!(
     StorageClass,
     VolumeAttachment
 );
-cluster_scoped_records!(DeviceClass, ResourceSlice);
+cluster_scoped_records!(DeviceClass, DeviceTaintRule, ResourceSlice);
 
 namespaced_records!(
     Hpa,

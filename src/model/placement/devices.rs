@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use serde::Deserialize;
 
 use super::{Device, DeviceId, DeviceSelector, index::index_by};
 use crate::model::{Name, RequiredNodeAffinity, Uid, UnmodelledConstraint, WallTime};
@@ -56,6 +57,31 @@ pub struct ResourceSlice {
     pub devices: Vec<Arc<Device>>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeviceTaintRule {
+    pub name: Name,
+    /// `None` for a rule that keeps pods off no device.
+    pub selector: Option<DeviceTaintSelector>,
+}
+
+/// A part that is `None` matches every device.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct DeviceTaintSelector {
+    driver: Option<Name>,
+    pool: Option<Name>,
+    device: Option<Name>,
+}
+
+impl DeviceTaintRule {
+    fn taints(&self, id: &DeviceId) -> bool {
+        self.selector.as_ref().is_some_and(|selector| {
+            (selector.driver.as_ref()).is_none_or(|it| *it == id.driver)
+                && (selector.pool.as_ref()).is_none_or(|it| *it == id.pool)
+                && (selector.device.as_ref()).is_none_or(|it| *it == id.name)
+        })
+    }
+}
+
 /// The claims, classes and slices, indexed.
 #[derive(Default)]
 pub struct DeviceObjects {
@@ -73,10 +99,15 @@ impl DeviceObjects {
         claims: Vec<Arc<ResourceClaim>>,
         mut classes: Vec<Arc<DeviceClass>>,
         slices: &[Arc<ResourceSlice>],
+        taint_rules: &[Arc<DeviceTaintRule>],
     ) -> Self {
         let mut objects = Self::default();
         for slice in newest_generation(slices) {
-            let is_unmodelled = |it: &&Arc<Device>| it.is_shared_or_tainted || slice.node.is_none();
+            let is_unmodelled = |it: &&Arc<Device>| {
+                it.is_shared_or_tainted
+                    || slice.node.is_none()
+                    || taint_rules.iter().any(|rule| rule.taints(&it.id))
+            };
             (objects.unmodelled).extend(slice.devices.iter().filter(is_unmodelled).cloned());
             if let Some(node) = &slice.node {
                 let devices = objects.by_node.entry(node.clone()).or_default();

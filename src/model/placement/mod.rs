@@ -14,7 +14,8 @@ pub use self::{
     device::{AttributeValue, Device, DeviceId},
     device_selector::DeviceSelector,
     devices::{
-        ClaimAllocation, DeviceClass, DeviceObjects, DeviceRequest, ResourceClaim, ResourceSlice,
+        ClaimAllocation, DeviceClass, DeviceObjects, DeviceRequest, DeviceTaintRule,
+        DeviceTaintSelector, ResourceClaim, ResourceSlice,
     },
     storage::{
         AccessModes, AttachLimit, ClaimBinding, CsiDriver, CsiNode, PersistentVolume,

@@ -172,6 +172,7 @@ fn declared_devices_size_an_order_and_keep_other_pods_away() {
         Vec::new(),
         classes,
         &[],
+        &[],
     ));
     let requests = json!([{"resources": {"requests": {"cpu": "1", "a.io/gpu": "1"}}}]);
     cluster.add_unschedulable(3, &pod_with(0, |it| it["spec"]["containers"] = requests));

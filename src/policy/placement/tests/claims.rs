@@ -218,6 +218,7 @@ fn devices() -> PlacementObjects {
             slice("a1", &["small", "large"]),
             slice("b1", &["small", "medium"]),
         ]),
+        &[],
     );
     PlacementObjects {
         devices: Ok(objects),
@@ -264,4 +265,46 @@ fn claims_and_backed_resources_need_free_devices_that_match() {
         complex.unmodelled(),
         Some(UnmodelledConstraint::DeviceSelector)
     );
+}
+
+/// Whether the only device is beyond the simulation, with these taints in its slice and these rules.
+fn is_unmodelled_with(taints: &Value, rules: &[Value]) -> bool {
+    let device = json!({"name": "first", "taints": taints});
+    let spec = json!({"driver": "gpu.test", "nodeName": "a1", "pool": {"name": "a1"}, "devices": [device]});
+    let slices = decoded(&[json!({"metadata": {}, "spec": spec})]);
+    let objects = DeviceObjects::new(Vec::new(), Vec::new(), &slices, &decoded(rules));
+    objects.find_unmodelled(&[]) == Some(UnmodelledConstraint::SharedDevice)
+}
+
+#[test]
+fn a_device_taint_counts_unless_it_only_informs() {
+    for (effect, counts) in [("NoSchedule", true), ("NoExecute", true), ("None", false)] {
+        let taint = json!({"key": "worn", "effect": effect});
+        let rule = json!({"metadata": {}, "spec": {"deviceSelector": {}, "taint": taint}});
+        assert_eq!(is_unmodelled_with(&json!([taint]), &[]), counts, "{effect}");
+        assert_eq!(is_unmodelled_with(&json!([]), &[rule]), counts, "{effect}");
+    }
+}
+
+#[test]
+fn a_taint_rule_applies_to_the_devices_that_it_selects() {
+    for (selector, applies) in [
+        (
+            json!({"driver": "gpu.test", "pool": "a1", "device": "first"}),
+            true,
+        ),
+        (json!({"pool": "a1"}), true),
+        (json!({"driver": "nic.test"}), false),
+        (json!({"driver": "gpu.test", "pool": "b1"}), false),
+        (json!({"device": "second"}), false),
+        (Value::Null, false),
+    ] {
+        let spec = json!({"deviceSelector": selector, "taint": {"effect": "NoSchedule"}});
+        let rule = json!({"metadata": {}, "spec": spec});
+        assert_eq!(
+            is_unmodelled_with(&json!([]), &[rule]),
+            applies,
+            "{selector}"
+        );
+    }
 }
