@@ -164,3 +164,19 @@ fn error_to_eviction_result(status: &Status) -> Option<EvictionResult> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_budget_that_is_broken_is_an_error_and_not_a_wait() {
+        let result = |code: u16| {
+            let causes = json!([{"reason": "DisruptionBudget", "message": "why"}]);
+            let status = json!({"code": code, "details": {"causes": causes}});
+            error_to_eviction_result(&serde_json::from_value(status).unwrap())
+        };
+        assert_eq!(result(429), Some(EvictionResult::Blocked("why".into())));
+        assert_eq!(result(403), None);
+    }
+}

@@ -1,10 +1,16 @@
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use plimsoll_lab::objects;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::cluster::from_json;
+use crate::{
+    cluster::from_json,
+    model::scaling::HoldReason,
+    policy::replicas::{
+        EvaluationMode, MetricSample, ObservedMetric, ScalingHistory, ScalingInput, decide,
+    },
+};
 
 const BOTH: OwnMetricsApis = OwnMetricsApis {
     resource: true,
@@ -170,4 +176,55 @@ fn the_clusters_tolerance_applies_if_it_is_larger() {
             .unwrap();
         assert_eq!(spec.behavior.up.tolerance.to_string(), expected);
     }
+}
+
+#[test]
+fn the_hpas_own_tolerance_is_followed() {
+    for (own, expected) in [("30m", "50m"), ("400m", "420m")] {
+        let hpa = hpa_with(|it| it["spec"]["behavior"] = json!({"scaleUp": {"tolerance": own}}));
+        let spec = accelerated_spec(&hpa, None, BOTH, Quantity::default())
+            .unwrap()
+            .unwrap();
+        assert_eq!(spec.behavior.up.tolerance.to_string(), expected);
+    }
+}
+
+/// The HPA clears `ScaledToZero` only when it scales, and with it set would undo a later manual zero.
+#[test]
+fn waking_a_target_from_zero_is_left_to_the_hpa() {
+    let hpa = hpa_with(|it| {
+        let target = json!({"type": "AverageValue", "averageValue": "1"});
+        it["spec"]["minReplicas"] = 0.into();
+        it["spec"]["metrics"] = json!([{"type": "External", "external": {"metric": {"name": "jobs"}, "target": target}}]);
+        it["status"]["conditions"] = json!([
+            {"type": "ScalingActive", "status": "True", "observedGeneration": 3},
+            {"type": "ScaledToZero", "status": "True", "observedGeneration": 3},
+        ]);
+    });
+    let spec = accelerated_spec(&hpa, None, BOTH, Quantity::default())
+        .unwrap()
+        .unwrap();
+    let (now, wall) = (
+        Instant::now() + Duration::from_hours(1),
+        WallTime::from_millis(1_800_000_000_000).unwrap(),
+    );
+    let input = ScalingInput {
+        mode: EvaluationMode::EverySample,
+        now,
+        wall,
+        unchanged_until: None,
+        replicas: 0,
+        pods: Vec::new(),
+        metrics: vec![ObservedMetric::Single(MetricSample {
+            value: Milli(30_000),
+            at: wall,
+            taken: now,
+            window: Duration::ZERO,
+            is_slow: false,
+        })],
+        cluster_size: None,
+    };
+    let decision = decide(&spec, &input, &mut ScalingHistory::default());
+    assert_eq!(decision.desired_replicas, 0);
+    assert_eq!(decision.holds[0].reason, HoldReason::ScalingDisabled);
 }

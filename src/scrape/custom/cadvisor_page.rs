@@ -307,4 +307,18 @@ mod tests {
             3.0
         );
     }
+
+    #[test]
+    fn a_series_that_the_kubelet_has_dropped_is_missing_and_not_zero() {
+        for metric in ["cpu_load_average_10s", "tasks_state"] {
+            let items = [MetricToScrape {
+                pod: None,
+                query: MetricQuery::new(metric, Selector::default()).unwrap(),
+            }];
+            let mut page = CadvisorPageParser::new(&items);
+            page.read_line(Format::Text, br#"container_threads{id="/"} 7 5"#);
+            let missing = page.finish().remove(0).1.err();
+            assert_eq!(missing, Some(MissingReason::NoSuchSeries), "{metric}");
+        }
+    }
 }

@@ -14,7 +14,7 @@ const OLD_PROVIDER_TIMEOUT: Duration = Duration::from_secs(10);
 /// One node in this many may lack metrics, since a large cluster always has some new nodes.
 const NODES_PER_ALLOWED_MISS: usize = 20;
 
-/// Sends real requests, because the aggregator's availability check verifies no certificate.
+/// Sends real requests, because the availability check verifies no certificate before Kubernetes 1.36.
 /// `old_provider` is a version of the same group that another provider served at the start.
 pub async fn verify_api(
     client: &Client,

@@ -112,3 +112,24 @@ fn a_pool_whose_size_something_else_manages_is_left_alone() {
         assert_eq!(pool.group.not_resizable_reason.is_some(), is_left_alone);
     }
 }
+
+#[test]
+fn a_templates_taints_are_expected_however_they_propagate() {
+    let taints = json!([
+        {"key": "team", "value": "red", "effect": "NoSchedule", "propagation": "Always"},
+        {"key": "fresh", "effect": "NoExecute", "propagation": "OnInitialization"},
+    ]);
+    let spec = json!({"template": {"spec": {"taints": taints}}});
+    let deployment = decode::<DeploymentKind<0>>(json!({"metadata": {}, "spec": spec}));
+    let expected = deployment.group.template.taints.iter();
+    let expected: Vec<_> = expected.map(ToString::to_string).collect();
+    assert_eq!(expected, ["team=red:NoSchedule", "fresh:NoExecute"]);
+}
+
+#[test]
+fn a_failed_update_in_place_is_not_a_failed_launch() {
+    let updating = json!({"type": "Updating", "status": "False", "reason": "InPlaceUpdateFailed"});
+    let status = json!({"conditions": [updating]});
+    let machine = decode::<MachineKind<0>>(json!({"metadata": {}, "status": status}));
+    assert_eq!(machine.instance.failure, None);
+}

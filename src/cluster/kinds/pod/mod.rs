@@ -217,4 +217,17 @@ mod tests {
         let names: Vec<&str> = pod.running_containers.iter().map(|it| &*it.name).collect();
         assert_eq!(names, ["main", "proxy", "unreported"]);
     }
+
+    #[test]
+    fn a_pod_with_a_nominated_node_is_not_unschedulable() {
+        for (node, expected) in [
+            ("", SchedulingStatus::Unschedulable),
+            ("a", SchedulingStatus::Queued),
+        ] {
+            let conditions = json!([{"type": "PodScheduled", "reason": "Unschedulable"}]);
+            let status = json!({"conditions": conditions, "nominatedNodeName": node});
+            let pod: Pod = from_json(json!({"metadata": {}, "status": status}));
+            assert_eq!(pod.scheduling, expected);
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! Checks that a request gets through the aggregator to Plimsoll.
 //!
-//! The `Available` condition is not enough, because the aggregator sets it without verifying TLS.
+//! The `Available` condition is not enough, because before Kubernetes 1.36 the aggregator sets it
+//! without verifying TLS.
 
 use std::collections::BTreeMap;
 
@@ -138,5 +139,14 @@ mod tests {
             ["front-proxy-rejected", "pods-unreachable"]
         );
         assert_eq!(findings[1].summarize_objects(), "b, c");
+    }
+
+    #[test]
+    fn an_availability_check_that_fails_on_the_certificate_points_to_that_check() {
+        let error = "no response from https://10.0.0.1:443/apis/a/v1: x509: unknown authority";
+        let failed = std::iter::once(("a", error.to_owned()));
+        let findings = diagnose_failures(&InstallInfo::example(&[], &[]), failed);
+        assert_eq!(finding_ids(&findings), ["api-unavailable"]);
+        assert!(findings[0].caused_by.contains(&certificate::NAME));
     }
 }
