@@ -267,9 +267,9 @@ fn claims_and_backed_resources_need_free_devices_that_match() {
     );
 }
 
-/// Whether the only device is beyond the simulation, with these taints in its slice and these rules.
-fn is_unmodelled_with(taints: &Value, rules: &[Value]) -> bool {
-    let device = json!({"name": "first", "taints": taints});
+/// Whether the only device is beyond the simulation, with these fields and under these taint rules.
+fn is_unmodelled_with(mut device: Value, rules: &[Value]) -> bool {
+    device["name"] = "first".into();
     let spec = json!({"driver": "gpu.test", "nodeName": "a1", "pool": {"name": "a1"}, "devices": [device]});
     let slices = decoded(&[json!({"metadata": {}, "spec": spec})]);
     let objects = DeviceObjects::new(Vec::new(), Vec::new(), &slices, &decoded(rules));
@@ -281,8 +281,12 @@ fn a_device_taint_counts_unless_it_only_informs() {
     for (effect, counts) in [("NoSchedule", true), ("NoExecute", true), ("None", false)] {
         let taint = json!({"key": "worn", "effect": effect});
         let rule = json!({"metadata": {}, "spec": {"deviceSelector": {}, "taint": taint}});
-        assert_eq!(is_unmodelled_with(&json!([taint]), &[]), counts, "{effect}");
-        assert_eq!(is_unmodelled_with(&json!([]), &[rule]), counts, "{effect}");
+        assert_eq!(
+            is_unmodelled_with(json!({"taints": [taint]}), &[]),
+            counts,
+            "{effect}"
+        );
+        assert_eq!(is_unmodelled_with(json!({}), &[rule]), counts, "{effect}");
     }
 }
 
@@ -302,9 +306,18 @@ fn a_taint_rule_applies_to_the_devices_that_it_selects() {
         let spec = json!({"deviceSelector": selector, "taint": {"effect": "NoSchedule"}});
         let rule = json!({"metadata": {}, "spec": spec});
         assert_eq!(
-            is_unmodelled_with(&json!([]), &[rule]),
+            is_unmodelled_with(json!({}), &[rule]),
             applies,
             "{selector}"
         );
     }
+}
+
+#[test]
+fn shared_and_partitioned_devices_are_beyond_the_simulation() {
+    let shared = json!({"allowMultipleAllocations": true});
+    let partitioned = json!({"consumesCounters": [{"counterSet": "memory"}]});
+    assert!(is_unmodelled_with(shared, &[]));
+    assert!(is_unmodelled_with(partitioned, &[]));
+    assert!(!is_unmodelled_with(json!({}), &[]));
 }
