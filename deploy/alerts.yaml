@@ -73,14 +73,14 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: An agent cannot read its metadata service, and would miss a notice. Its log has the cause.
+          summary: An agent cannot read its metadata service, and would miss a termination notice. Its log has the cause.
       - alert: PlimsollAgentCannotMark
         expr: rate(plimsoll_agent_node_syncs_total{result="error"}[2m]) > 0
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: An agent cannot read or mark its Node. Its log has the cause.
+          summary: An agent cannot read or update its Node. Its log has the cause.
       - alert: PlimsollCertificateExpiring
         expr: plimsoll_serving_certificate_expiry_timestamp_seconds - time() < 7 * 24 * 3600
         for: 1h

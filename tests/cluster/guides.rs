@@ -18,7 +18,8 @@ fn objects_in(page: &str) -> Result<Vec<Value>> {
     let mut objects = Vec::new();
     for block in page.split("```").skip(1).step_by(2) {
         if let Some(yaml) = block.strip_prefix("yaml") {
-            objects.extend(serde_saphyr::from_str_multiple::<Value>(yaml)?);
+            let documents: Vec<Value> = serde_saphyr::from_str_multiple(yaml)?;
+            objects.extend(documents);
         }
     }
     objects.retain(|it| it["apiVersion"].is_string());

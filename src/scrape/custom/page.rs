@@ -21,10 +21,12 @@ const MAX_BUCKETS: usize = 256;
 /// Randomly keyed, so that a pod cannot choose series whose hashes collide.
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 
+type LabelPair<'a> = (&'a [u8], Cow<'a, [u8]>);
+
 /// A fully parsed line of a requested metric.
 pub struct SampleLine<'a> {
     name: &'a [u8],
-    labels: SmallVec<[(&'a [u8], Cow<'a, [u8]>); 8]>,
+    labels: SmallVec<[LabelPair<'a>; 8]>,
     pub sample: ValueAndTimestamp,
 }
 

@@ -25,7 +25,7 @@ pub fn parse_flag_name(text: &str) -> Result<String> {
 }
 
 #[derive(Clone)]
-pub struct Image(String);
+pub struct Image(pub(super) String);
 
 impl Image {
     pub const DEFAULT: &str = concat!("plimsoll:", env!("CARGO_PKG_VERSION"));

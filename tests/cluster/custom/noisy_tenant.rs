@@ -18,7 +18,7 @@ async fn only_the_namespace_that_is_over_its_share_of_cpu_is_slowed() -> Result<
     let (lab, server) = (&fixture.lab, &fixture.server);
 
     let lines = (0..1000).map(|shard| format!("queue_length{{shard=\"{shard}\"}} 1"));
-    let page = PodPage::text(&lines.collect::<Vec<_>>().join("\n"));
+    let page = PodPage::text(lines.collect::<Vec<_>>().join("\n"));
     let mut pods = Vec::new();
     for index in 0..NOISY_PODS {
         pods.push((fixture.serve("noisy", &format!("web-{index}"), page.clone())).await?);

@@ -8,7 +8,7 @@ use plimsoll_lab::{Image, Lab, PATIENCE, eventually};
 use super::fixture::*;
 use crate::support::*;
 
-/// Follows the README's "Try it in a cluster".
+/// Follows the README's "Try the image without a cluster of your own".
 #[tokio::test]
 #[ignore = "needs root, cgroup v1, containerd and release/image.sh"]
 async fn the_release_image_accelerates_an_hpa_and_scales_a_worker_from_zero() -> Result<()> {
