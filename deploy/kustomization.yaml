@@ -1,4 +1,4 @@
-# The same objects as `plimsoll manifests` prints by default.
+# The objects that `plimsoll manifests` prints by default. Name your own image in an overlay, with `images:`.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

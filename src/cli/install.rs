@@ -10,7 +10,10 @@ use super::{
     go_flags::{BoolFlag, parse_positive_duration},
     manifests::InstallFlags,
 };
-use crate::setup::install::{OldSettingsPolicy, TakeOverPolicy, install};
+use crate::setup::{
+    install::{OldSettingsPolicy, TakeOverPolicy, find_custom_image, install},
+    manifests::InstallOptions,
+};
 
 #[derive(Args)]
 pub struct Flags {
@@ -50,7 +53,11 @@ pub async fn run(flags: Flags) -> Result<()> {
     } else {
         OldSettingsPolicy::Protect
     };
-    let options = flags.install.try_into()?;
+    let keeps_image = flags.install.image.is_none() && !flags.reset;
+    let mut options: InstallOptions = flags.install.try_into()?;
     let client = flags.cluster.client().await?;
+    if keeps_image && let Some(image) = find_custom_image(&client, &options.namespace).await? {
+        options.image = image;
+    }
     install(&client, &options, take_over, old_settings, flags.timeout).await
 }

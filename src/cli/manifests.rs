@@ -33,9 +33,12 @@ pub struct Flags {
 /// What `manifests` and `install` share.
 #[derive(Args)]
 pub struct InstallFlags {
-    /// The container image to run.
-    #[arg(long, default_value = Image::DEFAULT)]
-    image: Image,
+    /// The container image to run [default: `plimsoll:VERSION`]
+    ///
+    /// The default name is never pulled, so it works only where it is loaded on the nodes. Without
+    /// this flag, `install` keeps an image from your registry that is already installed.
+    #[arg(long)]
+    pub(super) image: Option<Image>,
 
     /// The namespace to run Plimsoll in.
     ///
@@ -138,7 +141,7 @@ impl TryFrom<InstallFlags> for InstallOptions {
         };
         let options = Self {
             agent: agent.transpose()?,
-            image: flags.image,
+            image: flags.image.unwrap_or_default(),
             namespace: flags.namespace,
             apis: flags.apis.unwrap_or_default(),
             controllers: flags.controllers.unwrap_or_default(),

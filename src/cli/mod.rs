@@ -77,8 +77,9 @@ enum Command {
     /// Move APIs from another provider to a Plimsoll that is already running.
     ///
     /// This is the step that `install --take-over` includes, for an installation that Helm manages.
-    /// Install the chart with `apiService.create=false` first. No request is lost, and an API that
-    /// Plimsoll does not answer goes back to its previous provider.
+    /// First install the chart with `apiService.create=false`, and take the APIServices out of the
+    /// other provider's Helm release. No request is lost, and an API that Plimsoll does not answer
+    /// goes back to its previous provider.
     TakeOver(take_over::Flags),
     /// Remove Plimsoll, and return the APIs that it took over to their previous provider.
     Uninstall(uninstall::Flags),

@@ -145,7 +145,7 @@ declare_metrics! {
         SCALER_PROBLEM: gauge "plimsoll_scaler_problem" [kind, namespace, name, problem]
             "1 for each problem that a scaler has, as `plimsoll status` lists them: \
             `CannotScale`, `CompetingScaler`, `NoRequests`, `NoMetrics`, `BlockedByQuota`, \
-            `AtMaximum`, `NotEvaluated` or `NotAccelerated`";
+            `AtMaximum`, `NotEvaluated`, `NotAccelerated` or `ScrapesSlowed`";
         AUTOSCALER_DESIRED_REPLICAS: gauge "plimsoll_autoscaler_desired_replicas" [namespace, autoscaler]
             "The desired replica count of an Autoscaler. Only the leader exports it";
         AUTOSCALER_FAULTY: gauge "plimsoll_autoscaler_faulty" [namespace, autoscaler]

@@ -40,11 +40,11 @@ pub enum Requeue {
 }
 
 impl Runner {
-    /// Shows the controller as paused until the first lists that it needs have arrived.
-    pub async fn pause_until(&self, gate: &ControllerGate, first_lists: impl Future) {
+    /// Shows the controller as paused while it waits for what it needs, such as its first lists.
+    pub async fn pause_until<F: Future>(&self, gate: &ControllerGate, ready: F) -> F::Output {
         let labels = [("controller", gate.controller.name())];
         self.paused.get_or_create(&labels).set(1);
-        first_lists.await;
+        ready.await
     }
 
     /// Runs for ever. After a panic, the controller starts again with a new reconciler.

@@ -368,9 +368,8 @@ impl ControllerStarter<'_> {
         };
         self.loops.spawn(publisher.run());
         self.loops.spawn(async move {
-            let provider = provider
-                .connect(&client, &gate, namespace, settings.scan_interval)
-                .await;
+            let connected = provider.connect(&client, &gate, namespace, settings.scan_interval);
+            let provider = runner.pause_until(&gate, connected).await;
             let controller = NodeScalingController {
                 nodes: cache.nodes.clone(),
                 pods: cache.pods.clone(),

@@ -56,9 +56,10 @@ impl HelmRelease {
         if name == "controllers" {
             return self.set_value(name, value.split(',').collect::<Vec<_>>());
         }
-        // Helm replaces a list as a whole.
+        // Helm replaces a list as a whole. The new one also has the flags that came from `args`.
         let changed = server.args_with_flag(name, value);
-        self.set_value("extraArgs", self.extra_args(&changed))
+        let extra_args = format!("extraArgs={}", json!(self.extra_args(&changed)));
+        (self.set_value("args", json!([]))).args(["--set-json", &extra_args])
     }
 
     /// The arguments after those that `templates/deployment.yaml` renders from other values.
@@ -105,7 +106,11 @@ mod tests {
         let args = "serve --controllers=* --namespace=ops --configmap=c --target=t -v=2 --x=1";
         let server = ServerDeployment::example(&args.split(' ').collect::<Vec<_>>());
         for (flag, value, setting) in [
-            ("x", "2", r#"'extraArgs=["-v=2","--x=2"]'"#),
+            (
+                "x",
+                "2",
+                r#"'args=[]' --set-json 'extraArgs=["-v=2","--x=2"]'"#,
+            ),
             ("controllers", "-nodes,*", r#"'controllers=["-nodes","*"]'"#),
         ] {
             let command = String::from(release.set_flag(&server, flag, value));

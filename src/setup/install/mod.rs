@@ -29,7 +29,7 @@ pub use self::{
     provider::TakeOverPolicy,
     removal::{UserDataPolicy, uninstall},
     take_over::take_over,
-    upgrade::OldSettingsPolicy,
+    upgrade::{OldSettingsPolicy, find_custom_image},
 };
 use super::{
     kotary,

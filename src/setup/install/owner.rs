@@ -23,8 +23,8 @@ pub async fn find_install(
     Ok(found)
 }
 
-pub fn is_managed_by_helm(binding: &ClusterRoleBinding) -> bool {
-    (binding.annotations()).contains_key("meta.helm.sh/release-name")
+pub fn helm_release(object: &impl ResourceExt) -> Option<&String> {
+    object.annotations().get("meta.helm.sh/release-name")
 }
 
 async fn read_binding(client: &Client) -> Result<Option<ClusterRoleBinding>> {
@@ -34,7 +34,7 @@ async fn read_binding(client: &Client) -> Result<Option<ClusterRoleBinding>> {
 
 fn check_install_owner(binding: &ClusterRoleBinding, namespace: &Namespace) -> Result<()> {
     ensure!(
-        !is_managed_by_helm(binding),
+        helm_release(binding).is_none(),
         "Helm manages this cluster's Plimsoll; use `helm upgrade` or `helm uninstall`"
     );
     check_namespace(binding, namespace)

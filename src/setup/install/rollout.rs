@@ -28,21 +28,27 @@ pub async fn wait_until_ready(
     let deployments = Api::<Deployment>::namespaced(client.clone(), namespace);
     let secrets = Api::<Secret>::namespaced(client.clone(), namespace);
     let can_answer = async || {
-        ensure_rolled_out(
-            &deployments.get(APP_NAME).await?,
-            &list_server_pods(client, namespace).await?,
-        )?;
+        let deployment = deployments.get(APP_NAME).await?;
+        ensure_rolled_out(&deployment, &list_server_pods(client, namespace).await?)?;
         ensure!(
             has_ready_endpoint(client, namespace, APP_NAME).await?,
             "the Service has no endpoint yet"
         );
-        let mut data = secrets.get(TLS_SECRET).await?.data.unwrap_or_default();
-        data.remove("ca.crt").context("there is no certificate yet")
+        let secret = mounted_tls_secret(&deployment).unwrap_or(TLS_SECRET);
+        let mut data = secrets.get(secret).await?.data.unwrap_or_default();
+        (data.remove("ca.crt")).with_context(|| format!("the Secret {secret} has no ca.crt yet"))
     };
     let outcome = wait_for("the replicas", timeout, can_answer).await;
     outcome.map_err(|error| {
         anyhow!("{error}\nNo APIService was changed. `plimsoll doctor` may say more.")
     })
+}
+
+/// The chart's `tls.existingSecret`.
+fn mounted_tls_secret(deployment: &Deployment) -> Option<&str> {
+    let pod = deployment.spec.as_ref()?.template.spec.as_ref()?;
+    let volume = pod.volumes.iter().flatten().find(|it| it.name == "tls")?;
+    volume.secret.as_ref()?.secret_name.as_deref()
 }
 
 pub async fn list_server_pods(client: &Client, namespace: &str) -> kube::Result<Vec<Pod>> {
@@ -113,6 +119,11 @@ fn why_unschedulable(pod: &Pod) -> Option<&str> {
 fn why_stopped(pod: &Pod) -> Option<&str> {
     let container = pod.status.as_ref()?.container_statuses.as_ref()?.first()?;
     let waiting = container.state.as_ref()?.waiting.as_ref()?;
+    if waiting.reason.as_deref() == Some("ErrImageNeverPull") {
+        return Some(
+            "the image is not on the node and is never pulled; load it there, or name an image in your registry with --image",
+        );
+    }
     let crash = container.last_state.as_ref();
     let exit_message = crash.and_then(|it| it.terminated.as_ref()?.message.as_deref());
     exit_message.or(waiting.message.as_deref())
@@ -140,6 +151,24 @@ mod tests {
         assert_eq!(rollout_result([2, 2, 2], &json!({})), Ok(()));
         assert!(rollout_result([2, 2, 1], &json!({})).is_err());
         assert!(rollout_result([4, 2, 2], &json!({})).is_err());
+    }
+
+    #[test]
+    fn a_missing_default_image_is_explained() {
+        let waiting = json!({"state": {"waiting": {"reason": "ErrImageNeverPull"}}});
+        let outcome = rollout_result([2, 2, 0], &json!({"containerStatuses": [waiting]}));
+        assert!(outcome.unwrap_err().contains("--image"));
+    }
+
+    #[test]
+    fn the_ca_is_read_from_the_secret_that_the_server_mounts() {
+        let with_volume = |name: &str| {
+            let volume = json!({"name": name, "secret": {"secretName": "own"}});
+            let pod = json!({"containers": [], "volumes": [volume]});
+            from_value(json!({"spec": {"selector": {}, "template": {"spec": pod}}})).unwrap()
+        };
+        assert_eq!(mounted_tls_secret(&with_volume("tls")), Some("own"));
+        assert_eq!(mounted_tls_secret(&with_volume("management")), None);
     }
 
     #[test]

@@ -40,6 +40,17 @@ pub async fn take_over(client: &Client, options: &InstallOptions, timeout: Durat
         PatchParams::default(),
     );
     for group in planned.chunk_by(|a, b| a.group == b.group) {
+        for name in group.iter().map(|it| &it.name) {
+            let live = api_services.get_opt(name).await;
+            let live = live.with_action_context(&format!("read {name}"))?;
+            if let Some(old) = live.as_ref().and_then(owner::helm_release)
+                && Some(old) != owner::helm_release(&install)
+            {
+                print_progress(format!(
+                    "warning: {name} came from the Helm release {old:?}. Unless you have taken it out of that release, uninstalling the release deletes the API. See \"Moving from metrics-server\" in the manual."
+                ));
+            }
+        }
         registrar.register_group(group, &authority).await?;
         let Some(patch) = helm_adoption_patch(&install).map(Patch::Merge) else {
             continue;
@@ -49,7 +60,7 @@ pub async fn take_over(client: &Client, options: &InstallOptions, timeout: Durat
             patched.with_action_context(&format!("assign {name} to Plimsoll's Helm release"))?;
         }
     }
-    print_progress(if owner::is_managed_by_helm(&install) {
+    print_progress(if owner::helm_release(&install).is_some() {
         "Plimsoll serves these APIs now. To add their APIServices to its release, run `helm upgrade` with --reuse-values --set apiService.create=true."
     } else {
         "Plimsoll serves these APIs now."
@@ -57,12 +68,14 @@ pub async fn take_over(client: &Client, options: &InstallOptions, timeout: Durat
     Ok(())
 }
 
-/// Helm adopts an existing object that has the labels and annotations of the release.
+/// Helm adopts an existing object that has this label and the annotations of the release. A label
+/// that changes with the chart's version must not be set here: Helm 4 would report a conflict.
 fn helm_adoption_patch(install: &ClusterRoleBinding) -> Option<Value> {
     let annotations = install.annotations().iter();
     let release: Value = (annotations.filter(|(key, _)| key.starts_with("meta.helm.sh/")))
         .map(|(key, value)| (key, value.as_str()))
         .collect();
-    owner::is_managed_by_helm(install)
-        .then(|| json!({"metadata": {"labels": install.labels(), "annotations": release}}))
+    let labels = json!({"app.kubernetes.io/managed-by": "Helm"});
+    owner::helm_release(install)
+        .map(|_| json!({"metadata": {"labels": labels, "annotations": release}}))
 }

@@ -16,7 +16,7 @@ use super::{APP_NAME, identity, progress::KubeResultExt};
 use crate::{
     model::SanitizedText,
     setup::manifests::{
-        self, ApiSelection, InstallOptions, Namespace, ProportionalOptions, SERVER_SELECTOR,
+        self, ApiSelection, Image, InstallOptions, Namespace, ProportionalOptions, SERVER_SELECTOR,
         flag_name, kind_of,
     },
 };
@@ -53,9 +53,7 @@ pub async fn ensure_safe_upgrade(
     workload: &[DynamicObject],
     old_settings: OldSettingsPolicy,
 ) -> Result<()> {
-    let deployments = Api::<Deployment>::namespaced(client.clone(), options.namespace.as_str());
-    let live = deployments.get_opt(APP_NAME).await;
-    let Some(live) = live.with_action_context("look for an earlier install")? else {
+    let Some(live) = find_deployment(client, &options.namespace).await? else {
         return Ok(());
     };
     let (roles, own) = (
@@ -79,6 +77,20 @@ pub async fn ensure_safe_upgrade(
         old_settings,
     )?;
     ensure_drop_allowed(&lost_identity, old_settings)
+}
+
+/// The installed image, unless it has the default name, which follows the version of the CLI.
+pub async fn find_custom_image(client: &Client, namespace: &Namespace) -> Result<Option<Image>> {
+    let pod = find_deployment(client, namespace).await?.map(pod_spec);
+    let mut containers = pod.into_iter().flat_map(|it| it.containers);
+    let server = containers.find(|it| it.name == APP_NAME);
+    let image = server.and_then(|it| it.image?.parse::<Image>().ok());
+    Ok(image.filter(|it| !it.has_default_repository()))
+}
+
+async fn find_deployment(client: &Client, namespace: &Namespace) -> Result<Option<Deployment>> {
+    let deployments = Api::<Deployment>::namespaced(client.clone(), namespace.as_str());
+    (deployments.get_opt(APP_NAME).await).with_action_context("look for an earlier install")
 }
 
 fn desired_pod_spec(workload: &[DynamicObject]) -> Result<PodSpec> {

@@ -27,7 +27,7 @@ impl InstallOptions {
     /// What an install in `namespace` has when no other flag is given.
     pub fn new(namespace: Namespace) -> Self {
         Self {
-            image: Image(Image::DEFAULT.to_owned()),
+            image: Image::default(),
             namespace,
             apis: ApiSelection::default(),
             controllers: ControllerList::default(),

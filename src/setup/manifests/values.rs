@@ -28,15 +28,22 @@ pub fn parse_flag_name(text: &str) -> Result<String> {
 pub struct Image(pub(super) String);
 
 impl Image {
-    pub const DEFAULT: &str = concat!("plimsoll:", env!("CARGO_PKG_VERSION"));
-
     pub(super) fn set_in(&self, container: &mut Value) {
         container["image"] = self.0.as_str().into();
         // This name would be pulled from a public registry, where it is not this project's.
-        let repository = self.0.split([':', '@']).next();
-        if repository == Some(APP_NAME) && !self.0.contains('/') {
+        if self.has_default_repository() {
             container["imagePullPolicy"] = "Never".into();
         }
+    }
+
+    pub fn has_default_repository(&self) -> bool {
+        self.0.split([':', '@']).next() == Some(APP_NAME) && !self.0.contains('/')
+    }
+}
+
+impl Default for Image {
+    fn default() -> Self {
+        Self(concat!("plimsoll:", env!("CARGO_PKG_VERSION")).to_owned())
     }
 }
 

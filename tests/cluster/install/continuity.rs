@@ -85,12 +85,19 @@ async fn a_move_from_one_helm_release_to_another_loses_nothing() -> Result<()> {
         .ensure_unharmed_by("leaving the old release")
         .await?;
 
-    plimsoll(&lab, "take-over").await?;
+    let printed = plimsoll(&lab, "take-over").await?;
+    ensure!(printed.contains(r#"came from the Helm release "metrics-server""#));
     helm("upgrade plimsoll ./deploy --reuse-values --set apiService.create=true").await?;
     helm("uninstall metrics-server").await?;
     drop(other);
     await_serving(&lab).await?;
     traffic.ensure_unharmed_by("the take-over").await?;
+
+    // The take-over must own no field that the next version of the chart changes.
+    let dir = lab.dir().display();
+    helm(&format!("package ./deploy --version 99.0.0 -d {dir}")).await?;
+    let next_chart = format!("{dir}/plimsoll-99.0.0.tgz");
+    helm(&format!("upgrade plimsoll {next_chart} --reuse-values")).await?;
 
     helm("uninstall plimsoll").await?;
     ensure!(api_services_at(&lab, "plimsoll").await?.is_empty());

@@ -59,6 +59,26 @@ async fn an_api_is_not_handed_back_to_a_provider_that_cannot_answer() -> Result<
 }
 
 #[tokio::test]
+async fn an_install_that_names_no_image_keeps_the_users_own() -> Result<()> {
+    let lab = Lab::start().await?;
+    let default = concat!("plimsoll:", env!("CARGO_PKG_VERSION"));
+    for (flags, image) in [
+        ("--image team/plimsoll:a", "team/plimsoll:a"),
+        ("", "team/plimsoll:a"),
+        ("--reset", default),
+        ("--image plimsoll:older", "plimsoll:older"),
+        ("", default),
+    ] {
+        // This lab has no controllers, so no replica ever starts.
+        let install = format!("install --timeout 1ms {flags}");
+        ensure_refused(&lab, &install, "No APIService was changed").await?;
+        let get = "get deployment plimsoll -n kube-system -o jsonpath={..image}";
+        assert_eq!(kubectl(&lab, get).await?, image, "{flags}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
 #[ignore = "needs root, cgroup v1 and containerd"]
 async fn a_plimsoll_that_cannot_read_the_kubelets_takes_nothing_over() -> Result<()> {
     let lab = start(Lab::builder()).await?;

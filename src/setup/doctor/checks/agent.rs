@@ -146,6 +146,11 @@ fn diagnose_pod(install: &InstallInfo, pod: &UnreadyPod) -> Finding {
             let finding = Finding::fault("agent-image-pull-failed", cause);
             workload::with_image_fix(finding, install, workload, container)
         }
+        PodProblem::ImageNeverPull => {
+            let cause = "The agent's image is not on the node, and its pull policy is Never.";
+            let finding = Finding::fault("agent-image-pull-failed", cause);
+            workload::with_pull_policy_fix(finding, install, workload, container)
+        }
         PodProblem::OutOfMemory => {
             let finding = Finding::fault("agent-out-of-memory", "The agent runs out of memory.");
             workload::with_memory_fix(finding, install, workload, container, "agent.resources")

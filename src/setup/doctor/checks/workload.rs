@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
+use serde_json::json;
 
 use super::{permissions, secret};
 use crate::setup::doctor::{
@@ -22,6 +23,8 @@ const PREREQUISITES: &[&str] = &[permissions::NAME, secret::NAME];
 pub enum PodProblem {
     Unschedulable,
     ImagePull,
+    /// The node lacks the image, and the pull policy is `Never`.
+    ImageNeverPull,
     OutOfMemory,
     Crashing,
     NotReady,
@@ -156,6 +159,31 @@ pub fn with_image_fix(
     )
 }
 
+pub fn with_pull_policy_fix(
+    finding: Finding,
+    install: &InstallInfo,
+    workload: &str,
+    container: &str,
+) -> Finding {
+    if let Some(release) = &install.release {
+        let cleared = "image.pullPolicy=,image.digest=,image.repository=";
+        let set = release.upgrade().args(["--set-string", cleared]);
+        return finding.with_fix(
+            "load it on the nodes, or set REPOSITORY and TAG to an image in your registry",
+            set.append_unquoted(r#""${REPOSITORY:?}",image.tag="${TAG:?}""#),
+        );
+    }
+    let until_image = format!(
+        r#"{{"spec":{{"template":{{"spec":{{"containers":[{{"name":{},"imagePullPolicy":"IfNotPresent","image":""#,
+        json!(container)
+    );
+    let patch = (install.kubectl_in_ns("patch")).args([workload, "-p", &until_image]);
+    finding.with_fix(
+        "load it on the nodes, or set IMAGE to an image in your registry",
+        patch.append_unquoted(r#""${IMAGE:?}"'"}]}}}}'"#),
+    )
+}
+
 /// `chart_value` is the chart's name for the container's resources.
 pub fn with_memory_fix(
     finding: Finding,
@@ -208,6 +236,7 @@ impl UnreadyPod {
 
         let (problem, evidence) = match (unscheduled, end) {
             (Some(condition), _) => (PodProblem::Unschedulable, condition.message.clone()),
+            _ if reason == "ErrImageNeverPull" => (PodProblem::ImageNeverPull, waiting.message),
             _ if reason.contains("Image") => (PodProblem::ImagePull, waiting.message),
             (_, Some(end)) if end.reason.as_deref() == Some("OOMKilled") => {
                 (PodProblem::OutOfMemory, None)
@@ -250,6 +279,14 @@ impl UnreadyPod {
                     container,
                 )
             }
+            PodProblem::ImageNeverPull => {
+                let cause = format!(
+                    "The image {} is not on the node, and its pull policy is Never.",
+                    server.image()
+                );
+                let finding = finding("image-pull-failed", &cause);
+                with_pull_policy_fix(finding, install, workload, container)
+            }
             PodProblem::OutOfMemory => {
                 let finding = finding("pod-out-of-memory", "The pods run out of memory.");
                 with_memory_fix(finding, install, workload, container, "resources")
@@ -275,7 +312,7 @@ impl UnreadyPod {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::Value;
 
     use super::*;
     use crate::setup::doctor::checks::{finding_ids, from_json};

@@ -20,10 +20,11 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<()> {
     let archive = args.image.map_or_else(Image::release_archive, Ok)?;
     let binary = product::given_or_built(args.binary, Profile::Dev).await?;
+    let redis = Image::redis().await?;
     println!("Starting a real Kubernetes control plane and a real node...");
     let lab = Lab::builder().real_node().start().await?;
     lab.real_node().import(&archive).await?;
-    lab.real_node().load(&Image::redis().await?).await?;
+    lab.real_node().load(&redis).await?;
 
     let programs = lab.program(Program::Kubectl).with_file_name("");
     println!("\nThe cluster runs until Ctrl-C. In another terminal:\n");
