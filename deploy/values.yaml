@@ -7,6 +7,7 @@ image:
   tag: ""
   # Takes the place of the tag.
   digest: ""
+  # Has no effect with the default repository.
   pullPolicy: ""
 imagePullSecrets: []
 # More labels for every object.
@@ -31,12 +32,15 @@ nodes:
 extraArgs: []
 # More environment variables for it, such as [{name: AWS_REGION, value: eu-west-1}].
 extraEnv: []
+# More volumes for it, such as one with the file of --kubelet-certificate-authority.
+extraVolumes: []
+extraVolumeMounts: []
 serviceAccount:
   # Such as eks.amazonaws.com/role-arn, for IRSA.
   annotations: {}
 
-# For an API server that cannot reach pods.
-hostNetwork: false
+# For an API server that cannot reach pods: true, or {enabled: true}. Null lets Helm take either form.
+hostNetwork: null
 # Default: 10250, or 10280 with hostNetwork, where the kubelet holds 10250.
 containerPort: null
 
@@ -76,7 +80,8 @@ agent:
 
 tls:
   # A kubernetes.io/tls Secret to serve from, in place of Plimsoll's own CA. See certs/README.md.
-  existingSecret: ""
+  # Its name, or {name: NAME}. Null lets Helm take either form.
+  existingSecret: null
 apiService:
   # Set it to false while another provider still has one of the APIServices.
   create: true

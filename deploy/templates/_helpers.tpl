@@ -15,56 +15,65 @@
   "app.kubernetes.io/version" $root.Chart.AppVersion
   "helm.sh/chart" (printf "%s-%s" $root.Chart.Name $root.Chart.Version | replace "+" "_")
 -}}
-{{- range $key, $value := $root.Values.commonLabels }}{{ $_ := set $labels $key (toString $value) }}{{ end -}}
-{{- range include (last .) $root | print "\n" | splitList "\n---\n" -}}
+{{- range $key, $value := default dict $root.Values.commonLabels }}{{ $_ := set $labels $key $value }}{{ end -}}
+{{- range include "plimsoll.include" . | print "\n" | splitList "\n---\n" -}}
   {{- with fromYaml . -}}
     {{- with .Error }}{{ fail . }}{{ end -}}
     {{- /* An object's own labels win, since selectors depend on them. */ -}}
     {{- range list .metadata ((.spec).template).metadata | compact -}}
       {{- $_ := set . "labels" (merge (default dict .labels) $labels) -}}
-    {{- end }}
+      {{- include "plimsoll.quoteValues" .labels -}}
+      {{- include "plimsoll.quoteValues" .annotations -}}
+    {{- end -}}
+    {{- include "plimsoll.quoteValues" (((.spec).template).spec).nodeSelector }}
 ---
 {{ toYaml . }}
   {{- end -}}
 {{- end -}}
 {{- end }}
 
-{{/* The user's flags for the server, as a JSON list. metrics-server's chart calls them args. */}}
-{{- define "plimsoll.args" -}}
-{{ concat (default list .Values.args) (default list .Values.extraArgs) | toStrings | toJson }}
-{{- end }}
-
-{{/* "true" or nothing. metrics-server's chart has hostNetwork.enabled. */}}
-{{- define "plimsoll.hostNetwork" -}}
-{{- $value := .Values.hostNetwork -}}
-{{- if kindIs "map" $value }}{{ $value = $value.enabled }}{{ end -}}
-{{- include "plimsoll.isTrue" (list "hostNetwork" $value) -}}
-{{- end }}
-
-{{/* "true" or nothing, also for a value that was quoted. Takes (list NAME VALUE). */}}
-{{- define "plimsoll.isTrue" -}}
-{{- $text := last . | default false | toString | trim | lower -}}
-{{- if eq $text "true" }}true
-{{- else if ne $text "false" }}{{ fail (printf "%s: %q is not true or false" (first .) $text) }}
+{{/*
+Turns the values of a map into strings, in place: Kubernetes refuses a label of 1 or true.
+It uses toJson, since toString gives a large number an exponent.
+*/}}
+{{- define "plimsoll.quoteValues" -}}
+{{- range $key, $value := . -}}
+  {{- if not (has (kindOf $value) (list "string" "invalid")) }}{{ $_ := set $ $key (toJson $value) }}{{ end -}}
 {{- end -}}
 {{- end }}
 
-{{/* The default name would be pulled from a public registry, where it is not this project's. */}}
+{{/* "true" or nothing. The default name would be pulled from a public registry, where it is not this project's. */}}
+{{- define "plimsoll.isDefaultRepository" -}}
+{{ if regexMatch "^plimsoll([:@][^/]*)?$" .Values.image.repository }}true{{ end }}
+{{- end }}
+
+{{/* The imagePullPolicy of the server and of the agent, or nothing for Kubernetes' default. */}}
 {{- define "plimsoll.pullPolicy" -}}
-{{ .Values.image.pullPolicy | default (eq .Values.image.repository "plimsoll" | ternary "Never" "") }}
+{{ if include "plimsoll.isDefaultRepository" . }}Never{{ else }}{{ .Values.image.pullPolicy | default "" }}{{ end }}
 {{- end }}
 
 {{/* The image of the server and of the agent. */}}
 {{- define "plimsoll.image" -}}
 {{- $image := .Values.image -}}
-{{- $version := printf ":%s" ($image.tag | default .Chart.AppVersion | toString) -}}
-{{- with $image.digest }}{{ $version = printf "@%s" . }}{{ end -}}
-{{ print $image.repository $version }}
+{{- $tag := $image.tag | default .Chart.AppVersion -}}
+{{- if $image.digest -}}
+  {{- print $image.repository "@" $image.digest -}}
+{{- else if regexMatch ":[^/]*$" $image.repository -}}
+  {{- fail (printf "image.repository: %q has a tag or a digest; move that to image.tag or image.digest" $image.repository) -}}
+{{- else if kindIs "float64" $tag -}}
+  {{- /* YAML has read 1.10 as 1.1, and has rounded an integer of more than 15 digits. */ -}}
+  {{- if not (toJson $tag | regexMatch "^[0-9]{1,15}$") -}}
+    {{- fail (printf "image.tag was read as the number %v; quote it" $tag) -}}
+  {{- end -}}
+  {{- print $image.repository ":" (toJson $tag) -}}
+{{- else -}}
+  {{- print $image.repository ":" $tag -}}
+{{- end -}}
 {{- end }}
 
 {{/* A list, or text with commas, as lower-case items with commas between. */}}
 {{- define "plimsoll.items" -}}
-{{ join "," . | lower | nospace | splitList "," | compact | join "," }}
+{{ default list . | join "," | lower | nospace | splitList "," | compact | join "," }}
 {{- end }}
 
 {{/* The APIServices to register, by the name of their API, as YAML. */}}

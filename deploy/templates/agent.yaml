@@ -16,7 +16,7 @@
 {{- with $cloud }}{{ $args = append $args (print "--cloud=" .) }}{{ end -}}
 {{- if $usage }}{{ $args = append $args "--usage" }}{{ end -}}
 {{- $flags := dict -}}
-{{- range $agent.extraArgs -}}
+{{- range default list $agent.extraArgs -}}
   {{- $arg := toString . | trim -}}
   {{- $parts := splitn "=" 2 $arg -}}
   {{- $name := replace "_" "-" $parts._0 -}}
@@ -74,7 +74,7 @@
 {{- $_ = merge $template.metadata.labels (default dict $agent.podLabels) -}}
 {{- with $agent.podAnnotations }}{{ $_ = set $template.metadata "annotations" . }}{{ end -}}
 {{- with .Values.imagePullSecrets }}{{ $_ = set $pod "imagePullSecrets" . }}{{ end -}}
-{{- range $kind, $rules := $agent.affinity }}{{ $_ = set $pod.affinity $kind $rules }}{{ end -}}
+{{- range $kind, $rules := default dict $agent.affinity }}{{ $_ = set $pod.affinity $kind $rules }}{{ end -}}
 {{- range list "nodeSelector" "priorityClassName" -}}
   {{- $_ = unset $pod . -}}
   {{- if get $agent . }}{{ $_ = set $pod . (get $agent .) }}{{ end -}}
@@ -106,7 +106,7 @@
 ---
 {{ toYaml $daemonSet }}
 {{- /* A NetworkPolicy does not apply to a pod on the host's network. */ -}}
-{{- if and (not $cloud) (include "plimsoll.isTrue" (list "networkPolicy.enabled" (.Values.networkPolicy).enabled)) }}
+{{- if and (not $cloud) (include "plimsoll.isTrue" (list "networkPolicy.enabled" .Values.networkPolicy.enabled)) }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -120,7 +120,7 @@ spec:
   ingress:
     - ports: [{port: metrics}]
     - ports: [{port: usage}]
-      {{- if not (include "plimsoll.hostNetwork" .) }}
+      {{- if not .Values.hostNetwork }}
       from:
         - podSelector: {matchLabels: {app.kubernetes.io/name: plimsoll}}
       {{- end }}

@@ -1,6 +1,5 @@
 {{- define "plimsoll.objects.apiservices" -}}
-{{- /* An upgrade with --reuse-values from a chart without this value does not get its default. */ -}}
-{{- if include "plimsoll.isTrue" (list "apiService.create" (dig "create" true .Values.apiService)) }}
+{{- if .Values.apiService.create }}
 {{- range include "plimsoll.apis" . | fromYaml }}
 {{- range . }}
 {{- $parts := splitn "." 2 . }}

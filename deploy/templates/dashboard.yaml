@@ -1,5 +1,5 @@
 {{- define "plimsoll.objects.dashboard" -}}
-{{- if include "plimsoll.isTrue" (list "dashboard.enabled" (.Values.dashboard).enabled) }}
+{{- if include "plimsoll.isTrue" (list "dashboard.enabled" .Values.dashboard.enabled) }}
 {{- $dashboard := .Values.dashboard }}
 apiVersion: v1
 kind: ConfigMap

@@ -5,11 +5,10 @@
 {{- $pod := $template.spec -}}
 {{- $container := first $pod.containers -}}
 {{- $values := .Values -}}
-{{- $extraArgs := include "plimsoll.args" . | fromJsonArray -}}
 
 {{- $_ := set $deployment.metadata "namespace" .Release.Namespace -}}
-{{- $replicas := int $values.replicas -}}
-{{- if not (kindIs "invalid" $values.replicaCount) -}}
+{{- $replicas := hasKey $values "replicas" | ternary $values.replicas $deployment.spec.replicas | int -}}
+{{- if hasKey $values "replicaCount" -}}
   {{- if not (has $replicas (list (int $deployment.spec.replicas) (int $values.replicaCount))) -}}
     {{- fail "replicas and replicaCount differ; set only one of them" -}}
   {{- end -}}
@@ -29,7 +28,7 @@
 {{- $_ = set $container "resources" (default dict $values.resources) -}}
 
 {{- $port := 10250 -}}
-{{- if include "plimsoll.hostNetwork" . -}}
+{{- if $values.hostNetwork -}}
   {{- $port = 10280 -}}
   {{- $_ = set $pod "hostNetwork" true -}}
   {{- if include "plimsoll.controllers" . | splitList "," | has "scaledobject" -}}
@@ -61,21 +60,12 @@
   {{- with $values.proportional.defaultParams }}{{ $args = append $args (print "--default-params=" (toJson .)) }}{{ end -}}
 {{- end -}}
 {{- if $values.nodes.cloudConfigSecret -}}
-  {{- if not (join " " $extraArgs | regexMatch "--node[-_]group[-_]auto[-_]discovery") -}}
+  {{- if not (join " " $values.extraArgs | regexMatch "--node[-_]group[-_]auto[-_]discovery") -}}
     {{- fail "nodes.cloudConfigSecret needs --node-group-auto-discovery in extraArgs" -}}
   {{- end -}}
   {{- $args = append $args "--cloud-config=/management/kubeconfig" -}}
 {{- end -}}
-{{- range $extraArgs -}}
-  {{- if regexMatch "^--(secure[-_]port|controllers)(=|$)" . -}}
-    {{- fail (printf "extraArgs: in place of %q, set containerPort or controllers" .) -}}
-  {{- end -}}
-  {{- if regexMatch "^--(tls[-_](secret|cert[-_]file|private[-_]key[-_]file)|service[-_]name)(=|$)" . -}}
-    {{- fail (printf "extraArgs: in place of %q, set tls.existingSecret" .) -}}
-  {{- end -}}
-  {{- $args = append $args . -}}
-{{- end -}}
-{{- $_ = set $container "args" $args -}}
+{{- $_ = set $container "args" (concat $args $values.extraArgs) -}}
 {{- $_ = set $container "env" (concat $container.env (default list $values.extraEnv)) -}}
 
 {{- with $values.tls.existingSecret -}}
@@ -89,6 +79,11 @@
   {{- $mount := dict "name" "management" "mountPath" "/management" "readOnly" true -}}
   {{- $_ = set $pod "volumes" (append (default list $pod.volumes) $volume) -}}
   {{- $_ = set $container "volumeMounts" (append (default list $container.volumeMounts) $mount) -}}
+{{- end -}}
+
+{{- with $values.extraVolumes }}{{ $_ = set $pod "volumes" (concat (default list $pod.volumes) .) }}{{ end -}}
+{{- with $values.extraVolumeMounts -}}
+  {{- $_ = set $container "volumeMounts" (concat (default list $container.volumeMounts) .) -}}
 {{- end -}}
 
 {{ toYaml $deployment }}

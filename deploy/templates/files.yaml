@@ -21,7 +21,7 @@
 {{- range $path, $isWanted := $files -}}
   {{- if $isWanted -}}
     {{- $yaml := include "plimsoll.file" (list $ $path) -}}
-    {{- with and (eq $path "rbac/server.yaml") ($.Values.serviceAccount).annotations -}}
+    {{- with and (eq $path "rbac/server.yaml") $.Values.serviceAccount.annotations -}}
       {{- $account := "\nkind: ServiceAccount\nmetadata:\n" -}}
       {{- $yaml = replace $account (printf "%s  annotations: %s\n" $account (toJson .)) $yaml -}}
     {{- end -}}

@@ -1,5 +1,5 @@
 {{- define "plimsoll.objects.networkpolicy" -}}
-{{- if include "plimsoll.isTrue" (list "networkPolicy.enabled" (.Values.networkPolicy).enabled) }}
+{{- if include "plimsoll.isTrue" (list "networkPolicy.enabled" .Values.networkPolicy.enabled) }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -1,5 +1,5 @@
 {{- define "plimsoll.objects.prometheusrule" -}}
-{{- if include "plimsoll.isTrue" (list "prometheusRule.enabled" (.Values.prometheusRule).enabled) }}
+{{- if include "plimsoll.isTrue" (list "prometheusRule.enabled" .Values.prometheusRule.enabled) }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:

@@ -3,10 +3,10 @@
 {{- $controllers := include "plimsoll.controllers" . | splitList "," -}}
 {{- if or (has "quota" $controllers) (has "autoscaler" $controllers) (has "scaledobject" $controllers) (hasKey (include "plimsoll.apis" . | fromYaml) "quota") -}}
 {{- $reference := "kube-system/kotary-config" -}}
-{{- range regexFindAll "(?m)^--quota[-_]config[=\n].*" (include "plimsoll.args" . | fromJsonArray | join "\n") -1 -}}
+{{- range regexFindAll "(?m)^--quota[-_]config[=\n].*" (join "\n" .Values.extraArgs) -1 -}}
   {{- $reference = regexReplaceAll "^--quota[-_]config[=\n]" . "" | nospace -}}
 {{- end -}}
-{{- if not (regexMatch "^[^/]+/[^/]+$" $reference) }}{{ fail "extraArgs: expected --quota-config=NAMESPACE/NAME" }}{{ end -}}
+{{- if not (regexMatch "^[^/]+/[^/]+$" $reference) }}{{ fail "expected --quota-config=NAMESPACE/NAME" }}{{ end -}}
 {{- range .Files.Get "rbac/quota-config.yaml" | splitList "\n---\n" -}}
   {{- $object := fromYaml . -}}
   {{- $_ := set $object.metadata "namespace" (dir $reference) -}}

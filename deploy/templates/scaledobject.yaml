@@ -11,7 +11,7 @@
 
 {{- /* The right to get Secrets: in each of --scaledobject-namespaces, or else everywhere. */ -}}
 {{- $namespaces := list -}}
-{{- range regexFindAll "(?m)^--scaledobject[-_]namespaces[=\n].*" (include "plimsoll.args" . | fromJsonArray | join "\n") -1 -}}
+{{- range regexFindAll "(?m)^--scaledobject[-_]namespaces[=\n].*" (join "\n" .Values.extraArgs) -1 -}}
   {{- $namespaces = regexReplaceAll "^--scaledobject[-_]namespaces[=\n]" . "" | nospace | splitList "," | concat $namespaces -}}
 {{- end -}}
 {{- $documents := .Files.Get "rbac/trigger-secrets.yaml" | splitList "\n---\n" }}
@@ -22,7 +22,7 @@
   {{- range $binding.subjects }}{{ $_ := set . "namespace" $.Release.Namespace }}{{ end -}}
   {{- if $namespaces -}}
     {{- $_ := set $binding "kind" "RoleBinding" -}}
-    {{- $_ = set $binding.metadata "namespace" (required "extraArgs: --scaledobject-namespaces has an empty name" .) -}}
+    {{- $_ = set $binding.metadata "namespace" (required "--scaledobject-namespaces has an empty name" .) -}}
   {{- end }}
 ---
 {{ toYaml $binding }}

@@ -17,7 +17,9 @@ spec:
       scheme: https
       # In Plimsoll's series, the label namespace names a tenant's namespace.
       honorLabels: true
-      interval: {{ quote $monitor.interval }}
+      {{- with $monitor.interval }}
+      interval: {{ quote . }}
+      {{- end }}
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
       tlsConfig:
         serverName: plimsoll.{{ .Release.Namespace }}.svc
@@ -38,9 +40,12 @@ spec:
     matchLabels:
       app.kubernetes.io/name: plimsoll-agent
   podMetricsEndpoints:
-    - {port: metrics, interval: {{ quote $monitor.interval }}}
+    - port: metrics
+      {{- with $monitor.interval }}
+      interval: {{ quote . }}
+      {{- end }}
 {{- end }}
-{{- if $monitor.serviceAccount.name }}
+{{- if (default dict $monitor.serviceAccount).name }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -2,6 +2,7 @@
 
 mod agent;
 mod chart;
+mod chart_values;
 mod continuity;
 mod failover;
 pub mod fixture;
