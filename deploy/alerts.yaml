@@ -39,6 +39,19 @@ groups:
           severity: warning
         annotations:
           summary: No replica holds the Lease, so no controller runs. Run plimsoll doctor.
+      - alert: PlimsollControllerPaused
+        expr: max without (instance, pod) (plimsoll_controller_paused == 1 and on (instance) plimsoll_leader == 1)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A controller cannot read what it needs, and does nothing until it can. Plimsoll's log has the cause.
+      - alert: PlimsollTaskPanicked
+        expr: sum without (instance, pod) (increase(plimsoll_task_panics_total[10m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A controller, or its work on one object, crashed and was restarted. Report this as a bug, with the log.
       - alert: PlimsollScalerFailing
         expr: max without (instance, pod) (plimsoll_scaler_problem{problem!~"AtMaximum|BlockedByQuota|NotAccelerated|ScrapesSlowed"})
         for: 15m

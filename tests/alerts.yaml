@@ -5,8 +5,11 @@ tests:
     interval: 1m
     input_series:
       - {series: 'plimsoll_build_info{pod="a"}', values: 1x90}
-      - {series: 'plimsoll_leader{pod="a"}', values: 1x90}
-      - {series: 'plimsoll_leader{pod="b"}', values: 0x90}
+      - {series: 'plimsoll_leader{instance="a"}', values: 1x90}
+      - {series: 'plimsoll_leader{instance="b"}', values: 0x90}
+      - {series: 'plimsoll_controller_paused{instance="a",controller="drain"}', values: 1x2 0x87}
+      - {series: 'plimsoll_controller_paused{instance="b",controller="drain"}', values: 1x90}
+      - {series: 'plimsoll_task_panics_total{instance="a",task="controller"}', values: 0x90}
       - {series: 'plimsoll_nodes{pod="a",state="Failing"}', values: 0x90}
       - {series: 'plimsoll_running_pods{pod="a"}', values: 100x90}
       - {series: 'plimsoll_served_pods{pod="a"}', values: 97x90}
@@ -52,3 +55,20 @@ tests:
           - {labels: '{alertname="PlimsollAgentDeaf"}', value: 1}
           - {labels: '{alertname="PlimsollAgentCannotMark"}', value: 1}
           - {labels: '{alertname="PlimsollCertificateExpiring"}', value: 1}
+  - name: a pause raises its alert after five minutes, and a panic for ten minutes
+    interval: 1m
+    input_series:
+      - {series: 'plimsoll_build_info{instance="a"}', values: 1x30}
+      - {series: 'plimsoll_leader{instance="a"}', values: 1x30}
+      - {series: 'plimsoll_controller_paused{instance="a",controller="drain"}', values: 0x30}
+      - {series: 'plimsoll_controller_paused{instance="a",controller="nodes"}', values: 1x30}
+      - {series: 'plimsoll_task_panics_total{instance="a",task="controller"}', values: 0 0 1x28}
+    promql_expr_test:
+      - expr: count by (alertname, task) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples:
+          - {labels: '{alertname="PlimsollTaskPanicked",task="controller"}', value: 1}
+      - expr: count by (alertname, controller) (ALERTS{alertstate="firing"})
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="PlimsollControllerPaused",controller="nodes"}', value: 1}
