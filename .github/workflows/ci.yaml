@@ -67,6 +67,14 @@ jobs:
       IMAGE_REPOSITORY: ${{ vars.IMAGE_REPOSITORY }}
       CHART_REPOSITORY: ${{ vars.CHART_REPOSITORY }}
     steps:
+      - name: Check the repositories
+        run: |
+          : "${IMAGE_REPOSITORY:?set this repository variable}" "${CHART_REPOSITORY:?set this repository variable}"
+          # `helm push` appends the chart's name, and the chart has the same tag as the image.
+          if [[ "${CHART_REPOSITORY%/}/plimsoll" == "$IMAGE_REPOSITORY" ]]; then
+            echo "::error::The chart would overwrite the image $IMAGE_REPOSITORY. Change CHART_REPOSITORY."
+            exit 1
+          fi
       - uses: actions/checkout@v5
       - uses: mamba-org/setup-micromamba@v2
       - uses: actions/download-artifact@v5
