@@ -151,7 +151,7 @@ async fn the_command_the_chart_and_kustomize_agree() -> Result<()> {
         "agent.usage=true,agent.extraArgs={--taint=a:b:NoSchedule}",
         "agent.cloud=gce,agent.extraArgs={--annotation=plimsoll.dev/drained}",
         "apis={metric}",
-        "args={--secure-port=1}",
+        "extraArgs={--secure-port=1}",
         "image.pullPolicy=Sometimes",
         "replicas=two",
         "replicas=3,replicaCount=4",
