@@ -42,9 +42,15 @@ pub async fn charted_with_labels(flags: &str) -> Result<Objects> {
 pub async fn charted(flags: &str) -> Result<Objects> {
     let mut objects = charted_with_labels(flags).await?;
     for object in objects.values_mut() {
-        for path in ["/metadata/labels", "/spec/template/metadata/labels"] {
-            if let Some(Value::Object(labels)) = object.pointer_mut(path) {
+        for path in ["/metadata", "/spec/template/metadata"] {
+            let Some(Value::Object(metadata)) = object.pointer_mut(path) else {
+                continue;
+            };
+            if let Some(Value::Object(labels)) = metadata.get_mut("labels") {
                 labels.retain(|key, _| !RELEASE_LABELS.contains(&key.as_str()));
+                if labels.is_empty() {
+                    metadata.remove("labels");
+                }
             }
         }
     }
