@@ -4,6 +4,7 @@
 //! silent. Every other request goes on to the real API server.
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, HashMap},
     net::{Ipv4Addr, SocketAddr},
     ops::Bound::{Excluded, Unbounded},
@@ -13,9 +14,15 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use bytes::Bytes;
+use futures::{StreamExt, stream};
 use http::{Method, Request, Response, StatusCode, header::ACCEPT};
-use http_body_util::BodyExt;
-use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use http_body_util::{BodyExt, StreamBody, combinators::UnsyncBoxBody};
+use hyper::{
+    body::{Frame, Incoming},
+    server::conn::http1,
+    service::service_fn,
+};
 use hyper_util::rt::TokioIo;
 use kube::{Client, client::Body};
 use parking_lot::Mutex;
@@ -24,6 +31,9 @@ use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Lab, api_proxy::plain_http_kubeconfig};
+
+type Reply = Response<UnsyncBoxBody<Bytes, kube::Error>>;
+type Query<'a> = HashMap<Cow<'a, str>, Cow<'a, str>>;
 
 pub struct StandIn {
     address: SocketAddr,
@@ -74,7 +84,7 @@ impl StandIn {
 }
 
 impl State {
-    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>> {
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Reply> {
         let (mut head, body) = request.into_parts();
         let body = body.collect().await?.to_bytes();
         let path = head.uri.path().to_owned();
@@ -101,25 +111,28 @@ impl State {
                 if accept.is_some_and(|it| !it.contains("json")) {
                     return Ok(Response::builder()
                         .status(StatusCode::NOT_ACCEPTABLE)
-                        .body(Body::empty())?);
+                        .body(Body::empty().boxed_unsync())?);
+                }
+                let query = head.uri.query().unwrap_or_default();
+                let query: Query = form_urlencoded::parse(query.as_bytes()).collect();
+                if query.contains_key("watch") {
+                    return Ok(silent_watch(&query));
                 }
                 let objects = if *kind == "nodes" {
                     &self.nodes
                 } else {
                     &self.pods
                 };
-                read(objects, head.uri.query().unwrap_or_default()).await?
+                list(objects, &query)
             }
             _ => {
                 head.headers.remove(http::header::AUTHORIZATION);
                 head.headers.remove(http::header::HOST);
-                return Ok(self
-                    .real
-                    .send(Request::from_parts(head, body.into()))
-                    .await?);
+                let reply = self.real.send(Request::from_parts(head, body.into()));
+                return Ok(reply.await?.map(BodyExt::boxed_unsync));
             }
         };
-        Ok(Response::new(json.into_bytes().into()))
+        Ok(Response::new(Body::from(json.into_bytes()).boxed_unsync()))
     }
 }
 
@@ -136,19 +149,21 @@ fn create(
     Ok(object.to_string())
 }
 
-async fn read(objects: &Mutex<BTreeMap<String, String>>, query: &str) -> Result<String> {
-    let query: HashMap<_, _> = form_urlencoded::parse(query.as_bytes()).collect();
-    let number = |name: &str| query.get(name).and_then(|it| it.parse::<u32>().ok());
-    if query.contains_key("watch") {
-        tokio::time::sleep(Duration::from_secs(
-            number("timeoutSeconds").unwrap_or(300).into(),
-        ))
-        .await;
-        return Ok(String::new());
-    }
+fn number(query: &Query, name: &str) -> Option<u32> {
+    query.get(name)?.parse().ok()
+}
+
+/// Sends the headers at once, since controllers wait until their watches are open.
+fn silent_watch(query: &Query) -> Reply {
+    let length = Duration::from_secs(number(query, "timeoutSeconds").unwrap_or(300).into());
+    let end = stream::once(tokio::time::sleep(length)).map(|()| Ok(Frame::data(Bytes::new())));
+    Response::new(StreamBody::new(end).boxed_unsync())
+}
+
+fn list(objects: &Mutex<BTreeMap<String, String>>, query: &Query) -> String {
     let (after, limit) = (
         query.get("continue").map_or("", |it| it),
-        number("limit").unwrap_or(u32::MAX),
+        number(query, "limit").unwrap_or(u32::MAX),
     );
     let objects = objects.lock();
     let page: Vec<_> = objects
@@ -161,8 +176,5 @@ async fn read(objects: &Mutex<BTreeMap<String, String>>, query: &str) -> Result<
         .map(|(key, _)| key);
     let items: Vec<_> = page.iter().map(|(_, object)| object.as_str()).collect();
     let metadata = json!({"resourceVersion": "1", "continue": next});
-    Ok(format!(
-        r#"{{"metadata":{metadata},"items":[{}]}}"#,
-        items.join(",")
-    ))
+    format!(r#"{{"metadata":{metadata},"items":[{}]}}"#, items.join(","))
 }
