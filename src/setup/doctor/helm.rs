@@ -51,6 +51,14 @@ impl HelmRelease {
         (self.upgrade()).args(["--set-json", &format!("{key}={}", json!(value))])
     }
 
+    /// Takes the image from the shell variables `REPOSITORY` and `TAG`.
+    pub fn set_image(&self) -> ShellCommand {
+        // A digest would take the place of the tag.
+        (self.upgrade())
+            .args(["--set-string", "image.digest=,image.repository="])
+            .append_unquoted(r#""${REPOSITORY:?}",image.tag="${TAG:?}""#)
+    }
+
     /// Gives the server `--name=value`, through the chart's value for it.
     pub fn set_flag(&self, server: &ServerDeployment, name: &str, value: &str) -> ShellCommand {
         if name == "controllers" {

@@ -145,11 +145,9 @@ pub fn with_image_fix(
     container: &str,
 ) -> Finding {
     if let Some(release) = &install.release {
-        // A digest would take the place of the tag.
-        let set = (release.upgrade()).args(["--set-string", "image.digest=,image.repository="]);
         return finding.with_fix(
             "push it, add imagePullSecrets, or set REPOSITORY and TAG to what the nodes can pull",
-            set.append_unquoted(r#""${REPOSITORY:?}",image.tag="${TAG:?}""#),
+            release.set_image(),
         );
     }
     let set = (install.kubectl_in_ns("set image")).args([workload, &format!("{container}=")]);
@@ -166,11 +164,9 @@ pub fn with_pull_policy_fix(
     container: &str,
 ) -> Finding {
     if let Some(release) = &install.release {
-        let cleared = "image.pullPolicy=,image.digest=,image.repository=";
-        let set = release.upgrade().args(["--set-string", cleared]);
         return finding.with_fix(
             "load it on the nodes, or set REPOSITORY and TAG to an image in your registry",
-            set.append_unquoted(r#""${REPOSITORY:?}",image.tag="${TAG:?}""#),
+            release.set_image().args(["--set", "image.pullPolicy="]),
         );
     }
     let until_image = format!(
