@@ -72,16 +72,7 @@ pub async fn run(args: Args) -> Result<()> {
     let first = args.run.command().await?;
     eprintln!("Creating {nodes} nodes and {pods} pods...");
     let lab = Lab::start().await?;
-    lab.grant_autoscalers().await?;
-    let grant = [
-        "create",
-        "clusterrolebinding",
-        "bench",
-        "--clusterrole=cluster-admin",
-        "--user",
-        Server::USER,
-    ];
-    lab.kubectl(grant).await?;
+    grant_permissions(&lab).await?;
     let mut fleet = lab.fleet().nodes(nodes).refresh(Refresh::KUBELET);
     let mut stand_in = None;
     if args.stand_in {
@@ -139,6 +130,13 @@ pub async fn run(args: Args) -> Result<()> {
         outcome = next.await;
     }
     outcome
+}
+
+/// Lets the HPA query, and lets any server under test do what it needs.
+async fn grant_permissions(lab: &Lab) -> Result<()> {
+    lab.grant_autoscalers().await?;
+    let grant = "create clusterrolebinding bench --clusterrole=cluster-admin --user";
+    (lab.kubectl(grant.split(' ').chain([Server::USER])).await).map(drop)
 }
 
 pub fn report(what: &str, value: impl Display) {

@@ -15,7 +15,7 @@ use plimsoll_lab::{
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::{HPA_USER, RESOLUTION, latency::Latency, report};
+use super::{HPA_USER, RESOLUTION, grant_permissions, latency::Latency, report};
 use crate::{
     product::{self, Profile},
     reaction::median_and_worst,
@@ -45,15 +45,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<()> {
     let binary = product::given_or_built(args.binary, Profile::Release).await?;
     let lab = Lab::start().await?;
-    lab.grant_autoscalers().await?;
-    let grant = [
-        "create",
-        "clusterrolebinding",
-        "bench",
-        "--clusterrole=cluster-admin",
-        "--user",
-    ];
-    lab.kubectl(grant.into_iter().chain([Server::USER])).await?;
+    grant_permissions(&lab).await?;
     let fleet = lab.fleet().nodes(10).start().await?;
     let page = PodPage::text("").padded_with(large_page()?);
     let _noisy = serve(&fleet, NOISY, &vec![NOISY.to_owned(); NOISY_PODS], &page).await?;
