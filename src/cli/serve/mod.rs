@@ -78,7 +78,8 @@ pub struct Flags {
 
     /// How often each kubelet is scraped.
     ///
-    /// The minimum is `2s`, whereas metrics-server's is `10s`.
+    /// The manifests and the chart set `15s`. The minimum is `2s`, whereas metrics-server's is
+    /// `10s`.
     #[arg(long, default_value = "60s", value_parser = parse_resolution, value_name = "DURATION")]
     metric_resolution: Duration,
 
