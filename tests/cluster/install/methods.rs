@@ -3,7 +3,7 @@
 use std::env;
 
 use anyhow::{Context, Result, ensure};
-use plimsoll_lab::{Lab, Program};
+use plimsoll_lab::{Lab, PATIENCE, Program, eventually};
 
 use super::fixture::*;
 use crate::support::*;
@@ -110,6 +110,10 @@ async fn the_binary_needs_nothing_beside_it() -> Result<()> {
         ensure!(accepted.contains("deployment.apps/plimsoll"));
         let server = lab.server(&binary).start().await?;
         await_node(&admin(&lab, &server), fleet.node(0)).await?;
+        server.register(&["metrics.k8s.io/v1beta1"]).await?;
+        let top = async || kubectl(&lab, "top nodes").await;
+        let table = eventually("kubectl top answers", PATIENCE, top).await?;
+        ensure!(table.contains(fleet.node(0).name()), "{table}");
     }
     Ok(())
 }

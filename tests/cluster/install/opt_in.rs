@@ -30,6 +30,13 @@ async fn the_release_image_accelerates_an_hpa_and_scales_a_worker_from_zero() ->
         kubectl(&lab, active).await
     })
     .await?;
+    // Without the agent, the built-in HPA can be the first to see the load.
+    eventually("the agent reports", PATIENCE * 2, async || {
+        let table = kubectl(&lab, "get nodetargets").await?;
+        ensure!(table.contains(" Agent "), "{table}");
+        Ok(())
+    })
+    .await?;
     kubectl(&lab, "exec -n shop deploy/web -- touch /tmp/busy").await?;
     await_event(&lab, "web", "AcceleratedRescale", "").await?;
 
