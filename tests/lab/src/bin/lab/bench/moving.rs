@@ -4,8 +4,10 @@ use std::{collections::BTreeMap, time::Instant};
 
 use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
+use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
+use kube::api::{Api, Patch, PatchParams};
 use plimsoll_lab::{Cpu, Lab, Memory, PATIENCE, Server, Usage, eventually, objects};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::{Bench, RESOLUTION, report, tenants::delete_all, workload};
@@ -32,6 +34,9 @@ pub async fn measure(bench: &Bench, server: &Server, at_rest: Cpu) -> Result<()>
         .flat_map(|(at, pods)| scaled_deployment(at, pods));
     let applied = stream::iter(objects).map(|it| lab.apply_directly(it));
     applied.buffer_unordered(8).try_collect::<()>().await?;
+    for index in (1..count).step_by(2) {
+        mark_hpa_active(lab, index, bench.replicas).await?;
+    }
     ensure_all_active(lab, count).await?;
     run_rounds(bench, &usages, 1).await?;
 
@@ -82,6 +87,17 @@ fn scaled_deployment(index: usize, pods: &[BTreeMap<String, Usage>]) -> [Value; 
         objects::deployment(&namespace, &app, pods.len(), &template),
         scaler,
     ]
+}
+
+/// Writes what the HPA controller would. Plimsoll accelerates only an HPA that is active.
+async fn mark_hpa_active(lab: &Lab, index: usize, replicas: usize) -> Result<()> {
+    let (namespace, app) = workload::names(index);
+    let active = json!({"type": "ScalingActive", "status": "True", "reason": "ValidMetricFound"});
+    let status = json!({"status": {"desiredReplicas": replicas, "conditions": [active]}});
+    Api::<HorizontalPodAutoscaler>::namespaced(lab.client(), &namespace)
+        .patch_status(&app, &PatchParams::default(), &Patch::Merge(status))
+        .await?;
+    Ok(())
 }
 
 async fn ensure_all_active(lab: &Lab, deployments: usize) -> Result<()> {
