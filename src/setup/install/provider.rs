@@ -95,6 +95,8 @@ pub struct PlannedApiService {
     pub version: String,
     pub desired: APIService,
     pub provider: ApiProvider,
+    /// The Helm release that the existing APIService names.
+    pub helm_release: Option<String>,
 }
 
 pub fn ensure_take_over_allowed(

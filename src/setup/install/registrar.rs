@@ -13,7 +13,7 @@ use kube::{
 use serde_json::Value;
 
 use super::{
-    APP_NAME,
+    APP_NAME, owner,
     progress::{KubeResultExt, print_progress, wait_for},
     provider::{self, ApiProvider, PlannedApiService, PreviousProvider, ServiceName},
     rollout::has_ready_endpoint,
@@ -73,6 +73,7 @@ impl<'a> ApiRegistrar<'a> {
             .with_action_context("read APIServices")?;
         Ok(PlannedApiService {
             provider: ApiProvider::from_api_service(live.as_ref(), self.namespace),
+            helm_release: live.as_ref().and_then(owner::helm_release).cloned(),
             group: spec.group.unwrap_or_default(),
             version: spec.version.unwrap_or_default(),
             name,

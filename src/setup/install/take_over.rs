@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::{
     owner,
     progress::{KubeResultExt, print_progress},
-    provider::{self, TakeOverPolicy},
+    provider::{self, PlannedApiService, TakeOverPolicy},
     registrar::ApiRegistrar,
     rollout,
 };
@@ -39,11 +39,13 @@ pub async fn take_over(client: &Client, options: &InstallOptions, timeout: Durat
         Api::<APIService>::all(client.clone()),
         PatchParams::default(),
     );
+    let adoption = helm_adoption_patch(&install).map(Patch::Merge);
     for group in planned.chunk_by(|a, b| a.group == b.group) {
-        for name in group.iter().map(|it| &it.name) {
-            let live = api_services.get_opt(name).await;
-            let live = live.with_action_context(&format!("read {name}"))?;
-            if let Some(old) = live.as_ref().and_then(owner::helm_release)
+        for PlannedApiService {
+            name, helm_release, ..
+        } in group
+        {
+            if let Some(old) = helm_release
                 && Some(old) != owner::helm_release(&install)
             {
                 print_progress(format!(
@@ -52,11 +54,11 @@ pub async fn take_over(client: &Client, options: &InstallOptions, timeout: Durat
             }
         }
         registrar.register_group(group, &authority).await?;
-        let Some(patch) = helm_adoption_patch(&install).map(Patch::Merge) else {
+        let Some(patch) = &adoption else {
             continue;
         };
         for name in group.iter().map(|it| &it.name) {
-            let patched = api_services.patch(name, &params, &patch).await;
+            let patched = api_services.patch(name, &params, patch).await;
             patched.with_action_context(&format!("assign {name} to Plimsoll's Helm release"))?;
         }
     }
