@@ -43,33 +43,13 @@ impl AgentTelemetry {
     pub fn new() -> Self {
         let mut this = Self::default();
         let registry = &mut this.registry;
-        registry.register(
-            AGENT_METADATA_READS.name,
-            AGENT_METADATA_READS.help,
-            this.reads.clone(),
-        );
-        registry.register(
-            AGENT_METADATA_ERRORS.name,
-            AGENT_METADATA_ERRORS.help,
-            this.errors.clone(),
-        );
-        registry.register(AGENT_NOTICES.name, AGENT_NOTICES.help, this.notices.clone());
-        registry.register(
-            AGENT_NODE_SYNCS.name,
-            AGENT_NODE_SYNCS.help,
-            this.syncs.clone(),
-        );
-        registry.register(AGENT_REBOOTS.name, AGENT_REBOOTS.help, this.reboots.clone());
-        registry.register(
-            AGENT_USAGE_CONTAINERS.name,
-            AGENT_USAGE_CONTAINERS.help,
-            this.usage_containers.clone(),
-        );
-        registry.register(
-            AGENT_USAGE_CONNECTIONS.name,
-            AGENT_USAGE_CONNECTIONS.help,
-            this.usage_connections.clone(),
-        );
+        AGENT_METADATA_READS.register(registry, this.reads.clone());
+        AGENT_METADATA_ERRORS.register(registry, this.errors.clone());
+        AGENT_NOTICES.register(registry, this.notices.clone());
+        AGENT_NODE_SYNCS.register(registry, this.syncs.clone());
+        AGENT_REBOOTS.register(registry, this.reboots.clone());
+        AGENT_USAGE_CONTAINERS.register(registry, this.usage_containers.clone());
+        AGENT_USAGE_CONNECTIONS.register(registry, this.usage_connections.clone());
         for result in [OK, ERROR] {
             this.syncs.get_or_create_owned(&[result]);
             this.reboots.get_or_create_owned(&[result]);

@@ -38,12 +38,8 @@ impl ServerTelemetry {
         let requests = Family::default();
         let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(0.00025, 4.0, 8));
         let durations = Family::new_with_constructor(histogram);
-        registry.register(REQUESTS.name, REQUESTS.help, requests.clone());
-        registry.register(
-            REQUEST_DURATION.name,
-            REQUEST_DURATION.help,
-            durations.clone(),
-        );
+        REQUESTS.register(&mut registry, requests.clone());
+        REQUEST_DURATION.register(&mut registry, durations.clone());
         Self {
             registry,
             requests,

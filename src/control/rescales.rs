@@ -35,7 +35,7 @@ pub struct RescaleCounter(Family<[(&'static str, &'static str); 2], Counter>);
 impl RescaleCounter {
     pub fn register(registry: &mut Registry) -> Self {
         let rescales = Self::default();
-        registry.register(RESCALES.name, RESCALES.help, rescales.0.clone());
+        RESCALES.register(registry, rescales.0.clone());
         // A series that starts at 1 shows no increase.
         for controller in [
             Controller::Autoscaler,

@@ -2,6 +2,8 @@
 //!
 //! `docs/reference/self-metrics.md` is generated from this file.
 
+use prometheus_client::registry::{Metric, Registry};
+
 #[derive(Clone, Copy)]
 pub struct SelfMetric {
     /// Without the `_total` that the encoder appends to a counter's name.
@@ -11,6 +13,10 @@ pub struct SelfMetric {
 }
 
 impl SelfMetric {
+    pub fn register(self, registry: &mut Registry, metric: impl Metric) {
+        registry.register(self.name, self.help, metric);
+    }
+
     /// The help as the registry would export it, for collectors, which bypass the registry.
     pub fn help_sentence(self) -> String {
         format!("{}.", self.help)
@@ -19,15 +25,15 @@ impl SelfMetric {
 
 /// A part of the reference page.
 #[cfg(test)]
-pub struct Section {
+pub struct ReferenceSection {
     pub title: &'static str,
     /// What holds for all of its metrics. It may be empty.
     pub note: &'static str,
-    pub metrics: &'static [Declaration],
+    pub metrics: &'static [MetricDescriptor],
 }
 
 #[cfg(test)]
-pub struct Declaration {
+pub struct MetricDescriptor {
     pub metric: SelfMetric,
     /// The OpenMetrics type.
     pub kind: &'static str,
@@ -44,10 +50,10 @@ macro_rules! declare_metrics {
         $($(pub const $constant: SelfMetric = SelfMetric { name: $name, help: $help };)*)*
 
         #[cfg(test)]
-        pub const SECTIONS: &[Section] = &[$(Section {
+        pub const SECTIONS: &[ReferenceSection] = &[$(ReferenceSection {
             title: $title,
             note: $note,
-            metrics: &[$(Declaration {
+            metrics: &[$(MetricDescriptor {
                 metric: $constant,
                 kind: stringify!($kind),
                 labels: &[$(stringify!($label)),*],

@@ -30,12 +30,8 @@ pub struct Runner {
 impl Runner {
     pub fn register(registry: &mut Registry) -> Self {
         let runner = Self::default();
-        registry.register(TASK_PANICS.name, TASK_PANICS.help, runner.panics.clone());
-        registry.register(
-            CONTROLLER_PAUSED.name,
-            CONTROLLER_PAUSED.help,
-            runner.paused.clone(),
-        );
+        TASK_PANICS.register(registry, runner.panics.clone());
+        CONTROLLER_PAUSED.register(registry, runner.paused.clone());
         runner
     }
 

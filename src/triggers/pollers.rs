@@ -37,7 +37,7 @@ struct LastQuery {
 impl TriggerPollers {
     pub fn new(setup: TriggerSetup, runner: &Runner, registry: &mut Registry) -> Arc<Self> {
         let reads = ReadCounter::default();
-        registry.register(TRIGGER_READS.name, TRIGGER_READS.help, reads.clone());
+        TRIGGER_READS.register(registry, reads.clone());
         Arc::new(Self {
             setup: setup.into(),
             runner: runner.clone(),

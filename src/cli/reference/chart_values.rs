@@ -4,11 +4,11 @@ use std::fs;
 
 use serde_json::Value;
 
-use super::page::{Page, read_yaml, repository_path, sentence};
+use super::page::{MarkdownPage, read_yaml, repository_path, sentence};
 
 #[test]
 fn the_page_is_current() {
-    let mut page = Page::new(
+    let mut page = MarkdownPage::new(
         "Helm chart values",
         "This page lists the values of the Helm chart in `deploy/`, with their defaults as JSON.",
         "`deploy/values.schema.json` and `deploy/values.yaml`",

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::page::{Page, code_list, read_yaml, sentence};
+use super::page::{MarkdownPage, code_list, read_yaml, sentence};
 
 const CRD_FILES: [&str; 4] = [
     "deploy/crds/autoscaler.yaml",
@@ -13,7 +13,7 @@ const CRD_FILES: [&str; 4] = [
 
 #[test]
 fn the_page_is_current() {
-    let mut page = Page::new(
+    let mut page = MarkdownPage::new(
         "Custom resources",
         "This page lists the fields of Plimsoll's custom resources and of the quota claim, as `kubectl explain` does.",
         "the CRDs in `deploy/`",
@@ -24,7 +24,7 @@ fn the_page_is_current() {
     page.check_or_update("docs/reference/crds.md");
 }
 
-fn add_crd(page: &mut Page, crd: &Value) {
+fn add_crd(page: &mut MarkdownPage, crd: &Value) {
     let (kind, group) = (text(&crd["names"]["kind"]), text(&crd["group"]));
     page.heading(2, kind);
     for version in items(&crd["versions"]) {

@@ -2,14 +2,14 @@
 
 use clap::{Arg, Command, CommandFactory, builder::PossibleValue};
 
-use super::page::{Page, code_list, sentence};
+use super::page::{MarkdownPage, code_list, sentence};
 
 /// How a help text states a default that clap does not know.
 const DEFAULT_MARKER: &str = " [default: ";
 
 #[test]
 fn the_page_is_current() {
-    let mut page = Page::new(
+    let mut page = MarkdownPage::new(
         "Commands and flags",
         "This page lists every command of `plimsoll` and its flags, as `plimsoll COMMAND --help` does.",
         "the help texts in `src/cli/`",
@@ -24,7 +24,7 @@ fn the_page_is_current() {
     page.check_or_update("docs/reference/flags.md");
 }
 
-fn add_command(page: &mut Page, command: &Command) {
+fn add_command(page: &mut MarkdownPage, command: &Command) {
     page.heading(2, &format!("plimsoll {}", command.get_name()));
     let about = command.get_long_about().or(command.get_about());
     page.text(&sentence(&about.expect("a description").to_string()));

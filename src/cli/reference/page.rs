@@ -8,9 +8,9 @@ use std::{
 const UPDATE_COMMAND: &str = "UPDATE_DOCS=1 cargo test --bin plimsoll reference";
 
 /// The blocks of a page, which blank lines separate.
-pub struct Page(Vec<String>);
+pub struct MarkdownPage(Vec<String>);
 
-impl Page {
+impl MarkdownPage {
     /// `source` is where to make a change, since the page itself is overwritten.
     pub fn new(title: &str, summary: &str, source: &str) -> Self {
         Self(vec![

@@ -1,11 +1,11 @@
 //! `docs/reference/self-metrics.md`, from the declarations of the metrics.
 
-use super::page::{Page, code_list};
-use crate::model::self_metrics::{Declaration, SECTIONS};
+use super::page::{MarkdownPage, code_list};
+use crate::model::self_metrics::{MetricDescriptor, SECTIONS};
 
 #[test]
 fn the_page_is_current() {
-    let mut page = Page::new(
+    let mut page = MarkdownPage::new(
         "Plimsoll's own metrics",
         "This page lists the Prometheus metrics that the server and the agent export about themselves.",
         "`src/model/self_metrics.rs`",
@@ -32,7 +32,7 @@ fn no_help_needs_escaping() {
     }
 }
 
-fn row(declaration: &Declaration) -> [String; 4] {
+fn row(declaration: &MetricDescriptor) -> [String; 4] {
     let suffix = if declaration.kind == "counter" {
         "_total"
     } else {

@@ -19,16 +19,8 @@ pub struct AffinityMetrics {
 impl AffinityMetrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self::default();
-        registry.register(
-            AFFINITY_MISMATCHED_PODS.name,
-            AFFINITY_MISMATCHED_PODS.help,
-            metrics.mismatched_pods.clone(),
-        );
-        registry.register(
-            AFFINITY_EVICTIONS.name,
-            AFFINITY_EVICTIONS.help,
-            metrics.evictions.clone(),
-        );
+        AFFINITY_MISMATCHED_PODS.register(registry, metrics.mismatched_pods.clone());
+        AFFINITY_EVICTIONS.register(registry, metrics.evictions.clone());
         // A series that first appears at 1 hides that eviction from `rate()`.
         for result in ["evicted", "gone", "blocked", "failed"] {
             metrics.evictions.get_or_create_owned(&[("result", result)]);

@@ -34,9 +34,9 @@ pub struct DrainMetrics {
 impl DrainMetrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self::default();
-        registry.register(DRAIN_NODES.name, DRAIN_NODES.help, metrics.nodes.clone());
-        registry.register(DRAINS.name, DRAINS.help, metrics.drains.clone());
-        registry.register(DRAIN_PODS.name, DRAIN_PODS.help, metrics.pods.clone());
+        DRAIN_NODES.register(registry, metrics.nodes.clone());
+        DRAINS.register(registry, metrics.drains.clone());
+        DRAIN_PODS.register(registry, metrics.pods.clone());
         // `rate()` would miss the first event of a series that appears with it.
         for result in DRAIN_RESULTS {
             metrics.drains.get_or_create_owned(&[("result", result)]);

@@ -38,12 +38,8 @@ impl RaiseResult {
 impl AccelerationMetrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self::default();
-        registry.register(HPA_RAISES.name, HPA_RAISES.help, metrics.raises.clone());
-        registry.register(
-            HPA_GAINED_SECONDS.name,
-            HPA_GAINED_SECONDS.help,
-            metrics.seconds_gained.clone(),
-        );
+        HPA_RAISES.register(registry, metrics.raises.clone());
+        HPA_GAINED_SECONDS.register(registry, metrics.seconds_gained.clone());
         // A series that starts at 1 shows no increase.
         for result in [RaiseResult::Raised, RaiseResult::DryRun] {
             metrics.raises.get_or_create_owned(&result.label());

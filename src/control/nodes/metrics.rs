@@ -38,24 +38,12 @@ impl NodeScalingMetrics {
             planning: Histogram::new([0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0]),
         };
         let it = metrics.clone();
-        registry.register(NODE_GROUP_NODES.name, NODE_GROUP_NODES.help, it.nodes);
-        registry.register(
-            NODE_GROUP_BACKED_OFF.name,
-            NODE_GROUP_BACKED_OFF.help,
-            it.backed_off,
-        );
-        registry.register(PODS_WITHOUT_ROOM.name, PODS_WITHOUT_ROOM.help, it.pods);
-        registry.register(NODE_REMOVALS.name, NODE_REMOVALS.help, it.removals);
-        registry.register(
-            NODE_REMOVAL_EVICTIONS.name,
-            NODE_REMOVAL_EVICTIONS.help,
-            it.evictions,
-        );
-        registry.register(
-            NODE_PLAN_DURATION.name,
-            NODE_PLAN_DURATION.help,
-            it.planning,
-        );
+        NODE_GROUP_NODES.register(registry, it.nodes);
+        NODE_GROUP_BACKED_OFF.register(registry, it.backed_off);
+        PODS_WITHOUT_ROOM.register(registry, it.pods);
+        NODE_REMOVALS.register(registry, it.removals);
+        NODE_REMOVAL_EVICTIONS.register(registry, it.evictions);
+        NODE_PLAN_DURATION.register(registry, it.planning);
         // A series that first appears at 1 hides that step from `rate()`.
         for step in ["begun", "finished", "undone", "failed"] {
             metrics.removals.get_or_create_owned(&[("step", step)]);

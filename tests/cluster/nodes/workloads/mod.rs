@@ -24,12 +24,12 @@ use crate::support::*;
 mod opt_in {
     use anyhow::{Result, ensure};
 
-    use super::{Startup, run_fifty};
+    use super::{NodeReadinessOrder, run_fifty};
 
     #[tokio::test]
     #[ignore = "takes minutes"]
     async fn fifty_workloads_get_the_nodes_that_they_need_and_keep_no_others() -> Result<()> {
-        run_fifty(Startup::OneByOne).await.map(drop)
+        run_fifty(NodeReadinessOrder::OneByOne).await.map(drop)
     }
 
     /// Which pod the scheduler takes first, and which of equal nodes it chooses, is left to chance.
@@ -37,7 +37,7 @@ mod opt_in {
     #[tokio::test]
     #[ignore = "takes minutes"]
     async fn nodes_that_start_together_nearly_all_get_a_pod() -> Result<()> {
-        let nodes = run_fifty(Startup::Together).await?;
+        let nodes = run_fifty(NodeReadinessOrder::Together).await?;
         ensure!(nodes.unused * 40 <= nodes.ordered, "{nodes:?}");
         Ok(())
     }
@@ -45,7 +45,7 @@ mod opt_in {
 
 /// When the nodes of an order begin to take pods.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Startup {
+enum NodeReadinessOrder {
     OneByOne,
     Together,
 }
@@ -65,7 +65,7 @@ struct WorkloadCluster<'a> {
     workloads: Vec<SeededWorkload>,
 }
 
-async fn run_fifty(startup: Startup) -> Result<OrderedNodes> {
+async fn run_fifty(startup: NodeReadinessOrder) -> Result<OrderedNodes> {
     let (mut all, mut failures) = (OrderedNodes::default(), 0);
     for first in (0..50).step_by(5) {
         match Box::pin(run(first..first + 5, startup)).await {
@@ -84,7 +84,7 @@ async fn run_fifty(startup: Startup) -> Result<OrderedNodes> {
     Ok(all)
 }
 
-async fn run(seeds: Range<u64>, startup: Startup) -> Result<OrderedNodes> {
+async fn run(seeds: Range<u64>, startup: NodeReadinessOrder) -> Result<OrderedNodes> {
     let lab = (Lab::builder().controllers())
         .flag(Program::ControllerManager, "--kube-api-qps=500")
         .start()
@@ -94,8 +94,8 @@ async fn run(seeds: Range<u64>, startup: Startup) -> Result<OrderedNodes> {
     let workloads: Vec<_> = seeds.clone().map(SeededWorkload::new).collect();
     let specs = workloads.iter().flat_map(|it| it.groups.clone());
     let specs = specs.map(|it| match startup {
-        Startup::OneByOne => it,
-        Startup::Together => it.taint(STARTUP_TAINT),
+        NodeReadinessOrder::OneByOne => it,
+        NodeReadinessOrder::Together => it.taint(STARTUP_TAINT),
     });
     let groups = try_join_all(specs.map(|it| provider.add(it, Boot::Prompt))).await?;
     let server = (server(&lab, &["--controllers=nodes"]).await?)
