@@ -1,6 +1,6 @@
 //! Ranks the groups that could take some pods, as cluster-autoscaler's expanders do.
 
-use std::{cmp::Ordering, collections::BTreeMap, str::FromStr};
+use std::{cmp::Ordering, collections::BTreeSet, str::FromStr};
 
 use crate::{
     model::{
@@ -51,7 +51,7 @@ pub struct PodDemand<'a> {
 pub struct GroupEstimate {
     pub priority: Option<i64>,
     pub pods: usize,
-    nodes: Replicas,
+    nodes: usize,
     /// The sum of the unused fractions of CPU, memory and each kind of device.
     waste: Fraction,
 }
@@ -61,7 +61,7 @@ impl GroupEstimate {
     pub fn new(template: &NodeInfo, limit: Replicas, demands: &[PodDemand<'_>]) -> Self {
         let mut nodes = EstimatedNodes::new(template.free(), limit, demands);
         let pods = demands.iter().map(|it| nodes.place_replicas(it)).sum();
-        let free: Resources = nodes.free.values().sum();
+        let free: Resources = nodes.free.iter().sum();
         let allocatable = &template.node().allocatable;
         let all: Resources = std::iter::repeat_n(allocatable, nodes.free.len()).sum();
         let extended =
@@ -76,7 +76,7 @@ impl GroupEstimate {
         Self {
             priority: None,
             pods,
-            nodes: nodes.count,
+            nodes: nodes.free.len(),
             waste: (extended
                 .chain(waste)
                 .chain(has_idle_devices.then_some(Fraction::WHOLE)))
@@ -103,11 +103,12 @@ impl GroupEstimate {
 /// New nodes of one group, as nothing but their free resources.
 struct EstimatedNodes<'a> {
     empty: &'a Resources,
-    count: Replicas,
     limit: Replicas,
     is_memory_scarcer: bool,
-    /// By the free amount of the scarcer resource, and then by a serial number.
-    free: BTreeMap<(u64, Replicas), Resources>,
+    /// There is one for each node.
+    free: Vec<Resources>,
+    /// Each node's free amount of the scarcer resource, with its place in `free`.
+    fullest_first: BTreeSet<(u64, usize)>,
 }
 
 impl<'a> EstimatedNodes<'a> {
@@ -120,9 +121,9 @@ impl<'a> EstimatedNodes<'a> {
             is_memory_scarcer: Fraction::from_bytes(total.memory, empty.memory)
                 > Fraction::from_milli(total.cpu, empty.cpu),
             empty,
-            count: 0,
             limit,
-            free: BTreeMap::new(),
+            free: Vec::new(),
+            fullest_first: BTreeSet::new(),
         }
     }
 
@@ -140,18 +141,18 @@ impl<'a> EstimatedNodes<'a> {
         };
         let (mut left, mut used) = (count, Vec::new());
         while left > 0
-            && let Some((serial, mut free)) = self.take_node(requests, fits)
+            && let Some(node) = self.take_node(requests, fits)
         {
             for _ in 0..per_node.min(left) {
-                if !fits(&free) {
+                if !fits(&self.free[node]) {
                     break;
                 }
-                free.subtract(requests);
+                self.free[node].subtract(requests);
                 left -= 1;
             }
-            used.push(((self.scarcer(&free), serial), free));
+            used.push((self.scarcer(&self.free[node]), node));
         }
-        self.free.extend(used);
+        self.fullest_first.extend(used);
         count - left
     }
 
@@ -160,16 +161,17 @@ impl<'a> EstimatedNodes<'a> {
         &mut self,
         requests: &Resources,
         fits: impl Fn(&Resources) -> bool,
-    ) -> Option<(Replicas, Resources)> {
-        let large_enough = self.free.range((self.scarcer(requests), 0)..);
-        let emptiest = self.free.last_key_value();
-        let found = (large_enough.take(NODES_TRIED).chain(emptiest)).find(|(_, free)| fits(free));
-        if let Some((&key, _)) = found {
-            return Some((key.1, self.free.remove(&key)?));
+    ) -> Option<usize> {
+        let large_enough = self.fullest_first.range((self.scarcer(requests), 0)..);
+        let emptiest = self.fullest_first.last();
+        let mut tried = large_enough.take(NODES_TRIED).chain(emptiest).copied();
+        if let Some(found) = tried.find(|(_, node)| fits(&self.free[*node])) {
+            self.fullest_first.remove(&found);
+            return Some(found.1);
         }
-        (self.count < self.limit).then(|| {
-            self.count += 1;
-            (self.count, self.empty.clone())
+        (self.free.len() < self.limit as usize).then(|| {
+            self.free.push(self.empty.clone());
+            self.free.len() - 1
         })
     }
 

@@ -1,15 +1,16 @@
 //! Topology domains: the sets of nodes that share one value of a label.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{NodeId, ids::DomainId, node_info::find_untolerated_taint};
+use super::{
+    NodeId,
+    domain_counts::DomainCounts,
+    ids::{DomainId, KeyId},
+    node_info::find_untolerated_taint,
+};
 use crate::model::{Name, Node, RequiredNodeAffinity, Toleration};
-
-/// A topology key that some constraint uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct KeyId(usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NodeSetId(usize);
@@ -38,7 +39,8 @@ pub struct Domains {
 struct TopologyKey {
     name: Name,
     domain_ids: HashMap<Name, DomainId>,
-    by_node: HashMap<NodeId, DomainId>,
+    /// By `NodeId`, up to the last node that has the label.
+    by_node: Vec<Option<DomainId>>,
 }
 
 struct NodeSet {
@@ -63,13 +65,13 @@ impl Domains {
     pub fn remove_node(&mut self, id: NodeId) {
         for set in &mut self.node_sets {
             if set.is_member.get_mut(id.0).is_some_and(std::mem::take)
-                && let Some(domain) = self.keys[set.rule.key.0].by_node.get(&id)
+                && let Some(domain) = self.keys[set.rule.key.0].domain_of(id)
             {
-                set.nodes_by_domain.change(*domain, -1);
+                set.nodes_by_domain.change(domain, -1);
             }
         }
         for key in &mut self.keys {
-            key.by_node.remove(&id);
+            key.by_node.get_mut(id.0).map(Option::take);
         }
         self.nodes[id.0] = None;
     }
@@ -79,7 +81,7 @@ impl Domains {
             let mut key = TopologyKey {
                 name: name.clone(),
                 domain_ids: HashMap::default(),
-                by_node: HashMap::default(),
+                by_node: Vec::new(),
             };
             present(&self.nodes).for_each(|(id, node)| key.add_node(id, node));
             self.keys.push(key);
@@ -106,7 +108,7 @@ impl Domains {
 
     /// `None` when the node lacks the label.
     pub fn domain_of(&self, key: KeyId, node: NodeId) -> Option<DomainId> {
-        self.keys[key.0].by_node.get(&node).copied()
+        self.keys[key.0].domain_of(node)
     }
 
     pub fn is_member(&self, set: NodeSetId, node: NodeId) -> bool {
@@ -126,61 +128,30 @@ impl TopologyKey {
     fn add_node(&mut self, id: NodeId, node: &Node) {
         let mut labels = node.labels.pairs().iter();
         if let Some((_, value)) = labels.find(|(key, _)| *key == self.name) {
-            let next = DomainId(self.domain_ids.len());
+            let next = DomainId(u32::try_from(self.domain_ids.len()).unwrap_or(u32::MAX));
             let domain = *self.domain_ids.entry(value.clone()).or_insert(next);
-            self.by_node.insert(id, domain);
+            self.by_node.resize(self.by_node.len().max(id.0 + 1), None);
+            self.by_node[id.0] = Some(domain);
         }
+    }
+
+    fn domain_of(&self, node: NodeId) -> Option<DomainId> {
+        *self.by_node.get(node.0)?
     }
 }
 
 impl NodeSet {
     fn add_node(&mut self, id: NodeId, node: &Node, keys: &[TopologyKey]) {
         let rule = &self.rule;
-        let counts = (rule.required_keys.iter()).all(|it| keys[it.0].by_node.contains_key(&id))
+        let counts = (rule.required_keys.iter()).all(|it| keys[it.0].domain_of(id).is_some())
             && (rule.node_affinity.as_ref()).is_none_or(|it| it.matches(node))
             && (rule.tolerations.as_ref())
                 .is_none_or(|it| find_untolerated_taint(node, it).is_none());
-        if let Some(domain) = keys[rule.key.0].by_node.get(&id).filter(|_| counts) {
+        if let Some(domain) = keys[rule.key.0].domain_of(id).filter(|_| counts) {
             self.is_member
                 .resize(self.is_member.len().max(id.0 + 1), false);
             self.is_member[id.0] = true;
-            self.nodes_by_domain.change(*domain, 1);
+            self.nodes_by_domain.change(domain, 1);
         }
-    }
-}
-
-/// A count for each domain. Only those above zero are stored.
-#[derive(Default)]
-pub struct DomainCounts {
-    by_domain: HashMap<DomainId, u32>,
-    /// How many domains have each count, so that the least is found without a search.
-    histogram: BTreeMap<u32, u32>,
-}
-
-impl DomainCounts {
-    pub fn change(&mut self, domain: DomainId, by: i32) {
-        let old = self.by_domain.remove(&domain).unwrap_or(0);
-        if let Some(domains) = self.histogram.remove(&old).filter(|it| *it > 1) {
-            self.histogram.insert(old, domains - 1);
-        }
-        let new = old.saturating_add_signed(by);
-        if new > 0 {
-            self.by_domain.insert(domain, new);
-            *self.histogram.entry(new).or_default() += 1;
-        }
-    }
-
-    pub fn get(&self, domain: DomainId) -> u32 {
-        self.by_domain.get(&domain).copied().unwrap_or(0)
-    }
-
-    /// How many domains have a count above zero.
-    pub fn domains(&self) -> usize {
-        self.by_domain.len()
-    }
-
-    /// The least count above zero.
-    pub fn least(&self) -> Option<u32> {
-        self.histogram.keys().next().copied()
     }
 }

@@ -2,7 +2,10 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{AffinityMismatch, ids::DomainId};
+use super::{
+    AffinityMismatch,
+    ids::{DomainId, KeyId},
+};
 use crate::model::{Name, Taint};
 
 /// Why a pod fits no node, present or future.
@@ -61,6 +64,7 @@ pub struct ExceededSkew<'a> {
     pub(super) max_skew: u32,
     /// The place among the pod's spread constraints.
     pub(super) constraint: usize,
+    pub(super) key: KeyId,
     pub(super) domain: DomainId,
 }
 

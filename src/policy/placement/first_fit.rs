@@ -1,60 +1,49 @@
-//! Finds a node that a pod fits on, without checking every node for every pod.
+//! Finds the first node that a pod fits on, without checking every node for every pod.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    ops::Range,
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::{
     ClusterSnapshot, FitError, NodeId, PreFilterState,
-    ids::DomainId,
+    error::ExceededSkew,
+    ids::{DomainId, KeyId},
     snapshot::{FilteredPod, RunId},
 };
-use crate::model::{Bytes, Milli, Name, Pod, Resources};
+use crate::model::{Bytes, Milli, Pod, Resources};
 
-/// A search skips this many full nodes in one step.
-const CHUNK_SIZE: usize = 32;
+/// Has a bit for each node of a chunk.
+type ChunkMask = u64;
+
+/// A search skips this many nodes in one step, if each is full or is ruled out already.
+const CHUNK_SIZE: usize = ChunkMask::BITS as usize;
 
 /// Nodes that are filled in order. It remembers which did not fit, so after a roll-back of the
 /// snapshot it must be replaced by one from [`Self::retaining`] or by an earlier clone.
 #[derive(Clone, Default)]
 pub struct FirstFitNodes {
     nodes: Vec<NodeId>,
-    /// There is one for each whole chunk of nodes.
-    max_free: Vec<ChunkMaxFree>,
-    /// By topology key.
-    domain_ranges: HashMap<Name, DomainRanges>,
+    /// There is one for each whole chunk. It is `None` until a search has gone through the chunk, and
+    /// again once a pod is placed in it.
+    max_free: Vec<Option<MaxFree>>,
+    nodes_by_domain: HashMap<KeyId, NodesByDomain>,
     search: Option<NodeSearchProgress>,
 }
 
-/// Where the nodes change from one topology domain to another. The upcoming nodes of a group are in
-/// one zone, so a search passes them in one step while that zone has too many replicas.
-#[derive(Clone, Default)]
-struct DomainRanges {
-    starts: Vec<usize>,
-    nodes_seen: usize,
-}
-
-/// Positions among the nodes, in order.
-type Positions = VecDeque<Range<usize>>;
-/// The place of a spread constraint, and the domain whose skew it refused.
-type SkewCause = (usize, DomainId);
-
-enum ScanResult {
-    Found(NodeId),
-    /// The nodes up to this position share the cause.
-    Skewed(SkewCause, usize),
-    Exhausted,
-}
-
-/// The most that any node of a chunk had free when a search last went through the chunk.
+/// The most that any of some nodes has free.
 #[derive(Clone, Copy, Default)]
-struct ChunkMaxFree {
+struct MaxFree {
     cpu: Milli,
     memory: Bytes,
+}
+
+/// One node that its skew rules out rules out its whole topology domain.
+#[derive(Clone, Default)]
+struct NodesByDomain {
+    /// Each domain has the chunks that hold a node of it, in order.
+    masks: HashMap<DomainId, SmallVec<[(usize, ChunkMask); 1]>>,
+    nodes_seen: usize,
 }
 
 /// How far the search for one pod has come, from where its replicas go on. As they are placed, a node
@@ -64,18 +53,21 @@ struct NodeSearchProgress {
     pod: FilteredPod,
     /// Once the snapshot is in a later run, other pods may have made a refused node fit.
     run: RunId,
-    next: usize,
+    next_chunk: usize,
+    refused: NodeBitSet,
     /// There is one for each of the pod's spread constraints.
     skewed: Vec<SkewedNodes>,
-    /// Lists that were taken from `skewed`, each with its constraint and domain.
-    to_check_again: Vec<(SkewCause, Positions)>,
 }
 
 #[derive(Clone, Default)]
 struct SkewedNodes {
     global_minimum: u32,
-    by_domain: BTreeMap<DomainId, Positions>,
+    nodes: NodeBitSet,
 }
+
+/// By chunk.
+#[derive(Clone, Default)]
+struct NodeBitSet(Vec<ChunkMask>);
 
 impl FirstFitNodes {
     pub fn new(nodes: Vec<NodeId>) -> Self {
@@ -104,111 +96,101 @@ impl FirstFitNodes {
         };
         let mut search = (self.search.take().filter(is_same))
             .unwrap_or_else(|| NodeSearchProgress::new(pod, snapshot.run()));
-        let found = (self.find_among_skewed(&mut search, snapshot, pod))
-            .or_else(|| self.find_among_unchecked(&mut search, snapshot, pod));
+        search.update_minimums(snapshot.global_minimums(pod));
+        let found = self.find(&mut search, snapshot, pod);
         if let Some(node) = found {
             snapshot.place_pod(pod, node);
         }
-        self.search = Some(NodeSearchProgress {
-            run: snapshot.run(),
-            ..search
-        });
+        search.run = snapshot.run();
+        self.search = Some(search);
         found
     }
 
-    fn find_among_skewed<'a>(
+    fn find<'a>(
         &mut self,
         search: &mut NodeSearchProgress,
         snapshot: &ClusterSnapshot<'a>,
         pod: &PreFilterState<'a>,
     ) -> Option<NodeId> {
-        search.update_minimums(snapshot.global_minimums(pod));
-        while let Some((cause, mut positions)) = search.to_check_again.pop() {
-            while let Some(range) = positions.front_mut() {
-                match self.scan(range, snapshot, pod) {
-                    ScanResult::Found(node) => {
-                        search.to_check_again.push((cause, positions));
-                        return Some(node);
-                    }
-                    // The rest of the list is in the same domain, so it would be refused too.
-                    ScanResult::Skewed(again, _) if again == cause => {
-                        let list = search.skewed_list(cause);
-                        positions.append(list);
-                        *list = std::mem::take(&mut positions);
-                    }
-                    ScanResult::Skewed(other, end) => search.set_aside(range, end, other),
-                    ScanResult::Exhausted => drop(positions.pop_front()),
-                }
+        let requests = &pod.pod().constraints.requests;
+        self.max_free.resize(self.nodes.len() / CHUNK_SIZE, None);
+        for chunk in search.next_chunk..self.nodes.len().div_ceil(CHUNK_SIZE) {
+            search.next_chunk = chunk;
+            let max_free = self.max_free.get(chunk).copied().flatten();
+            if max_free.is_some_and(|it| it.is_too_small_for(requests)) {
+                continue;
+            }
+            let found = self.find_in_chunk(chunk, search, snapshot, pod);
+            if let Some(known) = self.max_free.get_mut(chunk) {
+                let measure = || MaxFree::of(snapshot, nodes_of_chunk(&self.nodes, chunk));
+                *known = found.is_none().then(|| max_free.unwrap_or_else(measure));
+            }
+            if found.is_some() {
+                return found;
             }
         }
         None
     }
 
-    fn find_among_unchecked<'a>(
+    fn find_in_chunk<'a>(
         &mut self,
+        chunk: usize,
         search: &mut NodeSearchProgress,
         snapshot: &ClusterSnapshot<'a>,
         pod: &PreFilterState<'a>,
     ) -> Option<NodeId> {
-        let mut range = search.next..self.nodes.len();
-        let found = loop {
-            match self.scan(&mut range, snapshot, pod) {
-                ScanResult::Found(node) => break Some(node),
-                ScanResult::Skewed(cause, end) => search.set_aside(&mut range, end, cause),
-                ScanResult::Exhausted => break None,
-            }
-        };
-        search.next = range.start;
-        found
-    }
-
-    /// Moves the start of the range to the first node that fits, or that only its skew rules out.
-    fn scan<'a>(
-        &mut self,
-        range: &mut Range<usize>,
-        snapshot: &ClusterSnapshot<'a>,
-        pod: &PreFilterState<'a>,
-    ) -> ScanResult {
-        let requests = &pod.pod().constraints.requests;
-        (self.max_free).resize(self.nodes.len() / CHUNK_SIZE, ChunkMaxFree::UNKNOWN);
-        while range.start < range.end {
-            let (node, chunk) = (self.nodes[range.start], range.start / CHUNK_SIZE);
-            let (start, end) = (chunk * CHUNK_SIZE, (chunk + 1) * CHUNK_SIZE);
-            if (self.max_free.get(chunk)).is_some_and(|it| it.is_too_small_for(requests)) {
-                range.start = end.min(range.end);
-                continue;
-            }
+        let (nodes, requests) = (
+            nodes_of_chunk(&self.nodes, chunk),
+            &pod.pod().constraints.requests,
+        );
+        let mut unchecked = ChunkMask::MAX >> (CHUNK_SIZE - nodes.len()) & !search.ruled_out(chunk);
+        while unchecked != 0 {
+            let at = unchecked.trailing_zeros() as usize;
+            unchecked &= !(1 << at);
             // Most nodes are refused for being full, which is the quickest to see.
-            if !ChunkMaxFree::of(snapshot, &[node]).is_too_small_for(requests) {
-                match snapshot.check_fit(pod, node) {
-                    Ok(()) => return ScanResult::Found(node),
-                    Err(FitError::MaxSkew(it)) => {
-                        let end = self.end_of_domain(range.start, it.topology_key, snapshot);
-                        return ScanResult::Skewed((it.constraint, it.domain), end.min(range.end));
+            let has_room = !MaxFree::of(snapshot, &nodes[at..=at]).is_too_small_for(requests);
+            match has_room.then(|| snapshot.check_fit(pod, nodes[at])) {
+                Some(Ok(())) => return Some(nodes[at]),
+                Some(Err(FitError::MaxSkew(skew))) => {
+                    let by_domain = self.nodes_by_domain.entry(skew.key).or_default();
+                    let skewed = &mut search.skewed[skew.constraint].nodes;
+                    for &(chunk, mask) in by_domain.masks_of(&skew, &self.nodes, snapshot) {
+                        skewed.insert(chunk, mask);
                     }
-                    Err(_) => {}
+                    unchecked &= !skewed.get(chunk);
                 }
-            }
-            range.start += 1;
-            if range.start == end {
-                self.max_free[chunk] = ChunkMaxFree::of(snapshot, &self.nodes[start..end]);
+                _ => search.refused.insert(chunk, 1 << at),
             }
         }
-        ScanResult::Exhausted
+        None
     }
+}
 
-    /// The first position after `at` whose node has another value of the label.
-    fn end_of_domain(&mut self, at: usize, key: &str, snapshot: &ClusterSnapshot<'_>) -> usize {
-        let nodes = &self.nodes;
-        let value = |at: usize| snapshot.node(nodes[at]).node().labels.get(key);
-        if nodes.get(at + 1).is_none() || value(at) != value(at + 1) {
-            return at + 1;
+fn nodes_of_chunk(nodes: &[NodeId], chunk: usize) -> &[NodeId] {
+    &nodes[chunk * CHUNK_SIZE..nodes.len().min((chunk + 1) * CHUNK_SIZE)]
+}
+
+impl NodesByDomain {
+    /// `nodes` may only have grown since the last call.
+    fn masks_of(
+        &mut self,
+        skew: &ExceededSkew<'_>,
+        nodes: &[NodeId],
+        snapshot: &ClusterSnapshot<'_>,
+    ) -> &[(usize, ChunkMask)] {
+        let seen = std::mem::replace(&mut self.nodes_seen, nodes.len());
+        for (at, node) in nodes.iter().enumerate().skip(seen) {
+            let Some(domain) = snapshot.domain_of(skew.key, *node) else {
+                continue;
+            };
+            let (chunk, bit) = (at / CHUNK_SIZE, 1 << (at % CHUNK_SIZE));
+            let masks = self.masks.entry(domain).or_default();
+            match masks.last_mut() {
+                Some((last, mask)) if *last == chunk => *mask |= bit,
+                _ => masks.push((chunk, bit)),
+            }
         }
-        let ranges = self.domain_ranges.entry(key.into()).or_default();
-        let unseen = std::mem::replace(&mut ranges.nodes_seen, nodes.len()).max(1)..nodes.len();
-        (ranges.starts).extend(unseen.filter(|it| value(*it) != value(it - 1)));
-        let next = ranges.starts.partition_point(|it| *it <= at);
-        ranges.starts.get(next).copied().unwrap_or(nodes.len())
+        self.masks.get(&skew.domain).map_or(&[], |it| it)
     }
 }
 
@@ -217,39 +199,42 @@ impl NodeSearchProgress {
         Self {
             pod: pod.filtered_pod(),
             run,
-            next: 0,
+            next_chunk: 0,
+            refused: NodeBitSet::default(),
             skewed: vec![SkewedNodes::default(); pod.pod().constraints.spread.len()],
-            to_check_again: Vec::new(),
         }
     }
 
     fn update_minimums(&mut self, minimums: impl Iterator<Item = u32>) {
-        for (at, minimum) in minimums.enumerate() {
-            let skewed = &mut self.skewed[at];
-            if minimum > std::mem::replace(&mut skewed.global_minimum, minimum) {
-                let lists = std::mem::take(&mut skewed.by_domain).into_iter().rev();
-                (self.to_check_again).extend(lists.map(|(domain, nodes)| ((at, domain), nodes)));
+        for (skewed, minimum) in self.skewed.iter_mut().zip(minimums) {
+            let has_risen = minimum > std::mem::replace(&mut skewed.global_minimum, minimum);
+            if has_risen && !skewed.nodes.0.is_empty() {
+                skewed.nodes.0.clear();
+                self.next_chunk = 0;
             }
         }
     }
 
-    /// Takes the positions before `end` out of the range.
-    fn set_aside(&mut self, range: &mut Range<usize>, end: usize, cause: SkewCause) {
-        self.skewed_list(cause).push_back(range.start..end);
-        range.start = end;
-    }
-
-    fn skewed_list(&mut self, (constraint, domain): SkewCause) -> &mut Positions {
-        self.skewed[constraint].by_domain.entry(domain).or_default()
+    fn ruled_out(&self, chunk: usize) -> ChunkMask {
+        let skewed = self.skewed.iter().map(|it| it.nodes.get(chunk));
+        skewed.fold(self.refused.get(chunk), |all, it| all | it)
     }
 }
 
-impl ChunkMaxFree {
-    const UNKNOWN: Self = Self {
-        cpu: Milli(i64::MAX),
-        memory: Bytes(u64::MAX),
-    };
+impl NodeBitSet {
+    fn get(&self, chunk: usize) -> ChunkMask {
+        self.0.get(chunk).copied().unwrap_or(0)
+    }
 
+    fn insert(&mut self, chunk: usize, mask: ChunkMask) {
+        if self.0.len() <= chunk {
+            self.0.resize(chunk + 1, 0);
+        }
+        self.0[chunk] |= mask;
+    }
+}
+
+impl MaxFree {
     fn of(snapshot: &ClusterSnapshot<'_>, nodes: &[NodeId]) -> Self {
         let raise = |most: Self, free: &Resources| Self {
             cpu: most.cpu.max(free.cpu),

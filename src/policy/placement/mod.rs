@@ -5,6 +5,7 @@
 
 mod device_matching;
 mod devices;
+mod domain_counts;
 mod domains;
 mod error;
 mod first_fit;

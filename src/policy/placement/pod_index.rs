@@ -1,6 +1,6 @@
 //! Finds the pods that a selector matches, and the selectors that match a pod, without trying all pairs.
 
-use std::hash::BuildHasher;
+use std::{hash::BuildHasher, rc::Rc};
 
 use foldhash::{HashMap, fast::FixedState};
 
@@ -11,7 +11,11 @@ use crate::model::{Labels, Name, Pod, PodSelector, Selector, placement::Placemen
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LabelSetId(usize);
 
-/// A list of selectors that must all match. They are numbered from 0 in the order they were added.
+/// A list of selectors that must all match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SelectorsId(usize);
+
+/// One use of such a list. Queries are numbered from 0 in the order they were added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct QueryId(pub usize);
 
@@ -26,7 +30,9 @@ pub struct PodIndex<'a> {
     sets: Vec<LabelSet<'a>>,
     set_ids: HashMap<(Name, Labels), LabelSetId>,
     sets_by_label: HashMap<LabelDigest, Vec<LabelSetId>>,
-    queries: Vec<Vec<PodSelector>>,
+    selectors: Vec<Rc<[PodSelector]>>,
+    selectors_ids: HashMap<Rc<[PodSelector]>, SelectorsId>,
+    queries: Vec<SelectorsId>,
     /// Each query is under the labels of one of its `In` requirements, or among `other_queries`.
     queries_by_label: HashMap<LabelDigest, Vec<QueryId>>,
     other_queries: Vec<QueryId>,
@@ -57,6 +63,8 @@ impl<'a> PodIndex<'a> {
             sets: Vec::new(),
             set_ids: HashMap::default(),
             sets_by_label: HashMap::default(),
+            selectors: Vec::new(),
+            selectors_ids: HashMap::default(),
             queries: Vec::new(),
             queries_by_label: HashMap::default(),
             other_queries: Vec::new(),
@@ -88,15 +96,27 @@ impl<'a> PodIndex<'a> {
             candidates.extend(self.queries_by_label.get(&label).into_iter().flatten());
         }
         for query in candidates {
-            set.add_if_matching(query, &self.queries[query.0]);
+            set.add_if_matching(query, &self.selectors[self.queries[query.0].0]);
         }
         self.sets.push(set);
     }
 
+    pub fn selectors_id(&mut self, selectors: &[PodSelector]) -> SelectorsId {
+        self.selectors_ids
+            .get(selectors)
+            .copied()
+            .unwrap_or_else(|| {
+                let (id, selectors) = (SelectorsId(self.selectors.len()), Rc::from(selectors));
+                self.selectors.push(Rc::clone(&selectors));
+                self.selectors_ids.insert(selectors, id);
+                id
+            })
+    }
+
     /// Returns the query's id, and where the pods are that it matches now.
-    pub fn add_query(&mut self, selectors: Vec<PodSelector>) -> (QueryId, Vec<PodLocation>) {
-        let id = QueryId(self.queries.len());
-        let candidates: Vec<_> = if let Some(labels) = self.rarest_required_labels(&selectors) {
+    pub fn add_query(&mut self, selectors_id: SelectorsId) -> (QueryId, Vec<PodLocation>) {
+        let (id, selectors) = (QueryId(self.queries.len()), &self.selectors[selectors_id.0]);
+        let candidates: Vec<_> = if let Some(labels) = self.rarest_required_labels(selectors) {
             for label in &labels {
                 self.queries_by_label.entry(*label).or_default().push(id);
             }
@@ -109,11 +129,11 @@ impl<'a> PodIndex<'a> {
         let mut pods = Vec::new();
         for candidate in candidates {
             let set = &mut self.sets[candidate.0];
-            if set.add_if_matching(id, &selectors) {
+            if set.add_if_matching(id, selectors) {
                 pods.extend_from_slice(&set.pods);
             }
         }
-        self.queries.push(selectors);
+        self.queries.push(selectors_id);
         (id, pods)
     }
 

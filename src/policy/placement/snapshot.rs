@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use super::{
     FitError, NodeId, NodeInfo, PreFilterError, check_taints_and_affinity,
     devices::{DeviceUsage, DeviceUse, PodDevices},
+    ids::{DomainId, KeyId},
     pod_index::LabelSetId,
     topology::{CountedPod, PodTopology, Topology},
     volumes::{ResolvedClaim, VolumeUsage, VolumeUse, resolve_claims},
@@ -39,6 +40,11 @@ struct SnapshotNode<'a> {
 /// What a pod takes beyond its own node's resources and ports.
 struct PodUsage<'a> {
     counted: CountedPod,
+    /// Most pods have no claim.
+    claims: Option<Box<ClaimUsage<'a>>>,
+}
+
+struct ClaimUsage<'a> {
     volumes: Vec<VolumeUse<'a>>,
     devices: DeviceUse<'a>,
 }
@@ -119,8 +125,12 @@ impl<'a> ClusterSnapshot<'a> {
     pub fn add_node(&mut self, info: NodeInfo) -> NodeId {
         let usage = info.pods.iter().map(|pod| PodUsage {
             counted: self.topology.counted_pod(pod),
-            volumes: self.volumes.uses_of(pod),
-            devices: DeviceUse::default(),
+            claims: pod.claims.is_some().then(|| {
+                Box::new(ClaimUsage {
+                    volumes: self.volumes.uses_of(pod),
+                    devices: DeviceUse::default(),
+                })
+            }),
         });
         let (usage, id) = (usage.collect(), NodeId(self.nodes.len()));
         self.nodes.push(SnapshotNode { info, usage });
@@ -215,10 +225,14 @@ impl<'a> ClusterSnapshot<'a> {
             (self.last_placed, self.run) = (Some(pod.filtered_pod()), RunId(self.run.0 + 1));
         }
         let node = &mut self.nodes[id.0];
-        let usage = PodUsage {
-            counted: pod.topology.counted.clone(),
+        let claims = || ClaimUsage {
             volumes: (self.volumes.check_fit(&pod.volumes, id, &node.info)).unwrap_or_default(),
             devices: (self.devices.check_fit(&pod.devices, id, &node.info)).unwrap_or_default(),
+        };
+        let has_claims = !(pod.volumes.is_empty() && pod.devices.is_empty());
+        let usage = PodUsage {
+            counted: pod.topology.counted.clone(),
+            claims: has_claims.then(|| Box::new(claims())),
         };
         self.undo_log.push(UndoEntry::PlacedPod {
             node: id,
@@ -256,12 +270,18 @@ impl<'a> ClusterSnapshot<'a> {
         self.topology.global_minimums(&pod.topology)
     }
 
+    pub(super) fn domain_of(&self, key: KeyId, node: NodeId) -> Option<DomainId> {
+        self.topology.domain_of(key, node)
+    }
+
     pub fn checkpoint(&self) -> Checkpoint {
         Checkpoint(self.undo_log.len())
     }
 
     pub fn roll_back(&mut self, to: Checkpoint) {
-        for entry in self.undo_log.split_off(to.0).into_iter().rev() {
+        while self.undo_log.len() > to.0
+            && let Some(entry) = self.undo_log.pop()
+        {
             match entry {
                 UndoEntry::AddedNode => {
                     self.unregister_node(NodeId(self.nodes.len() - 1));
@@ -299,14 +319,18 @@ impl<'a> ClusterSnapshot<'a> {
     fn register_pod(&mut self, id: NodeId, at: usize) {
         let usage = &self.nodes[id.0].usage[at];
         self.topology.add_pod(&usage.counted, id);
-        self.volumes.add(&usage.volumes, id);
-        self.devices.add(&usage.devices, id);
+        if let Some(claims) = &usage.claims {
+            self.volumes.add(&claims.volumes, id);
+            self.devices.add(&claims.devices, id);
+        }
     }
 
     fn unregister_pod(&mut self, id: NodeId, at: usize) {
         let usage = &self.nodes[id.0].usage[at];
         self.topology.remove_pod(&usage.counted, id);
-        self.volumes.remove(&usage.volumes, id);
-        self.devices.remove(&usage.devices, id);
+        if let Some(claims) = &usage.claims {
+            self.volumes.remove(&claims.volumes, id);
+            self.devices.remove(&claims.devices, id);
+        }
     }
 }

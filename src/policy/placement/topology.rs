@@ -3,16 +3,18 @@
 //! Each distinct constraint has a count of its matching pods in every domain. The counts change with
 //! the snapshot, so checking a node never has to look at pods.
 
-use std::sync::Arc;
+use std::{borrow::Cow, slice, sync::Arc};
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::{
     FitError, NodeId,
-    domains::{DomainCounts, Domains, KeyId, NodeSetId, NodeSetRule},
+    domain_counts::DomainCounts,
+    domains::{Domains, NodeSetId, NodeSetRule},
     error::ExceededSkew,
-    ids::DomainId,
-    pod_index::{LabelSetId, PodIndex, PodLocation, QueryId},
+    ids::{DomainId, KeyId},
+    pod_index::{LabelSetId, PodIndex, PodLocation, QueryId, SelectorsId},
 };
 use crate::model::{
     Node, Pod, PodAffinityTerm, PodSelector, SchedulingConstraints, Selector, SpreadConstraint,
@@ -25,12 +27,11 @@ pub struct Topology<'a> {
     /// By `QueryId`.
     counters: Vec<PodCounter>,
     counter_ids: HashMap<CounterRule, QueryId>,
-    anti_affinity_ids: HashMap<PodAffinityTerm, QueryId>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 struct CounterRule {
-    selectors: Vec<PodSelector>,
+    selectors: SelectorsId,
     key: KeyId,
     spread_nodes: Option<NodeSetId>,
 }
@@ -48,7 +49,7 @@ struct PodCounter {
 #[derive(Clone)]
 pub struct CountedPod {
     pub labels: LabelSetId,
-    anti_affinity: Vec<QueryId>,
+    anti_affinity: SmallVec<[QueryId; 2]>,
     is_terminating: bool,
 }
 
@@ -75,7 +76,6 @@ impl<'a> Topology<'a> {
             index: PodIndex::new(objects),
             counters: Vec::new(),
             counter_ids: HashMap::default(),
-            anti_affinity_ids: HashMap::default(),
         }
     }
 
@@ -122,16 +122,12 @@ impl<'a> Topology<'a> {
     pub fn pre_filter(&mut self, pod: &Pod) -> PodTopology {
         let constraints = &pod.constraints;
         // A pod satisfies an affinity term only if it matches the selectors of all the terms.
-        let all_terms = || {
-            constraints
-                .affinity
-                .iter()
-                .map(|it| it.pods.clone())
-                .collect()
-        };
+        let all_terms: Vec<_> = (constraints.affinity.iter())
+            .map(|it| it.pods.clone())
+            .collect();
         let affinity = (constraints.affinity.iter()).map(|term| {
             let key = self.domains.key_id(&term.topology_key);
-            self.counter(all_terms(), key, None)
+            self.counter(&all_terms, key, None)
         });
         PodTopology {
             affinity: affinity.collect(),
@@ -164,10 +160,12 @@ impl<'a> Topology<'a> {
         };
         let nodes = self.domains.node_set_id(rule);
         // The scheduler counts no pod for an empty selector, although the pod itself matches it.
-        let mut counted = constraint.pods.clone();
-        counted.labels.take_if(|it| *it == Selector::default());
+        let mut counted = Cow::Borrowed(&constraint.pods);
+        if counted.labels == Some(Selector::default()) {
+            counted.to_mut().labels = None;
+        }
         ResolvedSpreadConstraint {
-            counter: self.counter(vec![counted], key, Some(nodes)),
+            counter: self.counter(slice::from_ref(&counted), key, Some(nodes)),
             nodes,
             max_skew: constraint.max_skew,
             min_domains: constraint.min_domains,
@@ -176,28 +174,23 @@ impl<'a> Topology<'a> {
     }
 
     fn anti_affinity_counter(&mut self, term: &PodAffinityTerm) -> QueryId {
-        if let Some(id) = self.anti_affinity_ids.get(term) {
-            return *id;
-        }
         let key = self.domains.key_id(&term.topology_key);
-        let id = self.counter(vec![term.pods.clone()], key, None);
-        self.anti_affinity_ids.insert(term.clone(), id);
-        id
+        self.counter(slice::from_ref(&term.pods), key, None)
     }
 
     fn counter(
         &mut self,
-        selectors: Vec<PodSelector>,
+        selectors: &[PodSelector],
         key: KeyId,
         spread_nodes: Option<NodeSetId>,
     ) -> QueryId {
         let rule = CounterRule {
-            selectors,
+            selectors: self.index.selectors_id(selectors),
             key,
             spread_nodes,
         };
         *self.counter_ids.entry(rule).or_insert_with_key(|rule| {
-            let (id, pods) = self.index.add_query(rule.selectors.clone());
+            let (id, pods) = self.index.add_query(rule.selectors);
             let mut counter = PodCounter {
                 key,
                 spread_nodes,
@@ -227,6 +220,7 @@ impl<'a> Topology<'a> {
                     topology_key: self.domains.key_name(counter.key),
                     max_skew: spread.max_skew,
                     constraint,
+                    key: counter.key,
                     domain,
                 }));
             }
@@ -284,6 +278,10 @@ impl<'a> Topology<'a> {
 
     pub fn are_selected_alike(&self, one: LabelSetId, other: LabelSetId) -> bool {
         self.index.matching_queries(one) == self.index.matching_queries(other)
+    }
+
+    pub fn domain_of(&self, key: KeyId, node: NodeId) -> Option<DomainId> {
+        self.domains.domain_of(key, node)
     }
 
     fn domain_for(

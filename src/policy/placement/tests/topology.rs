@@ -180,7 +180,7 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn the_search_misses_no_node_and_a_roll_back_leaves_no_trace(
+    fn the_search_finds_the_first_node_that_fits_and_a_roll_back_leaves_no_trace(
         workloads in vec(workload(), 1..10),
         zones in vec("[abc]", 1..70),
     ) {
@@ -197,10 +197,8 @@ proptest! {
             snapshot.remove_node(ids[0]);
             snapshot.roll_back(before);
             for _ in 0..*replicas {
-                let fitting = ids.iter().filter(|it| snapshot.check_fit(&state, **it).is_ok());
-                let fitting: Vec<_> = fitting.copied().collect();
-                let found = nodes.place_pod(&mut snapshot, &state);
-                prop_assert!(found.map_or(fitting.is_empty(), |it| fitting.contains(&it)));
+                let first = ids.iter().find(|it| snapshot.check_fit(&state, **it).is_ok());
+                prop_assert_eq!(nodes.place_pod(&mut snapshot, &state), first.copied());
             }
             let copies: Vec<_> = ids.iter().map(|it| snapshot.node(*it).clone()).collect();
             let kept = ids.iter().map(|it| snapshot.check_fit(&state, *it).is_ok());
