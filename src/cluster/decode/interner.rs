@@ -1,6 +1,7 @@
 //! Shares equal values between cached objects, and frees those that no object holds.
 
 use std::{
+    borrow::Borrow,
     collections::{BTreeMap, HashSet},
     hash::Hash,
     sync::Arc,
@@ -13,19 +14,19 @@ use crate::model::{
 
 #[derive(Default)]
 pub struct InternPools {
-    names: InternPool<str>,
-    labels: InternPool<[(Name, Name)]>,
-    ports: InternPool<[Port]>,
-    requests: InternPool<PodRequests>,
-    constraints: InternPool<SchedulingConstraints>,
-    tolerations: InternPool<[Toleration]>,
-    owners: InternPool<ControllerRef>,
-    scrape_configs: InternPool<ScrapeConfig>,
+    names: InternPool<Name>,
+    labels: InternPool<Arc<[(Name, Name)]>>,
+    ports: InternPool<Arc<[Port]>>,
+    requests: InternPool<Arc<PodRequests>>,
+    constraints: InternPool<Arc<SchedulingConstraints>>,
+    tolerations: InternPool<Arc<[Toleration]>>,
+    owners: InternPool<Arc<ControllerRef>>,
+    scrape_configs: InternPool<Arc<ScrapeConfig>>,
 }
 
 impl InternPools {
     pub fn intern(&mut self, text: &str) -> Name {
-        self.names.intern(text).into()
+        self.names.intern(text)
     }
 
     pub fn intern_ports(&mut self, ports: &[Port]) -> Arc<[Port]> {
@@ -65,13 +66,49 @@ impl InternPools {
     }
 }
 
-struct InternPool<T: ?Sized> {
-    values: HashSet<Arc<T>>,
+/// A reference-counted pointer to a value.
+trait SharedValue: Clone + Eq + Hash + Borrow<Self::Value> {
+    type Value: ?Sized + Eq + Hash;
+
+    fn copy_of(value: &Self::Value) -> Self;
+
+    fn has_other_owner(&self) -> bool;
+}
+
+impl<T: ?Sized + Eq + Hash + ToOwned> SharedValue for Arc<T>
+where
+    Self: From<T::Owned>,
+{
+    type Value = T;
+
+    fn copy_of(value: &T) -> Self {
+        value.to_owned().into()
+    }
+
+    fn has_other_owner(&self) -> bool {
+        Self::strong_count(self) > 1
+    }
+}
+
+impl SharedValue for Name {
+    type Value = str;
+
+    fn copy_of(text: &str) -> Self {
+        text.into()
+    }
+
+    fn has_other_owner(&self) -> bool {
+        self.is_shared()
+    }
+}
+
+struct InternPool<S> {
+    values: HashSet<S>,
     /// Sweeping only when the pool has doubled keeps the cost per value constant.
     sweep_at: usize,
 }
 
-impl<T: ?Sized> Default for InternPool<T> {
+impl<S> Default for InternPool<S> {
     fn default() -> Self {
         Self {
             values: HashSet::new(),
@@ -80,20 +117,17 @@ impl<T: ?Sized> Default for InternPool<T> {
     }
 }
 
-impl<T: ?Sized + Eq + Hash + ToOwned> InternPool<T>
-where
-    Arc<T>: From<T::Owned>,
-{
-    fn intern(&mut self, value: &T) -> Arc<T> {
+impl<S: SharedValue> InternPool<S> {
+    fn intern(&mut self, value: &S::Value) -> S {
         if let Some(known) = self.values.get(value) {
             return known.clone();
         }
         if self.values.len() >= self.sweep_at {
-            self.values.retain(|value| Arc::strong_count(value) > 1);
+            self.values.retain(S::has_other_owner);
             self.sweep_at = (self.values.len() * 2).max(64);
         }
-        let value = Arc::from(value.to_owned());
-        self.values.insert(Arc::clone(&value));
+        let value = S::copy_of(value);
+        self.values.insert(value.clone());
         value
     }
 }
@@ -104,12 +138,13 @@ mod tests {
 
     #[test]
     fn churn_leaves_only_what_is_held() {
-        let mut pool = InternPool::<str>::default();
-        let held = pool.intern("held");
+        let mut pools = InternPools::default();
+        let held = pools.intern_owner("Job", "held");
         for n in 0..10_000 {
-            pool.intern(&n.to_string());
+            pools.intern_owner("Job", &n.to_string());
         }
-        assert!(pool.values.len() <= 64);
-        assert!(Arc::ptr_eq(&held, &pool.intern("held")));
+        assert!(pools.owners.values.len() <= 64 && pools.names.values.len() <= 256);
+        assert!(Arc::ptr_eq(&held, &pools.intern_owner("Job", "held")));
+        assert_eq!(held.name.as_ptr(), pools.intern("held").as_ptr());
     }
 }

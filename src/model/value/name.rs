@@ -1,23 +1,28 @@
 //! Immutable text that is cheap to clone and to share.
 
-use std::{borrow::Borrow, fmt, ops::Deref, sync::Arc};
+use std::{borrow::Borrow, fmt, ops::Deref};
 
+use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 
 /// The name of an object, a namespace or a container, or a label's key or value.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Name(Arc<str>);
+pub struct Name(
+    /// Half as wide as an `Arc<str>`, and each cached pod has six names or more.
+    ArcStr,
+);
+
+impl Name {
+    /// Whether a clone of it exists.
+    pub fn is_shared(&self) -> bool {
+        ArcStr::strong_count(&self.0) != Some(1)
+    }
+}
 
 impl From<&str> for Name {
     fn from(text: &str) -> Self {
         Self(text.into())
-    }
-}
-
-impl From<Arc<str>> for Name {
-    fn from(text: Arc<str>) -> Self {
-        Self(text)
     }
 }
 

@@ -8,7 +8,9 @@ mod real_pages;
 mod tests;
 mod type_line;
 
-use std::{borrow::Cow, str::FromStr};
+use std::borrow::Cow;
+
+use atoi::FromRadix10SignedChecked;
 
 pub use self::type_line::TypeLine;
 use crate::model::WallTime;
@@ -109,14 +111,14 @@ impl ValueAndTimestamp {
     /// Reads the end of a line, from after its labels.
     pub fn parse(text: &[u8], format: Format) -> Option<Self> {
         let mut rest = LineCursor(text);
-        let value = parse_number(rest.read_token())?;
+        let value = rest.read_float()?;
         let known = |time: Option<WallTime>| time.map_or(SampleTime::OutOfRange, SampleTime::At);
-        let at = match (rest.read_token(), format) {
-            (b"", _) => SampleTime::Absent,
-            (millis, Format::Text) => known(WallTime::from_millis(parse_number(millis)?)),
-            (seconds, Format::OpenMetrics) => known(WallTime::from_seconds(parse_number(seconds)?)),
+        let at = match format {
+            _ if rest.is_at_end() => SampleTime::Absent,
+            Format::Text => known(WallTime::from_millis(rest.read_integer()?)),
+            Format::OpenMetrics => known(WallTime::from_seconds(rest.read_float()?)),
         };
-        rest.read_token().is_empty().then_some(Self { value, at })
+        rest.is_at_end().then_some(Self { value, at })
     }
 }
 
@@ -152,8 +154,8 @@ pub fn trim_line_start(line: &[u8]) -> &[u8] {
     line.trim_ascii_start()
 }
 
-fn parse_number<T: FromStr>(token: &[u8]) -> Option<T> {
-    str::from_utf8(token).ok()?.parse().ok()
+fn ends_token(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || byte == b'#'
 }
 
 #[derive(Clone)]
@@ -207,10 +209,40 @@ impl<'a> LineCursor<'a> {
         }
     }
 
-    /// The token is empty at the end of the line, and at the `#` of an exemplar.
+    /// The token is empty at the end of the line, and at a `#`.
     fn read_token(&mut self) -> &'a [u8] {
         self.0 = self.0.trim_ascii_start();
-        self.take_while(|byte| byte > b'#' || !byte.is_ascii_whitespace() && byte != b'#')
+        self.take_while(|byte| !ends_token(byte))
+    }
+
+    fn read_float(&mut self) -> Option<f64> {
+        self.read_number(|text| fast_float2::parse_partial(text).ok())
+    }
+
+    fn read_integer(&mut self) -> Option<i64> {
+        self.read_number(|text| {
+            let (number, length) = i64::from_radix_10_signed_checked(text);
+            // A sign alone would read as zero.
+            let has_digit = text[..length].last()?.is_ascii_digit();
+            Some((number.filter(|_| has_digit)?, length))
+        })
+    }
+
+    /// `parse_prefix` returns the number that its text starts with, and how long that is.
+    fn read_number<T>(&mut self, parse_prefix: impl Fn(&[u8]) -> Option<(T, usize)>) -> Option<T> {
+        let text = self.0.trim_ascii_start();
+        let (number, length) = parse_prefix(text)?;
+        self.0 = text.get(length..)?;
+        self.0
+            .first()
+            .copied()
+            .is_none_or(ends_token)
+            .then_some(number)
+    }
+
+    /// Whether no more than white space and an exemplar are left.
+    fn is_at_end(&self) -> bool {
+        matches!(self.0.trim_ascii_start(), [] | [b'#', ..])
     }
 
     /// Skips white space, and then `expected` if it is next. Returns whether it was.

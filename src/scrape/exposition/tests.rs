@@ -78,6 +78,12 @@ fn what_is_not_a_sample_is_skipped() {
         "a 1_000",
         "a 1 2 3",
         "a 1 2.5",
+        "a 1 -",
+        "a 1 9223372036854775808",
+        "a 1e",
+        "a 1-2",
+        "a .",
+        "a Infinite",
         "a{k} 1",
         "a{k=v} 1",
         r#"a{k="v" 1"#,
@@ -119,6 +125,17 @@ proptest! {
                 series.parse_rest(format, |_, value| assert!(value.unescape().len() < line.len()));
             }
         }
+    }
+
+    #[test]
+    fn numbers_read_as_the_standard_library_reads_them(
+        value in "[+-]?([0-9.eE+-]{0,6}|[0-9]{0,22}(\\.[0-9]{0,22})?(e[+-]?[0-9]{1,3})?|(?i-u:inf|infinity|nan))",
+        millis in "[+-]?[0-9]{1,20}",
+    ) {
+        let read = parse(&format!("a {value} {millis}")).map(|it| (it.2.value.to_string(), it.2.at));
+        let time = |it| WallTime::from_millis(it).map_or(SampleTime::OutOfRange, SampleTime::At);
+        let expected = value.parse::<f64>().ok().map(|it| it.to_string()).zip(millis.parse().ok().map(time));
+        prop_assert!(value.is_empty() || read == expected, "{read:?}, {expected:?}");
     }
 
     #[test]
