@@ -3,12 +3,14 @@
 mod blocking;
 mod controller;
 mod keyed;
+mod runtime;
 mod supervisor;
 
 pub use self::{
     blocking::run_blocking,
     controller::{Reconciler, Requeue, sleep_if_some},
     keyed::{KeyedTasks, ObjectKey},
+    runtime::DedicatedRuntime,
     supervisor::Runner,
 };
 

@@ -46,7 +46,8 @@ impl ScrapeAttempt<'_> {
             let is_reused = reusable.is_some();
             let mut connection = match reusable.take() {
                 Some(connection) => connection,
-                None => self.connect(deadline).await?,
+                // Boxed, since a handshake is most of this future, and few scrapes need one.
+                None => Box::pin(self.connect(deadline)).await?,
             };
             let failure = match timeout_at(
                 deadline,

@@ -6,6 +6,7 @@ use std::{collections::HashMap, fmt, sync::Arc, time::Duration};
 use futures::future::OptionFuture;
 use tokio::{
     sync::watch,
+    task::JoinSet,
     time::{Instant, sleep, sleep_until, timeout},
 };
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
@@ -19,12 +20,16 @@ use super::{
 use crate::{
     cluster::ClusterCache,
     model::{Name, Node, ScrapeError, Selector, Uid, WallTime},
-    runner::{KeyedTasks, Runner},
+    runner::{DedicatedRuntime, KeyedTasks, Runner},
     store::{LastScrapeStatus, MetricStore, NodeReadings, NodeSampleWriter},
 };
 
 /// Changes to nodes come in bursts, and each pass looks at them all.
 const RECONCILE_PAUSE: Duration = Duration::from_millis(250);
+
+/// One thread is ample for 5,000 nodes. With more, each reply would wake a second one, which costs
+/// as much as parsing it.
+static RUNTIME: DedicatedRuntime = DedicatedRuntime::new("kubelet-scrape", || 1);
 
 pub struct KubeletScraper {
     pub cache: Arc<ClusterCache>,
@@ -47,9 +52,15 @@ impl fmt::Display for NodeId {
 }
 
 impl KubeletScraper {
-    /// Scrapes the selected nodes for ever. Sets `warm` once each node has its first CPU rates or
-    /// has failed, or after a timeout.
-    pub async fn run(self, warm: watch::Sender<bool>) {
+    /// Scrapes the selected nodes for ever. The receiver turns true once each node has its first CPU
+    /// rates or has failed, or after a timeout.
+    pub fn spawn(self, tasks: &mut JoinSet<()>) -> watch::Receiver<bool> {
+        let (warm, is_warm) = watch::channel(false);
+        tasks.spawn_on(self.run(warm), &RUNTIME.handle());
+        is_warm
+    }
+
+    async fn run(self, warm: watch::Sender<bool>) {
         self.cache.wait_for_sync().await;
         let scraper = Arc::new(self);
         let mut changes = scraper.cache.nodes.changes();
@@ -121,7 +132,7 @@ impl KubeletScraper {
         loop {
             let began = Instant::now();
             let node = current.borrow().clone();
-            let pods = self.cache.pods.on_node(&node.name);
+            let pods = || self.cache.pods.on_node(&node.name);
             // Boxed, so that a sleeping task does not hold the memory of a running scrape.
             let scrape = Box::pin(self.kubelets.scrape_resources(&node, pods, &mut connection));
             let result = std::mem::take(&mut permit).hold_during(scrape).await;

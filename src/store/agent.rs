@@ -130,7 +130,13 @@ impl AgentSnapshot {
                     if matches!(before, Err(NoAgentSample::Contradicted { .. })) && !can_confirm {
                         before
                     } else {
-                        check_sample(&report.containers[position], at, reading, max_cpu, now)
+                        check_sample(
+                            &report.containers[position],
+                            at,
+                            reading.as_ref(),
+                            max_cpu,
+                            now,
+                        )
                     }
                 }
                 (before, Err(_)) => before,

@@ -115,10 +115,32 @@ impl MetricStore {
 
     /// `None` unless the pod runs and each of its running containers has a current value.
     pub fn pod_usage(&self, pod: &Pod, now: Instant) -> Option<PodUsage> {
-        let (nodes, max_age) = (self.nodes.read(), max_sample_age(self.resolution));
+        let nodes = self.nodes.read();
         let entry = nodes.get(pod.node.as_ref()?)?.read();
-        let from_kubelet = entry.snapshot.pod_usage(pod, now, max_age);
-        entry.agent.newer_pod_usage(pod, from_kubelet, now, max_age)
+        entry.pod_usage(pod, now, max_sample_age(self.resolution))
+    }
+
+    /// Calls `found` with each pod that has a [usage](Self::pod_usage), in order. For some dozens of
+    /// pods, this is quicker than asking for each.
+    pub fn for_each_pod_usage(
+        &self,
+        pods: Vec<Arc<Pod>>,
+        now: Instant,
+        mut found: impl FnMut(Arc<Pod>, PodUsage),
+    ) {
+        Pod::prefetch(&pods);
+        let (nodes, max_age) = (self.nodes.read(), max_sample_age(self.resolution));
+        let entries: Vec<_> = (pods.iter())
+            .map(|pod| nodes.get(pod.node.as_ref()?))
+            .collect();
+        for (pod, entry) in pods.iter().zip(&entries) {
+            entry.inspect(|it| it.read().snapshot.prefetch(pod));
+        }
+        for (pod, entry) in pods.into_iter().zip(entries) {
+            if let Some(usage) = entry.and_then(|it| it.read().pod_usage(&pod, now, max_age)) {
+                found(pod, usage);
+            }
+        }
     }
 
     pub fn set_agent_connection(&self, node: &str, connection: AgentConnection) {
@@ -212,6 +234,14 @@ impl MetricStore {
     }
 }
 
+impl NodeEntry {
+    #[inline]
+    fn pod_usage(&self, pod: &Pod, now: Instant, max_age: Duration) -> Option<PodUsage> {
+        let from_kubelet = self.snapshot.pod_usage(pod, now, max_age);
+        self.agent.newer_pod_usage(pod, from_kubelet, now, max_age)
+    }
+}
+
 impl NodeSampleWriter {
     pub fn publish(&self, node: &Node, readings: &NodeReadings, now: Instant) {
         let rules = SampleLimits {
@@ -219,9 +249,8 @@ impl NodeSampleWriter {
             max_age: max_sample_age(self.resolution),
             max_cpu: max_cpu(node),
         };
-        let snapshot = (self.entry.read().snapshot).with_readings(readings, now, &rules);
         let mut slot = self.entry.write();
-        slot.snapshot.overwrite_with(&snapshot);
+        slot.snapshot.update(readings, now, &rules);
         slot.clock_skew = readings.clock_skew;
         slot.scrape_notifier.send_replace(());
     }

@@ -2,6 +2,7 @@
 
 use std::{
     hash::BuildHasher,
+    hint::black_box,
     sync::{Arc, LazyLock},
     time::{Duration, Instant},
 };
@@ -9,6 +10,7 @@ use std::{
 use foldhash::quality::RandomState;
 use jiff::SignedDuration;
 use smallvec::SmallVec;
+use tracing::Level;
 
 use super::tracker::{Reading, ResourceUsage, START_TIME_TOLERANCE, SampleLimits, UsageTracker};
 use crate::model::{
@@ -37,7 +39,7 @@ pub struct PodUsage {
     pub is_from_agent: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct NodeSnapshot {
     node: Option<UsageTracker>,
     containers: Box<[TrackedContainer]>,
@@ -57,13 +59,26 @@ struct TrackedContainer {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct ContainerKey(u64);
 
+/// Randomly keyed, so that a tenant cannot choose names whose hashes collide.
+static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+
+impl TrackedContainer {
+    #[inline]
+    fn prefetch(&self) {
+        black_box(*self);
+    }
+}
+
 impl ContainerKey {
     fn new(pod: &Pod, container: &RunningContainer) -> Self {
-        // Randomly keyed, so that a tenant cannot choose names whose hashes collide.
-        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
-
-        let pod = HASHER.hash_one(&pod.uid);
+        let Self(pod) = Self::of_pod(pod);
         Self(pod & (u64::MAX << 48) | HASHER.hash_one((pod, &container.name)) >> 16)
+    }
+
+    /// Has the `pod_bits` of all the pod's containers.
+    #[inline]
+    fn of_pod(pod: &Pod) -> Self {
+        Self(HASHER.hash_one(&pod.uid))
     }
 
     /// The same for all containers of a pod, which keeps them next to each other.
@@ -89,18 +104,23 @@ impl NodeReadings {
 }
 
 impl NodeSnapshot {
-    pub fn with_readings(
-        &self,
-        readings: &NodeReadings,
-        now: Instant,
-        limits: &SampleLimits,
-    ) -> Self {
-        let mut containers = Vec::with_capacity(readings.containers.len());
+    /// Keeps its allocations while the containers stay the same. A new long-lived one for each
+    /// scrape would fragment the heap.
+    pub fn update(&mut self, readings: &NodeReadings, now: Instant, limits: &SampleLimits) {
+        self.node = UsageTracker::with_reading(self.node.as_ref(), readings.node, now, limits);
+        self.containers.iter().for_each(TrackedContainer::prefetch);
+        let (mut is_kept, mut added) = (vec![false; self.containers.len()], Vec::new());
         for ((pod, container), reading) in readings.running_containers().zip(&readings.containers) {
-            let reading = reading.filter(|reading| !is_from_earlier_run(reading, pod, container));
-            let previous = self.find_tracker(pod, container);
-            let track = UsageTracker::with_reading(previous, reading, now, limits);
-            if track.is_none_or(|track| track.usage(now, limits.max_age).is_none()) {
+            let key = ContainerKey::new(pod, container);
+            let known = self.position_of(key);
+            let is_own = |reading: &Reading| !is_from_earlier_run(reading, pod, container);
+            let previous = known.map(|at| &self.containers[at].tracker);
+            let previous = previous.filter(|it| is_own(&it.latest_reading()));
+            let reading = reading.filter(is_own);
+            let tracker = UsageTracker::with_reading(previous, reading, now, limits);
+            if tracing::enabled!(Level::DEBUG)
+                && tracker.is_none_or(|it| it.usage(now, limits.max_age).is_none())
+            {
                 tracing::debug!(
                     namespace = &*pod.namespace,
                     pod = &*pod.name,
@@ -110,25 +130,34 @@ impl NodeSnapshot {
                     "these samples give no value"
                 );
             }
-            containers.extend(track.map(|track| TrackedContainer {
-                key: ContainerKey::new(pod, container),
-                tracker: track,
-            }));
+            match (tracker, known) {
+                (Some(tracker), Some(at)) => {
+                    self.containers[at].tracker = tracker;
+                    is_kept[at] = true;
+                }
+                (Some(tracker), None) => added.push(TrackedContainer { key, tracker }),
+                (None, _) => {}
+            }
         }
-        containers.sort_unstable_by_key(|it| it.key);
-        Self {
-            node: UsageTracker::with_reading(self.node.as_ref(), readings.node, now, limits),
-            pod_bits: containers.iter().map(|it| it.key.pod_bits()).collect(),
-            containers: containers.into(),
+        if !added.is_empty() || is_kept.contains(&false) {
+            let kept = self.containers.iter().zip(is_kept);
+            added.extend(kept.filter_map(|(it, is_kept)| is_kept.then_some(*it)));
+            self.replace_containers(&mut added);
         }
     }
 
-    /// Keeps its allocations while the number of containers stays. A new long-lived one for each
-    /// scrape would fragment the heap.
-    pub fn overwrite_with(&mut self, next: &Self) {
-        self.node = next.node;
-        self.containers.clone_from(&next.containers);
-        self.pod_bits.clone_from(&next.pod_bits);
+    fn replace_containers(&mut self, containers: &mut [TrackedContainer]) {
+        containers.sort_unstable_by_key(|it| it.key);
+        self.containers = (&*containers).into();
+        self.pod_bits = containers.iter().map(|it| it.key.pod_bits()).collect();
+    }
+
+    /// Does for the pod's trackers what [`Pod::prefetch`] does for pods.
+    #[inline]
+    pub fn prefetch(&self, pod: &Pod) {
+        let first = self.first_position_of(ContainerKey::of_pod(pod));
+        let containers = self.containers[first..].iter();
+        (containers.take(pod.running_containers.len())).for_each(TrackedContainer::prefetch);
     }
 
     pub fn node_usage(&self, now: Instant, max_age: Duration) -> Option<ResourceUsage> {
@@ -151,7 +180,7 @@ impl NodeSnapshot {
         })
     }
 
-    pub fn latest_reading(&self, pod: &Pod, container: &RunningContainer) -> Option<&Reading> {
+    pub fn latest_reading(&self, pod: &Pod, container: &RunningContainer) -> Option<Reading> {
         Some(self.find_tracker(pod, container)?.latest_reading())
     }
 
@@ -172,13 +201,21 @@ impl NodeSnapshot {
     /// Finds the tracker for the container's current run. The pod's status can show a restart
     /// before the next scrape does.
     fn find_tracker(&self, pod: &Pod, container: &RunningContainer) -> Option<&UsageTracker> {
-        let wanted = ContainerKey::new(pod, container);
-        let first = self.pod_bits.partition_point(|it| *it < wanted.pod_bits());
-        let found = self.containers[first..]
-            .iter()
-            .find(|it| it.key >= wanted)?;
-        let tracker = (found.key == wanted).then_some(&found.tracker)?;
-        (!is_from_earlier_run(tracker.latest_reading(), pod, container)).then_some(tracker)
+        let at = self.position_of(ContainerKey::new(pod, container))?;
+        let tracker = &self.containers[at].tracker;
+        (!is_from_earlier_run(&tracker.latest_reading(), pod, container)).then_some(tracker)
+    }
+
+    fn position_of(&self, key: ContainerKey) -> Option<usize> {
+        let mut positions = self.first_position_of(key)..self.containers.len();
+        let at = positions.find(|at| self.containers[*at].key >= key)?;
+        (self.containers[at].key == key).then_some(at)
+    }
+
+    /// Where the containers of the key's pod begin.
+    #[inline]
+    fn first_position_of(&self, key: ContainerKey) -> usize {
+        self.pod_bits.partition_point(|it| *it < key.pod_bits())
     }
 }
 
@@ -281,18 +318,17 @@ mod tests {
         pod: &Arc<Pod>,
         scrapes: &[&[Option<Reading>]],
     ) -> NodeSnapshot {
-        let step = |before: &NodeSnapshot, of: &[Option<Reading>]| {
+        let mut snapshot = before.clone();
+        for containers in scrapes {
             let readings = NodeReadings {
                 clock_skew: None,
                 node: None,
                 pods: vec![pod.clone()],
-                containers: of.to_vec(),
+                containers: containers.to_vec(),
             };
-            before.with_readings(&readings, Instant::now(), &LIMITS)
-        };
-        scrapes[1..]
-            .iter()
-            .fold(step(before, scrapes[0]), |before, of| step(&before, of))
+            snapshot.update(&readings, Instant::now(), &LIMITS);
+        }
+        snapshot
     }
 
     fn millicores(snapshot: &NodeSnapshot, pod: &Pod) -> Option<u64> {
@@ -318,7 +354,7 @@ mod tests {
         let pods = ["0", &twin.unwrap()].map(|uid| pod(uid, OLD_RUN, &[("a", OLD_RUN)]));
         let snapshot = [0, 10]
             .into_iter()
-            .fold(NodeSnapshot::default(), |before, at| {
+            .fold(NodeSnapshot::default(), |mut snapshot, at| {
                 let readings = NodeReadings {
                     clock_skew: None,
                     node: None,
@@ -328,7 +364,8 @@ mod tests {
                         Some(reading(at, at.unsigned_abs() * 2, OLD_RUN)),
                     ],
                 };
-                before.with_readings(&readings, Instant::now(), &LIMITS)
+                snapshot.update(&readings, Instant::now(), &LIMITS);
+                snapshot
             });
         let served = pods.map(|pod| millicores(&snapshot, &pod));
         assert_eq!(served, [Some(1000), Some(2000)]);
@@ -371,6 +408,7 @@ mod tests {
         );
 
         let lagging = after_scrapes(&before, &new, &[&[old_run(20)], &[old_run(30)]]);
+        assert_eq!(lagging.container_count(), 0);
         assert_eq!(millicores(&lagging, &new), None);
 
         let own = after_scrapes(

@@ -41,18 +41,26 @@ pub struct SampleLimits {
     pub max_cpu: Nanocores,
 }
 
+/// There is one for each container of the cluster. So it holds the fields of the latest [`Reading`] and
+/// [`CpuRate`] directly, where their padding is shared.
 #[derive(Clone, Copy, Debug)]
 pub struct UsageTracker {
-    latest: Reading,
+    at: WallTime,
+    cpu_time: CpuTime,
+    memory: Bytes,
+    swap: Bytes,
+    has_swap: bool,
+    started: Option<WallTime>,
     /// Age is counted from here, since the node's clock cannot be compared with ours.
     first_seen: Instant,
-    rate: Option<CpuRate>,
+    cpu_rate: Nanocores,
+    /// `None` while there is no rate.
+    window_millis: Option<NonZeroU32>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct CpuRate {
     cpu: Nanocores,
-    /// There is one for each container of the cluster, and a `Duration` is four times as large.
     window_millis: NonZeroU32,
 }
 
@@ -78,10 +86,10 @@ impl UsageTracker {
         };
         let rate = match previous {
             Some(previous) if !previous.has_restarted(&reading) => {
-                if reading.at <= previous.latest.at && reading.cpu <= previous.latest.cpu {
+                if reading.at <= previous.at && reading.cpu <= previous.cpu_time {
                     // The sample is not newer. A counter reset is noticed once the timestamp
                     // advances or, if the clock was set back as well, when the old sample expires.
-                    let is_repeat = reading.at == previous.latest.at;
+                    let is_repeat = reading.at == previous.at;
                     if is_repeat || previous.is_current(now, limits.max_age) {
                         return Some(*previous);
                     }
@@ -92,33 +100,47 @@ impl UsageTracker {
         };
         let rate = rate.filter(|rate| rate.cpu <= limits.max_cpu);
         Some(Self {
-            latest: reading,
+            at: reading.at,
+            cpu_time: reading.cpu,
+            memory: reading.memory,
+            swap: reading.swap.unwrap_or_default(),
+            has_swap: reading.swap.is_some(),
+            started: reading.started,
             first_seen: now,
-            rate,
+            cpu_rate: rate.map(|it| it.cpu).unwrap_or_default(),
+            window_millis: rate.map(|it| it.window_millis),
         })
     }
 
+    #[inline]
     pub fn usage(&self, now: Instant, max_age: Duration) -> Option<ResourceUsage> {
-        let CpuRate { cpu, window_millis } = self.rate.filter(|_| self.is_current(now, max_age))?;
+        let window_millis = (self.window_millis).filter(|_| self.is_current(now, max_age))?;
         let Reading {
             at, memory, swap, ..
-        } = self.latest;
+        } = self.latest_reading();
         Some(ResourceUsage {
             seen: self.first_seen,
             at,
             window: Duration::from_millis(window_millis.get().into()),
-            cpu,
+            cpu: self.cpu_rate,
             memory,
             swap,
         })
     }
 
-    pub fn latest_reading(&self) -> &Reading {
-        &self.latest
+    #[inline]
+    pub fn latest_reading(&self) -> Reading {
+        Reading {
+            at: self.at,
+            cpu: self.cpu_time,
+            memory: self.memory,
+            swap: self.has_swap.then_some(self.swap),
+            started: self.started,
+        }
     }
 
     pub fn has_rate(&self) -> bool {
-        self.rate.is_some()
+        self.window_millis.is_some()
     }
 
     pub fn age(&self, now: Instant) -> Duration {
@@ -134,10 +156,10 @@ impl UsageTracker {
         let Some(started) = reading.started else {
             return false;
         };
-        match self.latest.started {
+        match self.started {
             Some(known) if known == started => false,
             Some(known) if known.since(started) > START_TIME_TOLERANCE => true,
-            _ => started >= self.latest.at,
+            _ => started >= self.at,
         }
     }
 
@@ -147,10 +169,10 @@ impl UsageTracker {
         now: Instant,
         limits: &SampleLimits,
     ) -> Option<CpuRate> {
-        let window = reading.at.since(self.latest.at);
+        let window = reading.at.since(self.at);
         // A window much longer than the time elapsed here means that the node's clock jumped.
         let plausible = window <= self.age(now) + MAX_KUBELET_REFRESH;
-        CpuRate::between(self.latest.cpu, reading.cpu, window)
+        CpuRate::between(self.cpu_time, reading.cpu, window)
             .filter(|_| plausible && self.is_current(now, limits.max_age))
     }
 }

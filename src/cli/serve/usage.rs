@@ -44,9 +44,7 @@ impl UsageStarter<'_> {
             runner: self.runner.clone(),
             metrics: ScrapeMetrics::register(registry, KUBELET_SCRAPES, KUBELET_SCRAPE_DURATION),
         };
-        let (warm, is_warm) = watch::channel(false);
-        self.loops.spawn(scraper.run(warm));
-        is_warm
+        scraper.spawn(self.loops)
     }
 
     /// Until `has_certificate`, the identity is a temporary one, which must not be published.

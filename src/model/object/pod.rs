@@ -1,6 +1,6 @@
 //! The cached fields of a Pod.
 
-use std::{net::IpAddr, num::NonZeroU64, sync::Arc, time::Duration};
+use std::{hint::black_box, net::IpAddr, num::NonZeroU64, sync::Arc, time::Duration};
 
 use crate::model::{
     Labels, Name, PodClaims, PodRequests, ReadyCondition, SchedulingConstraints, Uid, WallTime,
@@ -72,6 +72,20 @@ pub enum SafeToEvict {
 }
 
 impl Pod {
+    /// Loads into the CPU's cache what scrapes and lists read of these pods. The cache misses of a loop
+    /// this short overlap, whereas a loop that does the work waits for each in turn.
+    pub fn prefetch(pods: &[Arc<Self>]) {
+        for pod in pods {
+            let containers = &pod.running_containers;
+            black_box((
+                (Arc::strong_count(pod), pod.start_time, pod.phase),
+                (pod.name.as_bytes().last().copied(), pod.namespace.len()),
+                containers.first().map(|it| it.name.len()),
+                containers.last().map(|it| it.started),
+            ));
+        }
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.deletion.is_some()
     }

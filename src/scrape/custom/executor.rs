@@ -6,20 +6,22 @@ use std::{
     collections::HashMap,
     future::poll_fn,
     pin::Pin,
-    sync::{Arc, LazyLock, Weak},
+    sync::{Arc, Weak},
     time::Duration,
 };
 
 use cpu_time::ThreadTime;
 use parking_lot::Mutex;
 use tokio::{
-    runtime::{Builder, Handle, Runtime},
+    runtime::Handle,
     time::{Instant, sleep},
 };
-use tracing::error;
 
 use super::cpu_debts::CpuDebts;
-use crate::model::{Name, Nanocores};
+use crate::{
+    model::{Name, Nanocores},
+    runner::DedicatedRuntime,
+};
 
 const MAX_THREADS: u8 = 4;
 /// The rest stays idle, since a thread that is always busy makes every scrape wait.
@@ -60,17 +62,9 @@ impl ScrapeExecutor {
 
     /// The threads start with the first call.
     pub(super) fn runtime() -> Handle {
-        // A static, since a runtime cannot be dropped from within another.
-        static RUNTIME: LazyLock<Option<Runtime>> = LazyLock::new(|| {
-            let mut builder = Builder::new_multi_thread();
-            (builder.worker_threads(thread_count().into()))
-                .thread_name("custom-metrics")
-                .enable_all()
-                .build()
-                .inspect_err(|error| error!(%error, "custom metrics share the threads of the APIs"))
-                .ok()
-        });
-        (RUNTIME.as_ref()).map_or_else(Handle::current, |it| it.handle().clone())
+        static RUNTIME: DedicatedRuntime =
+            DedicatedRuntime::new("custom-metrics", || thread_count().into());
+        RUNTIME.handle()
     }
 
     pub(super) fn share_of(&self, namespace: &Name) -> Arc<NamespaceShare> {

@@ -54,16 +54,19 @@ impl KubeletClient {
     pub(super) async fn scrape_resources(
         &self,
         node: &Node,
-        pods: Vec<Arc<Pod>>,
+        pods: impl Fn() -> Vec<Arc<Pod>>,
         kept: &mut Option<KeepAliveConnection>,
     ) -> Result<NodeReadings, ScrapeError> {
-        let mut page = ResourcePageParser::new(pods, WallTime::now());
+        // Made when the reply arrives, so that the scrapes of a batch use the same memory in turn.
+        let (mut page, requested) = (None, WallTime::now());
+        let new_page = || ResourcePageParser::new(pods(), requested);
         let path = node.metrics_path.as_deref().unwrap_or("/metrics/resource");
-        let on_line = |format, line: &[u8]| page.read_line(format, line);
+        let on_line =
+            |format, line: &[u8]| page.get_or_insert_with(&new_page).read_line(format, line);
         let fetched = self
             .fetch_path(node, path, MAX_RESOURCE_PAGE_BYTES, kept, on_line)
             .await?;
-        page.finish(fetched.clock_skew)
+        page.unwrap_or_else(new_page).finish(fetched.clock_skew)
     }
 
     pub(super) async fn scrape_cadvisor(

@@ -65,6 +65,7 @@ enum SampleOccurrence {
 
 impl ResourcePageParser {
     pub fn new(pods: Vec<Arc<Pod>>, requested: WallTime) -> Self {
+        Pod::prefetch(&pods);
         let mut places = foldhash::HashMap::with_capacity(pods.len());
         let mut containers = 0;
         for (at, pod) in pods.iter().enumerate() {

@@ -29,8 +29,12 @@ impl ScrapeDelays {
             return false;
         }
         let mut delays = self.0.lock();
-        delays.retain(|_, (_, until)| now < *until);
-        (delays.insert(namespace.clone(), (delay, now + REMEMBERED_FOR))).is_none()
+        let before = delays.insert(namespace.clone(), (delay, now + REMEMBERED_FOR));
+        let has_begun = before.is_none_or(|(_, until)| until <= now);
+        if has_begun {
+            delays.retain(|_, (_, until)| now < *until);
+        }
+        has_begun
     }
 
     pub fn is_slowed(&self, namespace: &str, now: Instant) -> bool {
