@@ -36,6 +36,9 @@ use crate::{
     store::{MetricStore, PodUsage},
 };
 
+/// How many pods have their usage read from the store together.
+const PODS_PER_BATCH: usize = 32;
+
 pub const GROUP: ApiGroup = ApiGroup {
     name: "metrics.k8s.io",
     versions: &["v1", "v1beta1"],
@@ -99,9 +102,8 @@ async fn serve_pods(
         return reply.render_list(items, VecDeque::new()).await;
     }
     let Some(name) = &path.name else {
-        let queue = PodMetricsQueue::new(at.wall, at.now);
-        let items =
-            select::matching_pods(cache, call, path)?.filter_map(move |it| at.pod_metrics(it));
+        let queue = PodMetricsQueue::new(at.wall);
+        let items = at.all_pod_metrics(select::matching_pods(cache, call, path)?);
         return reply.render_list(items, queue).await;
     };
     let pod = cache.pods.get(path.namespace.as_deref(), name);
@@ -212,6 +214,26 @@ impl UsageReader {
             pod: pod.clone(),
             created: self.wall,
         })
+    }
+
+    fn all_pod_metrics(
+        self,
+        mut pods: impl Iterator<Item = Arc<Pod>>,
+    ) -> impl Iterator<Item = PodMetrics> {
+        let next_batch = move || {
+            let pods: Vec<_> = pods.by_ref().take(PODS_PER_BATCH).collect();
+            let (mut batch, created) = (Vec::with_capacity(pods.len()), self.wall);
+            let has_pods = !pods.is_empty();
+            self.store.for_each_pod_usage(pods, self.now, |pod, usage| {
+                batch.push(PodMetrics {
+                    pod,
+                    usage,
+                    created,
+                });
+            });
+            has_pods.then_some(batch)
+        };
+        std::iter::from_fn(next_batch).flatten()
     }
 
     fn pod_metrics(&self, pod: Arc<Pod>) -> Option<PodMetrics> {

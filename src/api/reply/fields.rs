@@ -15,6 +15,9 @@ pub trait ProtobufWriter {
     fn write_suffixed_number(&mut self, tag: u8, number: u64, suffix: &str);
 
     fn write_message(&mut self, tag: u8, write: impl FnOnce(&mut Self));
+
+    /// Writes whole fields that are encoded already.
+    fn write_encoded(&mut self, fields: &[u8]);
 }
 
 impl ProtobufWriter for Vec<u8> {
@@ -38,6 +41,7 @@ impl ProtobufWriter for Vec<u8> {
         self.extend_from_slice(text.as_bytes());
     }
 
+    #[inline]
     fn write_suffixed_number(&mut self, tag: u8, number: u64, suffix: &str) {
         self.write_message(tag, |text| {
             text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
@@ -56,6 +60,11 @@ impl ProtobufWriter for Vec<u8> {
             _ => widen_length_prefix(self, start, length),
         }
     }
+
+    #[inline]
+    fn write_encoded(&mut self, fields: &[u8]) {
+        self.extend_from_slice(fields);
+    }
 }
 
 /// Moves the content along when its length needs more than the one byte reserved before `start`.
@@ -70,6 +79,7 @@ fn widen_length_prefix(out: &mut Vec<u8>, start: usize, length: usize) {
 pub struct LengthCounter(pub usize);
 
 impl ProtobufWriter for LengthCounter {
+    #[inline]
     fn write_varint(&mut self, _: u8, number: u64) {
         self.0 += 1 + encoded_len_varint(number);
     }
@@ -84,6 +94,7 @@ impl ProtobufWriter for LengthCounter {
         self.write_message(tag, |it| it.0 += text.len());
     }
 
+    #[inline]
     fn write_suffixed_number(&mut self, tag: u8, number: u64, suffix: &str) {
         let digits = number.checked_ilog10().unwrap_or(0) as usize + 1;
         self.write_message(tag, |it| it.0 += digits + suffix.len());
@@ -94,5 +105,10 @@ impl ProtobufWriter for LengthCounter {
         let start = self.0;
         write(self);
         self.write_field_header(tag, self.0 - start);
+    }
+
+    #[inline]
+    fn write_encoded(&mut self, fields: &[u8]) {
+        self.0 += fields.len();
     }
 }

@@ -23,20 +23,24 @@ pub trait ProtobufMessage {
     fn write(&self, out: &mut impl ProtobufWriter);
 }
 
-/// Gives items back in order, each such that it is written as it was measured.
+/// Holds the items of a list between measuring and writing them.
 pub trait ItemQueue<T>: Send + 'static {
-    fn push(&mut self, item: T);
+    /// Returns how many bytes these items will be written as.
+    fn push_all(&mut self, items: impl Iterator<Item = T>) -> usize;
 
-    fn pop(&mut self) -> Option<T>;
+    /// Returns `false` if no item was left.
+    fn write_next(&mut self, out: &mut Vec<u8>) -> bool;
 }
 
-impl<T: Send + 'static> ItemQueue<T> for VecDeque<T> {
-    fn push(&mut self, item: T) {
-        self.push_back(item);
+impl<T: ProtobufMessage + Send + 'static> ItemQueue<T> for VecDeque<T> {
+    fn push_all(&mut self, items: impl Iterator<Item = T>) -> usize {
+        let mut length = LengthCounter(0);
+        self.extend(items.inspect(|it| write_item(&mut length, it)));
+        length.0
     }
 
-    fn pop(&mut self) -> Option<T> {
-        self.pop_front()
+    fn write_next(&mut self, out: &mut Vec<u8>) -> bool {
+        self.pop_front().map(|it| write_item(out, &it)).is_some()
     }
 }
 
@@ -70,21 +74,13 @@ impl Envelope {
             }
         }
         let permit = streams.try_acquire()?;
-        let mut length = LengthCounter(first.len());
-        loop {
-            let before = length.0;
-            for item in items.by_ref().take(YIELD_EVERY) {
-                write_item(&mut length, &item);
-                queue.push(item);
-            }
-            if length.0 == before {
-                break;
-            }
+        let mut length = first.len();
+        while let more @ 1.. = queue.push_all(items.by_ref().take(YIELD_EVERY)) {
+            length += more;
             tokio::task::yield_now().await;
         }
-        let write_next =
-            move |out: &mut Vec<u8>| Ok(queue.pop().map(|it| write_item(out, &it)).is_some());
-        let start = self.wrap(&first, length.0);
+        let write_next = move |out: &mut Vec<u8>| Ok(queue.write_next(out));
+        let start = self.wrap(&first, length);
         Ok(protobuf_response(permit.stream_body(start, write_next)))
     }
 
@@ -102,7 +98,8 @@ impl Envelope {
     }
 }
 
-fn write_item(list: &mut impl ProtobufWriter, item: &impl ProtobufMessage) {
+#[inline]
+pub fn write_item(list: &mut impl ProtobufWriter, item: &impl ProtobufMessage) {
     list.write_message(ITEMS_TAG, |out| item.write(out));
 }
 
