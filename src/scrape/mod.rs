@@ -7,13 +7,13 @@ mod custom;
 mod dial;
 mod exposition;
 mod fetch;
-mod first_scrape;
 mod kubelet;
 mod lines;
 mod schedule;
 mod telemetry;
 mod timer;
 mod tls;
+mod warm_up;
 
 pub use agent::{AgentConnector, AgentSupervisor};
 pub use custom::{CustomMetricScraper, PodMetricLister, PodScrapeClient, ScrapeExecutor};

@@ -14,8 +14,8 @@ use tracing::{info, warn};
 
 use super::{
     KubeletClient, ScrapeMetrics,
-    first_scrape::{FirstScrapeLimiter, FirstScrapePermit},
     timer::{MAX_WARM_UP, ScrapeOutcome, ScrapeTimer, random_fraction},
+    warm_up::{NodeWarmUp, WarmUpLimiter},
 };
 use crate::{
     cluster::ClusterCache,
@@ -65,32 +65,32 @@ impl KubeletScraper {
         let scraper = Arc::new(self);
         let mut changes = scraper.cache.nodes.changes();
         let mut tasks = KeyedTasks::new(&scraper.runner, "kubelet-scrape");
-        let first_scrapes = TaskTracker::new();
-        let limiter = scraper.reconcile_tasks(&mut tasks, &first_scrapes);
-        first_scrapes.close();
-        if first_scrapes.is_empty() && scraper.nodes != Selector::default() {
+        let first_rates = TaskTracker::new();
+        let limiter = scraper.reconcile_tasks(&mut tasks, &first_rates);
+        first_rates.close();
+        if first_rates.is_empty() && scraper.nodes != Selector::default() {
             warn!("--node-selector matches no node");
         }
         let warm_up = async {
-            let complete = wait_for_first_rates(limiter, &first_scrapes).await;
+            let complete = wait_for_first_rates(limiter, &first_rates).await;
             info!(complete, "first scrapes are over");
             warm.send_replace(true);
         };
         let follow_nodes = async {
             while changes.changed().await.is_ok() {
-                scraper.reconcile_tasks(&mut tasks, &first_scrapes);
+                scraper.reconcile_tasks(&mut tasks, &first_rates);
                 sleep(RECONCILE_PAUSE).await;
             }
         };
         tokio::join!(warm_up, follow_nodes);
     }
 
-    /// Returns the limiter for the first scrapes of the new nodes.
+    /// Returns the limiter for the warm-up of the new nodes.
     fn reconcile_tasks(
         self: &Arc<Self>,
         tasks: &mut KeyedTasks<NodeId, Arc<Node>>,
-        first_scrapes: &TaskTracker,
-    ) -> FirstScrapeLimiter {
+        first_rates: &TaskTracker,
+    ) -> WarmUpLimiter {
         let selected = self
             .cache
             .nodes
@@ -106,14 +106,13 @@ impl KubeletScraper {
             is_selected
         });
         new.retain(|id, node| tasks.update(id, node.clone()).is_err());
-        let limiter = FirstScrapeLimiter::for_nodes(new.len());
+        let limiter = WarmUpLimiter::for_nodes(new.len());
         for (id, node) in new {
             let scraper = self.clone();
             let writer = Arc::new(self.store.add_node(node.name.clone()));
-            let mut first_run = Some((limiter.acquire(), first_scrapes.token()));
+            let mut warm_up = Some((limiter.add_node(), first_rates.token()));
             tasks.upsert(id, node, move |node| {
-                let (permit, first_scrapes) = first_run.take().unzip();
-                (scraper.clone()).run_scrape_loop(node, writer.clone(), permit, first_scrapes)
+                (scraper.clone()).run_scrape_loop(node, writer.clone(), warm_up.take())
             });
         }
         limiter
@@ -123,19 +122,19 @@ impl KubeletScraper {
         self: Arc<Self>,
         current: watch::Receiver<Arc<Node>>,
         writer: Arc<NodeSampleWriter>,
-        permit: Option<impl Future<Output = FirstScrapePermit>>,
-        mut first_scrapes: Option<TaskTrackerToken>,
+        mut warm_up: Option<(NodeWarmUp, TaskTrackerToken)>,
     ) {
         let mut timer = ScrapeTimer::new(Instant::now(), self.resolution, random_fraction());
         let mut connection = None;
-        let mut permit = OptionFuture::from(permit).await.unwrap_or_default();
         loop {
+            let permit = warm_up.as_mut().map(|(it, _)| it.acquire());
+            let permit = OptionFuture::from(permit).await.unwrap_or_default();
             let began = Instant::now();
             let node = current.borrow().clone();
             let pods = || self.cache.pods.on_node(&node.name);
             // Boxed, so that a sleeping task does not hold the memory of a running scrape.
             let scrape = Box::pin(self.kubelets.scrape_resources(&node, pods, &mut connection));
-            let result = std::mem::take(&mut permit).hold_during(scrape).await;
+            let result = permit.hold_during(scrape).await;
             let has_usage = || {
                 self.store
                     .node_usage(&node.name, began.into_std())
@@ -148,7 +147,7 @@ impl KubeletScraper {
                 timer.restart_warm_up();
             }
             if outcome != ScrapeOutcome::NeedsSecondSample {
-                drop(first_scrapes.take());
+                drop(warm_up.take());
             }
             drop(node);
             sleep_until(timer.next_scrape_at(began, outcome)).await;
@@ -199,9 +198,9 @@ impl KubeletScraper {
 }
 
 /// Returns `false` on a timeout. That starts only after every node has had its first-scrape permit.
-async fn wait_for_first_rates(limiter: FirstScrapeLimiter, first_scrapes: &TaskTracker) -> bool {
-    limiter.wait_for_all().await;
-    timeout(MAX_WARM_UP, first_scrapes.wait()).await.is_ok()
+async fn wait_for_first_rates(limiter: WarmUpLimiter, first_rates: &TaskTracker) -> bool {
+    limiter.wait_for_first_scrapes().await;
+    timeout(MAX_WARM_UP, first_rates.wait()).await.is_ok()
 }
 
 #[cfg(test)]
@@ -211,24 +210,24 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn slow_first_scrapes_do_not_use_up_the_wait_for_rates() {
         for (rates_after, is_complete, seconds) in [(20, true, 45), (600, false, 50)] {
-            let (limiter, first_scrapes, began) = (
-                FirstScrapeLimiter::for_nodes(100),
+            let (limiter, first_rates, began) = (
+                WarmUpLimiter::for_nodes(100),
                 TaskTracker::new(),
                 Instant::now(),
             );
             for _ in 0..100 {
-                let permit = limiter.acquire();
-                first_scrapes.spawn(async move {
-                    let permit = permit.await;
+                let mut node = limiter.add_node();
+                first_rates.spawn(async move {
+                    let permit = node.acquire().await;
                     permit
                         .hold_during(Box::pin(sleep(Duration::from_secs(1))))
                         .await;
                     sleep(Duration::from_secs(rates_after)).await;
                 });
             }
-            first_scrapes.close();
+            first_rates.close();
             assert_eq!(
-                wait_for_first_rates(limiter, &first_scrapes).await,
+                wait_for_first_rates(limiter, &first_rates).await,
                 is_complete
             );
             assert_eq!(began.elapsed(), Duration::from_secs(seconds));

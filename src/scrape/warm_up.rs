@@ -1,7 +1,7 @@
-//! Limits how many new nodes have their first scrape at once.
+//! Limits how many new nodes are scraped at once, until each has its first rates.
 //!
-//! TLS handshakes are slow, so these scrapes would pile up. Their buffers would be allocated
-//! between long-lived connections, and the fragmented heap would never shrink again.
+//! These scrapes are frequent and begin with a TLS handshake, so they would pile up. Their buffers would
+//! be allocated between long-lived connections, and the fragmented heap would never shrink again.
 
 use std::{sync::Arc, time::Duration};
 
@@ -16,38 +16,60 @@ const MIN_PERMITS: usize = 4;
 const NODES_PER_PERMIT: usize = 24;
 /// A slower scrape continues, but releases its permit.
 const MAX_PERMIT_HOLD: Duration = Duration::from_secs(1);
+/// A later scrape then starts without a permit, before the sample that it adds to expires.
+const MAX_REPEAT_WAIT: Duration = Duration::from_secs(5);
 
-pub struct FirstScrapeLimiter {
+pub struct WarmUpLimiter {
     permits: Arc<Semaphore>,
-    pending: TaskTracker,
+    first_scrapes: TaskTracker,
+}
+
+/// One node's access to the limiter.
+pub struct NodeWarmUp {
+    permits: Arc<Semaphore>,
+    first_scrape: Option<TaskTrackerToken>,
 }
 
 /// The default value holds no permit.
 #[derive(Default)]
-pub struct FirstScrapePermit(Option<(OwnedSemaphorePermit, TaskTrackerToken)>);
+pub struct WarmUpPermit(Option<(OwnedSemaphorePermit, Option<TaskTrackerToken>)>);
 
-impl FirstScrapeLimiter {
+impl WarmUpLimiter {
     pub fn for_nodes(nodes: usize) -> Self {
         let at_once = (nodes / NODES_PER_PERMIT).max(MIN_PERMITS);
         Self {
             permits: Arc::new(Semaphore::new(at_once)),
-            pending: TaskTracker::new(),
+            first_scrapes: TaskTracker::new(),
         }
     }
 
-    pub fn acquire(&self) -> impl Future<Output = FirstScrapePermit> + use<> {
-        let (permits, owed) = (self.permits.clone(), self.pending.token());
-        async move { FirstScrapePermit(permits.acquire_owned().await.ok().zip(Some(owed))) }
+    pub fn add_node(&self) -> NodeWarmUp {
+        NodeWarmUp {
+            permits: self.permits.clone(),
+            first_scrape: Some(self.first_scrapes.token()),
+        }
     }
 
-    /// Waits until every requested permit has been released or cancelled.
-    pub async fn wait_for_all(self) {
-        self.pending.close();
-        self.pending.wait().await;
+    /// Waits until every node has released its first permit, or is gone.
+    pub async fn wait_for_first_scrapes(self) {
+        self.first_scrapes.close();
+        self.first_scrapes.wait().await;
     }
 }
 
-impl FirstScrapePermit {
+impl NodeWarmUp {
+    pub async fn acquire(&mut self) -> WarmUpPermit {
+        let permit = self.permits.clone().acquire_owned();
+        let permit = if self.first_scrape.is_some() {
+            permit.await.ok()
+        } else {
+            (timeout(MAX_REPEAT_WAIT, permit).await.ok()).and_then(Result::ok)
+        };
+        WarmUpPermit(permit.map(|it| (it, self.first_scrape.take())))
+    }
+}
+
+impl WarmUpPermit {
     pub async fn hold_during<T>(self, mut scrape: impl Future<Output = T> + Unpin) -> T {
         if let Some(_held) = self.0
             && let Ok(result) = timeout(MAX_PERMIT_HOLD, &mut scrape).await
@@ -60,20 +82,58 @@ impl FirstScrapePermit {
 
 #[cfg(test)]
 mod tests {
+    use futures::future::join_all;
     use tokio::time::{Instant, sleep};
 
     use super::*;
 
-    /// How long until all permits are released, if each scrape takes as long as `takes` says.
+    /// How long until all first permits are released, if each scrape takes as long as `takes` says.
     async fn duration(nodes: usize, takes: impl Fn(usize) -> Duration) -> Duration {
-        let (limiter, began) = (FirstScrapeLimiter::for_nodes(nodes), Instant::now());
+        let (limiter, began) = (WarmUpLimiter::for_nodes(nodes), Instant::now());
         for node in 0..nodes {
-            let (permit, takes) = (limiter.acquire(), takes(node));
-            tokio::spawn(async move { permit.await.hold_during(Box::pin(sleep(takes))).await });
+            let (mut node, takes) = (limiter.add_node(), takes(node));
+            tokio::spawn(async move {
+                scrape(&mut node, takes).await;
+                sleep(Duration::from_secs(5)).await;
+                scrape(&mut node, takes).await;
+            });
         }
-        drop(limiter.acquire());
-        limiter.wait_for_all().await;
+        drop(limiter.add_node());
+        limiter.wait_for_first_scrapes().await;
         began.elapsed()
+    }
+
+    async fn scrape(node: &mut NodeWarmUp, takes: Duration) {
+        let permit = node.acquire().await;
+        permit.hold_during(Box::pin(sleep(takes))).await;
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn repeated_scrapes_are_limited_too() {
+        let (limiter, began) = (WarmUpLimiter::for_nodes(8), Instant::now());
+        let takes = Duration::from_millis(100);
+        let scrape_three_times = async |mut node| {
+            for _ in 0..3 {
+                scrape(&mut node, takes).await;
+            }
+        };
+        join_all((0..8).map(|_| scrape_three_times(limiter.add_node()))).await;
+        assert_eq!(began.elapsed(), takes * 8 * 3 / 4);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_repeated_scrape_does_not_wait_long_for_slow_nodes() {
+        let limiter = WarmUpLimiter::for_nodes(90);
+        let mut first = limiter.add_node();
+        scrape(&mut first, Duration::ZERO).await;
+        for _ in 1..90 {
+            let mut node = limiter.add_node();
+            tokio::spawn(async move { scrape(&mut node, MAX_PERMIT_HOLD).await });
+        }
+        sleep(MAX_PERMIT_HOLD).await;
+        let began = Instant::now();
+        first.acquire().await;
+        assert_eq!(began.elapsed(), MAX_REPEAT_WAIT);
     }
 
     #[tokio::test(start_paused = true)]
