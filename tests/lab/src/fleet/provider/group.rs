@@ -38,6 +38,7 @@ pub struct Group {
 struct State {
     boot: Boot,
     sizes: Vec<usize>,
+    machines: usize,
     /// The reference to what owns the Machines, once there is one.
     owner: Option<Value>,
     stranded: Vec<String>,
@@ -48,6 +49,7 @@ impl Group {
         let state = State {
             boot,
             sizes: vec![0],
+            machines: 0,
             owner: None,
             stranded: Vec::new(),
         };
@@ -69,6 +71,12 @@ impl Group {
 
     pub fn size(&self) -> usize {
         self.sizes().pop().unwrap_or(0)
+    }
+
+    /// Whether the provider has caught up with `spec.replicas`.
+    pub fn has_all_machines(&self) -> bool {
+        let size = self.size();
+        self.state.lock().machines == size
     }
 
     /// Each has the name of its Machine.
@@ -129,6 +137,7 @@ impl Group {
         while machines.len() < size {
             machines.push(self.order(&owner).await?);
         }
+        self.state.lock().machines = size;
         for machine in machines.iter().filter(|it| it.data["status"].is_null()) {
             let boot = self.state.lock().boot;
             let status = match boot {

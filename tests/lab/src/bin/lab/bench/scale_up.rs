@@ -3,6 +3,7 @@
 //! No scheduler runs, since it would take the machine for minutes: the benchmark marks the pods.
 
 use std::{
+    mem::replace,
     num::NonZero,
     path::PathBuf,
     time::{Duration, Instant},
@@ -16,7 +17,8 @@ use kube::{
     api::{Patch, PatchParams, PostParams},
 };
 use plimsoll_lab::{
-    Boot, ClusterApiVersion, Group, GroupSpec, Lab, PATIENCE, Refresh, Server, eventually, objects,
+    Boot, ClusterApiVersion, Connection, Group, GroupSpec, Lab, PATIENCE, Refresh, Server,
+    eventually, objects,
 };
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -29,8 +31,8 @@ use crate::{
 
 /// Each group is a zone, named by the label `group` that the lab gives its nodes.
 const ZONES: [&str; 3] = ["small", "large", "memory"];
-const POLL_PAUSE: Duration = Duration::from_millis(100);
-const TIMED_PLANS: usize = 10;
+const POLL_PAUSE: Duration = Duration::from_millis(400);
+const TIMED_PLANS: usize = 9;
 const WRITERS: usize = 32;
 const PLANS: &str = "plimsoll_node_plan_duration_seconds";
 const WAITING: &str = r#"plimsoll_pods_without_room{state="waiting"}"#;
@@ -108,13 +110,21 @@ pub async fn run(args: Args) -> Result<()> {
     };
     create(&lab, (0..args.pending).map(pending)).await?;
     report("a query, at rest", query(&lab, &server).await?);
-    let before = read_plan_totals(&lab, &server).await?;
+    let mut timer = PlanTimer::start(&lab, &server).await?;
     set_mode(&lab, &server, "on").await?;
-    time_plans(&lab, &server, before).await?;
+    timer.report("the plan that orders the nodes", 1).await?;
+    timer.report("each of the next plans", TIMED_PLANS).await?;
     report("a query, while planning", query(&lab, &server).await?);
 
     await_metric(&lab, &server, WAITING, args.pending + 5).await?;
     await_order(&groups, 4).await?;
+    eventually("every Machine exists", PATIENCE * 5, async || {
+        ensure!(groups.iter().all(Group::has_all_machines));
+        Ok(())
+    })
+    .await?;
+    let mut timer = PlanTimer::start(&lab, &server).await?;
+    (timer.report("each, once the Machines exist", TIMED_PLANS)).await?;
     for group in &groups {
         report(
             &format!("sizes of {}", group.name()),
@@ -260,38 +270,50 @@ async fn await_metric(lab: &Lab, server: &Server, series: &str, value: usize) ->
     .await
 }
 
-/// How many plans there have been, and their seconds together.
-async fn read_plan_totals(lab: &Lab, server: &Server) -> Result<(f64, f64)> {
-    let page = page(lab, server).await?;
-    let value = |suffix| {
-        let mut lines = page.lines();
-        let text = lines.find_map(|it| it.strip_prefix(PLANS)?.strip_prefix(suffix));
-        anyhow::Ok(text.context("no plan was timed")?.parse::<f64>()?)
-    };
-    Ok((value("_count ")?, value("_sum ")?))
+/// Plans are a second apart, so each step of the server's histogram is one plan.
+struct PlanTimer {
+    client: Connection,
+    plans: f64,
+    seconds: f64,
 }
 
-/// Plans are a second apart, so each step of the server's histogram is one plan.
-async fn time_plans(lab: &Lab, server: &Server, mut last: (f64, f64)) -> Result<()> {
-    let mut durations = Vec::new();
-    while durations.len() < TIMED_PLANS {
-        sleep(POLL_PAUSE).await;
-        let (plans, seconds) = read_plan_totals(lab, server).await?;
-        if plans > last.0 {
-            durations.push(Duration::from_secs_f64(
-                (seconds - last.1) / (plans - last.0),
-            ));
-        }
-        last = (plans, seconds);
+impl PlanTimer {
+    async fn start(lab: &Lab, server: &Server) -> Result<Self> {
+        let mut timer = Self {
+            client: server.https().identity(&lab.pki().admin).connect().await?,
+            plans: 0.0,
+            seconds: 0.0,
+        };
+        timer.time_new_plans().await?;
+        Ok(timer)
     }
-    report(
-        "the plan that orders the nodes",
-        format!("{:.1?}", durations[0]),
-    );
-    durations[1..].sort();
-    let median = durations[TIMED_PLANS / 2];
-    report("each later plan, as the median", format!("{median:.1?}"));
-    Ok(())
+
+    /// Reports the median of the next plans.
+    async fn report(&mut self, what: &str, plans: usize) -> Result<()> {
+        let mut durations = Vec::new();
+        while durations.len() < plans {
+            sleep(POLL_PAUSE).await;
+            durations.extend(self.time_new_plans().await?);
+        }
+        durations.sort();
+        report(what, format!("{:.1?}", durations[plans / 2]));
+        Ok(())
+    }
+
+    /// The mean time of the plans since the last call, if there were any.
+    async fn time_new_plans(&mut self) -> Result<Option<Duration>> {
+        let reply = self.client.get("/metrics").await?.success()?;
+        let page = reply.text();
+        let value = |suffix| {
+            let mut lines = page.lines();
+            let text = lines.find_map(|it| it.strip_prefix(PLANS)?.strip_prefix(suffix));
+            anyhow::Ok(text.context("no plan was timed")?.parse::<f64>()?)
+        };
+        let (plans, seconds) = (value("_count ")?, value("_sum ")?);
+        let new_plans = plans - replace(&mut self.plans, plans);
+        let new_seconds = seconds - replace(&mut self.seconds, seconds);
+        Ok((new_plans > 0.0).then(|| Duration::from_secs_f64(new_seconds / new_plans)))
+    }
 }
 
 fn report_plans(page: &str) -> Result<()> {
