@@ -9,7 +9,7 @@ use super::{
     ClusterSnapshot, FitError, NodeId, PreFilterState,
     error::ExceededSkew,
     ids::{DomainId, KeyId},
-    snapshot::{FilteredPod, RunId},
+    snapshot::RunId,
 };
 use crate::model::{Bytes, Milli, Pod, Resources};
 
@@ -38,7 +38,7 @@ struct MaxFree {
     memory: Bytes,
 }
 
-/// One node that its skew rules out rules out its whole topology domain.
+/// If one node exceeds the skew, so does every node of its topology domain.
 #[derive(Clone, Default)]
 struct NodesByDomain {
     /// Each domain has the chunks that hold a node of it, in order.
@@ -50,7 +50,6 @@ struct NodesByDomain {
 /// that was refused stays refused, unless that was for its skew and the global minimum has risen.
 #[derive(Clone)]
 struct NodeSearchProgress {
-    pod: FilteredPod,
     /// Once the snapshot is in a later run, other pods may have made a refused node fit.
     run: RunId,
     next_chunk: usize,
@@ -91,17 +90,14 @@ impl FirstFitNodes {
         snapshot: &mut ClusterSnapshot<'a>,
         pod: &PreFilterState<'a>,
     ) -> Option<NodeId> {
-        let is_same = |it: &NodeSearchProgress| {
-            it.run == snapshot.run() && snapshot.are_filtered_alike(&it.pod, pod)
-        };
-        let mut search = (self.search.take().filter(is_same))
-            .unwrap_or_else(|| NodeSearchProgress::new(pod, snapshot.run()));
+        let run = snapshot.join_or_begin_run(pod);
+        let mut search = (self.search.take().filter(|it| it.run == run))
+            .unwrap_or_else(|| NodeSearchProgress::new(pod, run));
         search.update_minimums(snapshot.global_minimums(pod));
         let found = self.find(&mut search, snapshot, pod);
         if let Some(node) = found {
             snapshot.place_pod(pod, node);
         }
-        search.run = snapshot.run();
         self.search = Some(search);
         found
     }
@@ -197,7 +193,6 @@ impl NodesByDomain {
 impl NodeSearchProgress {
     fn new(pod: &PreFilterState<'_>, run: RunId) -> Self {
         Self {
-            pod: pod.filtered_pod(),
             run,
             next_chunk: 0,
             refused: NodeBitSet::default(),

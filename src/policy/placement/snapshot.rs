@@ -27,7 +27,7 @@ pub struct ClusterSnapshot<'a> {
     volumes: VolumeUsage<'a>,
     devices: DeviceUsage<'a>,
     undo_log: Vec<UndoEntry>,
-    last_placed: Option<FilteredPod>,
+    first_of_run: Option<FilteredPod>,
     run: RunId,
 }
 
@@ -58,13 +58,12 @@ enum UndoEntry {
     },
 }
 
-/// Names an unbroken series of placements of pods that the filters treat alike.
+/// Names an unbroken series of searches and placements for pods that the filters treat alike.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct RunId(u64);
 
 /// Enough of a `PreFilterState` to compare it with a later one.
-#[derive(Clone)]
-pub(super) struct FilteredPod {
+struct FilteredPod {
     pod: Arc<Pod>,
     labels: LabelSetId,
 }
@@ -92,13 +91,6 @@ impl PreFilterState<'_> {
         self.pod.constraints.unmodelled.or(self.devices.unmodelled)
     }
 
-    pub(super) fn filtered_pod(&self) -> FilteredPod {
-        FilteredPod {
-            pod: self.pod.clone(),
-            labels: self.topology.counted.labels,
-        }
-    }
-
     pub fn needs_devices(&self) -> bool {
         !self.devices.is_empty()
     }
@@ -113,7 +105,7 @@ impl<'a> ClusterSnapshot<'a> {
             volumes: VolumeUsage::new(objects.storage.as_ref().unwrap_or(&NO_STORAGE)),
             devices: DeviceUsage::new(objects.devices.as_ref().unwrap_or(&NO_DEVICES)),
             undo_log: Vec::new(),
-            last_placed: None,
+            first_of_run: None,
             run: RunId(0),
         }
     }
@@ -221,9 +213,7 @@ impl<'a> ClusterSnapshot<'a> {
 
     /// A pod that does not fit the node takes only its requests and ports.
     pub fn place_pod(&mut self, pod: &PreFilterState<'a>, id: NodeId) {
-        if !(self.last_placed.as_ref()).is_some_and(|it| self.are_filtered_alike(it, pod)) {
-            (self.last_placed, self.run) = (Some(pod.filtered_pod()), RunId(self.run.0 + 1));
-        }
+        self.join_or_begin_run(pod);
         let node = &mut self.nodes[id.0];
         let claims = || ClaimUsage {
             volumes: (self.volumes.check_fit(&pod.volumes, id, &node.info)).unwrap_or_default(),
@@ -251,7 +241,7 @@ impl<'a> ClusterSnapshot<'a> {
     }
 
     /// The pods of a `StatefulSet` or an indexed Job differ in labels that no constraint selects.
-    pub(super) fn are_filtered_alike(&self, one: &FilteredPod, other: &PreFilterState<'a>) -> bool {
+    fn are_filtered_alike(&self, one: &FilteredPod, other: &PreFilterState<'a>) -> bool {
         let (pod, others) = (&one.pod, &other.pod);
         Arc::ptr_eq(pod, others)
             || (pod.claims.is_none()
@@ -262,7 +252,14 @@ impl<'a> ClusterSnapshot<'a> {
                     .are_selected_alike(one.labels, other.topology.counted.labels))
     }
 
-    pub(super) fn run(&self) -> RunId {
+    pub(super) fn join_or_begin_run(&mut self, pod: &PreFilterState<'a>) -> RunId {
+        if !(self.first_of_run.as_ref()).is_some_and(|it| self.are_filtered_alike(it, pod)) {
+            self.first_of_run = Some(FilteredPod {
+                pod: pod.pod.clone(),
+                labels: pod.topology.counted.labels,
+            });
+            self.run = RunId(self.run.0 + 1);
+        }
         self.run
     }
 

@@ -160,6 +160,23 @@ fn terms_beyond_the_limit_are_left_out_and_reported() {
     );
 }
 
+#[test]
+fn a_search_that_failed_is_repeated_once_another_pod_is_placed() {
+    let objects = PlacementObjects::default();
+    let mut snapshot = ClusterSnapshot::new(&objects);
+    let [a1, b1] = ["a1", "b1"].map(|name| snapshot.add_node(zoned_node(name, &[])));
+    let pods = [
+        plain("db"),
+        with_terms("web", "podAffinity", &[term("zone", "db")]),
+    ];
+    let [db, web] = pods.map(|pod| snapshot.pre_filter(&pod).unwrap());
+    let mut nodes = FirstFitNodes::new(vec![b1]);
+    snapshot.place_pod(&db, a1);
+    assert_eq!(nodes.place_pod(&mut snapshot, &web), None);
+    snapshot.place_pod(&db, b1);
+    assert_eq!(nodes.place_pod(&mut snapshot, &web), Some(b1));
+}
+
 fn workload() -> impl Strategy<Value = (usize, Arc<Pod>)> {
     (1..25usize, 0..3u8, 1..12u32, 0..16u8).prop_map(|(replicas, app, tenths, rules)| {
         let (app, has) = (app.to_string(), |bit: u8| rules >> bit & 1 == 1);
@@ -182,7 +199,7 @@ proptest! {
     #[test]
     fn the_search_finds_the_first_node_that_fits_and_a_roll_back_leaves_no_trace(
         workloads in vec(workload(), 1..10),
-        zones in vec("[abc]", 1..70),
+        zones in vec("[abc]", 1..140),
     ) {
         let objects = PlacementObjects::default();
         let mut snapshot = ClusterSnapshot::new(&objects);
