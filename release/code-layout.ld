@@ -37,7 +37,7 @@ SECTIONS {
     /* Node autoscaling. */
     *(.text.*8plimsoll3aws* .text.*9aws_sigv4* .text.*9quick_xml* .text.*11cluster_api* .text.*10node_group*)
     *(.text.*7control5nodes* .text.*6policy5nodes* .text.*9placement* .text.*17placement_objects*)
-    *(.text.*11start_nodes* .text.*10daemon_set* .text.*7storage* .text.*15placement_cache* .text.*17disruption_budget*)
+    *(.text.*10daemon_set* .text.*7storage* .text.*15placement_cache* .text.*17disruption_budget*)
     /* Quotas, drains and scalers. */
     *(.text.*5quota*)
     *(.text.*7control5drain* .text.*6policy5drain*)

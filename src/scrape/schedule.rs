@@ -1,5 +1,5 @@
 //! Decides when each node is scraped. Every node has a task of its own, so that after
-//! the start none waits for another.
+//! its warm-up none waits for another.
 
 use std::{collections::HashMap, fmt, sync::Arc, time::Duration};
 
@@ -197,7 +197,7 @@ impl KubeletScraper {
     }
 }
 
-/// Returns `false` on a timeout. That starts only after every node has had its first-scrape permit.
+/// Returns `false` on a timeout. That starts only once every node has released its first permit.
 async fn wait_for_first_rates(limiter: WarmUpLimiter, first_rates: &TaskTracker) -> bool {
     limiter.wait_for_first_scrapes().await;
     timeout(MAX_WARM_UP, first_rates.wait()).await.is_ok()

@@ -7,9 +7,11 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
-    time::timeout,
+    time::{Instant, timeout},
 };
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
+
+use super::timer::MAX_WARM_UP;
 
 const MIN_PERMITS: usize = 4;
 /// Permits grow with the node count, so that start-up time does not depend on the cluster's size.
@@ -27,7 +29,9 @@ pub struct WarmUpLimiter {
 /// One node's access to the limiter.
 pub struct NodeWarmUp {
     permits: Arc<Semaphore>,
+    /// `None` once the first scrape has begun.
     first_scrape: Option<TaskTrackerToken>,
+    first_scrape_began: Option<Instant>,
 }
 
 /// The default value holds no permit.
@@ -47,6 +51,7 @@ impl WarmUpLimiter {
         NodeWarmUp {
             permits: self.permits.clone(),
             first_scrape: Some(self.first_scrapes.token()),
+            first_scrape_began: None,
         }
     }
 
@@ -60,11 +65,13 @@ impl WarmUpLimiter {
 impl NodeWarmUp {
     pub async fn acquire(&mut self) -> WarmUpPermit {
         let permit = self.permits.clone().acquire_owned();
-        let permit = if self.first_scrape.is_some() {
-            permit.await.ok()
-        } else {
-            (timeout(MAX_REPEAT_WAIT, permit).await.ok()).and_then(Result::ok)
+        let permit = match self.first_scrape_began {
+            None => permit.await.ok(),
+            // A node that starts containers all the time never has every rate.
+            Some(began) if began.elapsed() >= MAX_WARM_UP => None,
+            Some(_) => (timeout(MAX_REPEAT_WAIT, permit).await.ok()).and_then(Result::ok),
         };
+        self.first_scrape_began.get_or_insert_with(Instant::now);
         WarmUpPermit(permit.map(|it| (it, self.first_scrape.take())))
     }
 }
@@ -122,11 +129,11 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_repeated_scrape_does_not_wait_long_for_slow_nodes() {
-        let limiter = WarmUpLimiter::for_nodes(90);
+    async fn a_repeated_scrape_waits_briefly_for_slow_nodes_and_only_during_the_warm_up() {
+        let limiter = WarmUpLimiter::for_nodes(1);
         let mut first = limiter.add_node();
         scrape(&mut first, Duration::ZERO).await;
-        for _ in 1..90 {
+        for _ in 0..200 {
             let mut node = limiter.add_node();
             tokio::spawn(async move { scrape(&mut node, MAX_PERMIT_HOLD).await });
         }
@@ -134,6 +141,9 @@ mod tests {
         let began = Instant::now();
         first.acquire().await;
         assert_eq!(began.elapsed(), MAX_REPEAT_WAIT);
+        sleep(MAX_WARM_UP).await;
+        first.acquire().await;
+        assert_eq!(began.elapsed(), MAX_REPEAT_WAIT + MAX_WARM_UP);
     }
 
     #[tokio::test(start_paused = true)]

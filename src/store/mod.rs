@@ -23,6 +23,7 @@ use foldhash::HashMap;
 use jiff::SignedDuration;
 use parking_lot::RwLock;
 use tokio::sync::watch;
+use tracing::Level;
 
 use self::{agent::AgentSnapshot, snapshot::NodeSnapshot, tracker::SampleLimits};
 use crate::{
@@ -249,10 +250,25 @@ impl NodeSampleWriter {
             max_age: max_sample_age(self.resolution),
             max_cpu: max_cpu(node),
         };
+        let (is_logged, mut without_value) = (tracing::enabled!(Level::DEBUG), Vec::new());
         let mut slot = self.entry.write();
-        slot.snapshot.update(readings, now, &rules);
+        (slot.snapshot).update(readings, now, &rules, |it| {
+            without_value.extend(is_logged.then_some(it));
+        });
         slot.clock_skew = readings.clock_skew;
         slot.scrape_notifier.send_replace(());
+        // A slow reader of the log must not hold up the node's readers.
+        drop(slot);
+        for samples in without_value {
+            tracing::debug!(
+                namespace = &*samples.pod.namespace,
+                pod = &*samples.pod.name,
+                container = &*samples.container.name,
+                previous = ?samples.previous,
+                reading = ?samples.reading,
+                "these samples give no value"
+            );
+        }
     }
 
     pub fn record_scrape(&self, attempt: LastScrapeStatus) {

@@ -10,7 +10,6 @@ use std::{
 use foldhash::quality::RandomState;
 use jiff::SignedDuration;
 use smallvec::SmallVec;
-use tracing::Level;
 
 use super::tracker::{Reading, ResourceUsage, START_TIME_TOLERANCE, SampleLimits, UsageTracker};
 use crate::model::{
@@ -27,6 +26,14 @@ pub struct NodeReadings {
     pub pods: Vec<Arc<Pod>>,
     /// One for each running container of each pod, in order.
     pub containers: Vec<Option<Reading>>,
+}
+
+/// A container's last two samples, from which no usage follows.
+pub struct SamplesWithoutValue<'a> {
+    pub pod: &'a Pod,
+    pub container: &'a RunningContainer,
+    pub previous: Option<Reading>,
+    pub reading: Option<Reading>,
 }
 
 /// Most pods have one or two containers, and then need no allocation.
@@ -106,7 +113,13 @@ impl NodeReadings {
 impl NodeSnapshot {
     /// Keeps its allocations while the containers stay the same. A new long-lived one for each
     /// scrape would fragment the heap.
-    pub fn update(&mut self, readings: &NodeReadings, now: Instant, limits: &SampleLimits) {
+    pub fn update<'a>(
+        &mut self,
+        readings: &'a NodeReadings,
+        now: Instant,
+        limits: &SampleLimits,
+        mut on_no_value: impl FnMut(SamplesWithoutValue<'a>),
+    ) {
         self.node = UsageTracker::with_reading(self.node.as_ref(), readings.node, now, limits);
         self.containers.iter().for_each(TrackedContainer::prefetch);
         let (mut is_kept, mut added) = (vec![false; self.containers.len()], Vec::new());
@@ -118,17 +131,13 @@ impl NodeSnapshot {
             let previous = previous.filter(|it| is_own(&it.latest_reading()));
             let reading = reading.filter(is_own);
             let tracker = UsageTracker::with_reading(previous, reading, now, limits);
-            if tracing::enabled!(Level::DEBUG)
-                && tracker.is_none_or(|it| it.usage(now, limits.max_age).is_none())
-            {
-                tracing::debug!(
-                    namespace = &*pod.namespace,
-                    pod = &*pod.name,
-                    container = &*container.name,
-                    previous = ?previous.map(UsageTracker::latest_reading),
-                    ?reading,
-                    "these samples give no value"
-                );
+            if tracker.is_none_or(|it| it.usage(now, limits.max_age).is_none()) {
+                on_no_value(SamplesWithoutValue {
+                    pod,
+                    container,
+                    previous: previous.map(UsageTracker::latest_reading),
+                    reading,
+                });
             }
             match (tracker, known) {
                 (Some(tracker), Some(at)) => {
@@ -326,7 +335,7 @@ mod tests {
                 pods: vec![pod.clone()],
                 containers: containers.to_vec(),
             };
-            snapshot.update(&readings, Instant::now(), &LIMITS);
+            snapshot.update(&readings, Instant::now(), &LIMITS, drop);
         }
         snapshot
     }
@@ -364,7 +373,7 @@ mod tests {
                         Some(reading(at, at.unsigned_abs() * 2, OLD_RUN)),
                     ],
                 };
-                snapshot.update(&readings, Instant::now(), &LIMITS);
+                snapshot.update(&readings, Instant::now(), &LIMITS, drop);
                 snapshot
             });
         let served = pods.map(|pod| millicores(&snapshot, &pod));
