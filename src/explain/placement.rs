@@ -56,7 +56,7 @@ pub async fn explain_pod(
     plimsoll_namespace: Option<&str>,
 ) -> Result<PlacementExplanation> {
     let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
-    let pod = (fetch_subject(&client, &path, name).await?)
+    let pod = (fetch_subject(&client, &path, "pod", name).await?)
         .with_context(|| format!("there is no pod {name} in the namespace {namespace}"))?;
     let uid = pod.metadata.uid.as_deref().unwrap_or_default();
     let (node, phase) = (pod.spec["nodeName"].as_str(), text_of(&pod.status["phase"]));
@@ -110,7 +110,7 @@ pub async fn explain_node(
     name: &str,
     plimsoll_namespace: Option<&str>,
 ) -> Result<PlacementExplanation> {
-    let node = (fetch_subject(&client, &format!("/api/v1/nodes/{name}"), name).await?)
+    let node = (fetch_subject(&client, &format!("/api/v1/nodes/{name}"), "node", name).await?)
         .with_context(|| format!("there is no node {name}"))?;
     let uid = node.metadata.uid.as_deref().unwrap_or_default();
     let (mut plan, events) = tokio::join!(
@@ -153,9 +153,18 @@ impl PlacementExplanation {
     }
 }
 
-async fn fetch_subject(client: &Client, path: &str, name: &str) -> Result<Option<RawObject>> {
-    (fetch_object(client, path).await)
-        .map_err(|error| anyhow!("cannot read {name}: {}", SanitizedText::new(error)))
+async fn fetch_subject(
+    client: &Client,
+    path: &str,
+    kind: &str,
+    name: &str,
+) -> Result<Option<RawObject>> {
+    (fetch_object(client, path).await).map_err(|error| {
+        anyhow!(
+            "cannot read the {kind} {name}: {}",
+            SanitizedText::new(error)
+        )
+    })
 }
 
 fn find_scheduler_condition(pod: &RawObject) -> Option<SchedulerCondition> {

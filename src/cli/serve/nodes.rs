@@ -98,7 +98,7 @@ pub struct NodeScalingFlags {
 
     /// How often node usage and the scale-down timers are evaluated.
     ///
-    /// Pending pods are noticed immediately, whatever this interval is.
+    /// Pending pods are noticed immediately, whatever this interval is. Less than 1s counts as 1s.
     #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
     scan_interval: Duration,
 
