@@ -1,6 +1,9 @@
 //! Copies a response body to a sink, up to a size limit, and decompresses it on the way.
 
-use std::io::{self, BufRead, Read, Write};
+use std::{
+    cell::RefCell,
+    io::{self, BufRead, Read, Write},
+};
 
 use bytes::{Buf, Bytes};
 use flate2::bufread::GzDecoder;
@@ -12,6 +15,11 @@ use parking_lot::Mutex;
 static SPARE_INFLATERS: Mutex<Vec<Inflater>> = Mutex::new(Vec::new());
 /// Each inflater takes about 45 KiB.
 const MAX_SPARE_INFLATERS: usize = 64;
+
+thread_local! {
+    /// Holds a typical kubelet's whole page.
+    static INFLATED: RefCell<Vec<u8>> = RefCell::new(vec![0; 64 * 1024]);
+}
 
 /// flate2's writer would be simpler to feed, but cannot be reset.
 type Inflater = Box<GzDecoder<NonBlockingChunkReader>>;
@@ -68,7 +76,7 @@ impl<W: Write> InflatingWriter<W> {
                 .unwrap_or_else(|| Box::new(GzDecoder::new(NonBlockingChunkReader::default()))),
         };
         *inflater.get_mut() = NonBlockingChunkReader(chunk);
-        let copied = io::copy(&mut inflater, &mut self.sink);
+        let copied = copy_inflated(&mut inflater, &mut self.sink);
         if matches!(&copied, Err(error) if error.kind() == io::ErrorKind::WouldBlock) {
             self.progress = GzipState::WithinMember(inflater);
             return Ok(Bytes::new());
@@ -78,7 +86,7 @@ impl<W: Write> InflatingWriter<W> {
         if spares.len() < MAX_SPARE_INFLATERS {
             spares.push(inflater);
         }
-        copied.map(|_| rest)
+        copied.map(|()| rest)
     }
 }
 
@@ -94,6 +102,16 @@ impl<W: Write> Write for InflatingWriter<W> {
     fn flush(&mut self) -> io::Result<()> {
         self.sink.flush()
     }
+}
+
+/// With its small buffer, `io::copy` takes half as long again.
+fn copy_inflated(inflater: &mut Inflater, sink: &mut impl Write) -> io::Result<()> {
+    INFLATED.with_borrow_mut(|buffer| {
+        while let count @ 1.. = inflater.read(buffer)? {
+            sink.write_all(&buffer[..count])?;
+        }
+        Ok(())
+    })
 }
 
 /// Returns `WouldBlock` once it is empty, so that the inflater can resume with the next chunk.
