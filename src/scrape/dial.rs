@@ -7,9 +7,8 @@ use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpStream, lookup_host},
 };
-use tokio_rustls::TlsConnector;
 
-use super::tls;
+use super::{tls, tls_stream::TlsStream};
 use crate::model::{Name, ScrapeError, ScrapeErrorKind};
 
 pub type BoxedStream = Box<dyn Io>;
@@ -55,7 +54,7 @@ impl HostAndPort {
         };
         let name = ServerName::try_from(self.host.to_string())
             .map_err(|error| ScrapeErrorKind::NoAddress.with_source(&error))?;
-        match TlsConnector::from(config).connect(name, tcp).await {
+        match TlsStream::connect(config, name, tcp).await {
             Ok(stream) => Ok(Box::new(stream)),
             Err(error) => Err(tls::classify_handshake_error(&error).with_source(&error)),
         }

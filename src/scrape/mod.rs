@@ -13,6 +13,7 @@ mod schedule;
 mod telemetry;
 mod timer;
 mod tls;
+mod tls_stream;
 mod warm_up;
 
 pub use agent::{AgentConnector, AgentSupervisor};
