@@ -14,6 +14,9 @@ SECTIONS {
     *(.text._RINvMNtCs*4core3str* .text._RNvM*11collections5btree4node* .text._RINvM*11collections5btree4node*)
     *(.text._RNvX*5alloc3vec*4Drop4drop* .text._RNv?NtNtCs*4http6header* .text._RNv?s*_NtNtCs*4http6header3map*)
     *(.text._RNvXs*4core3fmtR[et]*)
+    *(.text.*14TwoWaySearcher* .text.*13SplitInternal* .text.*5slice5index* .text.*14slice_contains*)
+    *(.text.*18allocate_for_slice* .text.*17shallow_clone_vec* .text.*14reserve_rehash* .text.*10dying_next*)
+    *(.text.*4sync4once* .text.*9once_lock* .text.*10map_future* .text.*10begin_list* .text.*10iter_after*)
     /* The flags, and what is set up before it is known to be needed. */
     *(.text.*3cli5serve* .text.*12clap_builder7builder* .text.*12clap_builder4util* .text.*11arg_matches*)
     *(.text._RNvX*8plimsoll*7FromStr8from_str* .text.*12object_cache*7Default7default* .text.*14expire_queries*)
