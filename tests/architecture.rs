@@ -15,7 +15,11 @@ const MANUAL: &str = include_str!("../docs/development/architecture.md");
 const UNLISTED: [&str; 2] = ["main", "testing"];
 /// What a module's unit tests may use beyond its row: the decoders, to write pods and nodes as
 /// JSON, and the crypto provider.
-const IN_TESTS: [(&str, &str); 2] = [("policy", "cluster"), ("setup", "certs")];
+const IN_TESTS: [(&str, &str); 3] = [
+    ("policy", "cluster"),
+    ("scrape", "certs"),
+    ("setup", "certs"),
+];
 
 #[test]
 fn modules_use_only_what_their_row_allows() {
