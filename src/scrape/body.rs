@@ -18,7 +18,7 @@ const MAX_SPARE_INFLATERS: usize = 64;
 
 thread_local! {
     /// Holds a typical kubelet's whole page.
-    static INFLATED: RefCell<Vec<u8>> = RefCell::new(vec![0; 64 * 1024]);
+    static INFLATE_BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; 64 * 1024]);
 }
 
 /// flate2's writer would be simpler to feed, but cannot be reset.
@@ -104,9 +104,9 @@ impl<W: Write> Write for InflatingWriter<W> {
     }
 }
 
-/// With its small buffer, `io::copy` takes half as long again.
+/// `io::copy` is 50 % slower, because its buffer is only 8 KiB.
 fn copy_inflated(inflater: &mut Inflater, sink: &mut impl Write) -> io::Result<()> {
-    INFLATED.with_borrow_mut(|buffer| {
+    INFLATE_BUFFER.with_borrow_mut(|buffer| {
         while let count @ 1.. = inflater.read(buffer)? {
             sink.write_all(&buffer[..count])?;
         }

@@ -64,15 +64,29 @@ impl<S: AsyncRead + AsyncWrite + Unpin> TlsStream<S> {
             outgoing: Vec::new(),
         };
         loop {
-            let processed = stream.process(&[]);
-            // After a failure this sends the alert, so that the server's log names the cause.
-            let sent = poll_fn(|cx| stream.poll_send(cx)).await;
-            processed.and(sent)?;
+            if let Err(error) = stream.process(&[]) {
+                // The handshake's error says more than a failure to send the alert would.
+                stream.send_alert().await.ok();
+                return Err(error);
+            }
+            poll_fn(|cx| stream.poll_send(cx)).await?;
             if stream.state != State::Handshaking {
                 return Ok(stream);
             }
             poll_fn(|cx| stream.poll_receive(cx)).await?;
         }
+    }
+
+    /// Tells the server why the handshake failed, so that its log names the cause.
+    async fn send_alert(&mut self) -> io::Result<()> {
+        // With nothing left to write, rustls would look for records that are not in the slice.
+        while self.connection.wants_write()
+            && let Ok(ConnectionState::EncodeTlsData(mut alert)) =
+                self.connection.process_tls_records(&mut []).state
+        {
+            append_record(&mut self.outgoing, |space| alert.encode(space))?;
+        }
+        poll_fn(|cx| self.poll_send(cx)).await
     }
 
     /// Fails at the end of the socket's data, so that a reply that was cut off is not taken as whole.
@@ -84,7 +98,10 @@ impl<S: AsyncRead + AsyncWrite + Unpin> TlsStream<S> {
         let mut received = ReadBuf::uninit(&mut space);
         ready!(Pin::new(&mut self.socket).poll_read(cx, &mut received))?;
         if received.filled().is_empty() {
-            let cause = "the connection ended without TLS's close_notify";
+            let cause = match self.state {
+                State::Handshaking => "the connection ended during the TLS handshake",
+                _ => "the connection ended without TLS's close_notify",
+            };
             return Poll::Ready(Err(io::Error::new(io::ErrorKind::UnexpectedEof, cause)));
         }
         self.incoming.extend_from_slice(received.filled());
@@ -108,13 +125,6 @@ impl<S: AsyncRead + AsyncWrite + Unpin> TlsStream<S> {
         }
         let result = self.process_records(to_send);
         self.state = *result.as_ref().unwrap_or(&State::Failed);
-        while self.state == State::Failed
-            && self.connection.wants_write()
-            && let Ok(ConnectionState::EncodeTlsData(mut alert)) =
-                self.connection.process_tls_records(&mut []).state
-        {
-            append_record(&mut self.outgoing, |space| alert.encode(space))?;
-        }
         result.map(drop)
     }
 
@@ -159,6 +169,9 @@ impl<S: AsyncRead + AsyncWrite + Unpin> AsyncRead for TlsStream<S> {
         cx: &mut Context<'_>,
         into: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
+        if self.state == State::Failed {
+            return Poll::Ready(Err(io::ErrorKind::BrokenPipe.into()));
+        }
         while self.plaintext.is_empty() && self.state != State::ClosedByPeer {
             ready!(self.poll_receive(cx))?;
             self.process(&[])?;
@@ -186,8 +199,17 @@ impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for TlsStream<S> {
         Pin::new(&mut self.socket).poll_flush(cx)
     }
 
-    /// Sends no `close_notify`, since HTTP marks the end of each request.
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let stream = &mut *self;
+        if matches!(stream.state, State::Open | State::ClosedByPeer)
+            && let Ok(ConnectionState::WriteTraffic(mut traffic)) =
+                (stream.connection.process_tls_records(&mut stream.incoming)).state
+        {
+            // rustls writes it only the first time.
+            append_record(&mut stream.outgoing, |space| {
+                traffic.queue_close_notify(space)
+            })?;
+        }
         ready!(self.poll_send(cx))?;
         Pin::new(&mut self.socket).poll_shutdown(cx)
     }
@@ -336,6 +358,28 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_shutdown_sends_close_notify_whichever_side_begins() {
+        for server_begins in [false, true] {
+            let (mut client, mut server) = connected(&TLS13, 1 << 20).await;
+            if server_begins {
+                server.shutdown().await.unwrap();
+                assert_eq!(client.read(&mut [0]).await.unwrap(), 0);
+            }
+            client.shutdown().await.unwrap();
+            client.shutdown().await.unwrap();
+            assert_eq!(server.read(&mut [0]).await.unwrap(), 0);
+        }
+    }
+
+    #[tokio::test]
+    async fn an_end_during_the_handshake_is_named() {
+        let socket = join(tokio::io::empty(), tokio::io::sink());
+        let result = connect(RootCertStore::empty(), "node", socket).await;
+        let message = result.err().unwrap().to_string();
+        assert_eq!(message, "the connection ended during the TLS handshake");
+    }
+
+    #[tokio::test]
     async fn a_damaged_record_fails_the_connection_for_good() {
         let (mut client, mut server) = connected(&TLS13, 1 << 20).await;
         let record = [[23, 3, 3, 0, 32].as_slice(), &[0; 32]].concat();
@@ -343,7 +387,6 @@ mod tests {
         let error = client.read_u8().await.unwrap_err();
         assert_eq!(cause(&error), &Error::DecryptError);
 
-        server.write_all(b"more").await.unwrap();
         let errors = [client.read_u8().await.err(), client.write_u8(0).await.err()];
         let kinds = errors.map(|it| it.unwrap().kind());
         assert_eq!(kinds, [io::ErrorKind::BrokenPipe; 2]);
