@@ -94,6 +94,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> TlsStream<S> {
         if self.incoming.len() > MAX_UNPROCESSED_BYTES {
             return Poll::Ready(Err(io::Error::other("a TLS message is over 64 KiB")));
         }
+        #[expect(clippy::large_stack_arrays, reason = "the heap gets only what arrives")]
         let mut space = [MaybeUninit::uninit(); MAX_RECORD_BYTES];
         let mut received = ReadBuf::uninit(&mut space);
         ready!(Pin::new(&mut self.socket).poll_read(cx, &mut received))?;
@@ -219,6 +220,10 @@ fn append_record<E: std::error::Error + Send + Sync + 'static>(
     outgoing: &mut Vec<u8>,
     write: impl FnOnce(&mut [u8]) -> Result<usize, E>,
 ) -> io::Result<()> {
+    #[expect(
+        clippy::large_stack_arrays,
+        reason = "the heap gets only what is written"
+    )]
     let mut space = [0; MAX_RECORD_BYTES];
     let count = write(&mut space).map_err(io::Error::other)?;
     outgoing.extend_from_slice(&space[..count]);
