@@ -30,7 +30,7 @@ const MAX_UNPROCESSED_BYTES: usize = 64 * 1024;
 pub struct TlsStream<S> {
     socket: S,
     connection: UnbufferedClientConnection,
-    state: State,
+    state: TlsSessionState,
     /// Received bytes that do not yet make a whole message.
     incoming: Vec<u8>,
     /// Decrypted, and not yet read.
@@ -40,7 +40,7 @@ pub struct TlsStream<S> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum TlsSessionState {
     Handshaking,
     Open,
     ClosedByPeer,
@@ -58,7 +58,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> TlsStream<S> {
         let mut stream = Self {
             socket,
             connection: UnbufferedClientConnection::new(config, name).map_err(io::Error::other)?,
-            state: State::Handshaking,
+            state: TlsSessionState::Handshaking,
             incoming: Vec::new(),
             plaintext: Vec::new(),
             outgoing: Vec::new(),
@@ -70,7 +70,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> TlsStream<S> {
                 return Err(error);
             }
             poll_fn(|cx| stream.poll_send(cx)).await?;
-            if stream.state != State::Handshaking {
+            if stream.state != TlsSessionState::Handshaking {
                 return Ok(stream);
             }
             poll_fn(|cx| stream.poll_receive(cx)).await?;
@@ -100,7 +100,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> TlsStream<S> {
         ready!(Pin::new(&mut self.socket).poll_read(cx, &mut received))?;
         if received.filled().is_empty() {
             let cause = match self.state {
-                State::Handshaking => "the connection ended during the TLS handshake",
+                TlsSessionState::Handshaking => "the connection ended during the TLS handshake",
                 _ => "the connection ended without TLS's close_notify",
             };
             return Poll::Ready(Err(io::Error::new(io::ErrorKind::UnexpectedEof, cause)));
@@ -121,15 +121,18 @@ impl<S: AsyncRead + AsyncWrite + Unpin> TlsStream<S> {
 
     /// Handles every whole record that was received, and then encrypts `to_send`.
     fn process(&mut self, to_send: &[u8]) -> io::Result<()> {
-        if matches!(self.state, State::ClosedByPeer | State::Failed) {
+        if matches!(
+            self.state,
+            TlsSessionState::ClosedByPeer | TlsSessionState::Failed
+        ) {
             return Err(io::ErrorKind::BrokenPipe.into());
         }
         let result = self.process_records(to_send);
-        self.state = *result.as_ref().unwrap_or(&State::Failed);
+        self.state = *result.as_ref().unwrap_or(&TlsSessionState::Failed);
         result.map(drop)
     }
 
-    fn process_records(&mut self, to_send: &[u8]) -> io::Result<State> {
+    fn process_records(&mut self, to_send: &[u8]) -> io::Result<TlsSessionState> {
         let mut processed = 0;
         let state = loop {
             let records = &mut self.incoming[processed..];
@@ -152,10 +155,12 @@ impl<S: AsyncRead + AsyncWrite + Unpin> TlsStream<S> {
                     if !to_send.is_empty() {
                         append_record(&mut self.outgoing, |space| traffic.encrypt(to_send, space))?;
                     }
-                    break State::Open;
+                    break TlsSessionState::Open;
                 }
-                ConnectionState::BlockedHandshake => break State::Handshaking,
-                ConnectionState::PeerClosed | ConnectionState::Closed => break State::ClosedByPeer,
+                ConnectionState::BlockedHandshake => break TlsSessionState::Handshaking,
+                ConnectionState::PeerClosed | ConnectionState::Closed => {
+                    break TlsSessionState::ClosedByPeer;
+                }
                 _ => return Err(io::Error::other("TLS is in an unexpected state")),
             }
         };
@@ -170,10 +175,10 @@ impl<S: AsyncRead + AsyncWrite + Unpin> AsyncRead for TlsStream<S> {
         cx: &mut Context<'_>,
         into: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        if self.state == State::Failed {
+        if self.state == TlsSessionState::Failed {
             return Poll::Ready(Err(io::ErrorKind::BrokenPipe.into()));
         }
-        while self.plaintext.is_empty() && self.state != State::ClosedByPeer {
+        while self.plaintext.is_empty() && self.state != TlsSessionState::ClosedByPeer {
             ready!(self.poll_receive(cx))?;
             self.process(&[])?;
         }
@@ -202,9 +207,11 @@ impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for TlsStream<S> {
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let stream = &mut *self;
-        if matches!(stream.state, State::Open | State::ClosedByPeer)
-            && let Ok(ConnectionState::WriteTraffic(mut traffic)) =
-                (stream.connection.process_tls_records(&mut stream.incoming)).state
+        if matches!(
+            stream.state,
+            TlsSessionState::Open | TlsSessionState::ClosedByPeer
+        ) && let Ok(ConnectionState::WriteTraffic(mut traffic)) =
+            (stream.connection.process_tls_records(&mut stream.incoming)).state
         {
             // rustls writes it only the first time.
             append_record(&mut stream.outgoing, |space| {
@@ -243,14 +250,13 @@ mod tests {
     use rustls::{
         AlertDescription, CertificateError, Error, RootCertStore, ServerConfig,
         SupportedProtocolVersion,
-        pki_types::PrivateKeyDer,
         version::{TLS12, TLS13},
     };
     use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream, Join, duplex, join};
     use tokio_rustls::{TlsAcceptor, server};
 
     use super::*;
-    use crate::certs::crypto_provider;
+    use crate::certs::{crypto_provider, generate_self_signed};
 
     type Socket = Join<DuplexStream, DuplexStream>;
     type Client = TlsStream<Socket>;
@@ -267,23 +273,21 @@ mod tests {
         TlsStream::connect(config.into(), name.try_into().unwrap(), socket).await
     }
 
-    /// The server is called `node`, and the client receives `chunk_bytes` at a time.
+    /// The server is called `localhost`, and the client receives `chunk_bytes` at a time.
     async fn handshake(
         version: &'static SupportedProtocolVersion,
         dialled: &'static str,
         chunk_bytes: usize,
     ) -> (io::Result<Client>, io::Result<Server>) {
-        let identity = rcgen::generate_simple_self_signed(["node".to_owned()]).unwrap();
-        let certificate = identity.cert.der().clone();
-        let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
+        let identity = generate_self_signed().unwrap();
         let mut roots = RootCertStore::empty();
-        roots.add(certificate.clone()).unwrap();
+        roots.add(identity.current().cert[0].clone()).unwrap();
         let server = ServerConfig::builder_with_provider(crypto_provider().into());
         let server = server
             .with_protocol_versions(&[version])
             .unwrap()
             .with_no_client_auth();
-        let mut server = server.with_single_cert(vec![certificate], key).unwrap();
+        let mut server = server.with_cert_resolver(Arc::new(identity));
         // So that the certificate spans several records.
         server.max_fragment_size = (chunk_bytes == 1).then_some(64);
         // The server would wait until the client has read them.
@@ -300,7 +304,7 @@ mod tests {
         version: &'static SupportedProtocolVersion,
         chunk_bytes: usize,
     ) -> (Client, Server) {
-        let (client, server) = handshake(version, "node", chunk_bytes).await;
+        let (client, server) = handshake(version, "localhost", chunk_bytes).await;
         (client.unwrap(), server.unwrap())
     }
 
@@ -379,7 +383,7 @@ mod tests {
     #[tokio::test]
     async fn an_end_during_the_handshake_is_named() {
         let socket = join(tokio::io::empty(), tokio::io::sink());
-        let result = connect(RootCertStore::empty(), "node", socket).await;
+        let result = connect(RootCertStore::empty(), "localhost", socket).await;
         let message = result.err().unwrap().to_string();
         assert_eq!(message, "the connection ended during the TLS handshake");
     }
@@ -419,7 +423,7 @@ mod tests {
         let one_more_byte = [22, 3, 3, 0, 1, 0];
         let sent = [hello_of_60_kib.to_vec(), one_more_byte.repeat(20_000)].concat();
         far.write_all(&sent).await.unwrap();
-        let result = connect(RootCertStore::empty(), "node", near).await;
+        let result = connect(RootCertStore::empty(), "localhost", near).await;
         let error = result.err().unwrap();
         assert_eq!(error.to_string(), "a TLS message is over 64 KiB");
     }

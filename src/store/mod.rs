@@ -23,7 +23,6 @@ use foldhash::HashMap;
 use jiff::SignedDuration;
 use parking_lot::RwLock;
 use tokio::sync::watch;
-use tracing::Level;
 
 use self::{agent::AgentSnapshot, snapshot::NodeSnapshot, tracker::SampleLimits};
 use crate::{
@@ -250,11 +249,8 @@ impl NodeSampleWriter {
             max_age: max_sample_age(self.resolution),
             max_cpu: max_cpu(node),
         };
-        let (is_logged, mut without_value) = (tracing::enabled!(Level::DEBUG), Vec::new());
         let mut slot = self.entry.write();
-        (slot.snapshot).update(readings, now, &rules, |it| {
-            without_value.extend(is_logged.then_some(it));
-        });
+        let without_value = slot.snapshot.update(readings, now, &rules);
         slot.clock_skew = readings.clock_skew;
         slot.scrape_notifier.send_replace(());
         // A slow reader of the log must not hold up the node's readers.

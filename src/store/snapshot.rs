@@ -10,6 +10,7 @@ use std::{
 use foldhash::quality::RandomState;
 use jiff::SignedDuration;
 use smallvec::SmallVec;
+use tracing::Level;
 
 use super::tracker::{Reading, ResourceUsage, START_TIME_TOLERANCE, SampleLimits, UsageTracker};
 use crate::model::{
@@ -112,14 +113,14 @@ impl NodeReadings {
 
 impl NodeSnapshot {
     /// Keeps its allocations while the containers stay the same. A new long-lived one for each
-    /// scrape would fragment the heap.
+    /// scrape would fragment the heap. Returns what the debug log wants, if that is on.
     pub fn update<'a>(
         &mut self,
         readings: &'a NodeReadings,
         now: Instant,
         limits: &SampleLimits,
-        mut on_no_value: impl FnMut(SamplesWithoutValue<'a>),
-    ) {
+    ) -> Vec<SamplesWithoutValue<'a>> {
+        let (is_logged, mut without_value) = (tracing::enabled!(Level::DEBUG), Vec::new());
         self.node = UsageTracker::with_reading(self.node.as_ref(), readings.node, now, limits);
         self.containers.iter().for_each(TrackedContainer::prefetch);
         let (mut is_kept, mut added) = (vec![false; self.containers.len()], Vec::new());
@@ -131,8 +132,8 @@ impl NodeSnapshot {
             let previous = previous.filter(|it| is_own(&it.latest_reading()));
             let reading = reading.filter(is_own);
             let tracker = UsageTracker::with_reading(previous, reading, now, limits);
-            if tracker.is_none_or(|it| it.usage(now, limits.max_age).is_none()) {
-                on_no_value(SamplesWithoutValue {
+            if is_logged && tracker.is_none_or(|it| it.usage(now, limits.max_age).is_none()) {
+                without_value.push(SamplesWithoutValue {
                     pod,
                     container,
                     previous: previous.map(UsageTracker::latest_reading),
@@ -153,6 +154,7 @@ impl NodeSnapshot {
             added.extend(kept.filter_map(|(it, is_kept)| is_kept.then_some(*it)));
             self.replace_containers(&mut added);
         }
+        without_value
     }
 
     fn replace_containers(&mut self, containers: &mut [TrackedContainer]) {
@@ -335,7 +337,7 @@ mod tests {
                 pods: vec![pod.clone()],
                 containers: containers.to_vec(),
             };
-            snapshot.update(&readings, Instant::now(), &LIMITS, drop);
+            snapshot.update(&readings, Instant::now(), &LIMITS);
         }
         snapshot
     }
@@ -373,7 +375,7 @@ mod tests {
                         Some(reading(at, at.unsigned_abs() * 2, OLD_RUN)),
                     ],
                 };
-                snapshot.update(&readings, Instant::now(), &LIMITS, drop);
+                snapshot.update(&readings, Instant::now(), &LIMITS);
                 snapshot
             });
         let served = pods.map(|pod| millicores(&snapshot, &pod));
