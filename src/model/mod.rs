@@ -57,7 +57,7 @@ pub use self::{
         error::format_error_chain,
         field_selector::FieldSelector,
         labels::Labels,
-        name::Name,
+        name::{Name, NameAddress},
         namespace_filter::NamespaceFilter,
         protobuf,
         quantity::{Quantity, SuffixedNumber},

@@ -2,6 +2,7 @@
 
 mod agent;
 pub mod custom;
+mod pod_list;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -118,29 +119,6 @@ impl MetricStore {
         let nodes = self.nodes.read();
         let entry = nodes.get(pod.node.as_ref()?)?.read();
         entry.pod_usage(pod, now, max_sample_age(self.resolution))
-    }
-
-    /// Calls `found` with each pod that has a [usage](Self::pod_usage), in order. For some dozens of
-    /// pods, this is quicker than asking for each.
-    pub fn for_each_pod_usage(
-        &self,
-        pods: Vec<Arc<Pod>>,
-        now: Instant,
-        mut found: impl FnMut(Arc<Pod>, PodUsage),
-    ) {
-        Pod::prefetch(&pods);
-        let (nodes, max_age) = (self.nodes.read(), max_sample_age(self.resolution));
-        let entries: Vec<_> = (pods.iter())
-            .map(|pod| nodes.get(pod.node.as_ref()?))
-            .collect();
-        for (pod, entry) in pods.iter().zip(&entries) {
-            entry.inspect(|it| it.read().snapshot.prefetch(pod));
-        }
-        for (pod, entry) in pods.into_iter().zip(entries) {
-            if let Some(usage) = entry.and_then(|it| it.read().pod_usage(&pod, now, max_age)) {
-                found(pod, usage);
-            }
-        }
     }
 
     pub fn set_agent_connection(&self, node: &str, connection: AgentConnection) {

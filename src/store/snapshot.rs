@@ -57,7 +57,7 @@ pub struct NodeSnapshot {
 }
 
 #[derive(Clone, Copy)]
-struct TrackedContainer {
+pub struct TrackedContainer {
     key: ContainerKey,
     tracker: UsageTracker,
 }
@@ -71,9 +71,12 @@ struct ContainerKey(u64);
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 impl TrackedContainer {
+    /// Reads fields from all over it. A copy of the whole would compile to `rep movs`, whose cache
+    /// misses do not overlap with the next one's.
     #[inline]
-    fn prefetch(&self) {
-        black_box(*self);
+    pub fn prefetch(&self) {
+        let tracker = &self.tracker;
+        black_box((self.key, tracker.latest_reading().cpu, tracker.has_rate()));
     }
 }
 
@@ -163,12 +166,20 @@ impl NodeSnapshot {
         self.pod_bits = containers.iter().map(|it| it.key.pod_bits()).collect();
     }
 
-    /// Does for the pod's trackers what [`Pod::prefetch`] does for pods.
+    /// Loads into the CPU's cache what a search for a pod reads.
     #[inline]
-    pub fn prefetch(&self, pod: &Pod) {
-        let first = self.first_position_of(ContainerKey::of_pod(pod));
-        let containers = self.containers[first..].iter();
-        (containers.take(pod.running_containers.len())).for_each(TrackedContainer::prefetch);
+    pub fn prefetch_index(&self) {
+        let bits = &*self.pod_bits;
+        black_box(
+            [bits.first(), bits.get(bits.len() / 2), bits.last()].map(Option::<&u16>::copied),
+        );
+    }
+
+    /// Where the pod's containers are, unless it lacks some or another pod has the same `pod_bits`.
+    #[inline]
+    pub fn likely_containers(&self, pod: &Pod) -> &[TrackedContainer] {
+        let containers = &self.containers[self.first_position_of(ContainerKey::of_pod(pod))..];
+        &containers[..containers.len().min(pod.running_containers.len())]
     }
 
     pub fn node_usage(&self, now: Instant, max_age: Duration) -> Option<ResourceUsage> {

@@ -36,9 +36,6 @@ use crate::{
     store::{MetricStore, PodUsage},
 };
 
-/// How many pods have their usage read from the store together.
-const PODS_PER_BATCH: usize = 32;
-
 pub const GROUP: ApiGroup = ApiGroup {
     name: "metrics.k8s.io",
     versions: &["v1", "v1beta1"],
@@ -218,22 +215,14 @@ impl UsageReader {
 
     fn all_pod_metrics(
         self,
-        mut pods: impl Iterator<Item = Arc<Pod>>,
+        pods: impl Iterator<Item = Arc<Pod>>,
     ) -> impl Iterator<Item = PodMetrics> {
-        let next_batch = move || {
-            let pods: Vec<_> = pods.by_ref().take(PODS_PER_BATCH).collect();
-            let (mut batch, created) = (Vec::with_capacity(pods.len()), self.wall);
-            let has_pods = !pods.is_empty();
-            self.store.for_each_pod_usage(pods, self.now, |pod, usage| {
-                batch.push(PodMetrics {
-                    pod,
-                    usage,
-                    created,
-                });
-            });
-            has_pods.then_some(batch)
-        };
-        std::iter::from_fn(next_batch).flatten()
+        let created = self.wall;
+        (self.store).map_pod_usages(pods, self.now, move |pod, usage| PodMetrics {
+            pod,
+            usage,
+            created,
+        })
     }
 
     fn pod_metrics(&self, pod: Arc<Pod>) -> Option<PodMetrics> {

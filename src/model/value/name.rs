@@ -13,7 +13,16 @@ pub struct Name(
     ArcStr,
 );
 
+/// Where a name's text is in memory. Clones of a name have the same one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct NameAddress(usize);
+
 impl Name {
+    #[inline]
+    pub fn address(&self) -> NameAddress {
+        NameAddress(self.0.as_ptr().addr())
+    }
+
     /// Whether a clone of it exists.
     pub fn is_shared(&self) -> bool {
         ArcStr::strong_count(&self.0) != Some(1)
