@@ -39,6 +39,7 @@ pub struct MetricStore {
     nodes: RwLock<HashMap<Name, Arc<SharedNodeEntry>>>,
 }
 
+/// A list holds many of these for reading at once, so a writer must take no other lock of the store.
 type SharedNodeEntry = RwLock<NodeEntry>;
 
 #[derive(Default)]
@@ -81,7 +82,8 @@ impl MetricStore {
     /// Discards the node's samples, and whatever an earlier writer publishes afterwards.
     pub fn add_node(&self, node: Name) -> NodeSampleWriter {
         let slot = Arc::<SharedNodeEntry>::default();
-        self.nodes.write().insert(node, slot.clone());
+        let replaced = self.nodes.write().insert(node, slot.clone());
+        clear_removed_entry(replaced);
         NodeSampleWriter {
             entry: slot,
             resolution: self.resolution,
@@ -93,7 +95,8 @@ impl MetricStore {
     }
 
     pub fn remove_node(&self, node: &str) {
-        self.nodes.write().remove(node);
+        let removed = self.nodes.write().remove(node);
+        clear_removed_entry(removed);
     }
 
     /// The receiver is notified of each later scrape, and closes when the node is removed.
@@ -252,6 +255,14 @@ impl NodeSampleWriter {
     /// A node or a container has no CPU rate until its second sample.
     pub fn needs_second_sample(&self) -> bool {
         self.entry.read().snapshot.needs_second_sample()
+    }
+}
+
+/// A list that is still being sent may hold the entry. It must not serve the samples, or keep the
+/// notifier open.
+fn clear_removed_entry(entry: Option<Arc<SharedNodeEntry>>) {
+    if let Some(entry) = entry {
+        *entry.write() = NodeEntry::default();
     }
 }
 

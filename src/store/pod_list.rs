@@ -1,7 +1,7 @@
 //! Reads the usage of many pods, in an order of steps that lets the CPU's cache misses overlap.
 //!
 //! Consecutive pods of a list are on different nodes, and a large cluster's samples do not fit in the
-//! cache. So each step is a short loop over a batch, which loads what the next step reads.
+//! CPU's cache. So each step is a short loop over a batch, which loads what the next step reads.
 
 use std::{hint::black_box, sync::Arc, time::Instant};
 
@@ -15,7 +15,7 @@ const PODS_PER_BATCH: usize = 64;
 struct PodListReader {
     store: Arc<MetricStore>,
     now: Instant,
-    /// The pods of a node share its name, so most are looked up without reading any text.
+    /// The node names of pods are interned, so a lookup by address need not read the text.
     nodes: HashMap<NameAddress, KnownNode>,
 }
 
@@ -26,7 +26,8 @@ struct KnownNode {
 }
 
 impl MetricStore {
-    /// Makes an item of each pod that has a [usage](Self::pod_usage), in order.
+    /// Makes an item of each pod that has a [usage](Self::pod_usage), in order. `to_item` is called
+    /// with nodes locked, so it must not use the store.
     pub fn map_pod_usages<T>(
         self: Arc<Self>,
         mut pods: impl Iterator<Item = Arc<Pod>>,
@@ -58,13 +59,14 @@ impl PodListReader {
             let node = self.nodes.get(&pod.node.as_ref()?.address())?;
             node.entry.as_deref()
         };
-        let entries: Vec<_> = pods.iter().map(entry_of).collect();
-        for entry in entries.iter().flatten() {
-            black_box(entry.is_locked());
+        let locks: Vec<_> = pods.iter().map(entry_of).collect();
+        // Taking a lock waits for its cache miss, so all are loaded first.
+        for lock in locks.iter().flatten() {
+            black_box(lock.is_locked());
         }
         // A batch can have two pods of one node, and a plain second read would wait behind a writer
         // that waits for the first.
-        let entries: Vec<_> = (entries.into_iter())
+        let entries: Vec<_> = (locks.into_iter())
             .map(|it| Some(it?.read_recursive()))
             .collect();
         for entry in entries.iter().flatten() {
@@ -86,11 +88,11 @@ impl PodListReader {
     }
 
     fn look_up_new_nodes(&mut self, pods: &[Arc<Pod>]) {
-        let entries = self.store.nodes.read();
+        let scraped = self.store.nodes.read();
         for name in pods.iter().filter_map(|pod| pod.node.as_ref()) {
             (self.nodes.entry(name.address())).or_insert_with(|| KnownNode {
                 _name: name.clone(),
-                entry: entries.get(name).cloned(),
+                entry: scraped.get(name).cloned(),
             });
         }
     }
@@ -98,19 +100,29 @@ impl PodListReader {
 
 #[cfg(test)]
 mod tests {
+    use std::{iter::repeat_n, thread};
+
     use super::*;
     use crate::{
         model::{Node, PodPhase, RunningContainer},
         store::{
-            NodeReadings,
+            NodeReadings, NodeSampleWriter,
             tracker::tests::{LIMITS, reading},
         },
     };
 
-    fn running_pod(number: u64, node: Option<Name>) -> Arc<Pod> {
+    const POD_COUNT: u64 = 200;
+
+    /// The second batch has no usage at all. Each pod has its own copy of its node's name.
+    fn running_pod(number: u64) -> Arc<Pod> {
+        let node = match number % 3 {
+            0 => "a",
+            1 => "b",
+            _ => "not-scraped",
+        };
         Arc::new(Pod {
             uid: number.to_string().as_str().into(),
-            node,
+            node: (!(64..128).contains(&number)).then(|| node.into()),
             phase: PodPhase::Running,
             running_containers: [RunningContainer {
                 id: None,
@@ -122,47 +134,94 @@ mod tests {
         })
     }
 
+    /// Each pod uses as many cores as its number says.
+    fn readings(node: &str, second: i64) -> NodeReadings {
+        let pods = (0..POD_COUNT).map(|number| (number, running_pod(number)));
+        let (containers, pods) = (pods.filter(|(_, it)| it.node.as_deref() == Some(node)))
+            .map(|(number, pod)| {
+                (
+                    Some(reading(second, number * second.unsigned_abs(), -900)),
+                    pod,
+                )
+            })
+            .unzip();
+        NodeReadings {
+            clock_skew: None,
+            node: None,
+            pods,
+            containers,
+        }
+    }
+
+    fn scraped_store() -> (Arc<MetricStore>, [NodeSampleWriter; 2]) {
+        let store = MetricStore::new(LIMITS.resolution);
+        let writers = ["a", "b"].map(|node| {
+            let writer = store.add_node(node.into());
+            for second in [0, 10] {
+                writer.publish(&Node::default(), &readings(node, second), Instant::now());
+            }
+            writer
+        });
+        (store.into(), writers)
+    }
+
+    /// Each listed pod's number, after a check of its usage.
+    fn list(
+        store: &Arc<MetricStore>,
+        pods: impl Iterator<Item = Arc<Pod>>,
+    ) -> impl Iterator<Item = u64> {
+        store
+            .clone()
+            .map_pod_usages(pods, Instant::now(), |pod, usage| {
+                let cores = usage.total().cpu.0 / 1_000_000_000;
+                assert_eq!(pod.uid.to_string(), cores.to_string());
+                cores
+            })
+    }
+
+    fn measured_pods() -> Vec<u64> {
+        let bound = (0..64).chain(128..POD_COUNT);
+        bound.filter(|it| it % 3 != 2).collect()
+    }
+
     #[test]
     fn each_measured_pod_is_listed_in_order_with_its_own_usage() {
-        let (store, now) = (
-            Arc::new(MetricStore::new(LIMITS.resolution)),
-            Instant::now(),
-        );
-        let shared_name = Name::from("a");
-        // The second batch has no usage at all.
-        let node_of = |number: u64| match number % 4 {
-            _ if (64..128).contains(&number) => None,
-            0 => Some(shared_name.clone()),
-            1 => Some("a".into()),
-            2 => Some("b".into()),
-            _ => Some("not-scraped".into()),
-        };
-        let pods: Vec<_> = (0..200).map(|it| running_pod(it, node_of(it))).collect();
-        for node in ["a", "b"] {
-            let writer = store.add_node(node.into());
-            let own = (0..)
-                .zip(&pods)
-                .filter(|(_, it)| it.node.as_deref() == Some(node));
-            // Each pod uses as many cores as its number says.
-            for (at, factor) in [(0, 0), (10, 10)] {
-                let readings = NodeReadings {
-                    clock_skew: None,
-                    node: None,
-                    pods: own.clone().map(|(_, pod)| pod.clone()).collect(),
-                    containers: (own.clone())
-                        .map(|(number, _)| Some(reading(at, number * factor, -900)))
-                        .collect(),
-                };
-                writer.publish(&Node::default(), &readings, now);
-            }
-        }
+        let (store, _) = scraped_store();
+        // Each batch's names are freed before the next batch's are allocated.
+        let listed: Vec<_> = list(&store, (0..POD_COUNT).map(running_pod)).collect();
+        assert_eq!(listed, measured_pods());
+    }
 
-        let cores = |pod: Arc<Pod>, usage: PodUsage| {
-            (pod.uid.to_string(), usage.total().cpu.0 / 1_000_000_000)
-        };
-        let listed: Vec<_> = store.map_pod_usages(pods.into_iter(), now, cores).collect();
-        let measured = (0..64).chain(128..200).filter(|it| it % 4 != 3);
-        let expected: Vec<_> = measured.map(|it: u64| (it.to_string(), it)).collect();
-        assert_eq!(listed, expected);
+    #[test]
+    fn a_list_in_progress_keeps_nothing_of_a_node_that_is_removed_or_added_again() {
+        let changes: [fn(&MetricStore); 2] =
+            [|it| it.remove_node("a"), |it| drop(it.add_node("a".into()))];
+        for change in changes {
+            let (store, _) = scraped_store();
+            let scrapes = store.subscribe_to_node("a").unwrap();
+            let mut listed = list(&store, repeat_n(running_pod(0), 2 * PODS_PER_BATCH));
+            assert_eq!(listed.by_ref().take(PODS_PER_BATCH).count(), PODS_PER_BATCH);
+            change(&store);
+            assert!(scrapes.has_changed().is_err());
+            assert_eq!(listed.next(), None);
+        }
+    }
+
+    #[test]
+    fn lists_are_whole_while_a_node_is_being_written() {
+        let (store, [writer, _]) = scraped_store();
+        let repeated = readings("a", 10);
+        let pods: Vec<_> = (0..POD_COUNT).map(running_pod).collect();
+        thread::scope(|scope| {
+            let lists = scope.spawn(|| {
+                for _ in 0..200 {
+                    let listed: Vec<_> = list(&store, pods.iter().cloned()).collect();
+                    assert_eq!(listed, measured_pods());
+                }
+            });
+            while !lists.is_finished() {
+                writer.publish(&Node::default(), &repeated, Instant::now());
+            }
+        });
     }
 }

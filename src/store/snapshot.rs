@@ -71,7 +71,7 @@ struct ContainerKey(u64);
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 impl TrackedContainer {
-    /// Reads fields from all over it. A copy of the whole would compile to `rep movs`, whose cache
+    /// Loads it into the CPU's cache. A copy of the whole would compile to `rep movs`, whose cache
     /// misses do not overlap with the next one's.
     #[inline]
     pub fn prefetch(&self) {
@@ -116,7 +116,7 @@ impl NodeReadings {
 
 impl NodeSnapshot {
     /// Keeps its allocations while the containers stay the same. A new long-lived one for each
-    /// scrape would fragment the heap. Returns what the debug log wants, if that is on.
+    /// scrape would fragment the heap. Returns the samples that gave no value, if debug logging is on.
     pub fn update<'a>(
         &mut self,
         readings: &'a NodeReadings,
@@ -175,7 +175,7 @@ impl NodeSnapshot {
         );
     }
 
-    /// Where the pod's containers are, unless it lacks some or another pod has the same `pod_bits`.
+    /// Only for prefetching: these can be another pod's, if this one lacks some or has the same `pod_bits`.
     #[inline]
     pub fn likely_containers(&self, pod: &Pod) -> &[TrackedContainer] {
         let containers = &self.containers[self.first_position_of(ContainerKey::of_pod(pod))..];
