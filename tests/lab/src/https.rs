@@ -185,6 +185,14 @@ impl Connection {
         })
     }
 
+    /// Reads a successful reply to its end, and keeps none of it.
+    pub async fn get_and_discard(&mut self, path: &str) -> Result<()> {
+        let mut reply = self.ask(path).await?;
+        anyhow::ensure!(reply.status().is_success(), "{path}: {}", reply.status());
+        while reply.frame().await.transpose()?.is_some() {}
+        Ok(())
+    }
+
     /// Leaves the body of the reply unread.
     pub async fn ask(&mut self, path: &str) -> Result<http::Response<hyper::body::Incoming>> {
         self.start(Request::get(path).body(Bytes::new())?).await

@@ -33,6 +33,8 @@ pub async fn measure(bench: &Bench, server: Server) -> Result<()> {
         let mut client = replay.https().http2().connect().await?;
         let latency = Latency::of(runs, async |_| client.get("/").await?.success());
         report(&format!("  {what}"), latency.await?);
+        let latency = Latency::of(runs, async |_| client.get_and_discard("/").await);
+        report("    discarded as read", latency.await?);
     }
     if bench.stand_in.is_none() {
         report(

@@ -175,6 +175,8 @@ async fn measure_queries(bench: &Bench, server: &Server) -> Result<()> {
     let all_pods = workload::all_pods();
     let latency = Latency::of(FULL_LISTS, async |_| hpa.get(&all_pods).await?.success());
     report("list of all pods, direct", latency.await?);
+    let latency = Latency::of(FULL_LISTS, async |_| hpa.get_and_discard(&all_pods).await);
+    report("the same, discarded as read", latency.await?);
     let latency = Latency::of(FULL_LISTS, async |_| json.get(&all_pods).await?.success());
     report("the same in JSON", latency.await?);
 
