@@ -209,7 +209,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn slow_first_scrapes_do_not_use_up_the_wait_for_rates() {
-        for (rates_after, is_complete, seconds) in [(20, true, 45), (600, false, 50)] {
+        for (rates_after, is_complete, seconds) in [(31, true, 56), (600, false, 60)] {
             let (limiter, first_rates, began) = (
                 WarmUpLimiter::for_nodes(100),
                 TaskTracker::new(),

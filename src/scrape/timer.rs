@@ -10,8 +10,8 @@ use tokio::time::Instant;
 
 /// During warm-up, a target that needs a second sample is scraped at least this often.
 const WARM_UP_PERIOD: Duration = Duration::from_secs(5);
-/// A kubelet has a second sample of every busy container by then.
-pub const MAX_WARM_UP: Duration = Duration::from_secs(25);
+/// A kubelet renews even an idle container's sample within 30 s, and one more scrape has read it by then.
+pub const MAX_WARM_UP: Duration = Duration::from_secs(35);
 /// A scrape that is later than this was held up from outside, and restarts the warm-up.
 const MAX_LATENESS: Duration = Duration::from_secs(1);
 
@@ -119,8 +119,8 @@ mod tests {
     #[test]
     fn warm_up_times_out_and_restarts_after_an_outage() {
         assert_eq!(
-            scrape_seconds(&[NeedsSecondSample; 7]),
-            [5, 10, 15, 20, 25, 72, 132]
+            scrape_seconds(&[NeedsSecondSample; 9]),
+            [5, 10, 15, 20, 25, 30, 35, 72, 132]
         );
         assert_eq!(
             scrape_seconds(&[Complete, Failed, NeedsSecondSample, Complete]),
