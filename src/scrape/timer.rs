@@ -8,10 +8,12 @@ use std::{
 
 use tokio::time::Instant;
 
+use crate::store::MAX_KUBELET_REFRESH;
+
 /// During warm-up, a target that needs a second sample is scraped at least this often.
 const WARM_UP_PERIOD: Duration = Duration::from_secs(5);
-/// A kubelet renews even an idle container's sample within 30 s, and one more scrape has read it by then.
-pub const MAX_WARM_UP: Duration = Duration::from_secs(35);
+/// By then a kubelet has renewed even an idle container's sample, and one more scrape has read it.
+pub const MAX_WARM_UP: Duration = MAX_KUBELET_REFRESH.saturating_add(WARM_UP_PERIOD);
 /// A scrape that is later than this was held up from outside, and restarts the warm-up.
 const MAX_LATENESS: Duration = Duration::from_secs(1);
 

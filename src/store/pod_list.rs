@@ -104,9 +104,10 @@ mod tests {
 
     use super::*;
     use crate::{
-        model::{Node, PodPhase, RunningContainer},
+        model::Node,
         store::{
             NodeReadings, NodeSampleWriter,
+            tests::running_pod_on,
             tracker::tests::{LIMITS, reading},
         },
     };
@@ -122,15 +123,7 @@ mod tests {
         };
         Arc::new(Pod {
             uid: number.to_string().as_str().into(),
-            node: (!(64..128).contains(&number)).then(|| node.into()),
-            phase: PodPhase::Running,
-            running_containers: [RunningContainer {
-                id: None,
-                name: "app".into(),
-                started: None,
-            }]
-            .into(),
-            ..Pod::default()
+            ..running_pod_on((!(64..128).contains(&number)).then_some(node))
         })
     }
 

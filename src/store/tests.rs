@@ -20,6 +20,20 @@ use crate::{
 const ID: ContainerId = ContainerId(NonZeroU64::new(7).unwrap());
 const BILLION: u64 = 1_000_000_000;
 
+pub(super) fn running_pod_on(node: Option<&str>) -> Pod {
+    Pod {
+        node: node.map(Into::into),
+        phase: PodPhase::Running,
+        running_containers: [RunningContainer {
+            name: "app".into(),
+            id: None,
+            started: None,
+        }]
+        .into(),
+        ..Pod::default()
+    }
+}
+
 /// One pod, whose counter was at 100 s at the second 0, and for which the kubelet has measured one core.
 struct Fixture {
     store: MetricStore,
@@ -32,23 +46,15 @@ struct Fixture {
 impl Fixture {
     fn new() -> Self {
         let store = MetricStore::new(LIMITS.resolution);
+        let mut pod = running_pod_on(Some("n"));
+        pod.running_containers[0].id = Some(ID);
         let fixture = Self {
             kubelet: store.add_node("n".into()),
             node: Node {
                 name: "n".into(),
                 ..Node::default()
             },
-            pod: Arc::new(Pod {
-                node: Some("n".into()),
-                phase: PodPhase::Running,
-                running_containers: [RunningContainer {
-                    name: "app".into(),
-                    id: Some(ID),
-                    started: None,
-                }]
-                .into(),
-                ..Pod::default()
-            }),
+            pod: Arc::new(pod),
             origin: Instant::now(),
             store,
         };

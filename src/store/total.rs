@@ -149,9 +149,10 @@ mod tests {
 
     use super::*;
     use crate::{
-        model::{Node, RunningContainer},
+        model::Node,
         store::{
             NodeReadings,
+            tests::running_pod_on,
             tracker::tests::{LIMITS, reading},
         },
     };
@@ -159,17 +160,7 @@ mod tests {
     #[test]
     fn the_cached_total_reflects_scrapes_expiry_and_node_removal() {
         let (store, now) = (MetricStore::new(LIMITS.resolution), Instant::now());
-        let pods = vec![Arc::new(Pod {
-            node: Some("n".into()),
-            phase: PodPhase::Running,
-            running_containers: [RunningContainer {
-                id: None,
-                name: "app".into(),
-                started: None,
-            }]
-            .into(),
-            ..Pod::default()
-        })];
+        let pods = vec![Arc::new(running_pod_on(Some("n")))];
         let mut cache = TotalUsageCache::default();
         cache.set_pods(&store, &pods, now);
         let node = store.add_node("n".into());
