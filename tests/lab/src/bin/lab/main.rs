@@ -29,6 +29,8 @@ enum Command {
     Cluster(cluster::Args),
     /// Measure a server's memory, CPU, latency and correctness.
     Bench(bench::Args),
+    /// Compare the time of a list of all pods between two sizes of fleet.
+    ListGrowth(bench::list_growth::Args),
     /// Time a plain HPA, an accelerated one and an `Autoscaler`, on a real node. Needs root.
     Reaction(reaction::Args),
     /// Measure the agent that reads usage, on a full real node. Needs root.
@@ -56,6 +58,7 @@ async fn main() -> Result<()> {
         Command::Cluster(args) => cluster::run(args).await,
         Command::AgentCost(args) => agent_cost::run(args).await,
         Command::Bench(args) => bench::run(args).await,
+        Command::ListGrowth(args) => Box::pin(bench::list_growth::run(args)).await,
         Command::Drain(args) => drain::run(args).await,
         Command::Soak(args) => Box::pin(soak::run(args)).await,
         Command::Reaction(args) => reaction::run(args).await,

@@ -11,7 +11,10 @@ use rustix::time::{ClockId, clock_gettime};
 use tokio::{task::spawn_blocking, time::interval};
 
 use super::{
-    Bench, GO_ACCEPT, HPA_USER, RESOLUTION, REST, collect_garbage, latency::Latency, report,
+    Bench, GO_ACCEPT, HPA_USER, RESOLUTION, REST, collect_garbage,
+    latency::Latency,
+    report,
+    run::{FULL_LISTS, HPA_QUERIES},
     workload,
 };
 
@@ -25,17 +28,18 @@ pub async fn measure(bench: &Bench, server: Server) -> Result<()> {
     let list = hpa.get(&workload::all_pods()).await?.success()?;
     drop(server);
     report("floor", "the same bytes, with no work");
-    for (what, reply, runs) in [
-        ("an HPA's query", query, 500),
-        ("list of all pods", list, 10),
-    ] {
-        let replay = FixedReplyServer::start(reply.body).await?;
-        let mut client = replay.https().http2().connect().await?;
-        let latency = Latency::of(runs, async |_| client.get("/").await?.success());
-        report(&format!("  {what}"), latency.await?);
-        let latency = Latency::of(runs, async |_| client.get_and_discard("/").await);
-        report("    discarded as read", latency.await?);
-    }
+    let replay = FixedReplyServer::start(query.body).await?;
+    let mut client = replay.https().http2().connect().await?;
+    let latency = Latency::of(HPA_QUERIES, async |_| client.get("/").await?.success());
+    report("  an HPA's query", latency.await?);
+
+    let replay = FixedReplyServer::start(list.body).await?;
+    let mut client = replay.https().http2().connect().await?;
+    let latency = Latency::of(FULL_LISTS, async |_| client.get("/").await?.success());
+    report("  list of all pods", latency.await?);
+    let latency = Latency::of(FULL_LISTS, async |_| client.get_and_discard("/").await);
+    report("    discarded as read", latency.await?);
+
     if bench.stand_in.is_none() {
         report(
             "  API server's CPU, two lists",

@@ -23,6 +23,15 @@ impl Latency {
         Ok(durations.into())
     }
 
+    /// The calls of all the series, of which there must be at least one.
+    pub fn pooled(series: impl Iterator<Item = Self>) -> Self {
+        series.flat_map(|it| it.0).collect::<Vec<_>>().into()
+    }
+
+    pub fn median(&self) -> Duration {
+        self.percentile(50)
+    }
+
     /// By nearest rank, so the 99th of fewer than 100 runs is the slowest.
     fn percentile(&self, percent: usize) -> Duration {
         self.0[(self.0.len() * percent).div_ceil(100) - 1]
@@ -38,7 +47,7 @@ impl From<Vec<Duration>> for Latency {
 
 impl fmt::Display for Latency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (median, p99) = (self.percentile(50), self.percentile(99));
+        let (median, p99) = (self.median(), self.percentile(99));
         write!(
             f,
             "median {median:.2?}, p99 {p99:.2?} ({} runs)",

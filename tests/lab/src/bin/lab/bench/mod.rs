@@ -5,6 +5,7 @@ mod demand;
 mod expected_usage;
 mod floor;
 mod latency;
+pub mod list_growth;
 mod moving;
 pub mod noisy_tenant;
 mod overload;
@@ -28,17 +29,30 @@ const REST: Duration = RESOLUTION.saturating_mul(4);
 const HPA_USER: &str = "system:serviceaccount:kube-system:horizontal-pod-autoscaler";
 /// What the HPA and `kubectl top` send.
 const GO_ACCEPT: &str = "application/vnd.kubernetes.protobuf,application/json";
+const PODS_PER_NODE: NonZero<u16> = NonZero::new(30).unwrap();
+const REPLICAS: NonZero<usize> = NonZero::new(30).unwrap();
 
 #[derive(clap::Args)]
 pub struct Args {
+    #[command(flatten)]
+    fleet: FleetArgs,
+    /// Keep the fleet for further runs: each line of standard input has the flags below.
+    #[arg(long)]
+    more: bool,
+    #[command(flatten)]
+    run: Run,
+}
+
+#[derive(clap::Args)]
+struct FleetArgs {
     /// How many nodes to simulate.
     #[arg(long)]
     nodes: NonZero<u16>,
     /// How many pods, of two containers each, run on a node.
-    #[arg(long, default_value = "30")]
+    #[arg(long, default_value_t = PODS_PER_NODE)]
     pods_per_node: NonZero<u16>,
     /// How many of those pods belong to each Deployment.
-    #[arg(long, default_value = "30")]
+    #[arg(long, default_value_t = REPLICAS)]
     replicas: NonZero<usize>,
     /// Instead of timing queries, measure what it adds when an HPA wants one metric of this many
     /// more pods, each with 1,000 series.
@@ -47,11 +61,6 @@ pub struct Args {
     /// Keep the nodes and pods in a stand-in for the API server.
     #[arg(long)]
     stand_in: bool,
-    /// Keep the fleet for further runs: each line of standard input has the flags below.
-    #[arg(long)]
-    more: bool,
-    #[command(flatten)]
-    run: Run,
 }
 
 /// What all runs on one fleet share.
@@ -66,48 +75,54 @@ struct Bench {
     demanded: Option<Demanded>,
 }
 
-pub async fn run(args: Args) -> Result<()> {
-    let nodes = args.nodes.get();
-    let pods = usize::from(nodes) * usize::from(args.pods_per_node.get());
-    let first = args.run.command().await?;
-    eprintln!("Creating {nodes} nodes and {pods} pods...");
-    let lab = Lab::start().await?;
-    grant_permissions(&lab).await?;
-    let mut fleet = lab.fleet().nodes(nodes).refresh(Refresh::KUBELET);
-    let mut stand_in = None;
-    if args.stand_in {
-        fleet = fleet.held_by(stand_in.insert(StandIn::start(&lab).await?))?;
-    }
-    let fleet = fleet.start().await?;
-    let mut running = fleet
-        .run((0..pods).map(|it| workload::pod(it, args.replicas.get())))
-        .await?;
-    let demanded = match args.demanded_pods {
-        Some(count) => Some(Demanded::start(&fleet, count.get()).await?),
-        None => None,
-    };
-    running.extend(demanded.iter().flat_map(|it| it.pods.clone()));
-    let expected_usage = ExpectedUsage::from_fleet(&fleet, &running)?;
-    // Until its second sample a container's counter is zero, as it is not in a settled cluster.
-    sleep(Refresh::KUBELET.longest()).await;
-    report(
-        "fleet",
-        format!(
-            "{nodes} nodes, {} pods, scraped every {RESOLUTION:?}",
-            running.len()
-        ),
-    );
+impl Bench {
+    async fn start(args: &FleetArgs) -> Result<Self> {
+        let nodes = args.nodes.get();
+        let pods = usize::from(nodes) * usize::from(args.pods_per_node.get());
+        eprintln!("Creating {nodes} nodes and {pods} pods...");
+        let lab = Lab::start().await?;
+        grant_permissions(&lab).await?;
+        let mut fleet = lab.fleet().nodes(nodes).refresh(Refresh::KUBELET);
+        let mut stand_in = None;
+        if args.stand_in {
+            fleet = fleet.held_by(stand_in.insert(StandIn::start(&lab).await?))?;
+        }
+        let fleet = fleet.start().await?;
+        let mut running = fleet
+            .run((0..pods).map(|it| workload::pod(it, args.replicas.get())))
+            .await?;
+        let demanded = match args.demanded_pods {
+            Some(count) => Some(Demanded::start(&fleet, count.get()).await?),
+            None => None,
+        };
+        running.extend(demanded.iter().flat_map(|it| it.pods.clone()));
+        let expected_usage = ExpectedUsage::from_fleet(&fleet, &running)?;
+        // Until its second sample a container's counter is zero, as it is not in a settled cluster.
+        sleep(Refresh::KUBELET.longest()).await;
+        report(
+            "fleet",
+            format!(
+                "{nodes} nodes, {} pods, scraped every {RESOLUTION:?}",
+                running.len()
+            ),
+        );
 
-    let bench = Bench {
-        lab,
-        fleet,
-        stand_in,
-        pods,
-        replicas: args.replicas.get(),
-        running,
-        expected_usage,
-        demanded,
-    };
+        Ok(Self {
+            lab,
+            fleet,
+            stand_in,
+            pods,
+            replicas: args.replicas.get(),
+            running,
+            expected_usage,
+            demanded,
+        })
+    }
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let first = args.run.command().await?;
+    let bench = Bench::start(&args.fleet).await?;
     let mut outcome = args.run.measure(&bench, &first).await;
     if !args.more {
         return outcome;

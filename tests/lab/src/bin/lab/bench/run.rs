@@ -16,8 +16,8 @@ use crate::{
 };
 
 const START_UP_LIMIT: Duration = Duration::from_mins(10);
-const HPA_QUERIES: usize = 500;
-const FULL_LISTS: usize = 10;
+pub const HPA_QUERIES: usize = 500;
+pub const FULL_LISTS: usize = 10;
 const KUBECTL_RUNS: usize = 10;
 
 #[derive(clap::Parser)]
@@ -63,7 +63,7 @@ impl Run {
     pub(super) async fn measure(&self, bench: &Bench, command: &[String]) -> Result<()> {
         println!();
         report("server", command.join(" "));
-        let server = start(bench, command).await?;
+        let server = start_server(bench, command).await?;
         server.register(&[RESOURCE_METRICS]).await?;
         let mut at_rest = None;
         if let Some(demanded) = &bench.demanded {
@@ -108,7 +108,8 @@ impl Run {
     }
 }
 
-async fn start(bench: &Bench, command: &[String]) -> Result<Server> {
+/// Returns once the server lists every node and pod.
+pub(super) async fn start_server(bench: &Bench, command: &[String]) -> Result<Server> {
     let (program, arguments) = command.split_first().context("--server is empty")?;
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
     let server = (bench.lab.server_command(program, &arguments))
