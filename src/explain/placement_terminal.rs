@@ -186,9 +186,10 @@ fn write_verdicts(f: &mut Formatter<'_>, verdicts: &NodeVerdicts) -> fmt::Result
             0 => String::new(),
             count => format!(" and {count} more"),
         };
+        let each = if names.len() > 1 { "each " } else { "" };
         say!(
             f,
-            "  {}{more}: {}",
+            "  {}{more}: {each}{}",
             shown.join(", "),
             refusal.unwrap_or("fits")
         )?;
@@ -229,7 +230,7 @@ mod tests {
             unmodelled: Some("a disk".into()),
         };
         let text = fmt::from_fn(|f| write_verdicts(f, &verdicts)).to_string();
-        let start = "\nExisting nodes: 1 of 30 fit\n  n5: fits\n  n0, n1, n2 and 2 more: has the taint \u{fffd}4\n";
+        let start = "\nExisting nodes: 1 of 30 fit\n  n5: fits\n  n0, n1, n2 and 2 more: each has the taint \u{fffd}4\n";
         assert!(text.starts_with(start), "{text}");
         assert!(
             text.contains("other reasons too") && text.contains("has a disk. Plimsoll does not")
