@@ -237,4 +237,19 @@ mod tests {
         );
         assert_eq!(text.lines().count(), MAX_VERDICTS_SHOWN + 4);
     }
+
+    #[test]
+    fn several_fitting_nodes_share_a_line() {
+        let fitting = |name: &str| NodeVerdict {
+            name: name.into(),
+            fits: true,
+            refusal: None,
+        };
+        let verdicts = NodeVerdicts {
+            nodes: vec![fitting("a"), fitting("b")],
+            unmodelled: None,
+        };
+        let text = fmt::from_fn(|f| write_verdicts(f, &verdicts)).to_string();
+        assert_eq!(text, "\nExisting nodes: 2 of 2 fit\n  a, b: each fits\n");
+    }
 }

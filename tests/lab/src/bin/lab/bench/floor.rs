@@ -11,7 +11,7 @@ use rustix::time::{ClockId, clock_gettime};
 use tokio::{task::spawn_blocking, time::interval};
 
 use super::{
-    Bench, GO_ACCEPT, HPA_USER, RESOLUTION, REST, collect_garbage,
+    Bench, GO_ACCEPT, RESOLUTION, REST, collect_garbage, hpa_client,
     latency::Latency,
     report,
     run::{FULL_LISTS, HPA_QUERIES},
@@ -23,7 +23,7 @@ const TICK: Duration = Duration::from_millis(500);
 
 /// Takes the replies from the server, and then stops it.
 pub async fn measure(bench: &Bench, server: Server) -> Result<()> {
-    let hpa = server.https_as(HPA_USER).header("accept", GO_ACCEPT);
+    let hpa = hpa_client(&server);
     let query = hpa.get(&workload::hpa_query(0)).await?.success()?;
     let list = hpa.get(&workload::all_pods()).await?.success()?;
     drop(server);

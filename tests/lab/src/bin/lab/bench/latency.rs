@@ -23,7 +23,7 @@ impl Latency {
         Ok(durations.into())
     }
 
-    /// The calls of all the series, of which there must be at least one.
+    /// Merges the series into one. There must be at least one.
     pub fn pooled(series: impl Iterator<Item = Self>) -> Self {
         series.flat_map(|it| it.0).collect::<Vec<_>>().into()
     }

@@ -1,8 +1,8 @@
 //! How the time of a list of all pods grows with the fleet.
 //!
-//! Two separate runs compare badly: a virtual machine's speed drifts within minutes, and a larger
-//! simulated fleet takes more of the cores that it shares with the server. So both fleets run at
-//! once here, and their servers take turns.
+//! Two separate runs give an unreliable ratio: a virtual machine's speed drifts within minutes, and
+//! a larger simulated fleet takes more of the cores that it shares with the server. So both fleets
+//! run at once here, and their servers take turns.
 
 use std::{num::NonZero, path::PathBuf};
 
@@ -11,10 +11,10 @@ use plimsoll_lab::{Connection, FixedReplyServer, Server};
 use tokio::time::sleep;
 
 use super::{
-    Bench, FleetArgs, GO_ACCEPT, HPA_USER, PODS_PER_NODE, REPLICAS, REST,
+    Bench, FleetArgs, PODS_PER_NODE, REPLICAS, REST, hpa_client,
     latency::Latency,
     report,
-    run::{FULL_LISTS, start_server},
+    run::{FULL_LISTS, serve_command, start_server},
     workload,
 };
 use crate::product::{self, Profile};
@@ -44,8 +44,7 @@ enum ReplyHandling {
 
 pub async fn run(args: Args) -> Result<()> {
     let binary = product::given_or_built(args.binary, Profile::Release).await?;
-    let binary = binary.to_str().context("the binary's path is not UTF-8")?;
-    let command = [binary.into(), "serve".into()];
+    let command = serve_command(&binary)?;
     let (first_bench, first) = start_fleet_and_server(args.from, &command).await?;
     let (second_bench, second) = start_fleet_and_server(args.to, &command).await?;
     // A server scrapes more often just after its start.
@@ -62,18 +61,26 @@ pub async fn run(args: Args) -> Result<()> {
         ("joined into one buffer", ReplyHandling::JoinedIntoOneBuffer),
         ("discarded as read", ReplyHandling::DiscardedAsRead),
     ] {
-        for (server, clients) in [("Plimsoll", &mut plimsoll), ("floor", &mut floor)] {
-            let [from, to] = time_in_turns(clients, handling, args.rounds).await?;
+        for (label, clients) in [("Plimsoll", &mut plimsoll), ("floor", &mut floor)] {
+            let [first_latency, second_latency] =
+                time_in_turns(clients, handling, args.rounds).await?;
             println!();
-            report(server, title);
-            report(&format!("  {} nodes", args.from), &from);
-            report(&format!("  {} nodes", args.to), &to);
-            let ratio = to.median().div_duration_f64(from.median());
+            report(label, title);
+            report(&format!("  {} nodes", args.from), &first_latency);
+            report(&format!("  {} nodes", args.to), &second_latency);
+            let ratio = second_latency
+                .median()
+                .div_duration_f64(first_latency.median());
             report("  ratio of the medians", format!("{ratio:.2}"));
         }
     }
-    first_bench.expected_usage.verify(&first).await?;
-    second_bench.expected_usage.verify(&second).await
+    let verdict = first_bench.expected_usage.verify(&first).await;
+    verdict.with_context(|| format!("at {} nodes", args.from))?;
+    let verdict = second_bench.expected_usage.verify(&second).await;
+    verdict.with_context(|| format!("at {} nodes", args.to))?;
+    println!();
+    report("correct within 1 %", "yes");
+    Ok(())
 }
 
 async fn start_fleet_and_server(
@@ -93,8 +100,7 @@ async fn start_fleet_and_server(
 }
 
 async fn connect(server: &Server) -> Result<Connection> {
-    let hpa = server.https_as(HPA_USER).header("accept", GO_ACCEPT);
-    hpa.http2().connect().await
+    hpa_client(server).http2().connect().await
 }
 
 async fn serve_same_reply(client: &mut Connection) -> Result<FixedReplyServer> {
@@ -111,14 +117,14 @@ async fn time_in_turns(
     let all_pods = workload::all_pods();
     let mut turns = [Vec::new(), Vec::new()];
     for _ in 0..rounds.get() {
-        for (client, turns) in clients.iter_mut().zip(&mut turns) {
+        for (client, own_turns) in clients.iter_mut().zip(&mut turns) {
             let list = async |_| match handling {
                 ReplyHandling::JoinedIntoOneBuffer => {
                     client.get(&all_pods).await?.success().map(drop)
                 }
                 ReplyHandling::DiscardedAsRead => client.get_and_discard(&all_pods).await,
             };
-            turns.push(Latency::of(FULL_LISTS, list).await?);
+            own_turns.push(Latency::of(FULL_LISTS, list).await?);
         }
     }
     Ok(turns.map(|it| Latency::pooled(it.into_iter())))

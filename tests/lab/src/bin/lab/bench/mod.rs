@@ -18,7 +18,7 @@ use std::{fmt::Display, num::NonZero, time::Duration};
 
 use anyhow::Result;
 use clap::Parser;
-use plimsoll_lab::{Cpu, Fleet, Lab, Pod, Refresh, Server, StandIn};
+use plimsoll_lab::{Cpu, Fleet, Https, Lab, Pod, Refresh, Server, StandIn};
 use tokio::{task::spawn_blocking, time::sleep};
 
 use self::{demand::Demanded, expected_usage::ExpectedUsage, run::Run};
@@ -152,6 +152,11 @@ async fn grant_permissions(lab: &Lab) -> Result<()> {
     lab.grant_autoscalers().await?;
     let grant = "create clusterrolebinding bench --clusterrole=cluster-admin --user";
     (lab.kubectl(grant.split(' ').chain([Server::USER])).await).map(drop)
+}
+
+/// A client with the HPA's identity and its `Accept` header.
+fn hpa_client(server: &Server) -> Https {
+    server.https_as(HPA_USER).header("accept", GO_ACCEPT)
 }
 
 pub fn report(what: &str, value: impl Display) {

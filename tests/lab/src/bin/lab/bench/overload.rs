@@ -5,7 +5,7 @@ use futures::future::try_join_all;
 use http::StatusCode;
 use plimsoll_lab::{Memory, Server};
 
-use super::{GO_ACCEPT, HPA_USER, latency::Latency, report, workload};
+use super::{hpa_client, latency::Latency, report, workload};
 
 const CLIENTS: usize = 200;
 const ROUNDS: usize = 3;
@@ -22,7 +22,7 @@ pub async fn measure(server: &Server, pods: usize) -> Result<()> {
         bytes: ALLOWANCE.bytes + ALLOWANCE_PER_POD.bytes * pods as u64,
     };
     server.cap_memory(allowance)?;
-    let client = server.https_as(HPA_USER).header("accept", GO_ACCEPT);
+    let client = hpa_client(server);
     let all_pods = workload::all_pods();
     let mut hpa = client.clone().http2().connect().await?;
     // One by one, since the server allows only so many on which nobody has authenticated yet.

@@ -1,14 +1,17 @@
 //! One server, from its start to its last query.
 
-use std::time::{Duration, Instant};
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, ensure};
 use plimsoll_lab::{Server, StandIn};
 use tokio::time::sleep;
 
 use super::{
-    Bench, GO_ACCEPT, HPA_USER, RESOLUTION, agents, collect_garbage, cpu_at_rest,
-    expected_usage::Kind, floor, latency::Latency, moving, overload, report, tenants, workload,
+    Bench, HPA_USER, RESOLUTION, agents, collect_garbage, cpu_at_rest, expected_usage::Kind, floor,
+    hpa_client, latency::Latency, moving, overload, report, tenants, workload,
 };
 use crate::{
     RESOURCE_METRICS,
@@ -50,11 +53,9 @@ impl Run {
     pub async fn command(&self) -> Result<Vec<String>> {
         if self.server.is_empty() {
             let binary = product::build(Profile::Release).await?;
-            let quota = self.tenants.then_some("--controllers=*,quota");
-            let words = [binary.to_str().context("an odd path")?, "serve"]
-                .into_iter()
-                .chain(quota);
-            return Ok(words.map(String::from).collect());
+            let mut command = serve_command(&binary)?;
+            command.extend(self.tenants.then(|| "--controllers=*,quota".into()));
+            return Ok(command);
         }
         let words = self.server.iter().flat_map(|it| it.split_whitespace());
         Ok(words.map(String::from).collect())
@@ -106,6 +107,13 @@ impl Run {
         }
         verdict
     }
+}
+
+pub(super) fn serve_command(plimsoll: &Path) -> Result<Vec<String>> {
+    let program = plimsoll
+        .to_str()
+        .context("the binary's path is not UTF-8")?;
+    Ok(vec![program.into(), "serve".into()])
 }
 
 /// Returns once the server lists every node and pod.
@@ -162,9 +170,8 @@ async fn await_all(bench: &Bench, server: &Server, kind: Kind) -> Result<()> {
 }
 
 async fn measure_queries(bench: &Bench, server: &Server) -> Result<()> {
-    let hpa = server.https_as(HPA_USER).http2();
-    let mut json = hpa.connect().await?;
-    let mut hpa = hpa.header("accept", GO_ACCEPT).connect().await?;
+    let mut json = server.https_as(HPA_USER).http2().connect().await?;
+    let mut hpa = hpa_client(server).http2().connect().await?;
     let deployments = (bench.pods / bench.replicas).max(1);
     let latency = Latency::of(HPA_QUERIES, async |run| {
         hpa.get(&workload::hpa_query(run % deployments))
