@@ -15,7 +15,15 @@ pub enum Profile {
 /// The binary that `--binary` names, or else a new build.
 pub async fn given_or_built(given: Option<PathBuf>, profile: Profile) -> Result<PathBuf> {
     match given {
-        Some(binary) => Ok(binary),
+        Some(binary) => {
+            // The server starts only after its fleet, which can take minutes.
+            ensure!(
+                binary.is_file(),
+                "--binary {}: no such file",
+                binary.display()
+            );
+            Ok(binary)
+        }
         None => build(profile).await,
     }
 }

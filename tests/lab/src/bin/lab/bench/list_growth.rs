@@ -27,7 +27,7 @@ pub struct Args {
     /// How many nodes the second fleet has.
     #[arg(long, value_name = "NODES", default_value = "5000")]
     to: NonZero<u16>,
-    /// How many turns each server has, for each figure.
+    /// How many turns each server has, for each ratio.
     #[arg(long, default_value = "10")]
     rounds: NonZero<usize>,
     /// Run this plimsoll binary instead of a release build.
@@ -48,6 +48,7 @@ pub async fn run(args: Args) -> Result<()> {
     let (first_bench, first) = start_fleet_and_server(args.from, &command).await?;
     let (second_bench, second) = start_fleet_and_server(args.to, &command).await?;
     // A server scrapes more often just after its start.
+    eprintln!("Waiting {REST:?} for both servers to settle...");
     sleep(REST).await;
 
     let mut plimsoll = [connect(&first).await?, connect(&second).await?];
